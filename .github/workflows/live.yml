@@ -17,6 +17,8 @@ jobs:
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          # The upgrade tests need the last release.
+          fetch-depth: 0
           persist-credentials: false
       - name: Check out the pods that Kubernetes labelled for the Pod Security Standards
         uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1

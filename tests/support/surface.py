@@ -1,0 +1,122 @@
+"""Prints, as JSON, what the code in the current folder offers its users.
+
+It runs on the release as well as on today's code, so it imports only what the release has.
+"""
+
+import ast
+import enum
+import importlib
+import inspect
+import json
+import os
+import sys
+import textwrap
+
+sys.path[0] = os.getcwd()
+
+# What the docs, the example and a project from `init` use, beside the package's own exports.
+DOCUMENTED = {
+    "components.program": ["main"],
+    "policies.field": ["Field"],
+    "policies.pack": ["serve"],
+    "policies.resource": ["Resource", "Stack"],
+    "policies.rule": ["Findings", "Options", "rule", "stack_rule"],
+}
+
+
+def parameters(function):
+    return [
+        {"name": each.name, "kind": each.kind.name, "required": each.default is each.empty}
+        for each in inspect.signature(function).parameters.values()
+    ]
+
+
+def members(cls):
+    """What our own classes give an instance: methods, properties, fields and attributes."""
+    found = {}
+    for base in reversed(cls.__mro__):
+        if base.__module__.partition(".")[0] not in ("components", "policies"):
+            continue
+        found |= dict.fromkeys(vars(base).get("__annotations__", ()))
+        for node in ast.walk(ast.parse(textwrap.dedent(inspect.getsource(base)))):
+            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+                found |= {node.attr: None} if ast.unparse(node.value) == "self" else {}
+        for name in vars(base):
+            member = getattr(cls, name, None)
+            found[name] = (
+                parameters(member) if inspect.isfunction(member) or inspect.ismethod(member) else None
+            )
+    return {name: found[name] for name in found if not name.startswith(("_", "model_"))}
+
+
+def python():
+    """By dotted name: the parameters of what can be called, and None for the rest."""
+    import components
+
+    names = {}
+    for module, exported in {"components": components.__all__, **DOCUMENTED}.items():
+        for name in exported:
+            value = getattr(importlib.import_module(module), name)
+            own = getattr(value, "__module__", "").startswith(("components", "policies"))
+            is_class = own and inspect.isclass(value)
+            called = own and not (is_class and issubclass(value, dict))
+            names[f"{module}.{name}"] = parameters(value) if called else None
+            if is_class:
+                names |= {f"{module}.{name}.{key}": each for key, each in members(value).items()}
+    return names
+
+
+def keys():
+    """Each key of a stack file, and `key=choice` for each of its choices."""
+    from components.reference import json_schema
+
+    schema = json_schema()
+
+    def walk(node, path):
+        if "$ref" in node:
+            node = schema["$defs"][node["$ref"].rpartition("/")[2]]
+        yield from (f"{path}={choice}" for choice in node.get("enum", ()))
+        for key, child in node.get("properties", {}).items():
+            yield f"{path}.{key}"
+            yield from walk(child, f"{path}.{key}")
+        for child in (node.get("items"), node.get("additionalProperties"), *node.get("anyOf", ())):
+            yield from walk(child, path) if isinstance(child, dict) else ()
+
+    return list(walk(schema["properties"]["config"], "config"))
+
+
+def flags():
+    import typer
+
+    from cli.main import app
+
+    for name, command in typer.main.get_command(app).commands.items():
+        yield name
+        for parameter in command.params:
+            choices = type(parameter.default) if isinstance(parameter.default, enum.Enum) else ()
+            for flag in parameter.opts:
+                yield f"{name} {flag}"
+                yield from (f"{name} {flag} {choice}" for choice in choices)
+
+
+def report_fields():
+    from cli.outcome import Outcome, Resource, Violation
+    from cli.report import Report
+
+    step, violation = Resource("a::b::c::d", "c", "d", "create", {}), Violation("rule", "advisory", "", "")
+    report = Report("dev", outcome=Outcome(0, steps=[step], violations=[violation]))
+    for key, items in json.loads(report.as_json()).items():
+        yield key
+        yield from (f"{key}.{field}" for item in items if isinstance(item, dict) for field in item)
+
+
+def rules():
+    from policies.judge import EXEMPTION_POLICIES
+    from policies.rule import built_in_rules
+
+    return [*(rule.name for rule in built_in_rules()), *EXEMPTION_POLICIES]
+
+
+if __name__ == "__main__":
+    lists = {part.__name__: sorted(part()) for part in (keys, flags, report_fields, rules)}
+    print(json.dumps({"python": python(), **lists}))
