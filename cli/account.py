@@ -1,5 +1,7 @@
 """The account that a stack file expects. The program judges the file, so nothing is refused here."""
 
+import contextlib
+import ipaddress
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -29,9 +31,27 @@ def scenario_for(config: Config, before: Config | None = None, inherited: object
 
     network = _mapping(config.get(f"{NAMESPACE}:network"))
     scenario.vpc_id = _text(network.get("vpcId")) or scenario.vpc_id
+    scenario.vpc_cidr = _routed_range(config) or scenario.vpc_cidr
     for key in ("privateSubnetIds", "publicSubnetIds"):
         scenario.subnet_lists.append([_text(id) for id in _list(network.get(key))])
     return scenario
+
+
+def _routed_range(config: Config) -> str | None:
+    """Where the stack file says that its VPC is: at the start of a Connector's widest route."""
+    cluster = _mapping(config.get(f"{NAMESPACE}:cluster"))
+    if _text(_mapping(cluster.get("privateAccess")).get("tailnet")).lower() != "true":
+        return None
+    ranges, services = [], _text(cluster.get("serviceCidr")) or "172.20.0.0/16"
+    for connector in _mapping(_mapping(config.get(f"{NAMESPACE}:tailscale")).get("connectors")).values():
+        for route in _list(_mapping(connector).get("routes")):
+            with contextlib.suppress(ValueError):
+                network = ipaddress.IPv4Network(_text(route))
+                start = next(network.subnets(new_prefix=max(network.prefixlen, 16)))
+                ranges += [] if start.overlaps(ipaddress.IPv4Network(services)) else [start]
+    # No VPC that EKS can use is smaller than a /24.
+    widest = min(ranges, key=lambda each: (each.prefixlen, each), default=None)
+    return str(widest) if widest and widest.prefixlen <= 24 else None
 
 
 def _operators(config: Config) -> list[str]:

@@ -72,7 +72,7 @@ def _site(stack: Stack, network: Network, cluster: Cluster) -> Site:
         cert_manager.append(
             CertManager("cert-manager", values=settings.cert_manager.values, target=cluster.target)
         )
-    if any(need.load_balancer_controller for need in needs):
+    if settings.uses_load_balancers:
         controller.append(
             LoadBalancerController(
                 "load-balancer-controller",

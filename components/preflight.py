@@ -13,7 +13,9 @@ from .consul.preflight import preflight as consul_problems
 from .guard.change import Run
 from .guard.deployed import at, read_deployed
 from .guard.guard import judge, moved
+from .guard.routes import doubts
 from .network.survey import Survey, survey
+from .routes import tailnet_problems
 from .settings import PlatformSettings
 from .stack import Stack, refusal
 from .temporal.preflight import preflight as snapshot_problems
@@ -39,6 +41,11 @@ async def preflight(stack: Stack) -> tuple[str, ...]:
     if settings.network.vpc_id:
         problems += settings.conflicts(stack.account, network.cidrs)
         problems += _crowded_zones(settings, network)
+    problems += tailnet_problems(settings, network)
+    if settings.uses_load_balancers:
+        vpc_id = settings.network.vpc_id or at(deployed.cluster, "vpcConfig.vpcId")
+        misplaced = settings.load_balancer_controller.misplaced(cluster_name, stack.account.region, vpc_id)
+        problems += (problem.under("loadBalancerController") for problem in misplaced)
     for problem in (
         *version_problems(settings.cluster, None if creating else at(deployed.cluster, "version")),
         *principal_problems(settings.cluster, settings.account_id, [] if creating else deployed.principals),
@@ -52,7 +59,10 @@ async def preflight(stack: Stack) -> tuple[str, ...]:
     if problems:
         raise refusal(problems)
 
-    problems, unused = judge(Run(stack, deployed, cluster_name, network.zones, caller))
+    run = Run(stack, deployed, cluster_name, network.zones, caller, network)
+    problems, unused = judge(run)
+    for doubt in doubts(run):
+        pulumi.log.warn(doubt)
     for each in unused:
         pulumi.log.warn(
             f"eks-platform:acknowledge: {each.key} from {each.old} to {each.new} is unused, as this run "
@@ -75,7 +85,7 @@ def _caller() -> str:
 
 
 def _crowded_zones(settings: PlatformSettings, network: Survey) -> Iterator[Problem]:
-    if not any(needs.load_balancer_controller for needs in settings.needs.values()):
+    if not settings.uses_load_balancers:
         return
     for key, subnets in (
         ("privateSubnetIds", settings.network.private_subnet_ids),

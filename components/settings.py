@@ -8,12 +8,14 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from .cluster.settings import ClusterSettings
-from .common.fields import HelmValues, Text, matching, overlap
+from .common.cert_manager_settings import CertManagerSettings
+from .common.fields import Text, matching, overlap
 from .common.problems import NOT_SHOWN, Problem
 from .common.settings import Settings, findings, rule
 from .common.workload import PLATFORM_NAMESPACES, Account, Needs, Surroundings, Workload
 from .consul.settings import ConsulSettings
 from .keda.settings import KedaSettings
+from .load_balancer.settings import ControllerSettings
 from .network.settings import NetworkSettings
 from .tailscale.settings import TailscaleSettings
 from .temporal.settings import TemporalSettings
@@ -43,13 +45,6 @@ AccountId = Annotated[
     BeforeValidator(_undamaged_account),
     matching(r"\d{12}", 'is not an AWS account id. Write 12 digits in quotes, like "111122223333".'),
 ]
-
-
-class ChartSettings(Settings):
-    """A chart that is installed when a section needs it."""
-
-    values: HelmValues = Field(default_factory=dict)
-    """Helm values, merged last. The policy pack still judges them."""
 
 
 class Acknowledgement(Settings):
@@ -82,9 +77,9 @@ class PlatformSettings(Settings):
     """If omitted, not installed."""
     keda: KedaSettings | None = None
     """If omitted, not installed."""
-    cert_manager: ChartSettings = Field(default_factory=ChartSettings)
+    cert_manager: CertManagerSettings = Field(default_factory=CertManagerSettings)
     """cert-manager."""
-    load_balancer_controller: ChartSettings = Field(default_factory=ChartSettings)
+    load_balancer_controller: ControllerSettings = Field(default_factory=ControllerSettings)
     """The AWS Load Balancer Controller."""
     acknowledge: tuple[Acknowledgement, ...] = ()
     """Destructive changes that are meant. Remove each once it is applied."""
@@ -101,6 +96,10 @@ class PlatformSettings(Settings):
     def uses_kubernetes(self) -> bool:
         return bool(self.workloads) or self.cluster.has_rbac
 
+    @property
+    def uses_load_balancers(self) -> bool:
+        return any(needs.load_balancer_controller for needs in self.needs.values())
+
     def conflicts(self, account: Account, vpc_cidrs: tuple[str, ...]) -> list[Problem]:
         """Problems that depend on the account, the region or the VPC's ranges."""
 
@@ -111,7 +110,9 @@ class PlatformSettings(Settings):
                     yield Problem("cluster.serviceCidr", self.cluster.service_cidr, message)
 
         def of_workload(name: str) -> Iterator[Problem]:
-            surroundings = Surroundings(account, vpc_cidrs, self.cluster.service_cidr)
+            surroundings = Surroundings(
+                account, vpc_cidrs, self.cluster.service_cidr, self.deletion_protection
+            )
             return (problem.under(name) for problem in self.workloads[name].conflicts(surroundings))
 
         return [
@@ -168,5 +169,5 @@ class PlatformSettings(Settings):
     def _namespaces_are_the_teams(self) -> Iterator[Problem]:
         for group, role in self.cluster.groups.items():
             if taken := sorted(PLATFORM_NAMESPACES.intersection(role.namespaces or ())):
-                message = "belongs to the platform. Grant access there with an access policy that names it."
+                message = "belongs to the platform. To let a team look, give it AmazonEKSViewPolicy there."
                 yield Problem(("cluster", "groups", group, "namespaces"), taken, message)

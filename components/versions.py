@@ -15,7 +15,7 @@ CERT_MANAGER = "v1.21.1"
 # renovate: datasource=helm depName=consul registryUrl=https://helm.releases.hashicorp.com
 CONSUL = "2.0.3"
 # renovate: datasource=helm depName=keda registryUrl=https://kedacore.github.io/charts
-KEDA = "2.20.2"
+KEDA = "2.21.0"
 # renovate: datasource=helm depName=aws-load-balancer-controller registryUrl=https://aws.github.io/eks-charts
 LOAD_BALANCER_CONTROLLER = "3.5.0"
 # renovate: datasource=helm depName=tailscale-operator registryUrl=https://pkgs.tailscale.com/helmcharts

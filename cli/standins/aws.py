@@ -1,6 +1,7 @@
 """The stand-in for pulumi-aws: identifiers of the right form, and answers from the scenario."""
 
 import base64
+import ipaddress
 import re
 import uuid
 
@@ -122,6 +123,7 @@ class Aws(StandIn):
     def answer(self, token: str, args: Properties) -> Properties:
         scenario = self.scenario
         zones = [f"{scenario.region}{letter}" for letter in "abcdef"]
+        vpc_cidr = scenario.invokes.get("aws:ec2/getVpc:getVpc", {}).get("cidrBlock", scenario.vpc_cidr)
         match token:
             case "aws:index/getCallerIdentity:getCallerIdentity":
                 arn = scenario.caller_arn or self._arn("sts", "assumed-role/offline/offline")
@@ -137,8 +139,8 @@ class Aws(StandIn):
             case "aws:ec2/getVpc:getVpc":
                 return {
                     "id": args.get("id", scenario.vpc_id),
-                    "cidrBlock": "10.0.0.0/16",
-                    "cidrBlockAssociations": [{"cidrBlock": "10.0.0.0/16", "state": "associated"}],
+                    "cidrBlock": vpc_cidr,
+                    "cidrBlockAssociations": [{"cidrBlock": vpc_cidr, "state": "associated"}],
                     "enableDnsHostnames": True,
                     "enableDnsSupport": True,
                 }
@@ -150,7 +152,7 @@ class Aws(StandIn):
                     "vpcId": scenario.vpc_id,
                     "availabilityZone": zones[place],
                     "availabilityZoneId": f"offline-az{place + 1}",
-                    "cidrBlock": f"10.0.{place * 32}.0/19",
+                    "cidrBlock": str(list(ipaddress.ip_network(vpc_cidr).subnets(3))[place]),
                     "mapPublicIpOnLaunch": False,
                     "tags": {"kubernetes.io/role/elb": "1", "kubernetes.io/role/internal-elb": "1"},
                 }

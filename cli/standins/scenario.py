@@ -15,6 +15,7 @@ class Scenario:
     principals: list[str] = field(default_factory=list)
     """The ARNs of the roles and users that exist."""
     vpc_id: str = "vpc-0123456789abcdef0"
+    vpc_cidr: str = "10.0.0.0/16"
     subnet_lists: list[list[str]] = field(default_factory=list)
     """The subnets of an existing VPC. Those of one list are in different zones."""
     unknown: bool = False

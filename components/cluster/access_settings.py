@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ..common.fields import DnsLabel, Text, matching
 from ..common.problems import Problem
@@ -43,12 +43,38 @@ NamespacePattern = Annotated[
         "is not a namespace. Write a name, or a prefix like dev-*. For every namespace, omit the list.",
     ),
 ]
+# The groups that aws-auth gave nodes, most telling first, and the entry type that gives the same.
+_NODE_GROUPS = {
+    "eks:kube-proxy-windows": "EC2_WINDOWS",
+    "system:node-proxier": "FARGATE_LINUX",
+    "system:nodes": "EC2_LINUX",
+    "system:bootstrappers": "EC2_LINUX",
+}
+_AS_A_NODE = "Remove kubernetesGroups and username, and set type: {}."
+
+
+def _not_a_nodes(groups: object) -> object:
+    stated = [str(group).strip() for group in (groups if isinstance(groups, list | tuple) else [groups])]
+    if kind := next((kind for group, kind in _NODE_GROUPS.items() if group in stated), None):
+        raise ValueError(
+            f"is for nodes, which get their groups from the entry's type. {_AS_A_NODE.format(kind)}"
+        )
+    return groups
+
+
+def _not_the_masters(group: str) -> str:
+    if group == "system:masters":
+        raise ValueError("is reserved, so EKS refuses it. In its place, write grant: admin.")
+    return group
+
+
 Group = Annotated[
     Text,
+    AfterValidator(_not_the_masters),
     matching(
         rf"(?!.*::|{'|'.join(_RESERVED_PREFIXES)})[\w.:@-]{{1,63}}",
-        f"is not a valid group: it may not start with {' '.join(_RESERVED_PREFIXES)}, and has up to "
-        "63 letters, digits and _.:@- characters. In place of system:masters, write grant: admin.",
+        f"is not a valid group: it may not start with {' '.join(_RESERVED_PREFIXES)}. Use up to "
+        "63 letters, digits and _.:@- characters.",
     ),
 ]
 AccessPolicyArn = Annotated[
@@ -115,7 +141,7 @@ class AccessEntry(Settings):
     no Secrets."""
     policies: tuple[AccessPolicy, ...] = ()
     """Access policies. The same policy twice is one grant over both scopes."""
-    kubernetes_groups: tuple[Group, ...] = ()
+    kubernetes_groups: Annotated[tuple[Group, ...], BeforeValidator(_not_a_nodes)] = ()
     """Groups that RBAC bindings name: those of `cluster.groups`, or your own."""
     username: Text | None = None
     """The name in audit logs. If omitted, a new entry gets one from its ARN, and an old one keeps its own."""
@@ -151,7 +177,10 @@ class AccessEntry(Settings):
 
     @rule
     def _username_is_allowed(self) -> Iterator[Problem]:
-        if self.username and self.username.startswith(_RESERVED_PREFIXES):
+        if self.username and self.username.startswith("system:node:") and self.type == "STANDARD":
+            message = f"is a node's name. {_AS_A_NODE.format('EC2_LINUX, or that of its kind of node')}"
+            yield Problem("username", self.username, message)
+        elif self.username and self.username.startswith(_RESERVED_PREFIXES):
             message = f"starts with a reserved prefix. Avoid {' '.join(_RESERVED_PREFIXES)}."
             yield Problem("username", self.username, message)
         elif self.username and re.match(r"[^:]*\{\{SessionName(Raw)?\}\}", self.username):

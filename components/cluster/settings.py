@@ -17,6 +17,10 @@ from .principals import identity, objection, principal
 AuthenticationMode = Literal["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"]
 AddonName = Literal["vpc-cni", "kube-proxy", "eks-pod-identity-agent", "coredns", "aws-ebs-csi-driver"]
 
+# "This network", loopback, link-local, and multicast with what is reserved above it.
+_NEVER_A_CALLER = ("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3")
+_NOT_ROUTED = "is never routed, so no call comes from it. List the address that the endpoint sees."
+
 
 def _undamaged_version(value: object) -> object:
     if not isinstance(value, float):
@@ -62,6 +66,12 @@ class PrivateAccess(Settings):
     def _not_everyone(self) -> Iterator[Problem]:
         if too_wide(self.cidrs):
             yield Problem("cidrs", self.cidrs, "admits nearly any address. List your own networks.")
+
+    @rule
+    def _ranges_can_call(self) -> Iterator[Problem]:
+        for index, cidr in enumerate(self.cidrs):
+            if within(cidr, *_NEVER_A_CALLER):
+                yield Problem(("cidrs", index), cidr, _NOT_ROUTED)
 
 
 class ClusterSettings(Settings):
@@ -213,6 +223,8 @@ class ClusterSettings(Settings):
             if within(cidr, *PRIVATE_RANGES):
                 message = "is private, so the public endpoint never sees it. Move it to privateAccess.cidrs."
                 yield Problem(("publicAccessCidrs", index), cidr, message)
+            elif within(cidr, *_NEVER_A_CALLER):
+                yield Problem(("publicAccessCidrs", index), cidr, _NOT_ROUTED)
 
     @rule
     def _service_range_is_allowed(self) -> Iterator[Problem]:

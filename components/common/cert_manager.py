@@ -8,8 +8,26 @@ from typing import Any
 import pulumi
 
 from ..versions import CERT_MANAGER_CHART
-from .certificates import CERT_MANAGER_NAMESPACE
+from .cert_manager_settings import CERT_MANAGER_NAMESPACE
 from .kubernetes import KubernetesComponent, KubernetesTarget, helm_release, merged, namespace
+from .values import is_on
+
+
+def chart_values(values: Mapping[str, Any]) -> dict[str, Any]:
+    # The chart's start-up check stays on: it holds the release until the webhook accepts an Issuer.
+    ours: dict[str, Any] = {"crds": {"enabled": True}}
+    # The controller and the injector cache Secrets, so they grow with the cluster.
+    for program, limit in (
+        ("", "1Gi"),
+        ("cainjector", "1Gi"),
+        ("webhook", "256Mi"),
+        ("startupapicheck", "256Mi"),
+    ):
+        # Not merged: a request of the user's could be above our limit, or their limit below our request.
+        if not is_on(values, f"{program}.resources".lstrip(".")):
+            size = {"resources": {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": {"memory": limit}}}
+            ours |= {program: size} if program else size
+    return merged(ours, values)
 
 
 class CertManager(KubernetesComponent):
@@ -23,13 +41,11 @@ class CertManager(KubernetesComponent):
     ) -> None:
         super().__init__("eks-platform:cert-manager:CertManager", name, target, opts)
         home = namespace(name, CERT_MANAGER_NAMESPACE, "restricted", self.child())
-        # The chart's start-up check stays on: it holds the release until the webhook accepts an Issuer.
-        defaults = {"crds": {"enabled": True}}
         self.release = helm_release(
             name,
             CERT_MANAGER_CHART,
             namespace=CERT_MANAGER_NAMESPACE,
-            values=merged(defaults, values or {}),
+            values=chart_values(values or {}),
             opts=self.child(home),
         )
         self.register_outputs({})

@@ -9,9 +9,9 @@ from typing import Any, Literal
 import pulumi
 import pulumi_kubernetes as k8s
 
+from .cert_manager_settings import CERT_MANAGER_NAMESPACE
 from .kubernetes import KubernetesComponent
 
-CERT_MANAGER_NAMESPACE = "cert-manager"
 Usage = Literal["server auth", "client auth"]
 
 

@@ -73,6 +73,14 @@ def too_wide(cidrs: tuple[str, ...]) -> bool:
     return sum(network.num_addresses for network in ipaddress.collapse_addresses(public)) > 2**24
 
 
+def amount(quantity: str) -> float:
+    """A `Quantity` in bytes or cores."""
+    unit = quantity.lstrip("0123456789.")
+    power = "KMGT".find(unit[:1].upper()) + 1 if unit else 0
+    scale = 0.001 if unit == "m" else (1024 if unit.endswith("i") else 1000) ** power
+    return float(quantity.removesuffix(unit)) * scale
+
+
 PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10")
 DNS_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
 

@@ -46,6 +46,7 @@ class Surroundings:
     vpc_cidrs: tuple[str, ...]
     """Empty for an existing VPC until AWS has been asked."""
     service_cidr: str
+    deletion_protection: bool = True
 
 
 @dataclass(frozen=True)

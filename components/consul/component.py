@@ -12,10 +12,11 @@ from ..common.kubernetes import KubernetesComponent, KubernetesTarget, helm_rele
 from ..versions import CONSUL_CHART
 from .credentials import generated_gossip_key, generated_token
 from .hostname import alias_record, issued_certificate
+from .names import BOOTSTRAP_TOKEN, GOSSIP_KEY, NAMESPACE
 from .services import load_balancer_service, tailnet_service
 from .settings import ConsulSettings
 from .ui_settings import UiSettings
-from .values import BOOTSTRAP_TOKEN, GOSSIP_KEY, NAMESPACE, chart_values
+from .values import chart_values
 
 
 class Consul(KubernetesComponent):

@@ -4,8 +4,8 @@ from typing import Any
 
 from ..common.site import Site
 from .component import Consul
+from .names import BOOTSTRAP_TOKEN, NAMESPACE
 from .settings import ConsulSettings
-from .values import BOOTSTRAP_TOKEN, NAMESPACE
 
 
 def install(settings: ConsulSettings, site: Site) -> dict[str, Any]:

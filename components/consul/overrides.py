@@ -3,166 +3,175 @@
 Whether the result is secure in other ways is for the policy pack to judge.
 """
 
-import json
-from collections.abc import Iterator, Mapping
-from typing import Any
+import re
+from collections.abc import Iterator
 
-from ..common.problems import Problem
+import yaml
 
-_UNSET = object()
-_HOST_ACCESS = ("client.enabled", "connectInject.cni.enabled", "server.exposeGossipAndRPCPorts")
-_EXTRA_CONFIG = "server.extraConfig"
-
-_CLIENT_CERTIFICATES = "demands client certificates, which no browser or load balancer presents"
-_OPEN_API = "opens the API to callers with no token"
-_OLD_TLS = "fails the load balancer's health check, which needs TLS 1.2"
-# Agent options that the UI cannot live with, their harmful value, and why.
-_HARMFUL_OPTIONS = (
-    ("acl.enabled", False, _OPEN_API),
-    ("acl.default_policy", "allow", _OPEN_API),
-    ("acl.down_policy", "allow", _OPEN_API),
-    ("acl_default_policy", "allow", _OPEN_API),
-    ("verify_incoming", True, _CLIENT_CERTIFICATES),
-    ("verify_incoming_https", True, _CLIENT_CERTIFICATES),
-    ("tls.https.verify_incoming", True, _CLIENT_CERTIFICATES),
-    ("tls.defaults.verify_incoming", True, _CLIENT_CERTIFICATES),
-    ("tls.https.tls_min_version", "TLSv1_3", _OLD_TLS),
-    ("tls.defaults.tls_min_version", "TLSv1_3", _OLD_TLS),
-    ("ui_config.enabled", False, "turns the UI off"),
+from ..common.problems import NOT_SHOWN, Key, Problem
+from ..common.values import (
+    RENAMES,
+    UNSET,
+    Values,
+    at,
+    entries,
+    fixed,
+    is_on,
+    kept_off,
+    kept_on,
+    only,
+    own_variables,
+    problem,
+    stays_text,
 )
-_OWNED_OPTIONS = {
-    "acl.tokens.default": "lends a token to callers who have none",
-    "ports.http": "overrides what ui.mode decides",
-    "ports.https": "overrides what ui.mode decides",
+from .agent_config import OPEN_API
+from .names import BOOTSTRAP_TOKEN, GOSSIP_KEY, SERVER_LABELS
+
+_HOST_ACCESS = ("client.enabled", "connectInject.cni.enabled", "server.exposeGossipAndRPCPorts")
+# The chart takes these as YAML inside a text: what that must hold, and an example.
+_TEXT_BLOCKS: dict[str, tuple[type, str]] = {
+    "additionalSpec": (dict, "sessionAffinity: ClientIP"),
+    "affinity": (dict, "nodeAffinity: {...}"),
+    "agentAnnotations": (dict, "example.com/name: text"),
+    "annotations": (dict, "example.com/name: text"),
+    "namespaceSelector": (dict, "matchLabels: {mesh: on}"),
+    "nodeSelector": (dict, "pool: consul"),
+    "tolerations": (list, "- {key: consul, operator: Exists}"),
+    "topologySpreadConstraints": (list, "- {maxSkew: 1, ...}"),
+    "updateStrategy": (dict, "type: OnDelete"),
 }
+_QUOTED = (
+    rf"\b({'|'.join(_TEXT_BLOCKS)}|extraConfig|additionalConfig|customExporterConfig|extraContainers"
+    r"|extraEnvironmentVars|trustedCAs|dashboardURLTemplates|snapshotAgent\.caCert)\b"
+)
+_NO_SERVERS = "leaves no servers, and their volumes go with them. Remove it, or the whole consul section."
 
 
-def unworkable(values: Mapping[str, Any]) -> Iterator[Problem]:
-    if not _at(values, "server.storageClass"):
-        yield _problem(values, "server.storageClass", "leaves the servers with no volumes. Remove it.")
-    yield from _fixed(values, "global.tls.verify", True, "lets any host pose as a server. Remove it.")
-    if _is_on(values, "global.gossipEncryption.autoGenerate"):
-        yield _problem(
-            values,
-            "global.gossipEncryption.autoGenerate",
-            "fails beside the key that this stack supplies. Remove it.",
-        )
+def unworkable(values: Values) -> Iterator[Problem]:
+    yield from kept_on(values, "leaves the servers with no volumes. Remove it.", "server.storageClass")
+    yield from fixed(values, "global.tls.verify", True, "lets any host pose as a server. Remove it.")
     own_ca, own_key, own_leaf = (
-        _is_on(values, f"{path}.secretName")
+        is_on(values, f"{path}.secretName")
         for path in ("global.tls.caCert", "global.tls.caKey", "server.serverCert")
     )
     if own_ca and not (own_key or own_leaf):
-        yield _problem(
+        yield problem(
             values,
             "global.tls.caCert.secretName",
             "names a CA that signs nothing, so the servers would not trust one another. Add "
             "global.tls.caKey or server.serverCert.",
         )
     if own_leaf and not own_ca:
-        yield _problem(values, "server.serverCert.secretName", "needs its CA. Add global.tls.caCert.")
-    if _agent_options(values) is None:
-        yield _problem(
-            values, _EXTRA_CONFIG, """must be a string of JSON. Write it like '{"log_level": "DEBUG"}'."""
-        )
+        yield problem(values, "server.serverCert.secretName", "needs its CA. Add global.tls.caCert.")
+    message = "needs kinds that EKS does not have. Remove it."
+    yield from kept_off(values, message, "global.enablePodSecurityPolicies", "global.openshift.enabled")
 
 
-def beyond_pod_security(values: Mapping[str, Any], level: str) -> Iterator[Problem]:
+def without_servers(values: Values, servers: int) -> Iterator[Problem]:
+    follows_global = at(values, "server.enabled") in (UNSET, "-")
+    yield from kept_on(values, _NO_SERVERS, "global.enabled" if follows_global else "server.enabled")
+    yield from kept_off(values, _NO_SERVERS, "externalServers.enabled")
+    message = (
+        f"is not the {servers} servers that run, so no leader is ever elected. Remove it and set servers."
+    )
+    yield from only(values, "server.bootstrapExpect", servers, message)
+
+
+def with_other_keys(values: Values) -> Iterator[Problem]:
+    for path, ours, harm, secret in (
+        ("global.gossipEncryption", GOSSIP_KEY, "leaves gossip without this stack's key", "consulGossipKey"),
+        (
+            "global.acls.bootstrapToken",
+            BOOTSTRAP_TOKEN,
+            "drops this stack's root token, and with none the first caller who asks gets one",
+            "consulBootstrapToken",
+        ),
+    ):
+        if changed := [key for key in ours if at(values, f"{path}.{key}") not in (UNSET, ours[key])]:
+            yield problem(values, f"{path}.{changed[0]}", f"{harm}. Remove it, and set the secret {secret}.")
+    yield from kept_off(
+        values,
+        "fails beside the keys that this stack supplies. Remove it.",
+        "global.gossipEncryption.autoGenerate",
+        "global.secretsBackend.vault.enabled",
+    )
+    names = r"GOSSIP_KEY|ACL_BOOTSTRAP_TOKEN|ADVERTISE_IP|CONSUL_(LOCAL_CONFIG|CACERT|HTTP_\w+)"
+    yield from own_variables(values, "server.extraEnvironmentVars", names)
+
+
+def misshapen(values: Values) -> Iterator[Problem]:
+    yield from stays_text(values, _QUOTED)
+    for path, value in entries(values):
+        name = str(path[-1])
+        # Under these two the chart takes real YAML.
+        if name in _TEXT_BLOCKS and value and not {"extraContainers", "managedGatewayClass"} & set(path):
+            shape, example = _TEXT_BLOCKS[name]
+            if not _holds(value, shape):
+                kind = "a list" if shape is list else "a mapping"
+                message = f'must be {kind} inside a text for this chart. Write it like {name}: "{example}".'
+                yield Problem(("values", *path), NOT_SHOWN, message)
+        elif isinstance(value, str) and re.search(r'"|\n.', value) and _is_pasted_into_json(path):
+            message = "is pasted into the agents' JSON as it is. Write it on one line, with no quote."
+            yield Problem(("values", *path), NOT_SHOWN, message)
+
+
+def _is_pasted_into_json(path: Key) -> bool:
+    quoted = re.search(_QUOTED, ".".join(map(str, path))) and "dashboardURLTemplates" not in path
+    return path[0] in ("global", "server", "ui") and not quoted
+
+
+def _holds(text: object, shape: type) -> bool:
+    if not isinstance(text, str):
+        return False
+    try:
+        return "{{" in text or isinstance(yaml.safe_load(text), shape | None)
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return False
+
+
+def beyond_pod_security(values: Values, level: str) -> Iterator[Problem]:
+    message = "adds pods that use the host, which the namespace would refuse. Set podSecurity: privileged."
     for path in _HOST_ACCESS:
-        if level != "privileged" and _is_on(values, path):
-            yield _problem(
-                values,
-                path,
-                "adds pods that use the host, which the namespace would refuse. Set podSecurity: privileged.",
-            )
+        if level != "privileged" and is_on(values, path):
+            yield problem(values, path, message)
+    if level == "restricted":
+        message = "adds a container that the namespace would refuse. Set podSecurity: baseline."
+        yield from kept_off(values, message, "prometheus.enabled", "server.snapshotAgent.enabled")
 
 
-def contradicting(values: Mapping[str, Any], *, datacenter: str, servers: int) -> Iterator[Problem]:
-    yield from _fixed(values, "global.datacenter", datacenter, "has a setting. Remove it and set datacenter.")
-    yield from _fixed(values, "server.replicas", servers, "has a setting. Remove it and set servers.")
+def contradicting(values: Values, *, datacenter: str, servers: int) -> Iterator[Problem]:
+    yield from fixed(values, "global.datacenter", datacenter, "has a setting. Remove it and set datacenter.")
+    yield from fixed(values, "server.replicas", servers, "has a setting. Remove it and set servers.")
     for path in ("nameOverride", "fullnameOverride", "global.name"):
-        yield from _fixed(values, path, "consul", "renames what selectors and outputs refer to. Remove it.")
+        yield from fixed(values, path, "consul", RENAMES)
+    for holder in ("global", "server"):
+        for label, ours in SERVER_LABELS.items():
+            yield from only(values, f"{holder}.extraLabels.{label}", ours, RENAMES)
 
 
-def unsafe_for_ui(values: Mapping[str, Any]) -> Iterator[Problem]:
-    for path in ("server.enabled", "ui.enabled"):
-        yield from _fixed(values, path, True, "leaves nothing to serve. Remove it, or the ui section.")
-    yield from _fixed(values, "global.tls.enabled", True, "closes the UI's TLS port. Remove it.")
-    yield from _fixed(values, "global.acls.manageSystemACLs", True, f"{_OPEN_API}. Remove it.")
-    if not _at(values, "global.acls.bootstrapToken.secretName"):
-        yield _problem(
-            values,
-            "global.acls.bootstrapToken.secretName",
-            "hands the root token to the first caller who asks. Remove it.",
-        )
-    options = _agent_options(values) or {}
-    harms = {name: harm for name, value, harm in _HARMFUL_OPTIONS if options.get(name, _UNSET) == value}
-    harms |= {name: harm for name, harm in _OWNED_OPTIONS.items() if name in options}
-    for name, harm in harms.items():
-        yield _problem(values, _EXTRA_CONFIG, f"sets {name}, which {harm}. Remove that option.")
+def deleting_volumes(values: Values) -> Iterator[Problem]:
+    for moment in ("whenDeleted", "whenScaled"):
+        path = f"server.persistentVolumeClaimRetentionPolicy.{moment}"
+        yield from only(values, path, "Retain", "deletes claims that deletionProtection keeps. Remove it.")
 
 
-def unsafe_for_load_balancer(values: Mapping[str, Any], *, https_only: bool) -> Iterator[Problem]:
-    yield from _fixed(values, "global.tls.httpsOnly", https_only, "follows ui.mode. Remove it and set that.")
-    yield from _fixed(
+def unsafe_for_ui(values: Values) -> Iterator[Problem]:
+    yield from fixed(values, "ui.enabled", True, "leaves nothing to serve. Remove it, or the ui section.")
+    yield from fixed(values, "global.tls.enabled", True, "closes the UI's TLS port. Remove it.")
+    yield from fixed(values, "global.acls.manageSystemACLs", True, f"{OPEN_API}. Remove it.")
+
+
+def unsafe_for_load_balancer(values: Values, *, https_only: bool) -> Iterator[Problem]:
+    yield from fixed(values, "global.tls.httpsOnly", https_only, "follows ui.mode. Remove it and set that.")
+    yield from fixed(
         values,
         "dns.enabled",
         False,
         "lets callers with no token list every node and service through the load balancer. Remove it.",
     )
-    if _is_on(values, "ui.service.enabled") and _at(values, "ui.service.type") == "LoadBalancer":
-        yield _problem(
+    if is_on(values, "ui.service.enabled") and at(values, "ui.service.type") == "LoadBalancer":
+        yield problem(
             values,
             "ui.service.type",
             "adds a second load balancer that sends decrypted traffic to the TLS port. Remove ui.service.",
         )
-
-
-def _at(values: Mapping[str, Any], path: str) -> Any:
-    """What `values` puts at `path`: None also where it wipes a whole branch, and _UNSET for no change."""
-    value: Any = values
-    for step in path.split("."):
-        if not isinstance(value, Mapping):
-            return None
-        if step not in value:
-            return _UNSET
-        value = value[step]
-    return value
-
-
-def _is_on(values: Mapping[str, Any], path: str) -> bool:
-    value = _at(values, path)
-    return value is not _UNSET and bool(value)
-
-
-def _fixed(values: Mapping[str, Any], path: str, expected: object, message: str) -> Iterator[Problem]:
-    if _at(values, path) not in (_UNSET, expected):
-        yield _problem(values, path, message)
-
-
-def _problem(values: Mapping[str, Any], path: str, message: str) -> Problem:
-    # The agent's config may hold tokens, so it is never shown.
-    return Problem(f"values.{path}", _UNSET if path == _EXTRA_CONFIG else _at(values, path), message)
-
-
-def _agent_options(values: Mapping[str, Any]) -> dict[str, Any] | None:
-    """The extra agent config by dotted name, or None if it is not a JSON object in a string."""
-    text = _at(values, _EXTRA_CONFIG)
-    if text is _UNSET or text is None:
-        return {}
-    try:
-        config = json.loads(text)
-    except (TypeError, ValueError):
-        return None
-    return dict(_leaves(config, ())) if isinstance(config, dict) else None
-
-
-def _leaves(node: Any, path: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
-    # Consul reads keys in any case, and a block also as a list of one.
-    if isinstance(node, dict):
-        for key, item in node.items():
-            yield from _leaves(item, (*path, key.lower()))
-    elif isinstance(node, list):
-        for item in node:
-            yield from _leaves(item, path)
-    else:
-        yield ".".join(path), node

@@ -7,11 +7,12 @@ from typing import Any
 
 import pulumi
 
+from ..load_balancer.service import load_balancer_spec
 from ..tailscale.exposure import TailnetExposure
 from .annotations import PREFIX
+from .names import NAMESPACE, SERVER_LABELS
 from .routes import ROUTES
 from .ui_settings import UiSettings
-from .values import NAMESPACE, SERVER_LABELS
 
 _PORT = 443
 
@@ -43,11 +44,7 @@ def load_balancer_service(
         f"consul-ui-{ui.scheme}",
         {**ui.annotations, **annotations},
         ui.route.target_port,
-        type="LoadBalancer",
-        loadBalancerClass="service.k8s.aws/nlb",
-        loadBalancerSourceRanges=ui.allowed_ranges,
-        # Targets are pod addresses, so a port on every node would only be a way round the load balancer.
-        allocateLoadBalancerNodePorts=False,
+        **load_balancer_spec(ui.allowed_ranges),
     )
 
 

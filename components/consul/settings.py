@@ -12,6 +12,7 @@ from ..common.problems import Problem
 from ..common.settings import Settings, rule
 from ..common.workload import Needs, Surroundings, Workload
 from . import overrides
+from .agent_config import harmful_options
 from .ui_settings import UiSettings
 
 # The API server takes the first address of the Service range, and EKS gives CoreDNS the tenth.
@@ -105,7 +106,7 @@ class ConsulSettings(Workload):
     pod_security: Literal["restricted", "baseline", "privileged"] = "restricted"
     """The Pod Security Standard that the namespace enforces. Lower it only for what `values` turns on."""
     values: HelmValues = Field(default_factory=dict)
-    """Helm values, merged last. The policy pack still judges the result."""
+    """Helm values, merged last. Those that undo the platform's wiring are refused."""
 
     @property
     def has_load_balancer(self) -> bool:
@@ -129,6 +130,8 @@ class ConsulSettings(Workload):
     def conflicts(self, surroundings: Surroundings) -> Iterator[Problem]:
         if self.ui:
             yield from (problem.under("ui") for problem in self.ui.conflicts(surroundings))
+        if surroundings.deletion_protection:
+            yield from overrides.deleting_volumes(self.values)
         if self.dns and self.dns.cluster_ip:
             services = ipaddress.IPv4Network(surroundings.service_cidr)
             offset = int(ipaddress.IPv4Address(self.dns.cluster_ip)) - int(services.network_address)
@@ -162,10 +165,14 @@ class ConsulSettings(Workload):
     @rule
     def _values_can_be_installed(self) -> Iterator[Problem]:
         yield from overrides.unworkable(self.values)
+        yield from overrides.misshapen(self.values)
+        yield from overrides.with_other_keys(self.values)
+        yield from harmful_options(self.values, has_ui=self.ui is not None)
         yield from overrides.beyond_pod_security(self.values, self.pod_security)
 
     @rule
     def _values_leave_settings_true(self) -> Iterator[Problem]:
+        yield from overrides.without_servers(self.values, self.servers)
         yield from overrides.contradicting(self.values, datacenter=self.datacenter, servers=self.servers)
 
     @rule

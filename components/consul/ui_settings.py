@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from ..common.fields import DNS_LABEL, PRIVATE_RANGES, Cidr, Hostname, Text, matching, too_wide, within
+from ..common.fields import PRIVATE_RANGES, Cidr, Hostname, Text, matching, too_wide, within
 from ..common.problems import NOT_SHOWN, Problem
 from ..common.settings import Settings, rule
 from ..common.workload import Surroundings
+from ..load_balancer.service import AnnotationKey
 from ..network.settings import SubnetId
 from ..tailscale.exposure import TailnetExposure
 from .annotations import refusal
@@ -47,13 +48,6 @@ PairValue = Annotated[
 ]
 AttributeName = Annotated[
     Text, matching(r"\w+(\.\w+)+", "is not a load balancer attribute. Write it like access_logs.s3.enabled.")
-]
-AnnotationKey = Annotated[
-    Text,
-    matching(
-        rf"({DNS_LABEL}(\.{DNS_LABEL})*/)?[A-Za-z0-9]([\w.-]{{0,61}}[A-Za-z0-9])?",
-        "is not an annotation key. Write it like example.com/name.",
-    ),
 ]
 # A list, because some names with TLS13 in them also allow TLS 1.0 and 1.1.
 TlsPolicy = Literal[

@@ -5,13 +5,8 @@ import json
 from typing import Any
 
 from ..common.kubernetes import merged
-from ..versions import CONSUL_CHART
+from .names import BOOTSTRAP_TOKEN, GOSSIP_KEY, SERVER_LABELS
 from .settings import ConsulSettings, is_address
-
-NAMESPACE = "consul"
-GOSSIP_KEY = {"secretName": "consul-gossip-key", "secretKey": "key"}
-BOOTSTRAP_TOKEN = {"secretName": "consul-bootstrap-token", "secretKey": "token"}
-SERVER_LABELS = {"app": "consul", "release": CONSUL_CHART.name, "component": "server"}
 
 _ZONE_SPREAD = {
     "maxSkew": 1,
@@ -28,7 +23,12 @@ def chart_values(settings: ConsulSettings, *, storage_class: str, keep_volumes: 
             "datacenter": settings.datacenter,
             "tls": _tls(settings),
             "gossipEncryption": GOSSIP_KEY,
-            "acls": {"manageSystemACLs": True, "bootstrapToken": BOOTSTRAP_TOKEN},
+            "acls": {
+                "manageSystemACLs": True,
+                "bootstrapToken": BOOTSTRAP_TOKEN,
+                # The chart's 50Mi leaves these Jobs no margin, and the release waits for them.
+                "resources": {"limits": {"memory": "256Mi"}},
+            },
         },
         "server": _server(settings, storage_class, keep_volumes),
         # The chart's Service cannot move its target port, so the UI gets ours.

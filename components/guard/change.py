@@ -1,7 +1,8 @@
 """What the guard's checks are given, and what they find."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from ..network.survey import Survey
 from ..settings import PlatformSettings
 from ..stack import Stack
 from .deployed import Deployed
@@ -17,6 +18,7 @@ class Run:
     cluster_name: str
     zones: tuple[str, ...]
     caller_arn: str
+    network: Survey = field(default_factory=lambda: Survey((), ()))
 
     @property
     def settings(self) -> PlatformSettings:

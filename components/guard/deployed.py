@@ -16,6 +16,7 @@ from pulumi.runtime.settings import get_monitor, get_root_resource
 
 from ..common.workload import Account
 
+RELEASE = "kubernetes:helm.sh/v3:Release"
 _REGIONAL_ARN = re.compile(r"arn:[^:]+:[^:]+:(?P<region>[^:]+):(?P<id>\d{12}):")
 _SIGNATURE, _SECRET = "4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270"
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..common.problems import NOT_SHOWN, Problem
 from ..common.workload import Account
 from ..settings import Acknowledgement
-from . import cluster, workloads
+from . import cluster, routes, workloads
 from .change import Change, DeletesData, Destructive, Run
 from .deployed import Deployed
 
@@ -24,7 +24,8 @@ _CHECKS = (
     workloads.consul_servers,
     workloads.consul_credentials,
     workloads.consul_load_balancer,
-    workloads.tailnet,
+    routes.tailnet,
+    routes.outside_routes,
     workloads.keda_namespaces,
 )
 

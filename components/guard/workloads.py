@@ -4,13 +4,34 @@ import base64
 import hashlib
 from collections.abc import Iterator
 
-from ..consul.values import BOOTSTRAP_TOKEN, GOSSIP_KEY, chart_values
+from ..cluster.cluster import STORAGE_CLASS
+from ..consul.names import BOOTSTRAP_TOKEN, GOSSIP_KEY
+from ..consul.values import chart_values
 from ..temporal.component import SHARDS_ANNOTATION, VERSION_ANNOTATION
 from .change import IF_IT_FAILED, Change, DeletesData, Destructive, Impossible, Run, minor
-from .deployed import at
+from .deployed import RELEASE, at
 
-_RELEASE = "kubernetes:helm.sh/v3:Release"
-_HOSTED = "the hosted service"
+_OLD_NAME = "the servers' data and certificates carry the old name. Set it back."
+_CLAIMS = "a StatefulSet cannot change its claims"
+_SPLIT = "restarts the servers one by one, and those that have it cannot talk to those that have not."
+# The kind of change, the setting if there is one, the merged value, the chart's default, and why.
+_CONSUL_VALUES: tuple[tuple[type[Change], str | None, str, object, str], ...] = (
+    (Impossible, "datacenter", "global.datacenter", "dc1", _OLD_NAME),
+    (Impossible, None, "global.domain", "consul", _OLD_NAME),
+    (Impossible, "storage", "server.storage", "10Gi", f"{_CLAIMS}; kubectl can resize each. Set it back."),
+    (Impossible, None, "server.storageClass", "none", f"{_CLAIMS}. Set it back."),
+    (Destructive, None, "global.tls.enabled", "off", _SPLIT),
+    (Destructive, None, "global.tls.caCert.secretName", "the chart's CA", _SPLIT),
+    (Destructive, None, "global.gossipEncryption.secretName", "none", _SPLIT),
+    (Destructive, None, "server.ports.serflan.port", 8301, _SPLIT),
+    (
+        Destructive,
+        None,
+        "global.acls.bootstrapToken.secretName",
+        "none",
+        "fails unless Consul knows that token.",
+    ),
+)
 
 
 def removed_sections(run: Run) -> Iterator[Change]:
@@ -20,7 +41,7 @@ def removed_sections(run: Run) -> Iterator[Change]:
         )
     elif run.settings.temporal is None and run.deployed.one("temporal", "Namespace"):
         yield DeletesData("temporal", "installed", "removed", "deletes the CAs that clients trust.")
-    if run.settings.consul is None and run.deployed.one("consul", _RELEASE):
+    if run.settings.consul is None and run.deployed.one("consul", RELEASE):
         yield DeletesData("consul", "installed", "removed", "deletes the servers, their data and their keys.")
 
 
@@ -110,18 +131,16 @@ def temporal_database(run: Run) -> Iterator[Change]:
 
 
 def consul_servers(run: Run) -> Iterator[Change]:
-    settings, release = run.settings.consul, run.deployed.one("consul", _RELEASE)
+    settings, release = run.settings.consul, run.deployed.one("consul", RELEASE)
     if settings is None or release is None:
         return
     old = release["values"]
-    new = chart_values(settings, storage_class=at(old, "server.storageClass"), keep_volumes=True)
-    for key, path, reason in (
-        ("datacenter", "global.datacenter", "the servers' data and certificates carry the old name"),
-        ("storage", "server.storage", "a StatefulSet cannot change its claims; kubectl can resize each"),
-        ("values.server.storageClass", "server.storageClass", "a StatefulSet cannot change its claims"),
-    ):
-        if at(old, path) != at(new, path):
-            yield Impossible(f"consul.{key}", at(old, path), at(new, path), f"{reason}. Set it back.")
+    new = chart_values(settings, storage_class=STORAGE_CLASS, keep_volumes=True)
+    for kind, key, path, default, message in _CONSUL_VALUES:
+        # The state holds every number as a float.
+        before, after = (str(at(values, path) or default).removesuffix(".0") for values in (old, new))
+        if before != after:
+            yield kind(f"consul.{key or f'values.{path}'}", before, after, message)
 
     if not at(old, "dns.enabled"):
         return
@@ -138,7 +157,7 @@ def consul_servers(run: Run) -> Iterator[Change]:
 
 
 def consul_credentials(run: Run) -> Iterator[Change]:
-    if run.settings.consul is None or run.deployed.one("consul", _RELEASE) is None:
+    if run.settings.consul is None or run.deployed.one("consul", RELEASE) is None:
         return
     for key, name, field, consequence in (
         (
@@ -183,32 +202,11 @@ def consul_load_balancer(run: Run) -> Iterator[Change]:
         yield Destructive("consul.ui.scheme", old, settings.ui.scheme, message)
 
 
-def tailnet(run: Run) -> Iterator[Change]:
-    cluster, settings = run.settings.cluster, run.settings.tailscale
-    only_route = cluster.private_access.tailnet and not cluster.has_outside_route
-    other_route = "First deploy by another route: cluster.publicAccessCidrs or cluster.privateAccess.cidrs."
-    if only_route and not run.deployed.all("tailscale", "Connector"):
-        message = f"is the only route, but a Connector cannot install itself. {other_route}"
-        yield Impossible("cluster.privateAccess.tailnet", "no Connector", "true", message)
-
-    release = run.deployed.one("tailscale", _RELEASE)
-    if settings is None or release is None:
-        return
-    old, new = at(release, "values.loginServer") or _HOSTED, settings.login_server or _HOSTED
-    if old != new and only_route:
-        yield Impossible(
-            "tailscale.loginServer", old, new, f"would cut the route that this run uses. {other_route}"
-        )
-    elif old != new:
-        message = "takes every device off its tailnet, and the old server keeps their records."
-        yield Destructive("tailscale.loginServer", old, new, message)
-
-
 def keda_namespaces(run: Run) -> Iterator[Change]:
     """Pulumi updates the chart first and deletes last, when KEDA would no longer drop its finalizers."""
     if (settings := run.settings.keda) is None:
         return
-    served = str(at(run.deployed.one("keda", _RELEASE), "values.watchNamespace") or "")
+    served = str(at(run.deployed.one("keda", RELEASE), "values.watchNamespace") or "")
     holding = {
         at(each, "metadata.namespace")
         for kind in ("ScaledObject", "ScaledJob", "TriggerAuthentication")

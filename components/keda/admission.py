@@ -9,7 +9,7 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
-from ..common.certificates import CERT_MANAGER_NAMESPACE
+from ..common.cert_manager_settings import CERT_MANAGER_NAMESPACE
 from ..common.kubernetes import KubernetesComponent
 from .credentials import CREDENTIAL_KEY, CREDENTIAL_VALUE
 

@@ -1,7 +1,6 @@
 """The `keda` section."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from pydantic import Field
 
@@ -9,16 +8,9 @@ from ..common.fields import HelmValues
 from ..common.problems import NOT_SHOWN, Key, Problem
 from ..common.settings import rule
 from ..common.workload import Needs, Surroundings, Workload
+from . import overrides
 from .scaled_settings import Scaled, ScaledJobSettings, ScaledObjectSettings, Trigger
 from .scaler_settings import Namespace, ScalerName, ScalerSettings
-
-_FIXED_VALUES = {
-    "watchNamespace": "is set from `namespaces`. List them there.",
-    "operator.name": "is what the scalers' NetworkPolicies admit. Remove it.",
-    "permissions.operator.restrict.secret": (
-        "would hide each trigger's certificate from KEDA. Remove it: `namespaces` limits what KEDA reads."
-    ),
-}
 
 
 class KedaSettings(Workload):
@@ -129,14 +121,5 @@ class KedaSettings(Workload):
 
     @rule
     def _values_keep_the_wiring(self) -> Iterator[Problem]:
-        for path, message in _FIXED_VALUES.items():
-            if _holds(self.values, path.split(".")):
-                yield Problem(f"values.{path}", NOT_SHOWN, message)
-        if not isinstance(self.values.get("extraObjects", []), list):
-            yield Problem("values.extraObjects", NOT_SHOWN, "must be a list. Write it as [first, second].")
-
-
-def _holds(values: Any, path: list[str]) -> bool:
-    return not path or (
-        isinstance(values, Mapping) and path[0] in values and _holds(values[path[0]], path[1:])
-    )
+        yield from overrides.unwired(self.values)
+        yield from overrides.misshapen(self.values)

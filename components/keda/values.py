@@ -19,6 +19,8 @@ def helm_values(settings: KedaSettings) -> dict[str, Any]:
     ours = {
         # Never empty, which would mean every namespace. The chart binds the operator's role in each.
         "watchNamespace": ",".join([KEDA_NAMESPACE, *sorted(set(settings.namespaces))]),
+        # The chart's default, stated because the other mode hands the operator's API token to any address.
+        "operator": {"serviceAccountTokens": {"mode": "enforce-audience"}},
         # Custom kinds come with `get` on every resource.
         "rbac": {"enabledCustomScaledRefKinds": False, "aggregateToDefaultRoles": True},
         # Two, because no ScaledObject can be written or finalized while the webhook is down.

@@ -40,6 +40,8 @@ def chart_values(cluster_name: str, region: str, vpc_id: pulumi.Input[str]) -> d
         # This webhook fails every Service in the cluster until a controller pod is ready, and only
         # fills in a class that our Services state.
         "enableServiceMutatorWebhook": False,
+        # We make no Ingress, and this one would fail everyone else's while no controller pod is ready.
+        "webhookConfig": {"ingressValdationFailurePolicy": "Ignore"},  # The chart's own spelling.
         "createIngressClassResource": False,
         "ingressClassParams": {"create": False},
         # Otherwise each upgrade swaps the webhook's certificate under the running pods.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 from collections.abc import Sequence
 from typing import Any
 
@@ -82,8 +81,7 @@ class Network(pulumi.ComponentResource):
             opts=self._child(),
         )
 
-        *private_ranges, rest = ipaddress.IPv4Network(settings.cidr).subnets(prefixlen_diff=2)
-        public_ranges = list(rest.subnets(prefixlen_diff=2))
+        private_ranges, public_ranges = settings.subnet_ranges
         self.private_subnet_ids, self.public_subnet_ids = [], []
         nat_gateways: list[aws.ec2.NatGateway] = []
         for index, zone in enumerate(zones):
@@ -110,7 +108,7 @@ class Network(pulumi.ComponentResource):
         )
 
     def _subnet(
-        self, tier: str, zone: str, cidr: ipaddress.IPv4Network, table: aws.ec2.RouteTable
+        self, tier: str, zone: str, cidr: str, table: aws.ec2.RouteTable
     ) -> tuple[aws.ec2.Subnet, aws.ec2.RouteTableAssociation]:
         name = f"{self._prefix}-{tier}-{zone}"
         load_balancers = "kubernetes.io/role/elb" if tier == "public" else "kubernetes.io/role/internal-elb"
@@ -118,7 +116,7 @@ class Network(pulumi.ComponentResource):
             name,
             vpc_id=self.vpc_id,
             availability_zone=zone,
-            cidr_block=str(cidr),
+            cidr_block=cidr,
             map_public_ip_on_launch=False,
             tags={**self._tags(f"{tier}-{zone}"), load_balancers: "1"},
             opts=self._child(),

@@ -1,5 +1,6 @@
 """The `network` section."""
 
+import ipaddress
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -35,6 +36,12 @@ class NetworkSettings(Settings):
     """With `vpcId`: subnets in at least two zones, with a route to the internet."""
     public_subnet_ids: tuple[SubnetId, ...] = ()
     """With `vpcId`: subnets for internet-facing load balancers, if there are any."""
+
+    @property
+    def subnet_ranges(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """A new VPC's private and public ranges, in the order of its zones."""
+        *private, rest = ipaddress.IPv4Network(self.cidr).subnets(prefixlen_diff=2)
+        return tuple(map(str, private)), tuple(map(str, rest.subnets(prefixlen_diff=2)))
 
     @rule
     def _new_or_existing(self) -> Iterator[Problem]:

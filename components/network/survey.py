@@ -25,6 +25,8 @@ class Survey:
     problems: list[Problem] = field(default_factory=list)
     zone_of: dict[str, str] = field(default_factory=dict)
     """The zone of each existing subnet that could be read."""
+    private_ranges: tuple[str, ...] = ()
+    """Of the private subnets."""
 
 
 def survey(settings: NetworkSettings, opts: pulumi.InvokeOptions | None = None) -> Survey:
@@ -48,7 +50,8 @@ def _new_vpc(settings: NetworkSettings, opts: pulumi.InvokeOptions | None) -> Su
     if not set(zones) <= set(usable) or (settings.zones is None and len(zones) < 3):
         message = f"EKS can use only {', '.join(usable)} in this region. List two or three of those."
         problems.append(Problem("zones", settings.zones, message))
-    return Survey((settings.cidr,), zones, problems)
+    private, _ = settings.subnet_ranges
+    return Survey((settings.cidr,), zones, problems, private_ranges=private[: len(zones)])
 
 
 def _existing_vpc(settings: NetworkSettings, opts: pulumi.InvokeOptions | None) -> Survey:
@@ -59,7 +62,7 @@ def _existing_vpc(settings: NetworkSettings, opts: pulumi.InvokeOptions | None) 
     if not (vpc.enable_dns_support and vpc.enable_dns_hostnames):
         message = "nodes could not find the private endpoint. Turn on the VPC's DNS resolution and hostnames."
         problems.append(Problem("vpcId", settings.vpc_id, message))
-    zone_of = {}
+    zone_of, private_ranges = {}, set()
     for key, ids in (
         ("privateSubnetIds", settings.private_subnet_ids),
         ("publicSubnetIds", settings.public_subnet_ids),
@@ -74,6 +77,7 @@ def _existing_vpc(settings: NetworkSettings, opts: pulumi.InvokeOptions | None) 
                 message = f"is in {subnet.vpc_id}. Use a subnet of {settings.vpc_id}."
                 problems.append(Problem((key, index), subnet_id, message))
             if key == "privateSubnetIds":
+                private_ranges.add(subnet.cidr_block)
                 if subnet.availability_zone_id in _ZONES_WITHOUT_EKS:
                     message = (
                         f"is in {subnet.availability_zone_id}, where EKS does not run. Use another zone."
@@ -87,4 +91,10 @@ def _existing_vpc(settings: NetworkSettings, opts: pulumi.InvokeOptions | None) 
         message = "are all in one zone. Add a subnet in another."
         problems.append(Problem("privateSubnetIds", settings.private_subnet_ids, message))
     cidrs = {vpc.cidr_block, *(block.cidr_block for block in vpc.cidr_block_associations or ())}
-    return Survey(tuple(sorted(cidrs)), tuple(sorted(zones)), problems, zone_of)
+    return Survey(
+        tuple(sorted(cidrs)),
+        tuple(sorted(zones)),
+        problems,
+        zone_of,
+        tuple(sorted(filter(None, private_ranges))),
+    )

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from ..common.fields import DNS_LABEL, HelmValues, HttpsUrl, Text, matching, overlap
 from ..common.problems import NOT_SHOWN, Key, Problem
 from ..common.settings import Settings, rule
+from ..common.values import entries, fixed, kept_on, own_variables, stays_text
 from ..common.workload import Needs, Surroundings, Workload
 from .devices import TAILNET_RANGE, ApiProxyMode, Connector, DeviceName, ProxyGroup, Recorder
 from .exposure import Tag, TailnetHostname
@@ -17,6 +18,10 @@ CLIENT_ID = "tailscaleOauthClientId"
 CLIENT_SECRET = "tailscaleOauthClientSecret"
 
 _CHART_ACCOUNTS = ("operator", "proxies", "kube-apiserver-auth-proxy")
+_WIRED_VARIABLES = (
+    r"CLIENT_(ID|ID_FILE|SECRET_FILE)|OPERATOR_(INITIAL_TAGS|NAMESPACE|SECRET|SERVICE_ACCOUNT_NAME)"
+    r"|PROXY_(DEFAULT_CLASS|TAGS)|APISERVER_PROXY"
+)
 _MOVE_LOGIN_SERVER = "Remove it, and write loginServer directly under the tailscale section."
 _IGNORED = "is ignored by the chart, so the OAuth secret could go to Tailscale's hosted service."
 _USE_SECRETS = f"Remove it, and set the secrets {CLIENT_ID} and {CLIENT_SECRET}, or federation."
@@ -145,7 +150,7 @@ class TailscaleSettings(Workload):
 
     @rule
     def _values_leave_the_login_server_alone(self) -> Iterator[Problem]:
-        for path, value in _entries(self.values, ("values",)):
+        for path, value in entries(self.values, ("values",)):
             if path == ("values", "loginServer") or value == "OPERATOR_LOGIN_SERVER":
                 hidden = "hides the login server from the change guard and leaves log upload on."
                 yield Problem(path, NOT_SHOWN, f"{hidden} {_MOVE_LOGIN_SERVER}")
@@ -167,9 +172,21 @@ class TailscaleSettings(Workload):
                 "would turn log upload back on. Remove it, and name your class on each Service "
                 "with the annotation tailscale.com/proxy-class."
             )
-        for path, _ in _entries(self.values, ()):
+        for path, _ in entries(self.values, ()):
             if path in refused:
                 yield Problem(("values", *path), NOT_SHOWN, refused[path])
+
+    @rule
+    def _values_keep_the_wiring(self) -> Iterator[Problem]:
+        values = self.values
+        yield from kept_on(
+            values, "leaves no kinds for the devices, and deletes all. Remove it.", "installCRDs"
+        )
+        yield from own_variables(values, "operatorConfig.extraEnv", _WIRED_VARIABLES)
+        yield from stays_text(values, r"[aA]nnotations\b|^operatorConfig\.extraEnv\b")
+        if any(group.impersonates for group in self.proxy_groups.values()):
+            message = "takes away the account that a kube-apiserver ProxyGroup runs as. Remove it."
+            yield from fixed(values, "apiServerProxyConfig.allowImpersonation", "true", message)
 
     @rule
     def _values_can_be_merged(self) -> Iterator[Problem]:
@@ -187,11 +204,3 @@ class TailscaleSettings(Workload):
 
 def _not_on_headscale(key: Key, feature: str, fix: str) -> Problem:
     return Problem(key, NOT_SHOWN, f"needs {feature}, which Headscale does not have. {fix}")
-
-
-def _entries(value: object, path: Key) -> Iterator[tuple[Key, object]]:
-    """Everything nested in `value`, with its path."""
-    if isinstance(value, Mapping | list):
-        for step, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield (*path, step), item
-            yield from _entries(item, (*path, step))

@@ -12,12 +12,13 @@ import pulumi_kubernetes as k8s
 
 from ..common.kubernetes import KubernetesComponent, KubernetesTarget
 from ..common.problems import NOT_SHOWN, Problem, Refusal
+from ..load_balancer.service import PREFIX
 from . import jobs, network, ui
 from .certificates import Certificates
 from .config import config_files
 from .database_settings import usable_password
 from .fields import read_certificates
-from .frontend_settings import NLB_PREFIX, UI_SECRET
+from .frontend_settings import UI_SECRET
 from .pods import SERVICE_ACCOUNT, DatabaseAccess, Pod
 from .roles import FRONTEND, INTERNAL_FRONTEND, NAMESPACE, UI_PORT, WORKER, Role, labels
 from .servers import server_pod
@@ -152,7 +153,7 @@ class Temporal(KubernetesComponent):
             return
         annotations: dict[str, pulumi.Input[str]] = {}
         if subnet_ids:  # An existing VPC may lack the tags by which the controller finds subnets.
-            annotations[f"{NLB_PREFIX}subnets"] = pulumi.Output.all(*subnet_ids).apply(",".join)
+            annotations[f"{PREFIX}subnets"] = pulumi.Output.all(*subnet_ids).apply(",".join)
         annotations |= network.load_balancer_annotations(balancer)
         service = self._service("frontend-nlb", network.load_balancer_service(balancer), annotations, *after)
         self.outputs["loadBalancerAddress"] = f"{balancer.hostname}:{FRONTEND.grpc_port}"

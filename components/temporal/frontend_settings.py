@@ -10,17 +10,13 @@ from .. import versions
 from ..common.fields import Cidr, Hostname, HttpsUrl, Image, Quantity, Text, matching, too_wide
 from ..common.problems import NOT_SHOWN, Problem
 from ..common.settings import Settings, rule
+from ..load_balancer.service import AnnotationKey
 from ..tailscale.exposure import TailnetExposure
+from .annotations import ANNOTATIONS
 from .fields import Authority, CaFile, Pods
 from .roles import FRONTEND
 
 UI_SECRET = "temporalUiClientSecret"
-NLB_PREFIX = "service.beta.kubernetes.io/aws-load-balancer-"
-_FIXED_ANNOTATIONS = {
-    *(NLB_PREFIX + key for key in ("type", "scheme", "internal", "nlb-target-type", "security-groups")),
-    *(NLB_PREFIX + key for key in ("ssl-cert", "proxy-protocol")),
-    "service.beta.kubernetes.io/load-balancer-source-ranges",
-}
 
 Filled = Annotated[Text, matching(r".+", "is empty. Give it a value.")]
 
@@ -94,7 +90,7 @@ class FrontendLoadBalancer(Settings):
     """The name that clients dial. It goes into the certificate; its DNS record is yours to create."""
     source_ranges: tuple[Cidr, ...] = Field(min_length=1)
     """The ranges that may connect."""
-    annotations: dict[Text, Text] = Field(default_factory=dict)
+    annotations: dict[AnnotationKey, Text] = Field(default_factory=dict)
     """More annotations for the Service, such as external-dns's."""
 
     @rule
@@ -103,10 +99,10 @@ class FrontendLoadBalancer(Settings):
             yield Problem("sourceRanges", self.source_ranges, "admits everyone. List your own networks.")
 
     @rule
-    def _stays_internal(self) -> Iterator[Problem]:
-        for key in sorted(_FIXED_ANNOTATIONS.intersection(self.annotations)):
-            fix = "would change who can connect, or break end-to-end TLS. Remove it."
-            yield Problem(("annotations", key), self.annotations[key], fix)
+    def _annotations_only_add(self) -> Iterator[Problem]:
+        for key, value in self.annotations.items():
+            if message := ANNOTATIONS.refusal(key, value):
+                yield Problem(("annotations", key), value, message)
 
 
 class FrontendSettings(Pods):

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from .frontend_settings import NLB_PREFIX, FrontendLoadBalancer
+from ..load_balancer.service import PREFIX, load_balancer_spec
+from .frontend_settings import FrontendLoadBalancer
 from .jobs import ADMIN_COMPONENTS
 from .roles import COMPONENT_LABEL, FRONTEND, INTERNAL_FRONTEND, METRICS_PORT, UI_PORT, labels
 from .settings import TemporalSettings
@@ -29,20 +30,15 @@ def service(component: str, port_name: str, port: int) -> dict[str, Any]:
 
 
 def load_balancer_service(settings: FrontendLoadBalancer) -> dict[str, Any]:
-    return service(FRONTEND.name, "grpc", FRONTEND.grpc_port) | {
-        "type": "LoadBalancer",
-        "loadBalancerClass": "service.k8s.aws/nlb",
-        "loadBalancerSourceRanges": sorted(set(settings.source_ranges)),
-        "allocateLoadBalancerNodePorts": False,
-    }
+    return service(FRONTEND.name, "grpc", FRONTEND.grpc_port) | load_balancer_spec(settings.source_ranges)
 
 
 def load_balancer_annotations(settings: FrontendLoadBalancer) -> dict[str, str]:
     return {
-        f"{NLB_PREFIX}scheme": "internal",
-        f"{NLB_PREFIX}nlb-target-type": "ip",
+        f"{PREFIX}scheme": "internal",
+        f"{PREFIX}nlb-target-type": "ip",
         # There may be fewer frontend pods than zones.
-        f"{NLB_PREFIX}attributes": "load_balancing.cross_zone.enabled=true",
+        f"{PREFIX}attributes": "load_balancing.cross_zone.enabled=true",
         **settings.annotations,
     }
 

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 import pulumi
 
+from ..common.fields import amount
 from .config import CLIENT_CA, CONFIG_DIR, CONFIG_FILE, tls_config
 from .pods import DatabaseAccess, Pod, probes
 from .roles import FRONTEND, METRICS_PORT, WORKER, Role
@@ -41,6 +42,8 @@ def server_pod(
         TEMPORAL_SERVICES=role.name,
         TEMPORAL_SERVER_CONFIG_FILE_PATH=f"{CONFIG_DIR}/{CONFIG_FILE}",
         TEMPORAL_VERSION_CHECK_DISABLED="1",
+        # Go does not know the container's limit, and would let garbage grow past it.
+        GOMEMLIMIT=str(int(amount(settings.roles[role].memory) * 0.9)),
         POD_IP={"fieldRef": {"apiVersion": "v1", "fieldPath": "status.podIP"}},
     )
     if role != FRONTEND or not settings.frontend.jwt:

@@ -105,7 +105,7 @@ class _Tunnel(socketserver.StreamRequestHandler):
 
 
 class Operator:
-    def __init__(self, processes, kubeconfig, values, services):
+    def __init__(self, processes, kubeconfig, values, services, flags=(), env=None):
         self.processes = processes
         authority = issue({"commonName": "keda", "isCA": True})
         own_certificates = issue({"commonName": "keda-operator"}, authority).write(processes.folder / "keda")
@@ -115,6 +115,8 @@ class Operator:
             "--enable-prometheus-metrics=false",
             "--health-probe-bind-address=0",
             f"--metrics-service-bind-address=127.0.0.1:{free_port()}",
+            f"--service-account-token-mode={values['operator']['serviceAccountTokens']['mode']}",
+            *flags,
         ]
         self.env = {
             "KUBECONFIG": kubeconfig,
@@ -122,6 +124,7 @@ class Operator:
             "POD_NAMESPACE": "keda",
             "KEDA_CLUSTER_OBJECT_NAMESPACE": "keda",
             "HTTPS_PROXY": f"http://127.0.0.1:{services.server_address[1]}",
+            **(env or {}),
         }
         self.processes.start("operator", self.command, self.env)
 

@@ -2,7 +2,9 @@
 
 import pytest
 
+from components.common.kubernetes import merged
 from components.common.workload import Account
+from components.consul.values import chart_values
 from components.guard.change import Run
 from components.guard.deployed import Deployed
 from components.guard.guard import judge
@@ -49,5 +51,32 @@ def test_an_existing_vpc_after_a_cluster_failed_to_come_up(vpc, subnets, phrases
     network = {"vpcId": vpc, "privateSubnetIds": [f"subnet-0{letter}" for letter in subnets]}
     stack = stack_of(config_of("dev") | {"network": network})
     problems, _ = judge(Run(stack, deployed(HALF_MADE), "ours", (), DEPLOYER))
+    for problem, phrase in zip(problems, phrases, strict=True):
+        assert phrase in problem.message
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "phrases"),
+    [
+        ({"server": {"storageClass": "fast"}}, {}, ["from fast to gp3-encrypted"]),
+        ({}, {"server": {"storage": "20Gi"}}, ["from 10Gi to 20Gi"]),
+        ({}, {"global": {"domain": "example"}}, ["carry the old name"]),
+        (
+            {},
+            {"global": {"tls": {"caCert": {"secretName": "a"}, "caKey": {"secretName": "a"}}}},
+            ["acknowledge"],
+        ),
+        ({"global": {"gossipEncryption": {"secretName": "mine"}}}, {}, ["acknowledge"]),
+        ({"server": {"ports": {"serflan": {"port": 8301.0}}}}, {"global": {"domain": "consul"}}, []),
+    ],
+)
+def test_consul_is_compared_by_its_merged_values(before, after, phrases):
+    config = config_of("dev")
+    ours = chart_values(stack_of(config).settings.consul, storage_class="gp3-encrypted", keep_volumes=False)
+    state = deployed(
+        {"eks-platform:consul:Consul$kubernetes:helm.sh/v3:Release": {"values": merged(ours, before)}}
+    )
+    config["consul"]["values"] = after
+    problems, _ = judge(Run(stack_of(config), state, "ours", (), DEPLOYER))
     for problem, phrase in zip(problems, phrases, strict=True):
         assert phrase in problem.message

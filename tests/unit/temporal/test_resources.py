@@ -4,7 +4,9 @@ import pytest
 import yaml
 
 from components.temporal.config import config_files
+from components.temporal.pods import DatabaseAccess
 from components.temporal.roles import HISTORY
+from components.temporal.servers import server_pod
 from components.temporal.settings import TemporalSettings
 from tests.support.mocks import Plan
 from tests.unit.temporal.plans import EXAMPLE, JWT, UI, config_of, plan, pod_template
@@ -195,3 +197,12 @@ def test_dynamic_config_keeps_text(text):
     written = config_files(settings, HISTORY, database_ca=False)["dynamic-config.yaml"]
     assert yaml.safe_load(written)["a.b"] == chosen["a.b"]
     assert f": {text}\n" not in written
+
+
+@pytest.mark.parametrize(
+    ("memory", "limit"), [("2Gi", "1932735283"), ("500M", "450000000"), ("1.5Gi", "1449551462")]
+)
+def test_go_collects_garbage_before_the_container_is_full(memory, limit):
+    settings = TemporalSettings.parse({"frontend": {"enabled": False}, "history": {"memory": memory}})
+    pod = server_pod(settings, HISTORY, "config", DatabaseAccess("db", "secret", None, None), None)
+    assert {"name": "GOMEMLIMIT", "value": limit} in pod.container["env"]

@@ -1,0 +1,97 @@
+"""The `certManager` section."""
+
+import re
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from .fields import HelmValues
+from .problems import NOT_SHOWN, Problem
+from .settings import Settings, rule
+from .values import (
+    NO_RIGHTS,
+    RENAMES,
+    UNSET,
+    at,
+    entries,
+    is_on,
+    kept_off,
+    kept_on,
+    kept_running,
+    only,
+    stays_text,
+)
+
+CERT_MANAGER_NAMESPACE = "cert-manager"
+# The prefix of each program's values.
+PROGRAMS = ("", "webhook.", "cainjector.", "startupapicheck.")
+
+_QUOTED = r"[aA]nnotations\b|^extraObjects|\b(extraContainers|extraEnv|config|volumes)\b"
+_NARROWING_FLAG = re.compile(r"--?(namespace|cluster-resource-namespace|controllers)\b")
+_NOT_ISSUED = "keeps the platform's certificates from being issued. Remove it."
+_SIGNERS = {"issuers.cert-manager.io/*", "clusterissuers.cert-manager.io/*"}
+
+
+class CertManagerSettings(Settings):
+    """cert-manager, which is installed when a section needs it."""
+
+    values: HelmValues = Field(default_factory=dict)
+    """Helm values, merged last. Those that undo the platform's wiring are refused."""
+
+    @rule
+    def _values_keep_the_definitions(self) -> Iterator[Problem]:
+        values = self.values
+        if not is_on(values, "installCRDs"):
+            yield from kept_on(
+                values, "leaves no kind for the stack's Certificates. Remove it.", "crds.enabled"
+            )
+        elif at(values, "crds.enabled"):
+            yield from kept_off(values, "fails beside crds.enabled, which is on. Remove it.", "installCRDs")
+        yield from kept_on(values, "lets an uninstall delete every Certificate. Remove it.", "crds.keep")
+
+    @rule
+    def _values_keep_the_names(self) -> Iterator[Problem]:
+        for path in ("nameOverride", "fullnameOverride"):
+            yield from only(self.values, path, "cert-manager", RENAMES)
+        for path in ("namespace", "clusterResourceNamespace", "config.clusterResourceNamespace"):
+            message = "is not where the platform keeps its CAs and expects cert-manager. Remove it."
+            yield from only(self.values, path, CERT_MANAGER_NAMESPACE, message)
+
+    @rule
+    def _values_keep_it_issuing(self) -> Iterator[Problem]:
+        values = self.values
+        yield from kept_on(values, NO_RIGHTS, "global.rbac.create")
+        for program in PROGRAMS:
+            yield from kept_on(values, NO_RIGHTS, f"{program}serviceAccount.create")
+            if not is_on(values, f"{program}volumes"):  # A volume may bring the token instead.
+                mounts = ("automountServiceAccountToken", "serviceAccount.automountServiceAccountToken")
+                yield from kept_on(values, NO_RIGHTS, *(program + path for path in mounts))
+        yield from kept_running(values, "replicaCount", "webhook.replicaCount", "cainjector.replicaCount")
+        yield from kept_on(values, _NOT_ISSUED, "cainjector.enabled")
+        yield from kept_off(
+            values,
+            _NOT_ISSUED,
+            "disableAutoApproval",
+            "config.namespace",
+            "config.controllers",
+            "webhook.url.host",
+        )
+        message = "lets the first Issuer be sent before the webhook can take it. Remove it."
+        yield from kept_on(values, message, "startupapicheck.enabled")
+        message = "needs a kind that Kubernetes no longer has. Remove it."
+        yield from kept_off(values, message, "global.podSecurityPolicy.enabled")
+        signers = at(values, "approveSignerNames")
+        if signers and signers is not UNSET and not {str(name) for _, name in entries(signers)} >= _SIGNERS:
+            message = f"leaves the platform's requests unapproved. Add {' and '.join(sorted(_SIGNERS))}."
+            yield Problem("values.approveSignerNames", NOT_SHOWN, message)
+        for path, flag in entries(at(values, "extraArgs"), ("values", "extraArgs")):
+            if _NARROWING_FLAG.match(str(flag)):
+                yield Problem(path, flag, _NOT_ISSUED)
+
+    @rule
+    def _values_can_be_rendered(self) -> Iterator[Problem]:
+        yield from stays_text(self.values, _QUOTED)
+        objects = self.values.get("extraObjects") or []
+        if not isinstance(objects, list) or not all(isinstance(each, str) for each in objects):
+            message = "must be a list of texts for this chart. Start each manifest with `- |`."
+            yield Problem("values.extraObjects", NOT_SHOWN, message)

@@ -1,0 +1,110 @@
+"""Reading a user's Helm values, and the checks that hold for every chart.
+
+These refuse what would undo the platform's wiring. What the values expose or grant is for the policy pack.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .problems import NOT_SHOWN, Key, Problem
+
+UNSET = NOT_SHOWN
+RENAMES = "renames what selectors and outputs refer to. Remove it."
+NO_RIGHTS = "leaves the pods without the account or the rights that they run with. Remove it."
+
+# Helm indents a text at line feeds only, and YAML starts a new line at these too.
+_OTHER_LINE_BREAK = re.compile(r"\r(?!\n)|[\x85\u2028\u2029]")
+_RELEASE_FIELD = re.compile(r"\{\{-? *\.Release\.\w+ *-?\}\}")
+
+Values = Mapping[str, Any]
+
+
+def at(values: Values, path: str) -> Any:
+    """What `values` puts at `path`: None also where it wipes a whole branch, and UNSET for no change."""
+    value: Any = values
+    for step in path.split("."):
+        if not isinstance(value, Mapping):
+            return None
+        if step not in value:
+            return UNSET
+        value = value[step]
+    return value
+
+
+def entries(value: object, path: Key = ()) -> Iterator[tuple[Key, object]]:
+    """Everything nested in `value`, with its path."""
+    if isinstance(value, Mapping | list):
+        for step, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield (*path, step), item
+            yield from entries(item, (*path, step))
+
+
+def is_on(values: Values, path: str) -> bool:
+    """As a template asks, to which the text "false" is on."""
+    value = at(values, path)
+    return value is not UNSET and bool(value)
+
+
+def problem(values: Values, path: str, message: str) -> Problem:
+    return Problem(f"values.{path}", at(values, path), message)
+
+
+def fixed(values: Values, path: str, expected: object, message: str) -> Iterator[Problem]:
+    if at(values, path) not in (UNSET, expected):
+        yield problem(values, path, message)
+
+
+def only(values: Values, path: str, allowed: object, message: str) -> Iterator[Problem]:
+    """For a key whose absence is fine too."""
+    if is_on(values, path) and str(at(values, path)) != str(allowed):
+        yield problem(values, path, message)
+
+
+def kept_on(values: Values, message: str, *paths: str) -> Iterator[Problem]:
+    yield from (problem(values, path, message) for path in paths if not at(values, path))
+
+
+def kept_off(values: Values, message: str, *paths: str) -> Iterator[Problem]:
+    # Not shown, since some of these hold keys.
+    yield from (Problem(f"values.{path}", NOT_SHOWN, message) for path in paths if is_on(values, path))
+
+
+def kept_running(values: Values, *paths: str) -> Iterator[Problem]:
+    for path in paths:
+        if at(values, path) in (0, "0"):
+            yield problem(
+                values, path, "runs no pod, and what comes after the chart needs one. Use 1 or more."
+            )
+
+
+def own_variables(values: Values, path: str, names: str) -> Iterator[Problem]:
+    """Refuses a variable whose name matches `names`. A chart lists them, or maps each name to its value."""
+    stated = at(values, path)
+    for step, item in ((key[0], item) for key, item in entries(stated) if len(key) == 1):
+        name = item.get("name") if isinstance(stated, list) and isinstance(item, Mapping) else step
+        if re.fullmatch(names, str(name)):
+            message = f"sets {name}, which overrides what the platform wires. Remove that variable."
+            yield Problem(("values", *path.split("."), step), NOT_SHOWN, message)
+
+
+def stays_text(values: Values, quoted: str) -> Iterator[Problem]:
+    """A chart pastes most values into YAML bare, where a second line or a template can add any object.
+
+    `quoted` matches the dotted paths under which this chart quotes or indents what it is given.
+    """
+    for path, value in entries(values):
+        key, text = str(path[-1]), value if isinstance(value, str) else ""
+        dotted = ".".join(step for step in path if isinstance(step, str))
+        if _OTHER_LINE_BREAK.search(key + text) or "\n" in key:
+            message = "holds a character that YAML takes for a line break. Remove it."
+        elif ("\n" in text.rstrip("\r\n") or is_template(key + text)) and not re.search(quoted, dotted):
+            message = "is pasted into a manifest as it is. Write it on one line, with no {{ template }}."
+        else:
+            continue
+        yield Problem(("values", *path), NOT_SHOWN, message)
+
+
+def is_template(text: str) -> bool:
+    """The release's own name or namespace does not count."""
+    return "{{" in _RELEASE_FIELD.sub("", text)

@@ -1,0 +1,87 @@
+"""What `extraConfig` may not say. The agents read it last, so it overrides all that the chart writes."""
+
+import json
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import Any
+
+from ..common.problems import NOT_SHOWN, Problem
+from ..common.values import UNSET, Values, at, is_template
+
+_SERVERS = "server.extraConfig"
+_ANY = None
+_RUNS_COMMANDS = "lets commands be run on the agents"
+_OWN_KEYS = "takes the place of the keys that this stack supplies"
+_OWN_CLUSTER = "overrides how the servers find and know one another"
+_CLIENT_CERTIFICATES = "demands client certificates, which no browser or load balancer presents"
+_OLD_TLS = "fails the load balancer's health check, which needs TLS 1.2"
+OPEN_API = "opens the API to callers with no token"
+
+# Patterns of dotted options, their harmful value, and why.
+Harms = tuple[tuple[str, bool | str | None, str], ...]
+_ON_ANY_AGENT: Harms = (
+    ("enable_script_checks enable_local_script_checks", True, _RUNS_COMMANDS),
+    ("disable_remote_exec", False, _RUNS_COMMANDS),
+    ("acl.tokens.default acl_token", _ANY, "lends a token to callers who have none"),
+    ("encrypt acl.tokens.initial_management acl.tokens.master acl_master_token", _ANY, _OWN_KEYS),
+)
+_ON_SERVERS: Harms = (
+    ("ca_file ca_path cert_file key_file tls.defaults.*_file tls.internal_rpc.*_file", _ANY, _OWN_KEYS),
+    ("bootstrap", True, _OWN_CLUSTER),
+    ("server", False, _OWN_CLUSTER),
+    ("bootstrap_expect datacenter domain node_id node_name ports.server ports.serf_lan", _ANY, _OWN_CLUSTER),
+    ("data_dir", _ANY, "moves the servers' data off their volumes"),
+    ("ports.http ports.https", _ANY, "overrides what ui.mode decides"),
+)
+_BEHIND_THE_UI: Harms = (
+    ("acl.enabled", False, OPEN_API),
+    ("acl.default_policy acl.down_policy acl_default_policy", "allow", OPEN_API),
+    ("verify_incoming verify_incoming_https", True, _CLIENT_CERTIFICATES),
+    ("tls.https.verify_incoming tls.defaults.verify_incoming", True, _CLIENT_CERTIFICATES),
+    ("tls.https.tls_min_version tls.defaults.tls_min_version", "TLSv1_3", _OLD_TLS),
+    ("ui_config.enabled", False, "turns the UI off"),
+)
+
+
+def harmful_options(values: Values, *, has_ui: bool) -> Iterator[Problem]:
+    """The config may hold tokens, so it is never shown."""
+    servers = _ON_ANY_AGENT + _ON_SERVERS + (_BEHIND_THE_UI if has_ui else ())
+    for path, harms in (_SERVERS, servers), ("client.extraConfig", _ON_ANY_AGENT):
+        if (options := _options(at(values, path))) is None:
+            message = (
+                """must be a string of JSON, with no template. Write it like '{"log_level": "DEBUG"}'."""
+            )
+            yield Problem(f"values.{path}", NOT_SHOWN, message)
+        for name, value in options or ():
+            for patterns, harmful, harm in harms:
+                if any(fnmatchcase(name, pattern) for pattern in patterns.split()) and _is(value, harmful):
+                    yield Problem(
+                        f"values.{path}", NOT_SHOWN, f"sets {name}, which {harm}. Remove that option."
+                    )
+
+
+def _is(value: object, harmful: object) -> bool:
+    return harmful is _ANY or str(value).lower() == str(harmful).lower()
+
+
+def _options(text: Any) -> list[tuple[str, Any]] | None:
+    """Each option by dotted name, or None if `text` is not a JSON object in a string."""
+    if text is UNSET or text is None:
+        return []
+    try:
+        config = json.loads(text)
+    except (TypeError, ValueError):
+        return None
+    return list(_leaves(config, ())) if isinstance(config, dict) and not is_template(text) else None
+
+
+def _leaves(node: Any, path: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+    # Consul reads keys in any case, and a block also as a list of one.
+    if isinstance(node, dict):
+        for key, item in node.items():
+            yield from _leaves(item, (*path, key.lower()))
+    elif isinstance(node, list):
+        for item in node:
+            yield from _leaves(item, path)
+    else:
+        yield ".".join(path), node

@@ -1,0 +1,118 @@
+"""The way by which this run, and the next, reach the cluster."""
+
+from collections.abc import Iterator
+
+from ..common.fields import PRIVATE_RANGES, overlap, within
+from ..routes import reach_endpoint
+from .change import Change, Destructive, Impossible, Run
+from .deployed import RELEASE, at
+
+_HOSTED = "the hosted service"
+_OTHER_ROUTE = "First deploy by another route: cluster.publicAccessCidrs or cluster.privateAccess.cidrs."
+
+
+def tailnet(run: Run) -> Iterator[Change]:
+    cluster, settings = run.settings.cluster, run.settings.tailscale
+    only_route = cluster.private_access.tailnet and not cluster.has_outside_route
+    if only_route and not run.deployed.all("tailscale", "Connector"):
+        message = f"is the only route, but a Connector cannot install itself. {_OTHER_ROUTE}"
+        yield Impossible("cluster.privateAccess.tailnet", "no Connector", "true", message)
+    elif only_route and not _connectors_carry_on(run):
+        message = (
+            f"is the only route, but no running Connector routes {', '.join(run.network.cidrs)} and goes on "
+            "doing so. Deploy the new Connector or route first, and take the old way in away in a later run."
+        )
+        yield Impossible("cluster.privateAccess.tailnet", "the running Connectors", "others", message)
+
+    release = run.deployed.one("tailscale", RELEASE)
+    if settings is None or release is None:
+        return
+    old, new = at(release, "values.loginServer") or _HOSTED, settings.login_server or _HOSTED
+    if old != new and only_route:
+        message = f"would cut the route that this run uses. {_OTHER_ROUTE}"
+        yield Impossible("tailscale.loginServer", old, new, message)
+    elif old != new:
+        message = "takes every device off its tailnet, and the old server keeps their records."
+        yield Destructive("tailscale.loginServer", old, new, message)
+
+
+def _connectors_carry_on(run: Run) -> bool:
+    """The endpoint closes before a Connector changes, and a new one waits for its route's approval."""
+    wanted = run.settings.tailscale.connectors if run.settings.tailscale else {}
+    running = {
+        name: routes
+        for each in run.deployed.all("tailscale", "Connector").values()
+        if (name := at(each, "metadata.name")) in wanted
+        and (routes := at(each, "spec.subnetRouter.advertiseRoutes"))
+        and any(overlap(route, cidr) for route in routes for cidr in run.network.cidrs)
+    }
+    before = [route for routes in running.values() for route in routes]
+    after = [route for name in running for route in wanted[name].routes]
+    return reach_endpoint(before, run.network) and reach_endpoint(after, run.network)
+
+
+def outside_routes(run: Run) -> Iterator[Change]:
+    cluster = run.settings.cluster
+    access = cluster.private_access
+    if run.deployed.has_kubernetes_objects and not (cluster.has_outside_route or access.tailnet):
+        message = (
+            "leaves no route by which to delete the objects in the cluster. Keep the route for this run, "
+            "and remove it in the next."
+        )
+        yield Impossible("cluster.publicAccessCidrs", "a route", "none", message)
+    elif not _rests_on_an_untried_route(run):
+        return
+    elif not access.cidrs:
+        message = (
+            "is the only route, but no security group can be in a VPC that this run makes. First deploy "
+            "with cluster.publicAccessCidrs, or with only the network and cluster sections."
+        )
+        yield Impossible(
+            "cluster.privateAccess.securityGroupIds", "none", ",".join(access.security_group_ids), message
+        )
+    elif not any(within(cidr, *PRIVATE_RANGES) for cidr in access.cidrs):
+        message = (
+            "is the only route, but the private endpoint never sees a caller from the internet. Move the "
+            "ranges to cluster.publicAccessCidrs, unless your own network routes them to the VPC."
+        )
+        yield Destructive("cluster.privateAccess.cidrs", "untried", ",".join(sorted(access.cidrs)), message)
+
+
+def doubts(run: Run) -> Iterator[str]:
+    """What only the user's own network can settle."""
+    access = run.settings.cluster.private_access
+    if _rests_on_an_untried_route(run) and any(within(cidr, *PRIVATE_RANGES) for cidr in access.cidrs):
+        yield (
+            f"eks-platform:cluster.privateAccess.cidrs: is the only route, and lies outside the VPC's "
+            f"{', '.join(run.network.cidrs)}. Unless a peering, a transit gateway or a VPN joins the two, "
+            "the run stops at the first Kubernetes object. Keep another route until this one works."
+        )
+    if access.security_group_ids and not _vpc_exists(run):
+        yield (
+            "eks-platform:cluster.privateAccess.securityGroupIds: no security group can be in a VPC that "
+            "this run makes, and AWS refuses a rule for one elsewhere. Add them once the VPC exists."
+        )
+
+
+def _vpc_exists(run: Run) -> bool:
+    return bool(run.settings.network.vpc_id or run.deployed.one("network", "aws:ec2/vpc:Vpc"))
+
+
+def _rests_on_an_untried_route(run: Run) -> bool:
+    """Whether every stated route comes from outside the VPC, and no earlier run had only those."""
+    cluster = run.settings.cluster
+    access = cluster.private_access
+    if (
+        not (run.settings.uses_kubernetes and cluster.has_outside_route)
+        or cluster.public_access_cidrs
+        or any(overlap(cidr, own) for cidr in access.cidrs for own in run.network.cidrs)
+        or (access.security_group_ids and _vpc_exists(run))
+        or (access.tailnet and _connectors_carry_on(run))
+    ):
+        return False
+    rules = run.deployed.all("cluster", "SecurityGroupIngressRule").values()
+    sources = {each.get("cidrIpv4") or each.get("referencedSecurityGroupId") for each in rules}
+    was_public = at(run.deployed.cluster, "vpcConfig.endpointPublicAccess")
+    return bool(
+        was_public or not run.deployed.has_kubernetes_objects or not sources or sources - set(access.cidrs)
+    )

@@ -1,0 +1,86 @@
+"""The `loadBalancerController` section."""
+
+import re
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from ..common.fields import HelmValues
+from ..common.problems import Problem
+from ..common.settings import Settings, rule
+from ..common.values import (
+    NO_RIGHTS,
+    RENAMES,
+    at,
+    entries,
+    fixed,
+    kept_off,
+    kept_on,
+    kept_running,
+    only,
+    own_variables,
+    stays_text,
+)
+from .service import CLASS
+
+_QUOTED = r"[aA]nnotations\b|^(webhookTLS|extraVolumes)\b"
+_GATES = ("values", "controllerConfig", "featureGates")
+_UNSERVED = "keeps the controller from building the platform's load balancers. Remove it."
+_NEEDED_GATES = {
+    "NLBSecurityGroup": "builds load balancers with no security group, which ignore sourceRanges. Remove it.",
+    "EnableServiceController": _UNSERVED,
+    "EnableIPTargetType": _UNSERVED,
+}
+# As Go reads them.
+_TRUE, _FALSE = ("1", "t", "true"), ("0", "f", "false")
+
+
+class ControllerSettings(Settings):
+    """The AWS Load Balancer Controller, which is installed when a section needs it."""
+
+    values: HelmValues = Field(default_factory=dict)
+    """Helm values, merged last. Those that undo the platform's wiring are refused."""
+
+    def misplaced(self, cluster_name: str, region: str, vpc_id: str | None) -> Iterator[Problem]:
+        """`vpc_id` is None until the VPC exists."""
+        for path, ours in {
+            "clusterName": cluster_name,
+            "region": region,
+            "vpcId": vpc_id or object(),
+        }.items():
+            yield from fixed(self.values, path, ours, "is not this stack's, which is set for you. Remove it.")
+
+    @rule
+    def _values_keep_it_serving(self) -> Iterator[Problem]:
+        values = self.values
+        for path in ("nameOverride", "fullnameOverride"):
+            yield from only(values, path, "aws-load-balancer-controller", RENAMES)
+        yield from only(values, "loadBalancerClass", CLASS, _UNSERVED)
+        yield from kept_off(values, _UNSERVED, "watchNamespace")
+        yield from kept_running(values, "replicaCount")
+        yield from stays_text(values, _QUOTED)
+
+    @rule
+    def _values_keep_its_identity(self) -> Iterator[Problem]:
+        values = self.values
+        account = ("create", "automountServiceAccountToken")
+        yield from kept_on(values, NO_RIGHTS, "rbac.create", *(f"serviceAccount.{key}" for key in account))
+        other_role = "takes the place of the role that the platform gives the controller. Remove it."
+        yield from kept_off(values, other_role, "envSecretName")
+        for path, role in entries(at(values, "serviceAccount.annotations")):
+            if path == ("eks.amazonaws.com/role-arn",):
+                yield Problem(("values", "serviceAccount", "annotations", *path), role, other_role)
+        credentials = r"AWS_(\w*ACCESS_KEY\w*|SESSION_TOKEN|PROFILE|ROLE_ARN|WEB_IDENTITY\w+|CONTAINER\w+)"
+        yield from own_variables(values, "env", credentials)
+        message = "would put a private key in the state. Remove webhookTLS: the chart makes its own."
+        yield from kept_off(values, message, "webhookTLS.key")
+
+    @rule
+    def _gates_keep_source_ranges(self) -> Iterator[Problem]:
+        for path, value in entries(at(self.values, "controllerConfig.featureGates"), _GATES):
+            # The chart joins them with commas, so one gate could carry another.
+            name, switch = str(path[-1]), str(value).strip().lower()
+            if not re.fullmatch(r"[A-Za-z]\w*", name) or (value is not None and switch not in _TRUE + _FALSE):
+                yield Problem(path, value, "is not one feature gate. Write it like EnableRGTAPI: true.")
+            elif name in _NEEDED_GATES and switch in _FALSE:
+                yield Problem(path, value, _NEEDED_GATES[name])

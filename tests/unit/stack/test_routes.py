@@ -1,0 +1,105 @@
+"""Whether a stated route reaches the endpoint, on day one and after an edit."""
+
+import pytest
+
+from components.common.problems import Refusal
+from components.guard.change import Run
+from components.guard.deployed import Deployed
+from components.guard.routes import doubts, outside_routes, tailnet
+from components.network.survey import Survey
+from components.routes import tailnet_problems
+from tests.support.stacks import DEPLOYER, minimal, stack_of
+
+VPC = Survey(("10.0.0.0/16",), (), private_ranges=("10.0.0.0/18", "10.0.64.0/18", "10.0.128.0/18"))
+WHOLE, OTHER, VPN, OFFICE = "10.0.0.0/16", "10.1.0.0/16", "192.168.0.0/16", "203.0.113.0/24"
+
+
+def stack(connectors=None, public=(), **private):
+    config = minimal(publicAccessCidrs=list(public), privateAccess=private)
+    routed = {name: {"routes": routes} for name, routes in (connectors or {}).items()}
+    return stack_of(config | {"tailscale": {"connectors": routed}})
+
+
+def deployed(connectors=None, public=False, cidrs=()):
+    resources = {
+        "network:Network$aws:ec2/vpc:Vpc::a": {"cidrBlock": WHOLE},
+        "cluster:Cluster$aws:eks/cluster:Cluster::a": {"vpcConfig": {"endpointPublicAccess": public}},
+        "tailscale:Tailscale$kubernetes:core/v1:Namespace::a": {},
+    }
+    for cidr in cidrs:
+        resources[f"cluster:Cluster$aws:vpc/securityGroupIngressRule:SecurityGroupIngressRule::{cidr}"] = {
+            "cidrIpv4": cidr
+        }
+    for name, routes in (connectors or {}).items():
+        connector = {"metadata": {"name": name}, "spec": {"subnetRouter": {"advertiseRoutes": routes}}}
+        resources[f"tailscale:Tailscale$kubernetes:tailscale.com/v1alpha1:Connector::{name}"] = connector
+    return Deployed({f"urn:pulumi:dev::p::eks-platform:{key}": each for key, each in resources.items()})
+
+
+def outcome(wanted, state):
+    run = Run(wanted, state, "a", (), DEPLOYER, VPC)
+    return [type(change).__name__ for change in (*tailnet(run), *outside_routes(run))] + ["Warning"] * len(
+        list(doubts(run))
+    )
+
+
+@pytest.mark.parametrize(
+    ("connectors", "reaches"),
+    [
+        ({"a": [WHOLE]}, True),
+        ({"a": ["10.0.0.0/8"]}, True),
+        ({"a": ["10.0.0.0/17"], "b": ["10.0.128.0/19", "10.0.160.0/19"]}, True),
+        ({"a": [OTHER]}, False),
+        ({"a": ["10.0.0.0/17"]}, False),
+        ({"a": ["10.0.192.0/18", "172.20.0.0/16"]}, False),
+    ],
+)
+def test_the_connectors_must_route_every_private_subnet(connectors, reaches):
+    problems = list(tailnet_problems(stack(connectors, [OFFICE], tailnet=True).settings, VPC))
+    assert [WHOLE in problem.message for problem in problems] == ([] if reaches else [True])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ({"a": [WHOLE]}, {"a": [WHOLE, VPN]}, []),
+        ({"a": [WHOLE], "b": [WHOLE]}, {"b": [WHOLE]}, []),
+        ({"a": [OTHER]}, {"a": [WHOLE]}, ["Impossible"]),
+        ({"a": [OTHER]}, {"a": [OTHER], "b": [WHOLE]}, ["Impossible"]),
+        ({"a": [WHOLE]}, {"b": [WHOLE]}, ["Impossible"]),
+        ({"a": [WHOLE]}, {"a": [OTHER], "b": [WHOLE]}, ["Impossible"]),
+    ],
+)
+def test_the_only_route_must_be_running_and_stay(before, after, expected):
+    assert outcome(stack(after, tailnet=True), deployed(before)) == expected
+    assert outcome(stack(after, [OFFICE], tailnet=True), deployed(before)) == []
+
+
+@pytest.mark.parametrize(
+    ("private", "state", "expected"),
+    [
+        ({"cidrs": ["10.0.4.0/24"]}, Deployed(), []),
+        ({"cidrs": [VPN]}, Deployed(), ["Warning"]),
+        ({"cidrs": [VPN]}, deployed(public=True, cidrs=[VPN]), ["Warning"]),
+        ({"cidrs": [VPN]}, deployed(cidrs=[WHOLE]), ["Warning"]),
+        ({"cidrs": [VPN]}, deployed(cidrs=[VPN]), []),
+        ({"cidrs": [OFFICE]}, Deployed(), ["Destructive"]),
+        ({"cidrs": [OFFICE]}, deployed(public=True), ["Destructive"]),
+        ({"cidrs": [OFFICE]}, deployed(cidrs=[OFFICE]), []),
+        ({"securityGroupIds": ["sg-01"]}, Deployed(), ["Impossible", "Warning"]),
+        ({"securityGroupIds": ["sg-01"]}, deployed(public=True), []),
+    ],
+)
+def test_a_route_from_outside_the_vpc_is_doubted_until_a_run_has_used_it(private, state, expected):
+    assert outcome(stack(**private), state) == expected
+
+
+def test_the_last_route_cannot_go_together_with_the_objects():
+    assert outcome(stack_of(minimal()), deployed(public=True)) == ["Impossible"]
+    assert outcome(stack_of(minimal(publicAccessCidrs=[OFFICE])), deployed(public=True)) == []
+
+
+@pytest.mark.parametrize("route", [{"public": ["127.0.0.1/32"]}, {"cidrs": ["169.254.0.0/16"]}])
+def test_a_range_that_is_never_routed_is_refused(route):
+    with pytest.raises(Refusal, match="never routed"):
+        stack(**route)
