@@ -2,13 +2,17 @@ STACK ?= dev
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: preview up setup test test-live lint bench docs lock
+.PHONY: preview charts up setup test test-live lint bench docs lock
 
 preview: setup  ## Plan a stack offline, under the policy pack
 	@$(BIN)/eks-platform preview --stack "$(STACK)"
 
+charts: setup  ## Download the stack's charts, for the policy pack to render
+	@$(BIN)/eks-platform charts --stack "$(STACK)"
+
 up: setup  ## Deploy a stack to AWS, under the policy pack
 	$(if $(filter file,$(origin STACK)),$(error Name the stack: make up STACK=dev))
+	@$(BIN)/eks-platform charts --stack "$(STACK)" || echo "warning: a chart that is missing is judged by its values alone." >&2
 	PATH="$$($(BIN)/eks-platform pulumi-path):$$PATH" pulumi up --stack "$(STACK)" --policy-pack policies $(FLAGS)
 
 setup: .venv/runtime-installed

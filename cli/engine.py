@@ -32,6 +32,7 @@ from .tools import cache
 _PASSPHRASE = "offline"
 _SALT = "v1:hsAgIQX9p60=:v1:YZyhB0u+YAppfJsF:gSPoby8r+PEQtFXExvf/6mfKjZvlQQ=="
 _NOT_INHERITED = ("PULUMI_", "AWS_", "KUBE", "HELM_", "OTEL_", "VIRTUAL_ENV")
+_FOLDERS = ("CHARTS_DIR", "XDG_CACHE_HOME")
 
 # The language host runs `pip list` to learn which plugins to download. There are none to download,
 # the call takes a second, and an environment made by uv or pipx has no pip.
@@ -121,6 +122,8 @@ class OfflineStack:
             for name, value in os.environ.items()
             if not name.startswith(_NOT_INHERITED) and not name.lower().endswith("_proxy")
         }
+        # The pack runs in another folder.
+        inherited |= {name: os.path.abspath(inherited[name]) for name in _FOLDERS if inherited.get(name)}
         return inherited | {
             "PATH": os.pathsep.join([str(self.pulumi), *os.get_exec_path()]),
             "PULUMI_HOME": str(self.home),

@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from .errors import SetupError
+from .errors import SetupError, StackFileError
 
 app = typer.Typer(
     help="A secure EKS cluster from one stack file.",
@@ -18,6 +18,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+Stack = Annotated[str, typer.Option("--stack", "-s", help="Reads Pulumi.STACK.yaml.")]
 
 
 class Format(StrEnum):
@@ -28,7 +30,7 @@ class Format(StrEnum):
 
 @app.command()
 def preview(
-    stack: Annotated[str, typer.Option("--stack", "-s", help="Reads Pulumi.STACK.yaml.")] = "dev",
+    stack: Stack = "dev",
     base: Annotated[
         str | None,
         typer.Option(metavar="GIT_REV", help="Plan against this revision, as if it were deployed."),
@@ -69,6 +71,34 @@ def preview(
 
 
 @app.command()
+def charts(stack: Stack = "dev") -> None:
+    """Download the charts that the stack installs, so that the policy pack can render them.
+
+    Exits 0 if all are at hand, 1 if the stack file is refused, and 2 if one could not be had.
+    """
+    from .charts import charts_in, download
+    from .preview import registered
+    from .report import printable
+
+    def tell(line: str) -> None:
+        typer.echo(printable(line), err=True)
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        plan = registered(Path.cwd(), stack, tell)
+        if plan.exit_code:
+            _stop(printable("\n".join(plan.errors)), 2 if plan.broken else 1)
+        failures = list(download(charts_in(plan), Path.cwd(), tell))
+    except StackFileError as error:
+        _stop(str(error), 1)
+    except (SetupError, OSError) as error:
+        _stop(str(error))
+    if failures:
+        advice = "Check the network, or put each chart in a folder of its name under CHARTS_DIR."
+        _stop(printable("\n  ".join([f"Not every chart could be downloaded. {advice}", *failures])))
+
+
+@app.command()
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Created if it is missing.")]) -> None:
     """Write a small Pulumi project that uses eks-platform."""
     from .scaffold import UNKNOWN_SOURCE, requirement, write_project
@@ -94,6 +124,6 @@ def pulumi_path() -> None:
         _stop(str(error))
 
 
-def _stop(message: str) -> NoReturn:
+def _stop(message: str, exit_code: int = 2) -> NoReturn:
     typer.echo(f"error: {message}", err=True)
-    raise typer.Exit(2)
+    raise typer.Exit(exit_code)

@@ -1,7 +1,8 @@
 """The offline preview: alone as a first deployment, or against a base revision."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from . import revision, scaffold
@@ -13,9 +14,11 @@ from .project import PACK, Project
 from .report import Report
 from .stack_file import StackFile
 from .standins.scenario import Scenario
-from .tools import pulumi_folder
+from .tools import helm_program, pulumi_folder
 
 Tell = Callable[[str], None]
+NO_HELM = "Helm is not installed"
+"""As the pack says it."""
 
 
 def preview(folder: Path, stack: str, base: str | None, pack: Path | None, tell: Tell, count: Tell) -> Report:
@@ -26,19 +29,19 @@ def preview(folder: Path, stack: str, base: str | None, pack: Path | None, tell:
         file = StackFile.read(project.stack_path(stack))
         if pack and not (pack / "PulumiPolicy.yaml").is_file():
             raise SetupError(f"--policy-pack {pack} has no PulumiPolicy.yaml. Name the pack's folder.")
-        with tempfile.TemporaryDirectory(prefix="eks-platform-", ignore_cleanup_errors=True) as temporary:
-            scratch = Path(temporary).resolve()
-            offline = OfflineStack(scratch, stack, pulumi_folder(tell), project.python)
+        with _offline(project, stack, tell) as offline:
             before = _bring_up(project, offline, report, tell, count) if base is not None else None
             if not pack and not project.has_pack:
                 report.notes.append(f"There is no {PACK}/, so the built-in rules ran, with no exemptions.")
-                pack = scaffold.write_pack(scratch / "built-in")
+                pack = scaffold.write_pack(offline.scratch / "built-in")
 
             tell(f"Planning stack {stack} offline, under the policy pack")
             offline.load(project, pack)
             offline.configure(file)
             scenario = _counting(scenario_for(file.config, before, project.settings.get("config")), count)
             report.outcome = offline.run(scenario, "preview", f"--policy-pack={PACK}")
+            if _got_helm_for(report, tell):
+                report.outcome = offline.run(scenario, "preview", f"--policy-pack={PACK}")
             report.outcome.errors = [
                 e.replace(str(offline.folder), str(folder)) for e in report.outcome.errors
             ]
@@ -47,6 +50,34 @@ def preview(folder: Path, stack: str, base: str | None, pack: Path | None, tell:
     except (SetupError, OSError) as error:
         report.outcome = Outcome(2, errors=[str(error)], broken=True)
     return report
+
+
+def registered(folder: Path, stack: str, tell: Tell) -> Outcome:
+    """What the stack is made of, with no pack to judge it."""
+    project = Project.at(folder)
+    file = StackFile.read(project.stack_path(stack))
+    with _offline(project, stack, tell) as offline:
+        offline.load(project)
+        offline.configure(file.opened() or file)
+        return offline.run(scenario_for(file.config, inherited=project.settings.get("config")), "preview")
+
+
+@contextmanager
+def _offline(project: Project, stack: str, tell: Tell) -> Iterator[OfflineStack]:
+    with tempfile.TemporaryDirectory(prefix="eks-platform-", ignore_cleanup_errors=True) as temporary:
+        yield OfflineStack(Path(temporary).resolve(), stack, pulumi_folder(tell), project.python)
+
+
+def _got_helm_for(report: Report, tell: Tell) -> bool:
+    """Only the pack knows whether there is a chart to render, so Helm is installed once it asks."""
+    if not any(NO_HELM in violation.message for violation in report.outcome.violations):
+        return False
+    try:
+        helm_program(tell)
+    except SetupError as error:
+        report.notes.append(str(error))
+        return False
+    return True
 
 
 def _bring_up(
@@ -76,6 +107,11 @@ def _bring_up(
     # No pack: the base stands for what is deployed, whatever today's rules think of it.
     scenario = scenario_for(file.config, inherited=old.settings.get("config"))
     outcome = offline.run(_counting(scenario, count), "up", "--skip-preview")
+    # A stack that is reached through its own Connector got there in two runs.
+    if outcome.exit_code and not outcome.broken and (opened := file.opened()):
+        for step in (opened, file):
+            offline.configure(step)
+            outcome = offline.run(scenario, "up", "--skip-preview")
     if outcome.exit_code:
         raise _unusable(base, outcome.errors)
     return file.config

@@ -28,6 +28,8 @@ TOO_LARGE = (
 # These name a key service or Pulumi ESC, and an offline run reaches neither.
 _REPLACED_KEYS = ("encryptionsalt", "encryptedkey", "secretsprovider", "environment")
 _STRING, _MAPPING = "tag:yaml.org,2002:str", "tag:yaml.org,2002:map"
+_SEQUENCE = "tag:yaml.org,2002:seq"
+_PUBLIC = "publicAccessCidrs"
 _DEEPEST = 100
 _ESCAPED_BY_GO = {ord(letter): f"\\u{ord(letter):04x}" for letter in "<>&\u2028\u2029"}
 _ROOM_FOR_SECRETS = 512
@@ -81,10 +83,21 @@ class StackFile:
         """Every scalar is the text in the file."""
         return self.data.get("config") or {}
 
+    def opened(self) -> "StackFile | None":
+        """The file with a public endpoint, as a first deployment needs some route from outside. None if it
+        has one."""
+        root = yaml.compose(self.text, _Loader) or MappingNode(_MAPPING, [])
+        cluster = _child(_child(root, "config"), f"{NAMESPACE}:cluster")
+        if not isinstance(cluster, MappingNode) or self.config[f"{NAMESPACE}:cluster"].get(_PUBLIC):
+            return None
+        cluster.value = [pair for pair in cluster.value if pair[0].value != _PUBLIC]
+        cluster.value.append((_text(_PUBLIC), SequenceNode(_SEQUENCE, [_text("203.0.113.0/24")])))
+        return StackFile.parse(_serialized(root))
+
     def offline_copy(self, salt: str, encrypt: Encrypt, secrets: Mapping[str, str], fill: bool = True) -> str:
         """The file under our own key. `secrets` are set, and with `fill` so are those that are missing."""
         root = yaml.compose(self.text, _Loader) or MappingNode(_MAPPING, [])
-        config = next((value for key, value in root.value if key.value == "config"), None)
+        config = _child(root, "config")
         if not isinstance(config, MappingNode):
             config = MappingNode(_MAPPING, [])
         root.value = [pair for pair in root.value if pair[0].value not in (*_REPLACED_KEYS, "config")]
@@ -100,8 +113,7 @@ class StackFile:
         encrypted = encrypt({value for _, value in ciphertexts})
         for node, value in ciphertexts:
             node.tag, node.value = _STRING, encrypted[value]
-        dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-        return str(yaml.serialize(root, Dumper=dumper, width=2**30))
+        return _serialized(root)
 
     def _has(self, section: str, *path: str) -> bool:
         value: Any = self.config
@@ -122,6 +134,15 @@ class StackFile:
             needed.append("temporalUiClientSecret")
         keys = [f"{NAMESPACE}:{key}" for key in needed]
         return {key: placeholder(key, "") for key in keys if key not in self.config}
+
+
+def _child(node: Node | None, name: str) -> Node | None:
+    pairs = node.value if isinstance(node, MappingNode) else ()
+    return next((value for key, value in pairs if key.value == name), None)
+
+
+def _serialized(root: Node) -> str:
+    return str(yaml.serialize(root, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper), width=2**30))
 
 
 def placeholder(key: str, ciphertext: str) -> str:

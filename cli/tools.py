@@ -1,4 +1,4 @@
-"""Find the Pulumi CLI, or install it."""
+"""Find the Pulumi CLI and Helm, or install them."""
 
 import asyncio
 import fcntl
@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from .errors import SetupError
@@ -14,7 +15,9 @@ from .errors import SetupError
 OLDEST_PULUMI = (3, 125, 0)
 # renovate: datasource=conda depName=conda-forge/pulumi-core
 PINNED_PULUMI = "3.125.0"
-PACKAGES = ("pulumi-core", "pulumi-sdk-python")
+# renovate: datasource=conda depName=conda-forge/kubernetes-helm
+PINNED_HELM = "4.2.0"
+PACKAGES = {"pulumi": ("pulumi-core", "pulumi-sdk-python"), "helm": ("kubernetes-helm",)}
 CHOSEN_FOLDER = "EKS_PLATFORM_PULUMI_DIR"
 
 
@@ -35,13 +38,23 @@ def pulumi_folder(tell: Callable[[str], None] = lambda _: None) -> Path:
     if (found := shutil.which("pulumi")) and _is_whole(Path(found)) and _is_recent(found):
         return Path(found).absolute().parent
 
-    prefix = cache() / f"pulumi-{PINNED_PULUMI}"
+    return _installed("Pulumi", PINNED_PULUMI, tell)
+
+
+def helm_program(tell: Callable[[str], None] = lambda _: None) -> str:
+    """The one on PATH, or our own. The policy pack looks in the same two places."""
+    return shutil.which("helm") or str(_installed("Helm", PINNED_HELM, tell) / "helm")
+
+
+def _installed(name: str, version: str, tell: Callable[[str], None]) -> Path:
+    prefix = cache() / f"{name.lower()}-{version}"
+    announce = partial(tell, f"Installing {name} {version} from conda-forge into {prefix}")
     try:
-        _install_once(prefix, tell)
+        _install_once(prefix, announce)
     except Exception as error:  # The errors of rattler have no common base.
         raise SetupError(
-            f"Could not install Pulumi {PINNED_PULUMI} from conda-forge into {prefix}: {error}\n"
-            "Check the network and that folder, or put the Pulumi CLI on PATH."
+            f"Could not install {name} {version} from conda-forge into {prefix}: {error}\n"
+            f"Check the network and that folder, or put the {name} CLI on PATH."
         ) from error
     return prefix / "bin"
 
@@ -66,7 +79,7 @@ def _is_recent(program: str) -> bool:
     return version is not None and tuple(map(int, version.groups())) >= OLDEST_PULUMI
 
 
-def _install_once(prefix: Path, tell: Callable[[str], None]) -> None:
+def _install_once(prefix: Path, announce: Callable[[], None]) -> None:
     complete = prefix / "complete"
     if complete.exists():
         return
@@ -75,21 +88,24 @@ def _install_once(prefix: Path, tell: Callable[[str], None]) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if complete.exists():
             return
-        tell(f"Installing Pulumi {PINNED_PULUMI} from conda-forge into {prefix}")
+        announce()
         shutil.rmtree(prefix, ignore_errors=True)  # What an interrupted run left.
         asyncio.run(_install(prefix))
         complete.touch()
 
 
 async def _install(prefix: Path) -> None:
+    """The folder's name says what goes into it."""
     import rattler  # Slow to import, and needed once.
 
+    name, _, version = prefix.name.partition("-")
+    packages = PACKAGES[name]
     records = await rattler.solve(
         ["conda-forge"],
-        [f"{package}=={PINNED_PULUMI}" for package in PACKAGES],
+        [f"{package}=={version}" for package in packages],
         gateway=rattler.Gateway(cache_dir=cache() / "conda" / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
-    # The language host also asks for conda's Python, but runs the project's own.
-    wanted = [record for record in records if record.name.normalized in PACKAGES]
+    # Pulumi's language host also asks for conda's Python, but runs the project's own.
+    wanted = [record for record in records if record.name.normalized in packages]
     await rattler.install(wanted, prefix, cache_dir=cache() / "conda" / "packages", show_progress=False)

@@ -39,6 +39,10 @@ jobs:
       - run: make setup
       - name: Put Pulumi on PATH
         run: .venv/bin/eks-platform pulumi-path >> "$GITHUB_PATH"
+      # `make up` does this itself.
+      - name: Download the charts, for the policy pack to render
+        if: inputs.operation != 'up'
+        run: .venv/bin/eks-platform charts --stack "$STACK" || echo "::warning::A chart is missing, and is judged by its values alone."
       - name: Check for the AWS CLI, which the EKS plugin and the kubeconfig call
         run: aws --version
       - uses: aws-actions/configure-aws-credentials@e6de054238d6b7531b4efff3b6587d9aade6a06c # v6.2.3

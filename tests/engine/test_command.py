@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.stacks import DEPLOYER
+
 COMMAND = Path(sys.executable).with_name("eks-platform")
 
 # Small, so that these tests are about the command. It needs no pack of its own.
@@ -207,3 +209,23 @@ def test_a_base_without_the_stack_is_a_first_deployment_and_a_broken_one_is_no_a
     code, answer = preview(small, "--base=--help")
     assert code == 2
     assert "names no commit" in answer["errors"][0]
+
+
+def test_a_base_that_is_reached_only_through_its_connector_comes_up_and_keeps_its_route(tmp_path):
+    """In an existing VPC, which the stand-ins put where the Connector's route says."""
+    assert command(tmp_path, "init", ".").returncode == 0
+    network = {"vpcId": "vpc-01", "privateSubnetIds": ["subnet-0a", "subnet-0b"]}
+    cluster = {"version": "1.36", "deployerRoleArn": DEPLOYER, "privateAccess": {"tailnet": True}}
+
+    def routed_by(name):
+        tailscale = {"connectors": {name: {"routes": ["172.20.0.0/16", "172.31.0.0/16"]}}}
+        config = {"accountId": "111122223333", "network": network, "cluster": cluster, "tailscale": tailscale}
+        ours = {f"eks-platform:{key}": value for key, value in config.items()}
+        (tmp_path / "Pulumi.dev.yaml").write_text(json.dumps({"config": {"aws:region": "eu-west-1", **ours}}))
+
+    routed_by("old")
+    commit(tmp_path)
+    routed_by("new")
+    exit_code, report = preview(tmp_path, "--base", "HEAD")
+    assert exit_code == 1
+    assert "no running Connector routes 172.31.0.0/16" in report["errors"][0]

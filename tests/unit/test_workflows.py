@@ -88,6 +88,9 @@ def test_one_failing_stack_fails_the_job_and_hides_no_other_report(tmp_path, sta
     assert done.returncode == status
     assert "preview --stack prod --base HEAD^1 --format markdown" in summary
     assert ("did not run" in summary) == ("broken" in stacks)
+    # A failed download only warns.
+    assert "charts --stack prod" in done.stdout
+    assert ("::warning::A chart of broken" in done.stdout) == ("broken" in stacks)
     assert "touch" not in summary + done.stderr
 
 

@@ -13,6 +13,7 @@ for file in Pulumi.*.yaml; do
   fi
   stack=${BASH_REMATCH[1]}
   report=$2/$stack.md
+  .venv/bin/eks-platform charts --stack "$stack" || echo "::warning::A chart of $stack is missing, and is judged by its values alone."
   .venv/bin/eks-platform preview --stack "$stack" --base "$1" --format markdown > "$report" || status=1
   # An empty report would leave the verdict of an earlier commit standing.
   [[ -s $report ]] || echo "The offline preview of \`$stack\` did not run. See the job's log." > "$report"

@@ -1,0 +1,81 @@
+"""Download the charts of a stack's releases, which is what lets the policy pack render them."""
+
+import hashlib
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import SetupError
+from .outcome import Outcome
+from .standins.kubernetes import RELEASE
+from .standins.values import at
+from .tools import cache, helm_program
+
+_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@|\?[^\s\"]+")
+
+
+@dataclass(frozen=True, order=True)
+class Chart:
+    name: str
+    version: str
+    repository: str
+
+    def __str__(self) -> str:
+        # An address may hold credentials.
+        return f"{self.name.partition('?')[0].rpartition('/')[2]} {self.version}".strip()
+
+    @property
+    def archive(self) -> Path:
+        """Where the pack looks for it."""
+        digest = hashlib.sha256("\n".join([self.repository, self.name, self.version]).encode()).hexdigest()
+        return cache() / "charts" / f"{digest[:32]}.tgz"
+
+
+def charts_in(plan: Outcome) -> list[Chart]:
+    releases = (resource.inputs for resource in plan.resources if resource.type == RELEASE)
+    paths = ("chart", "version", "repositoryOpts.repo")
+    return sorted({Chart(*(str(at(inputs, path) or "") for path in paths)) for inputs in releases})
+
+
+def download(charts: list[Chart], project: Path, tell: Callable[[str], None]) -> Iterator[str]:
+    """Yields what went wrong. One chart's failure does not keep the others out."""
+    helm = helm_program(tell) if charts else ""
+    for chart in charts:
+        given = Path(os.environ.get("CHARTS_DIR") or os.devnull, chart.name)
+        if (not chart.repository and os.path.exists(project / chart.name)) or os.path.isdir(
+            given / "templates"
+        ):
+            tell(f"{chart}: local")
+        elif chart.archive.exists():
+            tell(f"{chart}: cached")
+        else:
+            try:
+                _pull(helm, chart)
+                tell(f"{chart}: downloaded")
+            except (SetupError, OSError) as error:
+                yield f"{chart}: {error}"
+
+
+def _pull(helm: str, chart: Chart) -> None:
+    chart.archive.parent.mkdir(parents=True, exist_ok=True)
+    flags = [
+        f"--{flag}={value}"
+        for flag, value in (("repo", chart.repository), ("version", chart.version))
+        if value
+    ]
+    # Beside its place, so that no run sees half an archive.
+    with tempfile.TemporaryDirectory(dir=chart.archive.parent) as draft:
+        command = [helm, "pull", *flags, f"--destination={draft}", "--", chart.name]
+        try:
+            done = subprocess.run(
+                command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120
+            )
+        except subprocess.TimeoutExpired:
+            raise SetupError("its repository did not answer in two minutes.") from None
+        if done.returncode or not (pulled := list(Path(draft).iterdir())):
+            raise SetupError(_CREDENTIALS.sub("", " ".join(done.stderr.removeprefix("Error: ").split())))
+        pulled[0].replace(chart.archive)
