@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from .judge import EXEMPTION_POLICIES, INVALID
+from .platform_charts import NEEDS
 from .rule import Rule, built_in_rules, rule_modules, rules_in
 
 _INTRODUCTION = """\
@@ -13,6 +14,7 @@ _INTRODUCTION = """\
 The pack has {count} rules. [Policies](policies.md) says how to run it and how to exempt a resource.
 
 - **Judges**: a *resource*, before it is created, or the *stack*, once the plan is whole.
+- **In charts**: the level on a [rendered object](charts.md#what-the-pack-renders), if it is another.
 - **Unknown**: whether a value that preview cannot know is *refused*, or *deferred* to `up` with a warning.
 - **CIS**, **Hub**: the related controls of the CIS Amazon EKS Benchmark 1.8.0, as kube-bench numbers them,
   and of AWS Security Hub, for EKS only. A rule supports a control; it does not certify it.
@@ -27,10 +29,15 @@ def _lines() -> Iterator[str]:
     yield _INTRODUCTION.format(count=len(built_in_rules()))
     for module in rule_modules():
         yield f"## {(module.__doc__ or module.__name__).splitlines()[0]}\n"
-        yield "| Rule | Requires | Level | Judges | Unknown | CIS | Hub |\n|---|---|---|---|---|---|---|"
+        yield "| Rule | Requires | Level | In charts | Judges | Unknown | CIS | Hub |\n" + "|---" * 8 + "|"
         yield from map(_row, rules_in(module))
         yield ""
-    yield "## Exemptions\n\n| Policy | Meaning | Level |\n|---|---|---|"
+    yield "## What the platform's charts need\n\nThese findings on rendered objects are accepted.\n"
+    yield "| Chart | Objects | Rules | Why |\n|---|---|---|---|"
+    for need in NEEDS:
+        objects, rules = (", ".join(f"`{name}`" for name in names) for names in (need.objects, need.rules))
+        yield f"| {need.chart} | {objects} | {rules} | {need.reason} |"
+    yield "\n## Exemptions\n\n| Policy | Meaning | Level |\n|---|---|---|"
     for name, description in EXEMPTION_POLICIES.items():
         yield f"| `{name}` | {description} | {'mandatory' if name == INVALID else 'advisory'} |"
 
@@ -40,6 +47,7 @@ def _row(rule: Rule) -> str:
         f"`{rule.name}`",
         rule.description,
         "mandatory" if rule.mandatory else f"advisory. {rule.options['advisory']}",
+        rule.options.get("in_charts", ""),
         "resource" if rule.kinds else "stack",
         "refused" if rule.refuses_unknowns else "deferred",
         rule.options.get("cis", ""),

@@ -26,7 +26,10 @@ class Unknown(Enum):
 
 
 _unknowns_read: ContextVar[list[Field]] = ContextVar("unknowns_read")
-_YamlLoader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_YamlLoader: Any = type("Loader", (getattr(yaml, "CSafeLoader", yaml.SafeLoader),), {})
+# To Kubernetes these are text, and PyYAML would refuse a whole document for a bare = or a 13th month.
+for _tag in ("value", "timestamp"):
+    _YamlLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", yaml.SafeLoader.construct_yaml_str)
 _LONGEST_KEY = 100
 
 
@@ -41,17 +44,23 @@ def unknowns_read() -> Iterator[list[Field]]:
         _unknowns_read.reset(token)
 
 
-def parse_yaml(text: str) -> Any:
+def parse_documents(text: str) -> list[Any] | None:
     try:
-        return yaml.load(text, _YamlLoader)
+        return list(yaml.load_all(text, _YamlLoader))
     except (yaml.YAMLError, ValueError, RecursionError):
         return None
+
+
+def parse_yaml(text: str) -> Any:
+    documents = parse_documents(text) or []
+    return documents[0] if len(documents) == 1 else None
 
 
 @dataclass(frozen=True)
 class Finding:
     field: Field
     message: str
+    advisory: bool = False
 
     def __str__(self) -> str:
         return f"{self.field.path} {self.message}".strip()
@@ -183,6 +192,12 @@ class Field:
             children = ((str(key), self._child(key)) for key in self._value)
             yield from ((key, child) for key, child in children if child._value is not None)
 
+    def emptied(self) -> Iterator[tuple[str, Field]]:
+        """The keys that are null, which takes a chart's default away. Pulumi's config writes null as ""."""
+        if self.is_mapping:
+            children = ((str(key), self._child(key)) for key in self._value)
+            yield from ((key, child) for key, child in children if child._value in (None, ""))
+
     def walk(self) -> Iterator[tuple[str, Field]]:
         """Every key below this field. An unknown value below it is noted only if the rule reads it."""
         for key, child in self.items():
@@ -206,6 +221,17 @@ class Field:
         """The YAML document in this text. It is absent if the text is not YAML."""
         return self.holding(parse_yaml(self._value)) if isinstance(self._value, str) else self
 
+    def documents(self) -> list[Field]:
+        """Each YAML document in this text, or the field itself if it is not text."""
+        if not isinstance(self._value, str):
+            return [self]
+        parsed = parse_documents(self._value)
+        return [self.holding(each) for each in ([None] if parsed is None else filter(None, parsed))]
+
     def problem(self, message: str) -> Finding:
         """`message` follows the field's path: what is wrong, then the fix. Never quote a value in it."""
         return Finding(self, message)
+
+    def warning(self, message: str) -> Finding:
+        """Like `problem`, but an advisory even in a mandatory rule."""
+        return Finding(self, message, advisory=True)

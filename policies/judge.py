@@ -9,6 +9,8 @@ from datetime import date
 
 from .exemption import Exemption, ExemptionFile, nearest
 from .field import Field, Finding
+from .platform_charts import is_needed
+from .pods import ENFORCE
 from .resource import Resource, Stack
 from .rule import Rule
 
@@ -19,6 +21,7 @@ EXEMPTION_POLICIES = {
     INVALID: "The exemption file is well formed and names rules that exist.",
 }
 _PARTIAL = "This run leaves out new resources that may settle it, so the next whole run decides."
+_THROUGH_VALUES = " Do that through the release's values, or exempt the release."
 
 
 @dataclass(frozen=True)
@@ -39,13 +42,19 @@ class Judge:
             for kind in rule.kinds:
                 self._rules_by_kind[kind].append(rule)
         self._used: set[Exemption] = set()
+        self._restricted: set[str] = set()
 
     def resource(self, resource: Resource) -> Iterator[Violation]:
         if resource.type == "pulumi:pulumi:Stack":  # It comes first, so a broken file changes nothing.
             yield from (
                 Violation(INVALID, resource.urn, f"{self.file.label}: {p}") for p in self.file.problems
             )
-        for subject in (resource, *resource.embedded()):
+        if (
+            resource.kind.startswith("core/Namespace")
+            and resource["metadata.labels"].key(ENFORCE).known_text() == "restricted"
+        ):
+            self._restricted.add(resource["metadata.name"].known_text())
+        for subject in (resource, *resource.embedded(), *resource.rendered()):
             rules = (rule for kind in subject.kinds for rule in self._rules_by_kind.get(kind, ()))
             for rule in rules:
                 yield from self._apply(rule, subject, resource.urn)
@@ -85,13 +94,21 @@ class Judge:
     def _report(
         self, rule: Rule, resource: Resource, findings: Iterable[Finding], unknowns: Iterable[Field]
     ) -> Iterator[Violation]:
-        texts = list(dict.fromkeys(map(str, findings)))
+        if resource.release and is_needed(resource.release.chart, rule.name, resource.label):
+            return
+        where = f"{resource.label}, as rendered: " if resource.label else ""
+        texts: dict[str, bool] = {}
+        for finding in findings:
+            warns = finding.advisory or self._only_warns(rule, finding)
+            texts[f"{where}{finding}{_THROUGH_VALUES if where and not warns else ''}"] = warns
         paths = ", ".join(dict.fromkeys(field.path for field in unknowns))
-        if paths and rule.refuses_unknowns:
-            texts.append(
-                f"{paths}: not known in preview, and this rule does not wait for `up`. "
-                "Give a plain value, or create its source first with `pulumi up --target`."
+        if paths and resource.label:
+            texts[f"{where}{paths}: from a secret, or not known yet, so not judged. Check it yourself."] = (
+                True
             )
+        elif paths and rule.refuses_unknowns:
+            fix = "Give a plain value, or create its source first with `pulumi up --target`."
+            texts[f"{paths}: not known in preview, and this rule does not wait for `up`. {fix}"] = False
         named = [e for e in self.file.exemptions if e.rule == rule.name and e.names(resource)]
         self._used.update(named)
         if valid := next((e for e in named if not e.expired(self._today)), None):
@@ -99,11 +116,27 @@ class Judge:
             yield Violation(IN_USE, resource.urn, f"Exempt: {rule.name}{until}: {valid.reason}", notice=True)
             return
         expired = f" Its exemption expired on {named[0].expires}." if named else ""
-        yield from (Violation(rule.name, resource.urn, text + expired) for text in texts)
-        if paths and not rule.refuses_unknowns:
+        yield from (
+            Violation(rule.name, resource.urn, text + expired, notice) for text, notice in texts.items()
+        )
+        if paths and not (rule.refuses_unknowns or resource.label):
             moment = "before it creates this resource" if rule.kinds else "once the resources exist"
             text = f"{paths}: not known in preview, so not judged yet. `up` judges it {moment}."
             yield Violation(rule.name, resource.urn, text, notice=True)
+
+    def _only_warns(self, rule: Rule, finding: Finding) -> bool:
+        """Whether a finding on a rendered object is hygiene, or none of the user's doing."""
+        subject = finding.field.resource
+        if not (subject.label and subject.release):
+            return False
+        level = rule.options.get("in_charts")
+        omitted = finding.field.absent and subject.namespace not in self._restricted
+        if level == "advisory" or (level == "if stated" and omitted):
+            return True
+        plain = list(subject.release.rendered(subject.release.rendering.plain()))
+        runs = [each for each in plain if each.kind == subject.kind] if rule.kinds else [Stack(plain)]
+        found = (each for run in runs for each in rule.run(run)[0])
+        return any((each.field.resource.label, str(each)) == (subject.label, str(finding)) for each in found)
 
     def _why_stale(self, exemption: Exemption, resources: Sequence[Resource]) -> str | None:
         if exemption.expired(self._today):

@@ -7,10 +7,12 @@ on the SDK's stubs and proxies.
 
 from __future__ import annotations
 
+import re
 import threading
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -24,8 +26,9 @@ from pulumi_policy.deserialize import SPECIAL_SECRET_SIG, SPECIAL_SIG_KEY
 from pulumi_policy.proxy import unknown_checking_proxy
 
 from . import exemption
+from .helm import Helm, Rendering
 from .judge import EXEMPTION_POLICIES, INVALID, Judge, Violation
-from .resource import Properties, Resource
+from .resource import Resource
 from .rule import Rule, built_in_rules
 
 NAME = "eks-platform"
@@ -34,7 +37,8 @@ _LARGEST_MESSAGE = 400 * 1024 * 1024
 
 def serve(main_file: str, extra_rules: Iterable[Rule] = ()) -> None:
     """Serve our rules and `extra_rules` until the engine stops. Exemptions are read beside `main_file`."""
-    analyzer = Analyzer(Path(main_file).resolve().parent, [*built_in_rules(), *extra_rules])
+    extra = (replace(rule, options={"in_charts": "advisory", **rule.options}) for rule in extra_rules)
+    analyzer = Analyzer(Path(main_file).resolve().parent, [*built_in_rules(), *extra])
     options = [("grpc.max_receive_message_length", _LARGEST_MESSAGE)]
     server = grpc.server(ThreadPoolExecutor(max_workers=4), options=options)
     analyzer_pb2_grpc.add_AnalyzerServicer_to_server(analyzer, server)
@@ -64,7 +68,7 @@ def _revealed(value: Any) -> Any:
 
 
 class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
-    def __init__(self, folder: Path, rules: Sequence[Rule]) -> None:
+    def __init__(self, folder: Path, rules: Sequence[Rule], helm: Helm | None = None) -> None:
         names = Counter([*(rule.name for rule in rules), *EXEMPTION_POLICIES])
         if repeated := [name for name, count in names.items() if count > 1]:
             raise ValueError(f"Two rules are called {', '.join(repeated)}. Rename one function.")
@@ -72,7 +76,9 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
         self._descriptions = {rule.name: rule.description for rule in rules} | EXEMPTION_POLICIES
         mandatory = {INVALID, *(rule.name for rule in rules if rule.mandatory)}
         self._levels = {name: proto.MANDATORY if name in mandatory else proto.ADVISORY for name in names}
-        self._inputs: dict[str, Properties] = {}
+        self._helm = helm or Helm(folder)
+        self._inputs: dict[str, struct_pb2.Struct] = {}
+        self._renderings: dict[str, Rendering] = {}
         self._left_out: set[str] = set()
         self._judge: Judge | None = None
         self._lock = threading.Lock()
@@ -110,8 +116,14 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
         if request.provider.urn and not request.properties:
             self._left_out.add(request.urn)
             return proto.AnalyzeResponse()
-        self._inputs[request.urn] = partial(_decode, request.properties)
-        return self._response(judge.resource(self._resource(request, judge)))
+        self._inputs[request.urn] = request.properties
+        self._renderings.pop(request.urn, None)
+        resource = self._resource(request, judge)
+        if resource.kind == "aws:eks/cluster:Cluster" and re.fullmatch(
+            r"1\.\d+", resource["version"].known_text()
+        ):
+            self._helm.kubernetes = resource["version"].text()
+        return self._response(judge.resource(resource))
 
     def AnalyzeStack(self, request: proto.AnalyzeStackRequest, context: Any) -> proto.AnalyzeResponse:
         if not request.resources:
@@ -127,11 +139,24 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
 
     def _resource(self, sent: proto.AnalyzeRequest | proto.AnalyzerResource, judge: Judge) -> Resource:
         # One that left the program, but that --target keeps, was never analysed. Its outputs stand in.
-        inputs = self._inputs.get(sent.urn) or partial(_decode, sent.properties)
-        provider = partial(_decode, sent.provider.properties)
+        inputs = self._inputs.get(sent.urn, sent.properties)
         return Resource(
-            sent.type, sent.name, sent.urn, inputs, provider, cluster_admins=judge.file.cluster_admins
+            sent.type,
+            sent.name,
+            sent.urn,
+            partial(_decode, inputs),
+            partial(_decode, sent.provider.properties),
+            cluster_admins=judge.file.cluster_admins,
+            render=partial(self._render, inputs),
         )
+
+    def _render(self, inputs: struct_pb2.Struct, release: Resource) -> Rendering:
+        """Once for the resource rules and the stack's. It stays in memory, as a chart may generate keys."""
+        if release.urn not in self._renderings:
+            self._renderings[release.urn] = self._helm.render(
+                json_format.MessageToDict(inputs), release.chart
+            )
+        return self._renderings[release.urn]
 
     def _judge_for(self, urn: str) -> Judge:
         with self._lock:

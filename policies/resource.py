@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from .field import Field
+from .field import Field, Unknown
+from .helm import EXTRA_OBJECTS, Manifests, Rendering
+from .platform_charts import PLAIN_VALUES
 
 RELEASE = "helm.sh/Release"
 Properties = Callable[[], Mapping[str, Any]]
@@ -28,6 +30,11 @@ class Resource:
     """The URNs that each property was computed from. Like outputs, only stack rules get them."""
     cluster_admins: Sequence[str] | None = None
     """The ARN patterns that the stack's exemption file allows as cluster admins, if it lists any."""
+    render: Callable[[Resource], Rendering] = lambda release: Rendering()
+    release: Resource | None = None
+    """The release that this object is a part of."""
+    label: str = ""
+    """`Kind/name`, for an object that Helm rendered."""
 
     def __getitem__(self, path: str) -> Field:
         return self.inputs[path]
@@ -56,13 +63,23 @@ class Resource:
     def kinds(self) -> tuple[str, ...]:
         """What a rule's `on` can name: the kind, `chart/NAME` for a Helm release, and the package."""
         kinds = (self.kind, self.type.partition(":")[0])
-        if self.kind != RELEASE:
-            return kinds
-        chart = self["chart"].text()
-        if "bitnami" in chart + self["repositoryOpts.repo"].text():
-            return kinds  # Bitnami's charts share names with the official ones, but no values.
-        name = re.sub(r"(-v?\d+\.\d.*\.tgz|[@:].*)$", "", chart.rstrip("/").rpartition("/")[2])
-        return (*kinds, f"chart/{name}")
+        return (*kinds, f"chart/{self.chart}") if self.chart else kinds
+
+    @cached_property
+    def chart(self) -> str:
+        """The name of a release's chart."""
+        chart = self["chart"].text() if self.kind == RELEASE else ""
+        if not chart or "bitnami" in chart + self["repositoryOpts.repo"].text():
+            return ""  # Bitnami's charts share names with the official ones, but no values.
+        return re.sub(r"(-v?\d+\.\d.*\.tgz|[@:].*)$", "", chart.rstrip("/").rpartition("/")[2])
+
+    @property
+    def is_platform_chart(self) -> bool:
+        return self.chart in PLAIN_VALUES
+
+    @cached_property
+    def rendering(self) -> Rendering:
+        return self.render(self) if self.kind == RELEASE else Rendering()
 
     @property
     def namespace(self) -> str:
@@ -86,25 +103,47 @@ class Resource:
 
     def extra_objects(self) -> Iterator[Field]:
         """The manifests that a release's values add to its chart."""
-        for key in ("extraObjects", "extraManifests", "extraDeploy"):
+        for key in EXTRA_OBJECTS:
             listed = self["values"].key(key)
             yield from (item for _, item in listed.items()) if listed.is_mapping else listed
 
     def embedded(self) -> Iterator[Resource]:
         """A release's extra objects. They are judged like any other, and answer to the release's URN."""
-        for manifest in (item.yaml() for item in self.extra_objects()) if self.kind == RELEASE else ():
-            token = f"kubernetes:{manifest['apiVersion'].text()}:{manifest['kind'].text()}"
-            inner = Resource(token, self.name, self.urn, load_provider=lambda: {"namespace": self.namespace})
-            inner.inputs = manifest
+        pending = (
+            [each for item in self.extra_objects() for each in item.documents()]
+            if self.kind == RELEASE
+            else []
+        )
+        for manifest in pending:
+            if manifest["items"].is_list:
+                pending += manifest["items"]
+            else:
+                inner = self._inner(manifest)
+                inner.inputs = manifest
+                yield inner
+
+    def rendered(self, objects: Manifests | None = None) -> Iterator[Resource]:
+        """The other objects of a release, as Helm renders them."""
+        for each in (self.rendering.objects or ()) if objects is None else objects:
+            manifest = Field(each, self)
+            inner = self._inner(manifest)
+            inner.inputs = Field(each, inner)
+            inner.label = f"{manifest['kind'].known_text()}/{manifest['metadata.name'].known_text()}"
             yield inner
+
+    def _inner(self, manifest: Field) -> Resource:
+        token = f"kubernetes:{manifest['apiVersion'].text()}:{manifest['kind'].text()}"
+        provider = {"namespace": Unknown.VALUE if self._namespace.unknown else self.namespace}
+        return Resource(token, self.name, self.urn, load_provider=lambda: provider, release=self)
 
 
 class Stack:
     def __init__(self, resources: Iterable[Resource]) -> None:
         # The engine's order varies between runs.
-        self._by_urn = {resource.urn: resource for resource in sorted(resources, key=lambda r: r.urn)}
+        listed = sorted(resources, key=lambda resource: resource.urn)
+        self._by_urn = {resource.urn: resource for resource in listed}
         self._by_kind: dict[str, list[Resource]] = defaultdict(list)
-        for outer in self._by_urn.values():
+        for outer in listed:
             for resource in (outer, *outer.embedded()):
                 for kind in resource.kinds:
                     self._by_kind[kind].append(resource)
@@ -113,6 +152,14 @@ class Stack:
     def of(self, *kinds: str) -> list[Resource]:
         self.kinds_read.update(RELEASE if kind.startswith("chart/") else kind for kind in kinds)
         return [resource for kind in kinds for resource in self._by_kind.get(kind, ())]
+
+    def with_charts(self, *kinds: str) -> list[Resource]:
+        """Like `of`, with the objects that Helm renders too."""
+        return [*self.of(*kinds), *(each for each in self._rendered if each.kind in kinds)]
+
+    @cached_property
+    def _rendered(self) -> list[Resource]:
+        return [each for release in self._by_kind.get(RELEASE, ()) for each in release.rendered()]
 
     def sources(self, resource: Resource, key: str, *kinds: str) -> list[Resource]:
         """The resources of these kinds whose outputs went into a top-level property."""

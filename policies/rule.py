@@ -21,6 +21,9 @@ class Options(TypedDict, total=False):
     """Why the rule only warns. Without a reason, it is mandatory."""
     unknown: Literal["refuse", "defer"]
     """Whether a value that preview cannot know is a violation, or (the default) a warning until `up`."""
+    in_charts: Literal["mandatory", "if stated", "advisory"]
+    """How a finding on an object that Helm rendered counts. "if stated" only warns of an omission,
+    unless the pod's namespace would refuse it. The default is mandatory, and for a user's rule advisory."""
     cis: str
     hub: str
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from ..platform_charts import GUARDED_NAMESPACES
 from ..resource import Resource, Stack
 from ..rule import Findings, rule, stack_rule
 
@@ -12,6 +13,16 @@ ENTRY = "aws:eks/accessEntry:AccessEntry"
 ASSOCIATION = "aws:eks/accessPolicyAssociation:AccessPolicyAssociation"
 ROLE = "aws:iam/role:Role"
 RESERVED_PREFIXES = ("system:", "eks:", "aws:", "amazon:", "iam:")
+_CLUSTER_ADMIN, _ADMIN_VIEW = "AmazonEKSClusterAdminPolicy", "AmazonEKSAdminViewPolicy"
+_POWERS = {
+    **dict.fromkeys((_CLUSTER_ADMIN, "AmazonEKSAdminPolicy", "AmazonEKSEditPolicy"), "run pods"),
+    **dict.fromkeys(
+        (_ADMIN_VIEW, "AmazonEKSSecretReaderPolicy", "AmazonEKSSecretAdminPolicy"), "read Secrets"
+    ),
+}
+_HARMLESS = ("AmazonEKSViewPolicy", "AmazonEKSAutoNodePolicy", "AmazonEKSHybridPolicy")
+_NODE_GROUPS = ("system:nodes", "system:bootstrappers", "system:node-proxier")
+_OWN_OR_LISTED = "Use a role of this one, or list it under clusterAdmins in the exemption file."
 _PRINCIPAL = re.compile(r"arn:aws[a-z-]*:iam::(?P<account>\d{12}):(?P<kind>root$|user/|role/)(?P<path>.*)")
 
 
@@ -58,7 +69,11 @@ def access_entry_valid(entry: Resource) -> Findings:
     elif match["path"].startswith("AWSReservedSSO_"):
         yield principal.problem("lacks its path. Write role/aws-reserved/sso.amazonaws.com/ before the name.")
     for group in entry["kubernetesGroups"]:
-        if group.text().startswith("system:"):
+        if group.text() in _NODE_GROUPS:
+            yield group.problem(
+                "is a node's, which EKS refuses. Remove the groups, and set a type like EC2_LINUX."
+            )
+        elif group.text().startswith("system:"):
             yield group.problem("starts with system:, which EKS refuses. Use an access policy instead.")
     if entry["type"].text("STANDARD") != "STANDARD":
         for field in filter(None, (entry["kubernetesGroups"], entry["userName"])):
@@ -69,30 +84,44 @@ def access_entry_valid(entry: Resource) -> Findings:
 
 @rule(ASSOCIATION)
 def access_scope(association: Resource) -> Findings:
-    """Edit and admin rights name their namespaces, and leave out kube-system."""
+    """A policy that runs pods or opens Secrets names its namespaces, and leaves out kube-system and the
+    platform's. Only the cluster admin's policy and the view that a preview needs may span the cluster."""
     scope, namespaces = association["accessScope.type"], association["accessScope.namespaces"]
-    writes = _policy(association) in ("AmazonEKSAdminPolicy", "AmazonEKSEditPolicy")
+    policy = _policy(association)
+    power = _POWERS.get(policy)
+    unjudged = association["policyArn"].warning(
+        "is a policy whose rights the pack does not know. Check them."
+    )
     if scope.text() == "cluster":
         if namespaces:
             yield namespaces.problem("does not narrow a cluster scope. Set accessScope.type to namespace.")
-        elif writes:
+        elif power and policy not in (_CLUSTER_ADMIN, _ADMIN_VIEW):
             yield scope.problem(
-                "is cluster, so the principal can run pods in kube-system and take over. List namespaces."
+                f"is cluster, so the principal can {power} in kube-system and take over. List namespaces."
             )
+        elif not power and policy not in _HARMLESS:
+            yield unjudged
     elif scope.text() != "namespace":
         yield scope.problem("must be cluster or namespace, in lower case. Set one.")
     elif not namespaces:
         yield namespaces.problem("is empty. List at least one namespace.")
-    elif writes or _policy(association) == "AmazonEKSClusterAdminPolicy":
+    elif policy not in _HARMLESS:
         for namespace in namespaces:
-            if fnmatchcase("kube-system", namespace.text()):
-                yield namespace.problem("covers kube-system, which amounts to cluster admin. Narrow it.")
+            if covered := ", ".join(
+                name for name in GUARDED_NAMESPACES if fnmatchcase(name, namespace.text())
+            ):
+                message = f"covers {covered}, where to {power} amounts to admin. Narrow it."
+                yield namespace.problem(message) if power else unjudged
+        if policy == _CLUSTER_ADMIN:
+            yield association["policyArn"].warning(
+                "lets the principal lift Pod Security from its namespaces. Use AmazonEKSAdminPolicy."
+            )
 
 
 @rule(ASSOCIATION, cis="4.1.1")
 def access_cluster_admin(association: Resource) -> Findings:
     """A cluster admin is a role, and one of the stack's `clusterAdmins` if it lists any."""
-    if not _is_admin(association):
+    if not is_admin(association):
         return
     principal, allowed = association["principalArn"], association.cluster_admins
     if ":role/" not in principal.text():
@@ -106,27 +135,31 @@ def access_cluster_admin(association: Resource) -> Findings:
 @stack_rule(cis="4.1.1")
 def access_cluster_admin_origin(stack: Stack) -> Findings:
     """No role of nodes or pods is cluster admin, nor a role of another account unless it is listed."""
-    for association in filter(_is_admin, stack.of(ASSOCIATION)):
-        principal = association["principalArn"]
-        for role in stack.named_by(principal, ROLE):
-            trusted = role["assumeRolePolicy"].text()
-            if re.search(r"(ec2|pods\.eks)\.amazonaws\.com|system:serviceaccount:", trusted):
-                yield association.inputs.problem("principalArn is a role of nodes or pods. Grant it less.")
-        match = _PRINCIPAL.match(principal.text())
-        if match and association.cluster_admins is None:
-            accounts = set(_accounts(stack, association))
-            if accounts and match["account"] not in accounts:
-                yield principal.problem(
-                    "is in another account. Use a role of this one, "
-                    "or list it under clusterAdmins in the exemption file."
-                )
+    for association in filter(is_admin, stack.of(ASSOCIATION)):
+        if _is_of_pods(stack, association):
+            yield association.inputs.problem("principalArn is a role of nodes or pods. Grant it less.")
+        if association.cluster_admins is None and _is_foreign(stack, association):
+            yield association["principalArn"].problem(f"is in another account. {_OWN_OR_LISTED}")
+
+
+@stack_rule(advisory="A preview needs it, and its role may live elsewhere.", cis="4.1.2")
+def access_secret_reader_origin(stack: Stack) -> Findings:
+    """Who reads every Secret is no role of nodes or pods, nor of another account unless it is listed."""
+    for association in stack.of(ASSOCIATION):
+        if _policy(association) != _ADMIN_VIEW or association["accessScope.type"].text() == "namespace":
+            continue
+        principal, listed = association["principalArn"], association.cluster_admins or ()
+        if _is_of_pods(stack, association):
+            yield association.inputs.problem("A role of nodes or pods reads every Secret. Grant it less.")
+        if _is_foreign(stack, association) and not any(fnmatchcase(principal.text(), arn) for arn in listed):
+            yield principal.problem(f"reads every Secret from another account. {_OWN_OR_LISTED}")
 
 
 @stack_rule(advisory="Another stack may hold the entries.")
 def access_has_admin(stack: Stack) -> Findings:
     """A cluster with no creator admin has a declared one."""
     administered: set[Resource] = set()
-    for name in (admin["clusterName"] for admin in filter(_is_admin, stack.of(ASSOCIATION))):
+    for name in (admin["clusterName"] for admin in filter(is_admin, stack.of(ASSOCIATION))):
         administered.update(stack.of(CLUSTER) if name.unknown else stack.named_by(name, CLUSTER))
     for cluster in stack.of(CLUSTER):
         flag = cluster["accessConfig.bootstrapClusterCreatorAdminPermissions"]
@@ -138,11 +171,19 @@ def _policy(association: Resource) -> str:
     return association["policyArn"].text().rpartition("/")[2]
 
 
-def _is_admin(association: Resource) -> bool:
-    return (
-        _policy(association) == "AmazonEKSClusterAdminPolicy"
-        and association["accessScope.type"].text() != "namespace"
-    )
+def is_admin(association: Resource) -> bool:
+    return _policy(association) == _CLUSTER_ADMIN and association["accessScope.type"].text() != "namespace"
+
+
+def _is_of_pods(stack: Stack, association: Resource) -> bool:
+    trusted = (role["assumeRolePolicy"].text() for role in stack.named_by(association["principalArn"], ROLE))
+    return any(re.search(r"(ec2|pods\.eks)\.amazonaws\.com|system:serviceaccount:", each) for each in trusted)
+
+
+def _is_foreign(stack: Stack, association: Resource) -> bool:
+    match = _PRINCIPAL.match(association["principalArn"].text())
+    accounts = set(_accounts(stack, association)) if match else set()
+    return bool(match and accounts and match["account"] not in accounts)
 
 
 def _accounts(stack: Stack, association: Resource) -> Iterator[str]:

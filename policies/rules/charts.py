@@ -1,10 +1,12 @@
 """Helm charts"""
 
 import re
+from collections.abc import Iterator
 
+from ..field import Field
 from ..pods import pinned
-from ..resource import RELEASE, Resource
-from ..rule import Findings, rule
+from ..resource import RELEASE, Resource, Stack
+from ..rule import Findings, rule, stack_rule
 
 _ON_IS_UNSAFE = (
     "privileged",
@@ -14,6 +16,8 @@ _ON_IS_UNSAFE = (
     "hostPID",
     "hostIPC",
 )
+# What `restricted` asks a pod to state.
+_HARDENING = ("allowPrivilegeEscalation", "capabilities", "drop", "runAsNonRoot", "seccompProfile", "type")
 
 
 @rule(RELEASE)
@@ -56,15 +60,87 @@ def chart_pod_security(release: Resource) -> Findings:
             or (key == "capabilities" and set(field["add"].texts()) - {"NET_BIND_SERVICE"})
         ):
             yield field.problem("breaks the restricted Pod Security Standard. Remove it.")
+    if release.is_platform_chart:
+        for field in _lost_hardening(release):
+            yield field.problem("takes away what the restricted Pod Security Standard asks for. Remove it.")
+
+
+def _lost_hardening(release: Resource) -> Iterator[Field]:
+    for holder in (release["values"], *(field for _, field in release["values"].walk())):
+        if "extraObjects" in holder.path:
+            continue
+        inside = "securitycontext" in holder.path.lower()
+        for key, field in holder.emptied():
+            # KEDA's has a context for each of its programs.
+            hardens = key in (*_HARDENING, "operator", "metricServer", "webhooks")
+            # Consul's has these as null, and then writes a restricted context of its own.
+            default = field.path.endswith(
+                (".server.containerSecurityContext", ".client.containerSecurityContext")
+            )
+            if (inside and hardens) or (key.lower().endswith("securitycontext") and not default):
+                yield field
+        if inside and holder.path.endswith(".drop") and holder.is_list and "ALL" not in holder.texts():
+            yield holder
 
 
 @rule(RELEASE, advisory="The other rules assume the chart's defaults for what they cannot see.")
 def chart_values_readable(release: Resource) -> Findings:
     """A release's values are inline, and its extra objects are plain manifests."""
-    for manifest in release.extra_objects():
-        if not manifest.yaml()["kind"].text():
-            yield manifest.problem("is not one plain manifest, so no rule judges it. Write it as a mapping.")
+    for manifest in _unrendered_extras(release) if not release.is_platform_chart else ():
+        if not manifest["kind"].text() or _is_template(manifest):
+            yield manifest.problem(
+                "is not a plain manifest, so no rule can tell what it makes. Spell it out."
+            )
+    if release["postrender"]:
+        yield release["postrender"].problem("is not run by the pack. Check what it changes.")
     if files := release["valueYamlFiles"]:
         yield files.problem(
             "is not read by the pack. Load the files in the program, and pass them as values."
         )
+
+
+@rule(RELEASE, unknown="refuse")
+def chart_extra_objects(release: Resource) -> Findings:
+    """Where one of the platform's charts is not rendered, its extra objects are plain manifests."""
+    fix = "Write each object out, or run `eks-platform charts`."
+    for manifest in _unrendered_extras(release) if release.is_platform_chart else ():
+        if _is_template(manifest) or not manifest["kind"].text():
+            yield manifest.problem(f"is a template or no manifest, so no rule can tell what it makes. {fix}")
+        elif manifest["kind"].text().endswith("List") or manifest["items"].is_list:
+            yield manifest.problem(f"is a List. {fix}")
+
+
+@rule(RELEASE)
+def chart_renders(release: Resource) -> Findings:
+    """Helm can render the release. A failure is certain only for the platform's charts with known values."""
+    rendering, values = release.rendering, release.inputs
+    if rendering.failure and rendering.certain and release.is_platform_chart:
+        yield values.problem(f"The chart does not render. {rendering.failure}. Correct the values.")
+    elif rendering.failure:
+        yield values.warning(
+            f"The chart was not rendered, so only its values were judged. {rendering.failure}."
+        )
+
+
+@stack_rule(advisory="A preview downloads nothing, and the values are still judged.")
+def chart_at_hand(stack: Stack) -> Findings:
+    """Helm and each release's chart are on this machine, so that the rules see what the chart makes."""
+    releases = [release for release in stack.of(RELEASE) if release.rendering.lacking]
+    if releases:
+        names = ", ".join(sorted({release.name for release in releases}))
+        reasons = " or ".join(sorted({release.rendering.lacking for release in releases}))
+        owner = (*stack.of("pulumi:pulumi:Stack"), *releases)[0]
+        yield owner.inputs.problem(
+            f"Only the values were judged of {names}, since {reasons}. Run `eks-platform charts`."
+        )
+
+
+def _unrendered_extras(release: Resource) -> list[Field]:
+    items = release.extra_objects() if release.rendering.objects is None else ()
+    return [manifest for item in items for manifest in item.documents()]
+
+
+def _is_template(value: Field) -> bool:
+    if value.is_mapping:
+        return any("{{" in key or _is_template(item) for key, item in value.items())
+    return any(map(_is_template, value)) if value.is_list else "{{" in value.known_text()

@@ -1,5 +1,6 @@
 """Consul"""
 
+import re
 from collections.abc import Iterator
 
 from ..field import Field
@@ -32,6 +33,19 @@ _BREAKS_LOAD_BALANCER = {
     "tls.https.tls_min_version": "tlsv1_3",
     "tls.defaults.tls_min_version": "tlsv1_3",
 }
+_RUNS_COMMANDS = {
+    "enable_script_checks": "true",
+    "enable_local_script_checks": "true",
+    "disable_remote_exec": "false",
+}
+_JUDGED = {*_OPENS_API, *_SKIPS_VERIFICATION, *_SKIPS_GOSSIP_KEY, *_BREAKS_LOAD_BALANCER, *_RUNS_COMMANDS}
+# Options that tune an agent, and neither admit anyone nor hold a key.
+_TUNING = re.compile(
+    r"(log|raft|leave|skip_leave|reconnect|session|check|discovery|server_rejoin)_.*|acl\.\w+_ttl|recursors"
+    r"|(autopilot|cache|dns_config|gossip_[lw]an|limits|locality|node_meta|performance|rpc|telemetry)\..*"
+    r"|disable_(update_check|anonymous_signature|coordinates)|use_streaming_backend|ui_config\..*"
+    r"|.*\.tls_min_version|http_config\.(block_endpoints|response_headers\..*)"
+)
 
 
 @rule(CHART, unknown="refuse")
@@ -64,6 +78,21 @@ def consul_gossip(release: Resource) -> Findings:
     if not keyed and _runs_servers(release):
         yield gossip.problem("is off. Set secretName and secretKey, or autoGenerate.")
     yield from _agent_options(release, _SKIPS_GOSSIP_KEY, "allows gossip without the key")
+
+
+@rule(CHART)
+def consul_agent_options(release: Resource) -> Findings:
+    """Consul's agents run no commands for their callers, and their config holds only what is known."""
+    yield from _agent_options(release, _RUNS_COMMANDS, "lets commands be run on the agents")
+    for agents in (release["values.server"], release["values.client"]):
+        for name, option in _leaves(agents["extraConfig"].json(), ""):
+            if name in ("acl.tokens.default", "acl_token"):
+                yield option.problem("lends a token to callers who have none. Remove it.")
+            elif name not in _JUDGED and not _TUNING.fullmatch(name):
+                yield option.warning("is not known to be harmless. Check that it admits nobody new.")
+        for volume in agents["extraVolumes"]:
+            if volume["load"].switch(default=False):
+                yield volume["load"].warning("adds config that the pack cannot read. Move it to extraConfig.")
 
 
 @rule(CHART)
@@ -188,6 +217,8 @@ def consul_ui_matches_release(stack: Stack) -> Findings:
             if ports == {HTTPS} and tls["enabled"].flag() and not https_only:
                 yield tls["httpsOnly"].problem("opens cleartext port 8500 for nothing. Remove it.")
             yield from _agent_options(release, _BREAKS_LOAD_BALANCER, "fails the load balancer's handshake")
+        elif tls["enabled"].flag() and not https_only and HTTP not in ports:
+            yield tls["httpsOnly"].warning("opens cleartext port 8500 to every pod. Remove it.")
 
 
 @stack_rule()

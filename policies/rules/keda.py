@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ..field import Field
 from ..load_balancers import SERVICE
+from ..platform_charts import GUARDED_NAMESPACES
 from ..resource import Resource, Stack
 from ..rule import Findings, rule, stack_rule
 
@@ -13,7 +14,8 @@ SCALED_JOB = "keda.sh/ScaledJob"
 SCALED = ("keda.sh/ScaledObject", SCALED_JOB)
 AUTHENTICATION = "keda.sh/TriggerAuthentication"
 TLS_PARAMETERS = ("caCert", "tlsClientCert", "tlsClientKey")
-OLDEST_SAFE = (2, 20)
+OLDEST_SAFE = (2, 21)
+_AUDIENCES = "KEDA_SERVICE_ACCOUNT_TOKEN_AUDIENCES"
 _CREDENTIAL_KEY = re.compile(
     r"(password|passwd|secret|token|credentials?|(api|access|private|client|secret)[-_]?key"
     r"|connection[-_]?string|authorization|cacert|clientcert|certfile)$",
@@ -24,11 +26,40 @@ _CREDENTIAL_TEXT = re.compile(r"-----BEGIN |://[^/\s:@]*:[^/\s@]+@")
 
 @rule(CHART)
 def keda_version(release: Resource) -> Findings:
-    """KEDA is 2.20 or later. Before that, triggers with one address share the first one's identity."""
+    """KEDA is 2.21 or later. Before that, a TriggerAuthentication can leak the operator's API token."""
     for version in (release["version"], release["values.image.keda.tag"]):
         match = re.match(r"v?([0-9]{1,4})\.([0-9]{1,4})", version.text())
         if match and (int(match[1]), int(match[2])) < OLDEST_SAFE:
-            yield version.problem("is older than 2.20.0. Upgrade it.")
+            yield version.problem("is older than 2.21.0. Upgrade it.")
+
+
+@rule(CHART, unknown="refuse")
+def keda_token_audience(release: Resource) -> Findings:
+    """The tokens that KEDA sends to Vault and to scalers are ones that the API server does not accept."""
+    values = release["values"]
+    tokens, flags = values["operator.serviceAccountTokens"], values["extraArgs.keda"]
+    # A flag's name is pasted before an equals sign, so it may hold one itself.
+    modes = [
+        tokens["mode"],
+        *(mode for key, mode in flags.items() if re.match(r"service.account.token.mode", key)),
+    ]
+    for mode in modes:
+        if mode and mode.text() != "enforce-audience":
+            yield mode.problem(
+                "is the legacy mode, which sends the operator's API token anywhere. Remove it."
+            )
+    audiences = [
+        values["hashiCorpVault.kubernetesAuth.audience"],
+        *tokens["additionalAllowedAudiences"],
+        *(
+            role["audience"]
+            for role in values["permissions.operator.restrict.serviceAccountTokenCreationRoles"]
+        ),
+        *(item["value"] for item in values["env"] if item["name"].text() == _AUDIENCES),
+    ]
+    for audience in audiences:
+        if re.search(r"kubernetes\.default|(sts|pods\.eks)\.amazonaws\.com|oidc\.eks\.", audience.text()):
+            yield audience.problem("is one that the API server or AWS accepts. Use the receiver's own.")
 
 
 @rule(CHART, unknown="refuse", cis="4.1.2")
@@ -46,6 +77,9 @@ def keda_secret_access(release: Resource) -> Findings:
         yield custom.problem("grants get on every resource, Secrets too. Set it to false.")
     if tokens := restrict["allowAllServiceAccountTokenCreation"]:
         yield tokens.problem("lets KEDA act as any ServiceAccount. List serviceAccountTokenCreationRoles.")
+    for home in (role["namespace"] for role in restrict["serviceAccountTokenCreationRoles"]):
+        if home.text() in GUARDED_NAMESPACES and home.text() != release.namespace:
+            yield home.problem("lets KEDA act as an account that amounts to admin. Name one of a team's.")
 
 
 @rule(CHART)

@@ -87,7 +87,7 @@ def node_disk_encrypted(machine: Resource) -> Findings:
             yield disk["encrypted"].problem("is off. Set it to true.")
 
 
-@rule("storage.k8s.io/StorageClass")
+@rule("storage.k8s.io/StorageClass", in_charts="advisory")
 def storage_class_encrypted(storage: Resource) -> Findings:
     """EBS volumes that pods claim are encrypted."""
     provisioners = ("ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com", "kubernetes.io/aws-ebs")

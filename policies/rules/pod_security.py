@@ -97,7 +97,7 @@ def pod_baseline_sysctls(resource: Resource) -> Findings:
             yield sysctl["name"].problem("is not a safe sysctl. Remove it.")
 
 
-@rule(*WORKLOADS, cis="4.2.5")
+@rule(*WORKLOADS, in_charts="if stated", cis="4.2.5")
 def pod_restricted_escalation(resource: Resource) -> Findings:
     """No process can gain more privileges than its parent."""
     pod = pod_of(resource)
@@ -106,7 +106,7 @@ def pod_restricted_escalation(resource: Resource) -> Findings:
             yield allowed.problem("is not false. Set it to false.")
 
 
-@rule(*WORKLOADS)
+@rule(*WORKLOADS, in_charts="if stated")
 def pod_restricted_non_root(resource: Resource) -> Findings:
     """No container runs as the node's root."""
     pod = pod_of(resource)
@@ -120,7 +120,7 @@ def pod_restricted_non_root(resource: Resource) -> Findings:
             yield context["runAsUser"].problem("is root. Use another id.")
 
 
-@rule(*WORKLOADS)
+@rule(*WORKLOADS, in_charts="if stated")
 def pod_restricted_capabilities(resource: Resource) -> Findings:
     """Every container drops all capabilities, and adds back at most NET_BIND_SERVICE."""
     pod = pod_of(resource)
@@ -133,7 +133,7 @@ def pod_restricted_capabilities(resource: Resource) -> Findings:
                 yield capability.problem("is not NET_BIND_SERVICE. Remove it.")
 
 
-@rule(*WORKLOADS)
+@rule(*WORKLOADS, in_charts="if stated")
 def pod_restricted_confinement(resource: Resource) -> Findings:
     """Every container has a seccomp profile and the default masks on /proc."""
     pod = pod_of(resource)

@@ -1,52 +1,89 @@
 """Kubernetes RBAC"""
 
-from ..field import Field
-from ..resource import Resource
-from ..rule import Findings, rule
+import re
+from collections.abc import Iterator
 
-_GROUP = "rbac.authorization.k8s.io"
-CLUSTER_ROLE = f"{_GROUP}/ClusterRole"
-ROLES = (f"{_GROUP}/Role", CLUSTER_ROLE)
-BINDINGS = (f"{_GROUP}/RoleBinding", f"{_GROUP}/ClusterRoleBinding")
-READS = {"get", "list", "watch"}
+from ..bindings import BINDINGS, CLUSTER_ROLE, ROLE, Bindings
+from ..resource import Resource, Stack
+from ..rights import RBAC, READS, allows, is_admin_identity
+from ..rule import Findings, rule, stack_rule
+from .access import ASSOCIATION, ENTRY, is_admin
+
 EVERYONE = ("system:anonymous", "system:unauthenticated", "system:authenticated", "system:serviceaccounts")
 
 
-@rule(*ROLES, cis="4.1.3")
+@rule(ROLE, CLUSTER_ROLE, cis="4.1.3")
 def rbac_no_wildcards(role: Resource) -> Findings:
     """A role lists its verbs, groups and resources. It may read all of an add-on's own group."""
     for grant in role["rules"]:
-        reads_add_on = set(grant["verbs"].texts()) <= READS and "" not in _groups(grant)
+        groups = [group.text() for group in grant["apiGroups"]]
+        reads_add_on = set(grant["verbs"].texts()) <= READS and "" not in groups
         for key in ("verbs", "apiGroups") if reads_add_on else ("verbs", "apiGroups", "resources"):
             if "*" in grant[key].texts():
                 yield grant[key].problem("has a wildcard. List what is in use.")
 
 
-@rule(CLUSTER_ROLE, cis="4.1.2")
-def rbac_no_secret_reading(role: Resource) -> Findings:
+@rule(CLUSTER_ROLE, "chart/aws-load-balancer-controller", cis="4.1.2")
+def rbac_no_secret_reading(resource: Resource) -> Findings:
     """No ClusterRole reads every Secret."""
-    for grant in role["rules"]:
-        if _allows(grant, READS, "secrets") and not grant["resourceNames"]:
+    if (everything := resource["values.clusterSecretsPermissions.allowAllSecrets"]).switch(default=False):
+        yield everything.problem("lets the controller read all Secrets. Give it a Role where it needs one.")
+    for grant in resource["rules"]:
+        if allows(grant, READS, "secrets") and not grant["resourceNames"]:
             yield grant["resources"].problem("covers all Secrets. Use a Role, or list resourceNames.")
 
 
-@rule(*ROLES, cis="4.1.8")
+@rule(ROLE, CLUSTER_ROLE, "chart/consul", cis="4.1.8")
 def rbac_no_escalation(role: Resource) -> Findings:
-    """No role can bind, escalate or impersonate at will, or reach the kubelet."""
+    """No role can bind, escalate or impersonate at will or on an admin's name, or reach the kubelet."""
+    if (demo := role["values.prometheus.enabled"]).switch(default=False):
+        yield demo.problem("adds a demo Prometheus that can run commands in any pod. Run your own.")
     for grant in role["rules"]:
-        if {"bind", "escalate", "impersonate"} & set(grant["verbs"].texts()) and not grant["resourceNames"]:
+        names = grant["resourceNames"]
+        if {"bind", "escalate", "impersonate"} & set(grant["verbs"].texts()) and not names:
             yield grant["verbs"].problem(
                 "lets its holder take more rights. List resourceNames, or remove it."
             )
-        if _allows(grant, {"get", "create"}, "nodes/proxy"):
+        if allows(grant, {"bind", "escalate"}, f"clusterroles.{RBAC}") and "cluster-admin" in names.texts():
+            yield names.problem("lets its holder bind or escalate cluster-admin. Name a narrower role.")
+        if allows(grant, {"impersonate"}, "users groups") and any(map(is_admin_identity, names.texts())):
+            yield names.problem("lets its holder impersonate an admin. Name a user or group of your own.")
+        if allows(grant, {"get", "create"}, "nodes/proxy"):
             yield grant["resources"].problem("covers nodes/proxy, which runs commands in any pod. Remove it.")
 
 
 @rule(*BINDINGS, cis="4.1.1")
 def rbac_no_cluster_admin(binding: Resource) -> Findings:
     """Nothing is bound to cluster-admin. An access entry grants that where AWS can revoke it."""
-    if binding["roleRef.kind"].text() != "Role" and binding["roleRef.name"].text() == "cluster-admin":
+    if _binds_cluster_admin(binding):
         yield binding["roleRef.name"].problem("is cluster-admin. Bind a role with the rights in use.")
+
+
+@stack_rule(cis="4.1.4")
+def rbac_no_takeover(stack: Stack) -> Findings:
+    """No binding gives what amounts to admin: pods, exec, tokens or Secrets in kube-system, in a namespace of
+    the platform or in the whole cluster."""
+    bindings, listed = Bindings(stack), stack.with_charts(*BINDINGS)
+    admins = set(_admin_names(stack))
+    for binding in listed:
+        subjects = (subject["name"].known_text() for subject in binding["subjects"])
+        if _binds_cluster_admin(binding):  # Which a rule of its own refuses.
+            admins.update(subjects)
+        elif place := bindings.place(binding):
+            gifts, role = bindings.gifts(binding, place), binding["roleRef"]
+            if certain := ", ".join(sorted(what for what, sure in gifts if sure)):
+                admins.update(subjects)
+                yield role.problem(
+                    f"lets its subjects {certain} in {place}, which amounts to admin. "
+                    "Take that out of the role, or grant it only in a team's namespace."
+                )
+            elif gifts:
+                possible = ", ".join(sorted(what for what, _ in gifts))
+                yield role.warning(f"lets its subjects {possible} in {place}. Check that it makes no admin.")
+    for binding in listed:
+        for name in bindings.impersonated(binding):
+            if any(_is_among(name.text(), admin) for admin in admins - {""}):
+                yield name.problem("lets its holder impersonate an admin of this stack. Remove that name.")
 
 
 @rule(*BINDINGS, cis="4.1.5")
@@ -60,13 +97,23 @@ def rbac_named_subjects(binding: Resource) -> Findings:
             yield name.problem("is shared by unrelated callers. Name a group or ServiceAccount of your own.")
 
 
-def _groups(grant: Field) -> list[str]:
-    return [group.text() for group in grant["apiGroups"]]
-
-
-def _allows(grant: Field, verbs: set[str], core_resource: str) -> bool:
-    return bool(
-        {"*", core_resource} & set(grant["resources"].texts())
-        and {"*", *verbs} & set(grant["verbs"].texts())
-        and {"*", ""} & set(_groups(grant))
+def _binds_cluster_admin(binding: Resource) -> bool:
+    return (
+        binding["roleRef.kind"].known_text() != "Role" and binding["roleRef.name"].text() == "cluster-admin"
     )
+
+
+def _admin_names(stack: Stack) -> Iterator[str]:
+    """The user names of the cluster's admins, as EKS makes them or an entry states them."""
+    principals = {admin["principalArn"].known_text() for admin in filter(is_admin, stack.of(ASSOCIATION))}
+    for arn in principals - {""}:
+        yield arn
+        yield re.sub(r":iam:(:\d+):role/(?:.*/)?(.+)", r":sts:\1:assumed-role/\2/{{SessionName}}", arn)
+    for entry in stack.of(ENTRY):
+        if entry["principalArn"].known_text() in principals:
+            yield entry["userName"].known_text()
+
+
+def _is_among(name: str, admin: str) -> bool:
+    fixed, session, _ = admin.partition("{{")
+    return name.startswith(fixed) if session else name == admin

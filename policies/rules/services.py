@@ -3,12 +3,15 @@
 import re
 
 from ..addresses import too_wide
+from ..field import Field
 from ..load_balancers import SERVICE, aws_load_balancer, port_names
 from ..resource import Resource, Stack
 from ..rule import Findings, rule, stack_rule
 
 # Policies with a floor of TLS 1.2. TLS13-1-0 and TLS13-1-1 allow older versions, despite their names.
 _MODERN_POLICY = re.compile(r"ELBSecurityPolicy-(TLS13-1-[23]|TLS-1-2|FS-1-2)(-[A-Za-z]+\d?)*-\d{4}-\d\d")
+_CONTROLLER = "chart/aws-load-balancer-controller"
+_TRUE = ("1", "t", "true")  # As Go reads them.
 _CERTIFICATE = re.compile(r"arn:aws[a-z-]*:acm:(?P<region>[a-z0-9-]+):\d{12}:certificate/[^,]+")
 
 
@@ -23,6 +26,38 @@ def load_balancer_not_open(service: Resource) -> Findings:
         yield balancer.source_ranges.problem(
             "admits the internet. List your own ranges, or make it internal."
         )
+
+
+@rule(SERVICE, _CONTROLLER)
+def load_balancer_ranges_hold(resource: Resource) -> Findings:
+    """Nothing turns a load balancer's source ranges off, on its Service or in the controller's values."""
+    if resource.kind != SERVICE:
+        yield from _controller_values(resource["values"])
+    elif (balancer := aws_load_balancer(resource)) and (balancer.source_ranges or balancer.internet_facing):
+        if (no_group := balancer.annotation("disable-nlb-sg")).text().lower() in _TRUE:
+            yield no_group.problem("leaves no security group to hold the source ranges. Remove it.")
+        if (linked := balancer.annotation("inbound-sg-rules-on-private-link-traffic")).text() == "off":
+            yield linked.problem(
+                "turns the source ranges off for PrivateLink. Remove it, and list the callers."
+            )
+        if balancer.source_ranges and (lists := balancer.annotation("security-group-prefix-lists")):
+            yield lists.warning("admits callers beyond the source ranges. Check what the lists hold.")
+
+
+def _controller_values(values: Field) -> Findings:
+    gate, tag = values["controllerConfig.featureGates.NLBSecurityGroup"], values["image.tag"]
+    if gate.text("true").lower() not in _TRUE:
+        yield gate.problem("leaves no security group to hold the source ranges. Remove it.")
+    if re.match(r"v?(1|2\.[0-5])\.", tag.text()):
+        yield tag.problem("is older than 2.6, and makes no security group for the source ranges. Upgrade it.")
+    if (scheme := values["defaultLoadBalancerScheme"]).text() == "internet-facing":
+        yield scheme.problem("puts every Service that names no scheme on the internet. Remove it.")
+    if group := values["backendSecurityGroup"]:
+        yield group.warning(
+            "joins every load balancer, which then admits what it admits. Give it no inbound rule."
+        )
+    if (unrestricted := values["disableRestrictedSecurityGroupRules"]).flag():
+        yield unrestricted.warning("opens every port of the nodes to the load balancers. Remove it.")
 
 
 @rule(SERVICE)

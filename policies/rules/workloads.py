@@ -1,14 +1,13 @@
 """Workloads and namespaces"""
 
-from ..pods import WORKLOADS, WORKLOADS_AND_PATCHES, pinned, pod_of
+from ..pods import ENFORCE, WORKLOADS, WORKLOADS_AND_PATCHES, pinned, pod_of
 from ..resource import RELEASE, Resource, Stack
 from ..rule import Findings, rule, stack_rule
 
 NAMESPACE = "core/Namespace"
-ENFORCE = "pod-security.kubernetes.io/enforce"
 
 
-@rule(*WORKLOADS)
+@rule(*WORKLOADS, in_charts="advisory")
 def pod_read_only_root(resource: Resource) -> Findings:
     """Every container's root filesystem is read-only."""
     pod = pod_of(resource)
@@ -17,7 +16,7 @@ def pod_read_only_root(resource: Resource) -> Findings:
             yield read_only.problem("is off. Set it to true, and mount an emptyDir where it writes.")
 
 
-@rule(*WORKLOADS_AND_PATCHES)
+@rule(*WORKLOADS_AND_PATCHES, in_charts="advisory")
 def pod_image_pinned(resource: Resource) -> Findings:
     """Every image has a version tag or a digest."""
     for container in pod_of(resource).containers:
@@ -25,7 +24,7 @@ def pod_image_pinned(resource: Resource) -> Findings:
             yield image.problem("can change under you. End it with a version tag or a digest.")
 
 
-@rule(*WORKLOADS)
+@rule(*WORKLOADS, in_charts="advisory")
 def pod_resources(resource: Resource) -> Findings:
     """Every container requests CPU and has a memory limit. A CPU limit only throttles, so none is asked."""
     spec = pod_of(resource).spec
@@ -40,7 +39,7 @@ def pod_resources(resource: Resource) -> Findings:
             yield resources["limits.memory"].problem("is not set, so a leak takes the node. Set a limit.")
 
 
-@rule(*WORKLOADS, cis="4.1.5, 4.1.6")
+@rule(*WORKLOADS, in_charts="advisory", cis="4.1.5, 4.1.6")
 def pod_service_account(resource: Resource) -> Findings:
     """A pod that mounts an API token has a ServiceAccount of its own."""
     spec = pod_of(resource).spec
@@ -54,7 +53,14 @@ def pod_service_account(resource: Resource) -> Findings:
 
 
 @rule(
-    *WORKLOADS, RELEASE, "core/Service", "core/Secret", "core/ConfigMap", "core/ServiceAccount", cis="4.5.2"
+    *WORKLOADS,
+    RELEASE,
+    "core/Service",
+    "core/Secret",
+    "core/ConfigMap",
+    "core/ServiceAccount",
+    in_charts="advisory",
+    cis="4.5.2",
 )
 def namespace_not_default(resource: Resource) -> Findings:
     """Nothing lives in the default namespace."""
@@ -63,7 +69,7 @@ def namespace_not_default(resource: Resource) -> Findings:
         yield field.problem("is the default namespace. Name one of its own.")
 
 
-@rule(NAMESPACE)
+@rule(NAMESPACE, in_charts="advisory")
 def namespace_pod_security(namespace: Resource) -> Findings:
     """A namespace enforces a Pod Security Standard, which also binds the pods that Pulumi never sees."""
     if not (level := namespace["metadata.labels"].key(ENFORCE)):
@@ -74,7 +80,7 @@ def namespace_pod_security(namespace: Resource) -> Findings:
 def namespace_not_privileged(stack: Stack) -> Findings:
     """Only the Tailscale operator's namespace admits privileged pods, as its proxies need."""
     operators = [release.namespace for release in stack.of("chart/tailscale-operator")]
-    for namespace in stack.of(NAMESPACE):
+    for namespace in stack.with_charts(NAMESPACE):
         level = namespace["metadata.labels"].key(ENFORCE)
         if level.text() == "privileged" and not any(map(namespace.is_named, operators)):
             yield level.problem("admits any pod. Set it to restricted or baseline.")

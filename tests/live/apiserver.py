@@ -125,7 +125,11 @@ def apiserver(folder, controllers=True):
         wait_until(lambda: server.kubectl("get", "--raw", "/readyz").stdout == "ok", "kube-apiserver", 240)
         if controllers:
             start(
-                "kube-controller-manager", kubeconfig=server.kubeconfig, leader_elect="false", secure_port=0
+                "kube-controller-manager",
+                kubeconfig=server.kubeconfig,
+                leader_elect="false",
+                secure_port=0,
+                service_account_private_key_file=key,
             )
             wait_until(lambda: server.get("serviceaccount", "default", "default"), "the controllers", 240)
         yield server

@@ -2,16 +2,24 @@
 
 import copy
 import functools
+import itertools
 import json
+import re
+import tempfile
+from pathlib import Path
 
 import pytest
 import yaml
 
 from components.common.kubernetes import merged
+from components.consul.overrides import misshapen
 from tests.live import charts
 from tests.live.apiserver import apiserver
+from tests.live.tools import tool
 from tests.support import stacks
 from tests.unit.consul.stack import installed
+from tests.unit.policies.harness import judge
+from tests.unit.policies.test_platform import as_sent
 
 # DNS is refused beside the UI's load balancer, so even the stack with every option on lacks it.
 CONSUL_WITH_DNS = {
@@ -25,6 +33,8 @@ RELEASES = [*((stack, chart) for stack in STACKS for chart in charts.CHARTS), ("
 
 # Kubernetes' own fields, which a chart copies as they are. The API server judges what is in them.
 COPIED = {("aws-load-balancer-controller", key) for key in ("podSecurityContext", "securityContext")}
+# From KEDA's documentation of 2.21. They are let off only while the chart at hand is an older one.
+UNVERIFIED = {"keda": ["operator.serviceAccountTokens"]}
 
 
 @functools.cache
@@ -73,7 +83,8 @@ def unknown_keys(chart, values):
             elif isinstance(value, dict) and defaults[key] not in (None, {}) and (chart, key) not in COPIED:
                 yield from walk(value, defaults[key] if isinstance(defaults[key], dict) else {}, [*path, key])
 
-    return list(walk(values, yaml.load(text, yaml.CSafeLoader), []))
+    unverified = () if "serviceAccountTokens" in text else UNVERIFIED.get(chart, ())
+    return [path for path in walk(values, yaml.load(text, yaml.CSafeLoader), []) if path not in unverified]
 
 
 @pytest.mark.parametrize(("stack", "chart"), RELEASES)
@@ -96,6 +107,51 @@ def test_every_key_that_we_set_is_the_charts(stack, chart):
 def test_control_a_misplaced_key_is_found(chart, path):
     wrong = functools.reduce(lambda value, key: {key: value}, reversed(path.split(".")), True)
     assert unknown_keys(chart, merged(release_of("dev", chart)["values"], wrong)) == [path]
+
+
+def test_each_key_that_consuls_chart_takes_as_a_text_of_yaml_is_refused_as_plain_yaml():
+    """The chart marks them `@type: string`, or gives a text as their default."""
+    lines = (charts.chart_folder("consul") / "values.yaml").read_text().splitlines()
+
+    def texts(node, path):
+        for key, value in node.value:
+            comments = itertools.takewhile(lambda line: "#" in line, reversed(lines[: key.start_mark.line]))
+            if isinstance(value, yaml.MappingNode):
+                yield from texts(value, (*path, key.value))
+            elif value.tag.endswith(":str") or "@type: string" in "".join(comments):
+                yield (*path, key.value)
+
+    blocks = re.compile("(?i)affinity|annotations|tolerations|nodeSelector|SpreadConstraints|additionalSpec")
+    paths = [path for path in texts(yaml.compose("\n".join(lines)), ()) if blocks.search(path[-1])]
+    passed = {
+        path[-2]
+        for path in paths
+        if not list(misshapen(functools.reduce(lambda value, key: {key: value}, reversed(path), {"a": "b"})))
+    }
+    assert len(paths) > 50
+    assert passed == {"managedGatewayClass"}  # Its template takes both.
+
+
+def judged(stack, overrides=None):
+    """What the pack says of a stack's releases, rendered from the real charts."""
+    for chart in charts.CHARTS:
+        need_templates(chart)
+    sent = [each.edited((overrides or {}).get(each.name, {})) for each in as_sent(plan_of(stack))]
+    with tempfile.TemporaryDirectory() as folder:
+        for chart in charts.CHARTS:
+            Path(folder, chart).symlink_to(charts.chart_folder(chart))
+        reported = judge(sent, environment={"PATH": str(tool("helm").parent), "CHARTS_DIR": folder})
+    return [each for each in reported if ", as rendered: " in each.text or each.policy.startswith("chart-")]
+
+
+@pytest.mark.parametrize("stack", [*STACKS, "dns"])
+def test_the_pack_finds_nothing_in_what_our_own_values_render(stack):
+    assert judged(stack) == []
+
+
+def test_control_the_pack_finds_what_only_rendering_shows():
+    found = judged("dev", {"consul": {"values.connectInject.enabled": True}})
+    assert {each.policy for each in found if each.mandatory} == {"rbac-no-secret-reading", "rbac-no-takeover"}
 
 
 def operators_login_server(objects):

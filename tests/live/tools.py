@@ -15,6 +15,8 @@ from pathlib import Path
 
 import rattler
 
+from cli.tools import PINNED_HELM
+
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "eks-platform" / "live"
 GO_MODULES = Path(__file__).parent / "go"
 
@@ -27,7 +29,7 @@ CONDA = {
         "kubectl",
     ),
     ("opentofu==1.11.5", "terraform-provider-aws==6.46.0"): ("tofu",),
-    ("kubernetes-helm==4.2.0",): ("helm",),
+    (f"kubernetes-helm=={PINNED_HELM}",): ("helm",),
     ("consul==1.7.3",): ("consul",),
     ("temporalio-cli==1.7.0",): ("temporal",),
     ("postgresql==18.6",): ("initdb", "postgres", "psql"),

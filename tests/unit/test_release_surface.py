@@ -1,4 +1,4 @@
-"""Whatever the release let a user write still means something. tests/engine/test_upgrade.py has the outputs."""
+"""What the release let a user write still works. tests/engine/test_upgrade.py has the outputs."""
 
 import json
 import subprocess

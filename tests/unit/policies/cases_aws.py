@@ -190,6 +190,11 @@ CASES = [
         "another account",
         admin={"principalArn": "arn:aws:iam::444455556666:role/a"},
     ),
+    fails(
+        "access-secret-reader-origin",
+        "nodes or pods",
+        admin={"principalArn": Link("role"), "policyArn": f"{POLICY}AdminViewPolicy"},
+    ),
     fails("access-has-admin", "nobody is admin", "admin"),
     fails("access-has-admin", "nobody is admin", admin={"accessScope.type": "namespace"}),
     fails("node-no-ssh", "ec2SshKey", nodes={"remoteAccess.ec2SshKey": "ann"}),

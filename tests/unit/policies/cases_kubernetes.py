@@ -196,6 +196,20 @@ CASES = [
         "subjects[0]",
         binding={"subjects.0": {"kind": "ServiceAccount", "name": "default"}},
     ),
+    fails(
+        "rbac-no-escalation",
+        "an admin",
+        reader=rules(["groups"], ["impersonate"], resourceNames=["system:masters"]),
+    ),
+    fails("rbac-no-takeover", "run pods", reader=rules(["pods"], ["create"])),
+    fails("chart-at-hand", "eks-platform charts"),
+    fails("chart-extra-objects", "List", keda={"values.extraObjects": [{"kind": "List", "items": []}]}),
+    fails("chart-not-exposed", "NodePort", keda={"values.service.type": "NodePort"}),
+    fails("chart-not-exposed", "open LoadBalancer", chart={"values.service.type": "LoadBalancer"}),
+    passes(
+        "chart-not-exposed", chart={"values.admin": {"enabled": False, "service": {"type": "LoadBalancer"}}}
+    ),
+    fails("load-balancer-ranges-hold", "no security group", web=annotations(disable_nlb_sg="True")),
     fails("chart-pinned", "version", chart={"version": REMOVE}),
     fails("chart-pinned", "version", chart={"version": "^1.2.0"}),
     passes("chart-pinned", chart={"version": REMOVE, "chart": "./charts/app"}),

@@ -46,7 +46,7 @@ PROGRAM = [
     k8s("tailscale.com/v1alpha1:Tailnet", "tailnet", spec={"loginUrl": f"{LOGIN}/"}),
     release(
         "keda",
-        "2.20.2",
+        "2.21.0",
         {
             "watchNamespace": "orders",
             "rbac": {"enabledCustomScaledRefKinds": False},
@@ -195,6 +195,13 @@ CASES = [
     ),
     fails("keda-version", "version is older", keda={"version": "2.9.4"}),
     fails("keda-version", "image.keda.tag", keda={"values.image.keda.tag": "2.19.0"}),
+    fails("keda-version", "version is older", keda={"version": "2.20.2"}),
+    fails("keda-token-audience", "legacy", keda={"values.operator.serviceAccountTokens.mode": "legacy"}),
+    fails(
+        "consul-agent-options",
+        "commands",
+        consul={"values.server.extraConfig": '{"enable_script_checks": true}'},
+    ),
     passes("keda-version", keda={"version": "3.0.0"}),
     fails("keda-secret-access", "watchNamespace", keda={"values.watchNamespace": ""}),
     fails("keda-secret-access", "every resource", keda=RESTRICTED | {"values.rbac": REMOVE}),

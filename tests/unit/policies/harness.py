@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from pulumi.runtime.proto import analyzer_pb2 as proto
 from pulumi_policy.proxy import UNKNOWN_STRING_VALUE as UNKNOWN
 
+from policies.helm import Helm
 from policies.pack import Analyzer
 from policies.rule import built_in_rules
 
@@ -71,6 +73,14 @@ class Sent:
         return replace(self, inputs=inputs)
 
 
+def as_resource(manifest):
+    """A Kubernetes object as a resource."""
+    kind = manifest["kind"]
+    return Sent(
+        f"kubernetes:{manifest['apiVersion']}:{kind}", f"{kind}/{manifest['metadata']['name']}", manifest
+    )
+
+
 @dataclass(frozen=True)
 class Reported:
     policy: str
@@ -92,9 +102,15 @@ def wire(value, links=None):
     return [wire(item, links) for item in value] if isinstance(value, list | tuple) else value
 
 
-def judge(resources, rules=None, *, folder=NO_EXEMPTIONS, stack="test", project="app", levels=None):
-    """Everything that one preview of `resources` reports. `rules` holds names or rules."""
-    analyzer = Analyzer(folder, [RULES.get(r) if isinstance(r, str) else r for r in rules or RULES])
+def judge(
+    resources, rules=None, *, folder=NO_EXEMPTIONS, stack="test", project="app", levels=None, environment=None
+):
+    """Everything that one preview of `resources` reports. `rules` holds names or rules.
+
+    Helm and charts are found only through `environment`, so that this machine's change nothing.
+    """
+    helm = Helm(folder, environment={"XDG_CACHE_HOME": os.devnull, **(environment or {})})
+    analyzer = Analyzer(folder, [RULES.get(r) if isinstance(r, str) else r for r in rules or RULES], helm)
     config = {name: proto.PolicyConfig(enforcementLevel=level) for name, level in (levels or {}).items()}
     analyzer.Configure(proto.ConfigureAnalyzerRequest(policyConfig=config), None)
     resources = [Sent("pulumi:pulumi:Stack", "root"), *resources]

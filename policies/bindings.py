@@ -1,0 +1,110 @@
+"""What a binding gives its subjects, read from the roles that the stack and its charts hold."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from .field import Field
+from .platform_charts import GUARDED_NAMESPACES
+from .resource import Resource, Stack
+from .rights import HARMLESS_ROLES, RBAC, allows, is_admin_role, powers
+
+ROLE, CLUSTER_ROLE = f"{RBAC}/Role", f"{RBAC}/ClusterRole"
+BINDINGS = (f"{RBAC}/RoleBinding", f"{RBAC}/ClusterRoleBinding")
+WHOLE_CLUSTER = "the whole cluster"
+_INTO_VIEW = {f"{RBAC}/aggregate-to-view": "true"}
+
+Gift = tuple[str, bool]
+"""What subjects can do, and whether that is certain to make them admins."""
+
+
+@dataclass
+class Bindings:
+    stack: Stack
+
+    @cached_property
+    def _roles(self) -> list[Resource]:
+        return self.stack.with_charts(ROLE, CLUSTER_ROLE)
+
+    def place(self, binding: Resource) -> str | None:
+        """Where a binding holds, if that is guarded and its subjects do not run there already."""
+        if binding.kind.endswith("ClusterRoleBinding"):
+            return WHOLE_CLUSTER
+        if (home := binding.namespace) not in GUARDED_NAMESPACES:
+            return None
+        inside = (
+            subject["kind"].text() == "ServiceAccount" and subject["namespace"].text(home) == home
+            for subject in binding["subjects"]
+        )
+        return None if all(inside) else home
+
+    def gifts(self, binding: Resource, place: str) -> set[Gift]:
+        reference = binding["roleRef"]
+        kind = ROLE if reference["kind"].text() == "Role" else CLUSTER_ROLE
+        # A generated name is unknown in a first preview, but the dependency on its role is not.
+        linked = self.stack.sources(binding, "roleRef", kind) if reference["name"].unknown else []
+        if linked:
+            return {gift for role in linked for gift in self._of_role(role, binding, place, ())}
+        return set(self._of_name(kind, reference["name"].text(), binding, place, ()))
+
+    def _of_name(
+        self, kind: str, name: str, binding: Resource, place: str, seen: tuple[Resource, ...]
+    ) -> Iterator[Gift]:
+        found = [
+            role
+            for role in self._roles
+            if role.kind == kind and role.is_named(name) and (kind != ROLE or role.shares_namespace(binding))
+        ]
+        if name and not found and name not in HARMLESS_ROLES:
+            admin = is_admin_role(name)
+            yield "run pods or read Secrets" if admin else "do what a role outside this stack allows", admin
+        if name == "view":
+            found += self._labelled(_INTO_VIEW)
+        for role in found:
+            yield from self._of_role(role, binding, place, seen)
+
+    def _of_role(
+        self, role: Resource, binding: Resource, place: str, seen: tuple[Resource, ...]
+    ) -> Iterator[Gift]:
+        if role in seen:
+            return
+        seen = (*seen, role)
+        for grant in role["rules"]:
+            yield from powers(grant, cluster_wide=place == WHOLE_CLUSTER)
+            yield from self._of_delegation(grant, binding, place, seen)
+        for selector in role["aggregationRule.clusterRoleSelectors"]:
+            labels = {key: value.text() for key, value in selector["matchLabels"].items()}
+            built_in = all(key.startswith(("kubernetes.io/", f"{RBAC}/aggregate-to-")) for key in labels)
+            if built_in and labels != _INTO_VIEW:
+                yield "take on the rights of Kubernetes' own roles", True
+            for part in self._labelled(labels):
+                yield from self._of_role(part, binding, place, seen)
+
+    def _of_delegation(
+        self, grant: Field, binding: Resource, place: str, seen: tuple[Resource, ...]
+    ) -> Iterator[Gift]:
+        """With no resourceNames, `rbac-no-escalation` refuses the role itself."""
+        for kind, resource in (ROLE, f"roles.{RBAC}"), (CLUSTER_ROLE, f"clusterroles.{RBAC}"):
+            for name in grant["resourceNames"].texts():
+                if allows(grant, {"escalate"}, resource) and (kind == ROLE or place == WHOLE_CLUSTER):
+                    yield "escalate a role to any right", True
+                if allows(grant, {"bind"}, resource):
+                    for what, certain in self._of_name(kind, name, binding, place, seen):
+                        yield f"bind a role that can {what}", certain
+
+    def _labelled(self, labels: dict[str, str]) -> list[Resource]:
+        return [
+            role
+            for role in self._roles
+            if role.kind == CLUSTER_ROLE
+            and all(role["metadata.labels"].key(key).known_text() == value for key, value in labels.items())
+        ]
+
+    def impersonated(self, binding: Resource) -> Iterator[Field]:
+        """The names of the users and groups that a ClusterRoleBinding's subjects can pose as."""
+        for role in self._roles if binding.kind.endswith("ClusterRoleBinding") else ():
+            if role.kind == CLUSTER_ROLE and role.is_named(binding["roleRef.name"].known_text()):
+                for grant in role["rules"]:
+                    yield from (
+                        grant["resourceNames"] if allows(grant, {"impersonate"}, "users groups") else ()
+                    )

@@ -1,0 +1,98 @@
+"""The five charts that the platform installs: where they run, and what they need by design."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+GUARDED_NAMESPACES = (
+    "kube-system",
+    *("aws-load-balancer-controller", "cert-manager", "consul", "keda", "tailscale", "temporal"),
+)
+"""Their pods and Secrets hold the keys to the cluster, or to one of the platform's systems."""
+
+_DROPPED = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+_CONFINED = {"seccompProfile": {"type": "RuntimeDefault"}}
+# The part of the platform's own values that decides what each chart grants and exposes.
+PLAIN_VALUES: dict[str, dict[str, Any]] = {
+    "aws-load-balancer-controller": {"podSecurityContext": _CONFINED, "securityContext": _DROPPED},
+    "cert-manager": {},
+    "consul": {
+        "global": {"tls": {"enabled": True}, "acls": {"manageSystemACLs": True}},
+        "connectInject": {"enabled": False},
+    },
+    "keda": {"rbac": {"enabledCustomScaledRefKinds": False, "aggregateToDefaultRoles": True}},
+    "tailscale-operator": {"operatorConfig": {"podSecurityContext": _CONFINED, "securityContext": _DROPPED}},
+}
+
+
+@dataclass(frozen=True)
+class Need:
+    chart: str
+    rules: tuple[str, ...]
+    objects: tuple[str, ...]
+    """Patterns of `Kind/name`."""
+    reason: str
+
+
+NEEDS = (
+    Need(
+        "aws-load-balancer-controller",
+        ("rbac-no-takeover",),
+        ("ClusterRoleBinding/*aws-load-balancer-controller-rolebinding",),
+        "It keeps the targets of a shared target group in a ConfigMap beside each Service.",
+    ),
+    Need(
+        "cert-manager",
+        ("rbac-no-secret-reading", "rbac-no-takeover"),
+        ("ClusterRole*/*cert-manager-cainjector", "ClusterRole*/*cert-manager-controller-*"),
+        "It writes certificates, starts ACME solvers and injects CAs, in any namespace.",
+    ),
+    Need(
+        "consul",
+        ("pod-resources",),
+        ("StatefulSet/*consul-server",),
+        "The chart has no value for the size of the init container.",
+    ),
+    Need(
+        "keda",
+        ("rbac-no-secret-reading",),
+        ("ClusterRole/keda-operator",),
+        "It reads triggers' Secrets, and is bound only in the namespaces that it serves.",
+    ),
+    Need(
+        "keda",
+        ("rbac-no-takeover",),
+        ("ClusterRoleBinding/keda-operator-minimal",),
+        "It writes its CA into its own webhook.",
+    ),
+    Need(
+        "tailscale-operator",
+        ("pod-read-only-root", "pod-restricted-non-root"),
+        ("Deployment/operator",),
+        "The image runs as root and writes under its home folder, for which the chart has no volume.",
+    ),
+    Need(
+        "tailscale-operator",
+        ("rbac-no-takeover",),
+        ("ClusterRoleBinding/tailscale-operator",),
+        "It manages its own kinds, and the admission policies for them.",
+    ),
+    Need(
+        "tailscale-operator",
+        ("rbac-no-escalation",),
+        ("ClusterRole/tailscale-auth-proxy",),
+        "The API server proxy impersonates its callers, of which `tailscale-impersonation` warns.",
+    ),
+)
+
+
+def is_needed(chart: str, rule: str, label: str) -> bool:
+    needs = (need for need in NEEDS if need.chart == chart and rule in need.rules)
+    return any(fnmatchcase(label, pattern) for need in needs for pattern in need.objects)
+
+
+def plain_values(chart: str, values: Mapping[str, Any]) -> dict[str, Any] | None:
+    """What is left of a release's values when the user's are taken out. None for any other chart."""
+    wired = {key: values[key] for key in ("clusterName", "watchNamespace") if key in values}
+    return PLAIN_VALUES[chart] | wired if chart in PLAIN_VALUES else None
