@@ -5,6 +5,7 @@ test_operator.py runs this. No proxy runs, as there is no container runtime.
 
 import base64
 import json
+import shutil
 import socket
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,9 +14,9 @@ import jwt
 import pytest
 
 from components.versions import TAILSCALE
+from tests.live import charts
 from tests.live.apiserver import apiserver
 from tests.live.processes import Processes, is_listening, wait_until
-from tests.live.tailscale import chart
 from tests.live.tailscale.kubelet import NAMESPACE, Kubelet
 from tests.live.tailscale.login_server import CONTROL_PORT, LoginServer
 from tests.live.tools import tool
@@ -31,6 +32,17 @@ DEVICES = {
     "recorders": {"audit": {"tags": ["tag:recorder"]}},
 }
 HOSTNAMES = {"vpc-connector-0", "vpc-connector-1", "exit-connector", "pool-0", "pool-1", "api-0", "orders"}
+
+
+def operator_chart(folder):
+    """The real one if it is whole. Else ours, with the real CRDs as templates, as a release has them."""
+    real = charts.chart_folder("tailscale-operator")
+    if charts.is_whole("tailscale-operator"):
+        return real
+    shutil.copytree(Path(__file__).with_name("chart"), folder)
+    shutil.copy(real / "values.yaml", folder)
+    shutil.copytree(real / "crds", folder / "templates" / "crds")
+    return folder
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +62,7 @@ def world(tmp_path_factory):
         stack = Stack(
             folder / "stack",
             Path(__file__).with_name("program.py").read_text(),
-            config={"tailscale": section, "chart": str(chart.assemble(folder / "chart"))},
+            config={"tailscale": section, "chart": str(operator_chart(folder / "chart"))},
             secrets={"tailscaleOauthClientId": CLIENT_ID},
             fill_secrets=False,
             kubernetes=tool("pulumi-resource-kubernetes"),

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from cli.tools import pulumi_folder
-from tests.live.tailscale.chart import source_folder
+from tests.live.charts import chart_folder
 from tests.live.tools import tool
 
 # /run is where the operator looks for its ServiceAccount's token.
@@ -29,7 +29,7 @@ def test_the_operator_from_first_up_to_destroy(tmp_path):
     for program in ("kubectl", "k8s-operator", "testcontrol", "pulumi-resource-kubernetes"):
         tool(program)  # Nothing can be downloaded in there.
     pulumi_folder()
-    source_folder()
+    chart_folder("tailscale-operator")
     isolated = ["unshare", "--map-root-user", "--net", "--mount", "sh", "-ec", SET_UP, "sh"]
     pytest = [sys.executable, "-m", "pytest", "-xv", "--durations=0", f"--basetemp={tmp_path / 'lifecycle'}"]
     assert subprocess.run([*isolated, *pytest, Path(__file__).with_name("lifecycle.py")]).returncode == 0
