@@ -26,7 +26,8 @@ class KedaSettings(Workload):
     scaled_jobs: tuple[ScaledJobSettings, ...] = ()
     """Jobs to start on demand, none by default."""
     values: HelmValues = Field(default_factory=dict)
-    """Helm values, merged over the platform's. `extraObjects` are added to the platform's."""
+    """Helm values, merged last. Those that undo the platform's wiring are refused, and `extraObjects` are
+    added to ours."""
 
     def scaler(self, name: str) -> ScalerSettings:
         """A scaler's settings, with a client for each trigger that calls it."""

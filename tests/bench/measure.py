@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tests.live.tools import CACHE
@@ -21,6 +21,7 @@ class Command:
     words: list
     folder: Path
     exit_code: int = 0
+    env: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -29,8 +30,13 @@ class Run:
     megabytes: float
 
 
-def offline_preview(folder, exit_code=0):
-    return Command([Path(sys.executable).with_name("eks-platform"), "preview"], folder, exit_code)
+def offline_preview(folder, exit_code=0, charts=""):
+    return Command(
+        [Path(sys.executable).with_name("eks-platform"), "preview"],
+        folder,
+        exit_code,
+        {"CHARTS_DIR": str(charts)},
+    )
 
 
 def checkov(folder):
@@ -61,7 +67,9 @@ def race(commands):
 
 def _run(command):
     environment = os.environ | {"CKV_SKIP_PACKAGE_UPDATE_CHECK": "true", "AWS_EC2_METADATA_DISABLED": "true"}
-    done = subprocess.run(command.words, cwd=command.folder, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        command.words, cwd=command.folder, env=environment | command.env, capture_output=True, text=True
+    )
     assert done.returncode == command.exit_code, done.stdout + done.stderr
     assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
 

@@ -31,6 +31,14 @@ def is_whole(name):
     return (chart_folder(name) / "templates").is_dir()
 
 
+def linked(folder):
+    """Makes `folder` a CHARTS_DIR, wherever the charts are."""
+    folder.mkdir(exist_ok=True)
+    for name in CHARTS:
+        (folder / name).symlink_to(chart_folder(name))
+    return folder
+
+
 def documents(text):
     return [document for document in yaml.load_all(text, yaml.CSafeLoader) if document]
 

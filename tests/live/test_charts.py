@@ -138,8 +138,7 @@ def judged(stack, overrides=None):
         need_templates(chart)
     sent = [each.edited((overrides or {}).get(each.name, {})) for each in as_sent(plan_of(stack))]
     with tempfile.TemporaryDirectory() as folder:
-        for chart in charts.CHARTS:
-            Path(folder, chart).symlink_to(charts.chart_folder(chart))
+        charts.linked(Path(folder))
         reported = judge(sent, environment={"PATH": str(tool("helm").parent), "CHARTS_DIR": folder})
     return [each for each in reported if ", as rendered: " in each.text or each.policy.startswith("chart-")]
 

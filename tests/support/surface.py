@@ -1,6 +1,7 @@
 """Prints, as JSON, what the code in the current folder offers its users.
 
-It runs on the release as well as on today's code, so it imports only what the release has.
+Its argument is the release's folder, whose docs say which names are public. It runs on the release
+as well as on today's code, so it imports only what the release has.
 """
 
 import ast
@@ -9,19 +10,30 @@ import importlib
 import inspect
 import json
 import os
+import re
 import sys
 import textwrap
+from pathlib import Path
 
 sys.path[0] = os.getcwd()
 
-# What the docs, the example and a project from `init` use, beside the package's own exports.
-DOCUMENTED = {
-    "components.program": ["main"],
-    "policies.field": ["Field"],
-    "policies.pack": ["serve"],
-    "policies.resource": ["Resource", "Stack"],
-    "policies.rule": ["Findings", "Options", "rule", "stack_rule"],
-}
+# What the docs name without importing it.
+HANDED_TO_RULES = (
+    "policies.field import Field\npolicies.resource import Stack\npolicies.rule import Options, stack_rule"
+)
+
+
+def documented():
+    """Each module and name that the release's docs, example and templates import."""
+    release = Path(sys.argv[1])
+    files = [
+        *release.glob("docs/*.md"),
+        *release.glob("examples/**/*.py"),
+        *release.glob("cli/templates/**/*.tmpl"),
+    ]
+    text = "\n".join([HANDED_TO_RULES, *(file.read_text() for file in files)])
+    for module, names in re.findall(r"\b((?:components|policies)[\w.]*) import ([\w, ]+)", text):
+        yield from ((module, name.strip()) for name in names.split(","))
 
 
 def parameters(function):
@@ -54,15 +66,14 @@ def python():
     import components
 
     names = {}
-    for module, exported in {"components": components.__all__, **DOCUMENTED}.items():
-        for name in exported:
-            value = getattr(importlib.import_module(module), name)
-            own = getattr(value, "__module__", "").startswith(("components", "policies"))
-            is_class = own and inspect.isclass(value)
-            called = own and not (is_class and issubclass(value, dict))
-            names[f"{module}.{name}"] = parameters(value) if called else None
-            if is_class:
-                names |= {f"{module}.{name}.{key}": each for key, each in members(value).items()}
+    for module, name in [*(("components", name) for name in components.__all__), *documented()]:
+        value = getattr(importlib.import_module(module), name)
+        own = getattr(value, "__module__", "").startswith(("components", "policies"))
+        is_class = own and inspect.isclass(value)
+        called = own and not (is_class and issubclass(value, dict))
+        names[f"{module}.{name}"] = parameters(value) if called else None
+        if is_class:
+            names |= {f"{module}.{name}.{key}": each for key, each in members(value).items()}
     return names
 
 

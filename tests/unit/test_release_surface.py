@@ -20,9 +20,9 @@ EXAMPLES = {
 }
 
 
-def surface(folder):
+def surface(folder, release):
     script = CHECKOUT / "tests" / "support" / "surface.py"
-    return json.loads(subprocess.check_output([sys.executable, script], cwd=folder))
+    return json.loads(subprocess.check_output([sys.executable, script, release], cwd=folder))
 
 
 def broken_calls(old, new):
@@ -39,7 +39,9 @@ def broken_calls(old, new):
 
 
 def test_nothing_that_the_release_offered_is_gone(tmp_path):
-    old, new = surface(released(tmp_path)), surface(CHECKOUT)
+    release = released(tmp_path)
+    old, new = surface(release, release), surface(CHECKOUT, release)
+    assert {"components.program.main", "components.keda.scaler_settings.Client"} <= set(old["python"])
     for part, example in EXAMPLES.items():
         assert example in old[part]
         assert set(old[part]) - set(new[part]) == set(), part
