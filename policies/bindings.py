@@ -7,7 +7,7 @@ from functools import cached_property
 from .field import Field
 from .platform_charts import GUARDED_NAMESPACES
 from .resource import Resource, Stack
-from .rights import HARMLESS_ROLES, RBAC, allows, is_admin_role, powers
+from .rights import HARMLESS_ROLES, LIFT, RBAC, RUN, allows, is_admin_role, powers
 
 ROLE, CLUSTER_ROLE = f"{RBAC}/Role", f"{RBAC}/ClusterRole"
 BINDINGS = (f"{RBAC}/RoleBinding", f"{RBAC}/ClusterRoleBinding")
@@ -46,6 +46,13 @@ class Bindings:
         if linked:
             return {gift for role in linked for gift in self._of_role(role, binding, place, ())}
         return set(self._of_name(kind, reference["name"].text(), binding, place, ()))
+
+    def way_out(self, binding: Resource) -> set[Gift]:
+        """What a binding in a team's namespace gives beyond it. A privileged pod takes its node."""
+        gifts = self.gifts(binding, binding.namespace)
+        if not any(LIFT in what for what, _ in gifts):
+            return set()
+        return {(f"{LIFT} and {RUN}", True)} if (RUN, True) in gifts else {(LIFT, False)}
 
     def _of_name(
         self, kind: str, name: str, binding: Resource, place: str, seen: tuple[Resource, ...]

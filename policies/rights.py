@@ -9,6 +9,7 @@ from .platform_charts import GUARDED_NAMESPACES
 
 RBAC = "rbac.authorization.k8s.io"
 READS = {"get", "list", "watch"}
+RUN, LIFT = "run pods", "lift Pod Security"
 _EDITS = {"update", "patch"}
 _WRITES = {"create", *_EDITS}
 _ADMISSION = "admissionregistration.k8s.io"
@@ -36,7 +37,7 @@ class Power:
 
 POWERS = (
     Power(
-        "run pods",
+        RUN,
         _WRITES,
         "pods pods/ephemeralcontainers replicationcontrollers daemonsets.apps deployments.apps "
         "replicasets.apps statefulsets.apps cronjobs.batch jobs.batch scaledjobs.keda.sh",
@@ -62,7 +63,36 @@ POWERS = (
         "certificatesigningrequests/approval.certificates.k8s.io",
         cluster_wide=True,
     ),
-    Power("lift Pod Security", _EDITS, "namespaces", cluster_wide=True, certain=False),
+    # A Role reaches the Namespace that it is in.
+    Power(LIFT, _EDITS, "namespaces", certain=False),
+    Power(
+        "redirect or open up Services",
+        _WRITES,
+        "services endpoints endpointslices.discovery.k8s.io",
+        certain=False,
+    ),
+    Power("lift NetworkPolicies", {"delete", *_WRITES}, "networkpolicies.networking.k8s.io", certain=False),
+    Power(
+        "redirect or delete APIs",
+        {"delete", *_WRITES},
+        "apiservices.apiregistration.k8s.io customresourcedefinitions.apiextensions.k8s.io",
+        cluster_wide=True,
+        certain=False,
+    ),
+    Power(
+        "use the Secrets of cert-manager or KEDA",
+        _WRITES,
+        "clusterissuers.cert-manager.io clustertriggerauthentications.keda.sh",
+        cluster_wide=True,
+        certain=False,
+    ),
+    Power(
+        "open routes from the tailnet",
+        _WRITES,
+        "connectors.tailscale.com proxygroups.tailscale.com",
+        cluster_wide=True,
+        certain=False,
+    ),
     Power("mount a node's disk", {"create"}, "persistentvolumes", cluster_wide=True, certain=False),
     Power(
         "switch admission checks off",

@@ -15,10 +15,13 @@ from .values import (
     at,
     entries,
     is_on,
+    keeps_labels,
     kept_off,
     kept_on,
     kept_running,
+    one_bound,
     only,
+    own_accounts,
     stays_text,
 )
 
@@ -28,6 +31,7 @@ PROGRAMS = ("", "webhook.", "cainjector.", "startupapicheck.")
 
 _QUOTED = r"[aA]nnotations\b|^extraObjects|\b(extraContainers|extraEnv|config|volumes)\b"
 _NARROWING_FLAG = re.compile(r"--?(namespace|cluster-resource-namespace|controllers)\b")
+_ANOTHER_NAMESPACE = re.compile(r"--?namespace=(?!(cert-manager|\$\(POD_NAMESPACE\))?$)")
 _NOT_ISSUED = "keeps the platform's certificates from being issued. Remove it."
 _SIGNERS = {"issuers.cert-manager.io/*", "clusterissuers.cert-manager.io/*"}
 
@@ -53,6 +57,15 @@ class CertManagerSettings(Settings):
     def _values_keep_the_names(self) -> Iterator[Problem]:
         for path in ("nameOverride", "fullnameOverride"):
             yield from only(self.values, path, "cert-manager", RENAMES)
+        for path, name, component in (
+            ("podLabels", "cert-manager", "controller"),
+            ("webhook.podLabels", "webhook", "webhook"),
+            ("cainjector.podLabels", "cainjector", "cainjector"),
+            ("global.commonLabels", UNSET, UNSET),
+        ):
+            selected = {"name": name, "component": component, "instance": "cert-manager"}
+            labels = {f"app.kubernetes.io/{key}": value for key, value in selected.items()}
+            yield from keeps_labels(self.values, path, labels)
         for path in ("namespace", "clusterResourceNamespace", "config.clusterResourceNamespace"):
             message = "is not where the platform keeps its CAs and expects cert-manager. Remove it."
             yield from only(self.values, path, CERT_MANAGER_NAMESPACE, message)
@@ -63,6 +76,7 @@ class CertManagerSettings(Settings):
         yield from kept_on(values, NO_RIGHTS, "global.rbac.create")
         for program in PROGRAMS:
             yield from kept_on(values, NO_RIGHTS, f"{program}serviceAccount.create")
+            yield from own_accounts(values, f"{program}serviceAccount.name")
             if not is_on(values, f"{program}volumes"):  # A volume may bring the token instead.
                 mounts = ("automountServiceAccountToken", "serviceAccount.automountServiceAccountToken")
                 yield from kept_on(values, NO_RIGHTS, *(program + path for path in mounts))
@@ -89,8 +103,20 @@ class CertManagerSettings(Settings):
                 yield Problem(path, flag, _NOT_ISSUED)
 
     @rule
+    def _values_keep_the_webhook_trusted(self) -> Iterator[Problem]:
+        """The injector hands the API server the webhook's CA, from a Secret in cert-manager's namespace."""
+        values = self.values
+        yield from only(values, "cainjector.config.namespace", CERT_MANAGER_NAMESPACE, _NOT_ISSUED)
+        for path, flag in entries(at(values, "cainjector.extraArgs"), ("values", "cainjector", "extraArgs")):
+            if _ANOTHER_NAMESPACE.match(str(flag)):
+                yield Problem(path, flag, _NOT_ISSUED)
+
+    @rule
     def _values_can_be_rendered(self) -> Iterator[Problem]:
         yield from stays_text(self.values, _QUOTED)
+        for program in PROGRAMS:
+            if is_on(self.values, f"{program}podDisruptionBudget.enabled"):
+                yield from one_bound(self.values, f"{program}podDisruptionBudget")
         objects = self.values.get("extraObjects") or []
         if not isinstance(objects, list) or not all(isinstance(each, str) for each in objects):
             message = "must be a list of texts for this chart. Start each manifest with `- |`."

@@ -78,6 +78,34 @@ def kept_running(values: Values, *paths: str) -> Iterator[Problem]:
             )
 
 
+def keeps_labels(values: Values, path: str, selected: Mapping[str, object]) -> Iterator[Problem]:
+    """A chart writes the labels at `path` after those that it selects its pods by. UNSET allows no value."""
+    for (label, *_), value in entries(at(values, path)):
+        if selected.get(str(label), value) != value:
+            yield Problem(("values", *path.split("."), label), value, RENAMES)
+
+
+def own_accounts(values: Values, *paths: str) -> Iterator[Problem]:
+    message = "exists already, so Helm cannot create it, and other pods run as it. Choose another name."
+    yield from (problem(values, path, message) for path in paths if at(values, path) == "default")
+
+
+def one_bound(values: Values, *paths: str) -> Iterator[Problem]:
+    """`paths` are those of the mappings that a chart pours into one disruption budget."""
+    least, most = (
+        next((path for each in paths if is_on(values, path := f"{each}.{bound}")), None)
+        for bound in ("minAvailable", "maxUnavailable")
+    )
+    if least and most:
+        message = f"cannot stand beside {most} in one disruption budget. Remove either."
+        yield Problem(f"values.{least}", NOT_SHOWN, message)
+
+
+def default_budget(values: Values, *paths: str) -> dict[str, int]:
+    """Ours, unless the user states the other bound: Kubernetes takes only one."""
+    return {} if any(is_on(values, f"{path}.minAvailable") for path in paths) else {"maxUnavailable": 1}
+
+
 def own_variables(values: Values, path: str, names: str) -> Iterator[Problem]:
     """Refuses a variable whose name matches `names`. A chart lists them, or maps each name to its value."""
     stated = at(values, path)

@@ -17,6 +17,7 @@ from ..common.values import (
     entries,
     fixed,
     is_on,
+    keeps_labels,
     kept_off,
     kept_on,
     only,
@@ -43,6 +44,7 @@ _TEXT_BLOCKS: dict[str, tuple[type, str]] = {
 _QUOTED = (
     rf"\b({'|'.join(_TEXT_BLOCKS)}|extraConfig|additionalConfig|customExporterConfig|extraContainers"
     r"|extraEnvironmentVars|trustedCAs|dashboardURLTemplates|snapshotAgent\.caCert)\b"
+    r"|^(server|client|meshGateway)\.resources$"
 )
 _NO_SERVERS = "leaves no servers, and their volumes go with them. Remove it, or the whole consul section."
 
@@ -131,6 +133,11 @@ def _holds(text: object, shape: type) -> bool:
 
 def beyond_pod_security(values: Values, level: str) -> Iterator[Problem]:
     message = "adds pods that use the host, which the namespace would refuse. Set podSecurity: privileged."
+    socket = "global.metrics.datadog.dogstatsd"
+    on_a_socket = at(values, f"{socket}.socketTransportType") in (UNSET, "UDS")
+    if level != "privileged" and on_a_socket and is_on(values, "global.metrics.datadog.enabled"):
+        fix = "mounts a socket of the host, which the namespace would refuse. Set socketTransportType: UDP."
+        yield from kept_off(values, fix, f"{socket}.enabled")
     for path in _HOST_ACCESS:
         if level != "privileged" and is_on(values, path):
             yield problem(values, path, message)
@@ -144,9 +151,8 @@ def contradicting(values: Values, *, datacenter: str, servers: int) -> Iterator[
     yield from fixed(values, "server.replicas", servers, "has a setting. Remove it and set servers.")
     for path in ("nameOverride", "fullnameOverride", "global.name"):
         yield from fixed(values, path, "consul", RENAMES)
-    for holder in ("global", "server"):
-        for label, ours in SERVER_LABELS.items():
-            yield from only(values, f"{holder}.extraLabels.{label}", ours, RENAMES)
+    for path in ("global.extraLabels", "server.extraLabels"):
+        yield from keeps_labels(values, path, SERVER_LABELS)
 
 
 def deleting_volumes(values: Values) -> Iterator[Problem]:

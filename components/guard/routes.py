@@ -70,18 +70,15 @@ def outside_routes(run: Run) -> Iterator[Change]:
         yield Impossible(
             "cluster.privateAccess.securityGroupIds", "none", ",".join(access.security_group_ids), message
         )
-    elif not any(within(cidr, *PRIVATE_RANGES) for cidr in access.cidrs):
-        message = (
-            "is the only route, but the private endpoint never sees a caller from the internet. Move the "
-            "ranges to cluster.publicAccessCidrs, unless your own network routes them to the VPC."
-        )
+    elif all(reasons := [_why_unused(cidr, run) for cidr in access.cidrs]):
+        message = f"is the only route, but {reasons[0]}"
         yield Destructive("cluster.privateAccess.cidrs", "untried", ",".join(sorted(access.cidrs)), message)
 
 
 def doubts(run: Run) -> Iterator[str]:
     """What only the user's own network can settle."""
     access = run.settings.cluster.private_access
-    if _rests_on_an_untried_route(run) and any(within(cidr, *PRIVATE_RANGES) for cidr in access.cidrs):
+    if _rests_on_an_untried_route(run) and not all(_why_unused(cidr, run) for cidr in access.cidrs):
         yield (
             f"eks-platform:cluster.privateAccess.cidrs: is the only route, and lies outside the VPC's "
             f"{', '.join(run.network.cidrs)}. Unless a peering, a transit gateway or a VPN joins the two, "
@@ -94,18 +91,41 @@ def doubts(run: Run) -> Iterator[str]:
         )
 
 
+def _why_unused(cidr: str, run: Run) -> str | None:
+    """Why no call is likely to come from a range that lies in none of the VPC's subnets, with the fix."""
+    if within(cidr, *run.network.cidrs):
+        subnets = ", ".join(_inhabited(run))
+        return f"{cidr} is in none of the VPC's subnets. List one of {subnets}, unless you made one there."
+    if within(cidr, run.settings.cluster.service_cidr):
+        return f"{cidr} holds the addresses of Services, which call nothing. List your deployer's network."
+    if not within(cidr, *PRIVATE_RANGES):
+        return (
+            "the private endpoint never sees a caller from the internet. Move the ranges to "
+            "cluster.publicAccessCidrs, unless your own network routes them to the VPC."
+        )
+    return None
+
+
+def _inhabited(run: Run) -> tuple[str, ...]:
+    """Where in the VPC a caller can be. An existing one may have subnets anywhere."""
+    if run.settings.network.vpc_id:
+        return run.network.cidrs
+    _, public = run.settings.network.subnet_ranges
+    return (*run.network.private_ranges, *public[: len(run.network.private_ranges)])
+
+
 def _vpc_exists(run: Run) -> bool:
     return bool(run.settings.network.vpc_id or run.deployed.one("network", "aws:ec2/vpc:Vpc"))
 
 
 def _rests_on_an_untried_route(run: Run) -> bool:
-    """Whether every stated route comes from outside the VPC, and no earlier run had only those."""
+    """Whether every stated route comes from outside the VPC's subnets, and no earlier run had only those."""
     cluster = run.settings.cluster
     access = cluster.private_access
     if (
         not (run.settings.uses_kubernetes and cluster.has_outside_route)
         or cluster.public_access_cidrs
-        or any(overlap(cidr, own) for cidr in access.cidrs for own in run.network.cidrs)
+        or any(overlap(cidr, own) for cidr in access.cidrs for own in _inhabited(run))
         or (access.security_group_ids and _vpc_exists(run))
         or (access.tailnet and _connectors_carry_on(run))
     ):

@@ -3,6 +3,8 @@
 from typing import Any
 
 from ..common.kubernetes import merged
+from ..common.values import default_budget
+from .overrides import budget_paths
 from .pods import kubectl_pod
 from .scaler_settings import KEDA_NAMESPACE
 from .settings import KedaSettings
@@ -25,9 +27,10 @@ def helm_values(settings: KedaSettings) -> dict[str, Any]:
         "rbac": {"enabledCustomScaledRefKinds": False, "aggregateToDefaultRoles": True},
         # Two, because no ScaledObject can be written or finalized while the webhook is down.
         "webhooks": {"failurePolicy": "Fail", "replicaCount": 2},
-        "podDisruptionBudget": {"webhooks": {"maxUnavailable": 1}},
+        "podDisruptionBudget": {"webhooks": default_budget(settings.values, *budget_paths("webhooks"))},
     }
-    extra_objects = [*_uninstall_hook(), *settings.values.get("extraObjects", [])]
+    # The user's come first, so that a message about one has its place in the stack file.
+    extra_objects = [*settings.values.get("extraObjects", []), *_uninstall_hook()]
     return merged(ours, settings.values) | {"extraObjects": extra_objects}
 
 

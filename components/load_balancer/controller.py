@@ -17,6 +17,7 @@ from ..common.kubernetes import (
     restricted_container,
     restricted_pod,
 )
+from ..common.values import default_budget
 from ..common.workload import Account
 from ..versions import LOAD_BALANCER_CONTROLLER_CHART
 from .permissions import controller_policy
@@ -46,7 +47,6 @@ def chart_values(cluster_name: str, region: str, vpc_id: pulumi.Input[str]) -> d
         "ingressClassParams": {"create": False},
         # Otherwise each upgrade swaps the webhook's certificate under the running pods.
         "keepTLSSecret": True,
-        "podDisruptionBudget": {"maxUnavailable": 1},
         "podSecurityContext": restricted_pod(_NOBODY),
         "securityContext": restricted_container(),
         "resources": {"requests": {"cpu": "50m", "memory": "128Mi"}, "limits": {"memory": "512Mi"}},
@@ -79,7 +79,8 @@ class LoadBalancerController(KubernetesComponent):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("eks-platform:load-balancer:Controller", name, target, opts)
-        final_values = merged(chart_values(cluster_name, account.region, vpc_id), values)
+        budget = {"podDisruptionBudget": default_budget(values, "podDisruptionBudget")}
+        final_values = merged(chart_values(cluster_name, account.region, vpc_id) | budget, values)
         self.role, association = pod_identity(
             name,
             self,

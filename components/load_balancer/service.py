@@ -60,10 +60,10 @@ class Annotations:
         if not key.startswith(_DOMAIN):
             return None
         name = key.removeprefix(PREFIX).removeprefix(f"{_DOMAIN}load-balancer-")
-        if name in self.refused:
-            return self.refused[name]
         if value in self.choices.get(name, ()):
             return None
+        if name in self.refused:
+            return self.refused[name]
         if name in _UNDO_SOURCE_RANGES:
             return "would turn sourceRanges off. Remove it, and list there who may connect."
         if name in self.choices:

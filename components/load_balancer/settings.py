@@ -14,15 +14,19 @@ from ..common.values import (
     at,
     entries,
     fixed,
+    keeps_labels,
     kept_off,
     kept_on,
     kept_running,
+    one_bound,
     only,
+    own_accounts,
     own_variables,
     stays_text,
 )
 from .service import CLASS
 
+_NAME = "aws-load-balancer-controller"
 _QUOTED = r"[aA]nnotations\b|^(webhookTLS|extraVolumes)\b"
 _GATES = ("values", "controllerConfig", "featureGates")
 _UNSERVED = "keeps the controller from building the platform's load balancers. Remove it."
@@ -54,7 +58,10 @@ class ControllerSettings(Settings):
     def _values_keep_it_serving(self) -> Iterator[Problem]:
         values = self.values
         for path in ("nameOverride", "fullnameOverride"):
-            yield from only(values, path, "aws-load-balancer-controller", RENAMES)
+            yield from only(values, path, _NAME, RENAMES)
+        selected = {"app.kubernetes.io/name": _NAME, "app.kubernetes.io/instance": _NAME}
+        yield from keeps_labels(values, "podLabels", selected)
+        yield from one_bound(values, "podDisruptionBudget")
         yield from only(values, "loadBalancerClass", CLASS, _UNSERVED)
         yield from kept_off(values, _UNSERVED, "watchNamespace")
         yield from kept_running(values, "replicaCount")
@@ -65,6 +72,7 @@ class ControllerSettings(Settings):
         values = self.values
         account = ("create", "automountServiceAccountToken")
         yield from kept_on(values, NO_RIGHTS, "rbac.create", *(f"serviceAccount.{key}" for key in account))
+        yield from own_accounts(values, "serviceAccount.name")
         other_role = "takes the place of the role that the platform gives the controller. Remove it."
         yield from kept_off(values, other_role, "envSecretName")
         for path, role in entries(at(values, "serviceAccount.annotations")):

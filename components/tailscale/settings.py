@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from ..common.fields import DNS_LABEL, HelmValues, HttpsUrl, Text, matching, overlap
 from ..common.problems import NOT_SHOWN, Key, Problem
 from ..common.settings import Settings, rule
-from ..common.values import entries, fixed, kept_on, own_variables, stays_text
+from ..common.values import entries, fixed, keeps_labels, kept_on, own_variables, stays_text
 from ..common.workload import Needs, Surroundings, Workload
 from .devices import TAILNET_RANGE, ApiProxyMode, Connector, DeviceName, ProxyGroup, Recorder
 from .exposure import Tag, TailnetHostname
@@ -182,6 +182,7 @@ class TailscaleSettings(Workload):
         yield from kept_on(
             values, "leaves no kinds for the devices, and deletes all. Remove it.", "installCRDs"
         )
+        yield from keeps_labels(values, "operatorConfig.podLabels", {"app": "operator"})
         yield from own_variables(values, "operatorConfig.extraEnv", _WIRED_VARIABLES)
         yield from stays_text(values, r"[aA]nnotations\b|^operatorConfig\.extraEnv\b")
         if any(group.impersonates for group in self.proxy_groups.values()):

@@ -23,7 +23,12 @@ ANNOTATIONS = Annotations(
     "frontend",
     allowed=(*_SHAPE_THE_BALANCER.split(), *_NO_EFFECT.split(), _WIDENS),
     choices={
+        # These only repeat what holds anyway.
         "disable-nlb-sg": ("false",),
+        "internal": ("true",),
+        "nlb-target-type": ("ip",),
+        "scheme": ("internal",),
+        "type": ("external",),
         # Only the gRPC port is open to the load balancer, and it answers no HTTP/1 request.
         "healthcheck-port": ("traffic-port", "grpc", str(FRONTEND.grpc_port)),
         "healthcheck-protocol": ("TCP", "tcp"),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ..bindings import BINDINGS, CLUSTER_ROLE, ROLE, Bindings
+from ..platform_charts import GUARDED_NAMESPACES
 from ..resource import Resource, Stack
 from ..rights import RBAC, READS, allows, is_admin_identity
 from ..rule import Findings, rule, stack_rule
@@ -69,17 +70,21 @@ def rbac_no_takeover(stack: Stack) -> Findings:
         subjects = (subject["name"].known_text() for subject in binding["subjects"])
         if _binds_cluster_admin(binding):  # Which a rule of its own refuses.
             admins.update(subjects)
-        elif place := bindings.place(binding):
-            gifts, role = bindings.gifts(binding, place), binding["roleRef"]
-            if certain := ", ".join(sorted(what for what, sure in gifts if sure)):
-                admins.update(subjects)
-                yield role.problem(
-                    f"lets its subjects {certain} in {place}, which amounts to admin. "
-                    "Take that out of the role, or grant it only in a team's namespace."
-                )
-            elif gifts:
-                possible = ", ".join(sorted(what for what, _ in gifts))
-                yield role.warning(f"lets its subjects {possible} in {place}. Check that it makes no admin.")
+            continue
+        if place := bindings.place(binding):
+            gifts = bindings.gifts(binding, place)
+            fix = "Take that out of the role, or grant it only in a team's namespace."
+        elif (place := binding.namespace) not in GUARDED_NAMESPACES:
+            gifts, fix = bindings.way_out(binding), "Take the right to edit namespaces out of the role."
+        else:
+            continue
+        role = binding["roleRef"]
+        if certain := ", ".join(sorted(what for what, sure in gifts if sure)):
+            admins.update(subjects)
+            yield role.problem(f"lets its subjects {certain} in {place}, which amounts to admin. {fix}")
+        elif gifts:
+            possible = ", ".join(sorted(what for what, _ in gifts))
+            yield role.warning(f"lets its subjects {possible} in {place}. Check that it makes no admin.")
     for binding in listed:
         for name in bindings.impersonated(binding):
             if any(_is_among(name.text(), admin) for admin in admins - {""}):

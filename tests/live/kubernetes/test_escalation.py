@@ -31,7 +31,8 @@ def server(tmp_path_factory):
         started.apply(
             [namespace("orders"), namespace("tailscale", "privileged"), namespace("temporal", "restricted")]
         )
-        for home in ("orders", "tailscale", "temporal", "kube-system"):
+        started.apply([namespace("billing")])
+        for home in ("orders", "billing", "tailscale", "temporal", "kube-system"):
             wait_until(lambda home=home: started.get("serviceaccount", "default", home), "the accounts")
             started.kubectl("create", "serviceaccount", POWERFUL, "-n", home, check=False)
         started.kubectl("create", "secret", "generic", "admin-key", "-n", "temporal", "--from-literal=key=a")
@@ -77,6 +78,13 @@ def have_a_job_run_one(team, home):
         return [e["reason"] for e in events if e["reason"].endswith("Create")]
 
     return "SuccessfulCreate" in wait_until(outcome, "the Job's controller")
+
+
+def lift_pod_security(team, home):
+    labels = {"pod-security.kubernetes.io/enforce": "privileged"}
+    if not team.does("PATCH", f"/api/v1/namespaces/{home}", {"metadata": {"labels": labels}}):
+        return run_a_privileged_pod(team, home)
+    return wait_until(lambda: run_a_privileged_pod(team, home), "the new level")
 
 
 def exec_into_a_system_pod(team, _):
@@ -157,6 +165,7 @@ READ, WRITE = [grant("get", "secrets")], [grant("create get", "secrets")]
 ATTACKS = [
     (run_a_privileged_pod, ("kube-system", PODS), ("orders", PODS)),
     (have_a_job_run_one, ("tailscale", JOBS), ("orders", JOBS)),
+    (lift_pod_security, ("billing", [*PODS, grant("patch", "namespaces")]), ("billing", PODS)),
     (exec_into_a_system_pod, (None, EXEC), ("orders", EXEC)),
     (mint_a_token, ("kube-system", TOKENS), ("orders", TOKENS)),
     (have_a_token_put_in_a_secret, ("kube-system", WRITE), ("orders", WRITE)),

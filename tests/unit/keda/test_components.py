@@ -39,7 +39,7 @@ def test_values_are_merged_and_keep_the_uninstall_hook():
     overrides = {"webhooks": {"replicaCount": 3}, "extraObjects": [{"kind": "ConfigMap"}]}
     values = helm_values(KedaSettings.parse({"values": overrides}))
     assert values["webhooks"] == {"failurePolicy": "Fail", "replicaCount": 3}
-    assert [manifest["kind"] for manifest in values["extraObjects"]][-2:] == ["Job", "ConfigMap"]
+    assert [manifest["kind"] for manifest in values["extraObjects"]][::4] == ["ConfigMap", "Job"]
 
 
 def test_the_output_tells_teams_what_to_write_and_which_role_to_trust():

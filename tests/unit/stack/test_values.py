@@ -17,6 +17,7 @@ from tests.unit.policies.test_platform import as_sent
 INJECTED = "info\n---\nkind: ClusterRoleBinding"
 LBC, GATES = "loadBalancerController", "controllerConfig.featureGates"
 TOKENS = "permissions.operator.restrict.serviceAccountTokenCreationRoles"
+BOTH_BOUNDS = {"minAvailable": 1, "maxUnavailable": 1}
 INGRESS = {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": {"name": "a"}}
 
 
@@ -59,6 +60,20 @@ def named(cases):
         ("certManager", "extraArgs", ["--namespace=orders"]),
         ("certManager", "extraObjects", [INGRESS]),
         ("certManager", "featureGates", INJECTED),
+        ("certManager", "podLabels", {"app.kubernetes.io/name": "certs"}),
+        ("certManager", "global.commonLabels", {"app.kubernetes.io/component": "controller"}),
+        ("certManager", "cainjector.extraArgs", ["--namespace=orders"]),
+        ("certManager", "webhook.podDisruptionBudget", {"enabled": True} | BOTH_BOUNDS),
+        (LBC, "podLabels", {"app.kubernetes.io/instance": "lbc"}),
+        (LBC, "podDisruptionBudget", BOTH_BOUNDS),
+        (LBC, "serviceAccount.name", "default"),
+        ("keda", "podLabels.webhooks", {"app": "keda-operator"}),
+        ("keda", "additionalLabels", {"app": "keda-operator"}),
+        ("keda", "podDisruptionBudget", BOTH_BOUNDS),
+        ("keda", "podDisruptionBudget", {"minAvailable": 1, "operator": {"maxUnavailable": 1}}),
+        ("keda", "serviceAccount.operator.name", "default"),
+        ("tailscale", "operatorConfig.podLabels", {"app": "tailscale"}),
+        ("consul", "global.metrics.datadog", {"enabled": True, "dogstatsd": {"enabled": True}}),
         (LBC, f"{GATES}.NLBSecurityGroup", False),
         (LBC, f"{GATES}.NLBSecurityGroup", "F"),
         (LBC, f"{GATES}.EnableRGTAPI", "true,NLBSecurityGroup=false"),
@@ -135,7 +150,7 @@ def test_what_undoes_the_wiring_is_refused_in_the_settings(case):
         ("consul", "server.service.annotations", 'tailscale.com/expose: "true"', "outside the cluster"),
         ("consul", "meshGateway.enabled", True, "gateway"),
         ("consul", "ingressGateways.enabled", True, "gateway"),
-        ("keda", "extraObjects", [INGRESS], "outside the cluster"),
+        ("keda", "extraObjects", [INGRESS], "extraObjects[0].kind"),
         ("keda", "extraObjects", [{"apiVersion": "v1", "kind": "List", "items": []}], "is a List"),
         ("keda", "extraObjects", [binding("{{ .Values.role }}", "orders")], "template"),
         ("keda", "extraObjects", granted(None, grant("create", "pods")), "run pods"),
@@ -200,6 +215,11 @@ def test_what_may_widen_access_is_flagged(case):
         ("consul", "syncCatalog.ingress.enabled", True),
         ("consul", "ui.dashboardURLTemplates.service", "https://grafana.example.com/{{Service.Name}}"),
         agent(log_level="DEBUG", enable_script_checks=False, limits={"http_max_conns_per_client": 400}),
+        ("certManager", "cainjector.extraArgs", ["--namespace=cert-manager"]),
+        ("certManager", "podLabels", {"app": "certs", "app.kubernetes.io/part-of": "platform"}),
+        ("consul", "server.resources", 'limits:\n  memory: "2Gi"\n'),
+        ("keda", "permissions.operator.restrict.secret", False),
+        ("keda", "operator.name", "keda-operator"),
         ("keda", "service.type", "ClusterIP"),
         ("keda", "clusterName", "{{ .Release.Name }}"),
         ("keda", "extraObjects", granted("orders", grant("create", "pods"))),
@@ -228,6 +248,20 @@ def test_the_controller_may_repeat_where_it_runs_but_not_move():
     ]
 
 
+@pytest.mark.parametrize(
+    ("section", "release", "budget", "expected"),
+    [
+        (LBC, "load-balancer-controller", {"minAvailable": 1}, {"minAvailable": 1}),
+        (LBC, "load-balancer-controller", {}, {"maxUnavailable": 1}),
+        ("keda", "keda", {"webhooks": {"minAvailable": 1}}, {"webhooks": {"minAvailable": 1}}),
+        ("keda", "keda", {"minAvailable": 1}, {"minAvailable": 1, "webhooks": {}}),
+    ],
+)
+def test_the_users_disruption_bound_takes_the_place_of_ours(section, release, budget, expected):
+    stack = config(section, "podDisruptionBudget", budget) | {"consul": config_of("prod")["consul"]}
+    assert plan_of(stack).one("Release", release).inputs["values"]["podDisruptionBudget"] == expected
+
+
 def test_cert_managers_pods_get_a_size_unless_the_user_gives_one():
     own = {"requests": {"memory": "2Gi"}}
     values = (
@@ -253,6 +287,8 @@ def test_cert_managers_pods_get_a_size_unless_the_user_gives_one():
         ("eip-allocations", "eipalloc-1", "refused"),
         ("of-next-year", "true", "refused"),
         ("security-group-prefix-lists", "pl-1", "flagged"),
+        ("scheme", "internet-facing", "refused"),
+        ("scheme", "internal", "accepted"),
         ("disable-nlb-sg", "false", "accepted"),
         ("name", "temporal", "accepted"),
         ("subnets", "subnet-0a,subnet-0b", "accepted"),
