@@ -6,12 +6,15 @@ import json
 import pytest
 import yaml
 
+from components import CertManager, Consul, Keda, LoadBalancerController, Tailscale
 from components.common.problems import Refusal
 from components.load_balancer.service import PREFIX
 from components.load_balancer.settings import ControllerSettings
+from components.temporal.network import load_balancer_annotations, load_balancer_service
+from tests.support.mocks import register
 from tests.support.rbac import binding, grant, granted
 from tests.support.stacks import config_of, plan_of, stack_of
-from tests.unit.policies.harness import judge
+from tests.unit.policies.harness import as_resource, judge
 from tests.unit.policies.test_platform import as_sent
 
 INJECTED = "info\n---\nkind: ClusterRoleBinding"
@@ -28,11 +31,29 @@ def config(section, path, value):
     return stack | {section: stack.get(section, {}) | {"values": values}}
 
 
-def reported(stack):
-    with_balancer = {"hostname": "temporal.example.com", "sourceRanges": ["10.1.0.0/16"]}
-    stack["temporal"]["frontend"].setdefault("loadBalancer", with_balancer)
-    kubernetes = [each for each in as_sent(plan_of(stack)) if each.type.endswith((":Release", ":Service"))]
-    return [found for found in judge(kubernetes) if found.policy != "chart-at-hand"]
+def release(section, path, value):
+    """From the section's component alone, which takes a tenth of the time of the stack."""
+    stack = stack_of(config(section, path, value))
+    settings = stack.settings
+    component = {
+        "certManager": lambda: CertManager("a", values=settings.cert_manager.values),
+        "consul": lambda: Consul("a", settings.consul, storage_class="gp3"),
+        "keda": lambda: Keda("a", settings.keda),
+        "tailscale": lambda: Tailscale("a", settings.tailscale, client_id="a", client_secret="b"),
+        LBC: lambda: LoadBalancerController(
+            "a",
+            account=stack.account,
+            cluster_name="a",
+            vpc_id="vpc-1",
+            values=settings.load_balancer_controller.values,
+        ),
+    }[section]
+    (sent,) = (each for each in as_sent(register(component)) if each.type.endswith(":Release"))
+    return sent
+
+
+def reported(*edit):
+    return [found for found in judge([release(*edit)]) if found.policy != "chart-at-hand"]
 
 
 def agent(**options):
@@ -171,7 +192,7 @@ def test_what_undoes_the_wiring_is_refused_in_the_settings(case):
 )
 def test_what_exposes_or_grants_is_refused_by_the_values_alone(case):
     *edit, says = case
-    assert any(found.mandatory and says in found.text for found in reported(config(*edit)))
+    assert any(found.mandatory and says in found.text for found in reported(*edit))
 
 
 @named(
@@ -183,7 +204,7 @@ def test_what_exposes_or_grants_is_refused_by_the_values_alone(case):
     ]
 )
 def test_what_may_widen_access_is_flagged(case):
-    assert [found.mandatory for found in reported(config(*case))] == [False]
+    assert [found.mandatory for found in reported(*case)] == [False]
 
 
 @named(
@@ -233,7 +254,7 @@ def test_what_may_widen_access_is_flagged(case):
     ]
 )
 def test_a_harmless_value_passes(case):
-    assert reported(config(*case)) == []
+    assert reported(*case) == []
 
 
 def test_the_controller_may_repeat_where_it_runs_but_not_move():
@@ -249,17 +270,16 @@ def test_the_controller_may_repeat_where_it_runs_but_not_move():
 
 
 @pytest.mark.parametrize(
-    ("section", "release", "budget", "expected"),
+    ("section", "budget", "expected"),
     [
-        (LBC, "load-balancer-controller", {"minAvailable": 1}, {"minAvailable": 1}),
-        (LBC, "load-balancer-controller", {}, {"maxUnavailable": 1}),
-        ("keda", "keda", {"webhooks": {"minAvailable": 1}}, {"webhooks": {"minAvailable": 1}}),
-        ("keda", "keda", {"minAvailable": 1}, {"minAvailable": 1, "webhooks": {}}),
+        (LBC, {"minAvailable": 1}, {"minAvailable": 1}),
+        (LBC, {}, {"maxUnavailable": 1}),
+        ("keda", {"webhooks": {"minAvailable": 1}}, {"webhooks": {"minAvailable": 1}}),
+        ("keda", {"minAvailable": 1}, {"minAvailable": 1, "webhooks": {}}),
     ],
 )
-def test_the_users_disruption_bound_takes_the_place_of_ours(section, release, budget, expected):
-    stack = config(section, "podDisruptionBudget", budget) | {"consul": config_of("prod")["consul"]}
-    assert plan_of(stack).one("Release", release).inputs["values"]["podDisruptionBudget"] == expected
+def test_the_users_disruption_bound_takes_the_place_of_ours(section, budget, expected):
+    assert release(section, "podDisruptionBudget", budget).inputs["values"]["podDisruptionBudget"] == expected
 
 
 def test_cert_managers_pods_get_a_size_unless_the_user_gives_one():
@@ -310,11 +330,14 @@ def test_an_annotation_on_temporals_load_balancer(name, value, expected):
         "annotations": {name if "/" in name else PREFIX + name: value},
     }
     try:
-        found = [
-            (each.mandatory, each.text) for each in reported(stack) if each.resource.startswith("temporal")
-        ]
+        balancer = stack_of(stack).settings.temporal.frontend.load_balancer
     except Refusal as refusal:
         found = [(True, str(refusal))]
+    else:
+        metadata = {"name": "a", "namespace": "temporal", "annotations": load_balancer_annotations(balancer)}
+        service = {"apiVersion": "v1", "kind": "Service", "metadata": metadata}
+        judged = judge([as_resource(service | {"spec": load_balancer_service(balancer)})])
+        found = [(each.mandatory, each.text) for each in judged]
     assert [mandatory for mandatory, _ in found] == {"refused": [True], "flagged": [False], "accepted": []}[
         expected
     ]
