@@ -18,9 +18,10 @@ up: setup  ## Deploy a stack to AWS, under the policy pack
 setup: .venv/runtime-installed
 
 test: .venv/dev-installed  ## Unit tests, and engine tests on the real Pulumi CLI
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not slow"
 
-test-live: .venv/dev-installed  ## Tests on real servers; needs Linux and Go
+test-live: .venv/dev-installed  ## The slow engine tests, and tests on real servers; needs Linux and Go
+	$(BIN)/pytest -q -n 2 -m slow tests/engine
 	$(BIN)/python -m tests.live.tools
 	$(BIN)/pytest -q -rs tests/live
 

@@ -55,6 +55,12 @@ NEEDS = (
         "The chart has no value for the size of the init container.",
     ),
     Need(
+        "consul",
+        ("rbac-no-takeover",),
+        ("ClusterRoleBinding/*consul-sync-catalog",),
+        "Catalog sync writes a Service for each of Consul's, where it syncs that way.",
+    ),
+    Need(
         "keda",
         ("rbac-no-secret-reading",),
         ("ClusterRole/keda-operator",),

@@ -211,6 +211,7 @@ def test_a_base_without_the_stack_is_a_first_deployment_and_a_broken_one_is_no_a
     assert "names no commit" in answer["errors"][0]
 
 
+@pytest.mark.slow
 def test_a_base_that_is_reached_only_through_its_connector_comes_up_and_keeps_its_route(tmp_path):
     """In an existing VPC, which the stand-ins put where the Connector's route says."""
     assert command(tmp_path, "init", ".").returncode == 0

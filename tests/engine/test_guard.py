@@ -3,6 +3,7 @@
 import copy
 import re
 
+import pytest
 import yaml
 
 from tests.support.stacks import DEPLOYER, minimal
@@ -68,6 +69,7 @@ def test_authentication_mode_and_version_move_a_step_at_a_time(project):
     stack.preview().refused("Set it to API.")
 
 
+@pytest.mark.slow
 def test_the_guard_is_right_after_a_failure_a_target_and_a_refresh(project):
     stack = project(config=minimal(version="1.33"))
     # The first `up` fails after the control plane, so the stack has state and no outputs.
@@ -86,6 +88,7 @@ def test_the_guard_is_right_after_a_failure_a_target_and_a_refresh(project):
     refused(stack, cluster(), "from 1.35 to 1.34", 'Set it to "1.35"')
 
 
+@pytest.mark.slow
 def test_what_replaces_the_cluster_or_the_vpc(project):
     stack = project(config=minimal() | {"deletionProtection": False})
     stack.up().succeeded()
@@ -113,6 +116,7 @@ def test_what_replaces_the_cluster_or_the_vpc(project):
     assert sum("is unused" in warning for warning in stack.preview().succeeded().warnings) == 2
 
 
+@pytest.mark.slow
 def test_changes_to_the_workloads(project):
     key = "QUFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQUE="
     token = "0b6f3c1e-7d0a-4b58-9c55-2f1f3a9d6e42"

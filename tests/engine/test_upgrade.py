@@ -30,7 +30,9 @@ def paths(value, path=""):
             yield from paths(item, f"{path}.{key}")
 
 
-@pytest.mark.parametrize("name", ["dev", "prod", "everything"])
+@pytest.mark.parametrize(
+    "name", ["prod", *(pytest.param(name, marks=pytest.mark.slow) for name in ("dev", "everything"))]
+)
 def test_an_upgrade_is_accepted_and_keeps_what_lasts(project, tmp_path, name):
     release = released(tmp_path)
     config = stack_config(name, release / "tests" / "support" if name == "everything" else release)
