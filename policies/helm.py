@@ -18,7 +18,7 @@ from pulumi_policy.deserialize import SPECIAL_SECRET_SIG, SPECIAL_SIG_KEY
 from pulumi_policy.proxy import UNKNOWN_STRING_VALUE
 
 from .field import Unknown, parse_documents
-from .platform_charts import plain_values
+from .platform_charts import plain_values, quickened
 
 EXTRA_OBJECTS = ("extraObjects", "extraManifests", "extraDeploy")
 NO_CHART, NO_HELM = "the chart is not on this machine", "Helm is not installed"
@@ -67,7 +67,7 @@ class Helm:
         run = partial(self._template, program, chart, release)
         whole = values == (inputs.get("values") or {}) and not release.get("valueYamlFiles")
         try:
-            objects = run(values)
+            objects = run(quickened(name, values))
         except _Failure as failure:
             return Rendering(failure=str(failure), certain=whole and failure.is_helms)
 

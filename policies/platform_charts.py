@@ -102,3 +102,16 @@ def plain_values(chart: str, values: Mapping[str, Any]) -> dict[str, Any] | None
     """What is left of a release's values when the user's are taken out. None for any other chart."""
     wired = {key: values[key] for key in ("clusterName", "watchNamespace") if key in values}
     return PLAIN_VALUES[chart] | wired if chart in PLAIN_VALUES else None
+
+
+def quickened(chart: str, values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Spares Helm what takes most of its time, and what no rule reads: CRDs, and the making of RSA keys."""
+    switch, crds = {"cert-manager": "enabled", "keda": "install"}.get(chart), values.get("crds", {})
+    if chart == "aws-load-balancer-controller":
+        return {"webhookTLS": dict.fromkeys(("caCert", "cert", "key"), "unused"), **values}
+    if chart == "tailscale-operator":
+        return {**values, "installCRDs": False}
+    # cert-manager fails when its old switch and its new one are both on, which must stay visible.
+    if switch and isinstance(crds, dict) and not values.get("installCRDs"):
+        return {**values, "crds": crds | {switch: False}}
+    return values

@@ -13,6 +13,7 @@ import yaml
 
 from components.common.kubernetes import merged
 from components.consul.overrides import misshapen
+from policies.platform_charts import quickened
 from tests.live import charts
 from tests.live.apiserver import apiserver
 from tests.live.tools import tool
@@ -277,3 +278,15 @@ def test_the_api_server_takes_what_the_chart_renders(server, stack, chart):
 )
 def test_control_the_api_server_refuses_host_access_and_malformed_fields(server, chart, overrides, complaint):
     assert complaint in complaints(server, "dev", rendered("dev", chart, overrides))
+
+
+@pytest.mark.parametrize("chart", charts.CHARTS)
+def test_the_packs_short_cut_leaves_out_no_object_but_definitions(chart):
+    def names(values):
+        objects = charts.render(chart, chart, values)
+        return {(each["kind"], each["metadata"]["name"]) for each in objects}
+
+    need_templates(chart)
+    (values,) = (each.inputs["values"] for each in plan_of("dev") if each.inputs.get("chart") == chart)
+    differing = names(values) ^ names(dict(quickened(chart, values)))
+    assert {kind for kind, _ in differing} <= {"CustomResourceDefinition"}
