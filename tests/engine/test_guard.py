@@ -40,6 +40,7 @@ def acknowledgements(run):
     return [yaml.safe_load(line) for line in re.findall(r"acknowledge: (\{.*\})", run.explanation)]
 
 
+@pytest.mark.slow
 def test_authentication_mode_and_version_move_a_step_at_a_time(project):
     start = {
         "version": "1.35",

@@ -65,6 +65,7 @@ def test_the_dev_stack_comes_up_stays_still_and_goes_down_in_order(project):
     assert stack.state() == []
 
 
+@pytest.mark.slow
 def test_deletion_protection_stops_destroy_before_any_data_goes(project):
     stack = project(stack="prod")
     up = stack.up().succeeded()
@@ -139,6 +140,7 @@ def test_a_mandatory_violation_fails_the_run(project):
     assert not any(resource["type"] == "aws:eks/cluster:Cluster" for resource in stack.state())
 
 
+@pytest.mark.slow
 def test_an_existing_vpc_is_surveyed_before_anything_is_registered(project):
     stack = project()
     stack.config["network"] = {"vpcId": "vpc-01", "privateSubnetIds": ["subnet-0a", "subnet-0b"]}
@@ -165,6 +167,7 @@ BY_HAND = """\
 """.replace("\n", "\r\n")
 
 
+@pytest.mark.slow
 def test_a_file_written_by_hand_and_one_written_by_the_cli_are_the_same_stack(project):
     stack = project(config=BY_HAND.format(account='"011122223339"', version="1.36"))
     assert stack.up().succeeded().one("NodeGroup", "cluster-b").inputs["capacityType"] == "SPOT"
