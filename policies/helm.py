@@ -10,7 +10,7 @@ import shutil
 import subprocess
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -64,10 +64,13 @@ class Helm:
             return Rendering(lacking=NO_HELM)
         if not isinstance(values, dict):
             return Rendering(failure="The values are not known yet")
-        run = partial(self._template, program, chart, release)
+
+        def run(given: Mapping[str, Any]) -> Manifests:
+            return self._template(program, chart, release, quickened(name, given))
+
         whole = values == (inputs.get("values") or {}) and not release.get("valueYamlFiles")
         try:
-            objects = run(quickened(name, values))
+            objects = run(values)
         except _Failure as failure:
             return Rendering(failure=str(failure), certain=whole and failure.is_helms)
 

@@ -106,11 +106,11 @@ def plain_values(chart: str, values: Mapping[str, Any]) -> dict[str, Any] | None
 
 def quickened(chart: str, values: Mapping[str, Any]) -> Mapping[str, Any]:
     """Spares Helm what takes most of its time, and what no rule reads: CRDs, and the making of RSA keys."""
-    switch, crds = {"cert-manager": "enabled", "keda": "install"}.get(chart), values.get("crds", {})
     if chart == "aws-load-balancer-controller":
         return {"webhookTLS": dict.fromkeys(("caCert", "cert", "key"), "unused"), **values}
     if chart == "tailscale-operator":
         return {**values, "installCRDs": False}
+    switch, crds = {"cert-manager": "enabled", "keda": "install"}.get(chart), values.get("crds", {})
     # cert-manager fails when its old switch and its new one are both on, which must stay visible.
     if switch and isinstance(crds, dict) and not values.get("installCRDs"):
         return {**values, "crds": crds | {switch: False}}

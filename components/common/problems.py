@@ -42,8 +42,9 @@ class Refusal(pulumi.RunError):
     """Pulumi prints a RunError as its message alone, with no traceback."""
 
     def __init__(self, problems: Iterable[Problem], source: str = "The settings") -> None:
-        self.problems = list(problems)
-        lines = list(dict.fromkeys(f"  - {problem}" for problem in self.problems))
+        by_text = {str(problem): problem for problem in problems}
+        self.problems = list(by_text.values())
+        lines = [f"  - {text}" for text in by_text]
         count = f"{len(lines)} problem{'s' * (len(lines) != 1)}"
         super().__init__("\n".join([f"{source} cannot be applied ({count}):", *lines]))
 

@@ -12,9 +12,9 @@ from ..common.kubernetes import KubernetesComponent, KubernetesTarget, helm_rele
 from .admission import enforce, trigger_policy
 from .isolation import isolate, labels
 from .pods import kubectl_pod
-from .scaler_settings import KEDA_NAMESPACE
+from .scaler_settings import KEDA_NAMESPACE, OPERATOR
 from .settings import KedaSettings
-from .values import OPERATOR, helm_values
+from .values import helm_values
 
 
 class Keda(KubernetesComponent):

@@ -9,8 +9,7 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from ..common.kubernetes import KubernetesComponent
-from .scaler_settings import KEDA_NAMESPACE
-from .values import OPERATOR
+from .scaler_settings import KEDA_NAMESPACE, OPERATOR
 
 
 def labels(name: str, part: str) -> dict[str, str]:

@@ -14,6 +14,7 @@ from ..common.workload import PLATFORM_NAMESPACES
 from .credentials import is_credential, text_values
 
 KEDA_NAMESPACE = "keda"
+OPERATOR = "keda-operator"
 TLS_PORT = 9443
 NATIVE_TLS_VARIABLES = (
     "SCALER_TLS_CERT_FILE",

@@ -9,8 +9,6 @@ from .pods import kubectl_pod
 from .scaler_settings import KEDA_NAMESPACE
 from .settings import KedaSettings
 
-OPERATOR = "keda-operator"
-
 _FINALIZED = {
     "keda.sh": ["scaledobjects", "scaledjobs", "triggerauthentications", "clustertriggerauthentications"],
     "eventing.keda.sh": ["cloudeventsources", "clustercloudeventsources"],

@@ -24,9 +24,10 @@ from ..common.values import (
     own_variables,
     stays_text,
 )
+from ..versions import LOAD_BALANCER_CONTROLLER_CHART
 from .service import CLASS
 
-_NAME = "aws-load-balancer-controller"
+_NAME = LOAD_BALANCER_CONTROLLER_CHART.name
 _QUOTED = r"[aA]nnotations\b|^(webhookTLS|extraVolumes)\b"
 _GATES = ("values", "controllerConfig", "featureGates")
 _UNSERVED = "keeps the controller from building the platform's load balancers. Remove it."

@@ -287,6 +287,6 @@ def test_the_packs_short_cut_leaves_out_no_object_but_definitions(chart):
         return {(each["kind"], each["metadata"]["name"]) for each in objects}
 
     need_templates(chart)
-    (values,) = (each.inputs["values"] for each in plan_of("dev") if each.inputs.get("chart") == chart)
+    values = release_of("dev", chart)["values"]
     differing = names(values) ^ names(dict(quickened(chart, values)))
     assert {kind for kind, _ in differing} <= {"CustomResourceDefinition"}

@@ -28,10 +28,8 @@ ON_THE_NODE = {
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     with apiserver(tmp_path_factory.mktemp("escalation")) as started:
-        started.apply(
-            [namespace("orders"), namespace("tailscale", "privileged"), namespace("temporal", "restricted")]
-        )
-        started.apply([namespace("billing")])
+        teams = [namespace("orders"), namespace("billing")]
+        started.apply([*teams, namespace("tailscale", "privileged"), namespace("temporal", "restricted")])
         for home in ("orders", "billing", "tailscale", "temporal", "kube-system"):
             wait_until(lambda home=home: started.get("serviceaccount", "default", home), "the accounts")
             started.kubectl("create", "serviceaccount", POWERFUL, "-n", home, check=False)
