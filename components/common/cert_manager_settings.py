@@ -31,7 +31,7 @@ PROGRAMS = ("", "webhook.", "cainjector.", "startupapicheck.")
 
 _QUOTED = r"[aA]nnotations\b|^extraObjects|\b(extraContainers|extraEnv|config|volumes)\b"
 _NARROWING_FLAG = re.compile(r"--?(namespace|cluster-resource-namespace|controllers)\b")
-_ANOTHER_NAMESPACE = re.compile(r"--?namespace=(?!(cert-manager|\$\(POD_NAMESPACE\))?$)")
+_ANOTHER_NAMESPACE = re.compile(r"(^| )--?namespace[= ](?!(cert-manager|\$\(POD_NAMESPACE\))?( |$))")
 _NOT_ISSUED = "keeps the platform's certificates from being issued. Remove it."
 _SIGNERS = {"issuers.cert-manager.io/*", "clusterissuers.cert-manager.io/*"}
 
@@ -107,9 +107,11 @@ class CertManagerSettings(Settings):
         """The injector hands the API server the webhook's CA, from a Secret in cert-manager's namespace."""
         values = self.values
         yield from only(values, "cainjector.config.namespace", CERT_MANAGER_NAMESPACE, _NOT_ISSUED)
-        for path, flag in entries(at(values, "cainjector.extraArgs"), ("values", "cainjector", "extraArgs")):
-            if _ANOTHER_NAMESPACE.match(str(flag)):
-                yield Problem(path, flag, _NOT_ISSUED)
+        # A flag's value may be the next item.
+        flags = " ".join(str(flag) for _, flag in entries(at(values, "cainjector.extraArgs")))
+        if _ANOTHER_NAMESPACE.search(flags):
+            message = "watches another namespace, so the webhook never gets its CA. Remove --namespace."
+            yield Problem("values.cainjector.extraArgs", NOT_SHOWN, message)
 
     @rule
     def _values_can_be_rendered(self) -> Iterator[Problem]:
