@@ -1,7 +1,15 @@
-"""Loads the stack file, refuses what cannot work, builds the platform and exports its outputs."""
+"""Builds what the stack file describes. docs/building-on.md shows how to add your own resources."""
+
+from typing import Any
 
 import pulumi
 
-from components.program import main
+from components.program import build
+
+
+async def main() -> dict[str, Any]:
+    platform = await build()
+    return platform.outputs
+
 
 pulumi.run(main)

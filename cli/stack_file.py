@@ -5,6 +5,7 @@ quoting that the user gave it. The Pulumi CLI then reads `1.30` or `012345678901
 """
 
 import base64
+import functools
 import hashlib
 import json
 import uuid
@@ -115,9 +116,9 @@ class StackFile:
             node.tag, node.value = _STRING, encrypted[value]
         return _serialized(root)
 
-    def _has(self, section: str, *path: str) -> bool:
+    def _has(self, path: str | None) -> bool:
         value: Any = self.config
-        for key in (f"{NAMESPACE}:{section}", *path):
+        for key in path.split(".") if path else [None]:
             if not isinstance(value, dict) or key not in value:
                 return False
             value = value[key]
@@ -125,15 +126,19 @@ class StackFile:
 
     def _missing_secrets(self) -> dict[str, str]:
         """Only those that the settings call for: the program generates the others, or has no use for them."""
-        needed = []
-        if self._has("tailscale") and not self._has("tailscale", "federation"):
-            needed += ["tailscaleOauthClientId", "tailscaleOauthClientSecret"]
-        if self._has("temporal", "database", "external"):
-            needed.append("temporalDatabasePassword")
-        if self._has("temporal", "ui"):
-            needed.append("temporalUiClientSecret")
-        keys = [f"{NAMESPACE}:{key}" for key in needed]
-        return {key: placeholder(key, "") for key in keys if key not in self.config}
+        return {
+            key: placeholder(key, "")
+            for key, schema in _key_schemas().items()
+            if self._has(schema.get("x-needed-with"))
+            and not self._has(schema.get("x-not-with"))
+            and key not in self.config
+        }
+
+
+@functools.cache
+def _key_schemas() -> dict[str, dict[str, Any]]:
+    schema = json.loads(Path(__file__).with_name("stack.schema.json").read_bytes())
+    return dict(schema["properties"]["config"]["properties"])
 
 
 def _child(node: Node | None, name: str) -> Node | None:
@@ -148,9 +153,10 @@ def _serialized(root: Node) -> str:
 def placeholder(key: str, ciphertext: str) -> str:
     """A value of the form that the key needs, which changes when the ciphertext does."""
     digest = hashlib.sha256(f"{key}\n{ciphertext}".encode()).digest()
-    if key == f"{NAMESPACE}:consulBootstrapToken":
+    form = _key_schemas().get(key, {}).get("x-form")
+    if form == "uuid":
         return str(uuid.UUID(bytes=digest[:16], version=4))
-    if key == f"{NAMESPACE}:consulGossipKey":
+    if form == "base64":
         return base64.b64encode(digest).decode()
     return f"placeholder-{digest.hex()[:16]}"
 

@@ -7,30 +7,42 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .cluster.access import Grant as Grant
     from .cluster.access_settings import AccessEntry as AccessEntry
     from .cluster.access_settings import AccessPolicy as AccessPolicy
     from .cluster.access_settings import GroupRole as GroupRole
     from .cluster.access_settings import RbacRule as RbacRule
     from .cluster.cluster import Cluster as Cluster
+    from .cluster.grants import ClusterAccess as ClusterAccess
     from .cluster.settings import ClusterSettings as ClusterSettings
     from .common.cert_manager import CertManager as CertManager
     from .common.kubernetes import KubernetesTarget as KubernetesTarget
+    from .common.pod_role import PodRole as PodRole
+    from .common.problems import Problem as Problem
+    from .common.problems import Refusal as Refusal
     from .common.workload import Account as Account
     from .consul.component import Consul as Consul
     from .consul.settings import ConsulSettings as ConsulSettings
     from .keda.component import Keda as Keda
     from .keda.scaled import ScaledWorkload as ScaledWorkload
+    from .keda.scaled_settings import ScaledJobSettings as ScaledJobSettings
+    from .keda.scaled_settings import ScaledObjectSettings as ScaledObjectSettings
     from .keda.scaler import ExternalScaler as ExternalScaler
+    from .keda.scaler_settings import Client as Client
     from .keda.scaler_settings import ScalerSettings as ScalerSettings
     from .keda.settings import KedaSettings as KedaSettings
     from .load_balancer.controller import LoadBalancerController as LoadBalancerController
     from .network.network import Network as Network
     from .network.settings import NetworkSettings as NetworkSettings
+    from .platform import Platform as Platform
+    from .program import build as build
+    from .settings import PlatformSettings as PlatformSettings
     from .tailscale.component import Tailscale as Tailscale
     from .tailscale.exposure import TailnetExposure as TailnetExposure
     from .tailscale.settings import TailscaleSettings as TailscaleSettings
     from .temporal.component import Temporal as Temporal
     from .temporal.database import Database as Database
+    from .temporal.database_settings import DatabaseSettings as DatabaseSettings
     from .temporal.settings import TemporalSettings as TemporalSettings
 else:
     _MODULES = {
@@ -38,12 +50,16 @@ else:
         "AccessPolicy": "cluster.access_settings",
         "Account": "common.workload",
         "CertManager": "common.cert_manager",
+        "Client": "keda.scaler_settings",
         "Cluster": "cluster.cluster",
+        "ClusterAccess": "cluster.grants",
         "ClusterSettings": "cluster.settings",
         "Consul": "consul.component",
         "ConsulSettings": "consul.settings",
         "Database": "temporal.database",
+        "DatabaseSettings": "temporal.database_settings",
         "ExternalScaler": "keda.scaler",
+        "Grant": "cluster.access",
         "GroupRole": "cluster.access_settings",
         "Keda": "keda.component",
         "KedaSettings": "keda.settings",
@@ -51,7 +67,14 @@ else:
         "LoadBalancerController": "load_balancer.controller",
         "Network": "network.network",
         "NetworkSettings": "network.settings",
+        "Platform": "platform",
+        "PlatformSettings": "settings",
+        "PodRole": "common.pod_role",
+        "Problem": "common.problems",
         "RbacRule": "cluster.access_settings",
+        "Refusal": "common.problems",
+        "ScaledJobSettings": "keda.scaled_settings",
+        "ScaledObjectSettings": "keda.scaled_settings",
         "ScaledWorkload": "keda.scaled",
         "ScalerSettings": "keda.scaler_settings",
         "TailnetExposure": "tailscale.exposure",
@@ -59,6 +82,7 @@ else:
         "TailscaleSettings": "tailscale.settings",
         "Temporal": "temporal.component",
         "TemporalSettings": "temporal.settings",
+        "build": "program",
     }
     __all__ = list(_MODULES)
 

@@ -15,7 +15,7 @@ def caller_problems(
         message = f"the credentials are for account {account}. Use credentials for this one."
         yield Problem("accountId", settings.account_id, message)
         return
-    if previewing and caller == identity(cluster.preview_role_arn or ""):
+    if _only_looks(settings, caller_arn, previewing):
         return
 
     deployer = cluster.deployer_role_arn
@@ -30,16 +30,24 @@ def caller_problems(
                     "Remove it, or set bootstrapClusterCreatorAdminPermissions: false."
                 )
                 yield Problem(("cluster", "access", index), entry.principal_arn, message)
+    if settings.uses_kubernetes:
+        yield from admin_problems(settings, caller_arn, previewing=previewing)
 
+
+def admin_problems(settings: PlatformSettings, caller_arn: str, *, previewing: bool) -> Iterator[Problem]:
+    """For a run that registers Kubernetes objects."""
+    cluster = settings.cluster
     # With creator admin and no deployer named, nothing records who the creator was.
-    creator_is_unnamed = cluster.bootstrap_cluster_creator_admin_permissions and not deployer
-    if (
-        settings.uses_kubernetes
-        and not creator_is_unnamed
-        and caller not in map(identity, cluster.admin_arns)
-    ):
+    creator_is_unnamed = cluster.bootstrap_cluster_creator_admin_permissions and not cluster.deployer_role_arn
+    if creator_is_unnamed or _only_looks(settings, caller_arn, previewing):
+        return
+    if identity(caller_arn) not in map(identity, cluster.admin_arns):
         message = (
             f"the caller, {caller_arn}, would not be a cluster admin and could not manage the workloads. "
             "Run as the deployer, or add the caller's role to cluster.access with grant: admin."
         )
-        yield Problem("cluster.deployerRoleArn", deployer or NOT_SHOWN, message)
+        yield Problem("cluster.deployerRoleArn", cluster.deployer_role_arn or NOT_SHOWN, message)
+
+
+def _only_looks(settings: PlatformSettings, caller_arn: str, previewing: bool) -> bool:
+    return previewing and identity(caller_arn) == identity(settings.cluster.preview_role_arn or "")

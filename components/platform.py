@@ -1,104 +1,127 @@
-"""Builds what a stack file describes."""
+"""Builds what a stack file describes, and hands it to the user's code."""
 
-import dataclasses
-from collections.abc import Sequence
 from typing import Any
 
 import pulumi
 
 from .cluster.cluster import STORAGE_CLASS, Cluster
 from .common.cert_manager import CertManager
+from .common.component import from_stack_file
 from .common.site import Site
-from .consul.install import install as install_consul
-from .keda.install import install as install_keda
 from .load_balancer.controller import LoadBalancerController
 from .network.network import Network
+from .preflight import Clearance
+from .settings import PLATFORM_NAMESPACES
 from .stack import Stack
-from .tailscale.install import install as install_tailscale
-from .temporal.install import install as install_temporal
+from .systems import SYSTEMS, Systems
 
 
-def build_platform(stack: Stack, zones: Sequence[str] | None = None) -> dict[str, Any]:
-    """Register everything, and return the stack's outputs."""
-    settings = stack.settings
-    cluster_name = settings.cluster.name_in(pulumi.get_project(), pulumi.get_stack())
-    network = Network(
-        "network",
-        settings.network,
-        account=stack.account,
-        cluster_name=cluster_name,
-        zones=zones,
-        deletion_protection=settings.deletion_protection,
-    )
-    cluster = Cluster(
-        "cluster",
-        settings.cluster,
-        account=stack.account,
-        vpc_id=network.vpc_id,
-        private_subnet_ids=network.private_subnet_ids,
-        egress=network.egress,
-        deletion_protection=settings.deletion_protection,
-    )
-    outputs = {
-        "clusterName": cluster_name,
-        "clusterEndpoint": cluster.endpoint,
-        "kubeconfig": cluster.kubeconfig,
-        "vpcId": network.vpc_id,
-        "access": cluster.access,
-    }
-    if not settings.workloads:
-        return outputs
+class Platform(Systems):
+    """What `build` returns. A plain object and not a component, so it is in no URN."""
 
-    site = _site(stack, network, cluster)
-    if settings.tailscale:
-        tags = sorted({tag for needs in settings.needs.values() for tag in needs.tailnet_tags})
-        tailscale = install_tailscale(settings.tailscale, site, tags)
-        outputs["tailscale"] = tailscale.outputs
-        site = dataclasses.replace(site, tailscale=tailscale.ready)
-    if settings.temporal:
-        outputs["temporal"] = install_temporal(settings.temporal, site)
-    if settings.consul:
-        outputs["consul"] = install_consul(settings.consul, site)
-    if settings.keda:
-        outputs["keda"] = install_keda(settings.keda, site)
-    return outputs
-
-
-def _site(stack: Stack, network: Network, cluster: Cluster) -> Site:
-    """Installs the helpers that some workload needs, and no others."""
-    settings, needs = stack.settings, stack.settings.needs.values()
-    cert_manager, controller = [], []
-    if any(need.cert_manager for need in needs):
-        cert_manager.append(
-            CertManager("cert-manager", values=settings.cert_manager.values, target=cluster.target)
+    def __init__(self, stack: Stack, clearance: Clearance) -> None:
+        settings = stack.settings
+        self.settings, self.account = settings, stack.account
+        self._clearance = clearance
+        self._cert_manager: CertManager | None = None
+        self._controller: LoadBalancerController | None = None
+        self.network = Network(
+            "network",
+            settings.network,
+            account=stack.account,
+            cluster_name=settings.cluster.name_in(pulumi.get_project(), pulumi.get_stack()),
+            zones=clearance.zones,
+            deletion_protection=settings.deletion_protection,
         )
-    if settings.uses_load_balancers:
-        controller.append(
-            LoadBalancerController(
-                "load-balancer-controller",
-                account=stack.account,
-                cluster_name=cluster.cluster_name,
-                vpc_id=network.vpc_id,
-                values=settings.load_balancer_controller.values,
-                target=cluster.target,
+        self.cluster = Cluster(
+            "cluster",
+            settings.cluster,
+            account=stack.account,
+            vpc_id=self.network.vpc_id,
+            private_subnet_ids=self.network.private_subnet_ids,
+            egress=self.network.egress,
+            deletion_protection=settings.deletion_protection,
+            reserved_namespaces=PLATFORM_NAMESPACES,
+            before_objects=clearance.kubernetes,
+        )
+        self._outputs: dict[str, Any] = {
+            "clusterName": self.cluster.cluster_name,
+            "clusterEndpoint": self.cluster.endpoint,
+            "kubeconfig": self.cluster.kubeconfig,
+            "vpcId": self.network.vpc_id,
+        }
+        if settings.workloads:
+            with from_stack_file():
+                self._install(self._site(stack))
+
+    @property
+    def outputs(self) -> dict[str, Any]:
+        """The stack's outputs, with the grants made so far. Add your own, and return it from `main`."""
+        self._outputs["access"] = self.cluster.access
+        return self._outputs
+
+    def options(self, *after: pulumi.Resource, **more: Any) -> pulumi.ResourceOptions:
+        """For a Kubernetes object or chart of your own: the cluster's provider, and the order of our objects.
+
+        It comes after the application namespaces made so far, and after `after`. `more` are further
+        arguments of `pulumi.ResourceOptions`.
+        """
+        target = self.cluster.target.after(*self.cluster.namespaces, *after)
+        ours = pulumi.ResourceOptions(provider=target.provider, depends_on=list(target.ready))
+        return pulumi.ResourceOptions.merge(ours, pulumi.ResourceOptions(**more))
+
+    def cert_manager(self) -> CertManager:
+        """Installs it, unless a section or an earlier call has. Pass it to `options`."""
+        if self._cert_manager is None:
+            self._cert_manager = CertManager(
+                "cert-manager", values=self.settings.cert_manager.values, target=self.cluster.target
             )
+        return self._cert_manager
+
+    def load_balancer_controller(self) -> LoadBalancerController:
+        """Installs it, unless a section or an earlier call has. Pass it to `options`."""
+        if self._controller is None:
+            self._clearance.load_balancer_controller()
+            self._controller = LoadBalancerController(
+                "load-balancer-controller",
+                account=self.account,
+                cluster_name=self.cluster.cluster_name,
+                vpc_id=self.network.vpc_id,
+                values=self.settings.load_balancer_controller.values,
+                target=self.cluster.target,
+            )
+        return self._controller
+
+    def _install(self, site: Site) -> None:
+        for system in SYSTEMS:
+            if section := self.settings.workloads.get(system.key):
+                installed = system.install(section, site)
+                setattr(self, system.key, installed.component)
+                self._outputs[system.key] = installed.outputs
+                site = installed.site or site
+
+    def _site(self, stack: Stack) -> Site:
+        """Installs the helpers that some workload needs, and no others."""
+        network, cluster, needs = self.network, self.cluster, self.settings.needs.values()
+        namespaces = sorted({name for need in needs for name in need.namespaces})
+        return Site(
+            account=self.account,
+            cluster_name=cluster.cluster_name,
+            cluster=cluster.control_plane,
+            oidc_issuer=cluster.oidc_issuer,
+            vpc_id=network.vpc_id,
+            private_subnet_ids=network.private_subnet_ids,
+            public_subnet_ids=network.public_subnet_ids,
+            node_security_group_id=cluster.node_security_group_id,
+            deletion_protection=self.settings.deletion_protection,
+            secrets={key: pulumi.Output.secret(value) for key, value in stack.secrets.items()},
+            target=cluster.target,
+            storage_class=STORAGE_CLASS,
+            tailnet_tags=sorted({tag for need in needs for tag in need.tailnet_tags}),
+            cert_manager=[self.cert_manager()] if any(need.cert_manager for need in needs) else (),
+            load_balancer_controller=[self.load_balancer_controller()]
+            if self.settings.uses_load_balancers
+            else (),
+            storage=cluster.storage if any(need.storage for need in needs) else (),
+            namespaces=[resource for name in namespaces for resource in cluster.namespace(name)],
         )
-    namespaces = sorted({name for need in needs for name in need.namespaces})
-    return Site(
-        account=stack.account,
-        cluster_name=cluster.cluster_name,
-        cluster=cluster.control_plane,
-        oidc_issuer=cluster.oidc_issuer,
-        vpc_id=network.vpc_id,
-        private_subnet_ids=network.private_subnet_ids,
-        public_subnet_ids=network.public_subnet_ids,
-        node_security_group_id=cluster.node_security_group_id,
-        deletion_protection=settings.deletion_protection,
-        secrets={key: pulumi.Output.secret(value) for key, value in stack.secrets.items()},
-        target=cluster.target,
-        storage_class=STORAGE_CLASS,
-        storage=cluster.storage if any(need.storage for need in needs) else (),
-        cert_manager=cert_manager,
-        load_balancer_controller=controller,
-        namespaces=[resource for name in namespaces for resource in cluster.namespace(name)],
-    )

@@ -1,76 +1,112 @@
 """The checks that need AWS or the stack's state."""
 
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 
 import pulumi
 import pulumi_aws as aws
 
-from .caller import caller_problems
+from .caller import admin_problems, caller_problems
 from .cluster.preflight import principal_problems, version_problems
 from .common.look_up import Unanswered, ask
+from .common.paths import at
 from .common.problems import NOT_SHOWN, Problem
-from .consul.preflight import preflight as consul_problems
 from .guard.change import Run
-from .guard.deployed import at, read_deployed
+from .guard.deployed import Deployed
 from .guard.guard import judge, moved
 from .guard.routes import doubts
+from .guard.state import read_state
 from .network.survey import Survey, survey
 from .routes import tailnet_problems
 from .settings import PlatformSettings
-from .stack import Stack, refusal
-from .temporal.preflight import preflight as snapshot_problems
+from .stack import Stack, credential_problems, refusal
+from .systems import SYSTEMS
 
 
-async def preflight(stack: Stack) -> tuple[str, ...]:
-    """Raise a Refusal, or return the zones to build in."""
-    settings, deployed = stack.settings, await read_deployed()
+@dataclass(frozen=True)
+class Clearance:
+    """Where to build, and the checks that wait until the user's code asks for more than the stack file."""
+
+    zones: tuple[str, ...] | None = None
+    kubernetes: Callable[[], None] = lambda: None
+    load_balancer_controller: Callable[[], None] = lambda: None
+
+
+async def preflight(stack: Stack) -> Clearance:
+    """Raises a Refusal if the stack file cannot be applied."""
+    settings = stack.settings
+    deployed = Deployed(await read_state(), list(settings.workloads))
     # Before any call to AWS: the first one records a provider for the new region in the state, even in a
     # run that is then refused, and setting the region back can replace every resource.
-    if problems := list(moved(deployed, stack.account)):
-        raise refusal(problems, "This change")
+    _refuse(moved(deployed, stack.account), "This change")
 
     cluster_name = settings.cluster.name_in(pulumi.get_project(), pulumi.get_stack())
     creating = at(deployed.cluster, "name") != cluster_name
     caller, previewing = _caller(), pulumi.runtime.is_dry_run()
     # Alone: with another account's credentials, the look-ups below would fail or mislead.
-    if problems := list(caller_problems(settings, caller, previewing=previewing, creating=creating)):
-        raise refusal(problems)
+    _refuse(caller_problems(settings, caller, previewing=previewing, creating=creating))
 
     network = survey(settings.network)
-    problems = [problem.under("network") for problem in network.problems]
-    if settings.network.vpc_id:
-        problems += settings.conflicts(stack.account, network.cidrs)
-        problems += _crowded_zones(settings, network)
-    problems += tailnet_problems(settings, network)
-    if settings.uses_load_balancers:
-        vpc_id = settings.network.vpc_id or at(deployed.cluster, "vpcConfig.vpcId")
-        misplaced = settings.load_balancer_controller.misplaced(cluster_name, stack.account.region, vpc_id)
-        problems += (problem.under("loadBalancerController") for problem in misplaced)
-    for problem in (
-        *version_problems(settings.cluster, None if creating else at(deployed.cluster, "version")),
-        *principal_problems(settings.cluster, settings.account_id, [] if creating else deployed.principals),
-    ):
-        problems.append(problem.under("cluster"))
-    if settings.temporal:
-        unfit = snapshot_problems(settings.temporal.database, at(deployed.database, "snapshotIdentifier"))
-        problems += (problem.under("temporal", "database") for problem in unfit)
-    if settings.consul:
-        problems += (problem.under("consul") for problem in consul_problems(settings.consul, stack.secrets))
-    if problems:
-        raise refusal(problems)
-
     run = Run(stack, deployed, cluster_name, network.zones, caller, network)
-    problems, unused = judge(run)
+    _refuse(_look_ups(run, creating))
+
+    with_objects = dataclasses.replace(run, own_objects=True)
     for doubt in doubts(run):
         pulumi.log.warn(doubt)
+    # It is not known yet whether the user's code will need an acknowledgement of the route.
+    _, unused = judge(with_objects)
     for each in unused:
         pulumi.log.warn(
             f"eks-platform:acknowledge: {each.key} from {each.old} to {each.new} is unused, as this run "
             "makes no such change. Remove it."
         )
-    if problems:
-        raise refusal(problems, "This change")
-    return network.zones
+    _refuse(judge(run)[0], "This change")
+
+    def kubernetes() -> None:
+        if settings.uses_kubernetes:
+            return
+        problems = [
+            *settings.unstated_route(),
+            *credential_problems(stack.other_credentials),
+            *admin_problems(settings, caller, previewing=previewing),
+        ]
+        _refuse(problems or judge(with_objects)[0], "The program's own Kubernetes objects")
+        for doubt in sorted(set(doubts(with_objects)) - set(doubts(run))):
+            pulumi.log.warn(doubt)
+
+    return Clearance(network.zones, kubernetes, lambda: _refuse(_misplaced_controller(run)))
+
+
+def _refuse(problems: Iterable[Problem], source: str = "The stack file") -> None:
+    if found := list(problems):
+        raise refusal(found, source)
+
+
+def _look_ups(run: Run, creating: bool) -> Iterator[Problem]:
+    settings, network, deployed = run.settings, run.network, run.deployed
+    yield from (problem.under("network") for problem in network.problems)
+    if settings.network.vpc_id:
+        yield from settings.conflicts(run.stack.account, network.cidrs)
+        yield from _crowded_zones(settings, network)
+    yield from tailnet_problems(settings, network)
+    if settings.uses_load_balancers:
+        yield from _misplaced_controller(run)
+    for problem in (
+        *version_problems(settings.cluster, None if creating else at(deployed.cluster, "version")),
+        *principal_problems(settings.cluster, settings.account_id, [] if creating else deployed.principals),
+    ):
+        yield problem.under("cluster")
+    for system in SYSTEMS:
+        if section := settings.workloads.get(system.key):
+            yield from (problem.under(system.key) for problem in system.look_ups(section, run))
+
+
+def _misplaced_controller(run: Run) -> Iterator[Problem]:
+    vpc_id = run.settings.network.vpc_id or at(run.deployed.cluster, "vpcConfig.vpcId")
+    region = run.stack.account.region
+    for problem in run.settings.load_balancer_controller.misplaced(run.cluster_name, region, vpc_id):
+        yield problem.under("loadBalancerController")
 
 
 def _caller() -> str:

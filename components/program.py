@@ -1,11 +1,16 @@
 """The Pulumi program: settings, then the checks that need AWS or the stack's state, then resources."""
 
+from __future__ import annotations
+
 import gc
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .platform import Platform
 
 
-async def main() -> dict[str, Any]:
-    """Pass this to `pulumi.run`. Every refusal comes before the first resource, so it changes nothing."""
+async def build() -> Platform:
+    """Register what the stack file describes. Every refusal comes before the first resource."""
     # The imports below define thousands of classes, and none of that is garbage.
     gc.set_threshold(1_000_000)
     from .stack import load_stack
@@ -13,10 +18,14 @@ async def main() -> dict[str, Any]:
     stack = load_stack()
 
     # Only now, so that a mistake in the settings is reported without loading the providers' SDKs.
-    from .platform import build_platform
+    from .platform import Platform
     from .preflight import preflight
 
-    zones = await preflight(stack)
-    outputs = build_platform(stack, zones)
+    platform = Platform(stack, await preflight(stack))
     gc.freeze()
-    return outputs
+    return platform
+
+
+async def main() -> dict[str, Any]:
+    """The whole program of a stack that adds nothing of its own. Pass it to `pulumi.run`."""
+    return (await build()).outputs

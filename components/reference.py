@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .settings import SECRET_KEYS, PlatformSettings
+from pydantic.alias_generators import to_camel
+
+from .settings import WORKLOADS, PlatformSettings
 from .stack import NAMESPACE
 
 Schema = dict[str, Any]
@@ -22,17 +24,12 @@ list and `*` for a name that you choose. [The first deployment](first-deployment
 def json_schema() -> Schema:
     platform = PlatformSettings.model_json_schema()
     keys = {NAMESPACE + key: value for key, value in platform["properties"].items()}
-    secret = {
-        "type": "object",
-        "required": ["secure"],
-        "description": "Set it with pulumi config set --secret.",
-    }
     config = {
         "type": "object",
         "properties": {
             "aws:region": {"type": "string", "description": "The AWS region, such as eu-west-1."},
             **keys,
-            **{NAMESPACE + key: secret for key in SECRET_KEYS},
+            **dict(sorted(_secrets())),
         },
         "required": ["aws:region", *(NAMESPACE + key for key in platform["required"])],
         # Other namespaces are Pulumi's and its providers'.
@@ -46,6 +43,28 @@ def json_schema() -> Schema:
         "properties": {"config": config},
         "$defs": platform["$defs"],
     }
+
+
+def _secrets() -> Iterator[tuple[str, Schema]]:
+    """The `x-` keywords tell the offline preview when a placeholder is needed, and of what form."""
+    for name, section in WORKLOADS.items():
+        for key in section.secret_keys:
+            schema = {
+                "type": "object",
+                "required": ["secure"],
+                "description": "Set it with pulumi config set --secret.",
+                "x-form": key.form,
+            }
+            if not key.generated:
+                schema["x-needed-with"] = _stack_path(name, key.only_with)
+            if key.not_with:
+                schema["x-not-with"] = _stack_path(name, key.not_with)
+            yield NAMESPACE + key.name, schema
+
+
+def _stack_path(section: str, inside: str | None) -> str:
+    steps = [section, *inside.split(".")] if inside else [section]
+    return NAMESPACE + ".".join(map(to_camel, steps))
 
 
 def reference() -> str:

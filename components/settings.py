@@ -3,32 +3,23 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import Annotated
+from typing import Annotated, get_args
 
 from pydantic import BeforeValidator, Field
 
 from .cluster.settings import ClusterSettings
-from .common.cert_manager_settings import CertManagerSettings
+from .common.cert_manager_settings import CERT_MANAGER_NAMESPACE, CertManagerSettings
 from .common.fields import Text, matching, overlap
 from .common.problems import NOT_SHOWN, Problem
 from .common.settings import Settings, findings, rule
-from .common.workload import PLATFORM_NAMESPACES, Account, Needs, Surroundings, Workload
+from .common.workload import Account, Needs, Surroundings, Workload
 from .consul.settings import ConsulSettings
 from .keda.settings import KedaSettings
+from .load_balancer.settings import NAMESPACE as CONTROLLER_NAMESPACE
 from .load_balancer.settings import ControllerSettings
 from .network.settings import NetworkSettings
 from .tailscale.settings import TailscaleSettings
 from .temporal.settings import TemporalSettings
-
-WORKLOADS = ("tailscale", "temporal", "consul", "keda")
-SECRET_KEYS = (
-    "consulBootstrapToken",
-    "consulGossipKey",
-    "tailscaleOauthClientId",
-    "tailscaleOauthClientSecret",
-    "temporalDatabasePassword",
-    "temporalUiClientSecret",
-)
 
 
 def _undamaged_account(value: object) -> object:
@@ -86,7 +77,7 @@ class PlatformSettings(Settings):
 
     @property
     def workloads(self) -> dict[str, Workload]:
-        return {name: section for name in WORKLOADS if (section := vars(self).get(name)) is not None}
+        return {name: section for name in WORKLOADS if (section := self.salvaged(name)) is not None}
 
     @property
     def needs(self) -> dict[str, Needs]:
@@ -121,17 +112,20 @@ class PlatformSettings(Settings):
             *(problem for name in self.workloads for problem in findings(partial(of_workload, name))),
         ]
 
-    @rule
-    def _route_is_stated(self) -> Iterator[Problem]:
-        if self.uses_kubernetes and not (
-            self.cluster.has_outside_route or self.cluster.private_access.tailnet
-        ):
+    def unstated_route(self) -> Iterator[Problem]:
+        """For a run that registers Kubernetes objects."""
+        if not (self.cluster.has_outside_route or self.cluster.private_access.tailnet):
             yield Problem(
                 "cluster.publicAccessCidrs",
                 [],
                 "Pulumi must reach the cluster for workloads and RBAC, and no route is stated. List the "
                 "addresses it comes from here or in cluster.privateAccess, or deploy without those first.",
             )
+
+    @rule
+    def _route_is_stated(self) -> Iterator[Problem]:
+        if self.uses_kubernetes:
+            yield from self.unstated_route()
 
     @rule
     def _tailnet_route_exists(self) -> Iterator[Problem]:
@@ -171,3 +165,15 @@ class PlatformSettings(Settings):
             if taken := sorted(PLATFORM_NAMESPACES.intersection(role.namespaces or ())):
                 message = "belongs to the platform. To let a team look, give it AmazonEKSViewPolicy there."
                 yield Problem(("cluster", "groups", group, "namespaces"), taken, message)
+
+
+WORKLOADS: dict[str, type[Workload]] = {
+    name: section
+    for name, field in PlatformSettings.model_fields.items()
+    for section in get_args(field.annotation)
+    if isinstance(section, type) and issubclass(section, Workload)
+}
+SECRET_KEYS = sorted(key.name for section in WORKLOADS.values() for key in section.secret_keys)
+PLATFORM_NAMESPACES = frozenset(
+    (CERT_MANAGER_NAMESPACE, CONTROLLER_NAMESPACE, *(each.home_namespace for each in WORKLOADS.values()))
+)

@@ -31,6 +31,8 @@ class Stack:
     settings: PlatformSettings
     account: Account
     secrets: Mapping[str, str] = field(repr=False)
+    other_credentials: tuple[str, ...] = ()
+    """The keys that give the AWS provider credentials of its own."""
 
 
 def refusal(problems: Iterable[Problem], source: str = "The stack file") -> Refusal:
@@ -77,12 +79,13 @@ def read_stack(
     problems += _stray_keys(config, project)
     problems += leading_zeros(file, NAMESPACE) if file else ()
     problems += findings(lambda: _secret_problems(settings, secrets, encrypted))
-    problems += findings(lambda: _credential_problems(settings, config))
+    other = tuple(key for key in _OTHER_CREDENTIALS if key in config)
+    problems += findings(lambda: credential_problems(other if settings.uses_kubernetes else ()))
     if problems:
         raise refusal(problems)
     # A secret piped in from a file ends in a line break that no server expects.
     secrets = {key: value.rstrip("\r\n") for key, value in secrets.items()}
-    return Stack(settings, Account(settings.account_id, region), secrets)
+    return Stack(settings, Account(settings.account_id, region), secrets, other)
 
 
 def _decoded(text: str) -> object:
@@ -93,8 +96,9 @@ def _decoded(text: str) -> object:
 
 
 def _new_vpc(settings: PlatformSettings) -> tuple[str, ...]:
-    network = vars(vars(settings).get("network", settings))
-    return (network["cidr"],) if "cidr" in network and not network.get("vpc_id") else ()
+    network = settings.salvaged("network")
+    cidr = network and not network.salvaged("vpc_id") and network.salvaged("cidr")
+    return (cidr,) if cidr else ()
 
 
 def _stray_keys(config: Mapping[str, str], project: str) -> Iterator[Problem]:
@@ -125,10 +129,7 @@ def _secret_problems(
                 )
 
 
-def _credential_problems(settings: PlatformSettings, config: Mapping[str, str]) -> Iterator[Problem]:
-    for key in _OTHER_CREDENTIALS:
-        if key in config and settings.uses_kubernetes:
-            message = (
-                "would not apply to calls to the cluster. Remove it, and choose the role with AWS_PROFILE."
-            )
-            yield Problem((key,), NOT_SHOWN, message)
+def credential_problems(keys: Iterable[str]) -> Iterator[Problem]:
+    """For a run that registers Kubernetes objects."""
+    message = "would not apply to calls to the cluster. Remove it, and choose the role with AWS_PROFILE."
+    return (Problem((key,), NOT_SHOWN, message) for key in keys)

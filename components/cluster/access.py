@@ -42,6 +42,11 @@ class Entries:
         self._holders: dict[str, str] = {}
         self.grants: dict[str, Grant] = {}
 
+    @property
+    def admins(self) -> list[pulumi.Resource]:
+        """What gives the administrators their access."""
+        return [each for grant in self.grants.values() if grant.settings.is_admin for each in grant.resources]
+
     def declare(self, entry: AccessEntry) -> Grant:
         name = identity(entry.principal_arn)
         return self._add(name, entry, self._claim(entry.principal_arn, name))

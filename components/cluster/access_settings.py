@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ..common.fields import DnsLabel, Text, matching
-from ..common.problems import Problem
+from ..common.problems import Key, Problem
 from ..common.settings import Settings, rule
+from ..common.workload import Account
 from .principals import objection, principal
 
 CLUSTER_ADMIN = "AmazonEKSClusterAdminPolicy"
@@ -87,6 +88,12 @@ AccessPolicyArn = Annotated[
 ]
 
 
+def other_partition(key: Key, arn: str, account: Account) -> Iterator[Problem]:
+    if (found := re.match(r"arn:(aws[a-z-]*):", arn)) and found[1] != account.partition:
+        message = f"is not in the partition of {account.region}. Start it with arn:{account.partition}:."
+        yield Problem(key, arn, message)
+
+
 class _Scoped(Settings):
     @model_validator(mode="before")
     @classmethod
@@ -98,7 +105,7 @@ class _Scoped(Settings):
 
     @rule
     def _names_a_namespace(self) -> Iterator[Problem]:
-        if vars(self).get("namespaces") == ():
+        if self.salvaged("namespaces") == ():
             yield Problem(
                 "namespaces", [], "is empty. List a namespace, or remove the key for the whole cluster."
             )
@@ -166,6 +173,16 @@ class AccessEntry(Settings):
     @property
     def is_admin(self) -> bool:
         return self.scopes.get(CLUSTER_ADMIN, []) is None
+
+    def conflicts(self, account: Account) -> Iterator[Problem]:
+        """Problems that depend on where the cluster is."""
+        yield from other_partition(("principalArn",), self.principal_arn, account)
+        found = principal(self.principal_arn)
+        if found and self.type != "STANDARD" and found.account != account.id:
+            message = f"is in another account. A {self.type} entry needs a role of {account.id}."
+            yield Problem("principalArn", self.principal_arn, message)
+        for position, policy in enumerate(self.policies):
+            yield from other_partition(("policies", position, "arn"), policy.arn or "", account)
 
     @rule
     def _principal_can_have_an_entry(self) -> Iterator[Problem]:

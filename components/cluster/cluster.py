@@ -4,30 +4,32 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import pulumi
 import pulumi_kubernetes as k8s
 
 from ..common import iam
-from ..common.kubernetes import KubernetesTarget
+from ..common.fields import DnsLabel, checked
+from ..common.kubernetes import ENFORCE, KubernetesTarget
 from ..common.problems import Problem, Refusal
 from ..common.workload import Account
 from .access import Entries, Grant, Grantee
-from .access_settings import CLUSTER_ADMIN, READ_ONLY_GROUP, AccessEntry, AccessPolicy, GroupRole
+from .access_settings import CLUSTER_ADMIN, GroupRole
 from .addons import addon
 from .control_plane import control_plane, endpoint_security_group
+from .grants import Granting
 from .kubeconfig import kubeconfig
 from .nodes import node_group, node_role
 from .principals import identity
-from .rbac import bind_group, read_only_role
+from .rbac import bind_group
 from .settings import ClusterSettings
 
 STORAGE_CLASS = "gp3-encrypted"
 
 
-class Cluster(pulumi.ComponentResource):
+class Cluster(Granting):
     """An EKS cluster with nodes, add-ons and access entries.
 
     It registers no Kubernetes object until `target`, `storage`, `namespace` or a grant with RBAC is used.
@@ -43,15 +45,20 @@ class Cluster(pulumi.ComponentResource):
         private_subnet_ids: Sequence[pulumi.Input[str]],
         egress: Sequence[pulumi.Resource] = (),
         deletion_protection: bool = True,
+        reserved_namespaces: Collection[str] = (),
+        before_objects: Callable[[], None] = lambda: None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        """`egress` is the route to the internet, which nodes wait for and the control plane does not."""
+        """`egress` is the route to the internet, which nodes wait for and the control plane does not.
+
+        `namespace` refuses the `reserved_namespaces`. `before_objects` runs when `target` is first used.
+        """
         if problems := list(settings.conflicts(account)):
             raise Refusal(problems)
         super().__init__("eks-platform:cluster:Cluster", name, None, opts)
         self._prefix, self._settings, self._account = name, settings, account
         self._deletion_protection = deletion_protection
-        self._groups: dict[str, GroupRole] = {}
+        self._reserved_namespaces, self._before_objects = reserved_namespaces, before_objects
         self._namespaces: dict[str, list[pulumi.Resource]] = {}
         self.cluster_name = settings.name_in(pulumi.get_project(), pulumi.get_stack())
 
@@ -68,7 +75,8 @@ class Cluster(pulumi.ComponentResource):
             deletion_protection=deletion_protection,
         )
         created = self.control_plane.eks_cluster
-        self._created_name: pulumi.Output[str] = created.apply(lambda cluster: cluster.name)
+        self.name: pulumi.Output[str] = created.apply(lambda cluster: cluster.name)
+        """Whatever uses it waits for the cluster. `cluster_name` is the same text, and waits for nothing."""
         self.endpoint: pulumi.Output[str] = created.apply(lambda cluster: cluster.endpoint)
         self.oidc_issuer: pulumi.Output[str] = created.apply(
             lambda cluster: cluster.identities[0].oidcs[0].issuer
@@ -81,7 +89,7 @@ class Cluster(pulumi.ComponentResource):
             lambda known: json.dumps(kubeconfig(self.cluster_name, account.region, *known))
         )
 
-        self._addon = functools.partial(addon, name, self, settings=settings, cluster_name=self._created_name)
+        self._addon = functools.partial(addon, name, self, settings=settings, cluster_name=self.name)
         daemons = [
             self._addon("vpc-cni", configuration={"enableNetworkPolicy": "true"}),
             self._addon("kube-proxy"),
@@ -93,7 +101,7 @@ class Cluster(pulumi.ComponentResource):
                 f"{name}-{group_name}",
                 self,
                 group,
-                cluster_name=self._created_name,
+                cluster_name=self.name,
                 version=settings.version,
                 role=role,
                 subnet_ids=private_subnet_ids,
@@ -105,11 +113,8 @@ class Cluster(pulumi.ComponentResource):
         dns = self._addon("coredns", after=self.node_groups)
         self._running: list[pulumi.Resource] = [*self.node_groups, dns, *egress, *endpoint_rules]
 
-        # Entries first: the Kubernetes provider, which RBAC needs, depends on the administrators'.
-        self._entries = Entries(name, self, self._created_name, account)
-        for entry in sorted(settings.entries, key=lambda entry: identity(entry.principal_arn)):
-            self._entries.declare(entry)
-        self._define_groups(settings.entries, settings.groups)
+        self._entries, self._groups = Entries(name, self, self.name, account), {}
+        self._declare(settings.entries, settings.groups)
         creator = settings.deployer_role_arn if settings.bootstrap_cluster_creator_admin_permissions else None
         self.register_outputs(
             {"clusterName": self.cluster_name, "endpoint": self.endpoint, "creator": creator}
@@ -118,7 +123,7 @@ class Cluster(pulumi.ComponentResource):
     @property
     def access(self) -> list[dict[str, Any]]:
         """Who can do what."""
-        summaries = [grant.summary for grant in self._entries.grants.values()]
+        summaries = super().access
         if self._settings.bootstrap_cluster_creator_admin_permissions:
             creator = self._settings.deployer_role_arn or "whoever created the cluster"
             summaries.append(
@@ -129,9 +134,9 @@ class Cluster(pulumi.ComponentResource):
     @functools.cached_property
     def target(self) -> KubernetesTarget:
         """Where Kubernetes objects go. They come after the admins' access, the nodes and the route out."""
-        grants = self._entries.grants
-        admins = [each for grant in grants.values() if grant.settings.is_admin for each in grant.resources]
-        deployer = grants.get(identity(self._settings.deployer_role_arn or ""))
+        self._before_objects()
+        admins = self._entries.admins
+        deployer = self._entries.grants.get(identity(self._settings.deployer_role_arn or ""))
         provider = k8s.Provider(
             self._prefix,
             kubeconfig=self.kubeconfig,
@@ -147,7 +152,7 @@ class Cluster(pulumi.ComponentResource):
         _, association = iam.pod_identity(
             f"{self._prefix}-ebs-csi",
             self,
-            cluster_name=self._created_name,
+            cluster_name=self.name,
             namespace="kube-system",
             service_account="ebs-csi-controller-sa",
             policy_arns=[self._account.managed_policy("service-role/AmazonEBSCSIDriverPolicy")],
@@ -168,45 +173,25 @@ class Cluster(pulumi.ComponentResource):
 
     def namespace(self, name: str) -> list[pulumi.Resource]:
         """Make sure that an application namespace exists, and return what to depend on."""
+        name = checked("namespace", name, DnsLabel)
+        if name in self._reserved_namespaces:
+            raise Refusal([Problem("namespace", name, "belongs to the platform. Name one for applications.")])
         if name not in self._namespaces and name != "default" and not name.startswith("kube-"):
             level = self._settings.pod_security.get(name, "baseline")
             # A patch adopts a namespace that exists, and never deletes what a team has put in it.
             self._namespaces[name] = [
                 k8s.core.v1.NamespacePatch(
                     f"{self._prefix}-{name}",
-                    metadata={"name": name, "labels": {"pod-security.kubernetes.io/enforce": level}},
+                    metadata={"name": name, "labels": {ENFORCE: level}},
                     opts=self.target.options(self),
                 )
             ]
         return self._namespaces.get(name, [])
 
-    def grant_admin(self, principal: Grantee, *, name: str | None = None) -> Grant:
-        """Everything, everywhere. See `grant` for the arguments."""
-        return self._grant(principal, name, {}, grant="admin")
-
-    def grant_read_only(self, principal: Grantee, *, name: str | None = None) -> Grant:
-        """What the console shows, with nodes and the platform's custom resources, but no Secrets."""
-        return self._grant(principal, name, {}, grant="readOnly")
-
-    def grant(
-        self,
-        principal: Grantee,
-        *,
-        policies: Sequence[AccessPolicy] = (),
-        groups: Sequence[str] = (),
-        roles: Mapping[str, GroupRole] | None = None,
-        username: str | None = None,
-        name: str | None = None,
-    ) -> Grant:
-        """Give a principal its one entry.
-
-        `groups` are bound elsewhere. Each key of `roles` is a group too, whose Role and binding are created.
-        `name` names the resources, and is needed only when the principal is an Output.
-        """
-        roles = roles or {}
-        return self._grant(
-            principal, name, roles, policies=policies, kubernetes_groups=(*groups, *roles), username=username
-        )
+    @property
+    def namespaces(self) -> list[pulumi.Resource]:
+        """What makes the application namespaces that were asked for so far."""
+        return [resource for made in self._namespaces.values() for resource in made]
 
     def _grant(
         self, principal: Grantee, name: str | None, roles: Mapping[str, GroupRole], **fields: Any
@@ -214,22 +199,8 @@ class Cluster(pulumi.ComponentResource):
         if self._settings.authentication_mode == "CONFIG_MAP":
             message = "ignores access entries. Set API_AND_CONFIG_MAP before granting."
             raise Refusal([Problem("authenticationMode", "CONFIG_MAP", message)])
-        grant = self._entries.grant(principal, name, fields)
-        self._define_groups([grant.settings], roles)
-        return grant
+        return super()._grant(principal, name, roles, **fields)
 
-    def _define_groups(self, entries: Sequence[AccessEntry], roles: Mapping[str, GroupRole]) -> None:
-        if any(READ_ONLY_GROUP in entry.groups for entry in entries):
-            roles = {**roles, READ_ONLY_GROUP: read_only_role()}
-        for group, role in roles.items():
-            self._define_group(group, role)
-
-    def _define_group(self, group: str, role: GroupRole) -> None:
-        if group in self._groups:
-            if self._groups[group] != role:
-                raise Refusal([Problem("roles", group, "already has other rules. Use another group name.")])
-            return
-        self._groups[group] = role
-        for namespace in sorted(set(role.namespaces)) if role.namespaces else [None]:
-            opts = self.target.options(self, *(self.namespace(namespace) if namespace else ()))
-            bind_group(self._prefix, group, role.rules, namespace, opts)
+    def _bind(self, group: str, role: GroupRole, namespace: str | None) -> None:
+        opts = self.target.options(self, *(self.namespace(namespace) if namespace else ()))
+        bind_group(self._prefix, "group", group, role.rules, namespace, opts)

@@ -52,11 +52,16 @@ def read_only_role() -> GroupRole:
 
 
 def bind_group(
-    prefix: str, group: str, rules: Sequence[RbacRule], namespace: str | None, opts: pulumi.ResourceOptions
+    prefix: str,
+    scope: str,
+    group: str,
+    rules: Sequence[RbacRule],
+    namespace: str | None,
+    opts: pulumi.ResourceOptions,
 ) -> None:
     """A Role and its binding in `namespace`, or with None in the whole cluster."""
     # The prefix keeps a group called view or admin from colliding with a built-in role.
-    name = f"eks-platform:group:{group}"
+    name = f"eks-platform:{scope}:{group}"
     resource_name = f"{prefix}-{namespace}/{group}" if namespace else f"{prefix}-{group}"
     api: Any = k8s.rbac.v1
     kind = "Role" if namespace else "ClusterRole"

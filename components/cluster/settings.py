@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
 from ..common.fields import PRIVATE_RANGES, Cidr, DnsLabel, LogRetentionDays, Text, matching, too_wide, within
 from ..common.problems import NOT_SHOWN, Key, Problem
-from ..common.settings import Settings, rule
+from ..common.settings import Settings, findings, rule
 from ..common.workload import Account
-from .access_settings import READ_ONLY_GROUP, AccessEntry, AccessPolicy, Group, GroupRole
+from .access_settings import READ_ONLY_GROUP, AccessEntry, AccessPolicy, Group, GroupRole, other_partition
 from .node_settings import NodeGroupName, NodeGroupSettings
-from .principals import identity, objection, principal
+from .principals import identity, objection
 
 AuthenticationMode = Literal["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"]
 AddonName = Literal["vpc-cni", "kube-proxy", "eks-pod-identity-agent", "coredns", "aws-ebs-csi-driver"]
@@ -144,31 +145,30 @@ class ClusterSettings(Settings):
         )
 
     @property
+    def only_on_the_tailnet(self) -> bool:
+        return self.private_access.tailnet and not self.has_outside_route
+
+    @property
     def untainted_nodes(self) -> int:
         return sum(group.sizes[1] for group in self.node_groups.values() if group.takes_any_pod)
 
     def principals(self) -> Iterator[tuple[Key, str]]:
         for key, name in ("deployerRoleArn", "deployer_role_arn"), ("previewRoleArn", "preview_role_arn"):
-            if arn := vars(self).get(name):
+            if arn := self.salvaged(name):
                 yield (key,), arn
         for index, entry in enumerate(self.access):
-            if arn := vars(entry).get("principal_arn"):
+            if arn := entry.salvaged("principal_arn"):
                 yield ("access", index, "principalArn"), arn
 
     def conflicts(self, account: Account) -> Iterator[Problem]:
         """Problems that depend on where the cluster is."""
-        partition = f"is not in the partition of {account.region}. Start it with arn:{account.partition}:."
         for key, arn in self.principals():
-            if (found := principal(arn)) and found.partition != account.partition:
-                yield Problem(key, arn, partition)
+            if len(key) == 1:
+                yield from other_partition(key, arn, account)
         for index, entry in enumerate(self.access):
-            found = principal(entry.principal_arn)
-            if found and entry.type != "STANDARD" and found.account != account.id:
-                message = f"is in another account. A {entry.type} entry needs a role of {account.id}."
-                yield Problem(("access", index, "principalArn"), entry.principal_arn, message)
-            for position, policy in enumerate(entry.policies):
-                if policy.arn and policy.arn.split(":")[1] != account.partition:
-                    yield Problem(("access", index, "policies", position, "arn"), policy.arn, partition)
+            yield from (
+                problem.under("access", index) for problem in findings(partial(entry.conflicts, account))
+            )
 
     @rule
     def _roles_can_have_entries(self) -> Iterator[Problem]:

@@ -12,7 +12,6 @@ from .values import (
     NO_RIGHTS,
     RENAMES,
     UNSET,
-    at,
     entries,
     is_on,
     keeps_labels,
@@ -22,6 +21,7 @@ from .values import (
     one_bound,
     only,
     own_accounts,
+    stated_at,
     stays_text,
 )
 
@@ -49,7 +49,7 @@ class CertManagerSettings(Settings):
             yield from kept_on(
                 values, "leaves no kind for the stack's Certificates. Remove it.", "crds.enabled"
             )
-        elif at(values, "crds.enabled"):
+        elif stated_at(values, "crds.enabled"):
             yield from kept_off(values, "fails beside crds.enabled, which is on. Remove it.", "installCRDs")
         yield from kept_on(values, "lets an uninstall delete every Certificate. Remove it.", "crds.keep")
 
@@ -94,11 +94,11 @@ class CertManagerSettings(Settings):
         yield from kept_on(values, message, "startupapicheck.enabled")
         message = "needs a kind that Kubernetes no longer has. Remove it."
         yield from kept_off(values, message, "global.podSecurityPolicy.enabled")
-        signers = at(values, "approveSignerNames")
+        signers = stated_at(values, "approveSignerNames")
         if signers and signers is not UNSET and not {str(name) for _, name in entries(signers)} >= _SIGNERS:
             message = f"leaves the platform's requests unapproved. Add {' and '.join(sorted(_SIGNERS))}."
             yield Problem("values.approveSignerNames", NOT_SHOWN, message)
-        for path, flag in entries(at(values, "extraArgs"), ("values", "extraArgs")):
+        for path, flag in entries(stated_at(values, "extraArgs"), ("values", "extraArgs")):
             if _NARROWING_FLAG.match(str(flag)):
                 yield Problem(path, flag, _NOT_ISSUED)
 
@@ -108,7 +108,7 @@ class CertManagerSettings(Settings):
         values = self.values
         yield from only(values, "cainjector.config.namespace", CERT_MANAGER_NAMESPACE, _NOT_ISSUED)
         # A flag's value may be the next item.
-        flags = " ".join(str(flag) for _, flag in entries(at(values, "cainjector.extraArgs")))
+        flags = " ".join(str(flag) for _, flag in entries(stated_at(values, "cainjector.extraArgs")))
         if _ANOTHER_NAMESPACE.search(flags):
             message = "watches another namespace, so the webhook never gets its CA. Remove --namespace."
             yield Problem("values.cainjector.extraArgs", NOT_SHOWN, message)

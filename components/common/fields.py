@@ -5,7 +5,9 @@ import re
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
+
+from .problems import Problem, Refusal
 
 
 def _as_text(value: object) -> object:
@@ -36,6 +38,15 @@ def matching(pattern: str, fix: str) -> AfterValidator:
         return text
 
     return AfterValidator(check)
+
+
+def checked(argument: str, value: object, kind: Any) -> str:
+    """A component's argument, read as a stack file's text of type `kind` would be."""
+    try:
+        return str(TypeAdapter(kind).validate_python(value))
+    except ValidationError as error:
+        reason = error.errors()[0].get("ctx", {}).get("error", "must be plain text, and not an Output.")
+        raise Refusal([Problem(argument, value, str(reason))]) from None
 
 
 def _cidr(text: str) -> str:
@@ -87,6 +98,13 @@ DNS_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
 DnsLabel = Annotated[
     Text,
     matching(DNS_LABEL, "is not a valid name. Use up to 63 lower-case letters, digits and inner hyphens."),
+]
+DottedName = Annotated[
+    Text,
+    matching(
+        rf"(?=.{{1,253}}$){DNS_LABEL}(\.{DNS_LABEL})*",
+        "is not a valid name. Use lower-case letters, digits, inner hyphens and dots.",
+    ),
 ]
 Hostname = Annotated[
     Text,

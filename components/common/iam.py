@@ -30,7 +30,7 @@ def role(
     trust: str,
     parent: pulumi.Resource,
     *,
-    policy_arns: Sequence[str] = (),
+    policy_arns: Sequence[str | aws.iam.Policy] = (),
     policy: pulumi.Input[str] | None = None,
 ) -> tuple[aws.iam.Role, list[pulumi.Resource]]:
     """A role and its grants. Depend on the grants, or they may go while the role is still in use."""
@@ -38,14 +38,19 @@ def role(
     # IAM allows 64 characters, which an automatic name could pass; a prefix may have 38.
     created = aws.iam.Role(name, name_prefix=f"{name[:37]}-", assume_role_policy=trust, opts=opts)
     grants: list[pulumi.Resource] = [
-        aws.iam.RolePolicyAttachment(
-            f"{name}-{arn.split(':policy/')[-1]}", role=created.name, policy_arn=arn, opts=opts
-        )
-        for arn in dict.fromkeys(policy_arns)
+        aws.iam.RolePolicyAttachment(f"{name}-{policy_name}", role=created.name, policy_arn=arn, opts=opts)
+        for policy_name, arn in map(_named, dict.fromkeys(policy_arns))
     ]
     if policy is not None:
         grants.append(aws.iam.RolePolicy(name, role=created.name, policy=policy, opts=opts))
     return created, grants
+
+
+def _named(policy: str | aws.iam.Policy) -> tuple[str, pulumi.Input[str]]:
+    if isinstance(policy, str):
+        return policy.split(":policy/")[-1], policy
+    # No policy's ARN gives a name with a colon.
+    return f"policy:{policy.pulumi_resource_name}", policy.arn
 
 
 def pod_trust(namespace: str, service_account: str) -> str:
@@ -63,7 +68,7 @@ def pod_identity(
     cluster_name: pulumi.Input[str],
     namespace: str,
     service_account: str,
-    policy_arns: Sequence[str] = (),
+    policy_arns: Sequence[str | aws.iam.Policy] = (),
     policy: pulumi.Input[str] | None = None,
     after: Sequence[pulumi.Resource] = (),
 ) -> tuple[aws.iam.Role, aws.eks.PodIdentityAssociation]:

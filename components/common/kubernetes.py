@@ -10,8 +10,12 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from ..versions import Chart
+from .component import Component
 
 PodSecurity = Literal["privileged", "baseline", "restricted"]
+ENFORCE = "pod-security.kubernetes.io/enforce"
+PROTECTION = "eks-platform/deletion-protection"
+"""An annotation that repeats Pulumi's `protect`, which the change guard cannot read from the state."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class KubernetesTarget:
         )
 
 
-class KubernetesComponent(pulumi.ComponentResource):
+class KubernetesComponent(Component):
     def __init__(
         self, type_: str, name: str, target: KubernetesTarget | None, opts: pulumi.ResourceOptions | None
     ) -> None:
@@ -51,8 +55,20 @@ class KubernetesComponent(pulumi.ComponentResource):
 def namespace(
     resource_name: str, name: str, pod_security: PodSecurity, opts: pulumi.ResourceOptions
 ) -> k8s.core.v1.Namespace:
-    labels = {"pod-security.kubernetes.io/enforce": pod_security}
+    labels = {ENFORCE: pod_security}
     return k8s.core.v1.Namespace(resource_name, metadata={"name": name, "labels": labels}, opts=opts)
+
+
+def data_namespace(
+    resource_name: str, name: str, labels: Mapping[str, str], protect: bool, opts: pulumi.ResourceOptions
+) -> k8s.core.v1.Namespace:
+    """A namespace whose deletion loses data."""
+    return k8s.core.v1.Namespace(
+        resource_name,
+        metadata={"name": name, "labels": labels, "annotations": {PROTECTION: str(protect).lower()}},
+        # None and not False, so that `protect` on the component is still inherited.
+        opts=opts.merge(pulumi.ResourceOptions(protect=protect or None)),
+    )
 
 
 def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:

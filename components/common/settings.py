@@ -78,6 +78,13 @@ class Settings(BaseModel):
             settings = cls.model_validate(data, context=_SALVAGE, by_name=False)
         return settings, problems + list(_broken_rules(settings))
 
+    def salvaged(self, name: str) -> Any:
+        """A field, or None if `inspect` refused it. Reading a refused field directly ends the rule."""
+        try:
+            return getattr(self, name)
+        except _RefusedField:
+            return None
+
     def _own_problems(self) -> Iterator[Problem]:
         members = {name: value for base in type(self).__mro__[::-1] for name, value in vars(base).items()}
         for name, member in members.items():
@@ -134,7 +141,7 @@ def _broken_rules(value: object, path: Key = ()) -> Iterator[Problem]:
     if isinstance(value, Settings):
         yield from (problem.under(*path) for problem in value._own_problems())
         for name, field in type(value).model_fields.items():
-            yield from _broken_rules(vars(value).get(name), (*path, field.alias or name))
+            yield from _broken_rules(value.salvaged(name), (*path, field.alias or name))
     elif isinstance(value, Mapping):
         for key, item in value.items():
             yield from _broken_rules(item, (*path, key))

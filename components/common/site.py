@@ -24,6 +24,8 @@ class Site:
     secrets: Mapping[str, pulumi.Output[str]]
     target: KubernetesTarget
     storage_class: str
+    tailnet_tags: Sequence[str] = ()
+    """Of the Services that any section puts on the tailnet."""
 
     # What to depend on to use each helper. Empty unless a section's `needs` asked for it.
     storage: Sequence[pulumi.Resource] = ()

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .paths import at
 from .problems import NOT_SHOWN, Key, Problem
 
 UNSET = NOT_SHOWN
@@ -20,16 +21,9 @@ _RELEASE_FIELD = re.compile(r"\{\{-? *\.Release\.\w+ *-?\}\}")
 Values = Mapping[str, Any]
 
 
-def at(values: Values, path: str) -> Any:
+def stated_at(values: Values, path: str) -> Any:
     """What `values` puts at `path`: None also where it wipes a whole branch, and UNSET for no change."""
-    value: Any = values
-    for step in path.split("."):
-        if not isinstance(value, Mapping):
-            return None
-        if step not in value:
-            return UNSET
-        value = value[step]
-    return value
+    return at(values, path, absent=UNSET)
 
 
 def entries(value: object, path: Key = ()) -> Iterator[tuple[Key, object]]:
@@ -42,27 +36,27 @@ def entries(value: object, path: Key = ()) -> Iterator[tuple[Key, object]]:
 
 def is_on(values: Values, path: str) -> bool:
     """As a template asks, to which the text "false" is on."""
-    value = at(values, path)
+    value = stated_at(values, path)
     return value is not UNSET and bool(value)
 
 
 def problem(values: Values, path: str, message: str) -> Problem:
-    return Problem(f"values.{path}", at(values, path), message)
+    return Problem(f"values.{path}", stated_at(values, path), message)
 
 
 def fixed(values: Values, path: str, expected: object, message: str) -> Iterator[Problem]:
-    if at(values, path) not in (UNSET, expected):
+    if stated_at(values, path) not in (UNSET, expected):
         yield problem(values, path, message)
 
 
 def only(values: Values, path: str, allowed: object, message: str) -> Iterator[Problem]:
     """For a key whose absence is fine too."""
-    if is_on(values, path) and str(at(values, path)) != str(allowed):
+    if is_on(values, path) and str(stated_at(values, path)) != str(allowed):
         yield problem(values, path, message)
 
 
 def kept_on(values: Values, message: str, *paths: str) -> Iterator[Problem]:
-    yield from (problem(values, path, message) for path in paths if not at(values, path))
+    yield from (problem(values, path, message) for path in paths if not stated_at(values, path))
 
 
 def kept_off(values: Values, message: str, *paths: str) -> Iterator[Problem]:
@@ -72,7 +66,7 @@ def kept_off(values: Values, message: str, *paths: str) -> Iterator[Problem]:
 
 def kept_running(values: Values, *paths: str) -> Iterator[Problem]:
     for path in paths:
-        if at(values, path) in (0, "0"):
+        if stated_at(values, path) in (0, "0"):
             yield problem(
                 values, path, "runs no pod, and what comes after the chart needs one. Use 1 or more."
             )
@@ -80,14 +74,14 @@ def kept_running(values: Values, *paths: str) -> Iterator[Problem]:
 
 def keeps_labels(values: Values, path: str, selected: Mapping[str, object]) -> Iterator[Problem]:
     """A chart writes the labels at `path` after those that it selects its pods by. UNSET allows no value."""
-    for (label, *_), value in entries(at(values, path)):
+    for (label, *_), value in entries(stated_at(values, path)):
         if selected.get(str(label), value) != value:
             yield Problem(("values", *path.split("."), label), value, RENAMES)
 
 
 def own_accounts(values: Values, *paths: str) -> Iterator[Problem]:
     message = "exists already, so Helm cannot create it, and other pods run as it. Choose another name."
-    yield from (problem(values, path, message) for path in paths if at(values, path) == "default")
+    yield from (problem(values, path, message) for path in paths if stated_at(values, path) == "default")
 
 
 def one_bound(values: Values, *paths: str) -> Iterator[Problem]:
@@ -108,7 +102,7 @@ def default_budget(values: Values, *paths: str) -> dict[str, int]:
 
 def own_variables(values: Values, path: str, names: str) -> Iterator[Problem]:
     """Refuses a variable whose name matches `names`. A chart lists them, or maps each name to its value."""
-    stated = at(values, path)
+    stated = stated_at(values, path)
     for step, item in ((key[0], item) for key, item in entries(stated) if len(key) == 1):
         name = item.get("name") if isinstance(stated, list) and isinstance(item, Mapping) else step
         if re.fullmatch(names, str(name)):

@@ -1,24 +1,23 @@
 """What a workload section tells the rest of the stack file, and is told by it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import ClassVar, Literal
 
 from .problems import Problem
 from .settings import Settings
 
-PLATFORM_NAMESPACES = frozenset(
-    ("aws-load-balancer-controller", "cert-manager", "consul", "keda", "tailscale", "temporal")
-)
-"""The components create these, so a stack file cannot name one for applications."""
-
-_PARTITIONS = {
-    "cn-": "aws-cn",
-    "us-gov-": "aws-us-gov",
-    "us-iso-": "aws-iso",
-    "us-isob-": "aws-iso-b",
-    "eu-isoe-": "aws-iso-e",
-    "us-isof-": "aws-iso-f",
-    "eusc-": "aws-eusc",
+# By how a region's name starts: the partition, and the domain of its endpoints.
+PARTITIONS = {
+    "cn-": ("aws-cn", "amazonaws.com.cn"),
+    "us-gov-": ("aws-us-gov", "amazonaws.com"),
+    "us-iso-": ("aws-iso", "c2s.ic.gov"),
+    "us-isob-": ("aws-iso-b", "sc2s.sgov.gov"),
+    "eu-isoe-": ("aws-iso-e", "cloud.adc-e.uk"),
+    "us-isof-": ("aws-iso-f", "csp.hci.ic.gov"),
+    "eusc-": ("aws-eusc", "amazonaws.eu"),
+    "": ("aws", "amazonaws.com"),
 }
 
 
@@ -31,7 +30,11 @@ class Account:
 
     @property
     def partition(self) -> str:
-        return next((name for prefix, name in _PARTITIONS.items() if self.region.startswith(prefix)), "aws")
+        return next(name for prefix, (name, _) in PARTITIONS.items() if self.region.startswith(prefix))
+
+    @property
+    def dns_suffix(self) -> str:
+        return dict(PARTITIONS.values())[self.partition]
 
     def arn(self, service: str, resource: str) -> str:
         return f"arn:{self.partition}:{service}:{self.region}:{self.id}:{resource}"
@@ -63,12 +66,40 @@ class Needs:
     namespaces: tuple[str, ...] = ()
     """Application namespaces, which the platform creates first."""
     secrets: tuple[str, ...] = ()
-    """Flat secret keys that must be set."""
+    """Flat secret keys that must be set. `Workload.needs` fills them in."""
+
+
+@dataclass(frozen=True)
+class SecretKey:
+    """A flat key under `eks-platform:`. Plain data, since the offline preview reads it from the schema."""
+
+    name: str
+    generated: bool = False
+    """The component makes one if the key is not set. Any other must be set, where it is used."""
+    only_with: str | None = None
+    """The dotted path of the part of the section that uses it."""
+    not_with: str | None = None
+    """The dotted path of the part that takes its place."""
+    form: Literal["text", "uuid", "base64"] = "text"
+    """What an offline preview's placeholder must look like."""
 
 
 class Workload(Settings):
+    home_namespace: ClassVar[str]
+    """The component creates it, so a stack file cannot name it for applications."""
+    secret_keys: ClassVar[tuple[SecretKey, ...]] = ()
+
     def needs(self) -> Needs:
+        return replace(self._needs(), secrets=tuple(self._needed_secrets()))
+
+    def _needs(self) -> Needs:
         return Needs()
+
+    def _needed_secrets(self) -> Iterator[str]:
+        for key in self.secret_keys:
+            used = key.only_with is None or attrgetter(key.only_with)(self)
+            if used and not key.generated and not (key.not_with and attrgetter(key.not_with)(self)):
+                yield key.name
 
     def conflicts(self, surroundings: Surroundings) -> Iterable[Problem]:
         """Problems that only show beside the other sections."""

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from ..common.problems import NOT_SHOWN, Problem
-from ..common.values import UNSET, Values, at, is_template
+from ..common.values import UNSET, Values, is_template, stated_at
 
 _SERVERS = "server.extraConfig"
 _ANY = None
@@ -47,7 +47,7 @@ def harmful_options(values: Values, *, has_ui: bool) -> Iterator[Problem]:
     """The config may hold tokens, so it is never shown."""
     servers = _ON_ANY_AGENT + _ON_SERVERS + (_BEHIND_THE_UI if has_ui else ())
     for path, harms in (_SERVERS, servers), ("client.extraConfig", _ON_ANY_AGENT):
-        if (options := _options(at(values, path))) is None:
+        if (options := _options(stated_at(values, path))) is None:
             message = (
                 """must be a string of JSON, with no template. Write it like '{"log_level": "DEBUG"}'."""
             )

@@ -8,11 +8,11 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
-from ..common.kubernetes import KubernetesComponent, KubernetesTarget, helm_release, namespace
+from ..common.kubernetes import ENFORCE, KubernetesComponent, KubernetesTarget, data_namespace, helm_release
 from ..versions import CONSUL_CHART
 from .credentials import generated_gossip_key, generated_token
 from .hostname import alias_record, issued_certificate
-from .names import BOOTSTRAP_TOKEN, GOSSIP_KEY, NAMESPACE
+from .names import BOOTSTRAP_TOKEN, GOSSIP_CHILD, GOSSIP_KEY, NAMESPACE, TOKEN_CHILD, UI_CHILD
 from .services import load_balancer_service, tailnet_service
 from .settings import ConsulSettings
 from .ui_settings import UiSettings
@@ -44,19 +44,20 @@ class Consul(KubernetesComponent):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("eks-platform:consul:Consul", name, target, opts)
-        # None and not False, so that `protect` on the component is still inherited.
-        protect = deletion_protection or None
         # Deleting the namespace deletes the claims, and only a live volume driver then deletes the disks.
-        home = namespace(name, NAMESPACE, settings.pod_security, self.child(*storage, protect=protect))
+        home = data_namespace(
+            name, NAMESPACE, {ENFORCE: settings.pod_security}, deletion_protection, self.child(*storage)
+        )
 
+        key_name, token_name = f"{name}-{GOSSIP_CHILD}", f"{name}-{TOKEN_CHILD}"
         if gossip_key is None:
-            gossip_key = generated_gossip_key(f"{name}-gossip-key", self)
+            gossip_key = generated_gossip_key(key_name, self)
         if bootstrap_token is None:
-            bootstrap_token = generated_token(f"{name}-bootstrap-token", self)
+            bootstrap_token = generated_token(token_name, self)
         # Not protected, so that a rotated one can be replaced. They outlive the release, which is.
         secrets = [
-            _secret(f"{name}-gossip-key", GOSSIP_KEY, gossip_key, self.child(home)),
-            _secret(f"{name}-bootstrap-token", BOOTSTRAP_TOKEN, bootstrap_token, self.child(home)),
+            _secret(key_name, GOSSIP_KEY, gossip_key, self.child(home)),
+            _secret(token_name, BOOTSTRAP_TOKEN, bootstrap_token, self.child(home)),
         ]
         self.release = helm_release(
             name,
@@ -65,13 +66,13 @@ class Consul(KubernetesComponent):
             values=chart_values(settings, storage_class=storage_class, keep_volumes=deletion_protection),
             # The ACL set-up is an ordinary Job, and no way in may open before it has finished.
             wait_for_jobs=True,
-            opts=self.child(*secrets, protect=protect),
+            opts=self.child(*secrets, protect=deletion_protection or None),
         )
 
         self.load_balancer_hostname: pulumi.Output[str] | None = None
         if settings.ui and settings.ui.has_load_balancer:
             self.load_balancer_hostname = self._load_balancer(
-                f"{name}-ui", settings.ui, subnet_ids, load_balancer_controller
+                f"{name}-{UI_CHILD}", settings.ui, subnet_ids, load_balancer_controller
             )
         if settings.ui and settings.ui.tailnet:
             k8s.core.v1.Service(

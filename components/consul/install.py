@@ -1,14 +1,15 @@
 """Consul as a part of the platform."""
 
-from typing import Any
-
 from ..common.site import Site
+from ..common.system import Installed, System
+from .changes import CHECKS
 from .component import Consul
-from .names import BOOTSTRAP_TOKEN, NAMESPACE
+from .names import BOOTSTRAP_TOKEN, GOSSIP_SECRET, NAMESPACE, TOKEN_SECRET
+from .preflight import preflight
 from .settings import ConsulSettings
 
 
-def install(settings: ConsulSettings, site: Site) -> dict[str, Any]:
+def install(settings: ConsulSettings, site: Site) -> Installed:
     ui = settings.ui
     public = ui is not None and ui.scheme == "internet-facing"
     consul = Consul(
@@ -16,8 +17,8 @@ def install(settings: ConsulSettings, site: Site) -> dict[str, Any]:
         settings,
         storage_class=site.storage_class,
         subnet_ids=site.public_subnet_ids if public else site.private_subnet_ids,
-        gossip_key=site.secrets.get("consulGossipKey"),
-        bootstrap_token=site.secrets.get("consulBootstrapToken"),
+        gossip_key=site.secrets.get(GOSSIP_SECRET),
+        bootstrap_token=site.secrets.get(TOKEN_SECRET),
         deletion_protection=site.deletion_protection,
         storage=site.storage,
         load_balancer_controller=site.load_balancer_controller,
@@ -33,8 +34,11 @@ def install(settings: ConsulSettings, site: Site) -> dict[str, Any]:
         "uiUrl": f"https://{ui.hostname}" if ui and ui.hostname else None,
         "tailnetUrl": f"https://{ui.tailnet.hostname}" if ui and ui.tailnet else None,
     }
-    return {key: value for key, value in outputs.items() if value is not None}
+    return Installed(consul, {key: value for key, value in outputs.items() if value is not None})
 
 
 def _read_secret(name: str, key: str) -> str:
     return f"kubectl -n {NAMESPACE} get secret {name} -o jsonpath='{{.data.{key}}}' | base64 -d"
+
+
+SYSTEM = System("consul", install, lambda settings, run: preflight(settings, run.stack.secrets), CHECKS)

@@ -3,6 +3,9 @@
 from ..versions import CONSUL_CHART
 
 NAMESPACE = "consul"
+GOSSIP_SECRET, TOKEN_SECRET = "consulGossipKey", "consulBootstrapToken"
 GOSSIP_KEY = {"secretName": "consul-gossip-key", "secretKey": "key"}
 BOOTSTRAP_TOKEN = {"secretName": "consul-bootstrap-token", "secretKey": "token"}
+# Pulumi's names for these children, after the component's own.
+GOSSIP_CHILD, TOKEN_CHILD, UI_CHILD = "gossip-key", "bootstrap-token", "ui"
 SERVER_LABELS = {"app": "consul", "release": CONSUL_CHART.name, "component": "server"}

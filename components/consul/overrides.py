@@ -13,7 +13,6 @@ from ..common.values import (
     RENAMES,
     UNSET,
     Values,
-    at,
     entries,
     fixed,
     is_on,
@@ -23,6 +22,7 @@ from ..common.values import (
     only,
     own_variables,
     problem,
+    stated_at,
     stays_text,
 )
 from .agent_config import OPEN_API
@@ -70,7 +70,7 @@ def unworkable(values: Values) -> Iterator[Problem]:
 
 
 def without_servers(values: Values, servers: int) -> Iterator[Problem]:
-    follows_global = at(values, "server.enabled") in (UNSET, "-")
+    follows_global = stated_at(values, "server.enabled") in (UNSET, "-")
     yield from kept_on(values, _NO_SERVERS, "global.enabled" if follows_global else "server.enabled")
     yield from kept_off(values, _NO_SERVERS, "externalServers.enabled")
     message = (
@@ -89,7 +89,7 @@ def with_other_keys(values: Values) -> Iterator[Problem]:
             "consulBootstrapToken",
         ),
     ):
-        if changed := [key for key in ours if at(values, f"{path}.{key}") not in (UNSET, ours[key])]:
+        if changed := [key for key in ours if stated_at(values, f"{path}.{key}") not in (UNSET, ours[key])]:
             yield problem(values, f"{path}.{changed[0]}", f"{harm}. Remove it, and set the secret {secret}.")
     yield from kept_off(
         values,
@@ -134,7 +134,7 @@ def _holds(text: object, shape: type) -> bool:
 def beyond_pod_security(values: Values, level: str) -> Iterator[Problem]:
     message = "adds pods that use the host, which the namespace would refuse. Set podSecurity: privileged."
     socket = "global.metrics.datadog.dogstatsd"
-    on_a_socket = at(values, f"{socket}.socketTransportType") in (UNSET, "UDS")
+    on_a_socket = stated_at(values, f"{socket}.socketTransportType") in (UNSET, "UDS")
     if level != "privileged" and on_a_socket and is_on(values, "global.metrics.datadog.enabled"):
         fix = "mounts a socket of the host, which the namespace would refuse. Set socketTransportType: UDP."
         yield from kept_off(values, fix, f"{socket}.enabled")
@@ -175,7 +175,7 @@ def unsafe_for_load_balancer(values: Values, *, https_only: bool) -> Iterator[Pr
         False,
         "lets callers with no token list every node and service through the load balancer. Remove it.",
     )
-    if is_on(values, "ui.service.enabled") and at(values, "ui.service.type") == "LoadBalancer":
+    if is_on(values, "ui.service.enabled") and stated_at(values, "ui.service.type") == "LoadBalancer":
         yield problem(
             values,
             "ui.service.type",

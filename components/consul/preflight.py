@@ -7,13 +7,14 @@ import pulumi_aws as aws
 
 from ..common.look_up import Unanswered, ask
 from ..common.problems import NOT_SHOWN, Problem
+from .names import GOSSIP_SECRET, TOKEN_SECRET
 from .settings import ConsulSettings
 
 # Each optional secret's form, that form in words, and a command that makes one.
 _SECRET_FORMS = {
-    "consulGossipKey": (r"[A-Za-z0-9+/]{43}=", "32 bytes in base64", "openssl rand -base64 32"),
+    GOSSIP_SECRET: (r"[A-Za-z0-9+/]{43}=", "32 bytes in base64", "openssl rand -base64 32"),
     # Consul keeps the ids that start with zeros for its built-in tokens and policies.
-    "consulBootstrapToken": (
+    TOKEN_SECRET: (
         r"(?i)(?!0{8}-0{4})[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
         "a UUID",
         "uuidgen",

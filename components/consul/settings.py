@@ -10,9 +10,10 @@ from pydantic import AfterValidator, Field
 from ..common.fields import DNS_LABEL, DnsLabel, HelmValues, Quantity, Text, matching
 from ..common.problems import Problem
 from ..common.settings import Settings, rule
-from ..common.workload import Needs, Surroundings, Workload
+from ..common.workload import Needs, SecretKey, Surroundings, Workload
 from . import overrides
 from .agent_config import harmful_options
+from .names import GOSSIP_SECRET, NAMESPACE, TOKEN_SECRET
 from .ui_settings import UiSettings
 
 # The API server takes the first address of the Service range, and EKS gives CoreDNS the tenth.
@@ -108,6 +109,12 @@ class ConsulSettings(Workload):
     values: HelmValues = Field(default_factory=dict)
     """Helm values, merged last. Those that undo the platform's wiring are refused."""
 
+    home_namespace = NAMESPACE
+    secret_keys = (
+        SecretKey(TOKEN_SECRET, generated=True, form="uuid"),
+        SecretKey(GOSSIP_SECRET, generated=True, form="base64"),
+    )
+
     @property
     def has_load_balancer(self) -> bool:
         return self.ui is not None and self.ui.has_load_balancer
@@ -116,7 +123,7 @@ class ConsulSettings(Workload):
     def https_only(self) -> bool:
         return self.ui is None or self.ui.route.encrypted
 
-    def needs(self) -> Needs:
+    def _needs(self) -> Needs:
         tailnet = self.ui.tailnet if self.ui else None
         return Needs(
             storage=True,

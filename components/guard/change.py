@@ -1,5 +1,6 @@
 """What the guard's checks are given, and what they find."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from ..network.survey import Survey
@@ -19,10 +20,16 @@ class Run:
     zones: tuple[str, ...]
     caller_arn: str
     network: Survey = field(default_factory=lambda: Survey((), ()))
+    own_objects: bool = False
+    """Whether the user's code registers Kubernetes objects."""
 
     @property
     def settings(self) -> PlatformSettings:
         return self.stack.settings
+
+    @property
+    def uses_kubernetes(self) -> bool:
+        return self.settings.uses_kubernetes or self.own_objects or self.deployed.has_kubernetes_objects
 
     @property
     def renames_cluster(self) -> bool:
@@ -45,8 +52,15 @@ class Destructive(Change):
     """Allowed once it is acknowledged. `message` says what is lost."""
 
 
+@dataclass(frozen=True)
 class DeletesData(Destructive):
     """Allowed once it is acknowledged and deletion protection is off."""
+
+    protected: bool
+    """Whether the resource that would be deleted has that protection."""
+
+
+Check = Callable[[Run], Iterable[Change]]
 
 
 def minor(version: str) -> int:

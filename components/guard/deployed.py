@@ -1,111 +1,122 @@
-"""What the stack's state records about each resource.
+"""What the stack's state records about the platform's own resources."""
 
-Stack outputs would be the wrong record: a failed or targeted `up` leaves them stale or ahead.
-"""
-
-import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any, cast
+from functools import cached_property
+from typing import Any, NamedTuple, cast
 
-import pulumi
-from google.protobuf import json_format, struct_pb2
-from pulumi.runtime.proto import resource_pb2
-from pulumi.runtime.settings import get_monitor, get_root_resource
-
+from ..common.component import STANDALONE
+from ..common.kubernetes import PROTECTION
+from ..common.paths import at
 from ..common.workload import Account
+from ..settings import WORKLOADS
+
+Outputs = Mapping[str, Any]
 
 RELEASE = "kubernetes:helm.sh/v3:Release"
 _REGIONAL_ARN = re.compile(r"arn:[^:]+:[^:]+:(?P<region>[^:]+):(?P<id>\d{12}):")
-_SIGNATURE, _SECRET = "4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270"
 
 
-def at(value: Any, path: str) -> Any:
-    """The value at a dotted path, or None."""
-    for step in path.split("."):
-        value = value.get(step) if isinstance(value, Mapping) else None
-    return value
+class _Resource(NamedTuple):
+    types: list[str]
+    """Those of its parents, outermost first, then its own."""
+    name: str
+    outputs: Outputs
+
+
+@dataclass(frozen=True)
+class Part:
+    """The resources of the network, the cluster or one system."""
+
+    name: str
+    resources: list[_Resource] = field(repr=False)
+
+    def all(self, kind: str) -> dict[str, Outputs]:
+        """Outputs by resource name, of those whose type ends in `kind`."""
+        return {
+            each.name: each.outputs for each in self.resources if f":{each.types[-1]}".endswith(f":{kind}")
+        }
+
+    def one(self, kind: str, child: str | None = None) -> Outputs | None:
+        """`child` is what follows the component's name in the resource's."""
+        found = self.all(kind)
+        return found.get(f"{self.name}-{child}") if child else next(iter(found.values()), None)
 
 
 @dataclass(frozen=True)
 class Deployed:
-    outputs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, repr=False)
+    outputs: Mapping[str, Outputs] = field(default_factory=dict, repr=False)
     """By URN. Holds secrets in clear."""
+    sections: Collection[str] = ()
+    """Those in the stack file. Each takes over a component of its name that the user's code made."""
 
-    def _ours(self) -> Iterator[tuple[str, str, Mapping[str, Any]]]:
-        """The chain of types, the name and the outputs of each resource in one of our components."""
-        for urn, outputs in self.outputs.items():
-            _, _, types, name = urn.split("::", 3)
-            if types.startswith("eks-platform:"):
-                yield types, name, outputs
+    def of(self, name: str, *, any_name: bool = False) -> Part:
+        """What is in the components of type `eks-platform:NAME:*` that the platform made and called NAME.
 
-    def all(self, system: str, kind: str) -> dict[str, Mapping[str, Any]]:
-        """Outputs by resource name, of one of our systems' resources whose type ends in `kind`."""
-        return {
-            name: outputs
-            for types, name, outputs in self._ours()
-            if types.startswith(f"eks-platform:{system}:") and types.endswith((f":{kind}", f"${kind}"))
-        }
+        `any_name` is for a system that also makes components which the stack file names.
+        """
+        family = [each for each in self._resources if each.types[0].startswith(f"eks-platform:{name}:")]
+        components = [each for each in family if len(each.types) == 1]
 
-    def one(self, system: str, kind: str, name: str | None = None) -> Mapping[str, Any] | None:
-        found = self.all(system, kind)
-        return found.get(name) if name else next(iter(found.values()), None)
+        def is_ours(component: _Resource) -> bool:
+            if component.name == name and name in self.sections:
+                return True
+            return (any_name or component.name == name) and not component.outputs.get(STANDALONE)
 
-    @property
-    def cluster(self) -> Mapping[str, Any] | None:
-        return self.one("cluster", "aws:eks/cluster:Cluster")
+        def belongs(resource: _Resource) -> bool:
+            candidates = [each for each in components if each.types[0] == resource.types[0]]
+            owner = _named_after(resource, candidates)
+            return is_ours(owner) if owner else any_name and any(map(is_ours, candidates))
 
-    @property
-    def database(self) -> Mapping[str, Any] | None:
-        return self.one("temporal", "aws:rds/instance:Instance")
+        return Part(name, list(filter(belongs, family)))
+
+    @cached_property
+    def _resources(self) -> list[_Resource]:
+        urns = ((urn.split("::", 3), outputs) for urn, outputs in self.outputs.items())
+        return [_Resource(types.split("$"), name, outputs) for (_, _, types, name), outputs in urns]
+
+    @cached_property
+    def cluster(self) -> Outputs | None:
+        return self.of("cluster").one("aws:eks/cluster:Cluster")
 
     @property
     def principals(self) -> list[str]:
         """The ARNs that have an access entry."""
-        return [at(entry, "principalArn") for entry in self.all("cluster", "AccessEntry").values()]
+        return [at(entry, "principalArn") for entry in self.of("cluster").all("AccessEntry").values()]
 
     @property
     def creator(self) -> str | None:
         """The deployer of a cluster that has creator admin. AWS does not say, so our component does."""
-        return cast(str | None, at(self.one("cluster", "cluster:Cluster"), "creator"))
+        return cast(str | None, at(self.of("cluster").one("eks-platform:cluster:Cluster"), "creator"))
 
     @property
     def has_kubernetes_objects(self) -> bool:
-        return any("$kubernetes:" in types for types, _, _ in self._ours())
+        """The user's too, if they may be on our provider: they are deleted by the same route."""
+        provider = self.of("cluster").one("pulumi:providers:kubernetes")
+        return provider is not None and any(
+            each.types[-1].startswith("kubernetes:") for each in self._resources
+        )
 
     @property
     def account(self) -> Account | None:
+        ours = (each for name in ("network", "cluster", *WORKLOADS) for each in self.of(name).resources)
         # IAM ARNs have no region, and a resource whose creation failed may have an empty ARN.
-        arns = (_REGIONAL_ARN.match(str(outputs.get("arn"))) for _, _, outputs in self._ours())
+        arns = (_REGIONAL_ARN.match(str(each.outputs.get("arn"))) for each in ours)
         return next((Account(arn["id"], arn["region"]) for arn in arns if arn), None)
 
-
-async def read_deployed() -> Deployed:
-    stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
-    # The CLI panics on the second call while a stack has no state. `up` writes some when the root is
-    # registered. A run that writes none has to take a stack with no outputs for a new one.
-    await cast(pulumi.Resource, get_root_resource()).urn.future()
-    writes_state = not (pulumi.runtime.is_dry_run() or os.environ.get("PULUMI_SKIP_CHECKPOINTS"))
-    if not writes_state and not _engine_says("readStackOutputs", name=stack):
-        return Deployed()
-    resources = _engine_says("readStackResourceOutputs", stackName=stack)
-    return Deployed({urn: resource["outputs"] for urn, resource in resources.items()})
+    def protects(self, resource: Outputs | None) -> bool:
+        """Whether a cluster, a database or a `data_namespace` is under deletion protection."""
+        if resource is None or resource.get("kind") != "Namespace":
+            return bool(at(resource, "deletionProtection"))
+        marked = (at(resource, "metadata.annotations") or {}).get(PROTECTION)
+        # Release 706bd41 wrote no annotation, and set both from the same key.
+        return self.protects(self.cluster) if marked is None else bool(marked == "true")
 
 
-def _engine_says(function: str, **arguments: str) -> dict[str, Any]:
-    # Not `pulumi.runtime.invoke`: it would look up each resource reference, and none is registered yet.
-    struct = struct_pb2.Struct()
-    struct.update(arguments)
-    request = resource_pb2.ResourceInvokeRequest(tok=f"pulumi:pulumi:{function}", args=struct)
-    monitor: Any = get_monitor()
-    answer = json_format.MessageToDict(getattr(monitor.Invoke(request), "return"))
-    return _unwrapped(answer.get("outputs")) or {}
-
-
-def _unwrapped(value: Any) -> Any:
-    if isinstance(value, dict):
-        if value.get(_SIGNATURE) == _SECRET:
-            return _unwrapped(value.get("value"))
-        return {key: _unwrapped(item) for key, item in value.items()}
-    return [_unwrapped(item) for item in value] if isinstance(value, list) else value
+def _named_after(resource: _Resource, components: list[_Resource]) -> _Resource | None:
+    """A URN does not name the parent, but a child's name starts with it. The longest such is its own."""
+    fitting = [
+        each for each in components if f"{resource.name}-".startswith((f"{each.name}-", f"{each.name}/"))
+    ]
+    return max(fitting, key=lambda each: len(each.name), default=None)

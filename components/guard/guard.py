@@ -3,30 +3,22 @@
 import json
 from collections.abc import Iterator
 
+from ..cluster import changes as cluster
 from ..common.problems import NOT_SHOWN, Problem
 from ..common.workload import Account
 from ..settings import Acknowledgement
-from . import cluster, routes, workloads
-from .change import Change, DeletesData, Destructive, Run
+from ..systems import SYSTEMS
+from . import routes
+from .change import Change, Check, DeletesData, Destructive, Run
 from .deployed import Deployed
+from .network import network
 
-_CHECKS = (
-    cluster.network,
-    cluster.identity_of_cluster,
-    cluster.creator,
-    cluster.authentication_mode,
-    cluster.kubernetes_version,
-    cluster.callers_access,
-    workloads.removed_sections,
-    workloads.temporal_server,
-    workloads.temporal_authorities,
-    workloads.temporal_database,
-    workloads.consul_servers,
-    workloads.consul_credentials,
-    workloads.consul_load_balancer,
+_CHECKS: tuple[Check, ...] = (
+    network,
+    *cluster.CHECKS,
+    *(check for system in SYSTEMS for check in system.checks),
     routes.tailnet,
     routes.outside_routes,
-    workloads.keda_namespaces,
 )
 
 
@@ -44,12 +36,11 @@ def judge(run: Run) -> tuple[list[Problem], list[Acknowledgement]]:
     changes = [change for check in _CHECKS for change in check(run)]
     unused = {(each.key, each.old, each.new): each for each in run.settings.acknowledge}
     given = set(unused)
-    protected = (run.deployed.cluster or {}).get("deletionProtection")
     problems = []
     for change in changes:
         exact = (change.key, change.old, change.new)
         steps = []
-        if isinstance(change, DeletesData) and protected:
+        if isinstance(change, DeletesData) and change.protected:
             steps.append("First deploy deletionProtection: false, with nothing else changed.")
         if isinstance(change, Destructive):
             unused.pop(exact, None)

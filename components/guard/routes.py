@@ -3,19 +3,16 @@
 from collections.abc import Iterator
 
 from ..common.fields import PRIVATE_RANGES, overlap, within
+from ..common.paths import at
 from ..routes import reach_endpoint
+from ..tailscale.changes import OTHER_ROUTE, deployed_connectors
 from .change import Change, Destructive, Impossible, Run
-from .deployed import RELEASE, at
-
-_HOSTED = "the hosted service"
-_OTHER_ROUTE = "First deploy by another route: cluster.publicAccessCidrs or cluster.privateAccess.cidrs."
 
 
 def tailnet(run: Run) -> Iterator[Change]:
-    cluster, settings = run.settings.cluster, run.settings.tailscale
-    only_route = cluster.private_access.tailnet and not cluster.has_outside_route
-    if only_route and not run.deployed.all("tailscale", "Connector"):
-        message = f"is the only route, but a Connector cannot install itself. {_OTHER_ROUTE}"
+    only_route = run.settings.cluster.only_on_the_tailnet
+    if only_route and not deployed_connectors(run):
+        message = f"is the only route, but a Connector cannot install itself. {OTHER_ROUTE}"
         yield Impossible("cluster.privateAccess.tailnet", "no Connector", "true", message)
     elif only_route and not _connectors_carry_on(run):
         message = (
@@ -24,27 +21,14 @@ def tailnet(run: Run) -> Iterator[Change]:
         )
         yield Impossible("cluster.privateAccess.tailnet", "the running Connectors", "others", message)
 
-    release = run.deployed.one("tailscale", RELEASE)
-    if settings is None or release is None:
-        return
-    old, new = at(release, "values.loginServer") or _HOSTED, settings.login_server or _HOSTED
-    if old != new and only_route:
-        message = f"would cut the route that this run uses. {_OTHER_ROUTE}"
-        yield Impossible("tailscale.loginServer", old, new, message)
-    elif old != new:
-        message = "takes every device off its tailnet, and the old server keeps their records."
-        yield Destructive("tailscale.loginServer", old, new, message)
-
 
 def _connectors_carry_on(run: Run) -> bool:
     """The endpoint closes before a Connector changes, and a new one waits for its route's approval."""
     wanted = run.settings.tailscale.connectors if run.settings.tailscale else {}
     running = {
         name: routes
-        for each in run.deployed.all("tailscale", "Connector").values()
-        if (name := at(each, "metadata.name")) in wanted
-        and (routes := at(each, "spec.subnetRouter.advertiseRoutes"))
-        and any(overlap(route, cidr) for route in routes for cidr in run.network.cidrs)
+        for name, routes in deployed_connectors(run).items()
+        if name in wanted and any(overlap(route, cidr) for route in routes for cidr in run.network.cidrs)
     }
     before = [route for routes in running.values() for route in routes]
     after = [route for name in running for route in wanted[name].routes]
@@ -115,7 +99,7 @@ def _inhabited(run: Run) -> tuple[str, ...]:
 
 
 def _vpc_exists(run: Run) -> bool:
-    return bool(run.settings.network.vpc_id or run.deployed.one("network", "aws:ec2/vpc:Vpc"))
+    return bool(run.settings.network.vpc_id or run.deployed.of("network").one("aws:ec2/vpc:Vpc"))
 
 
 def _rests_on_an_untried_route(run: Run) -> bool:
@@ -123,14 +107,14 @@ def _rests_on_an_untried_route(run: Run) -> bool:
     cluster = run.settings.cluster
     access = cluster.private_access
     if (
-        not (run.settings.uses_kubernetes and cluster.has_outside_route)
+        not (run.uses_kubernetes and cluster.has_outside_route)
         or cluster.public_access_cidrs
         or any(overlap(cidr, own) for cidr in access.cidrs for own in _inhabited(run))
         or (access.security_group_ids and _vpc_exists(run))
         or (access.tailnet and _connectors_carry_on(run))
     ):
         return False
-    rules = run.deployed.all("cluster", "SecurityGroupIngressRule").values()
+    rules = run.deployed.of("cluster").all("SecurityGroupIngressRule").values()
     sources = {each.get("cidrIpv4") or each.get("referencedSecurityGroupId") for each in rules}
     was_public = at(run.deployed.cluster, "vpcConfig.endpointPublicAccess")
     return bool(

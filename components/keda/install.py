@@ -3,6 +3,8 @@
 from typing import Any
 
 from ..common.site import Site
+from ..common.system import Installed, System
+from .changes import CHECKS
 from .component import Keda
 from .scaled import ScaledWorkload
 from .scaled_settings import ScaledJobSettings, ScaledObjectSettings
@@ -10,7 +12,7 @@ from .scaler import ExternalScaler
 from .settings import KedaSettings
 
 
-def install(settings: KedaSettings, site: Site) -> dict[str, Any]:
+def install(settings: KedaSettings, site: Site) -> Installed:
     keda = Keda("keda", settings, target=site.target.after(*site.namespaces))
     # After the chart, so `destroy` removes these while the operator can still drop its finalizers.
     target = site.target.after(keda.release, *site.cert_manager)
@@ -26,10 +28,8 @@ def install(settings: KedaSettings, site: Site) -> dict[str, Any]:
     ]
     for scaled in workloads:
         ScaledWorkload(f"{scaled.namespace}/{scaled.name}", scaled, scalers=scalers, target=target)
-    return {
-        "namespaces": sorted(set(settings.namespaces)),
-        "scalers": {name: _summary(scaler) for name, scaler in scalers.items()},
-    }
+    summaries = {name: _summary(scaler) for name, scaler in scalers.items()}
+    return Installed(keda, {"namespaces": sorted(set(settings.namespaces)), "scalers": summaries})
 
 
 def _summary(scaler: ExternalScaler) -> dict[str, Any]:
@@ -38,3 +38,6 @@ def _summary(scaler: ExternalScaler) -> dict[str, Any]:
         "roleArn": scaler.role_arn,
         "triggerAuthentications": {c.identity: scaler.authentication(c) for c in scaler.settings.clients},
     }
+
+
+SYSTEM = System("keda", install, checks=CHECKS)

@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from ..common.fields import DnsLabel, RoleArn, Text, matching
+from ..common.fields import DnsLabel, DottedName, RoleArn, Text, matching
 from ..common.problems import NOT_SHOWN, Problem
 from ..common.settings import Settings, rule
 from .credentials import is_credential, text_values
-from .scaler_settings import Client, Container, DottedName, Namespace, ScalerName, identity_problems
+from .scaler_settings import Client, Container, Namespace, ScalerName, identity_problems
 
 # KEDA names the autoscaler keda-hpa-<name>, which must fit 63 characters.
 ScaledName = Annotated[

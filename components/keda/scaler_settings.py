@@ -7,10 +7,9 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from .. import versions
-from ..common.fields import DNS_LABEL, DnsLabel, Image, PolicyArn, Port, Quantity, RoleArn, Text, matching
+from ..common.fields import DnsLabel, DottedName, Image, PolicyArn, Port, Quantity, RoleArn, Text, matching
 from ..common.problems import NOT_SHOWN, Key, Problem
 from ..common.settings import Settings, rule
-from ..common.workload import PLATFORM_NAMESPACES
 from .credentials import is_credential, text_values
 
 KEDA_NAMESPACE = "keda"
@@ -27,6 +26,9 @@ _LONGEST_COMMON_NAME = 64
 
 
 def _application_namespace(name: str) -> str:
+    # Not at the top: the list is derived from every section, this one too.
+    from ..settings import PLATFORM_NAMESPACES
+
     if name in PLATFORM_NAMESPACES or name.startswith("kube-"):
         raise ValueError("belongs to Kubernetes or to the platform. Name a namespace for applications.")
     return name
@@ -39,13 +41,6 @@ ScalerName = Annotated[
         r"(?!default$)[a-z]([a-z0-9-]{0,38}[a-z0-9])?",
         "is not a scaler name. Use a letter, then up to 39 lower-case letters, digits and inner hyphens, "
         "and not `default`.",
-    ),
-]
-DottedName = Annotated[
-    Text,
-    matching(
-        rf"(?=.{{1,253}}$){DNS_LABEL}(\.{DNS_LABEL})*",
-        "is not a valid name. Use lower-case letters, digits, inner hyphens and dots.",
     ),
 ]
 VariableName = Annotated[

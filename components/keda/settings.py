@@ -10,7 +10,7 @@ from ..common.settings import rule
 from ..common.workload import Needs, Surroundings, Workload
 from . import overrides
 from .scaled_settings import Scaled, ScaledJobSettings, ScaledObjectSettings, Trigger
-from .scaler_settings import Namespace, ScalerName, ScalerSettings
+from .scaler_settings import KEDA_NAMESPACE, Namespace, ScalerName, ScalerSettings
 
 
 class KedaSettings(Workload):
@@ -29,6 +29,8 @@ class KedaSettings(Workload):
     """Helm values, merged last. Those that undo the platform's wiring are refused, and `extraObjects` are
     added to ours."""
 
+    home_namespace = KEDA_NAMESPACE
+
     def scaler(self, name: str) -> ScalerSettings:
         """A scaler's settings, with a client for each trigger that calls it."""
         callers = [
@@ -39,7 +41,7 @@ class KedaSettings(Workload):
         scaler = self.scalers[name]
         return scaler.model_copy(update={"clients": (*scaler.clients, *callers)})
 
-    def needs(self) -> Needs:
+    def _needs(self) -> Needs:
         namespaces = {*self.namespaces, *(scaler.namespace for scaler in self.scalers.values())}
         return Needs(cert_manager=bool(self.scalers), namespaces=tuple(sorted(namespaces)))
 

@@ -21,8 +21,8 @@ from ..common.values import default_budget
 from ..common.workload import Account
 from ..versions import LOAD_BALANCER_CONTROLLER_CHART
 from .permissions import controller_policy
+from .settings import NAMESPACE
 
-NAMESPACE = "aws-load-balancer-controller"
 SERVICE_ACCOUNT = "aws-load-balancer-controller"
 _NOBODY = 65534
 

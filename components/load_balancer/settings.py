@@ -11,7 +11,6 @@ from ..common.settings import Settings, rule
 from ..common.values import (
     NO_RIGHTS,
     RENAMES,
-    at,
     entries,
     fixed,
     keeps_labels,
@@ -22,11 +21,13 @@ from ..common.values import (
     only,
     own_accounts,
     own_variables,
+    stated_at,
     stays_text,
 )
 from ..versions import LOAD_BALANCER_CONTROLLER_CHART
 from .service import CLASS
 
+NAMESPACE = "aws-load-balancer-controller"
 _NAME = LOAD_BALANCER_CONTROLLER_CHART.name
 _QUOTED = r"[aA]nnotations\b|^(webhookTLS|extraVolumes)\b"
 _GATES = ("values", "controllerConfig", "featureGates")
@@ -76,7 +77,7 @@ class ControllerSettings(Settings):
         yield from own_accounts(values, "serviceAccount.name")
         other_role = "takes the place of the role that the platform gives the controller. Remove it."
         yield from kept_off(values, other_role, "envSecretName")
-        for path, role in entries(at(values, "serviceAccount.annotations")):
+        for path, role in entries(stated_at(values, "serviceAccount.annotations")):
             if path == ("eks.amazonaws.com/role-arn",):
                 yield Problem(("values", "serviceAccount", "annotations", *path), role, other_role)
         credentials = r"AWS_(\w*ACCESS_KEY\w*|SESSION_TOKEN|PROFILE|ROLE_ARN|WEB_IDENTITY\w+|CONTAINER\w+)"
@@ -86,7 +87,7 @@ class ControllerSettings(Settings):
 
     @rule
     def _gates_keep_source_ranges(self) -> Iterator[Problem]:
-        for path, value in entries(at(self.values, "controllerConfig.featureGates"), _GATES):
+        for path, value in entries(stated_at(self.values, "controllerConfig.featureGates"), _GATES):
             # The chart joins them with commas, so one gate could carry another.
             name, switch = str(path[-1]), str(value).strip().lower()
             if not re.fullmatch(r"[A-Za-z]\w*", name) or (value is not None and switch not in _TRUE + _FALSE):

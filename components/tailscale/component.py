@@ -14,10 +14,10 @@ from ..common.kubernetes import KubernetesComponent, KubernetesTarget, helm_rele
 from ..common.problems import NOT_SHOWN, Problem, Refusal
 from ..common.workload import Account
 from ..versions import TAILSCALE_CHART
-from .settings import TailscaleSettings
+from .settings import NAMESPACE, TailscaleSettings
 from .specs import connector_spec, proxy_class_spec, proxy_group_spec, recorder_spec
 from .tailnet_policy import auto_approvers, tag_owners
-from .values import NAMESPACE, PROXY_CLASS, chart_values
+from .values import PROXY_CLASS, chart_values
 
 
 class Tailscale(KubernetesComponent):

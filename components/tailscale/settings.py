@@ -10,10 +10,11 @@ from ..common.fields import DNS_LABEL, HelmValues, HttpsUrl, Text, matching, ove
 from ..common.problems import NOT_SHOWN, Key, Problem
 from ..common.settings import Settings, rule
 from ..common.values import entries, fixed, keeps_labels, kept_on, own_variables, stays_text
-from ..common.workload import Needs, Surroundings, Workload
+from ..common.workload import SecretKey, Surroundings, Workload
 from .devices import TAILNET_RANGE, ApiProxyMode, Connector, DeviceName, ProxyGroup, Recorder
 from .exposure import Tag, TailnetHostname
 
+NAMESPACE = "tailscale"
 CLIENT_ID = "tailscaleOauthClientId"
 CLIENT_SECRET = "tailscaleOauthClientSecret"
 
@@ -96,8 +97,8 @@ class TailscaleSettings(Workload):
     operator_config: Annotated[None, BeforeValidator(_old_place)] = Field(None, exclude=True)
     """Always refused: the place where `loginServer` once was, and is now ignored."""
 
-    def needs(self) -> Needs:
-        return Needs(secrets=() if self.federation else (CLIENT_ID, CLIENT_SECRET))
+    home_namespace = NAMESPACE
+    secret_keys = tuple(SecretKey(name, not_with="federation") for name in (CLIENT_ID, CLIENT_SECRET))
 
     def conflicts(self, surroundings: Surroundings) -> Iterator[Problem]:
         ranges = [("the VPC's range", cidr) for cidr in surroundings.vpc_cidrs]

@@ -6,8 +6,6 @@ from ..common.workload import Account
 from .settings import TailscaleSettings
 from .values import IMAGE_TAG, PROXY_CLASS, log_upload_env
 
-_DOMAINS = {"aws-cn": "amazonaws.com.cn", "aws-eusc": "amazonaws.eu"}
-
 
 def proxy_class_spec(settings: TailscaleSettings) -> dict[str, Any]:
     # A kube-apiserver ProxyGroup rejects a class that sets the proxy image or anything of the init container.
@@ -62,7 +60,7 @@ def recorder_spec(settings: TailscaleSettings, name: str, account: Account | Non
         "statefulSet": {"pod": {"container": container}},
     }
     if recorder.bucket and account:
-        endpoint = f"s3.{account.region}.{_DOMAINS.get(account.partition, 'amazonaws.com')}"
+        endpoint = f"s3.{account.region}.{account.dns_suffix}"
         spec["storage"] = {"s3": {"endpoint": endpoint, "bucket": recorder.bucket}}
     return spec
 

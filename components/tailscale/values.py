@@ -8,7 +8,6 @@ from ..common.kubernetes import merged
 from ..versions import TAILSCALE
 from .settings import TailscaleSettings
 
-NAMESPACE = "tailscale"
 PROXY_CLASS = "platform"
 IMAGE_TAG = f"v{TAILSCALE}"
 

@@ -14,6 +14,11 @@ from .settings import TemporalSettings
 from .trust import Identity, Trust
 
 
+def authority_prefix(domain: str) -> str:
+    """A CA's name, up to its generation."""
+    return f"temporal-{domain}-ca-"
+
+
 class Certificates(KubernetesComponent):
     def __init__(
         self, name: str, settings: TemporalSettings, target: KubernetesTarget, opts: pulumi.ResourceOptions
@@ -45,7 +50,7 @@ class Certificates(KubernetesComponent):
         self, domain: str, identity: Identity, usages: Sequence[Usage], dns_names: Sequence[str] = ()
     ) -> None:
         for generation in identity.authority.generations:
-            ca, secret = f"temporal-{domain}-ca-{generation}", identity.secret(generation)
+            ca, secret = f"{authority_prefix(domain)}{generation}", identity.secret(generation)
             if ca not in self._issuers:
                 self._issuers[ca] = certificate_authority(self, ca, NAMESPACE)
             self.by_secret[secret] = certificate(

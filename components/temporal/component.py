@@ -10,7 +10,7 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
-from ..common.kubernetes import KubernetesComponent, KubernetesTarget
+from ..common.kubernetes import KubernetesComponent, KubernetesTarget, data_namespace
 from ..common.problems import NOT_SHOWN, Problem, Refusal
 from ..load_balancer.service import PREFIX
 from . import jobs, network, ui
@@ -62,11 +62,9 @@ class Temporal(KubernetesComponent):
             raise Refusal([Problem(UI_SECRET, NOT_SHOWN, "is needed for `ui`. Pass it as ui_client_secret.")])
         super().__init__("eks-platform:temporal:Temporal", name, target, opts)
         self._prefix, self._settings = name, settings
-        home = k8s.core.v1.Namespace(
-            name,
-            metadata={"name": NAMESPACE, "labels": network.namespace_labels(settings)},
-            # It holds the keys of the CAs that clients trust. None lets the component's `protect` through.
-            opts=self.child(protect=deletion_protection or None),
+        # It holds the keys of the CAs that clients trust.
+        home = data_namespace(
+            name, NAMESPACE, network.namespace_labels(settings), deletion_protection, self.child()
         )
         self.target = self.target.after(home)
         self._certificates = Certificates(

@@ -9,13 +9,14 @@ import pulumi
 import pulumi_aws as aws
 import pulumi_random as random
 
+from ..common.component import Component
 from .database_settings import DatabaseSettings
 
 _LOGS = ("postgresql", "upgrade")
 _STRIPED_FROM_GB = 400
 
 
-class Database(pulumi.ComponentResource):
+class Database(Component):
     """A private, encrypted instance that only `client_security_group_id` can reach.
 
     Only the ingress rule uses that group, so the instance is created while the cluster still is.

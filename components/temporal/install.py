@@ -1,18 +1,25 @@
 """Temporal on the platform's cluster."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import pulumi
 
+from ..common.paths import at
+from ..common.problems import Problem
 from ..common.site import Site
+from ..common.system import Installed, System
+from ..guard.change import Run
+from .changes import CHECKS, deployed_database
 from .component import Temporal
 from .database import Database
 from .database_settings import PASSWORD_SECRET, bundle_url
 from .frontend_settings import UI_SECRET
+from .preflight import preflight
 from .settings import TemporalSettings
 
 
-def install(settings: TemporalSettings, site: Site) -> dict[str, Any]:
+def install(settings: TemporalSettings, site: Site) -> Installed:
     host: pulumi.Input[str]
     outputs: dict[str, Any] = {}
     if external := settings.database.external:
@@ -44,4 +51,12 @@ def install(settings: TemporalSettings, site: Site) -> dict[str, Any]:
         load_balancer_controller=site.load_balancer_controller,
         target=site.target,
     )
-    return temporal.outputs | outputs
+    return Installed(temporal, temporal.outputs | outputs)
+
+
+def look_ups(settings: TemporalSettings, run: Run) -> Iterator[Problem]:
+    restored = at(deployed_database(run), "snapshotIdentifier")
+    return (problem.under("database") for problem in preflight(settings.database, restored))
+
+
+SYSTEM = System("temporal", install, look_ups, CHECKS)

@@ -9,11 +9,11 @@ from .. import versions
 from ..common.fields import DnsLabel, Quantity, Text, matching
 from ..common.problems import NOT_SHOWN, Problem
 from ..common.settings import Settings, rule
-from ..common.workload import Needs, Surroundings, Workload
+from ..common.workload import Needs, SecretKey, Surroundings, Workload
 from .database_settings import PASSWORD_SECRET, DatabaseSettings, bundle_url
 from .fields import Authority, Pods
 from .frontend_settings import UI_SECRET, FrontendSettings, UiSettings
-from .roles import FRONTEND, HISTORY, INTERNAL_FRONTEND, MATCHING, WORKER, Role
+from .roles import FRONTEND, HISTORY, INTERNAL_FRONTEND, MATCHING, NAMESPACE, WORKER, Role
 
 MEMBERSHIP_TLS = "system.enableRingpopTLS"
 
@@ -118,6 +118,12 @@ class TemporalSettings(Workload):
     log_level: Literal["debug", "info", "warn", "error"] = "info"
     """The servers' log level."""
 
+    home_namespace = NAMESPACE
+    secret_keys = (
+        SecretKey(PASSWORD_SECRET, only_with="database.external"),
+        SecretKey(UI_SECRET, only_with="ui"),
+    )
+
     @property
     def roles(self) -> dict[Role, Pods]:
         """The roles that run, each with its size."""
@@ -131,15 +137,13 @@ class TemporalSettings(Workload):
     def image(self, name: Literal["server", "admin-tools"]) -> str:
         return f"{self.image_repository}/{name}:{self.version}"
 
-    def needs(self) -> Needs:
+    def _needs(self) -> Needs:
         tailnet = self.frontend.tailnet if self.frontend.enabled else None
-        secrets = {PASSWORD_SECRET: self.database.external, UI_SECRET: self.ui}
         return Needs(
             cert_manager=True,
             load_balancer_controller=self.frontend.enabled and self.frontend.load_balancer is not None,
             tailnet=tailnet is not None,
             tailnet_tags=tailnet.tags if tailnet else (),
-            secrets=tuple(key for key, section in secrets.items() if section),
         )
 
     def conflicts(self, surroundings: Surroundings) -> Iterator[Problem]:

@@ -16,12 +16,14 @@ AUTHENTICATION = "keda.sh/TriggerAuthentication"
 TLS_PARAMETERS = ("caCert", "tlsClientCert", "tlsClientKey")
 OLDEST_SAFE = (2, 21)
 _AUDIENCES = "KEDA_SERVICE_ACCOUNT_TOKEN_AUDIENCES"
-_CREDENTIAL_KEY = re.compile(
-    r"(password|passwd|secret|token|credentials?|(api|access|private|client|secret)[-_]?key"
-    r"|connection[-_]?string|authorization|cacert|clientcert|certfile)$",
-    re.IGNORECASE,
+CREDENTIAL_KEY = (
+    r"(?i)(password|passwd|passphrase|secret|token|credentials?|authorization|connection[-_.]?string"
+    r"|(api|access|secret|private|account|client)[-_.]?key([-_.]?id)?|(ca|client)[-_.]?cert|certfile)$"
 )
-_CREDENTIAL_TEXT = re.compile(r"-----BEGIN |://[^/\s:@]*:[^/\s@]+@")
+CREDENTIAL_VALUE = (
+    r"-----BEGIN |://[^/@: ]*:[^/@ ]+@|(AKIA|ASIA)[0-9A-Z]{16}|eyJ[A-Za-z0-9_-]+[.]eyJ"
+    r"|(?i:^bearer [a-z0-9._~+/-]{16}|(password|accountkey|sharedaccesskey)=)"
+)
 
 
 @rule(CHART)
@@ -114,7 +116,7 @@ def keda_trigger_metadata(scaled: Resource) -> Findings:
                 yield field.problem(
                     "sends the workload's environment, Secrets too, to the scaler. Remove it."
                 )
-            elif _CREDENTIAL_KEY.search(key) or _CREDENTIAL_TEXT.search(field.text()):
+            elif re.search(CREDENTIAL_KEY, key) or re.search(CREDENTIAL_VALUE, field.text()):
                 yield field.problem(
                     "looks like a credential. Remove it, and give the scaler its own identity."
                 )

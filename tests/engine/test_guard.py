@@ -163,12 +163,12 @@ def test_changes_to_the_workloads(project):
     assert token not in run.output
     stack.config["acknowledge"] = acknowledgements(run)
     assert [each["key"] for each in stack.config["acknowledge"]] == [
+        "tailscale.loginServer",
         "temporal.version",
         "temporal.database.restoreFrom",
         "consulGossipKey",
         "consulBootstrapToken",
         "consul.ui.scheme",
-        "tailscale.loginServer",
     ]
     assert stack.up().succeeded().one("rds/instance:Instance").op == "replace"
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import pulumi
 import yaml
 
-from components.platform import build_platform
+from components.platform import Platform
+from components.preflight import Clearance
 from components.settings import SECRET_KEYS
 from components.stack import NAMESPACE, read_stack
 
@@ -63,12 +64,14 @@ def stack_of(config, secrets=SECRETS):
     return read_stack(passed, [NAMESPACE + key for key in secrets], "eks-platform")
 
 
-def plan_of(config, invokes=None):
-    """What the platform registers for `config`, with the stack's outputs as `.exported`."""
+def plan_of(config, invokes=None, then=lambda platform: None):
+    """What the platform and `then` register for `config`, with the stack's outputs as `.exported`."""
     stack, exported = stack_of(config), {}
 
     def program():
-        pulumi.Output.from_input(build_platform(stack)).apply(exported.update)
+        platform = Platform(stack, Clearance())
+        then(platform)
+        pulumi.Output.from_input(platform.outputs).apply(exported.update)
 
     registered = register(program, OUTPUTS, INVOKES | (invokes or {}))
     registered.exported = exported

@@ -57,7 +57,7 @@ def installed(section, *, secrets=None, deletion_protection=True):
             load_balancer_controller=[part("Controller")],
             tailscale=[part("Operator")],
         )
-        pulumi.Output.from_input(install(ConsulSettings.parse(section), site)).apply(output.update)
+        pulumi.Output.from_input(install(ConsulSettings.parse(section), site).outputs).apply(output.update)
 
     return SimpleNamespace(plan=register(program, OUTPUTS, INVOKES), output=output)
 

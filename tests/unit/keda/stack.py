@@ -67,6 +67,6 @@ def installed(data):
             cert_manager=[helper("cert-manager")],
             namespaces=[helper("namespaces")],
         )
-        pulumi.Output.from_input(install(KedaSettings.parse(data), site)).apply(output.update)
+        pulumi.Output.from_input(install(KedaSettings.parse(data), site).outputs).apply(output.update)
 
     return register(program), output

@@ -2,7 +2,7 @@
 
 import pytest
 
-from components.common.workload import PLATFORM_NAMESPACES
+from components.settings import PLATFORM_NAMESPACES
 from policies.platform_charts import GUARDED_NAMESPACES
 from tests.support.rbac import RBAC, binding, grant, granted, manifest
 from tests.support.stacks import DEPLOYER, minimal, plan_of

@@ -28,8 +28,18 @@ HALF_MADE = {
 }
 
 
+def state(outputs, name=None, own=None):
+    """Each resource with its component, both called `name` or what the platform would call them."""
+    found = {}
+    for types, each in outputs.items():
+        called = name or types.split(":")[1]
+        found[f"urn:pulumi:dev::eks-platform::{types.split('$')[0]}::{called}"] = own or {}
+        found[f"urn:pulumi:dev::eks-platform::{types}::{called}"] = each
+    return found
+
+
 def deployed(outputs):
-    return Deployed({f"urn:pulumi:dev::eks-platform::{types}::x": each for types, each in outputs.items()})
+    return Deployed(state(outputs))
 
 
 def test_the_region_is_that_of_our_own_finished_resources():

@@ -22,17 +22,23 @@ def stack(connectors=None, public=(), **private):
 
 def deployed(connectors=None, public=False, cidrs=()):
     resources = {
-        "network:Network$aws:ec2/vpc:Vpc::a": {"cidrBlock": WHOLE},
-        "cluster:Cluster$aws:eks/cluster:Cluster::a": {"vpcConfig": {"endpointPublicAccess": public}},
-        "tailscale:Tailscale$kubernetes:core/v1:Namespace::a": {},
+        "network:Network$aws:ec2/vpc:Vpc::network": {"cidrBlock": WHOLE},
+        "cluster:Cluster$aws:eks/cluster:Cluster::cluster-eksCluster": {
+            "vpcConfig": {"endpointPublicAccess": public}
+        },
+        "tailscale:Tailscale$kubernetes:core/v1:Namespace::tailscale": {},
+        "cluster:Cluster$pulumi:providers:kubernetes::cluster": {},
+        "network:Network::network": {},
+        "cluster:Cluster::cluster": {},
+        "tailscale:Tailscale::tailscale": {},
     }
     for cidr in cidrs:
-        resources[f"cluster:Cluster$aws:vpc/securityGroupIngressRule:SecurityGroupIngressRule::{cidr}"] = {
-            "cidrIpv4": cidr
-        }
+        rule = f"aws:vpc/securityGroupIngressRule:SecurityGroupIngressRule::cluster-{cidr}"
+        resources[f"cluster:Cluster${rule}"] = {"cidrIpv4": cidr}
     for name, routes in (connectors or {}).items():
         connector = {"metadata": {"name": name}, "spec": {"subnetRouter": {"advertiseRoutes": routes}}}
-        resources[f"tailscale:Tailscale$kubernetes:tailscale.com/v1alpha1:Connector::{name}"] = connector
+        kind = "kubernetes:tailscale.com/v1alpha1:Connector"
+        resources[f"tailscale:Tailscale${kind}::tailscale-{name}"] = connector
     return Deployed({f"urn:pulumi:dev::p::eks-platform:{key}": each for key, each in resources.items()})
 
 

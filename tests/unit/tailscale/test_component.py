@@ -38,8 +38,9 @@ def installed(section, secret="tskey-client-1"):
             secrets={CLIENT_ID: pulumi.Output.secret("1234"), CLIENT_SECRET: pulumi.Output.secret(secret)},
             target=KubernetesTarget(ready=[nodes]),
             storage_class="gp3",
+            tailnet_tags=["tag:temporal"],
         )
-        components.append(install(TailscaleSettings.parse(section), site, ["tag:temporal"]))
+        components.append(install(TailscaleSettings.parse(section), site).component)
 
     return register(program), components[0]
 

@@ -63,7 +63,9 @@ def plan(section=EXAMPLE, *, secrets=SECRETS, region="eu-west-1", cluster="dev",
             load_balancer_controller=[stand_in("load-balancer-controller")],
             tailscale=[stand_in("tailscale")],
         )
-        pulumi.Output.from_input(install(TemporalSettings.parse(section), site)).apply(exported.update)
+        pulumi.Output.from_input(install(TemporalSettings.parse(section), site).outputs).apply(
+            exported.update
+        )
 
     registered = register(program, _OUTPUTS)
     registered.exported = exported

@@ -1,54 +1,14 @@
-"""Changes to the network, the cluster and the way in."""
+"""Changes to a deployed cluster that the guard refuses."""
 
 from collections.abc import Iterator
 
-from ..cluster.access_settings import CLUSTER_ADMIN
-from ..cluster.principals import identity
-from .change import IF_IT_FAILED, Change, DeletesData, Destructive, Impossible, Run, minor
-from .deployed import at
+from ..common.paths import at
+from ..guard.change import IF_IT_FAILED, Change, DeletesData, Impossible, Run, minor
+from .access_settings import CLUSTER_ADMIN
+from .principals import identity
 
+NEW_CLUSTER = "Set it back. For a new cluster, make a new stack or change cluster.name too."
 _MODES = ["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"]
-_NEW_CLUSTER = "Set it back. For a new cluster, make a new stack or change cluster.name too."
-
-
-def network(run: Run) -> Iterator[Change]:
-    settings, cluster, database = run.settings.network, run.deployed.cluster, run.deployed.database
-    own = run.deployed.one("network", "aws:ec2/vpc:Vpc")
-    # The endpoint's group is there before the cluster, which a failed run may not have reached.
-    vpc_id = at(cluster, "vpcConfig.vpcId") or at(run.deployed.one("cluster", "SecurityGroup"), "vpcId")
-    old = own["cidrBlock"] if own else vpc_id
-    new = settings.vpc_id or settings.cidr
-    key = "network.vpcId" if settings.vpc_id or not own else "network.cidr"
-    if own and settings.vpc_id and settings.vpc_id == vpc_id:
-        yield Impossible(
-            key, old, new, "is the VPC that this stack made, which it would delete. Remove the key."
-        )
-    elif old and old != new:
-        if database:
-            message = (
-                "the database cannot move to another VPC. Set it back, or remove the temporal section first."
-            )
-            yield Impossible(key, old, new, message)
-        elif cluster and not run.renames_cluster:
-            yield Impossible(key, old, new, f"a cluster cannot move to another VPC. {_NEW_CLUSTER}")
-        else:
-            yield DeletesData(key, old, new, "replaces the VPC and everything in it.")
-    elif own:
-        subnets = run.deployed.all("network", "aws:ec2/subnet:Subnet").values()
-        zones = sorted({subnet["availabilityZone"] for subnet in subnets})
-        # Before the cluster exists, a run that failed may have left only some of the subnets.
-        if set(zones) - set(run.zones) or (cluster and zones != list(run.zones)):
-            message = (
-                f"a cluster keeps the zones that it started in. Set network.zones: [{', '.join(zones)}]."
-            )
-            yield Impossible("network.zones", ",".join(zones), ",".join(run.zones), message)
-    elif cluster and not run.renames_cluster:
-        before, after = sorted(at(cluster, "vpcConfig.subnetIds")), sorted(set(settings.private_subnet_ids))
-        change = "network.privateSubnetIds", ",".join(before), ",".join(after)
-        if set(before) - set(after) and database:
-            yield Impossible(*change, "RDS cannot leave a subnet that it uses. Keep those, and only add.")
-        elif before != after:
-            yield Destructive(*change, "replaces every node, and works only if the zones stay the same.")
 
 
 def identity_of_cluster(run: Run) -> Iterator[Change]:
@@ -59,16 +19,21 @@ def identity_of_cluster(run: Run) -> Iterator[Change]:
     if run.renames_cluster and run.deployed.has_kubernetes_objects:
         message = (
             "the old cluster would go first, and the run would fail to delete the objects in it. Make a new "
-            "stack, or first deploy with no workload section, no cluster.groups and no readOnly grant."
+            "stack, or first deploy with no workload section, no cluster.groups, no readOnly grant and no "
+            "Kubernetes object of your own."
         )
         yield Impossible("cluster.name", cluster["name"], run.cluster_name, message)
     elif run.renames_cluster:
         yield DeletesData(
-            "cluster.name", cluster["name"], run.cluster_name, "replaces the cluster and all in it."
+            "cluster.name",
+            cluster["name"],
+            run.cluster_name,
+            "replaces the cluster and all in it.",
+            run.deployed.protects(cluster),
         )
     elif services != settings.service_cidr:
         yield Impossible(
-            "cluster.serviceCidr", services, settings.service_cidr, f"is fixed at creation. {_NEW_CLUSTER}"
+            "cluster.serviceCidr", services, settings.service_cidr, f"is fixed at creation. {NEW_CLUSTER}"
         )
 
     was, wanted = (
@@ -119,7 +84,7 @@ def kubernetes_version(run: Run) -> Iterator[Change]:
     old, new = at(run.deployed.cluster, "version"), run.settings.cluster.version
     if old is None or old == new or run.renames_cluster:
         return
-    nodes = run.deployed.all("cluster", "aws:eks/nodeGroup:NodeGroup")
+    nodes = run.deployed.of("cluster").all("aws:eks/nodeGroup:NodeGroup")
     behind = sorted(name for name, group in nodes.items() if minor(group["version"]) < minor(old))
     if minor(new) < minor(old):
         message = (
@@ -142,7 +107,7 @@ def callers_access(run: Run) -> Iterator[Change]:
         return
     admins = sorted(
         grant["principalArn"]
-        for grant in run.deployed.all("cluster", "AccessPolicyAssociation").values()
+        for grant in run.deployed.of("cluster").all("AccessPolicyAssociation").values()
         if grant["policyArn"].endswith(f"/{CLUSTER_ADMIN}") and at(grant, "accessScope.type") == "cluster"
     )
     # With no admin left, as after a refresh that found the entries deleted, this run restores them.
@@ -154,3 +119,6 @@ def callers_access(run: Run) -> Iterator[Change]:
         yield Impossible(
             "cluster.deployerRoleArn", ", ".join(admins), settings.deployer_role_arn or "none", message
         )
+
+
+CHECKS = (identity_of_cluster, creator, authentication_mode, kubernetes_version, callers_access)

@@ -1,0 +1,15 @@
+"""Dotted paths into nested mappings."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def at(value: Any, path: str, absent: object = None) -> Any:
+    """The value at `path`: `absent` if a mapping lacks a key, and None below what is not a mapping."""
+    for step in path.split("."):
+        if not isinstance(value, Mapping):
+            return None
+        if step not in value:
+            return absent
+        value = value[step]
+    return value

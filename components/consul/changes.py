@@ -1,0 +1,127 @@
+"""Changes to a deployed Consul that the guard refuses."""
+
+import base64
+import hashlib
+from collections.abc import Iterator
+
+from ..cluster.cluster import STORAGE_CLASS
+from ..common.paths import at
+from ..guard.change import Change, DeletesData, Destructive, Impossible, Run
+from ..guard.deployed import RELEASE
+from ..load_balancer.service import PREFIX
+from .names import (
+    BOOTSTRAP_TOKEN,
+    GOSSIP_CHILD,
+    GOSSIP_KEY,
+    GOSSIP_SECRET,
+    TOKEN_CHILD,
+    TOKEN_SECRET,
+    UI_CHILD,
+)
+from .values import chart_values
+
+_OLD_NAME = "the servers' data and certificates carry the old name. Set it back."
+_CLAIMS = "a StatefulSet cannot change its claims"
+_SPLIT = "restarts the servers one by one, and those that have it cannot talk to those that have not."
+# The kind of change, the setting if there is one, the merged value, the chart's default, and why.
+_VALUES: tuple[tuple[type[Change], str | None, str, object, str], ...] = (
+    (Impossible, "datacenter", "global.datacenter", "dc1", _OLD_NAME),
+    (Impossible, None, "global.domain", "consul", _OLD_NAME),
+    (Impossible, "storage", "server.storage", "10Gi", f"{_CLAIMS}; kubectl can resize each. Set it back."),
+    (Impossible, None, "server.storageClass", "none", f"{_CLAIMS}. Set it back."),
+    (Destructive, None, "global.tls.enabled", "off", _SPLIT),
+    (Destructive, None, "global.tls.caCert.secretName", "the chart's CA", _SPLIT),
+    (Destructive, None, "global.gossipEncryption.secretName", "none", _SPLIT),
+    (Destructive, None, "server.ports.serflan.port", 8301, _SPLIT),
+    (
+        Destructive,
+        None,
+        "global.acls.bootstrapToken.secretName",
+        "none",
+        "fails unless Consul knows that token.",
+    ),
+)
+
+
+def removal(run: Run) -> Iterator[Change]:
+    own = run.deployed.of("consul")
+    if run.settings.consul is None and own.one(RELEASE):
+        message = "deletes the servers, their data and their keys."
+        yield DeletesData(
+            "consul", "installed", "removed", message, run.deployed.protects(own.one("Namespace"))
+        )
+
+
+def servers(run: Run) -> Iterator[Change]:
+    settings, release = run.settings.consul, run.deployed.of("consul").one(RELEASE)
+    if settings is None or release is None:
+        return
+    old = release["values"]
+    new = chart_values(settings, storage_class=STORAGE_CLASS, keep_volumes=True)
+    for kind, key, path, default, message in _VALUES:
+        # The state holds every number as a float.
+        before, after = (str(at(values, path) or default).removesuffix(".0") for values in (old, new))
+        if before != after:
+            yield kind(f"consul.{key or f'values.{path}'}", before, after, message)
+
+    if not at(old, "dns.enabled"):
+        return
+    address, wanted = at(old, "dns.clusterIP"), at(new, "dns.clusterIP")
+    if not at(new, "dns.enabled"):
+        message = (
+            "the chart never takes back what DNS needed, so callers with no token can still read the "
+            "catalog. Afterwards run: consul acl policy delete -name anonymous-token-policy."
+        )
+        yield Destructive("consul.dns", "enabled", "removed", message)
+    elif wanted and wanted != address:
+        message = "a Service cannot change its address. Remove dns in an earlier run."
+        yield Impossible("consul.dns.clusterIp", address or "any", wanted, message)
+
+
+def credentials(run: Run) -> Iterator[Change]:
+    if run.settings.consul is None or run.deployed.of("consul").one(RELEASE) is None:
+        return
+    for key, name, field, consequence in (
+        (
+            GOSSIP_SECRET,
+            GOSSIP_CHILD,
+            GOSSIP_KEY["secretKey"],
+            "running servers ignore it, so a new one cannot join. Rotate it with consul keyring first.",
+        ),
+        (
+            TOKEN_SECRET,
+            TOKEN_CHILD,
+            BOOTSTRAP_TOKEN["secretKey"],
+            "Consul keeps the old one, and the chart's ACL Job fails. Create it as a management token first.",
+        ),
+    ):
+        secret, new = run.deployed.of("consul").one("Secret", name), run.stack.secrets.get(key, "").strip()
+        if secret is None or (not new and run.deployed.of("consul").one("RandomPassword", name)):
+            continue
+        old = (
+            at(secret, f"stringData.{field}") or base64.b64decode(at(secret, f"data.{field}") or "").decode()
+        )
+        if not new:
+            message = f"a generated one would not work. Run: pulumi config set --secret eks-platform:{key}"
+            yield Impossible(key, _fingerprint(old), "not set", message)
+        elif old != new:
+            yield Destructive(key, _fingerprint(old), _fingerprint(new), consequence)
+
+
+def _fingerprint(secret: str) -> str:
+    return f"sha256-{hashlib.sha256(secret.encode()).hexdigest()[:12]}"
+
+
+def load_balancer(run: Run) -> Iterator[Change]:
+    settings, service = run.settings.consul, run.deployed.of("consul").one("Service", UI_CHILD)
+    if settings is None or service is None:
+        return
+    old = at(service, "metadata.annotations")[f"{PREFIX}scheme"]
+    if not (settings.ui and settings.ui.has_load_balancer):
+        yield Destructive("consul.ui", old, "removed", "deletes the UI's load balancer and its DNS name.")
+    elif settings.ui.scheme != old:
+        message = "replaces the UI's load balancer, which gets a new DNS name."
+        yield Destructive("consul.ui.scheme", old, settings.ui.scheme, message)
+
+
+CHECKS = (removal, servers, credentials, load_balancer)

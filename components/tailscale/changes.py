@@ -1,0 +1,34 @@
+"""Changes to a deployed Tailscale that the guard refuses."""
+
+from collections.abc import Iterator
+
+from ..common.paths import at
+from ..guard.change import Change, Destructive, Impossible, Run
+from ..guard.deployed import RELEASE
+
+OTHER_ROUTE = "First deploy by another route: cluster.publicAccessCidrs or cluster.privateAccess.cidrs."
+_HOSTED = "the hosted service"
+
+
+def deployed_connectors(run: Run) -> dict[str, list[str]]:
+    """The routes of each, by name."""
+    return {
+        at(each, "metadata.name"): at(each, "spec.subnetRouter.advertiseRoutes") or []
+        for each in run.deployed.of("tailscale").all("Connector").values()
+    }
+
+
+def login_server(run: Run) -> Iterator[Change]:
+    settings, release = run.settings.tailscale, run.deployed.of("tailscale").one(RELEASE)
+    if settings is None or release is None:
+        return
+    old, new = at(release, "values.loginServer") or _HOSTED, settings.login_server or _HOSTED
+    if old != new and run.settings.cluster.only_on_the_tailnet:
+        message = f"would cut the route that this run uses. {OTHER_ROUTE}"
+        yield Impossible("tailscale.loginServer", old, new, message)
+    elif old != new:
+        message = "takes every device off its tailnet, and the old server keeps their records."
+        yield Destructive("tailscale.loginServer", old, new, message)
+
+
+CHECKS = (login_server,)

@@ -1,0 +1,111 @@
+"""Changes to a deployed Temporal that the guard refuses."""
+
+from collections.abc import Iterator
+
+from ..common.paths import at
+from ..guard.change import IF_IT_FAILED, Change, DeletesData, Destructive, Impossible, Run, minor
+from ..guard.deployed import Outputs
+from .certificates import authority_prefix
+from .component import SHARDS_ANNOTATION, VERSION_ANNOTATION
+
+
+def deployed_database(run: Run) -> Outputs | None:
+    return run.deployed.of("temporal").one("aws:rds/instance:Instance")
+
+
+def removal(run: Run) -> Iterator[Change]:
+    instance, home = deployed_database(run), run.deployed.of("temporal").one("Namespace")
+    if run.settings.temporal is None and (instance or home):
+        lost = "the database, leaving a final snapshot" if instance else "the CAs that clients trust"
+        protected = run.deployed.protects(instance) or run.deployed.protects(home)
+        yield DeletesData("temporal", "installed", "removed", f"deletes {lost}.", protected)
+
+
+def server(run: Run) -> Iterator[Change]:
+    settings = run.settings.temporal
+    deployments = run.deployed.of("temporal").all("Deployment").values()
+    servers = [
+        marks
+        for each in deployments
+        if SHARDS_ANNOTATION in (marks := at(each, "metadata.annotations") or {})
+    ]
+    if settings is None or not servers:
+        return
+    if (shards := servers[0][SHARDS_ANNOTATION]) != str(settings.history_shards):
+        message = (
+            f"the server would ignore it, since the database fixes it for good. Set it back to {shards}."
+        )
+        yield Impossible("temporal.historyShards", shards, str(settings.history_shards), message)
+
+    # A run that failed part-way leaves the roles on two versions.
+    versions = sorted((server[VERSION_ANNOTATION] for server in servers), key=minor)
+    oldest, newest, new = versions[0], versions[-1], settings.version
+    if minor(new) > minor(oldest) + 1:
+        message = (
+            f"Temporal upgrades one minor version at a time. Deploy the last 1.{minor(oldest) + 1} first."
+        )
+        yield Impossible("temporal.version", oldest, new, message)
+    elif minor(new) < minor(newest) - 1:
+        message = (
+            f"Temporal reads only the data of the next minor version. Use 1.{minor(newest) - 1} or later."
+        )
+        yield Impossible("temporal.version", newest, new, message)
+    elif minor(new) < minor(newest):
+        message = "is a downgrade, after which workflows that use newer features may stop."
+        yield Destructive("temporal.version", newest, new, message)
+
+
+def authorities(run: Run) -> Iterator[Change]:
+    if (settings := run.settings.temporal) is None:
+        return
+    certificates = [at(each, "spec") for each in run.deployed.of("temporal").all("Certificate").values()]
+    for key, name, authority in (
+        ("internalCa", authority_prefix("internal"), settings.internal_ca),
+        ("frontend.ca", authority_prefix("frontend"), settings.frontend.ca),
+    ):
+        trusted = sorted(
+            spec["secretName"].removeprefix(name)
+            for spec in certificates
+            if spec.get("isCA") and spec["secretName"].startswith(name)
+        )
+        if trusted and str(authority.generation) not in trusted:
+            message = f"running pods do not trust it. Deploy alsoTrust: {authority.generation} first."
+            yield Impossible(
+                f"temporal.{key}.generation", ",".join(trusted), str(authority.generation), message
+            )
+
+
+def database(run: Run) -> Iterator[Change]:
+    if run.settings.temporal is None:
+        return
+    settings, instance = run.settings.temporal.database, deployed_database(run)
+    if instance is None:
+        # Servers are created after the instance, so servers with no instance use a database of the user's.
+        if not settings.external and run.deployed.of("temporal").all("Deployment"):
+            message = "moves Temporal to a new database. Unless restoreFrom is set, it has no workflows."
+            yield Destructive("temporal.database", "external", "rds", message)
+        return
+    protected = run.deployed.protects(instance)
+    if settings.external:
+        message = "deletes the instance, leaving a final snapshot."
+        yield DeletesData("temporal.database", "rds", "external", message, protected)
+        return
+    restored = instance.get("snapshotIdentifier") or "none"
+    if settings.restore_from and settings.restore_from != restored:
+        message = "replaces the database, and what was written since that snapshot is left in a final one."
+        yield DeletesData(
+            "temporal.database.restoreFrom", restored, settings.restore_from, message, protected
+        )
+        return
+    major = str(instance["engineVersion"]).split(".")[0]
+    if int(settings.postgres_version) < int(major):
+        message = f"RDS cannot downgrade. Set it to {major}. {IF_IT_FAILED}"
+        yield Impossible("temporal.database.postgresVersion", major, settings.postgres_version, message)
+    size = int(instance["allocatedStorage"])
+    # The provider ignores a smaller storageGb, as RDS grows the disk by itself, but not a smaller limit.
+    if settings.max_storage_gb < size:
+        message = f"RDS cannot shrink a disk. Set it above {size}."
+        yield Impossible("temporal.database.maxStorageGb", str(size), str(settings.max_storage_gb), message)
+
+
+CHECKS = (removal, server, authorities, database)
