@@ -1,5 +1,6 @@
 """Builds what a stack file describes, and hands it to the user's code."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pulumi
@@ -60,13 +61,17 @@ class Platform(Systems):
         self._outputs["access"] = self.cluster.access
         return self._outputs
 
-    def options(self, *after: pulumi.Resource, **more: Any) -> pulumi.ResourceOptions:
+    def options(
+        self, *after: pulumi.Resource | Sequence[pulumi.Resource], **more: Any
+    ) -> pulumi.ResourceOptions:
         """For a Kubernetes object or chart of your own: the cluster's provider, and the order of our objects.
 
         It comes after the application namespaces made so far, and after `after`. `more` are further
         arguments of `pulumi.ResourceOptions`.
         """
-        target = self.cluster.target.after(*self.cluster.namespaces, *after)
+        target = self.cluster.target.after(*self.cluster.namespaces)
+        for each in after:
+            target = target.after(*each) if isinstance(each, Sequence) else target.after(each)
         ours = pulumi.ResourceOptions(provider=target.provider, depends_on=list(target.ready))
         return pulumi.ResourceOptions.merge(ours, pulumi.ResourceOptions(**more))
 

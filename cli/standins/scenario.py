@@ -5,6 +5,18 @@ from dataclasses import dataclass, field
 
 from .values import Properties
 
+# By how a region's name starts: the partition, and the domain of its endpoints.
+_PARTITIONS = {
+    "cn-": ("aws-cn", "amazonaws.com.cn"),
+    "us-gov-": ("aws-us-gov", "amazonaws.com"),
+    "us-iso-": ("aws-iso", "c2s.ic.gov"),
+    "us-isob-": ("aws-iso-b", "sc2s.sgov.gov"),
+    "eu-isoe-": ("aws-iso-e", "cloud.adc-e.uk"),
+    "us-isof-": ("aws-iso-f", "csp.hci.ic.gov"),
+    "eusc-": ("aws-eusc", "amazonaws.eu"),
+    "": ("aws", "amazonaws.com"),
+}
+
 
 @dataclass
 class Scenario:
@@ -30,10 +42,8 @@ class Scenario:
 
     @property
     def partition(self) -> str:
-        if self.region.startswith("cn-"):
-            return "aws-cn"
-        return "aws-us-gov" if self.region.startswith("us-gov-") else "aws"
+        return next(name for prefix, (name, _) in _PARTITIONS.items() if self.region.startswith(prefix))
 
     @property
     def dns_suffix(self) -> str:
-        return "amazonaws.com.cn" if self.partition == "aws-cn" else "amazonaws.com"
+        return dict(_PARTITIONS.values())[self.partition]

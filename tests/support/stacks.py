@@ -65,16 +65,17 @@ def stack_of(config, secrets=SECRETS):
 
 
 def plan_of(config, invokes=None, then=lambda platform: None):
-    """What the platform and `then` register for `config`, with the stack's outputs as `.exported`."""
-    stack, exported = stack_of(config), {}
+    """What the platform and `then` register for `config`, with `.platform` and its outputs, `.exported`."""
+    stack, exported, built = stack_of(config), {}, []
 
     def program():
         platform = Platform(stack, Clearance())
+        built.append(platform)
         then(platform)
         pulumi.Output.from_input(platform.outputs).apply(exported.update)
 
     registered = register(program, OUTPUTS, INVOKES | (invokes or {}))
-    registered.exported = exported
+    registered.exported, registered.platform = exported, built[0]
     return registered
 
 

@@ -8,7 +8,7 @@ from components.consul.values import chart_values
 from components.guard.change import Run
 from components.guard.deployed import Deployed
 from components.guard.guard import judge
-from tests.support.stacks import DEPLOYER, config_of, stack_of
+from tests.support.stacks import DEPLOYER, config_of, minimal, stack_of
 
 CLUSTER = "eks-platform:cluster:Cluster$eks:index:Cluster$aws:eks/cluster:Cluster"
 ENDPOINT = "eks-platform:cluster:Cluster$aws:ec2/securityGroup:SecurityGroup"
@@ -90,3 +90,67 @@ def test_consul_is_compared_by_its_merged_values(before, after, phrases):
     problems, _ = judge(Run(stack_of(config), state, "ours", (), DEPLOYER))
     for problem, phrase in zip(problems, phrases, strict=True):
         assert phrase in problem.message
+
+
+HOME = "eks-platform:temporal:Temporal$kubernetes:core/v1:Namespace"
+CONSUL = "eks-platform:consul:Consul$kubernetes:"
+
+
+def removal(outputs, sections=()):
+    """What is said when the stack file has no workload. A cluster in `outputs` is otherwise as wanted."""
+    stack = stack_of(
+        minimal() | {"network": {"vpcId": "vpc-01", "privateSubnetIds": ["subnet-0a", "subnet-0b"]}}
+    )
+    problems, _ = judge(Run(stack, Deployed(outputs, sections), "ours", (), DEPLOYER))
+    return " ".join(map(str, problems))
+
+
+@pytest.mark.parametrize(
+    ("name", "own", "sections", "judged"),
+    [
+        ("temporal", {}, (), True),
+        ("orders", {}, (), False),
+        ("temporal-reports", {}, (), False),
+        ("temporal", {"standalone": True}, (), False),
+        ("temporal", {"standalone": True}, ("temporal",), True),
+    ],
+)
+def test_only_the_platforms_own_components_are_judged(name, own, sections, judged):
+    outputs = state({DATABASE: HALF_MADE[DATABASE]}, name, own)
+    assert ("from installed to removed" in removal(outputs, sections)) == judged
+
+
+def test_a_users_component_beside_ours_is_not_taken_for_it():
+    outputs = state({DATABASE: {"whose": "theirs"}}, "temporal-reports") | state(
+        {DATABASE: {"whose": "ours"}}
+    )
+    outputs[f"urn:pulumi:dev::eks-platform::{DATABASE}::given-our-parent"] = {"whose": "theirs"}
+    assert Deployed(outputs).of("temporal").all("Instance") == {"temporal": {"whose": "ours"}}
+
+
+def namespace(protection):
+    annotations = {"eks-platform/deletion-protection": protection} if protection else None
+    return {"kind": "Namespace", "metadata": {"annotations": annotations}}
+
+
+@pytest.mark.parametrize(
+    ("cluster", "resources", "protected"),
+    [
+        (False, {DATABASE: {"deletionProtection": True}}, True),
+        (True, {DATABASE: {"deletionProtection": False}}, False),
+        (False, {DATABASE: {"deletionProtection": False}, HOME: namespace("true")}, True),
+        (True, {HOME: namespace("false")}, False),
+        (True, {HOME: namespace(None)}, True),
+        (False, {HOME: namespace(None)}, False),
+        (
+            False,
+            {f"{CONSUL}helm.sh/v3:Release": {"id": "a"}, f"{CONSUL}core/v1:Namespace": namespace("true")},
+            True,
+        ),
+    ],
+)
+def test_protection_is_that_of_what_would_be_deleted(cluster, resources, protected):
+    ours = HALF_MADE | {CLUSTER: HALF_MADE[CLUSTER] | {"deletionProtection": cluster}}
+    said = removal(state(ours | resources))
+    assert "from installed to removed" in said
+    assert ("deletionProtection: false" in said) == protected

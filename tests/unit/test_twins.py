@@ -1,0 +1,47 @@
+"""Facts that stand in two of components/, policies/ and cli/, which do not import one another."""
+
+import json
+
+import pytest
+import yaml
+
+from cli.stack_file import StackFile
+from cli.standins.scenario import Scenario
+from components.common.workload import PARTITIONS, Account
+from components.keda import credentials
+from components.settings import SECRET_KEYS
+from policies.rules import keda
+from tests.support.stacks import config_of, minimal, stack_of
+
+
+@pytest.mark.parametrize("region", [f"{prefix}east-1" for prefix in PARTITIONS])
+def test_the_stand_ins_know_our_partitions(region):
+    ours, theirs = Account("111122223333", region), Scenario(region=region)
+    assert (theirs.partition, theirs.dns_suffix) == (ours.partition, ours.dns_suffix)
+
+
+def test_the_pack_and_the_admission_policy_mean_the_same_by_a_credential():
+    assert keda.CREDENTIAL_KEY == credentials.CREDENTIAL_KEY
+    assert keda.CREDENTIAL_VALUE == credentials.CREDENTIAL_VALUE
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        config_of("everything"),
+        config_of("dev"),
+        minimal(),
+        config_of("dev") | {"tailscale": {"federation": {"clientId": "a", "audience": "b"}}},
+        config_of("dev")
+        | {
+            "temporal": {"frontend": {"enabled": False}, "database": {"external": {"host": "db.example.com"}}}
+        },
+    ],
+)
+def test_the_offline_preview_fills_in_the_secrets_that_the_program_needs(config):
+    file = StackFile.parse(
+        json.dumps({"config": {f"eks-platform:{key}": each for key, each in config.items()}})
+    )
+    copy = yaml.safe_load(file.offline_copy("salt", lambda values: dict.fromkeys(values, "x"), {}))["config"]
+    needed = {key for needs in stack_of(config).settings.needs.values() for key in needs.secrets}
+    assert {key for key in SECRET_KEYS if f"eks-platform:{key}" in copy} == needed
