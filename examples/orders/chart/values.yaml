@@ -1,0 +1,3 @@
+image: registry.example.com/orders-reader:1.0.0
+serviceAccount: reader
+queueUrl: ""
