@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .outcome import Resource
+from .standins.values import at
 
 _RBAC = "kubernetes:rbac.authorization.k8s.io/v1:"
 
@@ -31,8 +32,8 @@ def _grants(resources: Typed) -> Iterator[tuple[str, str]]:
     roles = {
         (
             type.removeprefix(_RBAC),
-            _get(inputs, "metadata", "namespace"),
-            _get(inputs, "metadata", "name"),
+            at(inputs, "metadata.namespace"),
+            at(inputs, "metadata.name"),
         ): inputs
         for type, inputs in resources
         if type in (f"{_RBAC}Role", f"{_RBAC}ClusterRole")
@@ -47,26 +48,26 @@ def _grants(resources: Typed) -> Iterator[tuple[str, str]]:
                 yield principal, f"the Kubernetes user name {inputs['userName']}"
         elif type == "aws:eks/accessPolicyAssociation:AccessPolicyAssociation":
             policy = str(inputs.get("policyArn")).rpartition("/")[2]
-            for namespace in _items(inputs, "accessScope", "namespaces") or [None]:
+            for namespace in _items(inputs, "accessScope.namespaces") or [None]:
                 yield principal, f"{policy} {_place(namespace)}"
         elif type == "aws:eks/cluster:Cluster":
-            if _get(inputs, "accessConfig", "bootstrapClusterCreatorAdminPermissions"):
+            if at(inputs, "accessConfig.bootstrapClusterCreatorAdminPermissions"):
                 yield "the cluster's creator", f"AmazonEKSClusterAdminPolicy {_place(None)}"
-            if _get(inputs, "vpcConfig", "endpointPublicAccess") is not False:
-                for cidr in _items(inputs, "vpcConfig", "publicAccessCidrs") or ["0.0.0.0/0"]:
+            if at(inputs, "vpcConfig.endpointPublicAccess") is not False:
+                for cidr in _items(inputs, "vpcConfig.publicAccessCidrs") or ["0.0.0.0/0"]:
                     yield str(cidr), "a route to the public endpoint"
         elif type in (f"{_RBAC}RoleBinding", f"{_RBAC}ClusterRoleBinding"):
             yield from _bound(inputs, roles)
 
 
 def _bound(binding: Inputs, roles: Mapping[tuple[str, Any, Any], Inputs]) -> Iterator[tuple[str, str]]:
-    namespace = _get(binding, "metadata", "namespace")
-    kind, name = _get(binding, "roleRef", "kind"), _get(binding, "roleRef", "name")
+    namespace = at(binding, "metadata.namespace")
+    kind, name = at(binding, "roleRef.kind"), at(binding, "roleRef.name")
     role = roles.get((kind, namespace if kind == "Role" else None, name), {})
     rights = [_describe(rule) for rule in _items(role, "rules")] or [f"{kind} {name}"]
     for subject in _items(binding, "subjects"):
-        if (subject_kind := _get(subject, "kind")) in ("Group", "User"):
-            who = f"{subject_kind.lower()} {_get(subject, 'name')}"
+        if (subject_kind := at(subject, "kind")) in ("Group", "User"):
+            who = f"{subject_kind.lower()} {at(subject, 'name')}"
             yield from ((who, f"{right} {_place(namespace)}") for right in rights)
 
 
@@ -82,13 +83,7 @@ def _place(namespace: object) -> str:
     return f"in namespace {namespace}" if namespace else "in the whole cluster"
 
 
-def _get(value: Any, *path: str) -> Any:
-    for key in path:
-        value = value.get(key) if isinstance(value, Mapping) else None
-    return value
-
-
-def _items(value: Any, *path: str) -> list[Any]:
+def _items(value: Any, path: str) -> list[Any]:
     """A list that is secret is one item, which says so."""
-    found = _get(value, *path)
+    found = at(value, path)
     return found if isinstance(found, list) else [found] if found else []

@@ -64,14 +64,14 @@ def merged(under: Any, over: Any) -> Any:
     return over
 
 
-def at(value: Any, path: str) -> Any:
-    """The value at a dotted path of revealed properties. A list gives one value for each item."""
+def at(value: Any, path: str, missing: Any = None) -> Any:
+    """The value at a dotted path of plain data, or `missing`. A list gives one value for each item."""
     if not path or value == UNKNOWN:
         return value
     if isinstance(value, list):
-        return [at(item, path) for item in value]
+        return [at(item, path, missing) for item in value]
     key, _, rest = path.partition(".")
-    return at(value.get(key), rest) if isinstance(value, dict) else None
+    return at(value[key], rest, missing) if isinstance(value, dict) and key in value else missing
 
 
 def unknown_like(value: Any) -> Any:
