@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from yaml.representer import SafeRepresenter
 
 from .errors import SetupError
 
@@ -78,12 +79,14 @@ class Project:
         target = self._link_surroundings(into)
         left_out = [path.name for path in self.folder.glob("Pulumi.*")]
         _copy_files(self.folder, target, but=[*left_out, *([PACK] if pack or self.has_pack else [])])
-        kept: dict[str, Any] = {
-            key: self.settings[key] for key in ("name", "main", "config") if key in self.settings
-        }
         # With no toolchain named, a uv.lock or poetry.lock would make Pulumi install packages.
         runtime = {"name": "python", "options": {"virtualenv": str(virtualenv), "toolchain": "pip"}}
-        (target / "Pulumi.yaml").write_text(yaml.safe_dump({**kept, "runtime": runtime}))
+        # As nodes, which keep their text: Pulumi reads `default: off` as text, and PyYAML as false.
+        root: Any = yaml.compose(_either(self.folder, "Pulumi").read_bytes(), yaml.SafeLoader)
+        root.value = [pair for pair in root.value if pair[0].value in ("name", "main", "config")]
+        root.value += SafeRepresenter().represent_data({"runtime": runtime}).value
+        root.flow_style = False
+        (target / "Pulumi.yaml").write_text(yaml.serialize(root))
         if pack := pack or (self.folder / PACK if self.has_pack else None):
             _copy_files(pack.resolve(), target / PACK)
             path = target / PACK / "PulumiPolicy.yaml"
