@@ -11,6 +11,12 @@ UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 SIGNATURE = "4dabf18193072939515e22adb298388d"
 SECRET = "1b47061264138c4ac30d75fd1eb44270"
 REFERENCE = "5cf8f73096256a8f31e491e813e4eb8e"
+UNMODELLED = "__unmodelled"
+"""An input of a component that was not expanded, and the only input of a resource that is a placeholder."""
+
+
+class Invalid(Exception):
+    """An input that the real provider would refuse too. The text names it, the fault and the fix."""
 
 
 class NotModelled(Exception):

@@ -40,9 +40,25 @@ class Tofu:
         self.environment = {"HOME": str(folder), "TF_CLI_CONFIG_FILE": str(settings), **routes, **STAY_LOCAL}
 
     @functools.cached_property
-    def schemas(self):
+    def _provider_schema(self):
         self._configure({})
-        return self._json("providers", "schema", "-json")["provider_schemas"][SOURCE]["resource_schemas"]
+        return self._json("providers", "schema", "-json")["provider_schemas"][SOURCE]
+
+    @property
+    def schemas(self):
+        return self._provider_schema["resource_schemas"]
+
+    def look_up(self, kind, calls):
+        """The answers of a data source that needs no AWS to `{label: arguments}`. None if it refuses one."""
+        block = self._provider_schema["data_source_schemas"][kind]["block"]
+        bodies = {f"d{number}": translate(block, each) for number, each in enumerate(calls.values())}
+        self._configure({}, data={kind: bodies})
+        (self.folder / "terraform.tfstate").unlink(missing_ok=True)
+        if self._run("plan", "-input=false", "-out=plan").returncode:
+            return None
+        found = self._json("show", "-json", "plan")["prior_state"]["values"]["root_module"]["resources"]
+        values = {each["name"]: each["values"] for each in found}
+        return {label: values[name] for label, name in zip(calls, bodies, strict=True)}
 
     def block(self, token):
         return self.schemas[terraform_type(token)]["block"]
@@ -95,7 +111,7 @@ class Tofu:
             "instances": [{"schema_version": schema["version"], "attributes": values}],
         }
 
-    def _configure(self, resources):
+    def _configure(self, resources, **more):
         """Writes the configuration, and returns each address's label."""
         bodies, labels = {}, {}
         for number, (label, (token, inputs)) in enumerate(resources.items()):
@@ -106,6 +122,7 @@ class Tofu:
             "terraform": {"required_providers": {"aws": {"source": SOURCE}}},
             "provider": {"aws": PROVIDER},
             **({"resource": bodies} if bodies else {}),
+            **more,
         }
         (self.folder / "main.tf.json").write_text(json.dumps(config, indent=1))
         return labels
