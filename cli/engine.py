@@ -25,6 +25,7 @@ from .outcome import Outcome, read_outcome
 from .project import Project
 from .stack_file import StackFile
 from .standins.scenario import Scenario
+from .standins.sdk import Sdks
 from .standins.server import serving
 from .tools import cache
 
@@ -49,6 +50,7 @@ class OfflineStack:
         self.scratch, self.name, self.pulumi = scratch, name, pulumi
         self.folder = scratch
         """The copy of the project, once one is loaded."""
+        self.sdks = Sdks(_search_path(python) if python else sys.path)
         self.home = scratch / "home"
         self.real_providers: set[str] = set()
         """Packages to leave to a plugin in `home`."""
@@ -62,6 +64,8 @@ class OfflineStack:
     def load(self, project: Project, pack: Path | None = None) -> None:
         shutil.rmtree(self.scratch / "copy", ignore_errors=True)
         self.folder = project.copy(self.scratch / "copy", self._virtualenv, pack)
+        main = self.folder / str(project.settings.get("main", ""))
+        self._working_folder = main if main.is_dir() else main.parent
         # What `pulumi stack init` writes, without the half second that it spends on deriving a key.
         backend = self.scratch / ".pulumi"
         self._checkpoint = backend / "stacks" / project.name / f"{self.name}.json"
@@ -85,6 +89,7 @@ class OfflineStack:
         variables = {}
         if "--skip-preview" in flags and not checkpoints:  # They cost time in the square of the stack's size.
             variables = {"PULUMI_EXPERIMENTAL": "true", "PULUMI_SKIP_CHECKPOINTS": "true"}
+        scenario.sdks, scenario.folder = self.sdks, self._working_folder
         with serving(scenario, except_for=self.real_providers) as ports:
             variables["PULUMI_DEBUG_PROVIDERS"] = ports
             done = self.command(operation, "--event-log", str(log), *flags, **variables)
@@ -159,6 +164,13 @@ class OfflineStack:
                 draft.write_text(entry["secure"])
                 draft.replace(paths[missing[key]])
         return known
+
+
+def _search_path(python: Path) -> list[str]:
+    command = [str(python), "-I", "-c", "import sys; print(*sys.path, sep='\\n')"]
+    return subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL).stdout.split(
+        "\n"
+    )
 
 
 def _interrupt(process: "subprocess.Popen[str]") -> None:

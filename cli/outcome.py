@@ -8,11 +8,13 @@ from typing import Any
 from pulumi.automation.events import EngineEvent, StepEventMetadata
 
 from .stack_file import TOO_LARGE
-from .standins.server import NOT_MODELLED
-from .standins.values import UNKNOWN, is_secret
+from .standins.server import INVALID, NOT_MODELLED
+from .standins.values import UNKNOWN, UNMODELLED, Properties, is_secret, revealed
 
 EXEMPT = "Exempt: "
 STACK = "pulumi:pulumi:Stack"
+PROVIDER = "pulumi:providers:"
+NO_STACK = 'unknown stack "'
 
 _COLOUR = re.compile(r"<\{%.*?%\}>|\x1b\[[\d;]*m")
 # The engine's closing words, which add nothing to the errors before them.
@@ -22,7 +24,7 @@ _ECHO = re.compile(
 # Not in a refusal's list of problems, which quotes the stack file.
 _BROKEN = re.compile(
     r"^(?!  - ).*(Traceback \(most recent|failed with an unhandled exception|no resource plugin"
-    rf"|{NOT_MODELLED}|Exception calling application)",
+    rf"|{NOT_MODELLED}|{INVALID}|{NO_STACK}|Exception calling application)",
     re.MULTILINE,
 )
 _PARTS_OF_A_REPLACEMENT = ("create-replacement", "delete-replaced", "discard-replaced")
@@ -45,6 +47,8 @@ class Resource:
     changed: list[str] = field(default_factory=list)
     replaced_by: list[str] = field(default_factory=list)
     """The inputs whose change forces the replacement."""
+    unmodelled: bool = False
+    """A component that stands for children which are not in the plan."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +120,8 @@ def read_outcome(
                 outcome.errors.append(f"{about}: {message}" if about else message)
             elif diagnostic.severity == "warning":
                 outcome.warnings.append(message)
-    outcome.steps = [_resource(step, outputs.get(step.urn), dependencies.get(step.urn, ())) for step in began]
+    steps = (_resource(step, outputs.get(step.urn), dependencies.get(step.urn, ())) for step in began)
+    outcome.steps = [step for step in steps if not (step.unmodelled and step.custom)]  # Placeholders.
     outcome.output = "\n".join([*said, stdout, stderr])
 
     if "argument list too long" in outcome.output and exit_code:
@@ -127,6 +132,13 @@ def read_outcome(
     outcome.errors = list(dict.fromkeys(outcome.errors))
     outcome.broken |= any(map(_BROKEN.search, outcome.errors))
     return outcome
+
+
+def reconfigured(urn: str, old: Properties, new: Properties) -> Resource:
+    """The step of a provider whose config changes."""
+    changed = sorted(key for key in old | new if revealed(old.get(key)) != revealed(new.get(key)))
+    type = urn.split("::")[2].rpartition("$")[2]
+    return Resource(urn, type, name_in(urn), "update", _shown(new), old_inputs=_shown(old), changed=changed)
 
 
 def name_in(urn: str) -> str:
@@ -149,6 +161,7 @@ def _resource(step: StepEventMetadata, outputs: Any, dependencies: Sequence[str]
         protect=bool(state and state.protect),
         changed=sorted(step.diffs or ()),
         replaced_by=sorted(step.keys or ()),
+        unmodelled=bool(state and UNMODELLED in (state.inputs or {})),
     )
 
 
@@ -156,7 +169,7 @@ def _shown(value: Any) -> Any:
     if is_secret(value):
         return "[secret]"
     if isinstance(value, dict):
-        return {key: _shown(item) for key, item in value.items() if key != "__defaults"}
+        return {key: _shown(item) for key, item in value.items() if key not in ("__defaults", UNMODELLED)}
     if isinstance(value, list):
         return [_shown(item) for item in value]
     return "[unknown]" if value == UNKNOWN else value

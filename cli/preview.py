@@ -1,19 +1,24 @@
 """The offline preview: alone as a first deployment, or against a base revision."""
 
+import socket
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from . import revision, scaffold
 from .account import Config, scenario_for
+from .answers import Answers, read_answers
 from .engine import OfflineStack
 from .errors import SetupError, StackFileError
-from .outcome import Outcome
+from .outcome import Outcome, reconfigured
 from .project import PACK, Project
 from .report import Report
 from .stack_file import StackFile
+from .standins import gaps
 from .standins.scenario import Scenario
+from .stops import explained
 from .tools import helm_program, pulumi_folder
 
 Tell = Callable[[str], None]
@@ -30,7 +35,9 @@ def preview(folder: Path, stack: str, base: str | None, pack: Path | None, tell:
         if pack and not (pack / "PulumiPolicy.yaml").is_file():
             raise SetupError(f"--policy-pack {pack} has no PulumiPolicy.yaml. Name the pack's folder.")
         with _offline(project, stack, tell) as offline:
-            before = _bring_up(project, offline, report, tell, count) if base is not None else None
+            # They describe the account, which is the same for the base.
+            account = partial(_scenario, read_answers(folder, offline.sdks), count)
+            before = _bring_up(project, offline, report, tell, account) if base is not None else None
             if not pack and not project.has_pack:
                 report.notes.append(f"There is no {PACK}/, so the built-in rules ran, with no exemptions.")
                 pack = scaffold.write_pack(offline.scratch / "built-in")
@@ -38,13 +45,13 @@ def preview(folder: Path, stack: str, base: str | None, pack: Path | None, tell:
             tell(f"Planning stack {stack} offline, under the policy pack")
             offline.load(project, pack)
             offline.configure(file)
-            scenario = _counting(scenario_for(file.config, before, project.settings.get("config")), count)
+            scenario = account(project, file.config, before)
             report.outcome = offline.run(scenario, "preview", f"--policy-pack={PACK}")
             if _got_helm_for(report, tell):
                 report.outcome = offline.run(scenario, "preview", f"--policy-pack={PACK}")
-            report.outcome.errors = [
-                e.replace(str(offline.folder), str(folder)) for e in report.outcome.errors
-            ]
+            report.outcome.errors = _errors(report.outcome, offline, folder)
+            report.notes += gaps.notes(scenario.gaps)
+            report.providers = [reconfigured(urn, *configs) for urn, configs in scenario.reconfigured.items()]
     except StackFileError as error:
         report.outcome = Outcome(1, errors=[str(error)])
     except (SetupError, OSError) as error:
@@ -59,13 +66,38 @@ def registered(folder: Path, stack: str, tell: Tell) -> Outcome:
     with _offline(project, stack, tell) as offline:
         offline.load(project)
         offline.configure(file.opened() or file)
-        return offline.run(scenario_for(file.config, inherited=project.settings.get("config")), "preview")
+        scenario = _scenario(read_answers(folder, offline.sdks), lambda urn: None, project, file.config)
+        outcome = offline.run(scenario, "preview")
+        outcome.errors = _errors(outcome, offline, folder)
+        return outcome
 
 
 @contextmanager
 def _offline(project: Project, stack: str, tell: Tell) -> Iterator[OfflineStack]:
-    with tempfile.TemporaryDirectory(prefix="eks-platform-", ignore_cleanup_errors=True) as temporary:
-        yield OfflineStack(Path(temporary).resolve(), stack, pulumi_folder(tell), project.python)
+    with (
+        tempfile.TemporaryDirectory(prefix="eks-platform-", ignore_cleanup_errors=True) as temporary,
+        socket.socket() as closed,
+    ):
+        offline = OfflineStack(Path(temporary).resolve(), stack, pulumi_folder(tell), project.python)
+        # An SDK may download by itself, as `yaml.ConfigFile` does. This proxy refuses every connection.
+        closed.bind(("127.0.0.1", 0))
+        proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        offline.extra_environment |= {"http_proxy": proxy, "https_proxy": proxy}
+        offline.extra_environment["no_grpc_proxy"] = "127.0.0.1,localhost"
+        yield offline
+
+
+def _scenario(
+    answers: Answers, count: Tell, project: Project, config: Config, before: Config | None = None
+) -> Scenario:
+    scenario = scenario_for(config, before, project.settings.get("config"))
+    scenario.invokes, scenario.outputs, scenario.on_resource = answers.invokes, answers.outputs, count
+    return scenario
+
+
+def _errors(outcome: Outcome, offline: OfflineStack, folder: Path) -> list[str]:
+    errors = explained(outcome.errors, offline.folder) if outcome.broken else outcome.errors
+    return [error.replace(str(offline.folder), str(folder)) for error in errors]
 
 
 def _got_helm_for(report: Report, tell: Tell) -> bool:
@@ -81,7 +113,11 @@ def _got_helm_for(report: Report, tell: Tell) -> bool:
 
 
 def _bring_up(
-    project: Project, offline: OfflineStack, report: Report, tell: Tell, count: Tell
+    project: Project,
+    offline: OfflineStack,
+    report: Report,
+    tell: Tell,
+    account: Callable[[Project, Config], Scenario],
 ) -> Config | None:
     """Deploy the base revision's own code and stack file to the stand-ins. Returns its config."""
     base, stack = str(report.base), offline.name
@@ -105,15 +141,15 @@ def _bring_up(
     offline.load(old)
     offline.configure(file)
     # No pack: the base stands for what is deployed, whatever today's rules think of it.
-    scenario = scenario_for(file.config, inherited=old.settings.get("config"))
-    outcome = offline.run(_counting(scenario, count), "up", "--skip-preview")
+    scenario = account(old, file.config)
+    outcome = offline.run(scenario, "up", "--skip-preview")
     # A stack that is reached through its own Connector got there in two runs.
     if outcome.exit_code and not outcome.broken and (opened := file.opened()):
         for step in (opened, file):
             offline.configure(step)
             outcome = offline.run(scenario, "up", "--skip-preview")
     if outcome.exit_code:
-        raise _unusable(base, outcome.errors)
+        raise _unusable(base, _errors(outcome, offline, project.folder))
     return file.config
 
 
@@ -123,8 +159,3 @@ def _unusable(base: str, errors: list[str]) -> SetupError:
     return SetupError(
         "\n".join([f"The base, {base}, does not come up, so nothing was compared. {advice}", *errors])
     )
-
-
-def _counting(scenario: Scenario, count: Tell) -> Scenario:
-    scenario.on_resource = count
-    return scenario

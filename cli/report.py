@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from .outcome import EXEMPT, STACK, Outcome, Resource, Violation, name_in
+from .outcome import EXEMPT, PROVIDER, STACK, Outcome, Resource, Violation, name_in
 from .standins import replacements
 
 OFFLINE = "Offline preview: the real Pulumi engine and policy pack, with stand-ins for AWS and Kubernetes."
@@ -24,6 +24,8 @@ class Report:
     base: str | None = None
     outcome: Outcome = field(default_factory=lambda: Outcome(0))
     notes: list[str] = field(default_factory=list)
+    providers: list[Resource] = field(default_factory=list)
+    """Those whose config changes."""
 
     @property
     def exit_code(self) -> int:
@@ -35,8 +37,9 @@ class Report:
 
     @property
     def resources(self) -> list[Resource]:
-        """What exists in the cloud: no components, providers or look-ups."""
-        real = (r for r in self.outcome.resources if r.custom and not r.type.startswith("pulumi:"))
+        """What exists in the cloud, or stands for it, and the providers whose config changes."""
+        real = [r for r in self.outcome.resources if r.unmodelled or r.custom]
+        real = [r for r in real if not r.type.startswith("pulumi:")] + self.providers
         return sorted((r for r in real if r.op not in ("read", "discard")), key=_reading_order)
 
     @property
@@ -58,6 +61,9 @@ class Report:
     def remarks(self) -> list[str]:
         remarks = [*self.notes, *dict.fromkeys(self.outcome.warnings)]
         updated = {resource.type for resource in self.changes if resource.op == "update"}
+        updated -= {provider.type for provider in self.providers}
+        if self.providers:
+            remarks.append("A provider's config changes. The real one may also change each of its resources.")
         if unsure := sorted(type for type in updated if not replacements.covers(type)):
             remarks.append(f"The stand-ins cannot tell an update from a replacement for {', '.join(unsure)}.")
         if self.outcome.errors and self.resources:
@@ -73,12 +79,14 @@ class Report:
         return ", ".join([*parts, tally(self.resources) if self.changes else "no changes"])
 
     def as_json(self) -> str:
-        resources = sorted(self.outcome.resources, key=lambda resource: resource.urn)
+        by_urn = {resource.urn: resource for resource in (*self.providers, *self.outcome.resources)}
+        resources = [by_urn[urn] for urn in sorted(by_urn)]
         violations = sorted(set(self.outcome.violations), key=lambda v: (v.urn, v.policy, v.message))
         document = {
             "resources": [{key: getattr(resource, key) for key in _JSON_FIELDS} for resource in resources],
             "violations": [asdict(violation) for violation in violations],
             "errors": self.outcome.errors,
+            "notes": self.remarks,
         }
         return json.dumps(document, indent=2)
 
@@ -91,6 +99,8 @@ def system(resource: Resource) -> str:
 
 def kind(resource: Resource) -> str:
     package, module, name = [*resource.type.split(":"), "", ""][:3]
+    if resource.type.startswith(PROVIDER):
+        return f"{name} provider"
     if package == "kubernetes":
         return "Helm release" if name == "Release" else name
     return f"aws {module.partition('/')[0]} {name}" if package == "aws" else name

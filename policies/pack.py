@@ -32,6 +32,8 @@ from .resource import Resource
 from .rule import Rule, built_in_rules
 
 NAME = "eks-platform"
+PLACEHOLDER = "__unmodelled"
+"""The only input of what an offline preview puts in the place of a child of, say, an awsx component."""
 _LARGEST_MESSAGE = 400 * 1024 * 1024
 
 
@@ -80,6 +82,7 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
         self._inputs: dict[str, struct_pb2.Struct] = {}
         self._renderings: dict[str, Rendering] = {}
         self._left_out: set[str] = set()
+        self._placeholders: set[str] = set()
         self._judge: Judge | None = None
         self._lock = threading.Lock()
 
@@ -111,6 +114,9 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
 
     def Analyze(self, request: proto.AnalyzeRequest, context: Any) -> proto.AnalyzeResponse:
         judge = self._judge_for(request.urn)
+        if list(request.properties) == [PLACEHOLDER]:
+            self._placeholders.add(request.urn)
+            return proto.AnalyzeResponse()
         # This is how a new resource that --target leaves out arrives. A provider's Check leaves none so
         # bare: it adds the region, or the kind.
         if request.provider.urn and not request.properties:
@@ -133,7 +139,8 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
         for resource, sent in zip(resources, request.resources, strict=True):
             resource.load_outputs = partial(_decode, sent.properties)
             resource.dependencies = {key: list(on.urns) for key, on in sent.propertyDependencies.items()}
-        present = [resource for resource in resources if resource.urn not in self._left_out]
+        absent = self._left_out | self._placeholders
+        present = [resource for resource in resources if resource.urn not in absent]
         awaited = {resource.kind for resource in resources if resource.urn in self._left_out}
         return self._response(judge.stack(present, awaited))
 

@@ -5,6 +5,7 @@ import ipaddress
 import re
 import uuid
 
+from .policy_document import policy_document
 from .provider import StandIn, Subject
 from .values import UNKNOWN, Properties, at
 
@@ -57,6 +58,8 @@ class Aws(StandIn):
 
     def id(self, subject: Subject) -> str:
         kind = subject.type.rpartition(":")[2]
+        if subject.existing_id:
+            return subject.existing_id
         if kind in _ID_PREFIXES:
             return f"{_ID_PREFIXES[kind]}-{subject.seed[:17]}"
         if subject.type == "aws:kms/key:Key":
@@ -78,7 +81,7 @@ class Aws(StandIn):
             case "iam", "Role" | "Policy":
                 outputs["arn"] = self._arn("iam", f"{noun}{inputs.get('path', '/')}{id}")
             case "iam", "OpenIdConnectProvider":
-                host = inputs["url"].removeprefix("https://")
+                host = inputs.get("url", id).removeprefix("https://")
                 outputs["arn"] = self._arn("iam", f"oidc-provider/{host}")
             case "s3", "Bucket":
                 outputs["arn"] = f"arn:{self.scenario.partition}:s3:::{id}"
@@ -114,13 +117,15 @@ class Aws(StandIn):
                         "resourceRecordType": "CNAME",
                         "resourceRecordValue": f"_{digits}.acm-validations.aws.",
                     }
-                    for domain in [inputs.get("domainName"), *inputs.get("subjectAlternativeNames", [])]
+                    for domain in [inputs.get("domainName", id), *inputs.get("subjectAlternativeNames", [])]
                 ]
             case "route53", "Record":
-                outputs["fqdn"] = inputs["name"].rstrip(".")
+                outputs["fqdn"] = inputs.get("name", id).rstrip(".")
+        if id.startswith("arn:"):
+            outputs["arn"] = id
         return outputs
 
-    def answer(self, token: str, args: Properties) -> Properties:
+    def answer(self, token: str, args: Properties) -> Properties | None:
         scenario = self.scenario
         zones = [f"{scenario.region}{letter}" for letter in "abcdef"]
         vpc_cidr = scenario.invokes.get("aws:ec2/getVpc:getVpc", {}).get("cidrBlock", scenario.vpc_cidr)
@@ -156,6 +161,8 @@ class Aws(StandIn):
                     "mapPublicIpOnLaunch": False,
                     "tags": {"kubernetes.io/role/elb": "1", "kubernetes.io/role/internal-elb": "1"},
                 }
+            case "aws:iam/getPolicyDocument:getPolicyDocument":
+                return policy_document(args)
             case "aws:iam/getRoles:getRoles":
                 return {"arns": [arn for arn in scenario.principals if ":role/" in arn]}
             case "aws:iam/getUsers:getUsers":
@@ -171,7 +178,7 @@ class Aws(StandIn):
                 return {"zoneId": "Z0OFFLINE", "privateZone": False, **args}
             case "aws:lb/getHostedZoneId:getHostedZoneId":
                 return {"id": "Z0OFFLINEBALANCERS"}
-        return super().answer(token, args)
+        return None
 
     def _arn(self, service: str, resource: str) -> str:
         region = "" if service in ("iam", "sts") else self.scenario.region

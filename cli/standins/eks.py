@@ -4,25 +4,14 @@ The engine applies the component's transforms to them, as it does for the real p
 """
 
 import json
-from collections.abc import Iterable
 from typing import Any
 
-import grpc
-from pulumi.runtime.proto import provider_pb2, resource_pb2, resource_pb2_grpc
+from pulumi.runtime.proto import provider_pb2
 
+from .component import Component, constructing, reference
+from .placeholders import Placeholders
 from .provider import Failure, StandIn
-from .values import (
-    REFERENCE,
-    SIGNATURE,
-    UNKNOWN,
-    NotModelled,
-    Properties,
-    at,
-    decode,
-    encode,
-    revealed,
-    without_nulls,
-)
+from .values import UNKNOWN, NotModelled, Properties, at, decode, encode, revealed, without_nulls
 
 # The SDK versions inside the real plugin. They give its children default providers of their own.
 AWS_VERSION, KUBERNETES_VERSION = "7.25.0", "4.19.0"
@@ -46,31 +35,45 @@ _OTHER = {
     "tags",
 }
 _MODELLED = {path.partition(".")[0] for path in _FIXED} | _REQUIRED | _COPIED | _ENDPOINT | _OTHER
+_KUBECONFIG: Properties = {"apiVersion": "v1", "kind": "Config"}
 
 
 class Eks(StandIn):
     accepts_resources = True
 
     def Construct(self, request: Any) -> provider_pb2.ConstructResponse:
-        if request.type != "eks:index:Cluster":
-            raise NotModelled(request.type)
         inputs = without_nulls(decode(request.inputs))
-        check_modelled(revealed(inputs))
-        with grpc.insecure_channel(request.monitorEndpoint, [("grpc.enable_http_proxy", 0)]) as channel:
-            return self._register(_Component(channel, request), inputs)
+        if request.type != "eks:index:Cluster":
+            return super().Construct(request)
+        if faults := _not_modelled(revealed(inputs)):
+            # Without its cluster, the platform would pass the pack and the guard unseen.
+            if "::eks-platform:" in request.parent:
+                raise NotModelled(f"eks.Cluster {', '.join(faults)}")
+            return super().Construct(request)
+        if "publicAccessCidrs" in inputs and revealed(inputs.get("endpointPublicAccess")) is False:
+            raise Failure(
+                "pulumi-eks refuses publicAccessCidrs, even empty, while endpointPublicAccess is off"
+            )
+        with constructing(request) as component:
+            return self._register(component, inputs)
 
-    def _register(self, component: "_Component", inputs: Properties) -> provider_pb2.ConstructResponse:
+    def Call(self, request: Any) -> provider_pb2.CallResponse:
+        if request.tok != "eks:index:Cluster/getKubeconfig":
+            return super().Call(request)
+        result: dict[str, Any] = {"return": encode({"result": json.dumps(_KUBECONFIG)})}
+        return provider_pb2.CallResponse(**result)
+
+    def _register(self, component: Component, inputs: Properties) -> provider_pb2.ConstructResponse:
         request = component.request
         references = {inputs[key]["urn"] for key in ("serviceRole", "clusterSecurityGroup") if key in inputs}
         role_arn = component.outputs_of(inputs["serviceRole"]["urn"]).get("arn", UNKNOWN)
         used = [urns for key, urns in request.inputDependencies.items() if key != "vpcId"]
         cluster = component.child(
             "aws:eks/cluster:Cluster",
-            "eksCluster",
+            f"{request.name}-eksCluster",
             cluster_inputs(request.name, inputs, role_arn),
             references.union(*(each.urns for each in used)),
             version=AWS_VERSION,
-            provider=request.providers.get("aws", ""),
             ignoreChanges=[
                 "accessConfig.bootstrapClusterCreatorAdminPermissions",
                 "bootstrapSelfManagedAddons",
@@ -81,18 +84,16 @@ class Eks(StandIn):
         as_json = UNKNOWN if kubeconfig == UNKNOWN else json.dumps(kubeconfig)
         component.child(
             "pulumi:providers:kubernetes",
-            "eks-k8s",
+            f"{request.name}-eks-k8s",
             {"kubeconfig": as_json},
             [cluster.urn],
             version=KUBERNETES_VERSION,
         )
-        reference = {SIGNATURE: REFERENCE, "urn": cluster.urn, "id": cluster.id, "packageVersion": ""}
-        state = {"eksCluster": reference, "kubeconfig": kubeconfig, "kubeconfigJson": as_json}
-        component.finish(state)
-        on_cluster = provider_pb2.ConstructResponse.PropertyDependencies(urns=[cluster.urn])
-        return provider_pb2.ConstructResponse(
-            urn=component.urn, state=encode(state), stateDependencies=dict.fromkeys(state, on_cluster)
-        )
+        fields = self.scenario.sdks.outputs(request.type)
+        texts = {key: shape for key, shape in fields.items() if shape.kind == "text"}
+        state = Placeholders(self.scenario, request.type, component.urn).everything(texts)
+        state |= {"eksCluster": reference(cluster), "kubeconfig": kubeconfig, "kubeconfigJson": as_json}
+        return component.finish(state, after=[cluster.urn])
 
     def _kubeconfig(self, cluster: Properties) -> Properties | str:
         server, authority = cluster.get("endpoint", UNKNOWN), at(cluster, "certificateAuthority.data")
@@ -100,9 +101,7 @@ class Eks(StandIn):
             return UNKNOWN
         args = ["--region", self.scenario.region, "eks", "get-token", "--cluster-name", cluster["name"]]
         token = {"apiVersion": "client.authentication.k8s.io/v1beta1", "command": "aws", "args": args}
-        return {
-            "apiVersion": "v1",
-            "kind": "Config",
+        return _KUBECONFIG | {
             "clusters": [
                 {"name": "kubernetes", "cluster": {"server": server, "certificate-authority-data": authority}}
             ],
@@ -112,16 +111,13 @@ class Eks(StandIn):
         }
 
 
-def check_modelled(inputs: Properties) -> None:
+def _not_modelled(inputs: Properties) -> list[str]:
     faults = [f"with {key}" for key in sorted(inputs.keys() - _MODELLED)]
     faults += [f"without {key}" for key in sorted(_REQUIRED - inputs.keys())]
     faults += [f"unless {path} is {value}" for path, value in _FIXED.items() if at(inputs, path) != value]
     if any(at(inputs, f"corednsAddonOptions.{key}") for key in ("enabled", "configurationValues")):
         faults.append("with the CoreDNS add-on")
-    if faults:
-        raise NotModelled(f"eks.Cluster {', '.join(faults)}")
-    if "publicAccessCidrs" in inputs and inputs.get("endpointPublicAccess") is False:
-        raise Failure("pulumi-eks refuses publicAccessCidrs, even empty, while endpointPublicAccess is off")
+    return faults
 
 
 def cluster_inputs(name: str, inputs: Properties, role_arn: Any) -> Properties:
@@ -143,50 +139,3 @@ def cluster_inputs(name: str, inputs: Properties, role_arn: Any) -> Properties:
         block = {"serviceIpv4Cidr": cidr, "ipFamily": "ipv4"}
         properties["kubernetesNetworkConfig"] = UNKNOWN if cidr == UNKNOWN else block
     return properties
-
-
-class _Component:
-    def __init__(self, channel: grpc.Channel, request: Any) -> None:
-        self.request = request
-        self.monitor: Any = resource_pb2_grpc.ResourceMonitorStub(channel)
-        self.urn: str = self._register(
-            type=request.type,
-            name=request.name,
-            parent=request.parent,
-            dependencies=request.dependencies,
-            providers=request.providers,
-            aliases=request.aliases,
-            aliasSpecs=True,
-        ).urn
-
-    def child(self, type: str, suffix: str, inputs: Properties, after: Iterable[str], **options: Any) -> Any:
-        return self._register(
-            type=type,
-            name=f"{self.request.name}-{suffix}",
-            parent=self.urn,
-            custom=True,
-            object=encode(inputs),
-            dependencies=sorted(after),
-            **options,
-        )
-
-    def outputs_of(self, urn: str) -> Properties:
-        invoke = resource_pb2.ResourceInvokeRequest(
-            tok="pulumi:pulumi:getResource", args=encode({"urn": urn})
-        )
-        outputs: Properties = decode(getattr(self.monitor.Invoke(invoke), "return"))["state"]
-        return outputs
-
-    def finish(self, outputs: Properties) -> None:
-        request = resource_pb2.RegisterResourceOutputsRequest(urn=self.urn, outputs=encode(outputs))
-        self.monitor.RegisterResourceOutputs(request)
-
-    def _register(self, **fields: Any) -> Any:
-        request = resource_pb2.RegisterResourceRequest(
-            protect=self.request.protect,
-            acceptSecrets=True,
-            acceptResources=True,
-            supportsPartialValues=True,
-            **fields,
-        )
-        return self.monitor.RegisterResource(request)

@@ -3,14 +3,35 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import plugin_pb2, provider_pb2
 
 from . import replacements
+from .component import constructing, reference
+from .gaps import Gap
+from .placeholders import Placeholders, as_outputs
 from .scenario import Scenario
-from .values import UNKNOWN, NotModelled, Properties, at, decode, encode, merged, revealed, unknown_like
+from .sdk import Shape
+from .values import (
+    UNKNOWN,
+    UNMODELLED,
+    NotModelled,
+    Properties,
+    at,
+    decode,
+    encode,
+    merged,
+    revealed,
+    unknown_like,
+    without_nulls,
+)
+
+_PLACEHOLDER = {UNMODELLED: True}
+# The engine keeps these among a provider's config.
+_NOT_CONFIG = ("version", "pluginDownloadURL", "__internal")
 
 
 class Failure(Exception):
@@ -22,6 +43,8 @@ class Subject:
     urn: str
     inputs: Properties
     """With secrets revealed."""
+    existing_id: str = ""
+    """Of a resource that this stack did not create."""
 
     @property
     def type(self) -> str:
@@ -40,7 +63,7 @@ class Subject:
     def seed(self) -> str:
         """Hex digits that last as long as the resource does, and change when it is replaced."""
         identity = {path: value for path, value in self.identity.items() if value not in (None, [], {})}
-        return hashlib.sha256(json.dumps([self.urn, identity], sort_keys=True).encode()).hexdigest()
+        return _digest(self.existing_id or self.urn, identity)
 
 
 class StandIn:
@@ -56,8 +79,12 @@ class StandIn:
         return {}
 
     def computed(self, subject: Subject, olds: Properties) -> Properties:
-        """Outputs that only the cloud could tell."""
+        """Outputs whose form matters. The others get placeholders."""
         return {}
+
+    def fields(self, subject: Subject) -> dict[str, Shape]:
+        """The outputs that a resource has once it is created."""
+        return self.scenario.sdks.outputs(subject.type)
 
     def id(self, subject: Subject) -> str:
         return subject.seed[:17]
@@ -66,8 +93,9 @@ class StandIn:
         """Whether the old resource holds a name that the new one needs."""
         return False
 
-    def answer(self, token: str, args: Properties) -> Properties:
-        raise NotModelled(f"the invoke {token}")
+    def answer(self, token: str, args: Properties) -> Properties | None:
+        """To a look-up, if it is modelled."""
+        return None
 
     def Attach(self, request: Any) -> Empty:
         return Empty()
@@ -84,32 +112,63 @@ class StandIn:
         return provider_pb2.CheckResponse(inputs=request.news)
 
     def DiffConfig(self, request: Any) -> provider_pb2.DiffResponse:
+        # The engine reports no step of a default provider.
+        old, new = (
+            {key: value for key, value in decode(config).items() if key not in _NOT_CONFIG}
+            for config in (request.old_inputs, request.news)
+        )
+        if revealed(old) != revealed(new):
+            self.scenario.reconfigured[request.urn] = old, new
         return self.Diff(request)
 
     def Invoke(self, request: Any) -> provider_pb2.InvokeResponse:
-        if self.scenario.failing(request.tok):
+        token, args = request.tok, without_nulls(revealed(decode(request.args)))
+        if self.scenario.failing(token):
             raise Failure("failed, as the scenario asked")
-        given = self.scenario.invokes.get(request.tok)
-        try:
-            answer = self.answer(request.tok, revealed(decode(request.args)))
-        except NotModelled:
-            if given is None:
-                raise
-            answer = {}
-        fields: dict[str, Any] = {"return": encode(merged(answer, given or {}))}
-        return provider_pb2.InvokeResponse(**fields)
+        fields = self.scenario.sdks.outputs(token)
+        placeholders = Placeholders(self.scenario, token, _digest(token, args))
+        if (known := self.answer(token, args)) is not None:
+            answer = merged(placeholders.beside({}, fields), without_nulls(known))
+        else:
+            if token not in self.scenario.invokes:
+                self.scenario.gaps.add((Gap.LOOK_UP, token))
+            answer = placeholders.everything(fields)
+            answer |= {key: args[key] for key in args if type(args[key]) is type(answer.get(key))}
+        result: dict[str, Any] = {"return": encode(merged(answer, self.scenario.invokes.get(token, {})))}
+        return provider_pb2.InvokeResponse(**result)
+
+    def Construct(self, request: Any) -> provider_pb2.ConstructResponse:
+        """A component without its children. It keeps its inputs, so that an edit of them shows."""
+        self.scenario.gaps.add((Gap.COMPONENT, f"{request.type} {request.name}"))
+        with constructing(request, decode(request.inputs) | _PLACEHOLDER) as component:
+
+            @cache
+            def child(type: str) -> Properties:
+                return reference(component.child(type, f"{request.name}-placeholder", _PLACEHOLDER))
+
+            def refer(resource: Shape) -> Properties | None:
+                # The SDK reads `balancer.load_balancer.dns_name` from a resource that the engine knows.
+                type = self.scenario.sdks.token(resource) or ""
+                return child(type) if type.startswith("aws:") else None
+
+            placeholders = Placeholders(self.scenario, request.type, _digest(component.urn), refer)
+            outputs = placeholders.everything(self.scenario.sdks.outputs(request.type))
+            return component.finish(merged(outputs, self.scenario.outputs.get(request.type, {})))
+
+    def Call(self, request: Any) -> provider_pb2.CallResponse:
+        raise NotModelled(f"the method {request.tok}")
 
     def Check(self, request: Any) -> provider_pb2.CheckResponse:
         self.scenario.on_resource(request.urn)
-        news = decode(request.news)
-        added = self.checked(Subject(request.urn, revealed(news)), revealed(decode(request.olds)))
+        news, olds = decode(request.news), revealed(decode(request.olds))
+        added = {} if news == _PLACEHOLDER else self.checked(Subject(request.urn, revealed(news)), olds)
         return provider_pb2.CheckResponse(inputs=encode(merged(added, news)) if added else request.news)
 
     def Diff(self, request: Any) -> provider_pb2.DiffResponse:
         old = Subject(request.urn, revealed(decode(request.old_inputs)))
         new = Subject(request.urn, revealed(decode(request.news)))
         changed = sorted(key for key in old.inputs | new.inputs if old.inputs.get(key) != new.inputs.get(key))
-        if not changed:
+        if not changed or old.inputs == _PLACEHOLDER:  # An import finds what the program declares.
             return provider_pb2.DiffResponse(changes=provider_pb2.DiffResponse.DIFF_NONE)
         before = old.identity
         forced = [path for path, value in new.identity.items() if _differs(before[path], value)]
@@ -121,25 +180,27 @@ class StandIn:
         )
 
     def Create(self, request: Any) -> provider_pb2.CreateResponse:
-        inputs = self._accept(request, request.properties)
-        subject = Subject(request.urn, revealed(inputs))
-        computed = self.computed(subject, {})
+        subject, echoed = self._accept(request, request.properties)
+        computed = self._outputs(subject, {}, may_be_unknown=request.preview)
         if request.preview and self.scenario.unknown:
-            return provider_pb2.CreateResponse(properties=encode(merged(unknown_like(computed), inputs)))
-        return provider_pb2.CreateResponse(id=self.id(subject), properties=encode(merged(computed, inputs)))
+            return provider_pb2.CreateResponse(properties=encode(merged(unknown_like(computed), echoed)))
+        return provider_pb2.CreateResponse(id=self.id(subject), properties=encode(merged(computed, echoed)))
 
     def Update(self, request: Any) -> provider_pb2.UpdateResponse:
-        inputs, olds = self._accept(request, request.news), decode(request.olds)
-        computed = self.computed(Subject(request.urn, revealed(inputs)), revealed(olds))
+        (subject, echoed), olds = self._accept(request, request.news), decode(request.olds)
+        computed = self._outputs(subject, revealed(olds))
         if request.preview and self.scenario.unknown:
             moved = [key for key in computed if not isinstance(computed[key], dict)]
             computed |= {key: UNKNOWN for key in moved if computed[key] != olds.get(key)}
-        return provider_pb2.UpdateResponse(properties=encode(merged(computed, inputs)))
+        return provider_pb2.UpdateResponse(properties=encode(merged(computed, echoed)))
 
     def Read(self, request: Any) -> provider_pb2.ReadResponse:
         outputs, inputs = decode(request.properties), decode(request.inputs)
-        if not inputs:  # `Resource.get`, of something that this stack did not create.
-            outputs = merged(self.computed(Subject(request.urn, revealed(outputs)), {}), outputs)
+        if not inputs:  # `Resource.get` or an import, of something that this stack did not create.
+            subject = Subject(request.urn, revealed(outputs), request.id)
+            self.scenario.gaps.add((Gap.EXISTING, f"{subject.type} {subject.name}"))
+            inputs = {} if outputs else _PLACEHOLDER
+            outputs = merged(self._outputs(subject, {}), outputs)
         drift = self.scenario.drift(request.urn)
         inputs = merged(inputs, {key: value for key, value in drift.items() if key in inputs})
         return provider_pb2.ReadResponse(
@@ -149,11 +210,35 @@ class StandIn:
     def Delete(self, request: Any) -> Empty:
         return Empty()
 
-    def _accept(self, request: Any, inputs: Any) -> Properties:
+    def _accept(self, request: Any, properties: Any) -> tuple[Subject, Properties]:
+        """Also returns the outputs that repeat the inputs."""
         if not request.preview and self.scenario.failing(request.urn):
             raise Failure("failed, as the scenario asked")
-        properties: Properties = decode(inputs)
-        return properties
+        inputs = decode(properties)
+        subject = Subject(request.urn, revealed(inputs))
+        return subject, as_outputs(inputs, self.fields(subject))
+
+    def _outputs(self, subject: Subject, olds: Properties, may_be_unknown: bool = False) -> Properties:
+        placeholders = Placeholders(self.scenario, subject.type, subject.seed)
+        if subject.existing_id or subject.inputs == _PLACEHOLDER:
+            typed = placeholders.everything(self.scenario.sdks.outputs(subject.type))
+        else:
+            typed = placeholders.beside(subject.inputs, self.fields(subject), may_be_unknown)
+        given = self.scenario.outputs.get(subject.type, {})
+        outputs: Properties = merged(merged(typed, self.computed(subject, olds)), given)
+        return outputs
+
+
+class Other(StandIn):
+    """Any provider that has no stand-in of its own."""
+
+    def checked(self, subject: Subject, olds: Properties) -> Properties:
+        self.scenario.gaps.add((Gap.PROVIDER, subject.type.partition(":")[0]))
+        return {}
+
+
+def _digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
 def _differs(old: Any, new: Any) -> bool:

@@ -5,7 +5,7 @@ import hashlib
 import uuid
 
 from .provider import StandIn, Subject
-from .values import NotModelled, Properties, secret
+from .values import Properties, secret
 
 
 class Random(StandIn):
@@ -31,4 +31,8 @@ class Random(StandIn):
                     "b64Std": prefix + base64.b64encode(noise).decode(),
                     "b64Url": prefix + base64.urlsafe_b64encode(noise).decode().rstrip("="),
                 }
-        raise NotModelled(subject.type)
+            case "RandomInteger":
+                return {"result": subject.inputs.get("min", 0)}
+            case "RandomShuffle" if isinstance(items := subject.inputs.get("inputs"), list):
+                return {"results": items[: int(subject.inputs.get("resultCount", len(items)))]}
+        return {}

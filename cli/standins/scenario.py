@@ -1,8 +1,12 @@
-"""The account that the stand-ins pretend to be."""
+"""The account that the stand-ins pretend to be, and what they note down during a run."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from .gaps import Gap
+from .sdk import Sdks
 from .values import Properties
 
 # By how a region's name starts: the partition, and the domain of its endpoints.
@@ -38,7 +42,17 @@ class Scenario:
     """What a refresh finds changed in a resource."""
     invokes: dict[str, Properties] = field(default_factory=dict)
     """Laid over the answer to an invoke, by token."""
+    outputs: dict[str, Properties] = field(default_factory=dict)
+    """Laid over the outputs that the stand-ins make up, by the resource's type."""
     on_resource: Callable[[str], None] = lambda urn: None
+    sdks: Sdks = field(default_factory=lambda: Sdks(sys.path))
+    folder: Path = Path()
+    """Where the program runs."""
+
+    gaps: set[tuple[Gap, str]] = field(default_factory=set)
+    """Filled by a run."""
+    reconfigured: dict[str, tuple[Properties, Properties]] = field(default_factory=dict)
+    """Filled by a run: the old and new config of each provider whose config changes, by URN."""
 
     @property
     def partition(self) -> str:

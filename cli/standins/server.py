@@ -12,17 +12,21 @@ from pulumi.runtime.proto import provider_pb2
 from .aws import Aws
 from .eks import Eks
 from .kubernetes import Kubernetes
-from .provider import Failure, StandIn
+from .provider import Failure, Other, StandIn
 from .random import Random
 from .scenario import Scenario
-from .values import NotModelled
+from .values import Invalid, NotModelled
 
 # `pulumi-python` runs dynamic providers, whose code would otherwise act for real on the base revision.
-STAND_INS = {"aws": Aws, "eks": Eks, "kubernetes": Kubernetes, "random": Random, "pulumi-python": StandIn}
+STAND_INS = {"aws": Aws, "eks": Eks, "kubernetes": Kubernetes, "random": Random, "pulumi-python": Other}
 NOT_MODELLED = "The offline stand-ins do not model"
+INVALID = "The provider cannot use"
 
 _SERVICE = provider_pb2.DESCRIPTOR.services_by_name["ResourceProvider"]
 _OPTIONS = [("grpc.max_receive_message_length", -1), ("grpc.so_reuseport", 0)]
+# A component holds a thread while its children need others, so a small pool would deadlock. Threads start
+# on demand.
+_WORKERS = 10_000
 
 
 @contextmanager
@@ -30,13 +34,18 @@ def serving(scenario: Scenario, except_for: Collection[str] = ()) -> Iterator[st
     """Yields the value of PULUMI_DEBUG_PROVIDERS."""
     ports = []
     with ExitStack() as cleanup:
-        for package, kind in STAND_INS.items():
+        listening: dict[type[StandIn], int] = {}
+        for package, kind in (dict.fromkeys(scenario.sdks.folders, Other) | STAND_INS).items():
             if package in except_for:
                 continue
-            server = grpc.server(ThreadPoolExecutor(4), [_handlers(kind(scenario))], options=_OPTIONS)
-            ports.append(f"{package}:{server.add_insecure_port('127.0.0.1:0')}")
-            server.start()
-            cleanup.callback(server.stop, None)
+            if kind not in listening:
+                server = grpc.server(
+                    ThreadPoolExecutor(_WORKERS), [_handlers(kind(scenario))], options=_OPTIONS
+                )
+                listening[kind] = server.add_insecure_port("127.0.0.1:0")
+                server.start()
+                cleanup.callback(server.stop, None)
+            ports.append(f"{package}:{listening[kind]}")
         yield ",".join(ports)
 
 
@@ -59,10 +68,20 @@ def _explaining(method: Callable[[Any], Any]) -> Callable[[Any, grpc.ServicerCon
             return method(request)
         except NotModelled as error:
             message = f"{NOT_MODELLED} {error}. Use `pulumi preview` with the real providers."
+        except Invalid as error:
+            message = f"{INVALID} {error}."
         except Failure as error:
             message = str(error)
         except grpc.RpcError as error:  # The engine turned down a component's child.
             message = error.details() or "cancelled"
+        except (AttributeError, LookupError, TypeError, ValueError):  # Its text may hold an input.
+            about = (
+                getattr(request, "tok", "") or getattr(request, "urn", "").split("::", 2)[-1] or request.type
+            )
+            message = (
+                f"{NOT_MODELLED} the inputs of {about}. Check their types, or use `pulumi preview` "
+                "with the real providers."
+            )
         return context.abort(grpc.StatusCode.UNKNOWN, message)
 
     return handle

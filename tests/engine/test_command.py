@@ -1,16 +1,11 @@
 """`eks-platform preview`, run as a user runs it."""
 
 import json
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
+from tests.support.command import command, commit, preview
 from tests.support.stacks import DEPLOYER
-
-COMMAND = Path(sys.executable).with_name("eks-platform")
 
 # Small, so that these tests are about the command. It needs no pack of its own.
 PROGRAM = """
@@ -27,24 +22,6 @@ if config.get("echo"):
     seen["profile"] = os.environ.get("AWS_PROFILE", "none")
     random.RandomPassword("echo", length=8, keepers=seen)
 """
-
-
-def command(folder, *arguments, **variables):
-    environment = {**os.environ, **variables}
-    return subprocess.run(
-        [COMMAND, *arguments], cwd=folder, env=environment, capture_output=True, text=True, timeout=240
-    )
-
-
-def preview(folder, *arguments, **variables):
-    done = command(folder, "preview", "--format", "json", *arguments, **variables)
-    return done.returncode, json.loads(done.stdout)
-
-
-def commit(folder):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
-    for arguments in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "base"]):
-        subprocess.run(["git", *arguments], cwd=folder, check=True)
 
 
 def files(folder):
@@ -114,7 +91,10 @@ def test_a_mistake_in_the_settings_is_exit_1_and_one_in_the_code_exit_2(tmp_path
     (tmp_path / "__main__.py").write_text("import not_installed")
     code, answer = preview(tmp_path)
     assert code == 2
-    assert "not_installed" in answer["errors"][0]
+    assert answer["errors"] == [
+        "The program stopped at __main__.py, line 1: ModuleNotFoundError: No module named 'not_installed'\n"
+        "Install it in the project's virtual environment."
+    ]
 
 
 def test_the_program_sees_what_pulumi_reads_and_nothing_of_the_users_set_up(small):

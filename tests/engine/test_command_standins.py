@@ -66,7 +66,11 @@ def test_outputs_can_be_unknown_while_inputs_and_generated_names_are_known(proje
     assert plan.one("Secret").inputs["stringData"] == "[secret]"
 
 
-def test_an_input_that_is_not_modelled_fails(project):
-    plan = project(PROGRAM, config={"fargate": True}, secrets=SECRETS).preview()
+def test_the_platforms_own_cluster_cannot_drop_out_of_the_plan(project):
+    parent = (
+        "ResourceOptions(parent=pulumi.ComponentResource('eks-platform:cluster:Cluster', 'c'), transforms"
+    )
+    program = PROGRAM.replace("ResourceOptions(transforms", parent)
+    plan = project(program, config={"fargate": True}, secrets=SECRETS).preview()
     assert plan.broken
     assert "do not model eks.Cluster with fargate" in plan.explanation

@@ -1,0 +1,81 @@
+"""Components that live in a provider, which registers them and their children with the engine."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import grpc
+from pulumi.runtime.proto import provider_pb2, resource_pb2, resource_pb2_grpc
+
+from .values import REFERENCE, SIGNATURE, Properties, decode, encode
+
+_OPTIONS = [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
+
+
+class Component:
+    def __init__(self, channel: grpc.Channel, request: Any, inputs: Properties) -> None:
+        self.request = request
+        self._monitor: Any = resource_pb2_grpc.ResourceMonitorStub(channel)
+        self._children: list[str] = []
+        self.urn: str = self._register(
+            type=request.type,
+            name=request.name,
+            parent=request.parent,
+            object=encode(inputs),
+            dependencies=request.dependencies,
+            providers=request.providers,
+            aliases=request.aliases,
+            aliasSpecs=True,
+        ).urn
+
+    def child(
+        self, type: str, name: str, inputs: Properties, after: Iterable[str] = (), **options: Any
+    ) -> Any:
+        registered = self._register(
+            type=type,
+            name=name,
+            parent=self.urn,
+            custom=True,
+            object=encode(inputs),
+            dependencies=sorted(after),
+            provider=self.request.providers.get(type.partition(":")[0], ""),
+            **options,
+        )
+        self._children.append(registered.urn)
+        return registered
+
+    def outputs_of(self, urn: str) -> Properties:
+        invoke = resource_pb2.ResourceInvokeRequest(
+            tok="pulumi:pulumi:getResource", args=encode({"urn": urn})
+        )
+        outputs: Properties = decode(getattr(self._monitor.Invoke(invoke), "return"))["state"]
+        return outputs
+
+    def finish(self, outputs: Properties, after: list[str] | None = None) -> provider_pb2.ConstructResponse:
+        """Each output depends on `after`, or else on all the children."""
+        request = resource_pb2.RegisterResourceOutputsRequest(urn=self.urn, outputs=encode(outputs))
+        self._monitor.RegisterResourceOutputs(request)
+        urns = provider_pb2.ConstructResponse.PropertyDependencies(urns=after or self._children)
+        return provider_pb2.ConstructResponse(
+            urn=self.urn, state=encode(outputs), stateDependencies=dict.fromkeys(outputs, urns)
+        )
+
+    def _register(self, **fields: Any) -> Any:
+        request = resource_pb2.RegisterResourceRequest(
+            protect=self.request.protect,
+            acceptSecrets=True,
+            acceptResources=True,
+            supportsPartialValues=True,
+            **fields,
+        )
+        return self._monitor.RegisterResource(request)
+
+
+@contextmanager
+def constructing(request: Any, inputs: Properties | None = None) -> Iterator[Component]:
+    with grpc.insecure_channel(request.monitorEndpoint, _OPTIONS) as channel:
+        yield Component(channel, request, inputs or {})
+
+
+def reference(registered: Any) -> Properties:
+    return {SIGNATURE: REFERENCE, "urn": registered.urn, "id": registered.id, "packageVersion": ""}
