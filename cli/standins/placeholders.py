@@ -52,8 +52,16 @@ class Placeholders:
         filled: Properties = without_nulls(values)
         return filled
 
+    def under_an_answer(self, fields: Fields) -> Properties:
+        """For the fields that a favourable answer leaves out. Even a made-up name could fail a check."""
+        return {
+            key: self._text(f".{key}") if key in ("arn", "id") else _empty(shape)
+            for key, shape in fields.items()
+            if not shape.optional
+        }
+
     def _is_label(self, key: str, fields: Fields) -> bool:
-        kind = self.token.rpartition(":")[2].removeprefix("get").lower()
+        kind = self.token.rpartition(":")[2].lower()
         named = key in _LABELS or f"{key}Prefix" in fields or key.lower() in (f"{kind}name", f"{kind}id")
         return named and not fields[key].optional
 

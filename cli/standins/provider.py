@@ -128,7 +128,7 @@ class StandIn:
         fields = self.scenario.sdks.outputs(token)
         placeholders = Placeholders(self.scenario, token, _digest(token, args))
         if (known := self.answer(token, args)) is not None:
-            answer = merged(placeholders.beside({}, fields), without_nulls(known))
+            answer = merged(placeholders.under_an_answer(fields), without_nulls(known))
         else:
             if token not in self.scenario.invokes:
                 self.scenario.gaps.add((Gap.LOOK_UP, token))

@@ -43,6 +43,12 @@ def test_a_given_block_gains_nothing_that_the_guard_would_believe():
     assert set(block.values()) == {""}
 
 
+def test_a_favourable_answer_gains_only_identifiers():
+    token = "aws:route53/getZone:getZone"
+    found = Placeholders(Scenario(), token, "seed").under_an_answer(SDKS.outputs(token))
+    assert {key for key in found if found[key]} == {"arn", "id"}
+
+
 def test_a_policy_that_is_a_mapping_comes_back_as_text_and_keeps_its_secret():
     fields = SDKS.outputs(QUEUE)
     assert as_outputs({"policy": {"a": 1}, "tags": {"b": "c"}}, fields) == {
