@@ -18,6 +18,7 @@ import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from .errors import SetupError, StackFileError
+from .standins.values import at
 
 NAMESPACE = "eks-platform"
 CONFIG_LIMIT = 128 * 1024
@@ -117,12 +118,8 @@ class StackFile:
         return _serialized(root)
 
     def _has(self, path: str | None) -> bool:
-        value: Any = self.config
-        for key in path.split(".") if path else [None]:
-            if not isinstance(value, dict) or key not in value:
-                return False
-            value = value[key]
-        return True
+        absent = object()
+        return path is not None and at(self.config, path, absent) is not absent
 
     def _missing_secrets(self) -> dict[str, str]:
         """Only those that the settings call for: the program generates the others, or has no use for them."""

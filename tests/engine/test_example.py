@@ -16,3 +16,18 @@ def test_the_example_runs_one_component_on_the_users_own_provider(project):
     assert sum(r["type"].endswith(":Deployment") for r in objects) == 5
     assert stack.outputs()["temporal"]["address"].endswith(":7233")
     assert "hunter2" not in str(state)
+
+
+def test_the_example_adds_a_queue_a_role_and_a_chart_to_the_platform(project):
+    stack = project(source=CHECKOUT / "examples" / "orders", stack="demo", pack_folder=CHECKOUT / "policies")
+    up = stack.up(pack=True).succeeded()
+    assert up.violations == []
+    chart = next(each for each in stack.state() if each["type"].endswith(":Release"))
+    assert chart["inputs"]["values"]["queueUrl"] == stack.outputs()["queueUrl"]
+    before = up.one("PodIdentityAssociation"), up.one("NamespacePatch"), up.one("NodeGroup")
+    assert {each.urn for each in before} <= set(chart["dependencies"])
+
+    program = (stack.folder / "__main__.py").read_text()
+    assert program.partition("\n\n")[2] in (CHECKOUT / "docs" / "building-on.md").read_text()
+    stack.write("__main__.py", program.replace("opts=platform.options(role),", ""))
+    stack.preview().refused("must use an explicit provider")

@@ -114,7 +114,8 @@ def report_fields():
     from cli.outcome import Outcome, Resource, Violation
     from cli.report import Report
 
-    step, violation = Resource("a::b::c::d", "c", "d", "create", {}), Violation("rule", "advisory", "", "")
+    step = Resource("stack::project::a:b:C::name", "a:b:C", "name", "create", {})
+    violation = Violation("rule", "advisory", "", "")
     report = Report("dev", outcome=Outcome(0, steps=[step], violations=[violation]))
     for key, items in json.loads(report.as_json()).items():
         yield key

@@ -11,6 +11,7 @@ from components.common.workload import PARTITIONS, Account
 from components.keda import credentials
 from components.settings import SECRET_KEYS
 from policies.rules import keda
+from tests.support.engine import CHECKOUT
 from tests.support.stacks import config_of, minimal, stack_of
 
 
@@ -45,3 +46,9 @@ def test_the_offline_preview_fills_in_the_secrets_that_the_program_needs(config)
     copy = yaml.safe_load(file.offline_copy("salt", lambda values: dict.fromkeys(values, "x"), {}))["config"]
     needed = {key for needs in stack_of(config).settings.needs.values() for key in needs.secrets}
     assert {key for key in SECRET_KEYS if f"eks-platform:{key}" in copy} == needed
+
+
+def test_the_workflow_passes_every_secret():
+    steps = yaml.safe_load((CHECKOUT / ".github/workflows/stack.yml").read_text())["jobs"]["pulumi"]["steps"]
+    names = [name for step in steps for name in step.get("env", {}) if name.startswith("STACK_SECRET_")]
+    assert {name.removeprefix("STACK_SECRET_") for name in names} == set(SECRET_KEYS)
