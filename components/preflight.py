@@ -1,7 +1,7 @@
 """The checks that need AWS or the stack's state."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import pulumi
@@ -11,7 +11,7 @@ from .caller import admin_problems, caller_problems
 from .cluster.preflight import principal_problems, version_problems
 from .common.look_up import Unanswered, ask
 from .common.paths import at
-from .common.problems import NOT_SHOWN, Problem
+from .common.problems import NOT_SHOWN, Problem, certain
 from .guard.change import Run
 from .guard.deployed import Deployed
 from .guard.guard import judge, moved
@@ -20,7 +20,7 @@ from .guard.state import read_state
 from .network.survey import Survey, survey
 from .routes import tailnet_problems
 from .settings import PlatformSettings
-from .stack import Stack, credential_problems, refusal
+from .stack import Stack, credential_problems, refusal, settle
 from .systems import SYSTEMS
 
 
@@ -39,17 +39,17 @@ async def preflight(stack: Stack) -> Clearance:
     deployed = Deployed(await read_state(), list(settings.workloads))
     # Before any call to AWS: the first one records a provider for the new region in the state, even in a
     # run that is then refused, and setting the region back can replace every resource.
-    _refuse(moved(deployed, stack.account), "This change")
+    settle(moved(deployed, stack.account), "This change")
 
     cluster_name = settings.cluster.name_in(pulumi.get_project(), pulumi.get_stack())
     creating = at(deployed.cluster, "name") != cluster_name
     caller, previewing = _caller(), pulumi.runtime.is_dry_run()
     # Alone: with another account's credentials, the look-ups below would fail or mislead.
-    _refuse(caller_problems(settings, caller, previewing=previewing, creating=creating))
+    settle(caller_problems(settings, caller, previewing=previewing, creating=creating))
 
     network = survey(settings.network)
     run = Run(stack, deployed, cluster_name, network.zones, caller, network)
-    _refuse(_look_ups(run, creating))
+    settle(_look_ups(run, creating))
 
     with_objects = dataclasses.replace(run, own_objects=True)
     for doubt in doubts(run):
@@ -61,7 +61,7 @@ async def preflight(stack: Stack) -> Clearance:
             f"eks-platform:acknowledge: {each.key} from {each.old} to {each.new} is unused, as this run "
             "makes no such change. Remove it."
         )
-    _refuse(judge(run)[0], "This change")
+    settle(judge(run)[0], "This change")
 
     def kubernetes() -> None:
         if settings.uses_kubernetes:
@@ -71,23 +71,18 @@ async def preflight(stack: Stack) -> Clearance:
             *credential_problems(stack.other_credentials),
             *admin_problems(settings, caller, previewing=previewing),
         ]
-        _refuse(problems or judge(with_objects)[0], "The program's own Kubernetes objects")
+        settle(problems or judge(with_objects)[0], "The program's own Kubernetes objects")
         for doubt in sorted(set(doubts(with_objects)) - set(doubts(run))):
             pulumi.log.warn(doubt)
 
-    return Clearance(network.zones, kubernetes, lambda: _refuse(_misplaced_controller(run)))
-
-
-def _refuse(problems: Iterable[Problem], source: str = "The stack file") -> None:
-    if found := list(problems):
-        raise refusal(found, source)
+    return Clearance(network.zones, kubernetes, lambda: settle(_misplaced_controller(run)))
 
 
 def _look_ups(run: Run, creating: bool) -> Iterator[Problem]:
     settings, network, deployed = run.settings, run.network, run.deployed
     yield from (problem.under("network") for problem in network.problems)
     if settings.network.vpc_id:
-        yield from settings.conflicts(run.stack.account, network.cidrs)
+        yield from certain(settings.conflicts(run.stack.account, network.cidrs))
         yield from _crowded_zones(settings, network)
     yield from tailnet_problems(settings, network)
     if settings.uses_load_balancers:

@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pulumi.runtime.config
 
-from .common.problems import NOT_SHOWN, Problem, Refusal
+from .common.problems import NOT_SHOWN, Doubt, Problem, Refusal, certain
 from .common.settings import findings, unknown_key
 from .common.workload import Account
 from .leading_zeros import leading_zeros
@@ -33,17 +33,26 @@ class Stack:
     secrets: Mapping[str, str] = field(repr=False)
     other_credentials: tuple[str, ...] = ()
     """The keys that give the AWS provider credentials of its own."""
+    doubts: tuple[Problem, ...] = ()
 
 
 def refusal(problems: Iterable[Problem], source: str = "The stack file") -> Refusal:
-    """A refusal with keys as the stack file spells them."""
+    return Refusal(map(_spelt, problems), source)
 
-    def spelt(problem: Problem) -> Problem:
-        first, *rest = problem.path
-        key = first if ":" in str(first) else f"{NAMESPACE}{first}"
-        return Problem((key, *rest), problem.value, problem.message)
 
-    return Refusal(map(spelt, problems), source)
+def settle(problems: Iterable[Problem], source: str = "The stack file") -> None:
+    """Warns of the doubts, and refuses the rest."""
+    found = list(problems)
+    for text in dict.fromkeys(str(_spelt(each)) for each in found if isinstance(each, Doubt)):
+        pulumi.log.warn(text)
+    if refused := certain(found):
+        raise refusal(refused, source)
+
+
+def _spelt(problem: Problem) -> Problem:
+    """With its key as the stack file spells it."""
+    first, *rest = problem.path
+    return replace(problem, key=(first if ":" in str(first) else f"{NAMESPACE}{first}", *rest))
 
 
 def load_stack() -> Stack:
@@ -52,7 +61,9 @@ def load_stack() -> Stack:
     # Pulumi writes the environment in UTF-8, which Python leaves undecoded in an ASCII locale.
     config = {key: value.encode(errors="surrogateescape").decode() for key, value in config.items()}
     encrypted = {*runtime.get_config_secret_keys_env(), *filter(runtime.is_config_secret, config)}
-    return read_stack(config, encrypted, pulumi.get_project(), Path(f"Pulumi.{pulumi.get_stack()}.yaml"))
+    stack = read_stack(config, encrypted, pulumi.get_project(), Path(f"Pulumi.{pulumi.get_stack()}.yaml"))
+    settle(stack.doubts)
+    return stack
 
 
 def read_stack(
@@ -67,7 +78,7 @@ def read_stack(
         message = f"holds an encrypted value. Secrets are keys of their own: {', '.join(SECRET_KEYS)}."
         raise refusal(Problem((key,), NOT_SHOWN, message) for key in mixed)
 
-    settings, problems = PlatformSettings.inspect(sections)
+    settings, problems = PlatformSettings.examine(sections)
     region = config.get("aws:region", "").strip()
     if re.fullmatch(r"[a-z]+(-[a-z]+)+-\d+", region):
         problems += findings(
@@ -81,11 +92,11 @@ def read_stack(
     problems += findings(lambda: _secret_problems(settings, secrets, encrypted))
     other = tuple(key for key in _OTHER_CREDENTIALS if key in config)
     problems += findings(lambda: credential_problems(other if settings.uses_kubernetes else ()))
-    if problems:
-        raise refusal(problems)
+    if refused := certain(problems):
+        raise refusal(refused)
     # A secret piped in from a file ends in a line break that no server expects.
     secrets = {key: value.rstrip("\r\n") for key, value in secrets.items()}
-    return Stack(settings, Account(settings.account_id, region), secrets, other)
+    return Stack(settings, Account(settings.account_id, region), secrets, other, tuple(problems))
 
 
 def _decoded(text: str) -> object:
@@ -127,6 +138,10 @@ def _secret_problems(
                 yield Problem(
                     key, NOT_SHOWN, f"{name} needs it. Run: pulumi config set --secret {NAMESPACE}{key}"
                 )
+    used = {key for needs in settings.needs.values() for key in needs.secrets}
+    used |= {key.name for each in settings.workloads.values() for key in each.secret_keys if key.generated}
+    for key in sorted(set(secrets) - used):
+        yield Doubt(key, NOT_SHOWN, f"no section uses it. Run: pulumi config rm {NAMESPACE}{key}")
 
 
 def credential_problems(keys: Iterable[str]) -> Iterator[Problem]:

@@ -8,10 +8,12 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ..common.fields import DnsLabel, Text, matching
+from ..common.namespaces import system_namespace_problems
 from ..common.problems import Key, Problem
 from ..common.settings import Settings, rule
 from ..common.workload import Account
 from .principals import objection, principal
+from .rbac_words import group_problems, resource_problems, verb_problems
 
 CLUSTER_ADMIN = "AmazonEKSClusterAdminPolicy"
 READ_ONLY_GROUP = "eks-platform:read-only"
@@ -109,6 +111,7 @@ class _Scoped(Settings):
             yield Problem(
                 "namespaces", [], "is empty. List a namespace, or remove the key for the whole cluster."
             )
+        yield from system_namespace_problems("namespaces", self.salvaged("namespaces") or ())
 
 
 class AccessPolicy(_Scoped):
@@ -238,6 +241,15 @@ class RbacRule(Settings):
     """Such as `get` or `list`."""
     resource_names: tuple[Text, ...] = ()
     """If omitted, every object."""
+
+    @rule
+    def _verbs_are_verbs(self) -> Iterator[Problem]:
+        return verb_problems(self.verbs)
+
+    @rule
+    def _names_what_exists(self) -> Iterator[Problem]:
+        yield from group_problems(self.api_groups)
+        yield from resource_problems(self.resources, self.api_groups)
 
 
 class GroupRole(_Scoped):

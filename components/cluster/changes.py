@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..common.paths import at
-from ..guard.change import IF_IT_FAILED, Change, DeletesData, Impossible, Run, minor
+from ..guard.change import IF_IT_FAILED, Change, DeletesData, Impossible, Run, minor, shorter
 from .access_settings import CLUSTER_ADMIN
 from .principals import identity
 
@@ -121,4 +121,16 @@ def callers_access(run: Run) -> Iterator[Change]:
         )
 
 
-CHECKS = (identity_of_cluster, creator, authentication_mode, kubernetes_version, callers_access)
+def log_retention(run: Run) -> Iterator[Change]:
+    days = at(run.deployed.of("cluster").one("LogGroup"), "retentionInDays")
+    return shorter("cluster.logRetentionDays", days, run.settings.cluster.log_retention_days, "audit logs")
+
+
+CHECKS = (
+    identity_of_cluster,
+    creator,
+    authentication_mode,
+    kubernetes_version,
+    callers_access,
+    log_retention,
+)

@@ -107,6 +107,14 @@ class NodeGroupSettings(Settings):
             )
 
     @rule
+    def _taints_are_distinct(self) -> Iterator[Problem]:
+        pairs = [(taint.key, taint.effect) for taint in self.taints]
+        for index, (key, effect) in enumerate(pairs):
+            if (key, effect) in pairs[:index]:
+                message = f"is there twice with {effect}, and such a node cannot join. Keep one."
+                yield Problem(("taints", index, "key"), key, message)
+
+    @rule
     def _labels_are_ours_to_set(self) -> Iterator[Problem]:
         for key in filter(_RESERVED_LABEL.fullmatch, self.labels):
             yield Problem(("labels", key), self.labels[key], "has a reserved prefix. Use your own, or none.")

@@ -7,8 +7,19 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from ..common.fields import PRIVATE_RANGES, Cidr, DnsLabel, LogRetentionDays, Text, matching, too_wide, within
-from ..common.problems import NOT_SHOWN, Key, Problem
+from ..common.fields import (
+    PRIVATE_RANGES,
+    UNROUTED_RANGES,
+    Cidr,
+    DnsLabel,
+    LogRetentionDays,
+    Text,
+    matching,
+    too_wide,
+    within,
+)
+from ..common.limits import security_group_rules
+from ..common.problems import NOT_SHOWN, Doubt, Key, Problem, nearest
 from ..common.settings import Settings, findings, rule
 from ..common.workload import Account
 from .access_settings import READ_ONLY_GROUP, AccessEntry, AccessPolicy, Group, GroupRole, other_partition
@@ -18,8 +29,7 @@ from .principals import identity, objection
 AuthenticationMode = Literal["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"]
 AddonName = Literal["vpc-cni", "kube-proxy", "eks-pod-identity-agent", "coredns", "aws-ebs-csi-driver"]
 
-# "This network", loopback, link-local, and multicast with what is reserved above it.
-_NEVER_A_CALLER = ("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3")
+_SERVICE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
 _NOT_ROUTED = "is never routed, so no call comes from it. List the address that the endpoint sees."
 
 
@@ -69,9 +79,13 @@ class PrivateAccess(Settings):
             yield Problem("cidrs", self.cidrs, "admits nearly any address. List your own networks.")
 
     @rule
+    def _rules_fit(self) -> Iterator[Problem]:
+        yield from security_group_rules("cidrs", len({*self.cidrs, *self.security_group_ids}))
+
+    @rule
     def _ranges_can_call(self) -> Iterator[Problem]:
         for index, cidr in enumerate(self.cidrs):
-            if within(cidr, *_NEVER_A_CALLER):
+            if within(cidr, *UNROUTED_RANGES):
                 yield Problem(("cidrs", index), cidr, _NOT_ROUTED)
 
 
@@ -223,15 +237,36 @@ class ClusterSettings(Settings):
             if within(cidr, *PRIVATE_RANGES):
                 message = "is private, so the public endpoint never sees it. Move it to privateAccess.cidrs."
                 yield Problem(("publicAccessCidrs", index), cidr, message)
-            elif within(cidr, *_NEVER_A_CALLER):
+            elif within(cidr, *UNROUTED_RANGES):
                 yield Problem(("publicAccessCidrs", index), cidr, _NOT_ROUTED)
 
     @rule
     def _service_range_is_allowed(self) -> Iterator[Problem]:
         prefix = int(self.service_cidr.split("/")[1])
-        if not within(self.service_cidr, *PRIVATE_RANGES) or not 12 <= prefix <= 24:
-            message = "EKS needs a private range of /12 to /24. Write it like 172.20.0.0/16."
+        if not within(self.service_cidr, *_SERVICE_RANGES) or not 12 <= prefix <= 24:
+            allowed = ", ".join(_SERVICE_RANGES)
+            message = f"EKS needs a private range of /12 to /24, in {allowed}. Write it like 172.20.0.0/16."
             yield Problem("serviceCidr", self.service_cidr, message)
+
+    @rule
+    def _kube_proxy_suits_the_version(self) -> Iterator[Problem]:
+        if pin := self.addon_versions.get("kube-proxy"):
+            behind = int(self.version.split(".")[1]) - int(pin.split(".")[1])
+            if not pin.startswith("v1.") or not 0 <= behind <= 3:
+                message = (
+                    f"Kubernetes allows a kube-proxy of {self.version}, or up to three minors older. "
+                    f"Pin a v{self.version} one, or remove the pin."
+                )
+                yield Problem(("addonVersions", "kube-proxy"), pin, message)
+
+    @rule
+    def _groups_are_spelt_alike(self) -> Iterator[Problem]:
+        for index, entry in enumerate(self.access):
+            for place, group in enumerate(entry.kubernetes_groups):
+                meant = None if group in self.groups else nearest(group, self.groups, cutoff=0.75)
+                if meant:
+                    message = f"is not in cluster.groups, and we bind nothing to it. Did you mean {meant}?"
+                    yield Doubt(("access", index, "kubernetesGroups", place), group, message)
 
     @rule
     def _room_for_dns(self) -> Iterator[Problem]:

@@ -84,15 +84,9 @@ def too_wide(cidrs: tuple[str, ...]) -> bool:
     return sum(network.num_addresses for network in ipaddress.collapse_addresses(public)) > 2**24
 
 
-def amount(quantity: str) -> float:
-    """A `Quantity` in bytes or cores."""
-    unit = quantity.lstrip("0123456789.")
-    power = "KMGT".find(unit[:1].upper()) + 1 if unit else 0
-    scale = 0.001 if unit == "m" else (1024 if unit.endswith("i") else 1000) ** power
-    return float(quantity.removesuffix(unit)) * scale
-
-
 PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10")
+# "This network", loopback, link-local, and multicast with what is reserved above it.
+UNROUTED_RANGES = ("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3")
 DNS_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
 
 DnsLabel = Annotated[
@@ -116,13 +110,6 @@ Hostname = Annotated[
 Cidr = Annotated[Text, AfterValidator(_cidr)]
 HttpsUrl = Annotated[Text, AfterValidator(_https_url)]
 Port = Annotated[int, Field(ge=1, le=65535)]
-Quantity = Annotated[
-    Text,
-    BeforeValidator(lambda value: str(value) if isinstance(value, float) else value),
-    matching(r"\d+(\.\d+)?(m|k|[MGT]|[KMGT]i)?", "is not a quantity. Write it like 250m or 512Mi."),
-    # As Kubernetes stores it, or a refresh would show 0.5 against 500m as drift.
-    AfterValidator(lambda text: f"{round(float(text) * 1000)}m" if re.fullmatch(r"\d+\.\d+", text) else text),
-]
 Image = Annotated[
     Text,
     matching(

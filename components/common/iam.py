@@ -1,18 +1,14 @@
-"""IAM documents, and roles for pods."""
+"""IAM roles, for services and for pods."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pulumi
 import pulumi_aws as aws
 
-
-def policy_document(*statements: Mapping[str, Any]) -> str:
-    allowed = [{"Effect": "Allow", **statement} for statement in statements]
-    return json.dumps({"Version": "2012-10-17", "Statement": allowed})
+from .documents import policy_document as policy_document  # Released under this module.
 
 
 def service_trust(service: str, conditions: Mapping[str, str] | None = None, *, tagged: bool = False) -> str:

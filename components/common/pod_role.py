@@ -10,7 +10,8 @@ import pulumi_aws as aws
 
 from .fields import DnsLabel, DottedName, PolicyArn, checked
 from .iam import pod_identity
-from .problems import NOT_SHOWN, Problem, Refusal
+from .limits import attached_policies, inline_policy
+from .problems import NOT_SHOWN, Problem, Refusal, certain
 
 
 class PodRole(pulumi.ComponentResource):
@@ -42,6 +43,9 @@ class PodRole(pulumi.ComponentResource):
             each if isinstance(each, aws.iam.Policy) else checked("policy_arns", each, PolicyArn)
             for each in policy_arns
         ]
+        if problems := certain(attached_policies("policy_arns", len(set(policy_arns)))):
+            raise Refusal(problems)
+        document = pulumi.Output.json_dumps(policy) if isinstance(policy, Mapping) else policy
         super().__init__("eks-platform:iam:PodRole", name, None, opts)
         self.role, self.association = pod_identity(
             name,
@@ -50,7 +54,13 @@ class PodRole(pulumi.ComponentResource):
             namespace=namespace,
             service_account=service_account,
             policy_arns=policy_arns,
-            policy=pulumi.Output.json_dumps(policy) if isinstance(policy, Mapping) else policy,
+            policy=None if document is None else pulumi.Output.from_input(document).apply(_fitting),
         )
         self.arn = self.role.arn
         self.register_outputs({"arn": self.arn})
+
+
+def _fitting(document: str) -> str:
+    if problems := list(inline_policy("policy", document, "Move statements to policy_arns.")):
+        raise Refusal(problems)
+    return document

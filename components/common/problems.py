@@ -1,9 +1,11 @@
 """What is wrong with a stack, and how that is said."""
 
+import difflib
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import pulumi
 
@@ -27,8 +29,8 @@ class Problem:
     def path(self) -> Key:
         return tuple(filter(None, self.key.split("."))) if isinstance(self.key, str) else self.key
 
-    def under(self, *prefix: str | int) -> "Problem":
-        return Problem((*prefix, *self.path), self.value, self.message)
+    def under(self, *prefix: str | int) -> Self:
+        return replace(self, key=(*prefix, *self.path))
 
     def __str__(self) -> str:
         key = "".join(_step(step) for step in self.path).lstrip(".")
@@ -36,6 +38,20 @@ class Problem:
         if shown is None or _SENSITIVE_KEY.search(key):
             return f"{key}: {self.message}".strip()
         return f"{key} = {shown}: {self.message}".strip()
+
+
+class Doubt(Problem):
+    """What is likely to go wrong, or has no effect. It warns, and refuses nothing."""
+
+
+def certain(problems: Iterable[Problem]) -> list[Problem]:
+    return [problem for problem in problems if not isinstance(problem, Doubt)]
+
+
+def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    spellings = {name.lower(): name for name in known}
+    found = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=cutoff)
+    return spellings[found[0]] if found else None
 
 
 class Refusal(pulumi.RunError):

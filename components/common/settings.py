@@ -1,7 +1,6 @@
 """The base of every settings model, and validation that finds all problems in one go."""
 
 import contextlib
-import difflib
 import types
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self, TypeVar, Union, get_args, get_origin
@@ -18,7 +17,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
-from .problems import NOT_SHOWN, Key, Problem, Refusal
+from .problems import NOT_SHOWN, Doubt, Key, Problem, Refusal, certain, nearest
 
 Rule = TypeVar("Rule", bound=Callable[[Any], Iterable[Problem]])
 
@@ -70,6 +69,12 @@ class Settings(BaseModel):
     @classmethod
     def inspect(cls, data: object) -> tuple[Self, list[Problem]]:
         """Like `parse`, but returns the problems. With any, the settings may lack fields."""
+        settings, found = cls.examine(data)
+        return settings, certain(found)
+
+    @classmethod
+    def examine(cls, data: object) -> tuple[Self, list[Problem]]:
+        """Like `inspect`, with the doubts among the problems."""
         problems: list[Problem] = []
         try:
             settings = cls.model_validate(data, context=_FIELDS, by_name=False)
@@ -84,6 +89,11 @@ class Settings(BaseModel):
             return getattr(self, name)
         except _RefusedField:
             return None
+
+    def without_effect(self, names: Iterable[str], reason: str) -> Iterator[Doubt]:
+        """Those of the fields `names` that the stack file sets."""
+        for name in sorted(self.model_fields_set.intersection(names)):
+            yield Doubt(to_camel(name), NOT_SHOWN, f"has no effect {reason}. Remove it.")
 
     def _own_problems(self) -> Iterator[Problem]:
         members = {name: value for base in type(self).__mro__[::-1] for name, value in vars(base).items()}
@@ -132,7 +142,7 @@ class Settings(BaseModel):
         if info.context == _SALVAGE:
             for name in [name for name, value in vars(self).items() if value is _INVALID]:
                 del vars(self)[name]
-        elif info.context != _FIELDS and (problems := list(self._own_problems())):
+        elif info.context != _FIELDS and (problems := certain(self._own_problems())):
             raise Refusal(problems)
         return self
 
@@ -178,10 +188,8 @@ def _field_at(model: type[Settings], path: Key) -> tuple[type[Settings], str | N
 
 def unknown_key(key: str, known: Iterable[str]) -> str:
     known = sorted(known)
-    spellings = {name.lower(): name for name in known}
-    nearest = difflib.get_close_matches(key.lower(), spellings, n=1)
-    if nearest:
-        return f"is not a known key. Did you mean {spellings[nearest[0]]}?"
+    if meant := nearest(key, known):
+        return f"is not a known key. Did you mean {meant}?"
     return f"is not a known key. Remove it, or use one of: {', '.join(known)}."
 
 

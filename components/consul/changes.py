@@ -78,6 +78,22 @@ def servers(run: Run) -> Iterator[Change]:
         yield Impossible("consul.dns.clusterIp", address or "any", wanted, message)
 
 
+def majority(run: Run) -> Iterator[Change]:
+    """The chart stops the surplus servers all at once, and those that stay must still elect a leader."""
+    settings, release = run.settings.consul, run.deployed.of("consul").one(RELEASE)
+    if settings is None or release is None:
+        return
+    old = int(at(release, "values.server.replicas") or 1)
+    if settings.servers < (needed := old // 2 + 1):
+        fix = (
+            f"Deploy {old - 2} first."
+            if old - 2 >= needed
+            else "Set it back. For fewer, restore a snapshot into a new Consul."
+        )
+        message = f"leaves fewer than the {needed} that elect a leader, and none ever returns. {fix}"
+        yield Impossible("consul.servers", str(old), str(settings.servers), message)
+
+
 def credentials(run: Run) -> Iterator[Change]:
     if run.settings.consul is None or run.deployed.of("consul").one(RELEASE) is None:
         return
@@ -124,4 +140,4 @@ def load_balancer(run: Run) -> Iterator[Change]:
         yield Destructive("consul.ui.scheme", old, settings.ui.scheme, message)
 
 
-CHECKS = (removal, servers, credentials, load_balancer)
+CHECKS = (removal, servers, majority, credentials, load_balancer)

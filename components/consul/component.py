@@ -9,6 +9,7 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from ..common.kubernetes import ENFORCE, KubernetesComponent, KubernetesTarget, data_namespace, helm_release
+from ..load_balancer.service import READINESS_GATE
 from ..versions import CONSUL_CHART
 from .credentials import generated_gossip_key, generated_token
 from .hostname import alias_record, issued_certificate
@@ -44,10 +45,9 @@ class Consul(KubernetesComponent):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("eks-platform:consul:Consul", name, target, opts)
+        labels = {ENFORCE: settings.pod_security, **(READINESS_GATE if settings.has_load_balancer else {})}
         # Deleting the namespace deletes the claims, and only a live volume driver then deletes the disks.
-        home = data_namespace(
-            name, NAMESPACE, {ENFORCE: settings.pod_security}, deletion_protection, self.child(*storage)
-        )
+        home = data_namespace(name, NAMESPACE, labels, deletion_protection, self.child(*storage))
 
         key_name, token_name = f"{name}-{GOSSIP_CHILD}", f"{name}-{TOKEN_CHILD}"
         if gossip_key is None:

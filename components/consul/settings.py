@@ -7,9 +7,12 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from ..common.fields import DNS_LABEL, DnsLabel, HelmValues, Quantity, Text, matching
+from ..common.fields import DNS_LABEL, DnsLabel, HelmValues, Text, matching
+from ..common.namespaces import system_namespace_problems
 from ..common.problems import Problem
+from ..common.quantities import Cpu, amount, as_memory
 from ..common.settings import Settings, rule
+from ..common.values import is_on
 from ..common.workload import Needs, SecretKey, Surroundings, Workload
 from . import overrides
 from .agent_config import harmful_options
@@ -18,6 +21,7 @@ from .ui_settings import UiSettings
 
 # The API server takes the first address of the Service range, and EKS gives CoreDNS the tenth.
 _TAKEN_SERVICE_OFFSETS = (0, 1, 10)
+_LARGEST_VOLUME = "64Ti"
 
 
 def is_address(text: str) -> bool:
@@ -78,6 +82,12 @@ class CatalogSyncSettings(Settings):
         if not self.to_consul and not self.to_kubernetes:
             yield Problem("toConsul", False, "leaves nothing to sync. Remove catalogSync.")
 
+    @rule
+    def _namespaces_have_an_effect(self) -> Iterator[Problem]:
+        if not self.to_consul:
+            yield from self.without_effect(["namespaces"], "with toConsul: false")
+        yield from system_namespace_problems("namespaces", self.namespaces)
+
 
 class ConsulSettings(Workload):
     """Consul servers with TLS, ACLs that deny by default, gossip encryption and persistent storage."""
@@ -88,11 +98,13 @@ class ConsulSettings(Workload):
     """1, 3, 5 or 7. Each server needs a node of its own."""
     storage: Annotated[Text, matching(r"[1-9]\d*[GT]i", "is not a volume size. Write it like 10Gi.")] = "10Gi"
     """The size of each server's volume. It cannot be changed later."""
-    cpu: Quantity = "250m"
+    cpu: Cpu = "250m"
     """Each server's CPU request and limit."""
-    memory: Annotated[Text, matching(r"[1-9]\d*[MG]i", "is not a memory size. Write it like 512Mi.")] = (
-        "512Mi"
-    )
+    memory: Annotated[
+        Text,
+        matching(r"[1-9]\d*[MG]i", "is not a memory size. Write it like 512Mi."),
+        AfterValidator(as_memory),
+    ] = "512Mi"
     """Each server's memory request and limit."""
     extra_sans: tuple[Annotated[Text, AfterValidator(_subject_name)], ...] = ()
     """More host names and IPv4 addresses for the servers' certificate. A change restarts the servers."""
@@ -148,6 +160,13 @@ class ConsulSettings(Workload):
                     self.dns.cluster_ip,
                     f"is not a free address of the Service range {services}. Use one like {services[53]}.",
                 )
+
+    @rule
+    def _volumes_can_be_made(self) -> Iterator[Problem]:
+        if amount(self.storage) > amount(_LARGEST_VOLUME) and not is_on(self.values, "server.storageClass"):
+            yield Problem(
+                "storage", self.storage, f"is more than a gp3 volume holds. Use {_LARGEST_VOLUME} or less."
+            )
 
     @rule
     def _dns_stays_off_the_load_balancer(self) -> Iterator[Problem]:

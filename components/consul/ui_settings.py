@@ -6,9 +6,11 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from ..common.fields import PRIVATE_RANGES, Cidr, Hostname, Text, matching, too_wide, within
+from ..common.limits import security_group_rules
 from ..common.problems import NOT_SHOWN, Problem
 from ..common.settings import Settings, rule
 from ..common.workload import Surroundings
+from ..load_balancer.attributes import refusals
 from ..load_balancer.service import AnnotationKey
 from ..network.settings import SubnetId
 from ..tailscale.exposure import TailnetExposure
@@ -176,6 +178,12 @@ class UiSettings(Settings):
                 "names no public range, which an internet-facing load balancer needs. List the addresses "
                 "that your users come from, or set scheme: internal.",
             )
+
+    @rule
+    def _aws_takes_it(self) -> Iterator[Problem]:
+        for name, message in refusals("attributes", self.attributes):
+            yield Problem(("attributes", name), self.attributes[name], message)
+        yield from security_group_rules("sourceRanges", len(self.allowed_ranges))
 
     @rule
     def _can_be_deleted(self) -> Iterator[Problem]:

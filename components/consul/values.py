@@ -70,7 +70,8 @@ def _server(settings: ConsulSettings, storage_class: str, keep_volumes: bool) ->
         "replicas": settings.servers,
         "storage": settings.storage,
         "storageClass": storage_class,
-        "persistentVolumeClaimRetentionPolicy": {"whenDeleted": volumes, "whenScaled": volumes},
+        # A scale-down that goes wrong can be undone only while the claims are there.
+        "persistentVolumeClaimRetentionPolicy": {"whenDeleted": volumes, "whenScaled": "Retain"},
         "resources": {"requests": size, "limits": size},
         # For one server the chart allows no disruption, which would block every node upgrade.
         "disruptionBudget": {"enabled": settings.servers > 1},

@@ -1,6 +1,6 @@
 """What the guard's checks are given, and what they find."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ..network.survey import Survey
@@ -65,3 +65,10 @@ Check = Callable[[Run], Iterable[Change]]
 
 def minor(version: str) -> int:
     return int(version.split(".")[1])
+
+
+def shorter(key: str, deployed_days: float | None, days: int, what: str) -> Iterator[Change]:
+    if deployed_days and days < deployed_days:
+        yield Destructive(
+            key, str(int(deployed_days)), str(days), f"deletes the {what} that are older, for good."
+        )

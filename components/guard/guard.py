@@ -11,10 +11,11 @@ from ..systems import SYSTEMS
 from . import routes
 from .change import Change, Check, DeletesData, Destructive, Run
 from .deployed import Deployed
-from .network import network
+from .network import flow_logs, network
 
 _CHECKS: tuple[Check, ...] = (
     network,
+    flow_logs,
     *cluster.CHECKS,
     *(check for system in SYSTEMS for check in system.checks),
     routes.tailnet,

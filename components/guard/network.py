@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..cluster.changes import NEW_CLUSTER
 from ..common.paths import at
 from ..temporal.changes import deployed_database
-from .change import Change, DeletesData, Destructive, Impossible, Run
+from .change import Change, DeletesData, Destructive, Impossible, Run, shorter
 
 
 def network(run: Run) -> Iterator[Change]:
@@ -48,3 +48,11 @@ def network(run: Run) -> Iterator[Change]:
             yield Impossible(*change, "RDS cannot leave a subnet that it uses. Keep those, and only add.")
         elif before != after:
             yield Destructive(*change, "replaces every node, and works only if the zones stay the same.")
+
+
+def flow_logs(run: Run) -> Iterator[Change]:
+    settings, days = run.settings.network, at(run.deployed.of("network").one("LogGroup"), "retentionInDays")
+    if not settings.vpc_id:
+        yield from shorter(
+            "network.flowLogRetentionDays", days, settings.flow_log_retention_days, "flow logs"
+        )

@@ -3,8 +3,14 @@
 from collections.abc import Iterator
 
 from ..common.paths import at
-from ..guard.change import Change, Impossible, Run
+from ..guard.change import Change, Destructive, Impossible, Run
 from ..guard.deployed import RELEASE
+
+
+def removal(run: Run) -> Iterator[Change]:
+    if run.settings.keda is None and run.deployed.of("keda").one(RELEASE):
+        message = "deletes every team's ScaledObjects, ScaledJobs and TriggerAuthentications."
+        yield Destructive("keda", "installed", "removed", message)
 
 
 def namespaces(run: Run) -> Iterator[Change]:
@@ -24,4 +30,4 @@ def namespaces(run: Run) -> Iterator[Change]:
         yield Impossible("keda.namespaces", served, ",".join(settings.namespaces), message)
 
 
-CHECKS = (namespaces,)
+CHECKS = (removal, namespaces)

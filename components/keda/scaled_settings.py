@@ -95,6 +95,11 @@ class ScaledObjectSettings(Scaled):
     cooldown_period: int | None = Field(None, ge=0, lt=_INT32)
     """Seconds of inactivity before scaling to zero. If omitted, KEDA's 300."""
 
+    @rule
+    def _cooldown_has_an_effect(self) -> Iterator[Problem]:
+        if self.min_replica_count:
+            yield from self.without_effect(["cooldown_period"], "unless minReplicaCount is 0")
+
 
 class Job(Container):
     """The pod that a ScaledJob runs."""

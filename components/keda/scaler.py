@@ -83,9 +83,6 @@ class ExternalScaler(KubernetesComponent):
     def _pod_identity(
         self, name: str, cluster_name: pulumi.Input[str], cluster: Sequence[pulumi.Resource]
     ) -> pulumi.Resource:
-        roles = sorted({client.role_arn for client in self.settings.clients if client.role_arn})
-        # Pod Identity's session tags are transitive, so assuming a further role also tags a session.
-        assume = {"Action": ["sts:AssumeRole", "sts:TagSession"], "Resource": roles}
         role, association = iam.pod_identity(
             name,
             self,
@@ -93,7 +90,7 @@ class ExternalScaler(KubernetesComponent):
             namespace=self.settings.namespace,
             service_account=self.name,
             policy_arns=self.settings.policy_arns,
-            policy=iam.policy_document(assume) if roles else None,
+            policy=self.settings.assume_policy,
             after=cluster,
         )
         self.role_arn = role.arn

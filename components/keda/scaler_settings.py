@@ -7,8 +7,11 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from .. import versions
-from ..common.fields import DnsLabel, DottedName, Image, PolicyArn, Port, Quantity, RoleArn, Text, matching
+from ..common.documents import policy_document
+from ..common.fields import DnsLabel, DottedName, Image, PolicyArn, Port, RoleArn, Text, matching
+from ..common.limits import attached_policies
 from ..common.problems import NOT_SHOWN, Key, Problem
+from ..common.quantities import Cpu, Memory
 from ..common.settings import Settings, rule
 from .credentials import is_credential, text_values
 
@@ -74,9 +77,9 @@ class Container(Settings):
     exist yet is left out until the pod next starts."""
     run_as_user: int = Field(65532, ge=1, lt=2**31)
     """The user and group id of the process."""
-    cpu: Quantity = "50m"
+    cpu: Cpu = "50m"
     """The CPU request."""
-    memory: Quantity = "256Mi"
+    memory: Memory = "256Mi"
     """The memory request and limit."""
 
     @rule
@@ -131,6 +134,22 @@ class ScalerSettings(Container):
 
     def address(self, name: str) -> str:
         return f"{self.host(name)}:{TLS_PORT}"
+
+    @property
+    def assume_policy(self) -> str | None:
+        """Lets the scaler assume its clients' roles, if they have any."""
+        roles = sorted({client.role_arn for client in self.clients if client.role_arn})
+        # Pod Identity's session tags are transitive, so assuming a further role also tags a session.
+        statement = {"Action": ["sts:AssumeRole", "sts:TagSession"], "Resource": roles}
+        return policy_document(statement) if roles else None
+
+    @rule
+    def _policies_fit(self) -> Iterator[Problem]:
+        return attached_policies("policyArns", len(set(self.policy_arns)))
+
+    @rule
+    def _sidecar_image_has_an_effect(self) -> Iterator[Problem]:
+        return self.without_effect(["sidecar_image"] if self.tls == "native" else [], "with tls: native")
 
     @rule
     def _port_is_free(self) -> Iterator[Problem]:

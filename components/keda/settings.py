@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ..common.fields import HelmValues
+from ..common.limits import inline_policy
 from ..common.problems import NOT_SHOWN, Key, Problem
 from ..common.settings import rule
 from ..common.workload import Needs, Surroundings, Workload
@@ -121,6 +122,12 @@ class KedaSettings(Workload):
                     f"has the identity {identity}, which scalers.{trigger.scaler}.clients lists too. "
                     "Remove it there.",
                 )
+
+    @rule
+    def _roles_fit_a_policy(self) -> Iterator[Problem]:
+        for name in self.scalers:
+            policy = self.scaler(name).assume_policy or ""
+            yield from inline_policy(("scalers", name), policy, "Split its triggers' roles over two scalers.")
 
     @rule
     def _values_keep_the_wiring(self) -> Iterator[Problem]:

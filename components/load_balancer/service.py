@@ -1,14 +1,18 @@
 """The Service behind each of our load balancers, and which annotations a user may add to it."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from ..common.fields import DNS_LABEL, Text, matching
+from .attributes import ATTRIBUTES, refusal_of_annotation
 
 CLASS = "service.k8s.aws/nlb"
 _DOMAIN = "service.beta.kubernetes.io/"
 PREFIX = f"{_DOMAIN}aws-load-balancer-"
+READINESS_GATE = {"elbv2.k8s.aws/pod-readiness-gate-inject": "enabled"}
+"""For a namespace. An NLB can take longer to admit a new pod than a rollout takes to end every old one."""
 
 AnnotationKey = Annotated[
     Text,
@@ -77,6 +81,12 @@ class Annotations:
         if (numbers := _HEALTH_CHECK_NUMBERS.get(name)) and value not in map(str, numbers):
             return (
                 f"is not a number that AWS takes. Write one from {numbers[0]} to {numbers[-1]}, with no unit."
+            )
+        if (kind := name.partition(".")[0]) in ATTRIBUTES:
+            return refusal_of_annotation(kind, value)
+        if name == "name" and not re.fullmatch(r"(?!internal-|-)[A-Za-z0-9-]{1,32}(?<!-)", value):
+            return (
+                "is not a name that AWS takes. Use up to 32 letters, digits and inner -, without internal-."
             )
         if name == "inbound-sg-rules-on-private-link-traffic" and value not in ("on", "off"):
             return 'is not a value that the controller takes. Write "on" or "off", in quotes.'

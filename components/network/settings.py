@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..common.fields import Cidr, LogRetentionDays, Text, matching
+from ..common.fields import UNROUTED_RANGES, Cidr, LogRetentionDays, Text, matching, within
 from ..common.problems import Problem
 from ..common.settings import Settings, rule
 
@@ -62,6 +62,11 @@ class NetworkSettings(Settings):
     def _room_for_subnets(self) -> Iterator[Problem]:
         if not 16 <= int(self.cidr.split("/")[1]) <= 22:
             yield Problem("cidr", self.cidr, "is too large for a VPC or too small for pods. Use /16 to /22.")
+
+    @rule
+    def _range_is_allowed(self) -> Iterator[Problem]:
+        if within(self.cidr, *UNROUTED_RANGES):
+            yield Problem("cidr", self.cidr, "is a range that no VPC can have. Use one like 10.0.0.0/16.")
 
     @rule
     def _zones_fit(self) -> Iterator[Problem]:

@@ -18,6 +18,12 @@ def deployed_connectors(run: Run) -> dict[str, list[str]]:
     }
 
 
+def removal(run: Run) -> Iterator[Change]:
+    if run.settings.tailscale is None and run.deployed.of("tailscale").one(RELEASE):
+        message = "takes every device off the tailnet, and deletes those that teams declared too."
+        yield Destructive("tailscale", "installed", "removed", message)
+
+
 def login_server(run: Run) -> Iterator[Change]:
     settings, release = run.settings.tailscale, run.deployed.of("tailscale").one(RELEASE)
     if settings is None or release is None:
@@ -31,4 +37,4 @@ def login_server(run: Run) -> Iterator[Change]:
         yield Destructive("tailscale.loginServer", old, new, message)
 
 
-CHECKS = (login_server,)
+CHECKS = (removal, login_server)

@@ -16,12 +16,13 @@ _NO_EFFECT = """
     manage-backend-security-group-rules ssl-negotiation-policy ssl-ports target-node-labels
     access-log-emit-interval connection-draining-enabled connection-draining-timeout
     connection-idle-timeout"""
+NO_EFFECT = _NO_EFFECT.split()
 # It admits more callers than sourceRanges, of which the policy pack warns.
 _WIDENS = "security-group-prefix-lists"
 
 ANNOTATIONS = Annotations(
     "frontend",
-    allowed=(*_SHAPE_THE_BALANCER.split(), *_NO_EFFECT.split(), _WIDENS),
+    allowed=(*_SHAPE_THE_BALANCER.split(), *NO_EFFECT, _WIDENS),
     choices={
         # These only repeat what holds anyway.
         "disable-nlb-sg": ("false",),

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from ..common.paths import at
-from ..guard.change import IF_IT_FAILED, Change, DeletesData, Destructive, Impossible, Run, minor
+from ..guard.change import IF_IT_FAILED, Change, DeletesData, Destructive, Impossible, Run, minor, shorter
 from ..guard.deployed import Outputs
 from .certificates import authority_prefix
-from .component import SHARDS_ANNOTATION, VERSION_ANNOTATION
+from .component import LOAD_BALANCER_CHILD, SHARDS_ANNOTATION, VERSION_ANNOTATION
+from .jobs import applied_retentions
 
 
 def deployed_database(run: Run) -> Outputs | None:
@@ -108,4 +109,32 @@ def database(run: Run) -> Iterator[Change]:
         yield Impossible("temporal.database.maxStorageGb", str(size), str(settings.max_storage_gb), message)
 
 
-CHECKS = (removal, server, authorities, database)
+def retention(run: Run) -> Iterator[Change]:
+    if (settings := run.settings.temporal) is None:
+        return
+    own, database = run.deployed.of("temporal"), settings.database
+    job = own.one("Job", "namespaces")
+    applied = applied_retentions(at(job, "spec.template.spec.containers")[0]["command"]) if job else {}
+    for name, namespace in settings.namespaces.items():
+        if namespace.retention_hours < (hours := applied.get(name, 0)):
+            old = f"{hours}h" if hours % 24 else f"{hours // 24}d"
+            message = "deletes the history of each workflow that much sooner after it closes."
+            yield Destructive(f"temporal.namespaces.{name}.retention", old, namespace.retention, message)
+    if database.external:
+        return
+    days = at(deployed_database(run), "backupRetentionPeriod")
+    yield from shorter(
+        "temporal.database.backupRetentionDays", days, database.backup_retention_days, "backups"
+    )
+    days = at(own.one("LogGroup"), "retentionInDays")
+    yield from shorter("temporal.database.logRetentionDays", days, database.log_retention_days, "logs")
+
+
+def load_balancer(run: Run) -> Iterator[Change]:
+    settings, service = run.settings.temporal, run.deployed.of("temporal").one("Service", LOAD_BALANCER_CHILD)
+    if settings and service and not settings.needs().load_balancer_controller:
+        message = "deletes the load balancer that clients dial, and its DNS name."
+        yield Destructive("temporal.frontend.loadBalancer", "installed", "removed", message)
+
+
+CHECKS = (removal, server, authorities, database, retention, load_balancer)

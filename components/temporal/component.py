@@ -27,6 +27,7 @@ from .trust import Trust
 
 VERSION_ANNOTATION = "eks-platform/temporal-version"
 SHARDS_ANNOTATION = "eks-platform/history-shards"
+LOAD_BALANCER_CHILD = "frontend-nlb"
 # Pulumi's own ten minutes are too few for a migration, or to roll many pods one by one.
 _TIMEOUTS = pulumi.CustomTimeouts(create="30m", update="30m")
 
@@ -153,7 +154,9 @@ class Temporal(KubernetesComponent):
         if subnet_ids:  # An existing VPC may lack the tags by which the controller finds subnets.
             annotations[f"{PREFIX}subnets"] = pulumi.Output.all(*subnet_ids).apply(",".join)
         annotations |= network.load_balancer_annotations(balancer)
-        service = self._service("frontend-nlb", network.load_balancer_service(balancer), annotations, *after)
+        service = self._service(
+            LOAD_BALANCER_CHILD, network.load_balancer_service(balancer), annotations, *after
+        )
         self.outputs["loadBalancerAddress"] = f"{balancer.hostname}:{FRONTEND.grpc_port}"
         self.outputs["loadBalancerDnsName"] = service.status.apply(_dns_name)
 

@@ -6,8 +6,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from ..common.fields import Quantity, Text
-from ..common.problems import Problem
+from ..common.fields import Text
+from ..common.problems import Doubt, Problem
+from ..common.quantities import MIB, Cpu, Memory, amount
 from ..common.settings import Settings, rule
 
 # A ConfigMap holds 1 MiB; AWS's bundle for all regions has under 200 KiB.
@@ -44,10 +45,17 @@ class Pods(Settings):
 
     replicas: int = Field(default=2, ge=1)
     """The number of pods, spread over zones."""
-    cpu: Quantity = "100m"
+    cpu: Cpu = "100m"
     """Each pod's CPU request."""
-    memory: Quantity = "512Mi"
+    memory: Memory = "512Mi"
     """Each pod's memory request and limit."""
+
+    @rule
+    def _room_to_start(self) -> Iterator[Problem]:
+        if 0 < amount(self.memory) < 64 * MIB:
+            yield Doubt(
+                "memory", self.memory, "is so little that the pod is likely to be killed. Use 256Mi or more."
+            )
 
 
 class Authority(Settings):

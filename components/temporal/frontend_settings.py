@@ -1,5 +1,6 @@
 """What clients and people reach: the public frontend and the Web UI."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -7,16 +8,25 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field
 
 from .. import versions
-from ..common.fields import Cidr, Hostname, HttpsUrl, Image, Quantity, Text, matching, too_wide
-from ..common.problems import NOT_SHOWN, Problem
+from ..common.fields import Cidr, Hostname, HttpsUrl, Image, Text, matching, too_wide
+from ..common.limits import security_group_rules
+from ..common.problems import NOT_SHOWN, Doubt, Problem
+from ..common.quantities import Memory
 from ..common.settings import Settings, rule
-from ..load_balancer.service import AnnotationKey
+from ..load_balancer.service import PREFIX, AnnotationKey
 from ..tailscale.exposure import TailnetExposure
-from .annotations import ANNOTATIONS
+from .annotations import ANNOTATIONS, NO_EFFECT
 from .fields import Authority, CaFile, Pods
 from .roles import FRONTEND
 
 UI_SECRET = "temporalUiClientSecret"
+
+# A Keycloak realm may have any name, and Dex is often served at /auth.
+_ENDPOINT = re.compile(
+    r"((?<!/realms)/(authorize|authorization|userinfo|introspect|logout|jwks|jwks\.json|certs|keys)"
+    r"|(?<!/realms)(?<!/oauth2)/token|/oauth2?(/v[\d.]+)?/auth|/protocol/openid-connect(/.*)?)/?$",
+    re.IGNORECASE,
+)
 
 Filled = Annotated[Text, matching(r".+", "is empty. Give it a value.")]
 
@@ -30,6 +40,13 @@ class Jwt(Settings):
     """The `aud` that a token must have. Temporal never checks the issuer, so only this ties it to us."""
     permissions_claim: Filled = "permissions"
     """The claim that lists `namespace:role` pairs. Entra ID calls it `roles`."""
+
+    @rule
+    def _keys_not_document(self) -> Iterator[Problem]:
+        for index, url in enumerate(self.jwks_urls):
+            if urlsplit(url).path.rstrip("/").endswith("/.well-known/openid-configuration"):
+                fix = "is the discovery document, so no token would be accepted. Write its jwks_uri."
+                yield Problem(("jwksUrls", index), url, fix)
 
 
 class IssuerReference(Settings):
@@ -97,12 +114,15 @@ class FrontendLoadBalancer(Settings):
     def _real_ranges(self) -> Iterator[Problem]:
         if too_wide(self.source_ranges):
             yield Problem("sourceRanges", self.source_ranges, "admits everyone. List your own networks.")
+        yield from security_group_rules("sourceRanges", len(set(self.source_ranges)))
 
     @rule
     def _annotations_only_add(self) -> Iterator[Problem]:
         for key, value in self.annotations.items():
             if message := ANNOTATIONS.refusal(key, value):
                 yield Problem(("annotations", key), value, message)
+            elif key.removeprefix(PREFIX) in NO_EFFECT:
+                yield Doubt(("annotations", key), value, "has no effect on this load balancer. Remove it.")
 
 
 class FrontendSettings(Pods):
@@ -140,6 +160,15 @@ class FrontendSettings(Pods):
         if self.tls.private:  # Another issuer may refuse names that are not public.
             names = [*FRONTEND.dns_names, *names, *([self.tailnet.hostname] if self.tailnet else [])]
         return tuple(dict.fromkeys(names))
+
+    @rule
+    def _keys_have_an_effect(self) -> Iterator[Problem]:
+        if not self.enabled:
+            yield from self.without_effect(
+                type(self).model_fields.keys() - {"enabled"}, "with enabled: false"
+            )
+        elif not (self.tls.private or self.client_certificates):
+            yield from self.without_effect(["ca"], "with your own certificate and no clientCertificates")
 
     @rule
     def _own_certificate_has_a_name(self) -> Iterator[Problem]:
@@ -189,6 +218,15 @@ class Oidc(Settings):
         if found:
             yield Problem("issuerUrl", self.issuer_url, f"is the discovery document. Write {issuer}.")
 
+    @rule
+    def _issuer_not_endpoint(self) -> Iterator[Problem]:
+        url = urlsplit(self.issuer_url)
+        fix = "Write the `issuer` of your provider's /.well-known/openid-configuration."
+        if url.query or url.fragment or _ENDPOINT.search(url.path):
+            yield Problem("issuerUrl", self.issuer_url, f"is an endpoint, and the UI would not start. {fix}")
+        elif url.path.rstrip("/").endswith("/oauth2/token"):  # WSO2's issuers do end so.
+            yield Doubt("issuerUrl", self.issuer_url, f"looks like the token endpoint. {fix}")
+
 
 class UiSettings(Pods):
     """The Web UI. It calls the public frontend with the token of the user who logged in."""
@@ -201,5 +239,5 @@ class UiSettings(Pods):
         versions.TEMPORAL_UI
     )
     """The version of the UI's image."""
-    memory: Quantity = "256Mi"
+    memory: Memory = "256Mi"
     """Each pod's memory request and limit."""

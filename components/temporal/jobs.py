@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from .config import DATABASE_CA, INTERNAL_NAME
@@ -56,6 +57,15 @@ def namespaces_pod(settings: TemporalSettings) -> Pod:
     namespaces = sorted(settings.namespaces.items())
     arguments = [text for name, each in namespaces for text in (name, f"{each.retention_hours}h")]
     return _as_administrator(_script(settings, "namespaces", _APPLY_NAMESPACES, arguments), settings)
+
+
+def applied_retentions(command: Sequence[str]) -> dict[str, int]:
+    """The hours that a `namespaces_pod` with this command gave each namespace."""
+    arguments = command[command.index("namespaces") + 1 :]
+    return {
+        name: int(hours.removesuffix("h"))
+        for name, hours in zip(arguments[::2], arguments[1::2], strict=True)
+    }
 
 
 def admin_pod(settings: TemporalSettings) -> Pod:

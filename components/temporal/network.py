@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ..load_balancer.service import PREFIX, load_balancer_spec
+from ..load_balancer.service import PREFIX, READINESS_GATE, load_balancer_spec
 from .frontend_settings import FrontendLoadBalancer
 from .jobs import ADMIN_COMPONENTS
 from .roles import COMPONENT_LABEL, FRONTEND, INTERNAL_FRONTEND, METRICS_PORT, UI_PORT, labels
@@ -15,8 +15,7 @@ from .settings import TemporalSettings
 def namespace_labels(settings: TemporalSettings) -> dict[str, str]:
     chosen = {"pod-security.kubernetes.io/enforce": "restricted"}
     if settings.needs().load_balancer_controller:
-        # An NLB can take longer to admit a new pod than a rollout takes to end every old one.
-        chosen["elbv2.k8s.aws/pod-readiness-gate-inject"] = "enabled"
+        chosen |= READINESS_GATE
     return chosen
 
 

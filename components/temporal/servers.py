@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 import pulumi
 
-from ..common.fields import amount
+from ..common.quantities import amount
 from .config import CLIENT_CA, CONFIG_DIR, CONFIG_FILE, tls_config
 from .pods import DatabaseAccess, Pod, probes
 from .roles import FRONTEND, METRICS_PORT, WORKER, Role
@@ -53,8 +53,11 @@ def server_pod(
     pod.mount_certificates(tls_config(settings, role))
     pod.connect(database, settings.image("server"))
     if role == FRONTEND:
-        # Keep serving until the Services have stopped sending new connections.
-        pod.container["lifecycle"] = {"preStop": {"sleep": {"seconds": 10}}}
+        # Keep serving until no new connection comes. An NLB sends them for up to two minutes more.
+        seconds = 150 if settings.frontend.load_balancer else 10
+        pod.container["lifecycle"] = {"preStop": {"sleep": {"seconds": seconds}}}
+        if settings.frontend.load_balancer:
+            pod.spec["terminationGracePeriodSeconds"] = seconds + 30
         if client_ca_config_map is not None:
             pod.mount(
                 "client-ca", str(PurePosixPath(CLIENT_CA).parent), configMap={"name": client_ca_config_map}

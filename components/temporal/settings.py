@@ -1,16 +1,19 @@
 """The `temporal` section."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
 from .. import versions
-from ..common.fields import DnsLabel, Quantity, Text, matching
+from ..common.fields import DnsLabel, Text, matching
+from ..common.namespaces import system_namespace_problems
 from ..common.problems import NOT_SHOWN, Problem
+from ..common.quantities import Cpu, Memory
 from ..common.settings import Settings, rule
 from ..common.workload import Needs, SecretKey, Surroundings, Workload
 from .database_settings import PASSWORD_SECRET, DatabaseSettings, bundle_url
+from .dynamic_config import DynamicValue, ignored
 from .fields import Authority, Pods
 from .frontend_settings import UI_SECRET, FrontendSettings, UiSettings
 from .roles import FRONTEND, HISTORY, INTERNAL_FRONTEND, MATCHING, NAMESPACE, WORKER, Role
@@ -47,28 +50,23 @@ class NamespaceSettings(Settings):
         return int(self.retention[:-1]) * (24 if self.retention.endswith("d") else 1)
 
 
-class DynamicValue(Settings):
-    """One value of a dynamic config key."""
-
-    value: Any
-    """The value."""
-    constraints: dict[Text, Any] = Field(default_factory=dict)
-    """Where it applies, such as `{namespace: orders}`. By default, everywhere."""
-
-
 class InternalFrontendSettings(Pods):
     """The frontend for Temporal's own worker and for admin commands: mutual TLS, no token, never exposed."""
 
     enabled: bool = True
     """Run the internal frontend."""
 
+    @rule
+    def _size_has_an_effect(self) -> Iterator[Problem]:
+        return self.without_effect(() if self.enabled else Pods.model_fields, "with enabled: false")
+
 
 class HistorySettings(Pods):
     """The history role, which caches workflow state."""
 
-    cpu: Quantity = "250m"
+    cpu: Cpu = "250m"
     """Each pod's CPU request."""
-    memory: Quantity = "2Gi"
+    memory: Memory = "2Gi"
     """Each pod's memory request and limit."""
 
 
@@ -193,6 +191,14 @@ class TemporalSettings(Workload):
             if key.lower() == MEMBERSHIP_TLS.lower():  # The server ignores case.
                 fix = "is always on, as it puts mutual TLS on the membership ports. Remove it."
                 yield Problem(("dynamicConfig", key), NOT_SHOWN, fix)
+
+    @rule
+    def _dynamic_config_is_used(self) -> Iterator[Problem]:
+        return (doubt.under("dynamicConfig") for doubt in ignored(self.dynamic_config, self.version))
+
+    @rule
+    def _metrics_namespaces_exist(self) -> Iterator[Problem]:
+        return system_namespace_problems("metricsNamespaces", self.metrics_namespaces)
 
     @rule
     def _connections_fit(self) -> Iterator[Problem]:

@@ -69,14 +69,14 @@ def test_another_scheme_is_another_service_in_the_public_subnets():
 def test_extras_reach_the_service():
     annotations = ui_service(
         tags={"Team": "core", "Cost centre": 42},
-        attributes={"access_logs.s3.enabled": True},
+        attributes={"zonal_shift.config.enabled": True},
         annotations={"external-dns.alpha.kubernetes.io/ttl": 30},
         subnetIds=["subnet-c2", "subnet-c1"],
     )["metadata"]["annotations"]
     assert annotations[f"{PREFIX}additional-resource-tags"] == "Cost centre=42,Team=core"
     assert (
         annotations[f"{PREFIX}attributes"]
-        == "access_logs.s3.enabled=true,load_balancing.cross_zone.enabled=true"
+        == "load_balancing.cross_zone.enabled=true,zonal_shift.config.enabled=true"
     )
     assert annotations[f"{PREFIX}subnets"] == "subnet-c1,subnet-c2"
     assert annotations["external-dns.alpha.kubernetes.io/ttl"] == "30"

@@ -316,7 +316,7 @@ def test_cert_managers_pods_get_a_size_unless_the_user_gives_one():
         ("name", "temporal", "accepted"),
         ("subnets", "subnet-0a,subnet-0b", "accepted"),
         ("additional-resource-tags", "Team=platform", "accepted"),
-        ("attributes", "access_logs.s3.enabled=true", "accepted"),
+        ("attributes", "access_logs.s3.enabled=true,access_logs.s3.bucket=logs", "accepted"),
         ("listener-attributes.TCP-7233", "tcp.idle_timeout.seconds=600", "accepted"),
         ("target-group-attributes", "deregistration_delay.timeout_seconds=30", "accepted"),
         ("healthcheck-interval", "10", "accepted"),

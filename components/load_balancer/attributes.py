@@ -1,0 +1,87 @@
+"""The attributes of a Network Load Balancer and its parts, and the values that AWS takes."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from ..common.problems import nearest
+
+
+@dataclass(frozen=True)
+class _Values:
+    words: Collection[str] = ()
+    numbers: range = range(0)
+    pattern: str = "(?!)"
+    called: str = ""
+
+    def takes(self, value: str) -> bool:
+        number = re.fullmatch(r"[0-9]{1,9}", value) and int(value) in self.numbers
+        return value in self.words or bool(number or re.fullmatch(self.pattern, value))
+
+    def __str__(self) -> str:
+        numbers = [f"{self.numbers[0]} to {self.numbers[-1]}"] if self.numbers else []
+        return self.called or " or ".join([*self.words, *numbers])
+
+
+_SWITCH = _Values(("true", "false"))
+_COUNT, _PERCENT = range(1, 3001), range(1, 101)
+_AFFINITIES = ("any_availability_zone", "availability_zone_affinity", "partial_availability_zone_affinity")
+_LOGS, _BUCKET = "access_logs.s3.enabled", "access_logs.s3.bucket"
+
+# By the name of the annotation that carries them.
+ATTRIBUTES: dict[str, dict[str, _Values]] = {
+    "attributes": {
+        _BUCKET: _Values(
+            pattern=r"|[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]", called="a bucket's name, with no s3://"
+        ),
+        _LOGS: _SWITCH,
+        "access_logs.s3.prefix": _Values(pattern=".*"),
+        "deletion_protection.enabled": _SWITCH,
+        "dns_record.client_routing_policy": _Values(_AFFINITIES),
+        "ipv6.deny_all_igw_traffic": _SWITCH,
+        "load_balancing.cross_zone.enabled": _SWITCH,
+        "secondary_ips.auto_assigned.per_subnet": _Values(numbers=range(8)),
+        "zonal_shift.config.enabled": _SWITCH,
+    },
+    "target-group-attributes": {
+        "deregistration_delay.connection_termination.enabled": _SWITCH,
+        "deregistration_delay.timeout_seconds": _Values(numbers=range(3601)),
+        "load_balancing.cross_zone.enabled": _Values(("true", "false", "use_load_balancer_configuration")),
+        "preserve_client_ip.enabled": _SWITCH,
+        "proxy_protocol_v2.enabled": _SWITCH,
+        "stickiness.enabled": _SWITCH,
+        "stickiness.type": _Values(("source_ip",)),
+        "target_group_health.dns_failover.minimum_healthy_targets.count": _Values(("off",), _COUNT),
+        "target_group_health.dns_failover.minimum_healthy_targets.percentage": _Values(("off",), _PERCENT),
+        "target_group_health.unhealthy_state_routing.minimum_healthy_targets.count": _Values((), _COUNT),
+        "target_group_health.unhealthy_state_routing.minimum_healthy_targets.percentage": _Values(
+            ("off",), _PERCENT
+        ),
+        "target_health_state.unhealthy.connection_termination.enabled": _SWITCH,
+        "target_health_state.unhealthy.draining_interval_seconds": _Values(numbers=range(360001)),
+    },
+    "listener-attributes": {"tcp.idle_timeout.seconds": _Values(numbers=range(60, 6001))},
+}
+
+
+def refusals(kind: str, attributes: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Each attribute that AWS would refuse, and why, with the fix."""
+    known = ATTRIBUTES[kind]
+    for name, value in attributes.items():
+        if name not in known:
+            meant = nearest(name, known, cutoff=0.85)
+            fix = f"Did you mean {meant}?" if meant else f"Remove it. These are: {', '.join(known)}."
+            yield name, f"is not one of a Network Load Balancer's {kind.replace('-', ' ')}. {fix}"
+        elif not known[name].takes(value):
+            yield name, f"has a value that AWS refuses. Write {known[name]}."
+    if kind == "attributes" and attributes.get(_LOGS) == "true" and not attributes.get(_BUCKET):
+        yield _LOGS, f"needs a bucket. Add {_BUCKET}."
+
+
+def refusal_of_annotation(kind: str, text: str) -> str | None:
+    pairs = [item.strip().partition("=") for item in text.split(",") if item.strip()]
+    if not all(name and equals for name, equals, _ in pairs):
+        return "is not a list of attributes. Write it like name=value,name=value."
+    return next(
+        (f"{name} {why}" for name, why in refusals(kind, {name: value for name, _, value in pairs})), None
+    )
