@@ -2,7 +2,7 @@ STACK ?= dev
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: preview charts up setup test test-live lint bench docs lock
+.PHONY: preview charts up setup test test-live lint bench docs catalogue lock
 
 preview: setup  ## Plan a stack offline, under the policy pack
 	@$(BIN)/eks-platform preview --stack "$(STACK)"
@@ -13,6 +13,7 @@ charts: setup  ## Download the stack's charts, for the policy pack to render
 up: setup  ## Deploy a stack to AWS, under the policy pack
 	$(if $(filter file,$(origin STACK)),$(error Name the stack: make up STACK=dev))
 	@$(BIN)/eks-platform charts --stack "$(STACK)" || echo "warning: a chart that is missing is judged by its values alone." >&2
+	@$(BIN)/eks-platform recover --stack "$(STACK)"
 	PATH="$$($(BIN)/eks-platform pulumi-path):$$PATH" pulumi up --stack "$(STACK)" --policy-pack policies $(FLAGS)
 
 setup: .venv/runtime-installed
@@ -36,6 +37,9 @@ bench: .venv/dev-installed  ## The speed targets, as ratios from one run
 docs: setup  ## Regenerate the settings reference, the JSON Schema and the rule catalogue
 	$(BIN)/python -m components.reference
 	$(BIN)/python -m policies.catalogue > docs/rules.md
+
+catalogue: setup  ## Renew the tables of instance types and database classes
+	$(BIN)/python -m components.catalogue.renew
 
 LOCK = uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --generate-hashes --no-annotate --no-header
 lock:  ## Pin the dependencies of pyproject.toml; needs uv

@@ -33,6 +33,9 @@ _CONFIGURATION_READS = (
     "route53:ListHostedZones",
     "route53:ListResourceRecordSets",
     "route53:ListTagsForResource",
+    "servicequotas:GetAWSDefaultServiceQuota",
+    "servicequotas:GetServiceQuota",
+    "servicequotas:ListAWSDefaultServiceQuotas",
 )
 
 

@@ -24,6 +24,8 @@ from .errors import SetupError
 from .outcome import Outcome, read_outcome
 from .project import Project
 from .stack_file import StackFile
+from .standins.cloud import Cloud
+from .standins.look_ups import aws_command
 from .standins.scenario import Scenario
 from .standins.sdk import Sdks
 from .standins.server import serving
@@ -55,6 +57,9 @@ class OfflineStack:
         self.real_providers: set[str] = set()
         """Packages to leave to a plugin in `home`."""
         self.extra_environment: dict[str, str] = {}
+        self.cloud = Cloud()
+        self._programs = scratch / "bin"
+        self._programs.mkdir(parents=True)
         self._virtualenv = scratch / "venv"
         (self._virtualenv / "bin").mkdir(parents=True)
         launcher = self._virtualenv / "bin" / "python"
@@ -89,13 +94,22 @@ class OfflineStack:
         variables = {}
         if "--skip-preview" in flags and not checkpoints:  # They cost time in the square of the stack's size.
             variables = {"PULUMI_EXPERIMENTAL": "true", "PULUMI_SKIP_CHECKPOINTS": "true"}
-        scenario.sdks, scenario.folder = self.sdks, self._working_folder
-        with serving(scenario, except_for=self.real_providers) as ports:
-            variables["PULUMI_DEBUG_PROVIDERS"] = ports
-            done = self.command(operation, "--event-log", str(log), *flags, **variables)
+        with self.standing_in(scenario) as environment:
+            done = self.command(operation, "--event-log", str(log), *flags, **(environment | variables))
         states = _planned_states(done.stdout) if planning else self.recorded()
         dependencies = {state["urn"]: state.get("dependencies", []) for state in states}
         return read_outcome(done.returncode, _events(log), dependencies, done.stdout, done.stderr)
+
+    @contextlib.contextmanager
+    def standing_in(self, scenario: Scenario) -> Iterator[dict[str, str]]:
+        """Yields the environment in which Pulumi finds the stand-ins."""
+        self.cloud.recorded = self.recorded()
+        scenario.sdks, scenario.folder, scenario.cloud = self.sdks, self._working_folder, self.cloud
+        program = self._programs / "aws"
+        program.write_text(aws_command(scenario), encoding="utf-8")
+        program.chmod(0o755)
+        with serving(scenario, except_for=self.real_providers) as ports:
+            yield self._environment() | {"PULUMI_DEBUG_PROVIDERS": ports}
 
     def recorded(self) -> list[dict[str, Any]]:
         """The resources in the state."""
@@ -130,7 +144,7 @@ class OfflineStack:
         # The pack runs in another folder.
         inherited |= {name: os.path.abspath(inherited[name]) for name in _FOLDERS if inherited.get(name)}
         return inherited | {
-            "PATH": os.pathsep.join([str(self.pulumi), *os.get_exec_path()]),
+            "PATH": os.pathsep.join([str(self._programs), str(self.pulumi), *os.get_exec_path()]),
             "PULUMI_HOME": str(self.home),
             "PULUMI_BACKEND_URL": f"file://{self.scratch}",
             "PULUMI_CONFIG_PASSPHRASE": _PASSPHRASE,

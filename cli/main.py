@@ -99,6 +99,24 @@ def charts(stack: Stack = "dev") -> None:
 
 
 @app.command()
+def recover(stack: Annotated[str, typer.Option("--stack", "-s", help="The deployed stack.")]) -> None:
+    """Refresh the AWS resources that a failed or killed run left in doubt. Run it before each `pulumi up`.
+
+    It uses your credentials and changes only the state.
+    """
+    from .recover import recover as refresh
+    from .tools import pulumi_folder
+
+    def tell(line: str) -> None:
+        typer.echo(line, err=True)
+
+    try:
+        raise typer.Exit(refresh(stack, pulumi_folder(tell), tell))
+    except (SetupError, OSError) as error:
+        _stop(str(error))
+
+
+@app.command()
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Created if it is missing.")]) -> None:
     """Write a small Pulumi project that uses eks-platform."""
     from .scaffold import UNKNOWN_SOURCE, requirement, write_project

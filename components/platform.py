@@ -1,6 +1,6 @@
 """Builds what a stack file describes, and hands it to the user's code."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pulumi
@@ -8,12 +8,13 @@ import pulumi
 from .cluster.cluster import STORAGE_CLASS, Cluster
 from .common.cert_manager import CertManager
 from .common.component import from_stack_file
+from .common.problems import NOT_SHOWN, Doubt, Problem
 from .common.site import Site
 from .load_balancer.controller import LoadBalancerController
 from .network.network import Network
 from .preflight import Clearance
 from .settings import PLATFORM_NAMESPACES
-from .stack import Stack
+from .stack import Stack, settle
 from .systems import SYSTEMS, Systems
 
 
@@ -54,11 +55,14 @@ class Platform(Systems):
         if settings.workloads:
             with from_stack_file():
                 self._install(self._site(stack))
+        clearance.stop_unless_replaced(*self.cluster.node_groups, *self.cluster.addons.values())
 
     @property
     def outputs(self) -> dict[str, Any]:
         """The stack's outputs, with the grants made so far. Add your own, and return it from `main`."""
         self._outputs["access"] = self.cluster.access
+        # Only now, since the user's code may have given a setting its effect.
+        settle(self._unused_settings())
         return self._outputs
 
     def options(
@@ -93,9 +97,21 @@ class Platform(Systems):
                 cluster_name=self.cluster.cluster_name,
                 vpc_id=self.network.vpc_id,
                 values=self.settings.load_balancer_controller.values,
+                cluster=[self.cluster.control_plane],
                 target=self.cluster.target,
             )
         return self._controller
+
+    def _unused_settings(self) -> Iterator[Problem]:
+        yield from (doubt.under("cluster") for doubt in self.cluster.unused_settings())
+        for key, section, installed in (
+            ("certManager", self.settings.cert_manager, self._cert_manager),
+            ("loadBalancerController", self.settings.load_balancer_controller, self._controller),
+        ):
+            if section.values and installed is None:
+                yield Doubt(
+                    (key, "values"), NOT_SHOWN, "has no effect, as nothing needs that chart. Remove it."
+                )
 
     def _install(self, site: Site) -> None:
         for system in SYSTEMS:

@@ -1,22 +1,26 @@
 """The checks that need AWS or the stack's state."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import pulumi
 import pulumi_aws as aws
 
 from .caller import admin_problems, caller_problems
-from .cluster.preflight import principal_problems, version_problems
+from .capacity.check import capacity_problems
+from .cluster.preflight import cluster_problems
 from .common.look_up import Unanswered, ask
 from .common.paths import at
 from .common.problems import NOT_SHOWN, Problem, certain
 from .guard.change import Run
 from .guard.deployed import Deployed
 from .guard.guard import judge, moved
+from .guard.live import Unfinished, observe
 from .guard.routes import doubts
 from .guard.state import read_state
+from .network.egress import egress_problems
 from .network.survey import Survey, survey
 from .routes import tailnet_problems
 from .settings import PlatformSettings
@@ -31,6 +35,19 @@ class Clearance:
     zones: tuple[str, ...] | None = None
     kubernetes: Callable[[], None] = lambda: None
     load_balancer_controller: Callable[[], None] = lambda: None
+    unfinished: Mapping[str, Unfinished] = dataclasses.field(default_factory=dict)
+
+    def stop_unless_replaced(self, *resources: aws.eks.NodeGroup | aws.eks.Addon) -> None:
+        """The program cannot see `--replace`, so only the resource's new ARN tells that it was given."""
+
+        def check(known: list[Any]) -> None:
+            urn, arn = known
+            if urn in self.unfinished and arn in (None, "", self.unfinished[urn].arn):
+                raise refusal([self.unfinished[urn].problem], "This change")
+
+        if self.unfinished and not pulumi.runtime.is_dry_run():
+            for resource in resources:
+                pulumi.Output.all(resource.urn, resource.arn).apply(check)
 
 
 async def preflight(stack: Stack) -> Clearance:
@@ -48,7 +65,8 @@ async def preflight(stack: Stack) -> Clearance:
     settle(caller_problems(settings, caller, previewing=previewing, creating=creating))
 
     network = survey(settings.network)
-    run = Run(stack, deployed, cluster_name, network.zones, caller, network)
+    live = observe(deployed, stack.account.region)
+    run = Run(stack, live.deployed, cluster_name, network.zones, caller, network)
     settle(_look_ups(run, creating))
 
     with_objects = dataclasses.replace(run, own_objects=True)
@@ -61,7 +79,7 @@ async def preflight(stack: Stack) -> Clearance:
             f"eks-platform:acknowledge: {each.key} from {each.old} to {each.new} is unused, as this run "
             "makes no such change. Remove it."
         )
-    settle(judge(run)[0], "This change")
+    settle([*judge(run)[0], *live.problems], "This change")
 
     def kubernetes() -> None:
         if settings.uses_kubernetes:
@@ -75,7 +93,7 @@ async def preflight(stack: Stack) -> Clearance:
         for doubt in sorted(set(doubts(with_objects)) - set(doubts(run))):
             pulumi.log.warn(doubt)
 
-    return Clearance(network.zones, kubernetes, lambda: settle(_misplaced_controller(run)))
+    return Clearance(network.zones, kubernetes, lambda: settle(_misplaced_controller(run)), live.unfinished)
 
 
 def _look_ups(run: Run, creating: bool) -> Iterator[Problem]:
@@ -84,14 +102,14 @@ def _look_ups(run: Run, creating: bool) -> Iterator[Problem]:
     if settings.network.vpc_id:
         yield from certain(settings.conflicts(run.stack.account, network.cidrs))
         yield from _crowded_zones(settings, network)
+        used = at(deployed.cluster, "vpcConfig.subnetIds") or ()
+        if not network.problems and set(settings.network.private_subnet_ids) - set(used):
+            yield from (problem.under("network") for problem in egress_problems(settings.network))
     yield from tailnet_problems(settings, network)
+    yield from capacity_problems(settings, network)
     if settings.uses_load_balancers:
         yield from _misplaced_controller(run)
-    for problem in (
-        *version_problems(settings.cluster, None if creating else at(deployed.cluster, "version")),
-        *principal_problems(settings.cluster, settings.account_id, [] if creating else deployed.principals),
-    ):
-        yield problem.under("cluster")
+    yield from (problem.under("cluster") for problem in cluster_problems(run, creating))
     for system in SYSTEMS:
         if section := settings.workloads.get(system.key):
             yield from (problem.under(system.key) for problem in system.look_ups(section, run))

@@ -6,12 +6,14 @@ from functools import partial
 from typing import Annotated, get_args
 
 from pydantic import BeforeValidator, Field
+from pydantic.alias_generators import to_camel
 
 from .cluster.settings import ClusterSettings
 from .common.cert_manager_settings import CERT_MANAGER_NAMESPACE, CertManagerSettings
 from .common.fields import Text, matching, overlap
-from .common.problems import NOT_SHOWN, Problem
+from .common.problems import NOT_SHOWN, Doubt, Problem
 from .common.settings import Settings, findings, rule
+from .common.values import unit_problems
 from .common.workload import Account, Needs, Surroundings, Workload
 from .consul.settings import ConsulSettings
 from .keda.settings import KedaSettings
@@ -144,6 +146,24 @@ class PlatformSettings(Settings):
             if 0 < available < (needed := section.needs().nodes):
                 message = f"too few nodes: {name} needs {needed} with no taint. Raise a desiredSize."
                 yield Problem("cluster.nodeGroups", available, message)
+
+    @rule
+    def _values_have_units(self) -> Iterator[Problem]:
+        for name in type(self).model_fields:
+            section = self.salvaged(name)
+            if isinstance(section, Settings) and "values" in type(section).model_fields:
+                yield from (each.under(to_camel(name)) for each in unit_problems(section.salvaged("values")))
+
+    @rule
+    def _tailnet_route_outlasts_a_node(self) -> Iterator[Problem]:
+        if self.tailscale and self.cluster.only_on_the_tailnet:
+            routing = {name: each for name, each in self.tailscale.connectors.items() if each.routes}
+            if sum(each.replicas for each in routing.values()) == 1:
+                message = (
+                    "is the only route to the cluster, so replacing its node cuts off the `up` that does so. "
+                    "Set it to 2, in a run that has another route."
+                )
+                yield Doubt(("tailscale", "connectors", *routing, "replicas"), 1, message)
 
     @rule
     def _exposure_has_an_operator(self) -> Iterator[Problem]:

@@ -107,7 +107,7 @@ class Judge:
                 True
             )
         elif paths and rule.refuses_unknowns:
-            fix = "Give a plain value, or create its source first with `pulumi up --target`."
+            fix = "Give a plain value, or first deploy its source without this resource."
             texts[f"{paths}: not known in preview, and this rule does not wait for `up`. {fix}"] = False
         named = [e for e in self.file.exemptions if e.rule == rule.name and e.names(resource)]
         self._used.update(named)

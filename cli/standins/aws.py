@@ -1,13 +1,14 @@
 """The stand-in for pulumi-aws: identifiers of the right form, and answers from the scenario."""
 
 import base64
-import ipaddress
 import re
 import uuid
+from typing import Any
 
-from .policy_document import policy_document
+from . import look_ups
+from .failures import Failure, PartialFailure
 from .provider import StandIn, Subject
-from .values import UNKNOWN, Properties, at
+from .values import UNKNOWN, Properties, decode, merged
 
 # Types that the provider names when the program does not, and the input that holds the name.
 NAMED = {
@@ -38,6 +39,7 @@ _ID_PREFIXES = {
     "Vpc": "vpc",
     "VpcEndpoint": "vpce",
 }
+_SLOW_TO_FAIL = ("aws:eks/addon:Addon", "aws:eks/nodeGroup:NodeGroup")
 _CERTIFICATE = base64.b64encode(b"offline placeholder").decode()
 
 
@@ -74,21 +76,21 @@ class Aws(StandIn):
         service, inputs, id = module.partition("/")[0], subject.inputs, self.id(subject)
         region, suffix, digits = self.scenario.region, self.scenario.dns_suffix, subject.seed[:32]
         noun = re.sub(r"(?<=.)(?=[A-Z])", "-", kind).lower()
-        outputs: Properties = {"id": id, "arn": self._arn(service, f"{noun}/{id}")}
+        outputs: Properties = {"id": id, "arn": self.scenario.arn(service, f"{noun}/{id}")}
         if key := NAMED.get(subject.type):
             outputs[key] = id
         match service, kind:
             case "iam", "Role" | "Policy":
-                outputs["arn"] = self._arn("iam", f"{noun}{inputs.get('path', '/')}{id}")
+                outputs["arn"] = self.scenario.arn("iam", f"{noun}{inputs.get('path', '/')}{id}")
             case "iam", "OpenIdConnectProvider":
                 host = inputs.get("url", id).removeprefix("https://")
-                outputs["arn"] = self._arn("iam", f"oidc-provider/{host}")
+                outputs["arn"] = self.scenario.arn("iam", f"oidc-provider/{host}")
             case "s3", "Bucket":
                 outputs["arn"] = f"arn:{self.scenario.partition}:s3:::{id}"
             case "kms", "Key":
                 outputs["keyId"] = id
             case "cloudwatch", "LogGroup":
-                outputs["arn"] = self._arn("logs", f"log-group:{id}")
+                outputs["arn"] = self.scenario.arn("logs", f"log-group:{id}")
             case "ec2", "Vpc":
                 outputs["defaultSecurityGroupId"] = f"sg-{digits[:17]}"
                 outputs["defaultRouteTableId"] = f"rtb-{digits[:17]}"
@@ -107,9 +109,9 @@ class Aws(StandIn):
             case "rds", "Instance":
                 address, port = f"{id}.{digits[:12]}.{region}.rds.{suffix}", int(inputs.get("port", 5432))
                 outputs |= {"address": address, "port": port, "endpoint": f"{address}:{port}"}
-                outputs["arn"] = self._arn("rds", f"db:{id}")
+                outputs["arn"] = self.scenario.arn("rds", f"db:{id}")
             case "acm", "Certificate":
-                outputs["arn"] = self._arn("acm", f"certificate/{uuid.UUID(digits)}")
+                outputs["arn"] = self.scenario.arn("acm", f"certificate/{uuid.UUID(digits)}")
                 outputs["domainValidationOptions"] = [
                     {
                         "domainName": domain,
@@ -126,60 +128,16 @@ class Aws(StandIn):
         return outputs
 
     def answer(self, token: str, args: Properties) -> Properties | None:
-        scenario = self.scenario
-        zones = [f"{scenario.region}{letter}" for letter in "abcdef"]
-        vpc_cidr = scenario.invokes.get("aws:ec2/getVpc:getVpc", {}).get("cidrBlock", scenario.vpc_cidr)
-        match token:
-            case "aws:index/getCallerIdentity:getCallerIdentity":
-                arn = scenario.caller_arn or self._arn("sts", "assumed-role/offline/offline")
-                return {"accountId": arn.split(":")[4], "arn": arn, "userId": "OFFLINE", "id": "offline"}
-            case "aws:index/getPartition:getPartition":
-                return {"partition": scenario.partition, "dnsSuffix": scenario.dns_suffix}
-            case "aws:index/getRegion:getRegion":
-                return dict.fromkeys(("id", "name", "region"), scenario.region)
-            case "aws:index/getAvailabilityZones:getAvailabilityZones":
-                return {"names": zones, "zoneIds": [f"offline-az{n + 1}" for n in range(len(zones))]}
-            case "aws:eks/getAddonVersion:getAddonVersion":
-                return {**args, "version": f"v{args['kubernetesVersion']}.0-eksbuild.1"}
-            case "aws:ec2/getVpc:getVpc":
-                return {
-                    "id": args.get("id", scenario.vpc_id),
-                    "cidrBlock": vpc_cidr,
-                    "cidrBlockAssociations": [{"cidrBlock": vpc_cidr, "state": "associated"}],
-                    "enableDnsHostnames": True,
-                    "enableDnsSupport": True,
-                }
-            case "aws:ec2/getSubnet:getSubnet":
-                id = at(args, "id")
-                place = next((ids.index(id) for ids in scenario.subnet_lists if id in ids), 0) % len(zones)
-                return {
-                    "id": id,
-                    "vpcId": scenario.vpc_id,
-                    "availabilityZone": zones[place],
-                    "availabilityZoneId": f"offline-az{place + 1}",
-                    "cidrBlock": str(list(ipaddress.ip_network(vpc_cidr).subnets(3))[place]),
-                    "mapPublicIpOnLaunch": False,
-                    "tags": {"kubernetes.io/role/elb": "1", "kubernetes.io/role/internal-elb": "1"},
-                }
-            case "aws:iam/getPolicyDocument:getPolicyDocument":
-                return policy_document(args)
-            case "aws:iam/getRoles:getRoles":
-                return {"arns": [arn for arn in scenario.principals if ":role/" in arn]}
-            case "aws:iam/getUsers:getUsers":
-                return {"arns": [arn for arn in scenario.principals if ":user/" in arn]}
-            case "aws:rds/getSnapshot:getSnapshot":
-                return {
-                    "engine": "postgres",
-                    "status": "available",
-                    "encrypted": True,
-                    "allocatedStorage": 20,
-                }
-            case "aws:route53/getZone:getZone":
-                return {"zoneId": "Z0OFFLINE", "privateZone": False, **args}
-            case "aws:lb/getHostedZoneId:getHostedZoneId":
-                return {"id": "Z0OFFLINEBALANCERS"}
-        return None
+        return look_ups.answer(self.scenario, token, args)
 
-    def _arn(self, service: str, resource: str) -> str:
-        region = "" if service in ("iam", "sts") else self.scenario.region
-        return f"arn:{self.scenario.partition}:{service}:{region}:{self.scenario.account_id}:{resource}"
+    def failed_to_create(self, request: Any, subject: Subject, echoed: Properties) -> Failure:
+        """The provider has an id once AWS takes the request, and then waits in vain."""
+        if subject.type not in _SLOW_TO_FAIL:
+            return super().failed_to_create(request, subject, echoed)
+        arn = self.scenario.arn("eks", f"failed/{subject.seed[:8]}")
+        self.scenario.cloud.truth[subject.urn] = {"status": "CREATE_FAILED", "arn": arn}
+        return PartialFailure(self.id(subject), echoed, request.properties)
+
+    def failed_to_update(self, request: Any, subject: Subject, echoed: Properties) -> Failure:
+        """The provider records what was asked for."""
+        return PartialFailure(request.id, merged(decode(request.olds), echoed), request.news)

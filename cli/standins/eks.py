@@ -9,8 +9,9 @@ from typing import Any
 from pulumi.runtime.proto import provider_pb2
 
 from .component import Component, constructing, reference
+from .failures import Failure
 from .placeholders import Placeholders
-from .provider import Failure, StandIn
+from .provider import StandIn
 from .values import UNKNOWN, NotModelled, Properties, at, decode, encode, revealed, without_nulls
 
 # The SDK versions inside the real plugin. They give its children default providers of their own.

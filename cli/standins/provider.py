@@ -11,6 +11,7 @@ from pulumi.runtime.proto import plugin_pb2, provider_pb2
 
 from . import replacements
 from .component import constructing, reference
+from .failures import AS_ASKED, Failure
 from .gaps import Gap
 from .placeholders import Placeholders, as_outputs
 from .scenario import Scenario
@@ -32,10 +33,6 @@ from .values import (
 _PLACEHOLDER = {UNMODELLED: True}
 # The engine keeps these among a provider's config.
 _NOT_CONFIG = ("version", "pluginDownloadURL", "__internal")
-
-
-class Failure(Exception):
-    """The failure that a scenario asked for."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +94,12 @@ class StandIn:
         """To a look-up, if it is modelled."""
         return None
 
+    def failed_to_create(self, request: Any, subject: Subject, echoed: Properties) -> Failure:
+        return Failure(AS_ASKED)
+
+    def failed_to_update(self, request: Any, subject: Subject, echoed: Properties) -> Failure:
+        return Failure(AS_ASKED)
+
     def Attach(self, request: Any) -> Empty:
         return Empty()
 
@@ -124,7 +127,7 @@ class StandIn:
     def Invoke(self, request: Any) -> provider_pb2.InvokeResponse:
         token, args = request.tok, without_nulls(revealed(decode(request.args)))
         if self.scenario.failing(token):
-            raise Failure("failed, as the scenario asked")
+            raise Failure(AS_ASKED)
         fields = self.scenario.sdks.outputs(token)
         placeholders = Placeholders(self.scenario, token, _digest(token, args))
         if (known := self.answer(token, args)) is not None:
@@ -181,6 +184,10 @@ class StandIn:
 
     def Create(self, request: Any) -> provider_pb2.CreateResponse:
         subject, echoed = self._accept(request, request.properties)
+        if not request.preview:
+            self.scenario.cloud.truth.pop(request.urn, None)
+            if self.scenario.failing(request.urn):
+                raise self.failed_to_create(request, subject, echoed)
         computed = self._outputs(subject, {}, may_be_unknown=request.preview)
         if request.preview and self.scenario.unknown:
             return provider_pb2.CreateResponse(properties=encode(merged(unknown_like(computed), echoed)))
@@ -188,6 +195,16 @@ class StandIn:
 
     def Update(self, request: Any) -> provider_pb2.UpdateResponse:
         (subject, echoed), olds = self._accept(request, request.news), decode(request.olds)
+        if not request.preview:
+            before = revealed(decode(request.old_inputs))
+            failed = self.scenario.failing(request.urn)
+            failure = self.failed_to_update(request, subject, echoed) if failed else None
+            if failure is None or failure.trailer:
+                self.scenario.cloud.updated(request.urn, before, subject.inputs, failed=failed)
+            if failure:
+                raise failure
+            if before == subject.inputs:  # The engine's way to clear an error.
+                return provider_pb2.UpdateResponse(properties=request.olds)
         computed = self._outputs(subject, revealed(olds))
         if request.preview and self.scenario.unknown:
             moved = [key for key in computed if not isinstance(computed[key], dict)]
@@ -201,7 +218,9 @@ class StandIn:
             self.scenario.gaps.add((Gap.EXISTING, f"{subject.type} {subject.name}"))
             inputs = {} if outputs else _PLACEHOLDER
             outputs = merged(self._outputs(subject, {}), outputs)
-        drift = self.scenario.drift(request.urn)
+        truth = self.scenario.cloud.truth.get(request.urn, {})
+        # AWS never tells a password.
+        drift = {key: truth[key] for key in truth if key != "password"} | self.scenario.drift(request.urn)
         inputs = merged(inputs, {key: value for key, value in drift.items() if key in inputs})
         return provider_pb2.ReadResponse(
             id=request.id, properties=encode(merged(outputs, drift)), inputs=encode(inputs)
@@ -212,8 +231,6 @@ class StandIn:
 
     def _accept(self, request: Any, properties: Any) -> tuple[Subject, Properties]:
         """Also returns the outputs that repeat the inputs."""
-        if not request.preview and self.scenario.failing(request.urn):
-            raise Failure("failed, as the scenario asked")
         inputs = decode(properties)
         subject = Subject(request.urn, revealed(inputs))
         return subject, as_outputs(inputs, self.fields(subject))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .cloud import Cloud
 from .gaps import Gap
 from .sdk import Sdks
 from .values import Properties
@@ -34,6 +35,8 @@ class Scenario:
     vpc_cidr: str = "10.0.0.0/16"
     subnet_lists: list[list[str]] = field(default_factory=list)
     """The subnets of an existing VPC. Those of one list are in different zones."""
+    addon_pins: list[str] = field(default_factory=list)
+    """The versions of add-ons that exist."""
     unknown: bool = False
     """In a preview, answer "unknown" for what only the cloud could tell, as real providers do."""
     failing: Callable[[str], bool] = lambda urn: False
@@ -44,6 +47,9 @@ class Scenario:
     """Laid over the answer to an invoke, by token."""
     outputs: dict[str, Properties] = field(default_factory=dict)
     """Laid over the outputs that the stand-ins make up, by the resource's type."""
+    commands: dict[str, Properties | str] = field(default_factory=dict)
+    """What the AWS CLI prints, by its first words. Text is an error."""
+    cloud: Cloud = field(default_factory=Cloud)
     on_resource: Callable[[str], None] = lambda urn: None
     sdks: Sdks = field(default_factory=lambda: Sdks(sys.path))
     folder: Path = Path()
@@ -61,3 +67,7 @@ class Scenario:
     @property
     def dns_suffix(self) -> str:
         return dict(_PARTITIONS.values())[self.partition]
+
+    def arn(self, service: str, resource: str) -> str:
+        region = "" if service in ("iam", "sts") else self.region
+        return f"arn:{self.partition}:{service}:{region}:{self.account_id}:{resource}"

@@ -11,8 +11,9 @@ from pulumi.runtime.proto import provider_pb2
 
 from .aws import Aws
 from .eks import Eks
+from .failures import Failure
 from .kubernetes import Kubernetes
-from .provider import Failure, Other, StandIn
+from .provider import Other, StandIn
 from .random import Random
 from .scenario import Scenario
 from .values import Invalid, NotModelled
@@ -72,6 +73,7 @@ def _explaining(method: Callable[[Any], Any]) -> Callable[[Any, grpc.ServicerCon
             message = f"{INVALID} {error}."
         except Failure as error:
             message = str(error)
+            context.set_trailing_metadata(error.trailer)
         except grpc.RpcError as error:  # The engine turned down a component's child.
             message = error.details() or "cancelled"
         except (AttributeError, LookupError, TypeError, ValueError):  # Its text may hold an input.

@@ -88,8 +88,7 @@ def kubernetes_version(run: Run) -> Iterator[Change]:
     behind = sorted(name for name, group in nodes.items() if minor(group["version"]) < minor(old))
     if minor(new) < minor(old):
         message = (
-            f'would be a downgrade. Set it to "{old}". If the upgrade failed, or you rolled it back in AWS '
-            "(one minor version, within 7 days), run pulumi refresh first."
+            f'would be a downgrade. Set it to "{old}", or first roll back in AWS (one minor, within 7 days).'
         )
     elif behind:
         message = f'the nodes of {", ".join(behind)} are still older. Deploy "{old}" first.'

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import pulumi
+import pulumi_aws as aws
 import pulumi_kubernetes as k8s
 
 from ..common import iam
 from ..common.fields import DnsLabel, checked
 from ..common.kubernetes import ENFORCE, KubernetesTarget
-from ..common.problems import Problem, Refusal
+from ..common.problems import Doubt, Problem, Refusal, nearest
 from ..common.workload import Account
 from .access import Entries, Grant, Grantee
 from .access_settings import CLUSTER_ADMIN, GroupRole
@@ -24,7 +25,7 @@ from .kubeconfig import kubeconfig
 from .nodes import node_group, node_role
 from .principals import identity
 from .rbac import bind_group
-from .settings import ClusterSettings
+from .settings import AddonName, ClusterSettings
 
 STORAGE_CLASS = "gp3-encrypted"
 
@@ -89,7 +90,7 @@ class Cluster(Granting):
             lambda known: json.dumps(kubeconfig(self.cluster_name, account.region, *known))
         )
 
-        self._addon = functools.partial(addon, name, self, settings=settings, cluster_name=self.name)
+        self.addons: dict[AddonName, aws.eks.Addon] = {}
         daemons = [
             self._addon("vpc-cni", configuration={"enableNetworkPolicy": "true"}),
             self._addon("kube-proxy"),
@@ -188,10 +189,28 @@ class Cluster(Granting):
             ]
         return self._namespaces.get(name, [])
 
+    def unused_settings(self) -> Iterator[Problem]:
+        """What has had no effect so far."""
+        made = [name for name, resources in self._namespaces.items() if resources]
+        for name, level in sorted(self._settings.pod_security.items()):
+            if name not in made:
+                meant = nearest(name, made)
+                fix = f"Did you mean {meant}?" if meant else "Name it in cluster.groups or keda.namespaces."
+                message = f"has no effect, as this stack does not make that namespace. {fix}"
+                yield Doubt(("podSecurity", name), level, message)
+        for addon_name, pin in sorted(self._settings.addon_versions.items()):
+            if addon_name not in self.addons:
+                message = "has no effect, as nothing needs that add-on. Remove it."
+                yield Doubt(("addonVersions", addon_name), pin, message)
+
     @property
     def namespaces(self) -> list[pulumi.Resource]:
         """What makes the application namespaces that were asked for so far."""
         return [resource for made in self._namespaces.values() for resource in made]
+
+    def _addon(self, name: AddonName, **more: Any) -> aws.eks.Addon:
+        self.addons[name] = addon(self._prefix, self, name, self._settings, cluster_name=self.name, **more)
+        return self.addons[name]
 
     def _grant(
         self, principal: Grantee, name: str | None, roles: Mapping[str, GroupRole], **fields: Any

@@ -56,6 +56,12 @@ def control_plane(
     )
 
     def secure(args: pulumi.ResourceTransformArgs) -> pulumi.ResourceTransformResult | None:
+        if args.type_ == "pulumi:providers:kubernetes":
+            # Nothing uses this provider, and its kubeconfig has the AWS_PROFILE of whoever last ran `up`.
+            unwatched = pulumi.ResourceOptions(ignore_changes=["kubeconfig"])
+            return pulumi.ResourceTransformResult(
+                args.props, pulumi.ResourceOptions.merge(args.opts, unwatched)
+            )
         if args.type_ != "aws:eks/cluster:Cluster":
             return None
         access = {

@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from ..catalogue.tables import instances, nearest_name
 from ..common.fields import Text, matching
-from ..common.problems import Problem
+from ..common.problems import Doubt, Problem
 from ..common.settings import Settings, rule
 
 _LABEL_NAME = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
@@ -36,6 +37,15 @@ NodeGroupName = Annotated[
     ),
 ]
 Size = Annotated[int, Field(ge=0, le=450)]
+NodeImage = Literal["standard", "nvidia", "neuron", "bottlerocket", "bottlerocket-nvidia"]
+
+_AMI_TYPES: dict[NodeImage, str] = {
+    "standard": "AL2023_{}_STANDARD",
+    "nvidia": "AL2023_{}_NVIDIA",
+    "neuron": "AL2023_{}_NEURON",
+    "bottlerocket": "BOTTLEROCKET_{}",
+    "bottlerocket-nvidia": "BOTTLEROCKET_{}_NVIDIA",
+}
 
 
 class Taint(Settings):
@@ -54,10 +64,13 @@ def _is_arm(instance_type: str) -> bool:
 
 
 class NodeGroupSettings(Settings):
-    """Amazon Linux 2023 nodes in the private subnets."""
+    """Nodes in the private subnets."""
 
     instance_types: Annotated[tuple[InstanceType, ...], Field(min_length=1, max_length=20)] = ("m6i.large",)
     """All x86, or all Graviton, which selects the Arm image."""
+    image: NodeImage = "standard"
+    """Amazon Linux 2023, plain or with the drivers of an accelerator, or Bottlerocket. A change replaces the
+    group."""
     spot: bool = False
     """Spot capacity. List several instance types with it."""
     desired_size: Size | None = None
@@ -67,15 +80,19 @@ class NodeGroupSettings(Settings):
     max_size: Annotated[int, Field(ge=1, le=450)] | None = None
     """If omitted, the number of nodes."""
     disk_size_gib: Annotated[int, Field(ge=20, le=16384)] = 50
-    """The encrypted root volume."""
+    """The encrypted volume of images and pods."""
     labels: dict[LabelKey, LabelValue] = Field(default_factory=dict)
     """Kubernetes labels."""
     taints: Annotated[tuple[Taint, ...], Field(max_length=50)] = ()
-    """The platform's own pods tolerate none."""
+    """The platform's own pods tolerate none, unless a chart's `values` say so."""
 
     @property
     def is_arm(self) -> bool:
         return _is_arm(self.instance_types[0])
+
+    @property
+    def ami_type(self) -> str:
+        return _AMI_TYPES[self.image].format("ARM_64" if self.is_arm else "x86_64")
 
     @property
     def sizes(self) -> tuple[int, int, int]:
@@ -105,6 +122,44 @@ class NodeGroupSettings(Settings):
             yield Problem(
                 "instanceTypes", self.instance_types, "mixes Arm and x86. Use a node group for each."
             )
+
+    @rule
+    def _types_are_known(self) -> Iterator[Problem]:
+        for index, name in enumerate(self.instance_types):
+            key = ("instanceTypes", index)
+            if name in self.instance_types[:index]:
+                yield Doubt(key, name, "is there twice. Keep one.")
+            elif name not in instances():
+                meant = nearest_name(name, instances())
+                fix = (
+                    f"Did you mean {meant}?" if meant else "Check it with `aws ec2 describe-instance-types`."
+                )
+                yield Doubt(key, name, f"is not in our table, so what fits on it is not worked out. {fix}")
+
+    @rule
+    def _image_suits_the_types(self) -> Iterator[Problem]:
+        drivers = self.image.removeprefix("bottlerocket").lstrip("-").removeprefix("standard")
+        if self.is_arm and drivers == "neuron":
+            yield Problem(
+                "image", self.image, "does not exist for Arm. Use inf or trn instances, or remove it."
+            )
+            return
+        for index, name in enumerate(self.instance_types):
+            needed = instances()[name].accelerator if name in instances() else drivers
+            if needed and needed != drivers:
+                image = (
+                    f"bottlerocket-{needed}" if (self.image, needed) == ("bottlerocket", "nvidia") else needed
+                )
+                message = (
+                    f"has an accelerator that the {self.image} image has no driver for. Set image: {image}, "
+                    "which replaces a running group."
+                )
+                yield Doubt(("instanceTypes", index), name, message)
+            elif drivers and not needed:
+                message = (
+                    f"has no accelerator for the {self.image} image. Use a type with one, or remove image."
+                )
+                yield Doubt(("instanceTypes", index), name, message)
 
     @rule
     def _taints_are_distinct(self) -> Iterator[Problem]:

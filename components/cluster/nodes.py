@@ -34,6 +34,10 @@ def node_group(
     subnet_ids: Sequence[pulumi.Input[str]],
     after: Sequence[pulumi.Resource],
 ) -> aws.eks.NodeGroup:
+    disks: dict[str, int | None] = {"/dev/xvda": settings.disk_size_gib}
+    if settings.image.startswith("bottlerocket"):
+        # Its first volume holds only the system, and keeps the size that the image gives it.
+        disks = {"/dev/xvda": None, "/dev/xvdb": settings.disk_size_gib}
     template = aws.ec2.LaunchTemplate(
         name,
         metadata_options={
@@ -44,14 +48,15 @@ def node_group(
         # The AWS-managed key: a key of our own would have to name a role that new accounts lack.
         block_device_mappings=[
             {
-                "device_name": "/dev/xvda",
+                "device_name": device,
                 "ebs": {
                     "volume_type": "gp3",
-                    "volume_size": settings.disk_size_gib,
+                    "volume_size": size,
                     "encrypted": "true",
                     "delete_on_termination": "true",
                 },
             }
+            for device, size in disks.items()
         ],
         opts=pulumi.ResourceOptions(parent=parent),
     )
@@ -63,14 +68,21 @@ def node_group(
         version=version,
         node_role_arn=role.arn,
         subnet_ids=subnet_ids,
-        ami_type="AL2023_ARM_64_STANDARD" if settings.is_arm else "AL2023_x86_64_STANDARD",
+        ami_type=settings.ami_type,
         instance_types=settings.instance_types,
         capacity_type="SPOT" if settings.spot else "ON_DEMAND",
         launch_template={"id": template.id, "version": template.latest_version.apply(lambda n: str(int(n)))},
         scaling_config={"min_size": least, "desired_size": desired, "max_size": most},
-        update_config={"max_unavailable": 1},
+        # EKS may report the strategy or not, so it is sent at creation and never compared.
+        update_config={"max_unavailable": 1, "update_strategy": "DEFAULT"},
         labels=settings.labels or None,
         taints=[{"key": t.key, "value": t.value, "effect": _EFFECTS[t.effect]} for t in settings.taints]
         or None,
-        opts=pulumi.ResourceOptions(parent=parent, depends_on=after),
+        opts=pulumi.ResourceOptions(
+            parent=parent,
+            depends_on=after,
+            ignore_changes=["updateConfig.updateStrategy"],
+            # The provider's hour is too short: EKS drains one node at a time, for up to 15 minutes.
+            custom_timeouts=pulumi.CustomTimeouts(update=f"{60 + 20 * most}m", delete=f"{60 + 20 * most}m"),
+        ),
     )

@@ -6,10 +6,84 @@ from collections.abc import Collection, Iterator
 import pulumi
 import pulumi_aws as aws
 
-from ..common.look_up import Unanswered, ask
+from ..common.look_up import Unanswered, ask, ask_cli
+from ..common.paths import at
 from ..common.problems import Problem
+from ..guard.change import Run
+from .node_preflight import offering_problems, quota_problems
 from .principals import identity
 from .settings import ClusterSettings
+
+
+def cluster_problems(run: Run, creating: bool) -> Iterator[Problem]:
+    """Only of what this run would create or change: an answer about the rest must not block a repair."""
+    settings, own = run.settings.cluster, run.deployed.of("cluster")
+    running = None if creating else at(run.deployed.cluster, "version")
+    yield from version_problems(settings, running)
+    yield from principal_problems(
+        settings, run.settings.account_id, [] if creating else run.deployed.principals
+    )
+    if creating:
+        yield from _name_problems(run.cluster_name, at(own.one("LogGroup"), "name"))
+    for addon, pin in sorted(settings.addon_versions.items()):
+        if settings.version != running or pin != at(own.one("Addon", addon), "addonVersion"):
+            yield from _pin_problems(addon, pin, settings.version, run.stack.account.region)
+
+    new, replaced, grown = {}, set(), False
+    for name, group in settings.node_groups.items():
+        was = None if creating else own.one("NodeGroup", name)
+        kind = list(group.instance_types), "SPOT" if group.spot else "ON_DEMAND", group.ami_type
+        if was is None or kind != (was.get("instanceTypes"), was.get("capacityType"), was.get("amiType")):
+            new[name] = group
+        if was is not None and (name in new or was.get("version") != settings.version):
+            replaced.add(name)
+        grown |= group.sizes[1] > (at(was, "scalingConfig.desiredSize") or 0)
+    yield from offering_problems(new, run.zones)
+    if new or replaced or grown:
+        yield from quota_problems(settings.node_groups, len(run.zones), replaced)
+
+
+def _name_problems(name: str, own_log_group: str | None) -> Iterator[Problem]:
+    clusters = ask(aws.eks.get_clusters)
+    if isinstance(clusters, Unanswered):
+        yield clusters.warning("name", "whether this name is taken", "eks:ListClusters")
+    elif name in (clusters.names or ()):
+        yield Problem(
+            "name", name, "is taken by a cluster that this stack does not hold. Choose another name."
+        )
+        return
+    if (log_group := f"/aws/eks/{name}/cluster") == own_log_group:
+        return
+    groups = ask(aws.cloudwatch.get_log_groups, log_group_name_prefix=log_group)
+    if isinstance(groups, Unanswered):
+        yield groups.warning("name", f"whether {log_group} exists", "logs:DescribeLogGroups")
+    elif log_group in (groups.log_group_names or ()):
+        message = (
+            "has a log group already, as EKS can leave behind after a destroy. Choose another name, or save "
+            f"what you need of it and run: aws logs delete-log-group --log-group-name {log_group}"
+        )
+        yield Problem("name", name, message)
+
+
+def _pin_problems(addon: str, pin: str, kubernetes: str, region: str) -> Iterator[Problem]:
+    key = ("addonVersions", addon)
+    found = ask_cli(
+        "eks",
+        "describe-addon-versions",
+        "--addon-name",
+        addon,
+        "--kubernetes-version",
+        kubernetes,
+        region=region,
+    )
+    if isinstance(found, Unanswered):
+        yield found.warning(key, "whether this version exists", "eks:DescribeAddonVersions")
+        return
+    versions = [each["addonVersion"] for listed in found["addons"] for each in listed["addonVersions"]]
+    if pin not in versions:
+        near = difflib.get_close_matches(pin, versions, n=3, cutoff=0)
+        fix = f"Use one like {', '.join(near)}, or remove the pin." if near else "Remove the pin."
+        yield Problem(key, pin, f"is not a version that EKS offers for Kubernetes {kubernetes}. {fix}")
 
 
 def version_problems(settings: ClusterSettings, running: str | None) -> Iterator[Problem]:

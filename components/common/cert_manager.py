@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pulumi
 
+from ..capacity.charts import ChartPods
+from ..capacity.demand import Demand
 from ..versions import CERT_MANAGER_CHART
 from .cert_manager_settings import CERT_MANAGER_NAMESPACE
 from .kubernetes import KubernetesComponent, KubernetesTarget, helm_release, merged, namespace
+from .paths import at
+from .problems import Problem
 from .values import is_on
 
 
@@ -28,6 +32,19 @@ def chart_values(values: Mapping[str, Any]) -> dict[str, Any]:
             size = {"resources": {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": {"memory": limit}}}
             ours |= {program: size} if program else size
     return merged(ours, values)
+
+
+def pods(values: Mapping[str, Any]) -> Iterator[Demand | Problem]:
+    final = chart_values(values)
+    for name, prefix, replicas in (
+        ("cert-manager", "", "replicaCount"),
+        ("cert-manager's webhook", "webhook", "webhook.replicaCount"),
+        ("cert-manager's injector", "cainjector", "cainjector.replicaCount"),
+        ("cert-manager's start-up check", "startupapicheck", 0),
+    ):
+        if at(final, f"{prefix}.enabled") is not False:
+            resources = f"{prefix}.resources".lstrip(".")
+            yield from ChartPods(name, [prefix, "global"], resources, replicas).demands(final)
 
 
 class CertManager(KubernetesComponent):

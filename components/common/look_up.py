@@ -1,9 +1,13 @@
 """A question to AWS that may fail, as a value that a refusal can quote."""
 
+import json
 import re
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from .problems import NOT_SHOWN, Doubt, Key
 
 Answer = TypeVar("Answer")
 
@@ -14,6 +18,11 @@ _WRAPPING = re.compile(r"invoke of \S+ failed: |invocation of \S+ returned an er
 class Unanswered:
     reason: str
 
+    def warning(self, key: str | Key, about: str, permission: str) -> Doubt:
+        """For a question that a deployment can do without."""
+        message = f"AWS did not say {about}. Allow the caller {permission}. ({self.reason})"
+        return Doubt(key, NOT_SHOWN, message)
+
 
 def ask(function: Callable[..., Answer], **arguments: object) -> Answer | Unanswered:
     try:
@@ -23,3 +32,15 @@ def ask(function: Callable[..., Answer], **arguments: object) -> Answer | Unansw
         if type(error) is not Exception:
             raise
         return Unanswered(" ".join(_WRAPPING.sub("", str(error)).split()))
+
+
+def ask_cli(*arguments: str, region: str) -> Any | Unanswered:
+    """For what the provider has no look-up for. A deployment needs the AWS CLI anyway, for its tokens."""
+    command = ["aws", *arguments, "--region", region, "--output", "json"]
+    try:
+        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=60)
+        if done.returncode:
+            return Unanswered(" ".join(done.stderr.decode(errors="replace").split()))
+        return json.loads(done.stdout)
+    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+        return Unanswered(f"the AWS CLI did not answer: {type(error).__name__}")

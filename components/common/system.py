@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 import pulumi
 
+from ..capacity.demand import Demand
 from ..guard.change import Check, Run
 from .problems import Problem
 from .site import Site
@@ -36,3 +37,5 @@ class System(Generic[Section]):
     """Questions to AWS, before any resource. Keys are relative to the section."""
     checks: Sequence[Check] = ()
     """Of the change from the deployed state. They run when the section is absent too."""
+    pods: Callable[[Section], Iterable[Demand | Problem]] = lambda settings: ()
+    """What it runs, for the capacity check. Keys are relative to the section."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from .paths import at
 from .problems import NOT_SHOWN, Key, Problem
+from .quantities import as_cpu, as_memory
 
 UNSET = NOT_SHOWN
 RENAMES = "renames what selectors and outputs refer to. Remove it."
@@ -130,3 +131,15 @@ def stays_text(values: Values, quoted: str) -> Iterator[Problem]:
 def is_template(text: str) -> bool:
     """The release's own name or namespace does not count."""
     return "{{" in _RELEASE_FIELD.sub("", text)
+
+
+def unit_problems(values: Values | None) -> Iterator[Problem]:
+    """Of any container's requests and limits, wherever a chart keeps them."""
+    readers = {"cpu": as_cpu, "memory": as_memory}
+    for path, value in entries(values, ("values",)):
+        read = readers.get(str(path[-1]))
+        if read and path[-2] in ("requests", "limits") and value is not None and "{{" not in str(value):
+            try:
+                read(str(value))
+            except ValueError as error:
+                yield Problem(path, value, str(error))

@@ -1,11 +1,18 @@
 """Consul as a part of the platform."""
 
+from collections.abc import Iterator
+
+from ..common.paths import at
+from ..common.problems import Problem
 from ..common.site import Site
 from ..common.system import Installed, System
+from ..guard.change import Run
+from ..load_balancer.service import PREFIX
+from .capacity import pods
 from .changes import CHECKS
 from .component import Consul
 from .names import BOOTSTRAP_TOKEN, GOSSIP_SECRET, NAMESPACE, TOKEN_SECRET
-from .preflight import preflight
+from .preflight import certificate_problems, preflight
 from .settings import ConsulSettings
 
 
@@ -41,4 +48,13 @@ def _read_secret(name: str, key: str) -> str:
     return f"kubectl -n {NAMESPACE} get secret {name} -o jsonpath='{{.data.{key}}}' | base64 -d"
 
 
-SYSTEM = System("consul", install, lambda settings, run: preflight(settings, run.stack.secrets), CHECKS)
+def look_ups(settings: ConsulSettings, run: Run) -> Iterator[Problem]:
+    yield from preflight(settings, run.stack.secrets)
+    services = run.deployed.of("consul").all("Service").values()
+    in_use = [(at(each, "metadata.annotations") or {}).get(f"{PREFIX}ssl-cert") for each in services]
+    arn = settings.ui.certificate_arn if settings.ui else None
+    if arn and arn not in in_use:
+        yield from certificate_problems(arn, run.stack.account.region)
+
+
+SYSTEM = System("consul", install, look_ups, CHECKS, pods=pods)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import pulumi_aws as aws
 
-from ..common.look_up import Unanswered, ask
+from ..common.look_up import Unanswered, ask, ask_cli
 from ..common.problems import NOT_SHOWN, Problem
 from .names import GOSSIP_SECRET, TOKEN_SECRET
 from .settings import ConsulSettings
@@ -33,6 +33,22 @@ def preflight(settings: ConsulSettings, secrets: Mapping[str, str]) -> Iterator[
             )
     if settings.ui and settings.ui.hostname and settings.ui.hosted_zone_id:
         yield from _zone_problems(settings.ui.hostname, settings.ui.hosted_zone_id)
+
+
+def certificate_problems(arn: str, region: str) -> Iterator[Problem]:
+    found = ask_cli("acm", "describe-certificate", "--certificate-arn", arn, region=region)
+    if not isinstance(found, Unanswered):
+        if (status := found["Certificate"]["Status"]) != "ISSUED":
+            fix = (
+                "Add its validation record, and wait." if status == "PENDING_VALIDATION" else "Name another."
+            )
+            yield Problem(
+                "ui.certificateArn", arn, f"is {status}, and the load balancer needs it ISSUED. {fix}"
+            )
+    elif "ResourceNotFoundException" in found.reason:
+        yield Problem("ui.certificateArn", arn, "does not exist. Name one from `aws acm list-certificates`.")
+    else:
+        yield found.warning("ui.certificateArn", "whether it is issued", "acm:DescribeCertificate")
 
 
 def _zone_problems(hostname: str, zone_id: str) -> Iterator[Problem]:

@@ -12,7 +12,7 @@ from ..common.namespaces import system_namespace_problems
 from ..common.problems import Problem
 from ..common.quantities import Cpu, amount, as_memory
 from ..common.settings import Settings, rule
-from ..common.values import is_on
+from ..common.values import UNSET, is_on, stated_at
 from ..common.workload import Needs, SecretKey, Surroundings, Workload
 from . import overrides
 from .agent_config import harmful_options
@@ -137,9 +137,13 @@ class ConsulSettings(Workload):
 
     def _needs(self) -> Needs:
         tailnet = self.ui.tailnet if self.ui else None
+        # Where the values move the servers, only the capacity check can count their nodes.
+        moved = any(
+            stated_at(self.values, f"server.{key}") is not UNSET for key in ("tolerations", "affinity")
+        )
         return Needs(
             storage=True,
-            nodes=self.servers,
+            nodes=1 if moved else self.servers,
             load_balancer_controller=self.has_load_balancer,
             public_subnets=bool(self.ui and self.ui.scheme == "internet-facing" and not self.ui.subnet_ids),
             tailnet=tailnet is not None,

@@ -9,7 +9,7 @@ from ..stack import Stack
 from .deployed import Deployed
 
 # After an update that failed, the AWS provider records the value that was asked for.
-IF_IT_FAILED = "If that change failed, run pulumi refresh first."
+IF_IT_FAILED = "If that change failed, run `eks-platform recover` first."
 
 
 @dataclass(frozen=True)

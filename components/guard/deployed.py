@@ -23,6 +23,7 @@ class _Resource(NamedTuple):
     """Those of its parents, outermost first, then its own."""
     name: str
     outputs: Outputs
+    urn: str
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,8 @@ class Deployed:
 
     @cached_property
     def _resources(self) -> list[_Resource]:
-        urns = ((urn.split("::", 3), outputs) for urn, outputs in self.outputs.items())
-        return [_Resource(types.split("$"), name, outputs) for (_, _, types, name), outputs in urns]
+        urns = ((urn, urn.split("::", 3), outputs) for urn, outputs in self.outputs.items())
+        return [_Resource(types.split("$"), name, outputs, urn) for urn, (*_, types, name), outputs in urns]
 
     @cached_property
     def cluster(self) -> Outputs | None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from ..common.site import Site
 from ..common.system import Installed, System
+from .capacity import pods
 from .changes import CHECKS
 from .component import Keda
 from .scaled import ScaledWorkload
@@ -40,4 +41,4 @@ def _summary(scaler: ExternalScaler) -> dict[str, Any]:
     }
 
 
-SYSTEM = System("keda", install, checks=CHECKS)
+SYSTEM = System("keda", install, checks=CHECKS, pods=pods)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pulumi
 
+from ..capacity.charts import ChartPods
+from ..capacity.demand import Demand
 from ..common.iam import pod_identity
 from ..common.kubernetes import (
     KubernetesComponent,
@@ -17,6 +19,7 @@ from ..common.kubernetes import (
     restricted_container,
     restricted_pod,
 )
+from ..common.problems import Problem
 from ..common.values import default_budget
 from ..common.workload import Account
 from ..versions import LOAD_BALANCER_CONTROLLER_CHART
@@ -53,6 +56,11 @@ def chart_values(cluster_name: str, region: str, vpc_id: pulumi.Input[str]) -> d
     }
 
 
+def pods(values: Mapping[str, Any]) -> Iterator[Demand | Problem]:
+    chart = ChartPods("the load balancer controller", [""], "resources", "replicaCount", default_replicas=2)
+    return chart.demands(merged(chart_values("", "", ""), values))
+
+
 def _service_account(values: Mapping[str, Any]) -> str:
     """Read from the merged values, so that a renamed ServiceAccount keeps its credentials."""
     match values:
@@ -64,7 +72,9 @@ def _service_account(values: Mapping[str, Any]) -> str:
 class LoadBalancerController(KubernetesComponent):
     """Make each Service that it serves depend on it, so that `destroy` can still delete the load balancer.
 
-    `target.ready` must hold the cluster and its Pod Identity agent.
+    `target.ready` must hold the cluster and its Pod Identity agent. With the control plane as `cluster`, the
+    role is associated while the nodes start: a pod that is admitted within seconds of that has no
+    credentials.
     """
 
     def __init__(
@@ -76,6 +86,7 @@ class LoadBalancerController(KubernetesComponent):
         vpc_id: pulumi.Input[str],
         values: Mapping[str, Any],
         target: KubernetesTarget | None = None,
+        cluster: Sequence[pulumi.Resource] | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("eks-platform:load-balancer:Controller", name, target, opts)
@@ -88,7 +99,7 @@ class LoadBalancerController(KubernetesComponent):
             namespace=NAMESPACE,
             service_account=_service_account(final_values),
             policy=controller_policy(account.partition),
-            after=self.target.ready,
+            after=self.target.ready if cluster is None else cluster,
         )
         home = namespace(name, NAMESPACE, "restricted", self.child())
         self.release = helm_release(

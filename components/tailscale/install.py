@@ -6,6 +6,7 @@ import pulumi
 
 from ..common.site import Site
 from ..common.system import Installed, System
+from .capacity import pods
 from .changes import CHECKS
 from .component import Tailscale
 from .settings import CLIENT_ID, CLIENT_SECRET, TailscaleSettings
@@ -27,4 +28,4 @@ def install(settings: TailscaleSettings, site: Site) -> Installed:
     return Installed(tailscale, tailscale.outputs, dataclasses.replace(site, tailscale=tailscale.ready))
 
 
-SYSTEM = System("tailscale", install, checks=CHECKS)
+SYSTEM = System("tailscale", install, checks=CHECKS, pods=pods)

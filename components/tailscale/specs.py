@@ -6,6 +6,9 @@ from ..common.workload import Account
 from .settings import TailscaleSettings
 from .values import IMAGE_TAG, PROXY_CLASS, log_upload_env
 
+# Upstream requests 1 MiB, which makes a proxy the first pod to be evicted.
+PROXY_SIZE = ("50m", "64Mi")
+
 
 def proxy_class_spec(settings: TailscaleSettings) -> dict[str, Any]:
     # A kube-apiserver ProxyGroup rejects a class that sets the proxy image or anything of the init container.
@@ -66,6 +69,6 @@ def recorder_spec(settings: TailscaleSettings, name: str, account: Account | Non
 
 
 def _container(settings: TailscaleSettings) -> dict[str, Any]:
-    # Upstream requests 1 MiB, which makes a proxy the first pod to be evicted.
-    container: dict[str, Any] = {"resources": {"requests": {"cpu": "50m", "memory": "64Mi"}}}
+    cpu, memory = PROXY_SIZE
+    container: dict[str, Any] = {"resources": {"requests": {"cpu": cpu, "memory": memory}}}
     return container | ({"env": env} if (env := log_upload_env(settings)) else {})

@@ -1,9 +1,10 @@
 """Changes to a deployed Temporal that the guard refuses."""
 
+import base64
 from collections.abc import Iterator
 
 from ..common.paths import at
-from ..guard.change import IF_IT_FAILED, Change, DeletesData, Destructive, Impossible, Run, minor, shorter
+from ..guard.change import Change, DeletesData, Destructive, Impossible, Run, minor, shorter
 from ..guard.deployed import Outputs
 from .certificates import authority_prefix
 from .component import LOAD_BALANCER_CHILD, SHARDS_ANNOTATION, VERSION_ANNOTATION
@@ -100,13 +101,40 @@ def database(run: Run) -> Iterator[Change]:
         return
     major = str(instance["engineVersion"]).split(".")[0]
     if int(settings.postgres_version) < int(major):
-        message = f"RDS cannot downgrade. Set it to {major}. {IF_IT_FAILED}"
+        message = f"RDS cannot downgrade. Set it to {major}."
         yield Impossible("temporal.database.postgresVersion", major, settings.postgres_version, message)
     size = int(instance["allocatedStorage"])
     # The provider ignores a smaller storageGb, as RDS grows the disk by itself, but not a smaller limit.
     if settings.max_storage_gb < size:
         message = f"RDS cannot shrink a disk. Set it above {size}."
         yield Impossible("temporal.database.maxStorageGb", str(size), str(settings.max_storage_gb), message)
+
+
+def password(run: Run) -> Iterator[Change]:
+    """The state holds a password that RDS refused as if it were set, and no refresh can tell.
+
+    Temporal's Secret follows only a change that RDS took. If it lags, only sending a new password is safe.
+    """
+    own, instance = run.deployed.of("temporal"), deployed_database(run)
+    if run.settings.temporal is None or run.settings.temporal.database.external or instance is None:
+        return
+    secret, generated = own.one("Secret", "database"), own.one("RandomPassword")
+    stored = at(secret, "data.password")
+    used = base64.b64decode(stored).decode() if stored else at(secret, "stringData.password")
+    generation = run.settings.temporal.database.password_generation
+    sent = instance.get("password")
+    if (
+        used
+        and sent
+        and used != sent
+        and sent == at(generated, "result")
+        and at(generated, "keepers.generation") == str(generation)
+    ):
+        message = (
+            "the run that changed the password did not finish, and RDS may not have the new one. "
+            f"Set it to {generation + 1}, which sends another."
+        )
+        yield Impossible("temporal.database.passwordGeneration", str(generation), str(generation), message)
 
 
 def retention(run: Run) -> Iterator[Change]:
@@ -137,4 +165,4 @@ def load_balancer(run: Run) -> Iterator[Change]:
         yield Destructive("temporal.frontend.loadBalancer", "installed", "removed", message)
 
 
-CHECKS = (removal, server, authorities, database, retention, load_balancer)
+CHECKS = (removal, server, authorities, database, password, retention, load_balancer)

@@ -147,8 +147,11 @@ class Database(Component):
                 # The provider deletes first whatever we name ourselves, so a misspelt snapshot would cost
                 # the running database. The new instance's name differs, and both can exist.
                 delete_before_replace=False,
-                # A restored instance keeps its snapshot's key, and outlives the setting that restored it.
-                ignore_changes=["kmsKeyId"] if restoring else ["kmsKeyId", "snapshotIdentifier"],
+                # A restored instance keeps its snapshot's key and user, and outlives the setting that
+                # restored it.
+                ignore_changes=["kmsKeyId", "username", *([] if restoring else ["snapshotIdentifier"])],
+                # A restore or a major upgrade of a large database outlasts the provider's own limits.
+                custom_timeouts=pulumi.CustomTimeouts(create="3h", update="3h"),
             ),
         )
         self.host = _after(ingress, self.instance.address)

@@ -8,8 +8,9 @@ from pydantic import Field
 from pydantic.alias_generators import to_camel
 
 from .. import versions
+from ..catalogue.tables import database_classes, nearest_name
 from ..common.fields import Hostname, LogRetentionDays, Port, Text, matching
-from ..common.problems import NOT_SHOWN, Problem, Refusal
+from ..common.problems import NOT_SHOWN, Doubt, Problem, Refusal
 from ..common.settings import Settings, rule
 from ..common.workload import Account
 from .fields import CaFile
@@ -133,6 +134,18 @@ class DatabaseSettings(Settings):
             for name in sorted(self.model_fields_set - {"external", "ca_file", "max_connections"}):
                 fix = "only applies to the RDS instance, which `external` replaces. Remove one of them."
                 yield Problem(to_camel(name), getattr(self, name), fix)
+
+    @rule
+    def _class_is_known(self) -> Iterator[Problem]:
+        major = self.postgres_version
+        offered = [name for name, majors in database_classes().items() if major in majors]
+        if not offered:
+            newest = max(max(majors) for majors in database_classes().values())
+            yield Doubt("postgresVersion", major, f"is not in our table, which ends at {newest}. Check it.")
+        elif self.instance_class not in offered:
+            meant = nearest_name(self.instance_class, offered) or "one like db.m6g.large"
+            message = f"is not among the classes that our table has for PostgreSQL {major}. Try {meant}."
+            yield Doubt("instanceClass", self.instance_class, message)
 
     @rule
     def _room_to_grow(self) -> Iterator[Problem]:

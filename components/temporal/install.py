@@ -10,12 +10,13 @@ from ..common.problems import Problem
 from ..common.site import Site
 from ..common.system import Installed, System
 from ..guard.change import Run
+from .capacity import pods
 from .changes import CHECKS, deployed_database
 from .component import Temporal
 from .database import Database
 from .database_settings import PASSWORD_SECRET, bundle_url
 from .frontend_settings import UI_SECRET
-from .preflight import preflight
+from .preflight import offer_problems, preflight, user_problems
 from .settings import TemporalSettings
 
 
@@ -55,8 +56,20 @@ def install(settings: TemporalSettings, site: Site) -> Installed:
 
 
 def look_ups(settings: TemporalSettings, run: Run) -> Iterator[Problem]:
-    restored = at(deployed_database(run), "snapshotIdentifier")
-    return (problem.under("database") for problem in preflight(settings.database, restored))
+    database, instance = settings.database, deployed_database(run)
+    restored = at(instance, "snapshotIdentifier")
+    problems = list(preflight(database, restored))
+    if database.restore_from not in (None, restored) and not problems:
+        problems += user_problems(database, run.stack.account.region)
+    running = at(instance, "engineVersionActual") or at(instance, "engineVersion")
+    deployed = str(running).partition(".")[0], at(instance, "instanceClass"), at(instance, "multiAz")
+    if not database.external and deployed != (
+        database.postgres_version,
+        database.instance_class,
+        database.multi_az,
+    ):
+        problems += offer_problems(database, running if "." in str(running) else None, run.zones)
+    return (problem.under("database") for problem in problems)
 
 
-SYSTEM = System("temporal", install, look_ups, CHECKS)
+SYSTEM = System("temporal", install, look_ups, CHECKS, pods=pods)

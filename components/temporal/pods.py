@@ -17,7 +17,7 @@ from .trust import SECRETS_DIR, Trust, secret_keys
 
 SERVICE_ACCOUNT = "temporal"
 _USER = 1000  # The images name their user, which the kubelet cannot check against runAsNonRoot.
-_SMALL = Pods(cpu="50m", memory="256Mi")
+JOB_SIZE = Pods(cpu="50m", memory="256Mi")
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Pod:
 
     component: str
     image: str
-    size: Pods = _SMALL
+    size: Pods = JOB_SIZE
     container: dict[str, Any] = field(default_factory=dict)
     annotations: dict[str, pulumi.Input[str]] = field(default_factory=dict)
     spec: dict[str, Any] = field(default_factory=dict)
@@ -91,7 +91,7 @@ class Pod:
                 "command": ["wget", "-T", "30", "-O", DATABASE_CA, database.ca_url],
                 "volumeMounts": [{"name": "database-ca", "mountPath": folder}],
             }
-            self.spec["initContainers"] = [_container("database-ca", fetch_image, _SMALL) | fetch]
+            self.spec["initContainers"] = [_container("database-ca", fetch_image, JOB_SIZE) | fetch]
 
     def template(self) -> dict[str, Any]:
         annotations = {"annotations": self.annotations} if self.annotations else {}

@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from tests.support.stacks import DEPLOYER, minimal
+from tests.support.verdict import edited
 
 CLUSTER = "::cluster-eksCluster"
 SUCCESSOR = "arn:aws:iam::111122223333:role/successor"
@@ -76,12 +77,13 @@ def test_the_guard_is_right_after_a_failure_a_target_and_a_refresh(project):
     # The first `up` fails after the control plane, so the stack has state and no outputs.
     urn = stack.up(fail="NodeGroup::cluster-default", checkpoints=True).one("aws:eks/cluster:Cluster").urn
     refused(stack, cluster(version="1.35"), "from 1.33 to 1.35", checkpoints=True)
-    stack.up().succeeded()
+    stack.up(flags=["--replace=**NodeGroup::cluster-default"]).succeeded()
 
     cluster(version="1.34")(stack.config)
     stack.up(fail=CLUSTER).refused()
     refused(stack, cluster(version="1.35"), "from 1.33 to 1.35")
 
+    stack.refresh(targets=[urn]).succeeded()
     stack.up(targets=[urn]).succeeded()
     refused(stack, cluster(version="1.35"), "from 1.34 to 1.35", "cluster-default are still older")
 
@@ -220,3 +222,41 @@ def test_consuls_dns_and_a_temporal_with_no_instance(project):
         del config["consul"]["dns"], config["temporal"]
 
     refused(stack, removed, "anonymous-token-policy", "deletes the CAs", "deletionProtection: false")
+
+
+@pytest.mark.slow
+def test_what_loses_data_or_a_majority(project):
+    stack = project()
+    balancer = {"hostname": "temporal.example.com", "sourceRanges": ["10.0.0.0/16"]}
+    start = {
+        "temporal.frontend.loadBalancer": balancer,
+        "consul.servers": 7,
+        "cluster.nodeGroups.default.minSize": 9,
+    }
+    stack.config = deployed = edited(start)
+    release = stack.up().succeeded().one("Release", "consul")
+    assert (
+        release.inputs["values"]["server"]["persistentVolumeClaimRetentionPolicy"]["whenScaled"] == "Retain"
+    )
+
+    stack.config = edited({"consul.servers": 3}, deployed)
+    assert acknowledgements(refused(stack, cluster(), "fewer than the 4", "Deploy 5 first")) == []
+
+    harmless = {"consul.servers": 5, "temporal.namespaces.orders.retention": "168h"}
+    stack.config = edited(harmless | {"temporal.database.backupRetentionDays": 30}, deployed)
+    stack.preview().succeeded()
+
+    losses = {
+        "network.flowLogRetentionDays": 30,
+        "cluster.logRetentionDays": 30,
+        "tailscale": None,
+        "temporal.namespaces.orders.retention": "6d",
+        "temporal.database.backupRetentionDays": 7,
+        "temporal.database.logRetentionDays": 30,
+        "temporal.frontend.loadBalancer": None,
+        "keda": None,
+    }
+    stack.config = edited(losses, deployed)
+    stack.config["acknowledge"] = acknowledgements(refused(stack, cluster()))
+    assert [each["key"] for each in stack.config["acknowledge"]] == list(losses)
+    stack.up().succeeded()

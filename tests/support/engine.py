@@ -20,6 +20,7 @@ EKS_PLATFORM_PULUMI_DIR chooses the folder of the CLI. `pulumi-language-python*`
 import dataclasses
 import functools
 import json
+import subprocess
 from pathlib import Path
 
 import yaml
@@ -104,6 +105,7 @@ class Stack:
                    invoke whose token does.
     drift={text: {...}}     A refresh finds these properties in each resource whose URN ends with `text`.
     invokes={token: {...}}  Laid over an invoke's answer.
+    commands={words: ...}   What the AWS CLI prints for a command that starts so. Text is an error.
     """
 
     def __init__(
@@ -150,6 +152,18 @@ class Stack:
     def destroy(self, skip_preview=True, **options):
         return self._run("destroy", *["--skip-preview"] * skip_preview, **options)
 
+    def shell(self, *command, **options):
+        """Run any program in the project's folder, with the stand-ins in the place of AWS."""
+        with self.offline.standing_in(self._prepared(**options)) as environment:
+            return subprocess.run(
+                command,
+                cwd=self.folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+            )
+
     def state(self):
         """The recorded resources, as in `pulumi stack export`. Secrets are encrypted."""
         return self.offline.recorded()
@@ -169,15 +183,18 @@ class Stack:
         operation,
         *own_flags,
         pack=False,
-        unknown=False,
         targets=(),
         flags=(),
-        caller=None,
-        fail=None,
-        drift=None,
-        invokes=None,
         checkpoints=False,
+        **options,
     ):
+        scenario = self._prepared(**options)
+        arguments = [*own_flags, *flags, *(f"--target={urn}" for urn in targets)]
+        arguments += [f"--policy-pack={PACK}"] * pack
+        outcome = self.offline.run(scenario, operation, *arguments, checkpoints=checkpoints)
+        return Run(**{field.name: getattr(outcome, field.name) for field in dataclasses.fields(outcome)})
+
+    def _prepared(self, unknown=False, caller=None, fail=None, drift=None, invokes=None, commands=None):
         text = self.config
         if not isinstance(text, str):
             # As JSON, which quotes every string. PyYAML leaves some bare that Pulumi reads as numbers.
@@ -186,17 +203,13 @@ class Stack:
         self.offline.configure(file, _qualified(self.secrets), self.fill_secrets)
 
         scenario = scenario_for(file.config)
-        scenario.unknown, scenario.invokes = unknown, invokes or {}
+        scenario.unknown, scenario.invokes, scenario.commands = unknown, invokes or {}, commands or {}
         scenario.caller_arn = caller or scenario.caller_arn
         scenario.failing = lambda urn: fail is not None and urn.endswith(fail)
         scenario.drift = lambda urn: next(
             (new for end, new in (drift or {}).items() if urn.endswith(end)), {}
         )
-
-        arguments = [*own_flags, *flags, *(f"--target={urn}" for urn in targets)]
-        arguments += [f"--policy-pack={PACK}"] * pack
-        outcome = self.offline.run(scenario, operation, *arguments, checkpoints=checkpoints)
-        return Run(**{field.name: getattr(outcome, field.name) for field in dataclasses.fields(outcome)})
+        return scenario
 
     def _use_real_kubernetes(self, binary):
         from importlib.metadata import version

@@ -65,7 +65,8 @@ def test_setting_a_snapshot_restores_and_removing_it_changes_nothing(default):
         [set(each.one(kind).request.ignoreChanges) for kind in ("Instance", "RandomId")]
         for each in (restored, default)
     ]
-    assert ignored == [[{"kmsKeyId"}, set()], [{"kmsKeyId", "snapshotIdentifier"}, {"keepers"}]]
+    inherited = {"kmsKeyId", "username"}
+    assert ignored == [[inherited, set()], [inherited | {"snapshotIdentifier"}, {"keepers"}]]
 
 
 def test_a_restore_deletes_nothing_until_it_has_worked(default):

@@ -1,0 +1,32 @@
+"""What the pretended account holds: the stack's state, and the truth where a failed run left that wrong."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from .values import Properties, merged
+
+
+@dataclass
+class Cloud:
+    recorded: Iterable[dict[str, Any]] = ()
+    """The resources of the state."""
+    truth: dict[str, Properties] = field(default_factory=dict)
+    """By URN, the properties in which a resource is not as it is recorded."""
+
+    def of(self, kind: str, **wanted: object) -> Iterator[Properties]:
+        """The outputs of the resources of that kind which have the wanted values."""
+        for resource in self.recorded:
+            if resource["type"] == kind and not resource.get("delete"):
+                outputs = merged(resource.get("outputs", {}), self.truth.get(resource["urn"], {}))
+                if all(outputs.get(key) == value for key, value in wanted.items()):
+                    yield outputs
+
+    def updated(self, urn: str, olds: Properties, news: Properties, *, failed: bool) -> None:
+        """The provider sends only what differs from the state."""
+        truth = self.truth.setdefault(urn, {})
+        for key in (key for key in news if news[key] != olds.get(key)):
+            if failed:
+                truth.setdefault(key, olds.get(key))
+            else:
+                truth.pop(key, None)

@@ -1,0 +1,31 @@
+"""How a provider fails."""
+
+import grpc
+from google.protobuf.any_pb2 import Any as Packed
+from google.protobuf.struct_pb2 import Struct
+from pulumi.runtime.proto import provider_pb2, status_pb2
+
+from .values import Properties, encode
+
+AS_ASKED = "failed, as the scenario asked"
+
+
+class Failure(Exception):
+    """An error that the real provider could return too."""
+
+    trailer: tuple[tuple[str, bytes], ...] = ()
+
+
+class PartialFailure(Failure):
+    """As Pulumi's bridge to Terraform fails: the engine records the resource all the same."""
+
+    def __init__(self, id: str, outputs: Properties, inputs: Struct) -> None:
+        super().__init__(AS_ASKED)
+        detail = Packed()
+        detail.Pack(
+            provider_pb2.ErrorResourceInitFailed(
+                id=id, properties=encode(outputs), inputs=inputs, reasons=[AS_ASKED]
+            )
+        )
+        status = status_pb2.Status(code=grpc.StatusCode.UNKNOWN.value[0], message=AS_ASKED, details=[detail])
+        self.trailer = (("grpc-status-details-bin", status.SerializeToString()),)

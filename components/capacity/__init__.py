@@ -1,0 +1,1 @@
+"""Whether what the stack runs fits the nodes that it may use."""

@@ -1,0 +1,105 @@
+"""The pods of a chart, as its values size and place them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from ..common.paths import at
+from ..common.problems import Problem
+from ..common.quantities import amount
+from ..common.values import UNSET, Values, stated_at
+from .demand import Demand
+
+_TEMPLATE = object()
+_REQUIRED_NODES = "nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms"
+
+
+@dataclass(frozen=True)
+class ChartPods:
+    """Where a chart reads the settings of one workload, and what it has without them."""
+
+    name: str
+    place: Sequence[str]
+    """What comes before `nodeSelector`, `tolerations` and `affinity`. The first that has one counts."""
+    resources: str
+    replicas: str | int | None = 1
+    """A path, or as in `Demand`."""
+    default_replicas: int = 1
+    requests: tuple[str, str] | None = None
+    limits: tuple[str, str] | None = None
+    """CPU and memory."""
+
+    def demands(self, values: Values, **more: Any) -> Iterator[Demand | Problem]:
+        """`values` are ours with the user's merged in."""
+        sizes = []
+        for index, kind in enumerate(("cpu", "memory")):
+            request, limit = (
+                self._quantity(values, f"{bound}.{kind}", default[index] if default else None)
+                for bound, default in (("requests", self.requests), ("limits", self.limits))
+            )
+            if request and limit and amount(request) > amount(limit):
+                message = (
+                    f"is above the limit of {limit}, which the API server refuses. "
+                    f"Set {self.resources}.limits.{kind} to {request} or more, or lower the request."
+                )
+                yield Problem(f"values.{self.resources}.requests.{kind}", request, message)
+            sizes.append(amount(request or limit or "0"))
+
+        path, selector = self._stated(values, "nodeSelector")
+        affinity_path, affinity = self._stated(values, "affinity")
+        _, tolerations = self._stated(values, "tolerations")
+        labels = selector.items() if isinstance(selector, Mapping) else ()
+        selected = [{"key": key, "operator": "In", "values": [value]} for key, value in labels]
+        terms = [_mappings(term.get("matchExpressions")) for term in _mappings(at(affinity, _REQUIRED_NODES))]
+        placed_by = affinity_path if terms else path
+        yield Demand(
+            more.pop("name", self.name),
+            more.pop("key", ("values", *self.resources.split("."))),
+            self._replicas(values),
+            sizes[0],
+            sizes[1],
+            terms=[[*selected, *term] for term in terms or [[]]],
+            tolerations=[{"operator": "Exists"}] if tolerations is _TEMPLATE else _mappings(tolerations),
+            placed_by=("values", *placed_by.split(".")) if placed_by else (),
+            **more,
+        )
+
+    def _replicas(self, values: Values) -> int | None:
+        if not isinstance(self.replicas, str):
+            return self.replicas
+        stated = str(at(values, self.replicas))
+        return int(stated) if stated.isdecimal() else self.default_replicas
+
+    def _quantity(self, values: Values, path: str, default: str | None) -> str | None:
+        """None where there is none, or none that can be read, which the settings refuse."""
+        resources = stated_at(values, self.resources)
+        if isinstance(resources, str):  # A text takes the place of the defaults.
+            resources, default = _parsed(resources), None
+        stated = UNSET if resources is UNSET else at(resources, path, absent=UNSET)
+        if stated is UNSET:
+            return default
+        try:
+            amount(str(stated))
+        except ValueError:
+            return None
+        return str(stated)
+
+    def _stated(self, values: Values, key: str) -> tuple[str, Any]:
+        paths = (f"{prefix}.{key}".lstrip(".") for prefix in self.place)
+        return next(((path, _parsed(at(values, path))) for path in paths if at(values, path)), ("", None))
+
+
+def _parsed(value: object) -> Any:
+    """Consul's chart takes YAML as text, and runs it as a template."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return _TEMPLATE if "{{" in value else yaml.safe_load(value)
+    except (yaml.YAMLError, RecursionError):
+        return _TEMPLATE
+
+
+def _mappings(value: object) -> list[Mapping[str, Any]]:
+    return [each for each in value if isinstance(each, Mapping)] if isinstance(value, list) else []

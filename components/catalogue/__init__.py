@@ -1,0 +1,1 @@
+"""What AWS offered when the tables were made. `make catalogue` renews them."""

@@ -1,0 +1,53 @@
+"""Instance types and database classes. The tables age, so a name that they lack is only a doubt."""
+
+import csv
+import functools
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from ..common.problems import nearest
+
+INSTANCE_TYPES = Path(__file__).with_name("instance_types.csv")
+DATABASE_CLASSES = Path(__file__).with_name("database_classes.csv")
+
+
+class Instance(NamedTuple):
+    name: str
+    vcpus: int
+    memory_mib: int
+    interfaces: int
+    addresses: int
+    """On each interface."""
+    accelerator: str
+    """`nvidia`, `neuron` or nothing: the drivers that it needs."""
+
+
+@functools.cache
+def instances() -> dict[str, Instance]:
+    return {
+        name: Instance(name, int(vcpus), int(memory), int(interfaces), int(addresses), accelerator)
+        for name, vcpus, memory, interfaces, addresses, accelerator in _rows(INSTANCE_TYPES)
+    }
+
+
+@functools.cache
+def database_classes() -> dict[str, list[str]]:
+    """The major versions of PostgreSQL that each runs."""
+    return {name: majors.split() for name, majors in _rows(DATABASE_CLASSES)}
+
+
+def nearest_name(name: str, known: Iterable[str]) -> str | None:
+    """Of the same family, or else of the same size and letters: m6.large must not become c6a.large."""
+    family, _, size = name.rpartition(".")
+    names = list(known)
+    same_family = [each for each in names if each.rpartition(".")[0] == family]
+    same_size = [each for each in names if each.rpartition(".")[2] == size]
+    letters = family.rstrip("0123456789")
+    same_letters = [each for each in same_size if each.startswith(letters)]
+    return nearest(name, same_family or same_letters or same_size or names)
+
+
+def _rows(path: Path) -> list[list[str]]:
+    _credit, _header, *lines = path.read_text().splitlines()
+    return list(csv.reader(lines))

@@ -1,0 +1,43 @@
+"""The pods of Consul's chart."""
+
+from collections.abc import Iterator
+
+from ..capacity.charts import ChartPods
+from ..capacity.demand import Demand
+from ..common.paths import at
+from ..common.problems import Problem
+from ..common.values import UNSET, is_on, stated_at
+from .settings import ConsulSettings
+from .values import chart_values
+
+
+def _part(name: str, path: str, cpu: str, memory: str, replicas: str | int | None = 1) -> ChartPods:
+    return ChartPods(
+        name, [path], f"{path}.resources", replicas, requests=(cpu, memory), limits=(cpu, memory)
+    )
+
+
+SERVERS = _part("Consul's servers", "server", "100m", "200Mi", "server.replicas")
+ACL_JOB = _part("Consul's ACL Job", "global.acls", "50m", "50Mi", 0)
+OPTIONAL = (
+    _part("Consul's catalog sync", "syncCatalog", "50m", "50Mi"),
+    _part("Consul's clients", "client", "100m", "100Mi", None),
+    _part("Consul's injector", "connectInject", "50m", "200Mi", "connectInject.replicas"),
+    _part("Consul's mesh gateway", "meshGateway", "100m", "100Mi", "meshGateway.replicas"),
+    _part(
+        "Consul's telemetry collector", "telemetryCollector", "1000m", "512Mi", "telemetryCollector.replicas"
+    ),
+)
+
+
+def pods(settings: ConsulSettings) -> Iterator[Demand | Problem]:
+    values = chart_values(settings, storage_class="", keep_volumes=True)
+    # The chart's own affinity is what keeps the servers apart.
+    affinity = stated_at(values, "server.affinity")
+    apart = affinity is UNSET or "required" in str(affinity).partition("podAntiAffinity")[2]
+    key = ("values", "server", "resources") if at(settings.values, "server.resources") else ()
+    yield from SERVERS.demands(values, key=key, apart=apart, zonal=True)
+    yield from ACL_JOB.demands(values)
+    for part in OPTIONAL:
+        if is_on(values, f"{part.place[0]}.enabled"):
+            yield from part.demands(values)

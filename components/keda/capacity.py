@@ -1,0 +1,43 @@
+"""The pods of KEDA's chart, of the scalers and of the ScaledJobs."""
+
+from collections.abc import Iterator
+
+from ..capacity.charts import ChartPods
+from ..capacity.demand import Demand, sized
+from ..common.paths import at
+from ..common.problems import Problem
+from . import sidecar
+from .settings import KedaSettings
+from .values import helm_values
+
+CHART_PODS = [
+    ChartPods(
+        f"KEDA's {name}",
+        [path, ""],
+        f"resources.{resources}",
+        f"{path}.replicaCount",
+        requests=("100m", "100Mi"),
+        limits=("1", "1000Mi"),
+    )
+    for name, path, resources in (
+        ("operator", "operator", "operator"),
+        ("metrics server", "metricsServer", "metricServer"),  # The chart spells it in two ways.
+        ("webhooks", "webhooks", "webhooks"),
+    )
+]
+
+
+def pods(settings: KedaSettings) -> Iterator[Demand | Problem]:
+    values = helm_values(settings)
+    for part in CHART_PODS:
+        if at(values, f"{part.place[0]}.enabled") is not False:
+            yield from part.demands(values)
+    for name, scaler in settings.scalers.items():
+        containers = [(scaler.cpu, scaler.memory)]
+        if scaler.tls == "sidecar":
+            requests = sidecar.container(scaler)["resources"]["requests"]
+            containers.append((requests["cpu"], requests["memory"]))
+        yield sized(f"the scaler {name}", ("scalers", name), scaler.replicas, *containers, surges=True)
+    for index, scaled in enumerate(settings.scaled_jobs):
+        key, size = ("scaledJobs", index, "job"), (scaled.job.cpu, scaled.job.memory)
+        yield sized(f"the ScaledJob {scaled.name}", key, scaled.min_replica_count, size)

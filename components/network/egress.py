@@ -1,0 +1,42 @@
+"""Whether the nodes in an existing subnet can reach the internet."""
+
+from collections.abc import Iterator
+
+import pulumi_aws as aws
+
+from ..common.look_up import Unanswered, ask
+from ..common.problems import Doubt, Key, Problem
+from .settings import NetworkSettings
+
+_FIX = "Route 0.0.0.0/0 to a NAT gateway, or use another subnet."
+
+
+def egress_problems(settings: NetworkSettings) -> Iterator[Problem]:
+    for index, subnet in enumerate(settings.private_subnet_ids):
+        yield from _subnet_problems(("privateSubnetIds", index), subnet, str(settings.vpc_id))
+
+
+def _subnet_problems(key: Key, subnet: str, vpc: str) -> Iterator[Problem]:
+    # A subnet that is associated with no table uses the VPC's main one.
+    for name, value in ("association.subnet-id", subnet), ("association.main", "true"):
+        tables = ask(aws.ec2.get_route_tables, vpc_id=vpc, filters=[{"name": name, "values": [value]}])
+        if isinstance(tables, Unanswered) or tables.ids:
+            break
+    else:
+        return
+    table = (
+        tables
+        if isinstance(tables, Unanswered)
+        else ask(aws.ec2.get_route_table, route_table_id=tables.ids[0])
+    )
+    if isinstance(table, Unanswered):
+        yield table.warning(key, "whether this subnet has a route out", "ec2:DescribeRouteTables")
+        return
+    # Some VPNs and firewalls take the two halves, to win over the default route.
+    out = [each for each in table.routes or () if (each.cidr_block or "").endswith(("/0", "/1"))]
+    if out and all((each.gateway_id or "").startswith("igw-") for each in out):
+        message = "goes out through an internet gateway, which nodes with no public address cannot use."
+        yield Problem(key, subnet, f"{message} {_FIX}")
+    elif not out:
+        message = "has no default route. Unless VPC endpoints and mirrors serve all, nodes cannot join."
+        yield Doubt(key, subnet, f"{message} {_FIX}")

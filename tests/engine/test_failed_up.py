@@ -1,0 +1,141 @@
+"""After a failed `up`. The stand-ins fail as the real provider does: they record what was asked for."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from cli.recover import doubtful
+from tests.support.engine import CHECKOUT
+from tests.support.stacks import config_of, minimal
+
+NODES, DATABASE = "NodeGroup::cluster-default", "instance:Instance::temporal"
+
+
+def make_up(stack, **options):
+    """The deploy workflow's own command."""
+    steps = yaml.safe_load((CHECKOUT / ".github/workflows/stack.yml").read_text())["jobs"]["pulumi"]["steps"]
+    [command] = [step["run"] for step in steps if step.get("if") == "inputs.operation == 'up'"]
+    installed = f"--old-file=setup BIN={Path(sys.executable).parent}"
+    done = stack.shell("sh", "-c", f"STACK={stack.name}; {command} {installed}", **options)
+    return done.returncode, done.stdout + done.stderr
+
+
+def in_aws(stack, kind, key):
+    stack.offline.cloud.recorded = stack.state()
+    return [each[key] for each in stack.offline.cloud.of(kind)]
+
+
+def command_in(text, start):
+    return shlex.split(text[text.index(start) :].splitlines()[0])
+
+
+@pytest.mark.slow
+def test_make_up_finishes_a_failed_node_upgrade_and_nothing_else_takes_it_for_done(project):
+    stack = project(config=minimal(version="1.36"))
+    stack.up().succeeded()
+    stack.config["cluster"]["version"] = "1.37"
+    stack.up(fail=NODES).refused()
+    [nodes] = [each for each in stack.state() if each["urn"].endswith(NODES)]
+    assert (nodes["outputs"]["version"], in_aws(stack, nodes["type"], "version")) == ("1.37", ["1.36"])
+
+    stack.up().refused("cluster-default runs 1.36 and not 1.37")
+    stack.config["cluster"]["version"] = "1.38"
+    stack.preview().refused("from 1.37 to 1.38", "cluster-default are still older")
+
+    stack.config["cluster"]["version"] = "1.37"
+    assert doubtful({"resources": stack.state()}) == [nodes["urn"]]
+    exit_code, output = make_up(stack)
+    assert exit_code == 0, output
+    assert in_aws(stack, nodes["type"], "version") == ["1.37"]
+    stack.config["cluster"]["version"] = "1.38"
+    assert stack.preview().succeeded().warnings == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("by", ["the printed command", "up --refresh"])
+def test_a_state_that_is_wrong_with_no_error_on_record_can_be_mended(project, by):
+    stack = project(config=minimal())
+    urn = stack.up().one("Addon", "kube-proxy").urn
+    stack.offline.cloud.truth[urn] = {"addonVersion": "v1.35.0-eksbuild.1"}
+    refused = stack.up().refused("cluster-kube-proxy runs v1.35.0-eksbuild.1")
+    if by == "up --refresh":
+        stack.up(skip_preview=False, flags=["--refresh"]).refused("run it again")
+    else:
+        refresh = command_in(refused.explanation, "pulumi refresh")
+        assert stack.shell(*refresh, "--yes", "--stack", "dev").returncode == 0
+    stack.up().succeeded()
+    assert stack.offline.cloud.truth[urn] == {}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("failing", [NODES, "Addon::cluster-coredns"])
+def test_what_failed_to_create_is_named_with_a_command_that_replaces_it(project, failing):
+    stack = project(config=minimal())
+    stack.up(fail=failing).refused()
+    named = f"{failing.rpartition('::')[2]} is CREATE_FAILED"
+    assert any(named in warning for warning in stack.preview().succeeded().warnings)
+    exit_code, output = make_up(stack)
+    assert exit_code != 0
+    assert named in output
+
+    replace = command_in(stack.up().refused(named).explanation, "pulumi up")
+    done = stack.shell(*replace, "--yes", "--stack", "dev")
+    assert done.returncode == 0, done.stdout + done.stderr
+    after = stack.up().succeeded()
+    assert (after.changes, after.warnings) == ([], [])
+
+
+@pytest.mark.slow
+def test_a_failed_password_change_never_reaches_temporal(project):
+    config = {
+        key: each for key, each in config_of("dev").items() if key not in ("consul", "keda", "tailscale")
+    }
+    stack = project(config=config)
+    before = stack.up().succeeded()
+    secret, instance = before.one("Secret", "temporal-database").urn, before.one("Instance").urn
+
+    def secret_name():
+        return [each["id"] for each in stack.state() if each["urn"] == secret]
+
+    first = secret_name()
+    database = stack.config["temporal"]["database"]
+    database["passwordGeneration"] = 2
+    stack.up(fail=DATABASE).refused()
+    assert "password" in stack.offline.cloud.truth[instance]
+
+    stack.refresh(targets=[instance]).succeeded()
+    refused = stack.up().refused("passwordGeneration", "Set it to 3")
+    assert secret_name() == first
+    assert stack.offline.cloud.truth[instance]["password"] not in refused.output
+
+    database["passwordGeneration"] = 3
+    stack.up().succeeded()
+    assert "password" not in stack.offline.cloud.truth[instance]
+    assert secret_name() != first
+    assert stack.preview().succeeded().changes == []
+
+
+@pytest.mark.slow
+def test_a_targeted_first_up_does_not_crash(project):
+    stack = project()
+    run = stack.up(targets=["**aws:ec2/vpc:Vpc::network"])
+    assert not run.broken, run.explanation
+
+
+def test_only_the_aws_resources_in_doubt_are_refreshed():
+    def resource(kind, **more):
+        return {"urn": kind, "type": kind, **more}
+
+    failed = {"initErrors": ["timed out"]}
+    resources = [
+        resource("aws:a"),
+        resource("aws:b", **failed),
+        resource("aws:c"),
+        resource("kubernetes:d", **failed),
+    ]
+    pending = [{"resource": resource("aws:c")}, {"resource": resource("aws:never-made")}]
+    assert doubtful({"resources": resources, "pending_operations": pending}) == ["aws:b", "aws:c"]
+    assert doubtful({}) == []

@@ -1,0 +1,44 @@
+"""What a preview says of the dev stack with some edits, short of asking AWS."""
+
+import copy
+
+from components.capacity.check import capacity_problems
+from components.common.problems import Refusal, certain
+from components.network.survey import Survey
+
+from .stacks import SECRETS, config_of, stack_of
+
+
+def edited(edits, config=None):
+    """`edits` are by dotted path, and None removes a key."""
+    config = copy.deepcopy(config or config_of("dev"))
+    for path, value in edits.items():
+        *parents, last = path.split(".")
+        section = config
+        for key in parents:
+            section = section.setdefault(key, {})
+        section[last] = value
+        if value is None:
+            del section[last]
+    return config
+
+
+def verdict(edits, config=None):
+    """One of "refused", "warned" and "accepted", and what was said."""
+    try:
+        stack = stack_of(edited(edits, config))
+    except Refusal as refusal:
+        return "refused", str(refusal)
+    network = stack.settings.network
+    zones = network.zones or tuple(f"eu-west-1{letter}" for letter in "abc")
+    survey = Survey((network.cidr,), zones, private_ranges=network.subnet_ranges[0][: len(zones)])
+    # The tests' stacks are given every secret, used or not.
+    found = [each for each in stack.doubts if each.key not in SECRETS]
+    found += capacity_problems(stack.settings, survey)
+    return "refused" if certain(found) else "warned" if found else "accepted", "\n".join(map(str, found))
+
+
+def check(edits, expected, *phrases):
+    actual, said = verdict(edits)
+    assert actual == expected, said
+    assert all(phrase in said for phrase in phrases), said
