@@ -36,6 +36,7 @@ CONDA = {
     ("wget==1.25.0",): ("wget",),
     ("nginx==1.31.1",): ("nginx",),
     ("traefik==3.7.1",): ("traefik",),
+    ("awscli==2.36.47",): ("aws",),
     ("actionlint==1.7.12",): ("actionlint",),
 }
 

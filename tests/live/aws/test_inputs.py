@@ -1,7 +1,10 @@
 """terraform-provider-aws validates every AWS resource that we register."""
 
+from typing import get_args
+
 import pytest
 
+from components.cluster.node_settings import NodeGroupSettings, NodeImage
 from components.common.kubernetes import merged
 
 from .translation import NoCounterpart, translate
@@ -45,3 +48,13 @@ def test_control_an_input_with_no_counterpart_is_found(tofu, registered, key):
     inputs = merged(example(registered, CLUSTER), {"vpcConfig": {key: True}})
     with pytest.raises(NoCounterpart, match=f"vpcConfig.{key}"):
         translate(tofu.block(CLUSTER), inputs)
+
+
+def test_the_provider_knows_every_image(tofu, registered):
+    token = "aws:eks/nodeGroup:NodeGroup"
+    groups = [NodeGroupSettings(image=image) for image in get_args(NodeImage)]
+    groups += [each.model_copy(update={"instance_types": ("m7g.large",)}) for each in groups]
+    types = {
+        each.ami_type: (token, example(registered, token) | {"amiType": each.ami_type}) for each in groups
+    }
+    assert list(tofu.validate(types)) == ["AL2023_ARM_64_NEURON"], "The settings refuse only that one."

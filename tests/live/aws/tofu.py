@@ -7,6 +7,8 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from pydantic.alias_generators import to_camel
+
 from tests.live.processes import STAY_LOCAL
 from tests.live.tools import tool
 
@@ -59,6 +61,17 @@ class Tofu:
         found = self._json("show", "-json", "plan")["prior_state"]["values"]["root_module"]["resources"]
         values = {each["name"]: each["values"] for each in found}
         return {label: values[name] for label, name in zip(calls, bodies, strict=True)}
+
+    def invoke(self, kind, arguments):
+        """A data source's answer as Pulumi's mocks return one: the outputs, or the error."""
+        block = self._provider_schema["data_source_schemas"][kind]["block"]
+        self._configure({}, data={kind: {"asked": translate(block, arguments)}})
+        done = self._run("plan", "-json", "-input=false", "-out=plan")
+        if done.returncode:
+            notes = [json.loads(line).get("diagnostic", {}) for line in done.stdout.splitlines()]
+            return {}, [("", note["summary"]) for note in notes if note.get("severity") == "error"]
+        [found] = self._json("show", "-json", "plan")["prior_state"]["values"]["root_module"]["resources"]
+        return _camel(found["values"])
 
     def block(self, token):
         return self.schemas[terraform_type(token)]["block"]
@@ -137,6 +150,12 @@ class Tofu:
         done = self._run(*arguments)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
+
+
+def _camel(value):
+    if isinstance(value, dict):
+        return {to_camel(key): _camel(item) for key, item in value.items() if item is not None}
+    return [_camel(item) for item in value] if isinstance(value, list) else value
 
 
 def _address_in(note):

@@ -1,0 +1,191 @@
+"""Our questions, through the real provider and the real AWS CLI, to a server that plays AWS's APIs."""
+
+import json
+import os
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from components.cluster.node_preflight import offering_problems, quota_problems
+from components.cluster.node_settings import NodeGroupSettings
+from components.cluster.preflight import _pin_problems
+from components.common.problems import Doubt
+from components.consul.preflight import certificate_problems
+from components.guard.live import _addon
+from components.network.egress import egress_problems
+from components.network.settings import NetworkSettings
+from components.temporal.database_settings import DatabaseSettings
+from components.temporal.preflight import offer_problems, user_problems
+from tests.live.processes import STAY_LOCAL
+from tests.live.tools import tool
+from tests.support.mocks import register
+
+from .tofu import Tofu
+
+REGION, ZONES = "eu-west-1", ["eu-west-1a", "eu-west-1b"]
+CERTIFICATE = "arn:aws:acm:eu-west-1:111122223333:certificate/11111111-2222-3333-4444-555555555555"
+DATA_SOURCES = {
+    "aws:ec2/getInstanceTypeOfferings:getInstanceTypeOfferings": "aws_ec2_instance_type_offerings",
+    "aws:ec2/getRouteTable:getRouteTable": "aws_route_table",
+    "aws:ec2/getRouteTables:getRouteTables": "aws_route_tables",
+    "aws:rds/getEngineVersion:getEngineVersion": "aws_rds_engine_version",
+    "aws:rds/getOrderableDbInstance:getOrderableDbInstance": "aws_rds_orderable_db_instance",
+    "aws:servicequotas/getServiceQuota:getServiceQuota": "aws_servicequotas_service_quota",
+}
+ANSWERS = {}
+"""By the operation, or the path of a REST call: XML as text, JSON as a mapping, or a function of the form."""
+
+
+class Aws(BaseHTTPRequestHandler):
+    def do_POST(self):
+        form = parse_qs(self.rfile.read(int(self.headers.get("Content-Length", 0))).decode())
+        action = form.get("Action", [self.headers.get("X-Amz-Target", "").rpartition(".")[2]])[0]
+        answer = ANSWERS.get(action or urlsplit(self.path).path)
+        answer = answer(form) if callable(answer) else answer
+        if answer is None:
+            denied = "<ErrorResponse><Error><Code>AccessDenied</Code></Error></ErrorResponse>"
+            status, body = 403, denied if "Action" in form else '{"__type": "AccessDeniedException"}'
+        elif isinstance(answer, str):
+            status, body = 200, f"<{action}Response>{answer}</{action}Response>"
+        else:
+            status, body = 400 if "__type" in answer else 200, json.dumps(answer)
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def do_GET(self):
+        self.do_POST()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="module")
+def provider(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("look-ups")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Aws) as server, pytest.MonkeyPatch.context() as patch:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        endpoint = f"http://127.0.0.1:{server.server_port}"
+        for name in [
+            name for name in os.environ if name.startswith("AWS_") or name.lower().endswith("_proxy")
+        ]:
+            patch.delenv(name)
+        keys = dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), "dummy")
+        for name, value in (STAY_LOCAL | keys | {"AWS_ENDPOINT_URL": endpoint, "HOME": str(folder)}).items():
+            patch.setenv(name, value)
+        patch.setenv("PATH", str(tool("aws").parent), prepend=os.pathsep)
+        yield Tofu(folder, endpoint, [])
+        server.shutdown()
+
+
+@pytest.fixture
+def said(provider):
+    def ask(check, **answers):
+        ANSWERS.clear()
+        ANSWERS.update(answers)
+        found = []
+        invokes = {
+            token: lambda args, kind=kind: provider.invoke(kind, args) for token, kind in DATA_SOURCES.items()
+        }
+        register(lambda: found.extend(check()), invokes=invokes)
+        return "\n".join(f"{'warning' if isinstance(each, Doubt) else 'refusal'}: {each}" for each in found)
+
+    return ask
+
+
+def xml(tag, *children, **fields):
+    texts = (f"<{key}>{each}</{key}>" for key, each in fields.items())
+    return f"<{tag}>{''.join([*children, *texts])}</{tag}>"
+
+
+def test_instance_types_and_the_quota(said):
+    groups = {"a": NodeGroupSettings()}
+
+    def offered(*zones):
+        items = (xml("item", instanceType="m6i.large", location=zone) for zone in zones)
+        return said(
+            lambda: offering_problems(groups, ZONES),
+            DescribeInstanceTypeOfferings=xml("instanceTypeOfferingSet", *items),
+        )
+
+    assert offered(*ZONES) == ""
+    assert "offers none of these in eu-west-1b" in offered(ZONES[0])
+
+    def quota(value):
+        return {"Quota": {"QuotaCode": "L-1216C47A", "QuotaArn": "arn:quota", "Value": value}}
+
+    answers = {"GetAWSDefaultServiceQuota": quota(5), "GetServiceQuota": quota(6)}
+    assert said(lambda: quota_problems(groups, 2, ()), **answers) == ""
+    assert said(lambda: quota_problems(groups, 2, ["a"]), **answers).startswith(
+        "warning: nodeGroups: may need"
+    )
+
+
+def test_an_empty_answer_of_rds_is_a_refusal_and_a_denial_is_a_warning(said):
+    def versions(*found):
+        return xml("DescribeDBEngineVersionsResult", xml("DBEngineVersions", *found))
+
+    def options(*found):
+        return xml("DescribeOrderableDBInstanceOptionsResult", xml("OrderableDBInstanceOptions", *found))
+
+    def check():
+        return offer_problems(DatabaseSettings(), None, ZONES)
+
+    version = versions(xml("DBEngineVersion", Engine="postgres", EngineVersion="17.6"))
+    option = xml(
+        "OrderableDBInstanceOption",
+        xml("AvailabilityZones", *(xml("AvailabilityZone", Name=zone) for zone in ZONES)),
+        DBInstanceClass="db.m6g.large",
+        EngineVersion="17.6",
+        StorageType="gp3",
+        MultiAZCapable="true",
+    )
+    known = {"DescribeDBEngineVersions": version}
+    assert said(check, **known, DescribeOrderableDBInstanceOptions=options(option, option)) == ""
+    assert said(check, **known, DescribeOrderableDBInstanceOptions=options()).startswith(
+        "refusal: instanceClass"
+    )
+    assert said(check, DescribeDBEngineVersions=versions()).startswith("refusal: postgresVersion")
+    assert said(check).startswith("warning: postgresVersion")
+
+
+def test_a_subnet_with_no_table_of_its_own_is_judged_by_the_main_one(said):
+    def tables(form):
+        route = xml("item", destinationCidrBlock="0.0.0.0/0", gatewayId="igw-01", state="active")
+        main = xml("item", xml("routeSet", route), routeTableId="rtb-01", ownerId="111122223333")
+        return xml("routeTableSet", "" if ["association.subnet-id"] in form.values() else main)
+
+    network = NetworkSettings.model_construct(vpc_id="vpc-01", private_subnet_ids=("subnet-0a",))
+    assert "through an internet gateway" in said(lambda: egress_problems(network), DescribeRouteTables=tables)
+
+
+def test_the_questions_to_the_aws_cli(said):
+    def certificate(**answer):
+        return said(lambda: certificate_problems(CERTIFICATE, REGION), **answer)
+
+    assert certificate(DescribeCertificate={"Certificate": {"Status": "ISSUED"}}) == ""
+    assert "is REVOKED" in certificate(DescribeCertificate={"Certificate": {"Status": "REVOKED"}})
+    assert "does not exist" in certificate(DescribeCertificate={"__type": "ResourceNotFoundException"})
+    assert certificate().startswith("warning: ui.certificateArn")
+
+    offered = {
+        "/addons/supported-versions": {"addons": [{"addonVersions": [{"addonVersion": "v1.2.3-eksbuild.1"}]}]}
+    }
+    assert said(lambda: _pin_problems("coredns", "v1.2.3-eksbuild.1", "1.36", REGION), **offered) == ""
+    assert "refusal" in said(lambda: _pin_problems("coredns", "v1.2.4-eksbuild.1", "1.36", REGION), **offered)
+
+    snapshots = xml(
+        "DescribeDBSnapshotsResult", xml("DBSnapshots", xml("DBSnapshot", MasterUsername="admin"))
+    )
+    restoring = DatabaseSettings(restore_from="last-night")
+    assert "master user admin" in said(
+        lambda: user_problems(restoring, REGION), DescribeDBSnapshots=snapshots
+    )
+
+    ANSWERS["/clusters/a/addons/b"] = {
+        "addon": {"addonVersion": "v1", "status": "CREATE_FAILED", "addonArn": "c"}
+    }
+    assert _addon({"clusterName": "a", "addonName": "b"}, REGION) == ("v1", "CREATE_FAILED", "c")
