@@ -8,6 +8,7 @@ import pulumi
 import pulumi_aws as aws
 
 from ..common import iam
+from ..common.outputs import once_made
 from ..common.workload import Account
 from .node_settings import NodeGroupSettings
 
@@ -60,6 +61,7 @@ def node_group(
         ],
         opts=pulumi.ResourceOptions(parent=parent),
     )
+    template_version = once_made(template.latest_version).apply(lambda number: str(int(number)))
     least, desired, most = settings.sizes
     return aws.eks.NodeGroup(
         name,
@@ -71,7 +73,7 @@ def node_group(
         ami_type=settings.ami_type,
         instance_types=settings.instance_types,
         capacity_type="SPOT" if settings.spot else "ON_DEMAND",
-        launch_template={"id": template.id, "version": template.latest_version.apply(lambda n: str(int(n)))},
+        launch_template={"id": template.id, "version": template_version},
         scaling_config={"min_size": least, "desired_size": desired, "max_size": most},
         # EKS may report the strategy or not, so it is sent at creation and never compared.
         update_config={"max_unavailable": 1, "update_strategy": "DEFAULT"},

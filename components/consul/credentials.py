@@ -9,6 +9,8 @@ import uuid
 import pulumi
 import pulumi_random as random
 
+from ..common.outputs import once_made
+
 
 def generated_gossip_key(name: str, parent: pulumi.Resource) -> pulumi.Output[str]:
     return _random_bytes(name, parent).apply(lambda key: base64.b64encode(key).decode())
@@ -21,4 +23,4 @@ def generated_token(name: str, parent: pulumi.Resource) -> pulumi.Output[str]:
 def _random_bytes(name: str, parent: pulumi.Resource) -> pulumi.Output[bytes]:
     # A password, because the value of a RandomBytes or RandomUuid is also its id, which is never encrypted.
     seed = random.RandomPassword(name, length=64, special=False, opts=pulumi.ResourceOptions(parent=parent))
-    return seed.result.apply(lambda text: hashlib.sha256(text.encode()).digest())
+    return once_made(seed.result).apply(lambda text: hashlib.sha256(text.encode()).digest())

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 import pulumi
 import pulumi_aws as aws
 
+from ..common.outputs import once_made
+
 
 def issued_certificate(
     name: str, parent: pulumi.Resource, *, hostname: str, zone_id: str, tags: Mapping[str, str]
@@ -16,7 +18,7 @@ def issued_certificate(
     certificate = aws.acm.Certificate(
         name, domain_name=hostname, validation_method="DNS", tags=dict(tags) or None, opts=opts
     )
-    challenge = certificate.domain_validation_options[0]
+    challenge = once_made(certificate.domain_validation_options)[0]
     proof = aws.route53.Record(
         f"{name}-validation",
         zone_id=zone_id,

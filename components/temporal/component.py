@@ -11,6 +11,7 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from ..common.kubernetes import KubernetesComponent, KubernetesTarget, data_namespace
+from ..common.outputs import once_made
 from ..common.problems import NOT_SHOWN, Problem, Refusal
 from ..load_balancer.service import PREFIX
 from . import jobs, network, ui
@@ -273,7 +274,7 @@ def _dns_name(status: k8s.core.v1.outputs.ServiceStatus | None) -> str | None:
 
 
 def _name_of(metadata: pulumi.Output[k8s.meta.v1.outputs.ObjectMeta]) -> pulumi.Output[str]:
-    return metadata.apply(lambda known: str(known.name))
+    return once_made(metadata).apply(lambda known: str(known.name))
 
 
 def _named(name: str, **more: Mapping[str, Any]) -> Any:

@@ -10,6 +10,7 @@ import pulumi_aws as aws
 import pulumi_random as random
 
 from ..common.component import Component
+from ..common.outputs import once_made
 from .database_settings import DatabaseSettings
 
 _LOGS = ("postgresql", "upgrade")
@@ -54,7 +55,7 @@ class Database(Component):
             keepers={"snapshot": settings.restore_from or "none"},
             opts=pulumi.ResourceOptions(parent=self, ignore_changes=[] if restoring else ["keepers"]),
         )
-        identifier = pulumi.Output.concat(prefix, "-", suffix.hex)
+        identifier = pulumi.Output.concat(prefix, "-", once_made(suffix.hex))
         # Letters and digits only: RDS refuses / @ " and space.
         password = random.RandomPassword(
             name,
@@ -165,4 +166,4 @@ class Database(Component):
 
 
 def _after(resource: pulumi.CustomResource, value: pulumi.Output[str]) -> pulumi.Output[str]:
-    return pulumi.Output.all(value, resource.urn).apply(lambda values: str(values[0]))
+    return pulumi.Output.all(once_made(value), resource.urn).apply(lambda values: str(values[0]))

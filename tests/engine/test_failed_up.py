@@ -8,8 +8,11 @@ import pytest
 import yaml
 
 from cli.recover import doubtful
+from cli.standins.eks import Eks
+from components.settings import WORKLOADS
 from tests.support.engine import CHECKOUT
 from tests.support.stacks import config_of, minimal
+from tests.support.verdict import edited
 
 NODES, DATABASE = "NodeGroup::cluster-default", "instance:Instance::temporal"
 
@@ -119,10 +122,21 @@ def test_a_failed_password_change_never_reaches_temporal(project):
 
 
 @pytest.mark.slow
-def test_a_targeted_first_up_does_not_crash(project):
-    stack = project()
-    run = stack.up(targets=["**aws:ec2/vpc:Vpc::network"])
-    assert not run.broken, run.explanation
+def test_the_route_can_be_repaired_with_a_target_while_new_workloads_wait(project):
+    config = config_of("prod")
+    stack = project(config={key: each for key, each in config.items() if key not in WORKLOADS} | {"keda": {}})
+    stack.up().succeeded()
+    stack.config = edited({"cluster.publicAccessCidrs": ["203.0.113.0/24"]}, config)
+    done = stack.up(targets=["**::cluster-eksCluster"]).succeeded()
+    assert done.one("aws:eks/cluster:Cluster").op == "update"
+
+
+@pytest.mark.slow
+def test_the_profile_of_whoever_runs_up_is_no_change(project, monkeypatch):
+    stack = project(config=minimal())
+    stack.up().succeeded()
+    monkeypatch.setattr(Eks, "_kubeconfig", lambda self, cluster: {"env": "AWS_PROFILE=laptop"})
+    stack.preview(flags=["--expect-no-changes"]).succeeded()
 
 
 def test_only_the_aws_resources_in_doubt_are_refreshed():
