@@ -38,7 +38,8 @@ docs: setup  ## Regenerate the settings reference, the JSON Schema and the rule 
 	$(BIN)/python -m components.reference
 	$(BIN)/python -m policies.catalogue > docs/rules.md
 
-catalogue: setup  ## Renew the tables of instance types and database classes
+catalogue: .venv/dev-installed  ## Renew the tables of instance types, database classes and charts' keys
+	$(BIN)/python -m tests.live.chart_keys
 	$(BIN)/python -m components.catalogue.renew
 
 LOCK = uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --generate-hashes --no-annotate --no-header

@@ -13,7 +13,7 @@ from .common.cert_manager_settings import CERT_MANAGER_NAMESPACE, CertManagerSet
 from .common.fields import Text, matching, overlap
 from .common.problems import NOT_SHOWN, Doubt, Problem
 from .common.settings import Settings, findings, rule
-from .common.values import unit_problems
+from .common.values import unit_problems, unknown_keys
 from .common.workload import Account, Needs, Surroundings, Workload
 from .consul.settings import ConsulSettings
 from .keda.settings import KedaSettings
@@ -148,11 +148,13 @@ class PlatformSettings(Settings):
                 yield Problem("cluster.nodeGroups", available, message)
 
     @rule
-    def _values_have_units(self) -> Iterator[Problem]:
+    def _values_can_be_meant(self) -> Iterator[Problem]:
         for name in type(self).model_fields:
             section = self.salvaged(name)
-            if isinstance(section, Settings) and "values" in type(section).model_fields:
-                yield from (each.under(to_camel(name)) for each in unit_problems(section.salvaged("values")))
+            if chart := getattr(type(section), "chart_name", None):
+                values = section.salvaged("values")
+                found = *unit_problems(values), *unknown_keys(values, chart)
+                yield from (each.under(to_camel(name)) for each in found)
 
     @rule
     def _tailnet_route_outlasts_a_node(self) -> Iterator[Problem]:

@@ -18,9 +18,19 @@ class Cloud:
         """The outputs of the resources of that kind which have the wanted values."""
         for resource in self.recorded:
             if resource["type"] == kind and not resource.get("delete"):
-                outputs = merged(resource.get("outputs", {}), self.truth.get(resource["urn"], {}))
+                outputs = merged(resource.get("outputs", {}), self.told(resource["urn"]))
                 if all(outputs.get(key) == value for key, value in wanted.items()):
                     yield outputs
+
+    def told(self, urn: str) -> Properties:
+        """AWS never tells a password."""
+        return {key: value for key, value in self.truth.get(urn, {}).items() if key != "password"}
+
+    def believed(self, urn: str, inputs: Properties, outputs: Properties, news: Properties) -> Properties:
+        """What the provider takes the old inputs to be. It goes by the outputs, which a failure also sets."""
+        return inputs | {
+            key: _part(outputs.get(key), news.get(key)) for key in self.truth.get(urn, {}) if key in news
+        }
 
     def updated(self, urn: str, olds: Properties, news: Properties, *, failed: bool) -> None:
         """The provider sends only what differs from the state."""
@@ -30,3 +40,10 @@ class Cloud:
                 truth.setdefault(key, olds.get(key))
             else:
                 truth.pop(key, None)
+
+
+def _part(output: Any, like: Any) -> Any:
+    """An output less what the cloud added to the input."""
+    if isinstance(output, dict) and isinstance(like, dict):
+        return {key: _part(output[key], like[key]) for key in like if key in output}
+    return output

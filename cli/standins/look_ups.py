@@ -97,19 +97,33 @@ def _deployed(scenario: Scenario, token: str, args: Properties) -> Properties | 
     match token:
         case "aws:eks/getCluster:getCluster":
             for each in cloud.of("aws:eks/cluster:Cluster", name=args.get("name")):
-                return {key: each.get(key) for key in ("name", "version", "arn", "endpoint")}
+                same: tuple[str, ...] = (
+                    "name",
+                    "version",
+                    "arn",
+                    "endpoint",
+                    "vpcConfig",
+                    "deletionProtection",
+                )
+                return {key: each.get(key) for key in same} | {
+                    "accessConfigs": [each.get("accessConfig") or {}]
+                }
         case "aws:eks/getNodeGroup:getNodeGroup":
             for each in cloud.of("aws:eks/nodeGroup:NodeGroup", nodeGroupName=args.get("nodeGroupName")):
-                return {
-                    **args,
-                    "version": each.get("version"),
-                    "arn": each.get("arn"),
-                    "status": _status(each),
-                }
+                blocks = {f"{key}s": [each.get(key) or {}] for key in ("scalingConfig", "launchTemplate")}
+                same = ("version", "arn", "labels")
+                return args | blocks | {key: each.get(key) for key in same} | {"status": _status(each)}
         case "aws:rds/getInstance:getInstance":
             for each in cloud.of("aws:rds/instance:Instance", identifier=args.get("dbInstanceIdentifier")):
                 version = str(each.get("engineVersion"))
-                return {**args, "engineVersion": version if "." in version else f"{version}.1"}
+                return {
+                    **{
+                        key: each.get(key)
+                        for key in ("multiAz", "backupRetentionPeriod", "maxAllocatedStorage")
+                    },
+                    "dbInstanceClass": each.get("instanceClass"),
+                    "engineVersion": version if "." in version else f"{version}.1",
+                }
     return None
 
 

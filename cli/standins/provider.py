@@ -168,7 +168,7 @@ class StandIn:
         return provider_pb2.CheckResponse(inputs=encode(merged(added, news)) if added else request.news)
 
     def Diff(self, request: Any) -> provider_pb2.DiffResponse:
-        old = Subject(request.urn, revealed(decode(request.old_inputs)))
+        old = Subject(request.urn, self._believed(request))
         new = Subject(request.urn, revealed(decode(request.news)))
         changed = sorted(key for key in old.inputs | new.inputs if old.inputs.get(key) != new.inputs.get(key))
         if not changed or old.inputs == _PLACEHOLDER:  # An import finds what the program declares.
@@ -196,7 +196,7 @@ class StandIn:
     def Update(self, request: Any) -> provider_pb2.UpdateResponse:
         (subject, echoed), olds = self._accept(request, request.news), decode(request.olds)
         if not request.preview:
-            before = revealed(decode(request.old_inputs))
+            before = self._believed(request)
             failed = self.scenario.failing(request.urn)
             failure = self.failed_to_update(request, subject, echoed) if failed else None
             if failure is None or failure.trailer:
@@ -218,9 +218,7 @@ class StandIn:
             self.scenario.gaps.add((Gap.EXISTING, f"{subject.type} {subject.name}"))
             inputs = {} if outputs else _PLACEHOLDER
             outputs = merged(self._outputs(subject, {}), outputs)
-        truth = self.scenario.cloud.truth.get(request.urn, {})
-        # AWS never tells a password.
-        drift = {key: truth[key] for key in truth if key != "password"} | self.scenario.drift(request.urn)
+        drift = self.scenario.cloud.told(request.urn) | self.scenario.drift(request.urn)
         inputs = merged(inputs, {key: value for key, value in drift.items() if key in inputs})
         return provider_pb2.ReadResponse(
             id=request.id, properties=encode(merged(outputs, drift)), inputs=encode(inputs)
@@ -228,6 +226,13 @@ class StandIn:
 
     def Delete(self, request: Any) -> Empty:
         return Empty()
+
+    def _believed(self, request: Any) -> Properties:
+        inputs = revealed(decode(request.old_inputs))
+        if not self.scenario.cloud.truth.get(request.urn):
+            return dict(inputs)
+        outputs, news = revealed(decode(request.olds)), revealed(decode(request.news))
+        return self.scenario.cloud.believed(request.urn, inputs, outputs, news)
 
     def _accept(self, request: Any, properties: Any) -> tuple[Subject, Properties]:
         """Also returns the outputs that repeat the inputs."""

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from ..common.paths import at
-from ..common.problems import Problem
+from ..common.problems import NOT_SHOWN, Problem
 from ..common.quantities import amount
 from ..common.values import UNSET, Values, stated_at
 from .demand import Demand
@@ -49,7 +49,10 @@ class ChartPods:
 
         path, selector = self._stated(values, "nodeSelector")
         affinity_path, affinity = self._stated(values, "affinity")
-        _, tolerations = self._stated(values, "tolerations")
+        tolerations_path, tolerations = self._stated(values, "tolerations")
+        for each in _mappings(tolerations):
+            if fix := _fault(each):
+                yield Problem(f"values.{tolerations_path}", NOT_SHOWN, f"the API server refuses one. {fix}")
         labels = selector.items() if isinstance(selector, Mapping) else ()
         selected = [{"key": key, "operator": "In", "values": [value]} for key, value in labels]
         terms = [_mappings(term.get("matchExpressions")) for term in _mappings(at(affinity, _REQUIRED_NODES))]
@@ -89,6 +92,14 @@ class ChartPods:
     def _stated(self, values: Values, key: str) -> tuple[str, Any]:
         paths = (f"{prefix}.{key}".lstrip(".") for prefix in self.place)
         return next(((path, _parsed(at(values, path))) for path in paths if at(values, path)), ("", None))
+
+
+def _fault(toleration: Mapping[str, Any]) -> str | None:
+    if toleration.get("effect") not in (None, "", "NoSchedule", "PreferNoSchedule", "NoExecute"):
+        return "Write its effect as NoSchedule, PreferNoSchedule or NoExecute."
+    if toleration.get("operator") == "Exists":
+        return "Remove the value beside Exists." if toleration.get("value") else None
+    return None if toleration.get("key") else "Give it a key, or operator: Exists."
 
 
 def _parsed(value: object) -> Any:

@@ -66,7 +66,9 @@ class _Fit:
                 continue
             selected = [group for group in self.groups if group.is_selected(demand)]
             if not selected:
-                cause = "no node group has those labels. Add them to a group's labels, or correct this."
+                cause = (
+                    "no node group has those labels. Select by a label of your own, from a group's `labels`."
+                )
             elif empty := [group.name for group in selected if group.admits(demand)]:
                 cause = f"{', '.join(empty)} has no nodes. Raise its desiredSize."
             else:
@@ -93,10 +95,12 @@ class _Fit:
             index = 0 if all(self._room(each).cpu < demand.cpu for each in self._admitting(demand)) else 1
             group = max(self._admitting(demand), key=lambda each: self._room(each)[index])
             room = self._room(group)
+            fix = f"Lower the {Room._fields[index]}. {self._larger(group, 'Or use')}"
+            if index == 0 and demand.cpu >= 25 and demand.cpu % 5 == 0:
+                fix = f"For thousandths of a core, write {demand.cpu:.0f}m. {self._larger(group, 'Or use')}"
             message = (
                 f"a pod of {demand.name} asks for {_size(Room.of(demand))}, and a node of {group} has "
-                f"{_amounts(room)} left beside the DaemonSets. Lower the {Room._fields[index]}. "
-                f"{self._larger(group, 'Or use')}"
+                f"{_amounts(room)} left beside the DaemonSets. {fix}"
             )
             yield Problem(demand.key, NOT_SHOWN, message)
 

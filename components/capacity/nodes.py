@@ -83,7 +83,7 @@ class Group:
             actual = [each for each in wanted if each.startswith(f"cluster-{self.name}-")] or [""]
         elif key in self._labels:
             actual = list(self._labels[key])
-        elif _THEIR_LABEL.fullmatch(key):
+        elif _THEIR_LABEL.fullmatch(key) and not key.startswith("node-role."):  # EKS gives nodes no role.
             return True
         else:
             actual = []

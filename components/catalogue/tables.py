@@ -1,14 +1,16 @@
-"""Instance types and database classes. The tables age, so a name that they lack is only a doubt."""
+"""Instance types, database classes and chart keys. The tables age, so a name they lack is only a doubt."""
 
 import csv
 import functools
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ..common.problems import nearest
+from ..common.problems import Doubt, nearest
 
 INSTANCE_TYPES = Path(__file__).with_name("instance_types.csv")
+CHART_KEYS = Path(__file__).with_name("chart_keys.csv")
 DATABASE_CLASSES = Path(__file__).with_name("database_classes.csv")
 
 
@@ -45,7 +47,20 @@ def nearest_name(name: str, known: Iterable[str]) -> str | None:
     same_size = [each for each in names if each.rpartition(".")[2] == size]
     letters = family.rstrip("0123456789")
     same_letters = [each for each in same_size if each.startswith(letters)]
-    return nearest(name, same_family or same_letters or same_size or names)
+    same_start = [each for each in names if each.startswith(re.split(r"\d", family)[0])]
+    return nearest(name, same_family or same_letters or same_start)
+
+
+def far_ahead(version: str, pinned: str) -> Iterator[Doubt]:
+    """Kubernetes and Temporal each release about three minor versions a year."""
+    if int(version.split(".")[1]) > int(pinned.split(".")[1]) + 6:
+        yield Doubt("version", version, f"is years ahead of {pinned.lstrip('v')}. Check that it exists.")
+
+
+@functools.cache
+def chart_keys() -> dict[tuple[str, str], list[str]]:
+    """By the chart, and the top-level key above them or nothing."""
+    return {(chart, parent): keys.split() for chart, parent, keys in _rows(CHART_KEYS)}
 
 
 def _rows(path: Path) -> list[list[str]]:

@@ -9,11 +9,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ..common.fields import DnsLabel, Text, matching
 from ..common.namespaces import system_namespace_problems
-from ..common.problems import Key, Problem
+from ..common.problems import Doubt, Key, Problem
 from ..common.settings import Settings, rule
 from ..common.workload import Account
 from .principals import objection, principal
-from .rbac_words import group_problems, resource_problems, verb_problems
+from .rbac_words import CLUSTER_WIDE, group_problems, resource_problems, verb_problems
 
 CLUSTER_ADMIN = "AmazonEKSClusterAdminPolicy"
 READ_ONLY_GROUP = "eks-platform:read-only"
@@ -250,6 +250,11 @@ class RbacRule(Settings):
     def _names_what_exists(self) -> Iterator[Problem]:
         yield from group_problems(self.api_groups)
         yield from resource_problems(self.resources, self.api_groups)
+        for index, name in enumerate(self.resource_names):
+            if "*" in name and "/" not in name:
+                yield Doubt(
+                    ("resourceNames", index), name, "is no pattern, and matches nothing. List each name."
+                )
 
 
 class GroupRole(_Scoped):
@@ -259,3 +264,12 @@ class GroupRole(_Scoped):
     """A Role in each of these, which are created if they are missing. If omitted, a ClusterRole."""
     rules: Annotated[tuple[RbacRule, ...], Field(min_length=1)]
     """What the group may do."""
+
+    @rule
+    def _resources_are_in_namespaces(self) -> Iterator[Problem]:
+        for index, each in enumerate(self.rules if self.namespaces else ()):
+            if wide := [name for name in each.resources if name in CLUSTER_WIDE]:
+                message = (
+                    "are in no namespace, so nothing is granted. Move them to a group without namespaces."
+                )
+                yield Doubt(("rules", index, "resources"), wide, message)

@@ -193,7 +193,9 @@ class Cluster(Granting):
         """What has had no effect so far."""
         made = [name for name, resources in self._namespaces.items() if resources]
         for name, level in sorted(self._settings.pod_security.items()):
-            if name not in made:
+            if name in self._reserved_namespaces:
+                yield Doubt(("podSecurity", name), level, "has no effect on the platform's own. Remove it.")
+            elif name not in made:
                 meant = nearest(name, made)
                 fix = f"Did you mean {meant}?" if meant else "Name it in cluster.groups or keda.namespaces."
                 message = f"has no effect, as this stack does not make that namespace. {fix}"

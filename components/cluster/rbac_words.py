@@ -31,6 +31,15 @@ _RESOURCES = {
 _GROUP_OF = {name: group for group, names in _RESOURCES.items() for name in names.split()}
 # Authorizers ask about these, though the API does not serve them.
 _VIRTUAL = ("users", "groups", "uids", "userextras")
+_POD_PARTS = "attach binding ephemeralcontainers eviction exec log portforward proxy resize status".split()  # noqa: SIM905
+CLUSTER_WIDE = (
+    "clusterrolebindings",
+    "customresourcedefinitions",
+    "ingressclasses",
+    "nodes",
+    "persistentvolumes",
+    "storageclasses",
+)
 _SEVERAL = "is several words in one, and matches nothing. List each by itself, like [{}]."
 
 
@@ -62,13 +71,22 @@ def group_problems(groups: Sequence[str]) -> Iterator[Problem]:
 
 def resource_problems(resources: Sequence[str], groups: Sequence[str]) -> Iterator[Problem]:
     for index, resource in enumerate(resources):
-        key, name = ("resources", index), resource.partition("/")[0]
+        key, (name, _, part) = ("resources", index), resource.partition("/")
         if len(words := _words(resource)) > 1:
             yield Problem(key, resource, _SEVERAL.format(", ".join(words)))
         elif name != name.lower():
             plural = nearest(name, _GROUP_OF, cutoff=0.8) or "its plural in lower case"
             yield Problem(key, resource, f"is not how RBAC names a resource. Write {plural}.")
-        elif name in ("*", *_VIRTUAL) or not set(groups) <= set(_RESOURCES) or _GROUP_OF.get(name) in groups:
+        elif name == "pods" and part and part not in _POD_PARTS:
+            fix = (
+                f"Use pods/{meant}." if (meant := nearest(part, _POD_PARTS)) else "List each, like pods/log."
+            )
+            yield Doubt(key, resource, f"is no part of a pod, and grants nothing. {fix}")
+        elif (
+            name in ("*", *_VIRTUAL)
+            or _GROUP_OF.get(name) in groups
+            or any(_may_have(each, name) for each in groups)
+        ):
             continue
         elif name in _GROUP_OF:
             message = (
@@ -79,6 +97,12 @@ def resource_problems(resources: Sequence[str], groups: Sequence[str]) -> Iterat
             meant = nearest(name, _GROUP_OF, cutoff=0.8)
             fix = f"Did you mean {meant}?" if meant else "`kubectl api-resources` names its group."
             yield Doubt(key, resource, f"is in none of these apiGroups, so nothing is granted. {fix}")
+
+
+def _may_have(group: str, resource: str) -> bool:
+    """An extension's group may have any resource. Its name has a dot, and is not one of ours misspelt."""
+    misspelt = nearest(group, [_GROUP_OF.get(resource, "")], cutoff=0.7) and not group.endswith("k8s.io")
+    return group == "*" or ("." in group and group not in _RESOURCES and not misspelt)
 
 
 def _words(text: str) -> list[str]:

@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from .. import versions
+from ..catalogue.tables import far_ahead
 from ..common.fields import (
     PRIVATE_RANGES,
     UNROUTED_RANGES,
@@ -59,7 +61,10 @@ SecurityGroupId = Annotated[
 ]
 AddonVersion = Annotated[
     Text,
-    matching(r"v\d+\.\d+\.\d+-eksbuild\.\d+", "is not an add-on version. Write it like v1.20.4-eksbuild.2."),
+    matching(
+        r"v\d+\.\d+\.\d+(-minimal)?-eksbuild\.\d+",
+        "is not an add-on version. Write it like v1.20.4-eksbuild.2.",
+    ),
 ]
 
 
@@ -247,6 +252,10 @@ class ClusterSettings(Settings):
             allowed = ", ".join(_SERVICE_RANGES)
             message = f"EKS needs a private range of /12 to /24, in {allowed}. Write it like 172.20.0.0/16."
             yield Problem("serviceCidr", self.service_cidr, message)
+
+    @rule
+    def _version_exists(self) -> Iterator[Problem]:
+        return far_ahead(self.version, versions.KUBECTL)
 
     @rule
     def _kube_proxy_suits_the_version(self) -> Iterator[Problem]:

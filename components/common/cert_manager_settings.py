@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from typing import ClassVar
 
 from pydantic import Field
 
+from ..versions import CERT_MANAGER_CHART
 from .fields import HelmValues
 from .problems import NOT_SHOWN, Problem
 from .settings import Settings, rule
@@ -41,6 +43,8 @@ class CertManagerSettings(Settings):
 
     values: HelmValues = Field(default_factory=dict)
     """Helm values, merged last. Those that undo the platform's wiring are refused."""
+
+    chart_name: ClassVar[str] = CERT_MANAGER_CHART.name
 
     @rule
     def _values_keep_the_definitions(self) -> Iterator[Problem]:

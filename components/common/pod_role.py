@@ -11,7 +11,7 @@ import pulumi_aws as aws
 from .fields import DnsLabel, DottedName, PolicyArn, checked
 from .iam import pod_identity
 from .limits import attached_policies, inline_policy
-from .problems import NOT_SHOWN, Problem, Refusal, certain
+from .problems import NOT_SHOWN, Doubt, Problem, Refusal
 
 
 class PodRole(pulumi.ComponentResource):
@@ -43,8 +43,10 @@ class PodRole(pulumi.ComponentResource):
             each if isinstance(each, aws.iam.Policy) else checked("policy_arns", each, PolicyArn)
             for each in policy_arns
         ]
-        if problems := certain(attached_policies("policy_arns", len(set(policy_arns)))):
-            raise Refusal(problems)
+        for problem in attached_policies("policy_arns", len(set(policy_arns))):
+            if not isinstance(problem, Doubt):
+                raise Refusal([problem])
+            pulumi.log.warn(f"{name}: {problem}")
         document = pulumi.Output.json_dumps(policy) if isinstance(policy, Mapping) else policy
         super().__init__("eks-platform:iam:PodRole", name, None, opts)
         self.role, self.association = pod_identity(

@@ -1,11 +1,13 @@
 """CPU and memory, as Kubernetes writes them."""
 
 import re
+from collections.abc import Iterator
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
 
 from .fields import Text, matching
+from .problems import Doubt
 
 MIB = 2**20
 _SCALES = {"n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1, "k": 1e3}
@@ -51,6 +53,12 @@ def as_memory(quantity: str) -> str:
         larger = "Gi" if unit.startswith("M") or float(number) < 64 else "Mi"
         raise ValueError(f"is too little to start a container. Write it in Mi or Gi, like {number}{larger}.")
     return quantity
+
+
+def too_little(key: str, memory: str) -> Iterator[Doubt]:
+    """For a server."""
+    if 0 < amount(memory) < 64 * MIB:
+        yield Doubt(key, memory, "is so little that the pod is likely to be killed. Use 256Mi or more.")
 
 
 def _as_stored(cpu: str) -> str:

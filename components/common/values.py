@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..catalogue.tables import chart_keys
 from .paths import at
-from .problems import NOT_SHOWN, Key, Problem
+from .problems import NOT_SHOWN, Doubt, Key, Problem, nearest
 from .quantities import as_cpu, as_memory
 
 UNSET = NOT_SHOWN
@@ -18,6 +19,8 @@ NO_RIGHTS = "leaves the pods without the account or the rights that they run wit
 # Helm indents a text at line feeds only, and YAML starts a new line at these too.
 _OTHER_LINE_BREAK = re.compile(r"\r(?!\n)|[\x85\u2028\u2029]")
 _RELEASE_FIELD = re.compile(r"\{\{-? *\.Release\.\w+ *-?\}\}")
+
+_IN_ANY_CHART = ("global", "nameOverride", "fullnameOverride")
 
 Values = Mapping[str, Any]
 
@@ -138,8 +141,25 @@ def unit_problems(values: Values | None) -> Iterator[Problem]:
     readers = {"cpu": as_cpu, "memory": as_memory}
     for path, value in entries(values, ("values",)):
         read = readers.get(str(path[-1]))
+        if path[-1] in ("limit", "request") and "resources" in path:
+            yield Doubt(path, NOT_SHOWN, f"is not a field of resources. Write {path[-1]}s.")
         if read and path[-2] in ("requests", "limits") and value is not None and "{{" not in str(value):
             try:
                 read(str(value))
             except ValueError as error:
                 yield Problem(path, value, str(error))
+
+
+def unknown_keys(values: Values | None, chart: str) -> Iterator[Doubt]:
+    """Helm ignores them. Below the top a chart passes much on unread, so only a near miss counts there."""
+    for path, _ in entries(values):
+        *parents, key = map(str, path)
+        known = chart_keys().get((chart, ".".join(parents))) if len(parents) < 2 else None
+        if not known or key in (*known, *_IN_ANY_CHART):
+            continue
+        if meant := nearest(key, known, cutoff=0.85 if parents else 0.6):
+            yield Doubt(("values", *path), NOT_SHOWN, f"is not a value of the chart. Did you mean {meant}?")
+        elif not parents:
+            yield Doubt(
+                ("values", key), NOT_SHOWN, "is not a value of the chart, which ignores it. Remove it."
+            )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..common.paths import at
-from ..common.problems import Problem
+from ..common.problems import Doubt, Problem
 from ..common.site import Site
 from ..common.system import Installed, System
 from ..guard.change import Run
@@ -50,6 +50,10 @@ def _read_secret(name: str, key: str) -> str:
 
 def look_ups(settings: ConsulSettings, run: Run) -> Iterator[Problem]:
     yield from preflight(settings, run.stack.secrets)
+    has_vpc = run.settings.network.vpc_id or run.deployed.of("network").one("aws:ec2/vpc:Vpc")
+    if settings.ui and settings.ui.subnet_ids and not has_vpc:
+        message = "cannot be in the VPC that this run makes. Remove them, or set network.vpcId."
+        yield Doubt("ui.subnetIds", settings.ui.subnet_ids, message)
     services = run.deployed.of("consul").all("Service").values()
     in_use = [(at(each, "metadata.annotations") or {}).get(f"{PREFIX}ssl-cert") for each in services]
     arn = settings.ui.certificate_arn if settings.ui else None

@@ -3,17 +3,18 @@
 import ipaddress
 import re
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, Field
 
 from ..common.fields import DNS_LABEL, DnsLabel, HelmValues, Text, matching
 from ..common.namespaces import system_namespace_problems
 from ..common.problems import Problem
-from ..common.quantities import Cpu, amount, as_memory
+from ..common.quantities import Cpu, amount, as_memory, too_little
 from ..common.settings import Settings, rule
 from ..common.values import UNSET, is_on, stated_at
 from ..common.workload import Needs, SecretKey, Surroundings, Workload
+from ..versions import CONSUL_CHART
 from . import overrides
 from .agent_config import harmful_options
 from .names import GOSSIP_SECRET, NAMESPACE, TOKEN_SECRET
@@ -121,6 +122,7 @@ class ConsulSettings(Workload):
     values: HelmValues = Field(default_factory=dict)
     """Helm values, merged last. Those that undo the platform's wiring are refused."""
 
+    chart_name: ClassVar[str] = CONSUL_CHART.name
     home_namespace = NAMESPACE
     secret_keys = (
         SecretKey(TOKEN_SECRET, generated=True, form="uuid"),
@@ -166,7 +168,14 @@ class ConsulSettings(Workload):
                 )
 
     @rule
+    def _room_to_start(self) -> Iterator[Problem]:
+        return too_little("memory", self.memory)
+
+    @rule
     def _volumes_can_be_made(self) -> Iterator[Problem]:
+        size = stated_at(self.values, "server.storage")
+        if size is not UNSET and re.fullmatch(r"\d+m?", str(size)) and amount(str(size)) < 2**30:
+            yield Problem("values.server.storage", size, "is in bytes. Write it like 10Gi.")
         if amount(self.storage) > amount(_LARGEST_VOLUME) and not is_on(self.values, "server.storageClass"):
             yield Problem(
                 "storage", self.storage, f"is more than a gp3 volume holds. Use {_LARGEST_VOLUME} or less."

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from ..common.fields import PRIVATE_RANGES, Cidr, Hostname, Text, matching, too_wide, within
 from ..common.limits import security_group_rules
-from ..common.problems import NOT_SHOWN, Problem
+from ..common.problems import NOT_SHOWN, Doubt, Problem
 from ..common.settings import Settings, rule
 from ..common.workload import Surroundings
 from ..load_balancer.attributes import refusals
@@ -183,6 +183,8 @@ class UiSettings(Settings):
     def _aws_takes_it(self) -> Iterator[Problem]:
         for name, message in refusals("attributes", self.attributes):
             yield Problem(("attributes", name), self.attributes[name], message)
+        if "access_logs.s3.bucket" in self.attributes and "access_logs.s3.enabled" not in self.attributes:
+            yield Doubt("attributes", NOT_SHOWN, "the bucket has no effect. Add access_logs.s3.enabled.")
         yield from security_group_rules("sourceRanges", len(self.allowed_ranges))
 
     @rule

@@ -1,7 +1,7 @@
-"""Asks AWS for the versions that run. After a failed update, the state has the ones that were asked for."""
+"""Asks AWS what runs. After a failed update, the state has what was asked for."""
 
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 import pulumi
 import pulumi_aws as aws
 
+from ..common.kubernetes import merged
 from ..common.look_up import Unanswered, ask, ask_cli
+from ..common.paths import at
 from ..common.problems import NOT_SHOWN, Doubt, Problem
 from ..settings import WORKLOADS
 from .deployed import Deployed, Outputs
@@ -22,6 +24,8 @@ class _Seen(NamedTuple):
     version: str | None
     status: str | None = None
     arn: str | None = None
+    settings: Mapping[str, Any] = {}
+    """By their paths in the state."""
 
 
 class Unfinished(NamedTuple):
@@ -34,47 +38,65 @@ class Unfinished(NamedTuple):
 @dataclass
 class Live:
     deployed: Deployed
-    """With AWS's versions in place of the state's."""
+    """With AWS's answers in place of the state's."""
     problems: list[Problem] = field(default_factory=list)
     unfinished: dict[str, Unfinished] = field(default_factory=dict)
     """By URN."""
 
 
 def observe(deployed: Deployed, region: str) -> Live:
-    live, corrected, stale = Live(deployed), dict(deployed.outputs), {}
+    live, corrected = Live(deployed), dict(deployed.outputs)
+    versions: dict[str, str] = {}
+    settings: dict[str, str] = {}
     for urn, kind, outputs, seen in _look(deployed, region):
-        key, name = "cluster" if kind != _DATABASE else "state", urn.split("::", 3)[3]
+        name = urn.split("::", 3)[3]
         if isinstance(seen, Unanswered):
             about = f"what version {name} runs, so the guard goes by the state"
-            live.problems.append(seen.warning(key, about, "eks:Describe* and rds:DescribeDBInstances"))
+            live.problems.append(seen.warning("state", about, "eks:Describe* and rds:DescribeDBInstances"))
             continue
-        version_key = {_ADDON: "addonVersion", _DATABASE: "engineVersion"}.get(kind, "version")
-        recorded, version = outputs.get(version_key), seen.version
-        if kind == _DATABASE and version:  # RDS moves the minor by itself.
-            corrected[urn] = {**outputs, "engineVersionActual": version}
-            recorded, version = (str(each).partition(".")[0] for each in (recorded, version))
         if seen.status in ("CREATE_FAILED", "DEGRADED"):
             message = (
                 f"{name} is {seen.status}. Mend the cause, which the EKS console shows. If it was never "
                 f"created whole, then run: pulumi up --policy-pack policies --replace {shlex.quote(urn)}"
             )
-            live.problems.append(Doubt(key, NOT_SHOWN, message))
+            live.problems.append(Doubt("cluster", NOT_SHOWN, message))
             if seen.status == "CREATE_FAILED":
-                live.unfinished[urn] = Unfinished(seen.arn, Problem(key, NOT_SHOWN, message))
-        if recorded and version and recorded != version:
-            corrected[urn] = {**corrected[urn], version_key: version}
+                live.unfinished[urn] = Unfinished(seen.arn, Problem("cluster", NOT_SHOWN, message))
+
+        truth = {path: value for path, value in seen.settings.items() if _differs(at(outputs, path), value)}
+        if truth:
+            settings[urn] = f"{name} has another {', '.join(truth)}"
+        version_key = {_ADDON: "addonVersion", _DATABASE: "engineVersion"}.get(kind, "version")
+        recorded, version = outputs.get(version_key), seen.version
+        if kind == _DATABASE and version:  # RDS moves the minor by itself.
+            truth["engineVersionActual"] = version
+            recorded, version = (str(each).partition(".")[0] for each in (recorded, version))
+        if _differs(recorded or None, version or None):
+            truth[version_key] = version
             wait = ", and is still updating" * (seen.status == "UPDATING")
-            stale[urn] = f"{name} runs {version} and not {recorded}{wait}"
-    if stale:
+            versions[urn] = f"{name} runs {version} and not {recorded}{wait}"
+        for path, value in truth.items():
+            block, _, key = path.rpartition(".")
+            corrected[urn] = merged(corrected[urn], {block: {key: value}} if block else {key: value})
+
+    if stale := settings | versions:
         targets = " ".join(f"--target {shlex.quote(urn)}" for urn in stale)
         message = (
-            f"is not what AWS runs, as after a failed update: {'; '.join(stale.values())}. If this `up` had "
-            f"--refresh, run it again. Otherwise use `make up`, or first run: pulumi refresh {targets}"
+            f"is not what AWS runs, as after a failed update: {'; '.join(stale.values())}. If this run had "
+            f"--refresh, run it again. Otherwise first run: pulumi refresh {targets}"
         )
-        # We read the saved state. A preview that refreshes saves none, and an `up` only as it ends.
-        live.problems.append((Doubt if pulumi.runtime.is_dry_run() else Problem)("state", NOT_SHOWN, message))
+        # We read the saved state: a preview that refreshes saves none, and an `up` only as it ends. Other
+        # settings may have been edited in the console, which stops no run.
+        refused = versions and not pulumi.runtime.is_dry_run()
+        live.problems.append((Problem if refused else Doubt)("state", NOT_SHOWN, message))
     live.deployed = replace(deployed, outputs=corrected)
     return live
+
+
+def _differs(recorded: Any, actual: Any) -> bool:
+    if recorded is None or actual is None:
+        return False
+    return bool(set(recorded) != set(actual) if isinstance(recorded, list) else recorded != actual)
 
 
 def _look(deployed: Deployed, region: str) -> Iterator[tuple[str, str, Outputs, _Seen | Unanswered]]:
@@ -92,18 +114,43 @@ def _look(deployed: Deployed, region: str) -> Iterator[tuple[str, str, Outputs, 
 
 def _cluster(outputs: Outputs) -> _Seen | Unanswered:
     found = ask(aws.eks.get_cluster, name=outputs.get("name"))
-    return found if isinstance(found, Unanswered) else _Seen(found.version)
+    if isinstance(found, Unanswered):
+        return found
+    public = found.vpc_config.endpoint_public_access
+    settings: dict[str, Any] = {
+        "deletionProtection": found.deletion_protection,
+        "vpcConfig.endpointPublicAccess": public,
+        "vpcConfig.publicAccessCidrs": found.vpc_config.public_access_cidrs if public else None,
+    }
+    for access in found.access_configs or ():
+        settings["accessConfig.authenticationMode"] = access.authentication_mode
+    return _Seen(found.version, settings=settings)
 
 
 def _nodes(outputs: Outputs) -> _Seen | Unanswered:
     names = {"cluster_name": outputs.get("clusterName"), "node_group_name": outputs.get("nodeGroupName")}
     found = ask(aws.eks.get_node_group, **names)
-    return found if isinstance(found, Unanswered) else _Seen(found.version, found.status, found.arn)
+    if isinstance(found, Unanswered):
+        return found
+    settings: dict[str, Any] = {"labels": found.labels}
+    for size in found.scaling_configs or ():  # Not the desired size, which an autoscaler may move.
+        settings |= {"scalingConfig.minSize": size.min_size, "scalingConfig.maxSize": size.max_size}
+    for template in found.launch_templates or ():
+        settings["launchTemplate.version"] = template.version
+    return _Seen(found.version, found.status, found.arn, settings)
 
 
 def _database(outputs: Outputs) -> _Seen | Unanswered:
     found = ask(aws.rds.get_instance, db_instance_identifier=outputs.get("identifier"))
-    return found if isinstance(found, Unanswered) else _Seen(found.engine_version)
+    if isinstance(found, Unanswered):
+        return found
+    settings = {
+        "instanceClass": found.db_instance_class,
+        "multiAz": found.multi_az,
+        "backupRetentionPeriod": found.backup_retention_period,
+        "maxAllocatedStorage": found.max_allocated_storage,
+    }
+    return _Seen(found.engine_version, settings=settings)
 
 
 def _addon(outputs: Outputs, region: str) -> _Seen | Unanswered:

@@ -1,6 +1,7 @@
 """The `keda` section."""
 
 from collections.abc import Iterator
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -9,6 +10,7 @@ from ..common.limits import inline_policy
 from ..common.problems import NOT_SHOWN, Key, Problem
 from ..common.settings import rule
 from ..common.workload import Needs, Surroundings, Workload
+from ..versions import KEDA_CHART
 from . import overrides
 from .scaled_settings import Scaled, ScaledJobSettings, ScaledObjectSettings, Trigger
 from .scaler_settings import KEDA_NAMESPACE, Namespace, ScalerName, ScalerSettings
@@ -30,6 +32,7 @@ class KedaSettings(Workload):
     """Helm values, merged last. Those that undo the platform's wiring are refused, and `extraObjects` are
     added to ours."""
 
+    chart_name: ClassVar[str] = KEDA_CHART.name
     home_namespace = KEDA_NAMESPACE
 
     def scaler(self, name: str) -> ScalerSettings:

@@ -35,7 +35,9 @@ ATTRIBUTES: dict[str, dict[str, _Values]] = {
             pattern=r"|[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]", called="a bucket's name, with no s3://"
         ),
         _LOGS: _SWITCH,
-        "access_logs.s3.prefix": _Values(pattern=".*"),
+        "access_logs.s3.prefix": _Values(
+            pattern="(?!/|.*AWSLogs).*(?<!/)", called="a prefix with no / at either end, and no AWSLogs"
+        ),
         "deletion_protection.enabled": _SWITCH,
         "dns_record.client_routing_policy": _Values(_AFFINITIES),
         "ipv6.deny_all_igw_traffic": _SWITCH,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -46,6 +47,8 @@ class ControllerSettings(Settings):
 
     values: HelmValues = Field(default_factory=dict)
     """Helm values, merged last. Those that undo the platform's wiring are refused."""
+
+    chart_name: ClassVar[str] = LOAD_BALANCER_CONTROLLER_CHART.name
 
     def misplaced(self, cluster_name: str, region: str, vpc_id: str | None) -> Iterator[Problem]:
         """`vpc_id` is None until the VPC exists."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -11,6 +11,7 @@ from ..common.problems import NOT_SHOWN, Key, Problem
 from ..common.settings import Settings, rule
 from ..common.values import entries, fixed, keeps_labels, kept_on, own_variables, stays_text
 from ..common.workload import SecretKey, Surroundings, Workload
+from ..versions import TAILSCALE_CHART
 from .devices import TAILNET_RANGE, ApiProxyMode, Connector, DeviceName, ProxyGroup, Recorder
 from .exposure import Tag, TailnetHostname
 
@@ -97,6 +98,7 @@ class TailscaleSettings(Workload):
     operator_config: Annotated[None, BeforeValidator(_old_place)] = Field(None, exclude=True)
     """Always refused: the place where `loginServer` once was, and is now ignored."""
 
+    chart_name: ClassVar[str] = TAILSCALE_CHART.name
     home_namespace = NAMESPACE
     secret_keys = tuple(SecretKey(name, not_with="federation") for name in (CLIENT_ID, CLIENT_SECRET))
 

@@ -15,6 +15,11 @@ def deployed_database(run: Run) -> Outputs | None:
     return run.deployed.of("temporal").one("aws:rds/instance:Instance")
 
 
+def deployed_retentions(run: Run) -> dict[str, int]:
+    job = run.deployed.of("temporal").one("Job", "namespaces")
+    return applied_retentions(at(job, "spec.template.spec.containers")[0]["command"]) if job else {}
+
+
 def removal(run: Run) -> Iterator[Change]:
     instance, home = deployed_database(run), run.deployed.of("temporal").one("Namespace")
     if run.settings.temporal is None and (instance or home):
@@ -141,8 +146,7 @@ def retention(run: Run) -> Iterator[Change]:
     if (settings := run.settings.temporal) is None:
         return
     own, database = run.deployed.of("temporal"), settings.database
-    job = own.one("Job", "namespaces")
-    applied = applied_retentions(at(job, "spec.template.spec.containers")[0]["command"]) if job else {}
+    applied = deployed_retentions(run)
     for name, namespace in settings.namespaces.items():
         if namespace.retention_hours < (hours := applied.get(name, 0)):
             old = f"{hours}h" if hours % 24 else f"{hours // 24}d"

@@ -150,7 +150,11 @@ class DatabaseSettings(Settings):
     @rule
     def _room_to_grow(self) -> Iterator[Problem]:
         least = -(-self.storage_gb * 11 // 10)
-        if self.max_storage_gb < least:
+        if least > 65536:
+            yield Problem(
+                "storageGb", self.storage_gb, "leaves no room for RDS's 10% step. Use 59578 or less."
+            )
+        elif self.max_storage_gb < least:
             fix = f"must be 10% above storageGb, or RDS refuses it. Set it to {least} or more."
             yield Problem("maxStorageGb", self.max_storage_gb, fix)
 

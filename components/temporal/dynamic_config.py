@@ -5,14 +5,14 @@ It exits at a constraint that it cannot read. A wrong key, type or scope it only
 
 import functools
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
 from ..common.fields import Text
-from ..common.problems import NOT_SHOWN, Doubt, Problem, nearest
+from ..common.problems import NOT_SHOWN, Doubt, Key, Problem, nearest
 from ..common.settings import Settings, rule
 
 KEYS_OF = "1.31"
@@ -27,6 +27,8 @@ _HISTORY_TASKS = """
     ReplicationSyncWorkflowState ArchivalArchiveExecution StateMachineOutbound StateMachineTimer
     WorkflowExecutionTimeout ReplicationSyncHsm ReplicationSyncVersionedTransition ChasmPure Chasm
     ReplicationDeleteExecution"""
+_WRITE, _READ = "matching.numtaskqueuewritepartitions", "matching.numtaskqueuereadpartitions"
+_DEFAULT_PARTITIONS = 4
 _DECIMAL = r"(\d+\.?\d*|\.\d+)"
 _DURATION = rf"{_DECIMAL}|[+-]?(0|({_DECIMAL}(ns|us|\u00b5s|\u03bcs|ms|s|m|h|d))+)"
 
@@ -130,3 +132,29 @@ def ignored(config: Mapping[str, Sequence[DynamicValue]], version: str) -> Itera
                     fix = f"Use {' or '.join(heeded)}." if heeded else "Remove it."
                     message = f"does not apply to this key, so the value is never used. {fix}"
                     yield Doubt((key, index, "constraints", name), NOT_SHOWN, message)
+
+
+def at_odds(config: Mapping[str, Sequence[DynamicValue]], namespaces: Collection[str]) -> Iterator[Doubt]:
+    """Values that the server takes, and that undo one another or miss their namespace."""
+    given: dict[tuple[str, frozenset[tuple[str, str]]], tuple[Key, Any]] = {}
+    for key, values in config.items():
+        for index, each in enumerate(values):
+            where = frozenset((name.lower(), str(value)) for name, value in each.constraints.items())
+            if given.setdefault((key.lower(), where), ((key, index), each.value))[0] != (key, index):
+                yield Doubt((key, index), NOT_SHOWN, "repeats a key with the same constraints. Keep one.")
+            name = dict(where).get("namespace")
+            if name and name not in namespaces and (meant := nearest(name, namespaces, cutoff=0.8)):
+                message = f"is not in temporal.namespaces. Did you mean {meant}?"
+                yield Doubt((key, index, "constraints", "namespace"), name, message)
+
+    def partitions(key: str, where: frozenset[tuple[str, str]]) -> Any:
+        wider = [each for name, each in given if name == key and each <= where]
+        return given[key, max(wider, key=len)][1] if wider else _DEFAULT_PARTITIONS
+
+    for (key, where), (path, _) in given.items():
+        write, read = partitions(_WRITE, where), partitions(_READ, where)
+        if key in (_WRITE, _READ) and type(write) is type(read) is int and write > read:
+            message = (
+                f"has tasks written to {write} partitions and read from {read}. Read from at least as many."
+            )
+            yield Doubt(path, NOT_SHOWN, message)

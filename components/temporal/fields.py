@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from ..common.fields import Text
-from ..common.problems import Doubt, Problem
-from ..common.quantities import MIB, Cpu, Memory, amount
+from ..common.problems import Problem
+from ..common.quantities import Cpu, Memory, too_little
 from ..common.settings import Settings, rule
 
 # A ConfigMap holds 1 MiB; AWS's bundle for all regions has under 200 KiB.
@@ -52,10 +52,7 @@ class Pods(Settings):
 
     @rule
     def _room_to_start(self) -> Iterator[Problem]:
-        if 0 < amount(self.memory) < 64 * MIB:
-            yield Doubt(
-                "memory", self.memory, "is so little that the pod is likely to be killed. Use 256Mi or more."
-            )
+        return too_little("memory", self.memory)
 
 
 class Authority(Settings):

@@ -224,6 +224,15 @@ class Oidc(Settings):
         fix = "Write the `issuer` of your provider's /.well-known/openid-configuration."
         if url.query or url.fragment or _ENDPOINT.search(url.path):
             yield Problem("issuerUrl", self.issuer_url, f"is an endpoint, and the UI would not start. {fix}")
+        elif url.hostname == "login.microsoftonline.com" and re.match(
+            "/(common|organizations)/", f"{url.path}/"
+        ):
+            message = "is never a token's issuer, and the UI would not start. Write your tenant's id in it."
+            yield Problem("issuerUrl", self.issuer_url, message)
+        elif (url.hostname or "").endswith(".auth0.com") and not url.path:
+            yield Doubt(
+                "issuerUrl", self.issuer_url, "must match to the letter, and Auth0's ends in /. Add it."
+            )
         elif url.path.rstrip("/").endswith("/oauth2/token"):  # WSO2's issuers do end so.
             yield Doubt("issuerUrl", self.issuer_url, f"looks like the token endpoint. {fix}")
 

@@ -6,17 +6,17 @@ from typing import Any
 import pulumi
 
 from ..common.paths import at
-from ..common.problems import Problem
+from ..common.problems import NOT_SHOWN, Doubt, Problem
 from ..common.site import Site
 from ..common.system import Installed, System
 from ..guard.change import Run
 from .capacity import pods
-from .changes import CHECKS, deployed_database
+from .changes import CHECKS, deployed_database, deployed_retentions
 from .component import Temporal
 from .database import Database
 from .database_settings import PASSWORD_SECRET, bundle_url
 from .frontend_settings import UI_SECRET
-from .preflight import offer_problems, preflight, user_problems
+from .preflight import offer_problems, preflight, storage_doubts, user_problems
 from .settings import TemporalSettings
 
 
@@ -69,7 +69,12 @@ def look_ups(settings: TemporalSettings, run: Run) -> Iterator[Problem]:
         database.multi_az,
     ):
         problems += offer_problems(database, running if "." in str(running) else None, run.zones)
-    return (problem.under("database") for problem in problems)
+    if not database.external and (size := at(instance, "allocatedStorage")):
+        problems += storage_doubts(database, size)
+    yield from (problem.under("database") for problem in problems)
+    for name in sorted(deployed_retentions(run).keys() - settings.namespaces.keys()):
+        message = "has left the list, and is not deleted. If it returns, nothing guards its retention."
+        yield Doubt(("namespaces", name), NOT_SHOWN, message)
 
 
 SYSTEM = System("temporal", install, look_ups, CHECKS, pods=pods)

@@ -1,5 +1,6 @@
 """Asks RDS about the instance and the snapshot to restore, before any resource is registered."""
 
+import math
 import re
 from collections.abc import Collection, Iterator
 
@@ -82,6 +83,21 @@ def _absent(answer: Unanswered, key: str, value: str, where: str, action: str) -
     if _NONE_SUCH.search(answer.reason):
         return Problem(key, value, f"is not offered {where}")
     return answer.warning(key, "whether it offers this", f"rds:{action}")
+
+
+def storage_doubts(settings: DatabaseSettings, size: float) -> Iterator[Doubt]:
+    """`size` is the disk's, as recorded."""
+    step = min(math.ceil(size * 11 / 10), 65536)
+    if settings.storage_gb < size and "storage_gb" in settings.model_fields_set:
+        yield Doubt(
+            "storageGb",
+            settings.storage_gb,
+            f"has no effect: the disk has {size:.0f} GiB, and never shrinks.",
+        )
+    elif size < settings.storage_gb < step:
+        yield Doubt(
+            "storageGb", settings.storage_gb, f"is under RDS's least step of 10%. Use {step} or more."
+        )
 
 
 def user_problems(settings: DatabaseSettings, region: str) -> Iterator[Problem]:

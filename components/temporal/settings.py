@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from .. import versions
+from ..catalogue.tables import far_ahead
 from ..common.fields import DnsLabel, Text, matching
 from ..common.namespaces import system_namespace_problems
 from ..common.problems import NOT_SHOWN, Problem
@@ -13,7 +14,7 @@ from ..common.quantities import Cpu, Memory
 from ..common.settings import Settings, rule
 from ..common.workload import Needs, SecretKey, Surroundings, Workload
 from .database_settings import PASSWORD_SECRET, DatabaseSettings, bundle_url
-from .dynamic_config import DynamicValue, ignored
+from .dynamic_config import DynamicValue, at_odds, ignored
 from .fields import Authority, Pods
 from .frontend_settings import UI_SECRET, FrontendSettings, UiSettings
 from .roles import FRONTEND, HISTORY, INTERNAL_FRONTEND, MATCHING, NAMESPACE, WORKER, Role
@@ -195,6 +196,14 @@ class TemporalSettings(Workload):
     @rule
     def _dynamic_config_is_used(self) -> Iterator[Problem]:
         return (doubt.under("dynamicConfig") for doubt in ignored(self.dynamic_config, self.version))
+
+    @rule
+    def _dynamic_config_agrees(self) -> Iterator[Problem]:
+        return (doubt.under("dynamicConfig") for doubt in at_odds(self.dynamic_config, self.namespaces))
+
+    @rule
+    def _version_exists(self) -> Iterator[Problem]:
+        return far_ahead(self.version, versions.TEMPORAL)
 
     @rule
     def _metrics_namespaces_exist(self) -> Iterator[Problem]:

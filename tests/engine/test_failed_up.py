@@ -105,9 +105,12 @@ def test_a_failed_password_change_never_reaches_temporal(project):
 
     first = secret_name()
     database = stack.config["temporal"]["database"]
-    database["passwordGeneration"] = 2
+    database |= {"passwordGeneration": 2, "backupRetentionDays": 30}
     stack.up(fail=DATABASE).refused()
     assert "password" in stack.offline.cloud.truth[instance]
+    # RDS never had the longer retention, so going back needs no acknowledgement.
+    database["backupRetentionDays"] = 14
+    stack.preview().refused("(1 problem)", "passwordGeneration")
 
     stack.refresh(targets=[instance]).succeeded()
     refused = stack.up().refused("passwordGeneration", "Set it to 3")
@@ -119,6 +122,32 @@ def test_a_failed_password_change_never_reaches_temporal(project):
     assert "password" not in stack.offline.cloud.truth[instance]
     assert secret_name() != first
     assert stack.preview().succeeded().changes == []
+
+
+@pytest.mark.slow
+def test_any_other_failed_update_is_finished_by_make_up_or_else_named_in_every_run(project):
+    stack = project(config=minimal(publicAccessCidrs=["203.0.113.0/24"]))
+    stack.up().succeeded()
+
+    def fail_to_admit(cidr):
+        stack.config["cluster"]["publicAccessCidrs"] = [cidr]
+        stack.up(fail="::cluster-eksCluster").refused()
+
+    def admitted():
+        return in_aws(stack, "aws:eks/cluster:Cluster", "vpcConfig")[0]["publicAccessCidrs"]
+
+    fail_to_admit("198.51.100.0/24")
+    assert make_up(stack)[0] == 0
+    assert admitted() == ["198.51.100.0/24"]
+
+    fail_to_admit("192.0.2.0/24")
+    for _ in range(2):
+        [warning] = stack.up().succeeded().warnings
+        assert "has another vpcConfig.publicAccessCidrs" in warning
+    assert admitted() == ["198.51.100.0/24"]
+    assert stack.shell(*command_in(warning, "pulumi refresh"), "--yes", "--stack", "dev").returncode == 0
+    assert stack.up().succeeded().warnings == []
+    assert admitted() == ["192.0.2.0/24"]
 
 
 @pytest.mark.slow

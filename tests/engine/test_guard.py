@@ -246,6 +246,11 @@ def test_what_loses_data_or_a_majority(project):
     stack.config = edited(harmless | {"temporal.database.backupRetentionDays": 30}, deployed)
     stack.preview().succeeded()
 
+    stack.config = edited({"temporal.namespaces": None, "temporal.database.storageGb": 20}, deployed)
+    warnings = " ".join(stack.preview().succeeded().warnings)
+    assert "orders: has left the list" in warnings
+    assert "the disk has 50 GiB" in warnings
+
     losses = {
         "network.flowLogRetentionDays": 30,
         "cluster.logRetentionDays": 30,

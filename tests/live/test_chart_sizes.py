@@ -7,6 +7,7 @@ from components.common import cert_manager
 from components.common.kubernetes import merged
 from components.common.paths import at
 from components.common.quantities import amount
+from components.common.values import unknown_keys
 from components.consul import capacity as consul
 from components.keda import capacity as keda
 from components.load_balancer import controller
@@ -43,3 +44,9 @@ def test_a_helper_has_as_many_pods_as_its_chart(chart, pods):
         return [each.replicas for each in pods(values)]
 
     assert replicas(defaults(chart)) == replicas({}) != replicas(merged(defaults(chart), {"replicaCount": 7}))
+
+
+@pytest.mark.parametrize("chart", charts.CHARTS)
+def test_no_default_of_a_chart_is_taken_for_a_misspelling(chart):
+    assert list(unknown_keys(defaults(chart), chart)) == [], "Run `make catalogue`."
+    assert list(unknown_keys({"imgae": {}}, chart))

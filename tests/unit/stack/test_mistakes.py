@@ -44,6 +44,13 @@ def issuer(url):
 
 
 REFUSED = [
+    ({"consul.values.server.storage": "10m"}, "like 10Gi"),
+    ({"certManager.values.resources.requests.cpu": 100}, "write 100m"),
+    ({"keda.values.tolerations": [{"key": "a", "effect": "NO_SCHEDULE"}]}, "as NoSchedule"),
+    ({"keda.values.nodeSelector": {"node-role.kubernetes.io/worker": "true"}}, "no node takes"),
+    ({"temporal.database": {"storageGb": 60000, "maxStorageGb": 65536}}, "59578 or less"),
+    ({"consul.ui.attributes": {"access_logs.s3.prefix": "/logs"}}, "either end"),
+    (issuer("https://login.microsoftonline.com/common/v2.0"), "your tenant"),
     ({"temporal.history.memory": "2048m"}, "write 2048Mi"),
     ({"temporal.worker.memory": 512}, "like 512Mi"),
     ({"temporal.worker.memory": "2M"}, "like 2Gi"),
@@ -85,6 +92,21 @@ REFUSED = [
     ({"cluster.groups.orders.namespaces": ["kube-sytem"]}, "kube-system"),
 ]
 WARNED = [
+    ({"consul.memory": "16Mi"}, "likely to be killed"),
+    ({"cluster.version": "1.63"}, "years ahead"),
+    ({"keda.values.resource": {}}, "Did you mean resources?"),
+    ({"consul.values.server.toleration": ""}, "Did you mean tolerations?"),
+    ({"keda.values.resources.operator.limit.cpu": 1}, "Write limits"),
+    ({"consul.ui.attributes": {"access_logs.s3.bucket": "logs"}}, "no effect"),
+    (dynamic("matching.numTaskqueueWritePartitions", 16), "written to 16 partitions and read from 4"),
+    (dynamic("frontend.namespaceRPS", 1, namespace="ordres"), "Did you mean orders?"),
+    ({"temporal.dynamicConfig": {"frontend.rps": [{"value": 1}], "frontend.RPS": [{"value": 2}]}}, "repeats"),
+    (issuer("https://acme.eu.auth0.com"), "ends in /"),
+    (rule(apiGroups=["extensions"], resources=["ingresses"]), 'Add "networking.k8s.io"'),
+    (rule(apiGroups=["keda.io"], resources=["scaledobjects"]), 'Add "keda.sh"'),
+    (rule(resources=["pods/logs"]), "Use pods/log"),
+    (rule(resources=["nodes"]), "in no namespace"),
+    (rule(resourceNames=["app-*"]), "no pattern"),
     ({"temporal.worker.memory": "32Mi"}, "likely to be killed"),
     ({"consul.ui.sourceRanges": ranges(61)}, "default quota is 60"),
     (policies(11), "default quota is 10"),
@@ -122,6 +144,16 @@ WARNED = [
     ),
 ]
 ACCEPTED = [
+    {"cluster.addonVersions.kube-proxy": "v1.36.0-minimal-eksbuild.2"},
+    {
+        "certManager.values": {
+            "http_proxy": "http://proxy:3128",
+            "nodeSelector": {"kubernetes.io/arch": "amd64"},
+        }
+    },
+    {"keda.values.operator.serviceAccountTokens.mode": "enforce-audience"},
+    rule(apiGroups=["metrics.k8s.io"], resources=["pods"]),
+    rule(apiGroups=["serving.knative.dev"], resources=["services"]),
     {"temporal.history": {"cpu": 0.5, "memory": "1500M"}},
     {"keda.values.resources.operator.limits": {"cpu": 2, "memory": 1073741824}},
     {"consul.ui.sourceRanges": ranges(60)},
