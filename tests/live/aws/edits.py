@@ -48,6 +48,7 @@ VALUES = {
     "subjectAlternativeNames": (["a.example.com"], ["b.example.com"]),
     "taints.effect": ("NO_SCHEDULE", "NO_EXECUTE"),
     "trafficType": ("ALL", "REJECT"),
+    "updateConfig.updateStrategy": ("DEFAULT", "MINIMAL"),
     "upgradePolicy.supportType": ("STANDARD", "EXTENDED"),
     "validationMethod": ("DNS", "EMAIL"),
     "vpcConfig.publicAccessCidrs": (["203.0.113.0/24"], ["198.51.100.0/24"]),
