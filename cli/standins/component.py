@@ -7,14 +7,15 @@ from typing import Any
 import grpc
 from pulumi.runtime.proto import provider_pb2, resource_pb2, resource_pb2_grpc
 
+from .sdk import Sdks
 from .values import REFERENCE, SIGNATURE, Properties, decode, encode
 
 _OPTIONS = [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
 
 
 class Component:
-    def __init__(self, channel: grpc.Channel, request: Any, inputs: Properties) -> None:
-        self.request = request
+    def __init__(self, channel: grpc.Channel, request: Any, sdks: Sdks, inputs: Properties) -> None:
+        self.request, self._sdks = request, sdks
         self._monitor: Any = resource_pb2_grpc.ResourceMonitorStub(channel)
         self._children: list[str] = []
         self.urn: str = self._register(
@@ -31,6 +32,9 @@ class Component:
     def child(
         self, type: str, name: str, inputs: Properties, after: Iterable[str] = (), **options: Any
     ) -> Any:
+        package = type.partition(":")[0]
+        # With no version, a newer engine picks another default provider once the state has one.
+        options.setdefault("version", self._sdks.version(package))
         registered = self._register(
             type=type,
             name=name,
@@ -38,7 +42,7 @@ class Component:
             custom=True,
             object=encode(inputs),
             dependencies=sorted(after),
-            provider=self.request.providers.get(type.partition(":")[0], ""),
+            provider=self.request.providers.get(package, ""),
             **options,
         )
         self._children.append(registered.urn)
@@ -72,9 +76,9 @@ class Component:
 
 
 @contextmanager
-def constructing(request: Any, inputs: Properties | None = None) -> Iterator[Component]:
+def constructing(request: Any, sdks: Sdks, inputs: Properties | None = None) -> Iterator[Component]:
     with grpc.insecure_channel(request.monitorEndpoint, _OPTIONS) as channel:
-        yield Component(channel, request, inputs or {})
+        yield Component(channel, request, sdks, inputs or {})
 
 
 def reference(registered: Any) -> Properties:

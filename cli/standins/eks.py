@@ -55,7 +55,7 @@ class Eks(StandIn):
             raise Failure(
                 "pulumi-eks refuses publicAccessCidrs, even empty, while endpointPublicAccess is off"
             )
-        with constructing(request) as component:
+        with constructing(request, self.scenario.sdks) as component:
             return self._register(component, inputs)
 
     def Call(self, request: Any) -> provider_pb2.CallResponse:

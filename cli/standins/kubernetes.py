@@ -81,7 +81,7 @@ class Kubernetes(StandIn):
             self.scenario.gaps.add((Gap.COMPONENT, f"the URL{'s' * (len(remote) > 1)} in {owner}"))
             kept = {key: inputs[key] for key in inputs.keys() & {"file", "files"}} | {UNMODELLED: True}
         prefix, children = revealed(inputs.get("resourcePrefix", request.name)), []
-        with constructing(request, kept) as component:
+        with constructing(request, self.scenario.sdks, kept) as component:
             for each in manifests.placed(objects, _namespace(component), self.scenario.sdks):
                 if revealed(inputs.get("skipAwait")):
                     each = merged(each, {"metadata": {"annotations": {"pulumi.com/skipAwait": "true"}}})

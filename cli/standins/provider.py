@@ -143,7 +143,7 @@ class StandIn:
     def Construct(self, request: Any) -> provider_pb2.ConstructResponse:
         """A component without its children. It keeps its inputs, so that an edit of them shows."""
         self.scenario.gaps.add((Gap.COMPONENT, f"{request.type} {request.name}"))
-        with constructing(request, decode(request.inputs) | _PLACEHOLDER) as component:
+        with constructing(request, self.scenario.sdks, decode(request.inputs) | _PLACEHOLDER) as component:
 
             @cache
             def child(type: str) -> Properties:

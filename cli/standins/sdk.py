@@ -56,6 +56,11 @@ class Sdks:
                     found.setdefault(json.loads(path.read_bytes())["name"], path.parent)
         return found
 
+    def version(self, package: str) -> str:
+        """Of the provider that the SDK asks for. Empty if there is no such SDK."""
+        root = self.folders.get(package)
+        return json.loads((root / "pulumi-plugin.json").read_bytes()).get("version", "") if root else ""
+
     def outputs(self, token: str) -> dict[str, Shape]:
         """Of a resource or a look-up. Empty if no SDK has it."""
         package, module, name = [*token.split(":"), "", ""][:3]

@@ -64,7 +64,7 @@ def test_we_warn_of_the_values_that_the_server_ignores(tmp_path, kind):
         assert list(map(bool, ours(config))) == list(map(bool, theirs(config, tmp_path))), value
 
 
-@pytest.mark.parametrize("key", ["frontend.rps", "matching.numTaskqueueReadPartitions"])
+@pytest.mark.parametrize("key", ["frontend.rps", "matching.numTaskqueueWritePartitions"])
 def test_we_refuse_the_constraints_that_stop_the_server_and_warn_of_those_it_ignores(tmp_path, key):
     for constraints in CONSTRAINTS:
         config = {key: [{"value": 1, "constraints": constraints}]}
