@@ -151,8 +151,8 @@ class PlatformSettings(Settings):
     def _values_can_be_meant(self) -> Iterator[Problem]:
         for name in type(self).model_fields:
             section = self.salvaged(name)
-            if chart := getattr(type(section), "chart_name", None):
-                values = section.salvaged("values")
+            if isinstance(section, Settings) and "values" in type(section).model_fields:
+                values, chart = section.salvaged("values"), getattr(type(section), "chart_name", "")
                 found = *unit_problems(values), *unknown_keys(values, chart)
                 yield from (each.under(to_camel(name)) for each in found)
 

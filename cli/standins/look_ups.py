@@ -97,30 +97,16 @@ def _deployed(scenario: Scenario, token: str, args: Properties) -> Properties | 
     match token:
         case "aws:eks/getCluster:getCluster":
             for each in cloud.of("aws:eks/cluster:Cluster", name=args.get("name")):
-                same: tuple[str, ...] = (
-                    "name",
-                    "version",
-                    "arn",
-                    "endpoint",
-                    "vpcConfig",
-                    "deletionProtection",
-                )
-                return {key: each.get(key) for key in same} | {
-                    "accessConfigs": [each.get("accessConfig") or {}]
-                }
+                same = _picked(each, "name", "version", "arn", "endpoint", "vpcConfig", "deletionProtection")
+                return same | {"accessConfigs": [each.get("accessConfig") or {}]}
         case "aws:eks/getNodeGroup:getNodeGroup":
             for each in cloud.of("aws:eks/nodeGroup:NodeGroup", nodeGroupName=args.get("nodeGroupName")):
                 blocks = {f"{key}s": [each.get(key) or {}] for key in ("scalingConfig", "launchTemplate")}
-                same = ("version", "arn", "labels")
-                return args | blocks | {key: each.get(key) for key in same} | {"status": _status(each)}
+                return args | blocks | _picked(each, "version", "arn", "labels") | {"status": _status(each)}
         case "aws:rds/getInstance:getInstance":
             for each in cloud.of("aws:rds/instance:Instance", identifier=args.get("dbInstanceIdentifier")):
                 version = str(each.get("engineVersion"))
-                return {
-                    **{
-                        key: each.get(key)
-                        for key in ("multiAz", "backupRetentionPeriod", "maxAllocatedStorage")
-                    },
+                return _picked(each, "multiAz", "backupRetentionPeriod", "maxAllocatedStorage") | {
                     "dbInstanceClass": each.get("instanceClass"),
                     "engineVersion": version if "." in version else f"{version}.1",
                 }
@@ -150,6 +136,10 @@ def aws_command(scenario: Scenario) -> str:
         failure = " >&2; exit 254" * isinstance(given, str)
         lines.append(f"{shlex.quote(f'{words} ')}*) printf '%s\\n' {said}{failure} ;;")
     return "\n".join([*lines, "*) echo 'An offline preview does not call AWS.' >&2; exit 254 ;;", "esac", ""])
+
+
+def _picked(outputs: Properties, *keys: str) -> Properties:
+    return {key: outputs.get(key) for key in keys}
 
 
 def _status(outputs: Properties) -> str:

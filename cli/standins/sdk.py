@@ -53,13 +53,13 @@ class Sdks:
         for entry in filter(None, self._search_path):
             for path in sorted(Path(entry).glob("*/pulumi-plugin.json")):
                 with contextlib.suppress(OSError, ValueError, KeyError):
-                    found.setdefault(json.loads(path.read_bytes())["name"], path.parent)
+                    found.setdefault(_plugin(path.parent)["name"], path.parent)
         return found
 
     def version(self, package: str) -> str:
         """Of the provider that the SDK asks for. Empty if there is no such SDK."""
         root = self.folders.get(package)
-        return json.loads((root / "pulumi-plugin.json").read_bytes()).get("version", "") if root else ""
+        return _plugin(root).get("version", "") if root else ""
 
     def outputs(self, token: str) -> dict[str, Shape]:
         """Of a resource or a look-up. Empty if no SDK has it."""
@@ -77,6 +77,11 @@ class Sdks:
         root = next((root for root in self.folders.values() if root.name == folder), None)
         file = _file(root, tuple(module), name) if root else None
         return found[1] if file and (found := _TOKEN.search(_source(file))) else None
+
+
+@cache
+def _plugin(root: Path) -> dict[str, str]:
+    return dict(json.loads((root / "pulumi-plugin.json").read_bytes()))
 
 
 @cache

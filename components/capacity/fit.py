@@ -95,12 +95,12 @@ class _Fit:
             index = 0 if all(self._room(each).cpu < demand.cpu for each in self._admitting(demand)) else 1
             group = max(self._admitting(demand), key=lambda each: self._room(each)[index])
             room = self._room(group)
-            fix = f"Lower the {Room._fields[index]}. {self._larger(group, 'Or use')}"
+            fix = f"Lower the {Room._fields[index]}."
             if index == 0 and demand.cpu >= 25 and demand.cpu % 5 == 0:
-                fix = f"For thousandths of a core, write {demand.cpu:.0f}m. {self._larger(group, 'Or use')}"
+                fix = f"For thousandths of a core, write {demand.cpu:.0f}m."
             message = (
                 f"a pod of {demand.name} asks for {_size(Room.of(demand))}, and a node of {group} has "
-                f"{_amounts(room)} left beside the DaemonSets. {fix}"
+                f"{_amounts(room)} left beside the DaemonSets. {fix} {self._larger(group, 'Or use')}"
             )
             yield Problem(demand.key, NOT_SHOWN, message)
 

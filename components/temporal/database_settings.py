@@ -1,5 +1,6 @@
 """Where Temporal keeps its state: an RDS instance of ours, or a PostgreSQL of the user's."""
 
+import math
 import re
 from collections.abc import Iterator
 from typing import Annotated
@@ -16,6 +17,7 @@ from ..common.workload import Account
 from .fields import CaFile
 
 PASSWORD_SECRET = "temporalDatabasePassword"
+MOST_STORAGE_GB = 65536
 
 _BUNDLE_HOSTS = {
     "aws": "truststore.pki.rds.amazonaws.com",
@@ -24,6 +26,11 @@ _BUNDLE_HOSTS = {
 }
 _GIB_OF_LARGE = {"t": 8, "m": 8, "r": 16}
 _SIZE_TO_LARGE = {"micro": 0.125, "small": 0.25, "medium": 0.5, "large": 1, "xlarge": 2}
+
+
+def one_step_up(size_gb: float) -> int:
+    """RDS grows a disk by 10% at least."""
+    return math.ceil(size_gb * 11 / 10)
 
 
 class ExternalDatabase(Settings):
@@ -68,9 +75,9 @@ class DatabaseSettings(Settings):
     """PostgreSQL's major version. Raising it upgrades the instance, which is down meanwhile."""
     multi_az: bool = True
     """Keep a standby in a second zone."""
-    storage_gb: int = Field(default=50, ge=20, le=65536)
+    storage_gb: int = Field(default=50, ge=20, le=MOST_STORAGE_GB)
     """The initial size of the disk. RDS cannot shrink it."""
-    max_storage_gb: int = Field(default=1000, le=65536)
+    max_storage_gb: int = Field(default=1000, le=MOST_STORAGE_GB)
     """The size up to which RDS grows the disk."""
     backup_retention_days: int = Field(default=14, ge=1, le=35)
     """How far back a point-in-time restore can go."""
@@ -149,8 +156,8 @@ class DatabaseSettings(Settings):
 
     @rule
     def _room_to_grow(self) -> Iterator[Problem]:
-        least = -(-self.storage_gb * 11 // 10)
-        if least > 65536:
+        least = one_step_up(self.storage_gb)
+        if least > MOST_STORAGE_GB:
             yield Problem(
                 "storageGb", self.storage_gb, "leaves no room for RDS's 10% step. Use 59578 or less."
             )

@@ -1,6 +1,5 @@
 """Asks RDS about the instance and the snapshot to restore, before any resource is registered."""
 
-import math
 import re
 from collections.abc import Collection, Iterator
 
@@ -8,7 +7,7 @@ import pulumi_aws as aws
 
 from ..common.look_up import Unanswered, ask, ask_cli
 from ..common.problems import Doubt, Problem
-from .database_settings import DatabaseSettings
+from .database_settings import MOST_STORAGE_GB, DatabaseSettings, one_step_up
 
 # RDS looks among these only when it is told the type, which the identifier's prefix gives away.
 _TYPE_OF_PREFIX = {"rds": "automated", "awsbackup": "awsbackup"}
@@ -87,7 +86,7 @@ def _absent(answer: Unanswered, key: str, value: str, where: str, action: str) -
 
 def storage_doubts(settings: DatabaseSettings, size: float) -> Iterator[Doubt]:
     """`size` is the disk's, as recorded."""
-    step = min(math.ceil(size * 11 / 10), 65536)
+    step = min(one_step_up(size), MOST_STORAGE_GB)
     if settings.storage_gb < size and "storage_gb" in settings.model_fields_set:
         yield Doubt(
             "storageGb",

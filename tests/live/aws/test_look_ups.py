@@ -188,4 +188,4 @@ def test_the_questions_to_the_aws_cli(said):
     ANSWERS["/clusters/a/addons/b"] = {
         "addon": {"addonVersion": "v1", "status": "CREATE_FAILED", "addonArn": "c"}
     }
-    assert _addon({"clusterName": "a", "addonName": "b"}, REGION)[:3] == ("v1", "CREATE_FAILED", "c")
+    assert _addon({"clusterName": "a", "addonName": "b"}, REGION) == ("v1", "CREATE_FAILED", "c", {})
