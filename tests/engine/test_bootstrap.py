@@ -56,6 +56,8 @@ class StateStore(BaseHTTPRequestHandler):
     """As much of S3 and KMS as Pulumi's backend calls. It allows `server.allowed`, and notes the rest."""
 
     protocol_version = "HTTP/1.1"
+    # Headers and body in one write: under load, the client has dropped the connection before it had the body.
+    wbufsize = -1
 
     def handle_any(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
