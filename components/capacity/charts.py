@@ -4,15 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import yaml
-
 from ..common.paths import at
 from ..common.problems import NOT_SHOWN, Problem
 from ..common.quantities import amount
-from ..common.values import UNSET, Values, stated_at
+from ..common.values import TEMPLATE, UNSET, Values, parsed, stated_at
 from .demand import Demand
 
-_TEMPLATE = object()
 _REQUIRED_NODES = "nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms"
 
 
@@ -64,7 +61,7 @@ class ChartPods:
             sizes[0],
             sizes[1],
             terms=[[*selected, *term] for term in terms or [[]]],
-            tolerations=[{"operator": "Exists"}] if tolerations is _TEMPLATE else _mappings(tolerations),
+            tolerations=[{"operator": "Exists"}] if tolerations is TEMPLATE else _mappings(tolerations),
             placed_by=("values", *placed_by.split(".")) if placed_by else (),
             **more,
         )
@@ -79,7 +76,7 @@ class ChartPods:
         """None where there is none, or none that can be read, which the settings refuse."""
         resources = stated_at(values, self.resources)
         if isinstance(resources, str):  # A text takes the place of the defaults.
-            resources, default = _parsed(resources), None
+            resources, default = parsed(resources), None
         stated = UNSET if resources is UNSET else at(resources, path, absent=UNSET)
         if stated is UNSET:
             return default
@@ -91,7 +88,7 @@ class ChartPods:
 
     def _stated(self, values: Values, key: str) -> tuple[str, Any]:
         paths = (f"{prefix}.{key}".lstrip(".") for prefix in self.place)
-        return next(((path, _parsed(at(values, path))) for path in paths if at(values, path)), ("", None))
+        return next(((path, parsed(at(values, path))) for path in paths if at(values, path)), ("", None))
 
 
 def _fault(toleration: Mapping[str, Any]) -> str | None:
@@ -100,16 +97,6 @@ def _fault(toleration: Mapping[str, Any]) -> str | None:
     if toleration.get("operator") == "Exists":
         return "Remove the value beside Exists." if toleration.get("value") else None
     return None if toleration.get("key") else "Give it a key, or operator: Exists."
-
-
-def _parsed(value: object) -> Any:
-    """Consul's chart takes YAML as text, and runs it as a template."""
-    if not isinstance(value, str):
-        return value
-    try:
-        return _TEMPLATE if "{{" in value else yaml.safe_load(value)
-    except (yaml.YAMLError, RecursionError):
-        return _TEMPLATE
 
 
 def _mappings(value: object) -> list[Mapping[str, Any]]:

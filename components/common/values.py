@@ -7,12 +7,15 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import yaml
+
 from ..catalogue.tables import chart_keys
 from .paths import at
 from .problems import NOT_SHOWN, Doubt, Key, Problem, nearest
 from .quantities import as_cpu, as_memory
 
 UNSET = NOT_SHOWN
+TEMPLATE = object()
 RENAMES = "renames what selectors and outputs refer to. Remove it."
 NO_RIGHTS = "leaves the pods without the account or the rights that they run with. Remove it."
 
@@ -36,6 +39,16 @@ def entries(value: object, path: Key = ()) -> Iterator[tuple[Key, object]]:
         for step, item in value.items() if isinstance(value, Mapping) else enumerate(value):
             yield (*path, step), item
             yield from entries(item, (*path, step))
+
+
+def parsed(value: object) -> Any:
+    """Consul's chart takes YAML as text, and runs it as a template."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return TEMPLATE if "{{" in value else yaml.safe_load(value)
+    except (yaml.YAMLError, RecursionError):
+        return TEMPLATE
 
 
 def is_on(values: Values, path: str) -> bool:
@@ -136,10 +149,12 @@ def is_template(text: str) -> bool:
     return "{{" in _RELEASE_FIELD.sub("", text)
 
 
-def unit_problems(values: Values | None) -> Iterator[Problem]:
+def unit_problems(values: object, under: Key = ("values",)) -> Iterator[Problem]:
     """Of any container's requests and limits, wherever a chart keeps them."""
     readers = {"cpu": as_cpu, "memory": as_memory}
-    for path, value in entries(values, ("values",)):
+    for path, value in entries(values, under):
+        if path[-1] == "resources" and isinstance(value, str):
+            yield from unit_problems(parsed(value), path)
         read = readers.get(str(path[-1]))
         if path[-1] in ("limit", "request") and "resources" in path:
             yield Doubt(path, NOT_SHOWN, f"is not a field of resources. Write {path[-1]}s.")

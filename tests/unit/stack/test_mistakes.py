@@ -44,6 +44,8 @@ def issuer(url):
 
 
 REFUSED = [
+    ({"consul.values.server.resources": "requests:\n  memory: 200m\n"}, "write 200Mi"),
+    ({"consul.values.server.resources": "limits: {cpu: 1Gi}"}, "server.resources.limits.cpu"),
     ({"consul.values.server.storage": "10m"}, "like 10Gi"),
     ({"certManager.values.resources.requests.cpu": 100}, "write 100m"),
     ({"keda.values.tolerations": [{"key": "a", "effect": "NO_SCHEDULE"}]}, "as NoSchedule"),
@@ -92,6 +94,7 @@ REFUSED = [
     ({"cluster.groups.orders.namespaces": ["kube-sytem"]}, "kube-system"),
 ]
 WARNED = [
+    ({"consul.values.server.resources": "limit: {memory: 1Gi}"}, "Write limits"),
     ({"consul.memory": "16Mi"}, "likely to be killed"),
     ({"cluster.version": "1.63"}, "years ahead"),
     ({"keda.values.resource": {}}, "Did you mean resources?"),
@@ -144,6 +147,7 @@ WARNED = [
     ),
 ]
 ACCEPTED = [
+    {"consul.values.server.resources": "requests:\n  cpu: 0.25\n  memory: 200Mi\n"},
     {"cluster.addonVersions.kube-proxy": "v1.36.0-minimal-eksbuild.2"},
     {
         "certManager.values": {
