@@ -225,7 +225,12 @@ class AccessEntry(Settings):
 
     @rule
     def _grants_something(self) -> Iterator[Problem]:
-        if self.type == "STANDARD" and not (self.grant or self.policies or self.kubernetes_groups):
+        if self.type != "STANDARD" or self.grant or self.policies or self.kubernetes_groups:
+            return
+        if self.username:
+            message = "is all that this entry sets, so it grants only what RBAC binds to that name."
+            yield Doubt("username", self.username, message)
+        else:
             message = "grants nothing. Add grant, policies or kubernetesGroups, or remove the entry."
             yield Problem((), self.principal_arn, message)
 
