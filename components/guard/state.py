@@ -3,7 +3,9 @@
 Stack outputs would be the wrong record: a failed or targeted `up` leaves them stale or ahead.
 """
 
+import json
 import os
+import subprocess
 from importlib.metadata import version
 from typing import Any, cast
 
@@ -24,17 +26,28 @@ async def read_state() -> dict[str, dict[str, Any]]:
     """Each resource's outputs by URN, with secrets in clear."""
     stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
     # The CLI panics on the second call while a stack has no state. `up` writes some when the root is
-    # registered. A run that writes none has to take a stack with no outputs for a new one.
+    # registered. A run that writes none needs another sign that there is some.
     await cast(pulumi.Resource, get_root_resource()).urn.future()
     writes_state = not (pulumi.runtime.is_dry_run() or os.environ.get("PULUMI_SKIP_CHECKPOINTS"))
-    if not writes_state and not _engine_says("readStackOutputs", name=stack):
+    if not (writes_state or _engine_says("readStackOutputs", name=stack) or _has_resources(stack)):
         return {}
     outputs = {urn: at(each, "outputs") for urn, each in _engine_says(_RESOURCES, stackName=stack).items()}
     if not (outputs or writes_state):
-        raise _unreadable(_RESOURCES, "named no resource, though the stack has outputs")
+        raise _unreadable(_RESOURCES, "named no resource, though the stack has some")
     if not all(urn.count("::") >= 3 and isinstance(each, dict) for urn, each in outputs.items()):
         raise _unreadable(_RESOURCES, "answered in a form that we do not know")
     return outputs
+
+
+def _has_resources(stack: str) -> bool:
+    """A first `up` that failed leaves resources and no outputs. The export takes no lock."""
+    command = ["pulumi", "stack", "export", "--stack", stack, "--non-interactive"]
+    quiet = os.environ | {"PULUMI_SKIP_UPDATE_CHECK": "true"}
+    try:
+        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, env=quiet, timeout=60)
+        return bool(at(json.loads(done.stdout), "deployment.resources"))
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        return False
 
 
 def _engine_says(function: str, **arguments: str) -> dict[str, Any]:

@@ -182,3 +182,12 @@ def test_only_the_aws_resources_in_doubt_are_refreshed():
     pending = [{"resource": resource("aws:c")}, {"resource": resource("aws:never-made")}]
     assert doubtful({"resources": resources, "pending_operations": pending}) == ["aws:b", "aws:c"]
     assert doubtful({}) == []
+
+
+@pytest.mark.slow
+def test_the_preview_after_a_first_up_that_left_no_outputs_knows_its_own_cluster(project):
+    stack = project(config=edited(dict.fromkeys(("tailscale", "consul", "keda"))))
+    stack.up(fail=NODES).refused()
+    assert stack.outputs() == {}
+    assert in_aws(stack, "aws:eks/cluster:Cluster", "name") == ["eks-platform-dev"]
+    assert "cluster-default is CREATE_FAILED" in "".join(stack.preview().succeeded().warnings)
