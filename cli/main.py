@@ -18,6 +18,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+access = typer.Typer(help="Move from aws-auth to access entries, and check them.", no_args_is_help=True)
+app.add_typer(access, name="access")
 
 Stack = Annotated[str, typer.Option("--stack", "-s", help="Reads Pulumi.STACK.yaml.")]
 
@@ -64,8 +66,7 @@ def preview(
     elif report.exit_code == 2 and not report.outcome.steps:
         _stop(printable("\n".join(report.outcome.errors)))
     else:
-        if isinstance(sys.stdout, io.TextIOWrapper):  # The locale may lack a letter of the stack file's.
-            sys.stdout.reconfigure(errors="backslashreplace")
+        _spell_out_what_the_locale_lacks()
         Console(soft_wrap=True).print(as_text(report))
     raise typer.Exit(report.exit_code)
 
@@ -140,6 +141,64 @@ def pulumi_path() -> None:
         typer.echo(pulumi_folder(lambda stage: typer.echo(f"{stage}...", err=True)))
     except SetupError as error:
         _stop(str(error))
+
+
+@access.command("import")
+def access_import(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="aws-auth as YAML or JSON, or - for stdin.")],
+    iam: Annotated[
+        bool | None,
+        typer.Option(
+            "--iam/--no-iam",
+            help="Insist on asking IAM for the roles' paths, or never ask. By default, ask if signed in.",
+        ),
+    ] = None,
+) -> None:
+    """Print an `access:` list that grants what the aws-auth ConfigMap grants.
+
+    Exits 0 if the list is whole, 1 if stderr names something that needs a person, and 2 on a wrong call.
+    """
+    from .access_commands import aws_auth, importing
+    from .report import printable
+
+    try:
+        imported = importing.run(aws_auth.read(file), iam)
+    except SetupError as error:
+        _stop(printable(str(error)))
+    typer.echo(imported.as_yaml(), nl=False)
+    typer.echo(imported.remarks(), err=True)
+    raise typer.Exit(1 if imported.open else 0)
+
+
+@access.command("audit")
+def access_audit(
+    stack: Stack = "dev",
+    aws_auth: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Also say who would lose access without this ConfigMap."),
+    ] = None,
+    format: Annotated[Format, typer.Option(help="Markdown is for a job summary.")] = Format.TEXT,
+) -> None:
+    """Compare the cluster's access entries with the stack's. It uses your credentials, and only reads.
+
+    Exits 0 if they agree, 1 on a difference or a loss, and 2 on a wrong call or a broken set-up.
+    """
+    from .access_commands.audit import run
+    from .access_commands.audit_formats import as_json, as_markdown, as_text
+    from .report import printable
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    audit = run(Path.cwd(), stack, aws_auth, lambda stage: typer.echo(f"{printable(stage)}...", err=True))
+    if audit.error and format is Format.TEXT:
+        _stop(printable(str(audit.error)), audit.exit_code)
+    _spell_out_what_the_locale_lacks()
+    typer.echo({Format.TEXT: as_text, Format.MARKDOWN: as_markdown, Format.JSON: as_json}[format](audit))
+    raise typer.Exit(audit.exit_code)
+
+
+def _spell_out_what_the_locale_lacks() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _stop(message: str, exit_code: int = 2) -> NoReturn:

@@ -45,7 +45,8 @@ jobs:
         run: .venv/bin/eks-platform charts --stack "$STACK" || echo "::warning::A chart is missing, and is judged by its values alone."
       - name: Check for the AWS CLI, which the EKS plugin and the kubeconfig call
         run: aws --version
-      - uses: aws-actions/configure-aws-credentials@e6de054238d6b7531b4efff3b6587d9aade6a06c # v6.2.3
+      - id: aws
+        uses: aws-actions/configure-aws-credentials@e6de054238d6b7531b4efff3b6587d9aade6a06c # v6.2.3
         with:
           role-to-assume: ${{ vars.AWS_ROLE_ARN }}
           aws-region: ${{ vars.AWS_REGION }}
@@ -66,5 +67,10 @@ jobs:
       # Not `pulumi refresh --preview-only`, for which older CLIs write a lock.
       - if: inputs.operation == 'drift'
         run: pulumi preview --stack "$STACK" --policy-pack policies --diff --refresh --expect-no-changes
+      # A refresh sees only what is in the state. This runs after a failed one too, so that neither hides the other.
+      - name: Look for access that was granted by hand
+        if: ${{ !cancelled() && inputs.operation == 'drift' && steps.aws.outcome == 'success' }}
+        shell: bash # Named, it has pipefail.
+        run: .venv/bin/eks-platform access audit --stack "$STACK" --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
       - if: inputs.operation == 'up'
         run: make up STACK="$STACK" FLAGS="--yes --diff"

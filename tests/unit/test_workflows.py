@@ -56,6 +56,24 @@ def test_every_real_run_has_the_pack():
     assert all("--policy-pack policies" in run for run in runs)
 
 
+@pytest.mark.parametrize("status", [0, 1, 2])
+def test_the_drift_job_ends_as_the_audit_does_and_keeps_its_report(tmp_path, status):
+    (step,) = [step for step in JOBS["stack/pulumi"]["steps"] if "access audit" in step.get("run", "")]
+    assert "!cancelled() && inputs.operation == 'drift'" in step["if"]
+    command = tmp_path / ".venv/bin/eks-platform"
+    command.parent.mkdir(parents=True)
+    command.write_text(f'#!/bin/sh\necho "$*"\nexit {status}\n')
+    command.chmod(0o755)
+
+    # GitHub adds pipefail only for a step that names its shell.
+    shell = ["bash", "-e", *(["-o", "pipefail"] if step.get("shell") == "bash" else [])]
+    environment = {"PATH": os.environ["PATH"], "STACK": "prod", "GITHUB_STEP_SUMMARY": "summary"}
+    done = subprocess.run([*shell, "-c", step["run"]], cwd=tmp_path, env=environment, capture_output=True)
+
+    assert done.returncode == status
+    assert (tmp_path / "summary").read_text() == "access audit --stack prod --format markdown\n"
+
+
 def test_every_flat_secret_can_be_given():
     source = "".join(path.read_text() for path in (CHECKOUT / "components").rglob("*.py"))
     keys = set(

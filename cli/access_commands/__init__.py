@@ -1,0 +1,1 @@
+"""`eks-platform access import` and `eks-platform access audit`."""

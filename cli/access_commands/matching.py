@@ -1,0 +1,74 @@
+"""Which lines of aws-auth let somebody in, and whom."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from .aws_auth import AwsAuth, Line
+from .findings import Finding, note
+from .iam import Iam
+from .principals import Principal, principal
+
+MASTERS = "system:masters"
+_FLAGS = re.ASCII | re.IGNORECASE
+_WITHOUT_ENTRIES = re.compile(r"arn:aws[a-z-]*:(iam::\d{12}:root|sts::\d{12}:federated-user/\S+)", _FLAGS)
+_NO_CALLER = re.compile(r"arn:aws[a-z-]*:(iam::\d{12}:(group/|\S*\*)|sts::\d{12}:assumed-role/)\S*", _FLAGS)
+
+
+@dataclass(frozen=True)
+class Match:
+    line: Line
+    """With the account filled in, and without the group that everyone who signs in has."""
+    who: Principal
+    """As IAM spells it, if IAM was asked."""
+
+
+def in_force(aws_auth: AwsAuth, iam: Iam | None) -> tuple[list[Match], list[Finding]]:
+    """The lines that a role or a user signs in by, and what there is to say of all else in the file."""
+    results = [*aws_auth.findings, *_judged(aws_auth.lines, iam)]
+    for account in aws_auth.accounts:
+        message = (
+            "lets every role and user of that account sign in under its ARN, which no entry can. "
+            "Give an entry to each that RBAC binds, then remove the account from aws-auth."
+        )
+        results.append(Finding("loses", f"mapAccounts {account}", message))
+    return [r for r in results if isinstance(r, Match)], [r for r in results if isinstance(r, Finding)]
+
+
+def _judged(lines: list[Line], iam: Iam | None) -> Iterator[Match | Finding]:
+    # Either list matches any ARN, and mapRoles is asked first. Users that differ in case both stay.
+    roles = {line.arn.lower(): line for line in lines if line.key == "mapRoles"}
+    users = {line.arn: line for line in lines if line.key == "mapUsers"}
+    for line in lines:
+        winner = roles.get(line.arn.lower()) or users[line.arn]
+        if winner is line:
+            yield _match(line, iam)
+        else:
+            yield note(str(line), f"has no effect, as {winner.place} has the same ARN and wins.")
+
+
+def _match(line: Line, iam: Iam | None) -> Match | Finding:
+    who, subject = principal(line.arn), str(line)
+    if _WITHOUT_ENTRIES.fullmatch(line.arn):
+        message = (
+            "is an account's root or a federated user, which the stack cannot give an entry. "
+            "Move its holder to a role, then remove the line from aws-auth."
+        )
+        return Finding("loses", subject, message)
+    if _NO_CALLER.fullmatch(line.arn):
+        return note(subject, "matches nobody: aws-auth knows no IAM groups, sessions or wildcards.")
+    if who is None:
+        message = "is not the ARN of a role or a user. If the file is a template, give the cluster's copy."
+        return Finding("unclear", subject, f"{message} Else correct the line or remove it.")
+    if who.kind == "role" and who.path != "/":
+        return note(subject, "matches nobody, as a role signs in without its path. An entry would revive it.")
+    if iam and iam.covers(who):
+        actual = iam.find(who)
+        if actual is None:
+            return note(subject, f"matches nobody, as IAM has no such {who.kind}.")
+        if who.kind == "user" and actual.path.lower() != who.path.lower():
+            return note(subject, f"matches nobody, as that user signs in as {actual.arn}.")
+        who = actual
+    username = line.username.replace("{{AccountID}}", who.account)
+    groups = {group.replace("{{AccountID}}", who.account) for group in line.groups}
+    return Match(replace(line, username=username, groups=frozenset(groups - {"system:authenticated"})), who)

@@ -1,0 +1,40 @@
+"""Entries as a stack file writes them."""
+
+import re
+from typing import Any
+
+import yaml
+
+from .entry import STANDARD, Entry
+
+# Pulumi's parser and PyYAML disagree on what else is text, as with 1e3, 0o7 and y.
+_PLAIN = re.compile(r"[A-Za-z][\w:/@.+=,' -]+", re.ASCII)
+
+
+class _Dumper(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+
+def _text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, None if _PLAIN.fullmatch(text) else '"')
+
+
+_Dumper.add_representer(str, _text)
+
+
+def as_item(entry: Entry) -> dict[str, Any]:
+    item = {
+        "principalArn": entry.arn,
+        "type": entry.type != STANDARD and entry.type,
+        "grant": entry.is_admin and "admin",
+        "username": entry.username,
+        "kubernetesGroups": sorted(entry.groups),
+    }
+    return {key: value for key, value in item.items() if value}
+
+
+def dumped(value: dict[str, Any], inline: bool = False) -> str:
+    """In ASCII, which no terminal, locale or shell's redirection changes."""
+    text = yaml.dump(value, Dumper=_Dumper, sort_keys=False, default_flow_style=inline, width=2**30)
+    return text.strip() if inline else text
