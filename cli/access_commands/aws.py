@@ -1,5 +1,6 @@
 """AWS's SDK with the environment's credentials, and its failures as messages."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -27,9 +28,12 @@ class NotFound(SetupError):
 class Aws:
     def __init__(self, region: str | None = None, *, instance_role: bool = True) -> None:
         """To ask for an `instance_role` costs seconds on a machine that is no instance."""
-        self._region, self._clients = region, dict[str, Any]()
+        self._clients: dict[str, Any] = {}
         with _explained("sts:GetCallerIdentity"):
             self._session = botocore.session.Session()
+            # botocore does not read AWS_REGION. For IAM, any region of the partition will do.
+            region = region or os.environ.get("AWS_REGION") or self._session.get_config_variable("region")
+            self._region = region or "us-east-1"
             if not instance_role:
                 self._session.get_component("credential_provider").remove("iam-role")
             if self._session.get_credentials() is None:

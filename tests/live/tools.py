@@ -10,6 +10,7 @@ import hashlib
 import os
 import shutil
 import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -40,6 +41,9 @@ CONDA = {
     ("actionlint==1.7.12",): ("actionlint",),
 }
 
+# Each in an environment of its own: ministack pins another botocore than ours.
+PYPI = {"ministack": "ministack==1.5.33"}
+
 CURRENT_PULUMI = "3.277.0"
 # Program: its folder under go/, which pins the version, and its package.
 GO = {
@@ -60,6 +64,8 @@ def tool(name):
     """The path of a program. A conda package's other files are under `tool(name).parents[1]`."""
     if name in GO:
         return _build(name)
+    if name in PYPI:
+        return _pip_install(PYPI[name]) / "bin" / name
     prefix = _install(next(specs for specs, programs in CONDA.items() if name in programs))
     found = shutil.which(name, path=f"{prefix}/bin:{prefix}/sbin")
     assert found, f"{name} is not in {prefix}"
@@ -89,6 +95,18 @@ def _install(specs):
     return prefix
 
 
+def _pip_install(requirement):
+    prefix = CACHE / f"{requirement.replace('==', '-')}-{sys.implementation.cache_tag}"
+    with _alone(prefix):
+        # A restored cache may link to a Python that this machine does not have.
+        if not ((prefix / "complete").exists() and (prefix / "bin/python").exists()):
+            subprocess.run([sys.executable, "-m", "venv", "--clear", "--without-pip", prefix], check=True)
+            pip = [sys.executable, "-m", "pip", "--python", prefix / "bin/python"]
+            subprocess.run([*pip, "install", "--quiet", "--no-compile", requirement], check=True)
+            (prefix / "complete").touch()
+    return prefix
+
+
 def _build(name):
     module, package = GO[name]
     source = GO_MODULES / module
@@ -107,6 +125,6 @@ def _build(name):
 
 
 if __name__ == "__main__":
-    for program in [*(programs[0] for programs in CONDA.values()), *GO]:
+    for program in [*(programs[0] for programs in CONDA.values()), *PYPI, *GO]:
         print(f"{program}: ", end="", flush=True)
         print(tool(program))
