@@ -11,7 +11,7 @@ from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
 from ..errors import SetupError
 
-_ATTEMPTS = 10
+_ATTEMPTS = 8
 # STS is asked first, so with no network this is how long the answer takes.
 _FIRST_ATTEMPTS = 3
 _CREDENTIALS = "Sign in, and choose the account through the environment, as in `export AWS_PROFILE=NAME`."
@@ -53,7 +53,8 @@ class Aws:
     def _client(self, service: str) -> Any:
         if service not in self._clients:
             attempts = _FIRST_ATTEMPTS if service == "sts" else _ATTEMPTS
-            retries = {"mode": "standard", "total_max_attempts": attempts}
+            # The newer modes share one budget of retries among all calls, which a long audit uses up.
+            retries = {"mode": "legacy", "total_max_attempts": attempts}
             config = Config(retries=retries, connect_timeout=3, read_timeout=30)
             self._clients[service] = self._session.create_client(service, self._region, config=config)
         return self._clients[service]

@@ -112,6 +112,8 @@ def _documents(content: bytes | str, name: str) -> list[Any]:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         fix = "Indent with plain spaces, and quote a value that starts with a brace"
         raise SetupError(f"{name} is not valid YAML at its line {line}: {error.problem}. {fix}.") from None
+    except (ValueError, OverflowError):
+        raise SetupError(f"{name} has an escape, such as \\U, that names no character. Correct it.") from None
     except RecursionError:
         raise SetupError(f"{name} nests too deeply to be aws-auth. Give: {EXPORT}") from None
 
@@ -129,6 +131,8 @@ def _data(documents: list[Any], name: str) -> dict[Any, Any] | list[Any]:
         called, data = _get(_get(each, "metadata"), "name"), _get(each, "data")
         is_ours = _get(each, "kind") in (None, "ConfigMap") and called in (None, "aws-auth")
         if is_ours and _get(_get(each, "metadata"), "namespace") in (None, "kube-system"):
+            if _get(each, "metadata") and each.keys() & set(_KEYS):
+                raise SetupError(f"{name} has a list beside `data`, where it is not read. Indent it.")
             part = each if data is None and called is None else data or {}
             if isinstance(part, dict) and (called or part.keys() & set(_KEYS)):
                 found.append(part)

@@ -65,6 +65,8 @@ def test_a_blank_list_is_empty(blank):
         ("mapRoles: |\n  - rolearn: a\n    username: {{SessionName}}", "mapRoles in file is not valid YAML"),
         ("mapRoles: |\n  rolearn: a", "mapRoles in file is not a list"),
         ("mapRoles: |\n  - rolearn: a\n  ---\n  - rolearn: b", "has a --- line"),
+        (f"{TEXT}mapUsers: []", "beside `data`"),
+        ('mapRoles: "\\U99999999"', "names no character"),
         ("mapRoles: !Sub x", "not valid YAML at its line 1"),
         ("mapRoles: !!int [1]", "not valid YAML at its line 1"),
         pytest.param("[" * 5000, "nests too deeply", id="deep"),
