@@ -192,6 +192,13 @@ def test_the_audit_follows_a_migration_and_then_sees_each_edit_by_hand(aws, proj
     for action in ("iam:ListRoles", "iam:ListUsers", "eks:ListAccessEntries", "eks:DescribeAccessEntry"):
         assert any(fnmatch(action, each) for each in allowed)
 
+    own = (project / "Pulumi.dev.yaml").read_text()
+    existing = own.replace('name: main\n    version: "1.36"', "existing: {name: main}")
+    (project / "Pulumi.existing.yaml").write_text(existing)
+    assert existing != own
+    done = audit(aws, project, "--stack", "existing", "--aws-auth", "aws-auth.yaml", "--format", "json")
+    assert (done.returncode, json.loads(done.stdout)["safeToSwitch"]) == (0, True), done.stdout
+
     first, second, last = (role(f"teams/{TEAMS[index]}") for index in (0, 1, -1))
     policy, everywhere = "arn:aws:eks::aws:cluster-access-policy/AmazonEKSEditPolicy", {"type": "cluster"}
     aws.eks.create_access_entry(**KEY, principalArn=role("eks"), kubernetesGroups=["ops"])
