@@ -32,12 +32,24 @@ def scenario_for(config: Config, before: Config | None = None, inherited: object
     callers = [arn for arn in wanted[:1] if arn in able] + able + wanted
     scenario.caller_arn = next((_session(arn) for arn in callers if f"::{scenario.account_id}:" in arn), None)
 
+    existing = _mapping(_mapping(config.get(f"{NAMESPACE}:cluster")).get("existing"))
+    scenario.existing_cluster = _text(existing.get("name")) or None
+    scenario.service_cidr = _service_range(config) or scenario.service_cidr
+
     network = _mapping(config.get(f"{NAMESPACE}:network"))
     scenario.vpc_id = _text(network.get("vpcId")) or scenario.vpc_id
     scenario.vpc_cidr = _routed_range(config) or scenario.vpc_cidr
     for key in ("privateSubnetIds", "publicSubnetIds"):
         scenario.subnet_lists.append([_text(id) for id in _list(network.get(key))])
     return scenario
+
+
+def _service_range(config: Config) -> str | None:
+    """Where the stack file says that an existing cluster's Services are."""
+    address = _text(_mapping(_mapping(config.get(f"{NAMESPACE}:consul")).get("dns")).get("clusterIp"))
+    with contextlib.suppress(ValueError):
+        return str(ipaddress.IPv4Network(f"{address}/16", strict=False))
+    return None
 
 
 def _routed_range(config: Config) -> str | None:

@@ -87,10 +87,12 @@ class StackFile:
 
     def opened(self) -> "StackFile | None":
         """The file with a public endpoint, as a first deployment needs some route from outside. None if it
-        has one."""
+        has one, or if the cluster is not the stack's."""
         root = yaml.compose(self.text, _Loader) or MappingNode(_MAPPING, [])
         cluster = _child(_child(root, "config"), f"{NAMESPACE}:cluster")
-        if not isinstance(cluster, MappingNode) or self.config[f"{NAMESPACE}:cluster"].get(_PUBLIC):
+        if not isinstance(cluster, MappingNode):
+            return None
+        if "existing" in (stated := self.config[f"{NAMESPACE}:cluster"]) or stated.get(_PUBLIC):
             return None
         cluster.value = [pair for pair in cluster.value if pair[0].value != _PUBLIC]
         cluster.value.append((_text(_PUBLIC), SequenceNode(_SEQUENCE, [_text("203.0.113.0/24")])))

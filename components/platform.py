@@ -5,15 +5,16 @@ from typing import Any
 
 import pulumi
 
-from .cluster.cluster import STORAGE_CLASS, Cluster
+from .cluster.base import AnyCluster
+from .cluster.cluster import Cluster
 from .common.cert_manager import CertManager
 from .common.component import from_stack_file
 from .common.problems import NOT_SHOWN, Doubt, Problem
 from .common.site import Site
+from .existing.component import ExistingCluster
 from .load_balancer.controller import LoadBalancerController
 from .network.network import Network
 from .preflight import Clearance
-from .settings import PLATFORM_NAMESPACES
 from .stack import Stack, settle
 from .systems import SYSTEMS, Systems
 
@@ -22,7 +23,8 @@ class Platform(Systems):
     """What `build` returns. A plain object and not a component, so it is in no URN."""
 
     def __init__(self, stack: Stack, clearance: Clearance) -> None:
-        settings = stack.settings
+        found = clearance.found
+        settings = found.settings if found else stack.settings
         self.settings, self.account = settings, stack.account
         self._clearance = clearance
         self._cert_manager: CertManager | None = None
@@ -35,16 +37,20 @@ class Platform(Systems):
             zones=clearance.zones,
             deletion_protection=settings.deletion_protection,
         )
-        self.cluster = Cluster(
-            "cluster",
-            settings.cluster,
-            account=stack.account,
-            vpc_id=self.network.vpc_id,
-            private_subnet_ids=self.network.private_subnet_ids,
-            egress=self.network.egress,
-            deletion_protection=settings.deletion_protection,
-            reserved_namespaces=PLATFORM_NAMESPACES,
-            before_objects=clearance.kubernetes,
+        self.cluster: AnyCluster = (
+            ExistingCluster("cluster", found, before_objects=clearance.kubernetes)
+            if found
+            else Cluster(
+                "cluster",
+                settings.cluster,
+                account=stack.account,
+                vpc_id=self.network.vpc_id,
+                private_subnet_ids=self.network.private_subnet_ids,
+                egress=self.network.egress,
+                deletion_protection=settings.deletion_protection,
+                reserved_namespaces=settings.reserved_namespaces,
+                before_objects=clearance.kubernetes,
+            )
         )
         self._outputs: dict[str, Any] = {
             "clusterName": self.cluster.cluster_name,
@@ -63,6 +69,7 @@ class Platform(Systems):
         self._outputs["access"] = self.cluster.access
         # Only now, since the user's code may have given a setting its effect.
         settle(self._unused_settings())
+        self._clearance.grants(self.cluster.grants)
         return self._outputs
 
     def options(
@@ -80,15 +87,17 @@ class Platform(Systems):
         return pulumi.ResourceOptions.merge(ours, pulumi.ResourceOptions(**more))
 
     def cert_manager(self) -> CertManager:
-        """Installs it, unless a section or an earlier call has. Pass it to `options`."""
+        """Installs it, unless it is yours, or a section or an earlier call has. Pass it to `options`."""
         if self._cert_manager is None:
+            section, target = self.settings.cert_manager, self.cluster.target
+            self._clearance.cert_manager()
             self._cert_manager = CertManager(
-                "cert-manager", values=self.settings.cert_manager.values, target=self.cluster.target
+                "cert-manager", values=section.values, install=section.install, target=target
             )
         return self._cert_manager
 
     def load_balancer_controller(self) -> LoadBalancerController:
-        """Installs it, unless a section or an earlier call has. Pass it to `options`."""
+        """Installs it, unless it is yours, or a section or an earlier call has. Pass it to `options`."""
         if self._controller is None:
             self._clearance.load_balancer_controller()
             self._controller = LoadBalancerController(
@@ -97,6 +106,7 @@ class Platform(Systems):
                 cluster_name=self.cluster.cluster_name,
                 vpc_id=self.network.vpc_id,
                 values=self.settings.load_balancer_controller.values,
+                install=self.settings.load_balancer_controller.install,
                 cluster=[self.cluster.control_plane],
                 target=self.cluster.target,
             )
@@ -108,7 +118,7 @@ class Platform(Systems):
             ("certManager", self.settings.cert_manager, self._cert_manager),
             ("loadBalancerController", self.settings.load_balancer_controller, self._controller),
         ):
-            if section.values and installed is None:
+            if section.install and section.values and installed is None:
                 yield Doubt(
                     (key, "values"), NOT_SHOWN, "has no effect, as nothing needs that chart. Remove it."
                 )
@@ -133,13 +143,14 @@ class Platform(Systems):
             vpc_id=network.vpc_id,
             private_subnet_ids=network.private_subnet_ids,
             public_subnet_ids=network.public_subnet_ids,
-            node_security_group_id=cluster.node_security_group_id,
+            node_security_group_id=cluster.node_security_groups,
             deletion_protection=self.settings.deletion_protection,
             secrets={key: pulumi.Output.secret(value) for key, value in stack.secrets.items()},
             target=cluster.target,
-            storage_class=STORAGE_CLASS,
+            storage_class=cluster.storage_class,
+            cert_manager_namespace=self.settings.cert_manager.namespace,
             tailnet_tags=sorted({tag for need in needs for tag in need.tailnet_tags}),
-            cert_manager=[self.cert_manager()] if any(need.cert_manager for need in needs) else (),
+            cert_manager=[self.cert_manager()] if self.settings.uses_cert_manager else (),
             load_balancer_controller=[self.load_balancer_controller()]
             if self.settings.uses_load_balancers
             else (),

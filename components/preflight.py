@@ -10,13 +10,16 @@ import pulumi_aws as aws
 
 from .caller import admin_problems, caller_problems
 from .capacity.check import capacity_problems
+from .cluster.access import Grant
 from .cluster.preflight import cluster_problems
 from .common.look_up import Unanswered, ask
 from .common.paths import at
 from .common.problems import NOT_SHOWN, Problem, certain
+from .existing.changes import other_cluster
+from .existing.found import Found, find
 from .guard.change import Run
 from .guard.deployed import Deployed
-from .guard.guard import judge, moved
+from .guard.guard import Verdict, judge, judge_grants, moved
 from .guard.live import Unfinished, observe
 from .guard.routes import doubts
 from .guard.state import read_state
@@ -36,6 +39,10 @@ class Clearance:
     kubernetes: Callable[[], None] = lambda: None
     load_balancer_controller: Callable[[], None] = lambda: None
     unfinished: Mapping[str, Unfinished] = dataclasses.field(default_factory=dict)
+    cert_manager: Callable[[], None] = lambda: None
+    grants: Callable[[Mapping[str, Grant]], None] = lambda grants: None
+    found: Found | None = None
+    """The cluster, if it exists outside the stack."""
 
     def stop_unless_replaced(self, *resources: aws.eks.NodeGroup | aws.eks.Addon) -> None:
         """The program cannot see `--replace`, so only the resource's new ARN tells that it was given."""
@@ -56,7 +63,7 @@ async def preflight(stack: Stack) -> Clearance:
     deployed = Deployed(await read_state(), list(settings.workloads))
     # Before any call to AWS: the first one records a provider for the new region in the state, even in a
     # run that is then refused, and setting the region back can replace every resource.
-    settle(moved(deployed, stack.account), "This change")
+    settle([*moved(deployed, stack.account), *other_cluster(deployed, settings.cluster)], "This change")
 
     cluster_name = settings.cluster.name_in(pulumi.get_project(), pulumi.get_stack())
     creating = at(deployed.cluster, "name") != cluster_name
@@ -64,22 +71,22 @@ async def preflight(stack: Stack) -> Clearance:
     # Alone: with another account's credentials, the look-ups below would fail or mislead.
     settle(caller_problems(settings, caller, previewing=previewing, creating=creating))
 
+    existing = settings.cluster.existing
+    found = find(stack, existing, deployed) if existing else None
+    if found:
+        stack, settings = dataclasses.replace(stack, settings=found.settings), found.settings
     network = survey(settings.network)
     live = observe(deployed, stack.account.region)
-    run = Run(stack, live.deployed, cluster_name, network.zones, caller, network)
-    settle(_look_ups(run, creating))
+    gets_in = bool(found and deployed.has_kubernetes_objects and found.inside.lets_in)
+    run = Run(stack, live.deployed, cluster_name, network.zones, caller, network, caller_gets_in=gets_in)
+    settle([*_look_ups(run), *(found.problems(run) if found else _own_cluster(run, creating))])
 
     with_objects = dataclasses.replace(run, own_objects=True)
     for doubt in doubts(run):
         pulumi.log.warn(doubt)
     # It is not known yet whether the user's code will need an acknowledgement of the route.
     _, unused = judge(with_objects)
-    for each in unused:
-        pulumi.log.warn(
-            f"eks-platform:acknowledge: {each.key} from {each.old} to {each.new} is unused, as this run "
-            "makes no such change. Remove it."
-        )
-    settle([*judge(run)[0], *live.problems], "This change")
+    _enforce(([*judge(run)[0], *live.problems], unused))
 
     def kubernetes() -> None:
         if settings.uses_kubernetes:
@@ -89,30 +96,61 @@ async def preflight(stack: Stack) -> Clearance:
             *credential_problems(stack.other_credentials),
             *admin_problems(settings, caller, previewing=previewing),
         ]
-        settle(problems or judge(with_objects)[0], "The program's own Kubernetes objects")
+        problems = problems or [*judge(with_objects)[0], *(found.inside.route_problems() if found else ())]
+        settle(problems, "The program's own Kubernetes objects")
         for doubt in sorted(set(doubts(with_objects)) - set(doubts(run))):
             pulumi.log.warn(doubt)
 
-    return Clearance(network.zones, kubernetes, lambda: settle(_misplaced_controller(run)), live.unfinished)
+    def cert_manager() -> None:
+        if found and not settings.uses_cert_manager:
+            settle(found.cert_manager_problems())
+
+    def controller() -> None:
+        if not settings.uses_load_balancers:
+            settle([*_misplaced_controller(run), *(found.controller_problems() if found else ())])
+
+    return Clearance(
+        network.zones,
+        kubernetes,
+        controller,
+        live.unfinished,
+        cert_manager,
+        lambda grants: _enforce(judge_grants(run, grants)),
+        found,
+    )
 
 
-def _look_ups(run: Run, creating: bool) -> Iterator[Problem]:
-    settings, network, deployed = run.settings, run.network, run.deployed
+def _enforce(verdict: Verdict) -> None:
+    problems, unused = verdict
+    for each in unused:
+        pulumi.log.warn(
+            f"eks-platform:acknowledge: {each.key} from {each.old} to {each.new} is unused, as this run "
+            "makes no such change. Remove it."
+        )
+    settle(problems, "This change")
+
+
+def _look_ups(run: Run) -> Iterator[Problem]:
+    settings, network = run.settings, run.network
     yield from (problem.under("network") for problem in network.problems)
     if settings.network.vpc_id:
         yield from certain(settings.conflicts(run.stack.account, network.cidrs))
         yield from _crowded_zones(settings, network)
-        used = at(deployed.cluster, "vpcConfig.subnetIds") or ()
-        if not network.problems and set(settings.network.private_subnet_ids) - set(used):
-            yield from (problem.under("network") for problem in egress_problems(settings.network))
-    yield from tailnet_problems(settings, network)
-    yield from capacity_problems(settings, network)
     if settings.uses_load_balancers:
         yield from _misplaced_controller(run)
-    yield from (problem.under("cluster") for problem in cluster_problems(run, creating))
     for system in SYSTEMS:
         if section := settings.workloads.get(system.key):
             yield from (problem.under(system.key) for problem in system.look_ups(section, run))
+
+
+def _own_cluster(run: Run, creating: bool) -> Iterator[Problem]:
+    settings, network = run.settings, run.network
+    used = at(run.deployed.cluster, "vpcConfig.subnetIds") or ()
+    if not network.problems and set(settings.network.private_subnet_ids) - set(used):
+        yield from (problem.under("network") for problem in egress_problems(settings.network))
+    yield from tailnet_problems(settings, network)
+    yield from capacity_problems(settings, network)
+    yield from (problem.under("cluster") for problem in cluster_problems(run, creating))
 
 
 def _misplaced_controller(run: Run) -> Iterator[Problem]:

@@ -16,10 +16,11 @@ from .common.settings import Settings, findings, rule
 from .common.values import unit_problems, unknown_keys
 from .common.workload import Account, Needs, Surroundings, Workload
 from .consul.settings import ConsulSettings
+from .existing.statements import missing_statements
 from .keda.settings import KedaSettings
 from .load_balancer.settings import NAMESPACE as CONTROLLER_NAMESPACE
 from .load_balancer.settings import ControllerSettings
-from .network.settings import NetworkSettings
+from .network.settings import NEW_VPC_KEYS, NetworkSettings
 from .tailscale.settings import TailscaleSettings
 from .temporal.settings import TemporalSettings
 
@@ -90,19 +91,31 @@ class PlatformSettings(Settings):
         return bool(self.workloads) or self.cluster.has_rbac
 
     @property
+    def uses_cert_manager(self) -> bool:
+        return any(needs.cert_manager for needs in self.needs.values())
+
+    @property
     def uses_load_balancers(self) -> bool:
         return any(needs.load_balancer_controller for needs in self.needs.values())
+
+    @property
+    def reserved_namespaces(self) -> frozenset[str]:
+        """The platform's, and those where the user's own cert-manager and KEDA hold keys for it."""
+        theirs = {self.cert_manager.namespace, *([self.keda.namespace] if self.keda else [])}
+        return PLATFORM_NAMESPACES | (theirs - {"kube-system", "default"})
 
     def conflicts(self, account: Account, vpc_cidrs: tuple[str, ...]) -> list[Problem]:
         """Problems that depend on the account, the region or the VPC's ranges."""
 
         def ranges() -> Iterator[Problem]:
-            for cidr in vpc_cidrs:
+            for cidr in () if self.cluster.existing else vpc_cidrs:
                 if overlap(cidr, self.cluster.service_cidr):
                     message = f"overlaps the VPC's {cidr}. Use a range outside it, such as 10.100.0.0/16."
                     yield Problem("cluster.serviceCidr", self.cluster.service_cidr, message)
 
         def of_workload(name: str) -> Iterator[Problem]:
+            if self.cluster.existing and not vpc_cidrs:  # Its range of Services is not known yet either.
+                return iter(())
             surroundings = Surroundings(
                 account, vpc_cidrs, self.cluster.service_cidr, self.deletion_protection
             )
@@ -140,8 +153,22 @@ class PlatformSettings(Settings):
             yield Problem("cluster.privateAccess.tailnet", True, message)
 
     @rule
+    def _an_existing_cluster_has_its_vpc(self) -> Iterator[Problem]:
+        if self.cluster.existing and not self.network.vpc_id:
+            for name in sorted(self.network.model_fields_set.intersection(NEW_VPC_KEYS)):
+                message = "is for a new VPC, and an existing cluster has its own. Remove it."
+                yield Problem(("network", to_camel(name)), NOT_SHOWN, message)
+
+    @rule
+    def _what_aws_cannot_tell_is_stated(self) -> Iterator[Problem]:
+        if existing := self.cluster.existing:
+            for name, needs in self.needs.items():
+                found = missing_statements(existing, name, needs)
+                yield from (problem.under("cluster", "existing") for problem in found)
+
+    @rule
     def _enough_nodes(self) -> Iterator[Problem]:
-        available = self.cluster.untainted_nodes
+        available = 0 if self.cluster.existing else self.cluster.untainted_nodes
         for name, section in self.workloads.items():
             if 0 < available < (needed := section.needs().nodes):
                 message = f"too few nodes: {name} needs {needed} with no taint. Raise a desiredSize."
@@ -177,16 +204,21 @@ class PlatformSettings(Settings):
     @rule
     def _public_subnets_exist(self) -> Iterator[Problem]:
         for name, needs in self.needs.items():
-            if needs.public_subnets and self.network.vpc_id and not self.network.public_subnet_ids:
+            theirs = self.network.vpc_id or self.cluster.existing
+            if needs.public_subnets and theirs and not self.network.public_subnet_ids:
                 message = f"{name} has an internet-facing load balancer. List the VPC's public subnets."
                 yield Problem("network.publicSubnetIds", [], message)
 
     @rule
     def _namespaces_are_the_teams(self) -> Iterator[Problem]:
         for group, role in self.cluster.groups.items():
-            if taken := sorted(PLATFORM_NAMESPACES.intersection(role.namespaces or ())):
+            if taken := sorted(self.reserved_namespaces.intersection(role.namespaces or ())):
                 message = "belongs to the platform. To let a team look, give it AmazonEKSViewPolicy there."
                 yield Problem(("cluster", "groups", group, "namespaces"), taken, message)
+        for name, needs in self.needs.items():
+            if taken := sorted(self.reserved_namespaces.intersection(needs.namespaces)):
+                message = "is where your cert-manager or KEDA runs. Name a namespace for applications."
+                yield Problem(name, taken, message)
 
 
 WORKLOADS: dict[str, type[Workload]] = {

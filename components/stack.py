@@ -107,7 +107,9 @@ def _decoded(text: str) -> object:
 
 
 def _new_vpc(settings: PlatformSettings) -> tuple[str, ...]:
-    network = settings.salvaged("network")
+    network, cluster = settings.salvaged("network"), settings.salvaged("cluster")
+    if cluster and "existing" in cluster.model_fields_set:
+        return ()
     cidr = network and not network.salvaged("vpc_id") and network.salvaged("cidr")
     return (cidr,) if cidr else ()
 

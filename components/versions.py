@@ -1,6 +1,7 @@
 """Every pinned chart and image. The comments tell Renovate where to look."""
 
 from dataclasses import dataclass
+from datetime import date
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,14 @@ TEMPORAL_UI = "2.52.0"
 NGINX = "1.31.1"
 # renovate: datasource=docker depName=registry.k8s.io/kubectl
 KUBECTL = "v1.35.0"
+
+# By minor version. The policy pack has the same table.
+STANDARD_SUPPORT_ENDS = {
+    34: date(2026, 12, 2),
+    35: date(2027, 3, 27),
+    36: date(2027, 8, 2),
+    37: date(2027, 12, 1),
+}
 
 # A major version: RDS picks a minor that exists in the region.
 POSTGRESQL = "17"

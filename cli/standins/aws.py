@@ -66,6 +66,8 @@ class Aws(StandIn):
             return f"{_ID_PREFIXES[kind]}-{subject.seed[:17]}"
         if subject.type == "aws:kms/key:Key":
             return str(uuid.UUID(subject.seed[:32]))
+        if subject.type == "aws:eks/accessEntry:AccessEntry" and UNKNOWN not in subject.inputs.values():
+            return f"{subject.inputs.get('clusterName')}:{subject.inputs.get('principalArn')}"
         if key := NAMED.get(subject.type):
             name = subject.inputs.get(key) or f"{subject.inputs.get(f'{key}Prefix', '')}{subject.seed[:26]}"
             return str(name) if UNKNOWN not in name else subject.seed[:17]

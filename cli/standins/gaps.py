@@ -9,6 +9,10 @@ class Gap(Enum):
         "These look-ups got placeholders, and rules judged those as if they were real: {}. "
         "offline.yaml can give their answers."
     )
+    CLUSTER = (
+        "The cluster {} was taken to have what the stack needs, to meet every rule and to hold no entry yet, "
+        "except as offline.yaml says. Only `pulumi preview` asks AWS."
+    )
     EXISTING = "These were read with .get() or imported, so their outputs are placeholders: {}."
     COMPONENT = "What these create is not in the plan, so no rule judged it: {}."
     RENDERING = "What these render is not in the plan, so no rule judged it and no edit of it shows: {}."

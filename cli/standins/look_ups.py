@@ -4,6 +4,7 @@ import ipaddress
 import json
 import shlex
 
+from . import existing
 from .policy_document import policy_document
 from .scenario import Scenario
 from .values import Properties, at
@@ -15,6 +16,8 @@ def answer(scenario: Scenario, token: str, args: Properties) -> Properties | Non
     zones = [f"{scenario.region}{letter}" for letter in "abcdef"]
     vpc_cidr = scenario.invokes.get("aws:ec2/getVpc:getVpc", {}).get("cidrBlock", scenario.vpc_cidr)
     filters = {each.get("name"): each.get("values") for each in args.get("filters", [])}
+    if (found := existing.answer(scenario, token, args)) is not None:
+        return found
     match token:
         case "aws:index/getCallerIdentity:getCallerIdentity":
             arn = scenario.caller_arn or scenario.arn("sts", "assumed-role/offline/offline")
@@ -37,10 +40,12 @@ def answer(scenario: Scenario, token: str, args: Properties) -> Properties | Non
             }
         case "aws:ec2/getSubnet:getSubnet":
             id = at(args, "id")
-            place = next((ids.index(id) for ids in scenario.subnet_lists if id in ids), 0) % len(zones)
+            place = next((ids.index(id) for ids in existing.subnet_lists(scenario) if id in ids), 0) % len(
+                zones
+            )
             return {
                 "id": id,
-                "vpcId": scenario.vpc_id,
+                "vpcId": existing.vpc_id(scenario),
                 "availabilityZone": zones[place],
                 "availabilityZoneId": f"offline-az{place + 1}",
                 "cidrBlock": str(list(ipaddress.ip_network(vpc_cidr).subnets(3))[place]),
@@ -121,6 +126,7 @@ def aws_command(scenario: Scenario) -> str:
         "eks describe-addon-versions": {"addons": [{"addonVersions": pins}]},
         "rds describe-db-snapshots": {"DBSnapshots": [{"MasterUsername": "temporal"}]},
     }
+    answers |= existing.COMMANDS if scenario.existing_cluster else {}
     for each in scenario.cloud.of("aws:eks/addon:Addon"):
         cluster, name = each.get("clusterName"), each.get("addonName")
         words = f"eks describe-addon --cluster-name {cluster} --addon-name {name}"

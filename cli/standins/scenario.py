@@ -35,6 +35,10 @@ class Scenario:
     vpc_cidr: str = "10.0.0.0/16"
     subnet_lists: list[list[str]] = field(default_factory=list)
     """The subnets of an existing VPC. Those of one list are in different zones."""
+    existing_cluster: str | None = None
+    """The name of a cluster that is there, though no stack made it."""
+    service_cidr: str = "172.20.0.0/16"
+    """That cluster's."""
     addon_pins: list[str] = field(default_factory=list)
     """The versions of add-ons that exist."""
     unknown: bool = False

@@ -34,9 +34,9 @@ def capacity_problems(settings: PlatformSettings, network: Survey) -> Iterator[P
 def demands_of(settings: PlatformSettings) -> Iterator[Demand | Problem]:
     needs = settings.needs.values()
     yield from _under("cluster", _add_ons(storage=any(each.storage for each in needs)))
-    if any(each.cert_manager for each in needs):
+    if settings.cert_manager.install and settings.uses_cert_manager:
         yield from _under("certManager", cert_manager.pods(settings.cert_manager.values))
-    if settings.uses_load_balancers:
+    if settings.load_balancer_controller.install and settings.uses_load_balancers:
         yield from _under("loadBalancerController", controller.pods(settings.load_balancer_controller.values))
     for system in SYSTEMS:
         if section := settings.workloads.get(system.key):

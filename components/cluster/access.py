@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -32,12 +32,28 @@ class Grant:
         return [self.entry, *self.associations]
 
 
+@dataclass(frozen=True)
+class Terms:
+    """How a stack holds a grant on a cluster that outlives it."""
+
+    import_id: str | None = None
+    """Of an entry that is there already, and not yet in the state."""
+    kept: bool = False
+    """Pulumi forgets the entry and its associations, and never deletes them."""
+
+
 class Entries:
     """A cluster's grants, one for each principal."""
 
     def __init__(
-        self, prefix: str, parent: pulumi.Resource, cluster_name: pulumi.Input[str], account: Account
+        self,
+        prefix: str,
+        parent: pulumi.Resource,
+        cluster_name: pulumi.Input[str],
+        account: Account,
+        terms: Callable[[AccessEntry], Terms] = lambda entry: Terms(),
     ) -> None:
+        self._terms = terms
         self._prefix, self._parent, self._cluster_name, self._account = prefix, parent, cluster_name, account
         self._holders: dict[str, str] = {}
         self.grants: dict[str, Grant] = {}
@@ -82,6 +98,8 @@ class Entries:
             principal_arn=arn,
             cluster_name=self._cluster_name,
             partition=self._account.partition,
+            # A role that the program makes has no entry yet, and goes with the stack.
+            terms=self._terms(entry) if isinstance(arn, str) else Terms(),
         )
         return self.grants[name]
 
@@ -94,9 +112,15 @@ def _register(
     principal_arn: pulumi.Input[str],
     cluster_name: pulumi.Input[str],
     partition: str,
+    terms: Terms,
 ) -> Grant:
     # AWS knows an entry by its principal, and an association by principal and policy. Creating the
     # replacement first would fail for the one, and for the other overwrite what is then deleted.
+    opts = pulumi.ResourceOptions(
+        parent=parent, delete_before_replace=True, retain_on_delete=terms.kept or None
+    )
+    # Before 3.174 Pulumi fails an import on any difference, so groups and the name wait for the next run.
+    ignored = ["tags", "tagsAll"] * terms.kept + ["kubernetesGroups", "userName"] * bool(terms.import_id)
     entry = aws.eks.AccessEntry(
         name,
         cluster_name=cluster_name,
@@ -105,7 +129,7 @@ def _register(
         user_name=settings.username,
         # An omitted list keeps the old groups; only an empty one clears them.
         kubernetes_groups=settings.groups if settings.type == "STANDARD" else None,
-        opts=pulumi.ResourceOptions(parent=parent, delete_before_replace=True),
+        opts=opts.merge(pulumi.ResourceOptions(import_=terms.import_id, ignore_changes=ignored or None)),
     )
     associations = [
         aws.eks.AccessPolicyAssociation(
@@ -117,7 +141,7 @@ def _register(
             access_scope={"type": "namespace", "namespaces": namespaces}
             if namespaces
             else {"type": "cluster"},
-            opts=pulumi.ResourceOptions(parent=parent, delete_before_replace=True),
+            opts=opts,
         )
         for policy, namespaces in settings.scopes.items()
     ]

@@ -110,7 +110,11 @@ def callers_access(run: Run) -> Iterator[Change]:
         if grant["policyArn"].endswith(f"/{CLUSTER_ADMIN}") and at(grant, "accessScope.type") == "cluster"
     )
     # With no admin left, as after a refresh that found the entries deleted, this run restores them.
-    if admins and caller not in map(identity, [*admins, settings.preview_role_arn or ""]):
+    if (
+        admins
+        and not run.caller_gets_in
+        and caller not in map(identity, [*admins, settings.preview_role_arn or ""])
+    ):
         message = (
             f"the caller, {run.caller_arn}, is not yet an admin of the cluster. First add the new role to "
             "cluster.access with grant: admin and deploy as a present admin; then make it the deployer."

@@ -4,37 +4,32 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import pulumi
 import pulumi_aws as aws
+import pulumi_eks as eks
 import pulumi_kubernetes as k8s
 
 from ..common import iam
-from ..common.fields import DnsLabel, checked
-from ..common.kubernetes import ENFORCE, KubernetesTarget
-from ..common.problems import Doubt, Problem, Refusal, nearest
+from ..common.problems import Problem, Refusal
 from ..common.workload import Account
 from .access import Entries, Grant, Grantee
 from .access_settings import CLUSTER_ADMIN, GroupRole
 from .addons import addon
+from .base import AnyCluster
 from .control_plane import control_plane, endpoint_security_group
-from .grants import Granting
 from .kubeconfig import kubeconfig
 from .nodes import node_group, node_role
-from .principals import identity
-from .rbac import bind_group
+from .settings import STORAGE_CLASS as STORAGE_CLASS  # Released under this module.
 from .settings import AddonName, ClusterSettings
 
-STORAGE_CLASS = "gp3-encrypted"
 
+class Cluster(AnyCluster):
+    """An EKS cluster with nodes, add-ons and access entries."""
 
-class Cluster(Granting):
-    """An EKS cluster with nodes, add-ons and access entries.
-
-    It registers no Kubernetes object until `target`, `storage`, `namespace` or a grant with RBAC is used.
-    """
+    control_plane: eks.Cluster
 
     def __init__(
         self,
@@ -54,14 +49,22 @@ class Cluster(Granting):
 
         `namespace` refuses the `reserved_namespaces`. `before_objects` runs when `target` is first used.
         """
+        if settings.existing:
+            message = "is for a stack file. In Python, ClusterAccess grants access to a cluster that exists."
+            raise Refusal([Problem("existing", settings.existing.name, message)])
         if problems := list(settings.conflicts(account)):
             raise Refusal(problems)
-        super().__init__("eks-platform:cluster:Cluster", name, None, opts)
-        self._prefix, self._settings, self._account = name, settings, account
+        super().__init__(
+            "eks-platform:cluster:Cluster",
+            name,
+            settings,
+            account,
+            reserved_namespaces,
+            before_objects,
+            None,
+            opts,
+        )
         self._deletion_protection = deletion_protection
-        self._reserved_namespaces, self._before_objects = reserved_namespaces, before_objects
-        self._namespaces: dict[str, list[pulumi.Resource]] = {}
-        self.cluster_name = settings.name_in(pulumi.get_project(), pulumi.get_stack())
 
         endpoint_group, endpoint_rules = endpoint_security_group(name, self, settings.private_access, vpc_id)
         self.control_plane = control_plane(
@@ -76,13 +79,10 @@ class Cluster(Granting):
             deletion_protection=deletion_protection,
         )
         created = self.control_plane.eks_cluster
-        self.name: pulumi.Output[str] = created.apply(lambda cluster: cluster.name)
-        """Whatever uses it waits for the cluster. `cluster_name` is the same text, and waits for nothing."""
-        self.endpoint: pulumi.Output[str] = created.apply(lambda cluster: cluster.endpoint)
-        self.oidc_issuer: pulumi.Output[str] = created.apply(
-            lambda cluster: cluster.identities[0].oidcs[0].issuer
-        )
-        self.node_security_group_id: pulumi.Output[str] = created.apply(
+        self.name = created.apply(lambda cluster: cluster.name)
+        self.endpoint = created.apply(lambda cluster: cluster.endpoint)
+        self.oidc_issuer = created.apply(lambda cluster: cluster.identities[0].oidcs[0].issuer)
+        self.node_security_groups = self.node_security_group_id = created.apply(
             lambda cluster: cluster.vpc_config.cluster_security_group_id
         )
         authority = created.apply(lambda cluster: cluster.certificate_authority.data)
@@ -90,7 +90,6 @@ class Cluster(Granting):
             lambda known: json.dumps(kubeconfig(self.cluster_name, account.region, *known))
         )
 
-        self.addons: dict[AddonName, aws.eks.Addon] = {}
         daemons = [
             self._addon("vpc-cni", configuration={"enableNetworkPolicy": "true"}),
             self._addon("kube-proxy"),
@@ -112,9 +111,9 @@ class Cluster(Granting):
         ]
         # CoreDNS stays degraded, and its creation times out, until there is a node.
         dns = self._addon("coredns", after=self.node_groups)
-        self._running: list[pulumi.Resource] = [*self.node_groups, dns, *egress, *endpoint_rules]
+        self._running = [*self.node_groups, dns, *egress, *endpoint_rules]
 
-        self._entries, self._groups = Entries(name, self, self.name, account), {}
+        self._entries = Entries(name, self, self.name, account)
         self._declare(settings.entries, settings.groups)
         creator = settings.deployer_role_arn if settings.bootstrap_cluster_creator_admin_permissions else None
         self.register_outputs(
@@ -131,21 +130,6 @@ class Cluster(Granting):
                 {"principalArn": creator, "type": "creator", "policies": {CLUSTER_ADMIN: "cluster"}}
             )
         return summaries
-
-    @functools.cached_property
-    def target(self) -> KubernetesTarget:
-        """Where Kubernetes objects go. They come after the admins' access, the nodes and the route out."""
-        self._before_objects()
-        admins = self._entries.admins
-        deployer = self._entries.grants.get(identity(self._settings.deployer_role_arn or ""))
-        provider = k8s.Provider(
-            self._prefix,
-            kubeconfig=self.kubeconfig,
-            # With this, no edit of the kubeconfig replaces the provider, and every object with it.
-            cluster_identifier=f"{self._account.id}/{self._account.region}/{self.cluster_name}",
-            opts=pulumi.ResourceOptions(parent=self, depends_on=[*admins, *self._running]),
-        )
-        return KubernetesTarget(provider, [*(deployer.resources if deployer else admins), *self._running])
 
     @functools.cached_property
     def storage(self) -> list[pulumi.Resource]:
@@ -172,44 +156,6 @@ class Cluster(Granting):
         )
         return [driver, storage_class]
 
-    def namespace(self, name: str) -> list[pulumi.Resource]:
-        """Make sure that an application namespace exists, and return what to depend on."""
-        name = checked("namespace", name, DnsLabel)
-        if name in self._reserved_namespaces:
-            raise Refusal([Problem("namespace", name, "belongs to the platform. Name one for applications.")])
-        if name not in self._namespaces and name != "default" and not name.startswith("kube-"):
-            level = self._settings.pod_security.get(name, "baseline")
-            # A patch adopts a namespace that exists, and never deletes what a team has put in it.
-            self._namespaces[name] = [
-                k8s.core.v1.NamespacePatch(
-                    f"{self._prefix}-{name}",
-                    metadata={"name": name, "labels": {ENFORCE: level}},
-                    opts=self.target.options(self),
-                )
-            ]
-        return self._namespaces.get(name, [])
-
-    def unused_settings(self) -> Iterator[Problem]:
-        """What has had no effect so far."""
-        made = [name for name, resources in self._namespaces.items() if resources]
-        for name, level in sorted(self._settings.pod_security.items()):
-            if name in self._reserved_namespaces:
-                yield Doubt(("podSecurity", name), level, "has no effect on the platform's own. Remove it.")
-            elif name not in made:
-                meant = nearest(name, made)
-                fix = f"Did you mean {meant}?" if meant else "Name it in cluster.groups or keda.namespaces."
-                message = f"has no effect, as this stack does not make that namespace. {fix}"
-                yield Doubt(("podSecurity", name), level, message)
-        for addon_name, pin in sorted(self._settings.addon_versions.items()):
-            if addon_name not in self.addons:
-                message = "has no effect, as nothing needs that add-on. Remove it."
-                yield Doubt(("addonVersions", addon_name), pin, message)
-
-    @property
-    def namespaces(self) -> list[pulumi.Resource]:
-        """What makes the application namespaces that were asked for so far."""
-        return [resource for made in self._namespaces.values() for resource in made]
-
     def _addon(self, name: AddonName, **more: Any) -> aws.eks.Addon:
         self.addons[name] = addon(self._prefix, self, name, self._settings, cluster_name=self.name, **more)
         return self.addons[name]
@@ -221,7 +167,3 @@ class Cluster(Granting):
             message = "ignores access entries. Set API_AND_CONFIG_MAP before granting."
             raise Refusal([Problem("authenticationMode", "CONFIG_MAP", message)])
         return super()._grant(principal, name, roles, **fields)
-
-    def _bind(self, group: str, role: GroupRole, namespace: str | None) -> None:
-        opts = self.target.options(self, *(self.namespace(namespace) if namespace else ()))
-        bind_group(self._prefix, "group", group, role.rules, namespace, opts)

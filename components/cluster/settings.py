@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic.alias_generators import to_camel
 
 from .. import versions
 from ..catalogue.tables import far_ahead
@@ -14,6 +15,7 @@ from ..common.fields import (
     UNROUTED_RANGES,
     Cidr,
     DnsLabel,
+    DottedName,
     LogRetentionDays,
     Text,
     matching,
@@ -31,7 +33,9 @@ from .principals import identity, objection
 AuthenticationMode = Literal["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"]
 AddonName = Literal["vpc-cni", "kube-proxy", "eks-pod-identity-agent", "coredns", "aws-ebs-csi-driver"]
 
+STORAGE_CLASS = "gp3-encrypted"
 _SERVICE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
+_ON_ANY_CLUSTER = {"existing", "deployer_role_arn", "preview_role_arn", "access", "groups", "pod_security"}
 _NOT_ROUTED = "is never routed, so no call comes from it. List the address that the endpoint sees."
 
 
@@ -94,11 +98,36 @@ class PrivateAccess(Settings):
                 yield Problem(("cidrs", index), cidr, _NOT_ROUTED)
 
 
+class ExistingSettings(Settings):
+    """A cluster that something else manages, and what AWS cannot tell about it."""
+
+    name: ClusterName
+    """Its name in EKS, in this stack's account and region."""
+    network_policy_enforced: bool | None = None
+    """Whether it enforces NetworkPolicies. Temporal and KEDA's scalers need true."""
+    node_security_group_ids: Annotated[tuple[SecurityGroupId, ...], Field(max_length=60)] = ()
+    """For Temporal's RDS database, which admits these. Every node must have one of them."""
+    storage_class: DottedName | None = None
+    """For Consul's volumes."""
+    self_managed_addons: tuple[Literal["eks-pod-identity-agent", "aws-ebs-csi-driver"], ...] = ()
+    """Those that run, or have a substitute, though EKS lists no such add-on."""
+    enough_nodes: bool = False
+    """There is room beyond its managed node groups' present sizes, as with Karpenter, an autoscaler or
+    self-managed nodes. Whether the pods fit is then not judged."""
+
+
 class ClusterSettings(Settings):
     """The EKS cluster."""
 
-    version: KubernetesVersion
-    """The Kubernetes minor version, in quotes, like "1.36"."""
+    model_config = ConfigDict(
+        json_schema_extra={"anyOf": [{"required": [k]} for k in ("version", "existing")]}
+    )
+
+    version: KubernetesVersion = Field(default_factory=str)
+    """The Kubernetes minor version, in quotes, like "1.36". Required, unless the cluster is `existing`."""
+    existing: ExistingSettings | None = None
+    """Use a cluster that exists, which is looked up and never changed. Beside it go only `deployerRoleArn`,
+    `previewRoleArn`, `access`, `groups` and `podSecurity`."""
     name: ClusterName | None = None
     """If omitted, the Pulumi project's name and the stack's."""
     authentication_mode: AuthenticationMode = "API"
@@ -134,7 +163,13 @@ class ClusterSettings(Settings):
     """Pins. Any other add-on gets AWS's default for `version`, and keeps it until `version` changes."""
 
     def name_in(self, project: str, stack: str) -> str:
+        if self.existing:
+            return self.existing.name
         return self.name or re.sub(r"[^\w-]", "-", f"{project}-{stack}", flags=re.ASCII).lstrip("_-")[:100]
+
+    @property
+    def storage_class(self) -> str:
+        return self.existing.storage_class or "" if self.existing else STORAGE_CLASS
 
     @property
     def entries(self) -> list[AccessEntry]:
@@ -159,9 +194,8 @@ class ClusterSettings(Settings):
     @property
     def has_outside_route(self) -> bool:
         """Whether the endpoint can be reached without anything that runs in the cluster."""
-        return bool(
-            self.public_access_cidrs or self.private_access.cidrs or self.private_access.security_group_ids
-        )
+        access = self.private_access
+        return bool(self.existing or self.public_access_cidrs or access.cidrs or access.security_group_ids)
 
     @property
     def only_on_the_tailnet(self) -> bool:
@@ -190,6 +224,16 @@ class ClusterSettings(Settings):
             )
 
     @rule
+    def _new_or_existing(self) -> Iterator[Problem]:
+        if self.existing:
+            for name in sorted(self.model_fields_set - _ON_ANY_CLUSTER):
+                message = "is for a cluster that this stack creates, and an existing one is never changed."
+                yield Problem(to_camel(name), NOT_SHOWN, f"{message} Remove it.")
+        elif not self.version:
+            message = 'is required. Add the Kubernetes minor version, in quotes, like "1.36".'
+            yield Problem("version", NOT_SHOWN, f"{message} For a cluster that exists, set cluster.existing.")
+
+    @rule
     def _roles_can_have_entries(self) -> Iterator[Problem]:
         for key, arn in (
             ("deployerRoleArn", self.deployer_role_arn),
@@ -210,7 +254,7 @@ class ClusterSettings(Settings):
 
     @rule
     def _config_map_mode(self) -> Iterator[Problem]:
-        if self.authentication_mode != "CONFIG_MAP":
+        if self.existing or self.authentication_mode != "CONFIG_MAP":
             return
         ignored = "is ignored in CONFIG_MAP mode. Remove it, or set authenticationMode: API_AND_CONFIG_MAP."
         if self.access:
@@ -227,7 +271,7 @@ class ClusterSettings(Settings):
     def _someone_is_admin(self) -> Iterator[Problem]:
         if self.authentication_mode == "CONFIG_MAP" or self.bootstrap_cluster_creator_admin_permissions:
             return
-        if not self.admin_arns:
+        if not (self.admin_arns or self.salvaged("existing")):
             message = (
                 "leaves the cluster with no admin. Set deployerRoleArn, or add an entry with grant: admin."
             )
@@ -255,11 +299,12 @@ class ClusterSettings(Settings):
 
     @rule
     def _version_exists(self) -> Iterator[Problem]:
-        return far_ahead(self.version, versions.KUBECTL)
+        if self.version:
+            yield from far_ahead(self.version, versions.KUBECTL)
 
     @rule
     def _kube_proxy_suits_the_version(self) -> Iterator[Problem]:
-        if pin := self.addon_versions.get("kube-proxy"):
+        if self.version and (pin := self.addon_versions.get("kube-proxy")):
             behind = int(self.version.split(".")[1]) - int(pin.split(".")[1])
             if not pin.startswith("v1.") or not 0 <= behind <= 3:
                 message = (

@@ -48,21 +48,25 @@ def pods(values: Mapping[str, Any]) -> Iterator[Demand | Problem]:
 
 
 class CertManager(KubernetesComponent):
+    """With `install=False` it is empty, and stands for one that the cluster has."""
+
     def __init__(
         self,
         name: str,
         *,
         values: Mapping[str, Any] | None = None,
+        install: bool = True,
         target: KubernetesTarget | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("eks-platform:cert-manager:CertManager", name, target, opts)
-        home = namespace(name, CERT_MANAGER_NAMESPACE, "restricted", self.child())
-        self.release = helm_release(
-            name,
-            CERT_MANAGER_CHART,
-            namespace=CERT_MANAGER_NAMESPACE,
-            values=chart_values(values or {}),
-            opts=self.child(home),
-        )
+        if install:
+            home = namespace(name, CERT_MANAGER_NAMESPACE, "restricted", self.child())
+            self.release = helm_release(
+                name,
+                CERT_MANAGER_CHART,
+                namespace=CERT_MANAGER_NAMESPACE,
+                values=chart_values(values or {}),
+                opts=self.child(home),
+            )
         self.register_outputs({})

@@ -7,9 +7,10 @@ from typing import ClassVar
 from pydantic import Field
 
 from ..versions import CERT_MANAGER_CHART
-from .fields import HelmValues
+from .fields import DnsLabel, HelmValues
+from .installable import Installable
 from .problems import NOT_SHOWN, Problem
-from .settings import Settings, rule
+from .settings import rule
 from .values import (
     NO_RIGHTS,
     RENAMES,
@@ -38,13 +39,19 @@ _NOT_ISSUED = "keeps the platform's certificates from being issued. Remove it."
 _SIGNERS = {"issuers.cert-manager.io/*", "clusterissuers.cert-manager.io/*"}
 
 
-class CertManagerSettings(Settings):
+class CertManagerSettings(Installable):
     """cert-manager, which is installed when a section needs it."""
 
+    namespace: DnsLabel = CERT_MANAGER_NAMESPACE
+    """With `install: false`: where yours runs, and reads the Secrets of ClusterIssuers."""
     values: HelmValues = Field(default_factory=dict)
     """Helm values, merged last. Those that undo the platform's wiring are refused."""
 
     chart_name: ClassVar[str] = CERT_MANAGER_CHART.name
+
+    @rule
+    def _ours_has_one_namespace(self) -> Iterator[Problem]:
+        return self.kept_at(self.namespace, CERT_MANAGER_NAMESPACE)
 
     @rule
     def _values_keep_the_definitions(self) -> Iterator[Problem]:

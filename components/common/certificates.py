@@ -28,9 +28,14 @@ class Issuer:
         return {"name": self.name, "kind": self.kind, "group": self.group}
 
 
-def certificate_authority(owner: KubernetesComponent, name: str, namespace: str | None) -> Issuer:
+def certificate_authority(
+    owner: KubernetesComponent,
+    name: str,
+    namespace: str | None,
+    cert_manager_namespace: str = CERT_MANAGER_NAMESPACE,
+) -> Issuer:
     """A CA in `namespace`, or with None one that serves every namespace. Its Secret is called `name`."""
-    home = namespace or CERT_MANAGER_NAMESPACE
+    home = namespace or cert_manager_namespace
     self_signed = _object(owner, "Issuer", f"{name}-self-signed", home, {"selfSigned": {}})
     root = {
         "isCA": True,

@@ -12,11 +12,17 @@ from .problems import NOT_SHOWN, Doubt, Key
 Answer = TypeVar("Answer")
 
 _WRAPPING = re.compile(r"invoke of \S+ failed: |invocation of \S+ returned an error: ")
+_NOT_FOUND = re.compile(r"couldn't find resource|ResourceNotFoundException|no matching .* found")
 
 
 @dataclass(frozen=True)
 class Unanswered:
     reason: str
+
+    @property
+    def not_found(self) -> bool:
+        """Whether AWS said that there is no such thing, and did not merely refuse to tell."""
+        return bool(_NOT_FOUND.search(self.reason))
 
     def warning(self, key: str | Key, about: str, permission: str) -> Doubt:
         """For a question that a deployment can do without."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pulumi
 
+from .cert_manager_settings import CERT_MANAGER_NAMESPACE
 from .kubernetes import KubernetesTarget
 from .workload import Account
 
@@ -19,11 +20,13 @@ class Site:
     vpc_id: pulumi.Input[str]
     private_subnet_ids: Sequence[pulumi.Input[str]]
     public_subnet_ids: Sequence[pulumi.Input[str]]
-    node_security_group_id: pulumi.Output[str]
+    node_security_group_id: pulumi.Output[str] | Sequence[str]
+    """One that the stack makes, or those that are known."""
     deletion_protection: bool
     secrets: Mapping[str, pulumi.Output[str]]
     target: KubernetesTarget
     storage_class: str
+    cert_manager_namespace: str = CERT_MANAGER_NAMESPACE
     tailnet_tags: Sequence[str] = ()
     """Of the Services that any section puts on the tailnet."""
 

@@ -58,6 +58,12 @@ class Needs:
     load_balancer_controller: bool = False
     public_subnets: bool = False
     storage: bool = False
+    pod_identity: bool = False
+    network_policies: bool = False
+    """Ports of its own stay closed only if the cluster enforces them."""
+    database: bool = False
+    """One in the private subnets, which admits the nodes' security groups."""
+    private_subnets: bool = False
     tailnet: bool = False
     tailnet_tags: tuple[str, ...] = ()
     """Tags of the Services that the workload puts on the tailnet."""

@@ -4,7 +4,6 @@ import base64
 import hashlib
 from collections.abc import Iterator
 
-from ..cluster.cluster import STORAGE_CLASS
 from ..common.paths import at
 from ..guard.change import Change, DeletesData, Destructive, Impossible, Run
 from ..guard.deployed import RELEASE
@@ -57,12 +56,14 @@ def servers(run: Run) -> Iterator[Change]:
     if settings is None or release is None:
         return
     old = release["values"]
-    new = chart_values(settings, storage_class=STORAGE_CLASS, keep_volumes=True)
+    new = chart_values(settings, storage_class=run.settings.cluster.storage_class, keep_volumes=True)
     for kind, key, path, default, message in _VALUES:
         # The state holds every number as a float.
         before, after = (str(at(values, path) or default).removesuffix(".0") for values in (old, new))
         if before != after:
-            yield kind(f"consul.{key or f'values.{path}'}", before, after, message)
+            stated = path == "server.storageClass" and not at(settings.values, path)
+            where = "cluster.existing.storageClass" if stated and run.settings.cluster.existing else None
+            yield kind(where or f"consul.{key or f'values.{path}'}", before, after, message)
 
     if not at(old, "dns.enabled"):
         return

@@ -143,11 +143,14 @@ class ConsulSettings(Workload):
         moved = any(
             stated_at(self.values, f"server.{key}") is not UNSET for key in ("tolerations", "affinity")
         )
+        public = bool(self.ui and self.ui.scheme == "internet-facing")
+        takes_subnets = self.has_load_balancer and not (self.ui and self.ui.subnet_ids)
         return Needs(
             storage=True,
             nodes=1 if moved else self.servers,
             load_balancer_controller=self.has_load_balancer,
-            public_subnets=bool(self.ui and self.ui.scheme == "internet-facing" and not self.ui.subnet_ids),
+            public_subnets=takes_subnets and public,
+            private_subnets=takes_subnets and not public,
             tailnet=tailnet is not None,
             tailnet_tags=tailnet.tags if tailnet else (),
         )

@@ -22,6 +22,8 @@ class Run:
     network: Survey = field(default_factory=lambda: Survey((), ()))
     own_objects: bool = False
     """Whether the user's code registers Kubernetes objects."""
+    caller_gets_in: bool = False
+    """Whether an existing cluster let the caller in, as it may by a grant that the stack does not hold."""
 
     @property
     def settings(self) -> PlatformSettings:

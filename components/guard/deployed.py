@@ -82,6 +82,12 @@ class Deployed:
         return self.of("cluster").one("aws:eks/cluster:Cluster")
 
     @property
+    def namespaces(self) -> set[str]:
+        """Those that the stack made, in any component."""
+        made = (each for each in self._resources if each.types[-1] == "kubernetes:core/v1:Namespace")
+        return {at(each.outputs, "metadata.name") for each in made}
+
+    @property
     def principals(self) -> list[str]:
         """The ARNs that have an access entry."""
         return [at(entry, "principalArn") for entry in self.of("cluster").all("AccessEntry").values()]
@@ -94,10 +100,13 @@ class Deployed:
     @property
     def has_kubernetes_objects(self) -> bool:
         """The user's too, if they may be on our provider: they are deleted by the same route."""
-        provider = self.of("cluster").one("pulumi:providers:kubernetes")
-        return provider is not None and any(
+        return self.has_kubernetes_provider and any(
             each.types[-1].startswith("kubernetes:") for each in self._resources
         )
+
+    @property
+    def has_kubernetes_provider(self) -> bool:
+        return self.of("cluster").one("pulumi:providers:kubernetes") is not None
 
     @property
     def account(self) -> Account | None:

@@ -1,22 +1,29 @@
 """Runs every check, and matches what they find with the stack file's acknowledgements."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from ..cluster import changes as cluster
+from ..cluster import revocation
+from ..cluster.access import Grant
 from ..common.problems import NOT_SHOWN, Problem
 from ..common.workload import Account
+from ..existing import changes as existing
 from ..settings import Acknowledgement
 from ..systems import SYSTEMS
-from . import routes
+from . import helpers, routes
 from .change import Change, Check, DeletesData, Destructive, Run
 from .deployed import Deployed
 from .network import flow_logs, network
+
+Verdict = tuple[list[Problem], list[Acknowledgement]]
 
 _CHECKS: tuple[Check, ...] = (
     network,
     flow_logs,
     *cluster.CHECKS,
+    existing.database_subnets,
+    helpers.ownership,
     *(check for system in SYSTEMS for check in system.checks),
     routes.tailnet,
     routes.outside_routes,
@@ -32,10 +39,23 @@ def moved(deployed: Deployed, account: Account) -> Iterator[Problem]:
             yield Problem(key, NOT_SHOWN, f"from {old} to {new}: {message}")
 
 
-def judge(run: Run) -> tuple[list[Problem], list[Acknowledgement]]:
+def judge(run: Run) -> Verdict:
     """The refused changes, and the acknowledgements that match no change."""
     changes = [change for check in _CHECKS for change in check(run)]
-    unused = {(each.key, each.old, each.new): each for each in run.settings.acknowledge}
+    return _matched(changes, [each for each in run.settings.acknowledge if each.key != revocation.KEY])
+
+
+def judge_grants(run: Run, grants: Mapping[str, Grant]) -> Verdict:
+    """Like `judge`, for what is only known once the user's code has made its grants."""
+    changes = revocation.unrevoked(run, grants)
+    problems, unused = _matched(
+        changes, [each for each in run.settings.acknowledge if each.key == revocation.KEY]
+    )
+    return [*problems, *revocation.revived(run, grants)], unused
+
+
+def _matched(changes: Iterable[Change], acknowledgements: Iterable[Acknowledgement]) -> Verdict:
+    unused = {(each.key, each.old, each.new): each for each in acknowledgements}
     given = set(unused)
     problems = []
     for change in changes:

@@ -108,6 +108,7 @@ def _rests_on_an_untried_route(run: Run) -> bool:
     access = cluster.private_access
     if (
         not (run.uses_kubernetes and cluster.has_outside_route)
+        or cluster.existing
         or cluster.public_access_cidrs
         or any(overlap(cidr, own) for cidr in access.cidrs for own in _inhabited(run))
         or (access.security_group_ids and _vpc_exists(run))

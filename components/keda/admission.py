@@ -16,7 +16,10 @@ from .credentials import CREDENTIAL_KEY, CREDENTIAL_VALUE
 MANAGED_BY = ("app.kubernetes.io/managed-by", "eks-platform")
 
 
-def trigger_policy(namespaces: Iterable[str], addresses: Iterable[str]) -> dict[str, Any]:
+def trigger_policy(
+    namespaces: Iterable[str], addresses: Iterable[str], *, everywhere: bool = True
+) -> dict[str, Any]:
+    """Without `everywhere`, other namespaces are left alone: a KEDA that is not ours may serve them."""
     served, declared = sorted(set(namespaces)), sorted(addresses)
     # KEDA rewrites the whole object to drop its finalizer. That must work for one that a newer policy
     # would refuse, and it may lose empty fields on the way, so only what the rules read is compared.
@@ -25,10 +28,13 @@ def trigger_policy(namespaces: Iterable[str], addresses: Iterable[str]) -> dict[
         f"object.spec.triggers.map(t, {part}) != oldObject.spec.triggers.map(t, {part})" for part in parts
     )
     label, owner = map(_cel, MANAGED_BY)
+    conditions = [{"name": "new-triggers", "expression": f"oldObject == null || {changed}"}]
+    if not everywhere:
+        conditions.append({"name": "served", "expression": f"request.namespace in {_cel(served)}"})
     return {
         "failurePolicy": "Fail",
         "matchConstraints": _matching("keda.sh", "v1alpha1", "scaledobjects", "scaledjobs"),
-        "matchConditions": [{"name": "new-triggers", "expression": f"oldObject == null || {changed}"}],
+        "matchConditions": conditions,
         "variables": [
             {
                 "name": "external",
@@ -86,7 +92,7 @@ def trigger_policy(namespaces: Iterable[str], addresses: Iterable[str]) -> dict[
     }
 
 
-def issuer_policy(issuer: str) -> dict[str, Any]:
+def issuer_policy(issuer: str, cert_manager_namespace: str = CERT_MANAGER_NAMESPACE) -> dict[str, Any]:
     """A ClusterIssuer signs for anyone. This holds each namespace to names that are its own.
 
     It lists no client, so adding one never races with the API server loading a new policy.
@@ -109,7 +115,7 @@ def issuer_policy(issuer: str) -> dict[str, Any]:
             # CEL cannot read the names in a signing request, so these must come from a Certificate.
             _validation(
                 "request.kind.kind == 'Certificate' || request.userInfo.username.startsWith("
-                f"'system:serviceaccount:{CERT_MANAGER_NAMESPACE}:')",
+                f"'system:serviceaccount:{cert_manager_namespace}:')",
                 f"Only cert-manager may send {issuer} a CertificateRequest. Create a Certificate.",
             ),
             _validation(

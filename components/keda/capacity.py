@@ -30,7 +30,7 @@ CHART_PODS = [
 def pods(settings: KedaSettings) -> Iterator[Demand | Problem]:
     values = helm_values(settings)
     for part in CHART_PODS:
-        if at(values, f"{part.place[0]}.enabled") is not False:
+        if settings.install and at(values, f"{part.place[0]}.enabled") is not False:
             yield from part.demands(values)
     for name, scaler in settings.scalers.items():
         containers = [(scaler.cpu, scaler.memory)]

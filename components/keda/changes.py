@@ -8,9 +8,16 @@ from ..guard.deployed import RELEASE
 
 
 def removal(run: Run) -> Iterator[Change]:
-    if run.settings.keda is None and run.deployed.of("keda").one(RELEASE):
+    settings = run.settings.keda
+    if settings is None and run.deployed.of("keda").one(RELEASE):
         message = "deletes every team's ScaledObjects, ScaledJobs and TriggerAuthentications."
         yield Destructive("keda", "installed", "removed", message)
+    elif settings and not settings.install and run.deployed.of("keda").one(RELEASE):
+        message = (
+            "would uninstall KEDA under this stack's own objects, as no second one can run beside it. Deploy "
+            "without the keda section, install yours, and then add the section again."
+        )
+        yield Impossible("keda.install", "true", "false", message)
 
 
 def namespaces(run: Run) -> Iterator[Change]:

@@ -20,6 +20,11 @@ from .values import helm_values
 class Keda(KubernetesComponent):
     """The chart and the admission policy. The served namespaces must exist first."""
 
+    release: k8s.helm.v3.Release
+    """Absent with `install=False`."""
+    ready: pulumi.Resource
+    """What an object of KEDA's kinds depends on."""
+
     def __init__(
         self,
         name: str,
@@ -31,17 +36,19 @@ class Keda(KubernetesComponent):
         super().__init__("eks-platform:keda:Keda", name, target, opts)
         addresses = [scaler.address(scaler_name) for scaler_name, scaler in settings.scalers.items()]
         # Before the chart, so that KEDA never runs without it.
-        policy = enforce(self, f"{name}-triggers", trigger_policy(settings.namespaces, addresses))
-        home = namespace(name, KEDA_NAMESPACE, "restricted", self.child())
-        self.release = helm_release(
-            name,
-            versions.KEDA_CHART,
-            namespace=KEDA_NAMESPACE,
-            values=helm_values(settings),
-            opts=self.child(home, policy),
-        )
-        if settings.scalers:
-            self._restart_weekly(f"{name}-restart")
+        policy = trigger_policy(settings.namespaces, addresses, everywhere=settings.install)
+        self.ready = enforce(self, f"{name}-triggers", policy)
+        if settings.install:
+            home = namespace(name, KEDA_NAMESPACE, "restricted", self.child())
+            self.ready = self.release = helm_release(
+                name,
+                versions.KEDA_CHART,
+                namespace=KEDA_NAMESPACE,
+                values=helm_values(settings),
+                opts=self.child(home, self.ready),
+            )
+            if settings.scalers:
+                self._restart_weekly(f"{name}-restart")
         self.register_outputs({})
 
     def _restart_weekly(self, name: str) -> None:

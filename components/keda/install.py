@@ -16,10 +16,16 @@ from .settings import KedaSettings
 def install(settings: KedaSettings, site: Site) -> Installed:
     keda = Keda("keda", settings, target=site.target.after(*site.namespaces))
     # After the chart, so `destroy` removes these while the operator can still drop its finalizers.
-    target = site.target.after(keda.release, *site.cert_manager)
+    target = site.target.after(keda.ready, *site.cert_manager)
     scalers = {
         name: ExternalScaler(
-            name, settings.scaler(name), cluster_name=site.cluster_name, cluster=[site.cluster], target=target
+            name,
+            settings.scaler(name),
+            cluster_name=site.cluster_name,
+            cluster=[site.cluster],
+            keda_namespace=settings.namespace,
+            cert_manager_namespace=site.cert_manager_namespace,
+            target=target,
         )
         for name in settings.scalers
     }

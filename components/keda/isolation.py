@@ -23,12 +23,13 @@ def isolate(
     pods: Mapping[str, str],
     *after: pulumi.Resource,
     operator_port: int | None = None,
+    operator_namespace: str = KEDA_NAMESPACE,
 ) -> pulumi.Resource:
     """Nothing may connect to `pods`, but for KEDA's operator on `operator_port`."""
     spec: Any = {"podSelector": {"matchLabels": pods}, "policyTypes": ["Ingress"]}
     if operator_port:
         operator = {
-            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": KEDA_NAMESPACE}},
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": operator_namespace}},
             "podSelector": {"matchLabels": {"app": OPERATOR}},
         }
         spec["ingress"] = [{"from": [operator], "ports": [{"protocol": "TCP", "port": operator_port}]}]

@@ -10,6 +10,7 @@ import pulumi_kubernetes as k8s
 from pydantic import TypeAdapter, ValidationError
 
 from ..common import iam
+from ..common.cert_manager_settings import CERT_MANAGER_NAMESPACE
 from ..common.certificates import Issuer, certificate, certificate_authority
 from ..common.kubernetes import KubernetesComponent, KubernetesTarget
 from ..common.problems import NOT_SHOWN, Problem, Refusal
@@ -17,7 +18,7 @@ from . import sidecar
 from .admission import enforce, issuer_policy
 from .isolation import isolate, labels
 from .pods import scaler_pod
-from .scaler_settings import TLS_PORT, Client, ScalerName, ScalerSettings
+from .scaler_settings import KEDA_NAMESPACE, TLS_PORT, Client, ScalerName, ScalerSettings
 
 _PARAMETERS = {"caCert": "ca.crt", "tlsClientCert": "tls.crt", "tlsClientKey": "tls.key"}
 
@@ -36,6 +37,8 @@ class ExternalScaler(KubernetesComponent):
         *,
         cluster_name: pulumi.Input[str] | None = None,
         cluster: Sequence[pulumi.Resource] = (),
+        keda_namespace: str = KEDA_NAMESPACE,
+        cert_manager_namespace: str = CERT_MANAGER_NAMESPACE,
         target: KubernetesTarget | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
@@ -49,13 +52,21 @@ class ExternalScaler(KubernetesComponent):
 
         authority = f"keda-scaler-{name}"
         # Everything waits for the policy, so the CA never signs without it.
-        self.target = self.target.after(enforce(self, authority, issuer_policy(authority)))
-        issuer = certificate_authority(self, authority, None)
+        policy = enforce(self, authority, issuer_policy(authority, cert_manager_namespace))
+        self.target = self.target.after(policy)
+        issuer = certificate_authority(self, authority, None, cert_manager_namespace)
         for client in settings.clients:
             self._credential(client, issuer)
         aws_access = [] if cluster_name is None else [self._pod_identity(authority, cluster_name, cluster)]
         port = TLS_PORT if settings.tls == "sidecar" else settings.port
-        isolation = isolate(self, name, settings.namespace, self._labels, operator_port=port)
+        isolation = isolate(
+            self,
+            name,
+            settings.namespace,
+            self._labels,
+            operator_port=port,
+            operator_namespace=keda_namespace,
+        )
         self._service(self._deployment(issuer, isolation, *aws_access))
         self.register_outputs({"address": self.address, "roleArn": self.role_arn})
 

@@ -5,9 +5,10 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from ..common.fields import HelmValues
+from ..common.fields import DnsLabel, HelmValues
+from ..common.installable import Installable
 from ..common.limits import inline_policy
-from ..common.problems import NOT_SHOWN, Key, Problem
+from ..common.problems import NOT_SHOWN, Doubt, Key, Problem
 from ..common.settings import rule
 from ..common.workload import Needs, Surroundings, Workload
 from ..versions import KEDA_CHART
@@ -16,9 +17,11 @@ from .scaled_settings import Scaled, ScaledJobSettings, ScaledObjectSettings, Tr
 from .scaler_settings import KEDA_NAMESPACE, Namespace, ScalerName, ScalerSettings
 
 
-class KedaSettings(Workload):
+class KedaSettings(Installable, Workload):
     """KEDA, its external scalers, and what they scale."""
 
+    namespace: DnsLabel = KEDA_NAMESPACE
+    """With `install: false`: where your KEDA's operator runs. Only it may call the scalers."""
     namespaces: tuple[Namespace, ...] = ()
     """The namespaces that KEDA serves, and whose Secrets it can read. Missing ones are created. If omitted,
     KEDA serves none."""
@@ -47,7 +50,13 @@ class KedaSettings(Workload):
 
     def _needs(self) -> Needs:
         namespaces = {*self.namespaces, *(scaler.namespace for scaler in self.scalers.values())}
-        return Needs(cert_manager=bool(self.scalers), namespaces=tuple(sorted(namespaces)))
+        scalers = bool(self.scalers)
+        return Needs(
+            cert_manager=scalers,
+            pod_identity=scalers,
+            network_policies=scalers,
+            namespaces=tuple(sorted(namespaces)),
+        )
 
     def conflicts(self, surroundings: Surroundings) -> Iterator[Problem]:
         account = surroundings.account
@@ -81,6 +90,21 @@ class KedaSettings(Workload):
     def _unserved(self, key: Key, namespace: str) -> Iterator[Problem]:
         if namespace not in self.namespaces:
             yield Problem((*key, "namespace"), namespace, "is not served by KEDA. Add it to keda.namespaces.")
+
+    @rule
+    def _ours_has_one_namespace(self) -> Iterator[Problem]:
+        return self.kept_at(self.namespace, KEDA_NAMESPACE)
+
+    @rule
+    def _pushes_outlast_a_certificate(self) -> Iterator[Problem]:
+        if not self.install:
+            for key, _, _, trigger in self._triggers():
+                if trigger.type == "external-push":
+                    message = (
+                        "keeps the certificate that it started with, and the stack does not restart your "
+                        "KEDA. Restart its operator at least every four weeks."
+                    )
+                    yield Doubt((*key, "type"), trigger.type, message)
 
     @rule
     def _scaled_namespaces_are_served(self) -> Iterator[Problem]:

@@ -74,7 +74,7 @@ class LoadBalancerController(KubernetesComponent):
 
     `target.ready` must hold the cluster and its Pod Identity agent. With the control plane as `cluster`, the
     role is associated while the nodes start: a pod that is admitted within seconds of that has no
-    credentials.
+    credentials. With `install=False` it is empty, and stands for one that the cluster has.
     """
 
     def __init__(
@@ -85,11 +85,15 @@ class LoadBalancerController(KubernetesComponent):
         cluster_name: str,
         vpc_id: pulumi.Input[str],
         values: Mapping[str, Any],
+        install: bool = True,
         target: KubernetesTarget | None = None,
         cluster: Sequence[pulumi.Resource] | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("eks-platform:load-balancer:Controller", name, target, opts)
+        if not install:
+            self.register_outputs({})
+            return
         budget = {"podDisruptionBudget": default_budget(values, "podDisruptionBudget")}
         final_values = merged(chart_values(cluster_name, account.region, vpc_id) | budget, values)
         self.role, association = pod_identity(

@@ -7,8 +7,9 @@ from typing import ClassVar
 from pydantic import Field
 
 from ..common.fields import HelmValues
+from ..common.installable import Installable
 from ..common.problems import Problem
-from ..common.settings import Settings, rule
+from ..common.settings import rule
 from ..common.values import (
     NO_RIGHTS,
     RENAMES,
@@ -42,7 +43,7 @@ _NEEDED_GATES = {
 _TRUE, _FALSE = ("1", "t", "true"), ("0", "f", "false")
 
 
-class ControllerSettings(Settings):
+class ControllerSettings(Installable):
     """The AWS Load Balancer Controller, which is installed when a section needs it."""
 
     values: HelmValues = Field(default_factory=dict)

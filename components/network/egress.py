@@ -1,6 +1,7 @@
 """Whether the nodes in an existing subnet can reach the internet."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 import pulumi_aws as aws
 
@@ -17,26 +18,34 @@ def egress_problems(settings: NetworkSettings) -> Iterator[Problem]:
 
 
 def _subnet_problems(key: Key, subnet: str, vpc: str) -> Iterator[Problem]:
+    match way_out(subnet, vpc):
+        case Unanswered() as unanswered:
+            yield unanswered.warning(key, "whether this subnet has a route out", "ec2:DescribeRouteTables")
+        case "internet gateway":
+            message = "goes out through an internet gateway, which nodes with no public address cannot use."
+            yield Problem(key, subnet, f"{message} {_FIX}")
+        case "none":
+            message = "has no default route. Unless VPC endpoints and mirrors serve all, nodes cannot join."
+            yield Doubt(key, subnet, f"{message} {_FIX}")
+
+
+def way_out(subnet: str, vpc: str) -> Literal["internet gateway", "other", "none"] | Unanswered:
     # A subnet that is associated with no table uses the VPC's main one.
     for name, value in ("association.subnet-id", subnet), ("association.main", "true"):
         tables = ask(aws.ec2.get_route_tables, vpc_id=vpc, filters=[{"name": name, "values": [value]}])
         if isinstance(tables, Unanswered) or tables.ids:
             break
     else:
-        return
+        return "other"
     table = (
         tables
         if isinstance(tables, Unanswered)
         else ask(aws.ec2.get_route_table, route_table_id=tables.ids[0])
     )
     if isinstance(table, Unanswered):
-        yield table.warning(key, "whether this subnet has a route out", "ec2:DescribeRouteTables")
-        return
+        return table
     # Some VPNs and firewalls take the two halves, to win over the default route.
     out = [each for each in table.routes or () if (each.cidr_block or "").endswith(("/0", "/1"))]
-    if out and all((each.gateway_id or "").startswith("igw-") for each in out):
-        message = "goes out through an internet gateway, which nodes with no public address cannot use."
-        yield Problem(key, subnet, f"{message} {_FIX}")
-    elif not out:
-        message = "has no default route. Unless VPC endpoints and mirrors serve all, nodes cannot join."
-        yield Doubt(key, subnet, f"{message} {_FIX}")
+    if not out:
+        return "none"
+    return "internet gateway" if all((each.gateway_id or "").startswith("igw-") for each in out) else "other"

@@ -16,7 +16,7 @@ SubnetId = Annotated[
 ]
 Zone = Annotated[Text, matching(r"[a-z-]+-\d[a-z]", "is not a zone. Write it like eu-west-1a.")]
 
-_NEW_VPC_KEYS = ("cidr", "zones", "nat_gateways", "flow_log_retention_days")
+NEW_VPC_KEYS = ("cidr", "zones", "nat_gateways", "flow_log_retention_days")
 
 
 class NetworkSettings(Settings):
@@ -49,7 +49,7 @@ class NetworkSettings(Settings):
             if self.private_subnet_ids or self.public_subnet_ids:
                 yield Problem("vpcId", None, "is needed beside subnet ids. Add the VPC that holds them.")
             return
-        for name in _NEW_VPC_KEYS:
+        for name in NEW_VPC_KEYS:
             if name in self.model_fields_set:
                 key = type(self).model_fields[name].alias or name
                 yield Problem(key, getattr(self, name), "only applies to a new VPC. Remove it, or vpcId.")

@@ -12,7 +12,7 @@ from ..common.problems import NOT_SHOWN, Problem
 from .settings import NetworkSettings
 
 # AWS lists these like any other zone, but refuses to put a control plane in them.
-_ZONES_WITHOUT_EKS = ["use1-az3", "usw1-az2", "cac1-az3"]
+ZONES_WITHOUT_EKS = ["use1-az3", "usw1-az2", "cac1-az3"]
 _UNREAD = (
     "could not be read ({}). Use an id from this account and region, and allow the caller ec2:Describe*."
 )
@@ -37,7 +37,7 @@ def _new_vpc(settings: NetworkSettings, opts: pulumi.InvokeOptions | None) -> Su
     # No filter on state: a zone's outage must not move the subnets.
     listed = ask(
         aws.get_availability_zones,
-        exclude_zone_ids=_ZONES_WITHOUT_EKS,
+        exclude_zone_ids=ZONES_WITHOUT_EKS,
         filters=[{"name": "zone-type", "values": ["availability-zone"]}],
         opts=opts,
     )
@@ -78,7 +78,7 @@ def _existing_vpc(settings: NetworkSettings, opts: pulumi.InvokeOptions | None) 
                 problems.append(Problem((key, index), subnet_id, message))
             if key == "privateSubnetIds":
                 private_ranges.add(subnet.cidr_block)
-                if subnet.availability_zone_id in _ZONES_WITHOUT_EKS:
+                if subnet.availability_zone_id in ZONES_WITHOUT_EKS:
                     message = (
                         f"is in {subnet.availability_zone_id}, where EKS does not run. Use another zone."
                     )
@@ -87,7 +87,7 @@ def _existing_vpc(settings: NetworkSettings, opts: pulumi.InvokeOptions | None) 
                     message = "gives instances public addresses. Use a private subnet."
                     problems.append(Problem((key, index), subnet_id, message))
     zones = {zone_of[subnet_id] for subnet_id in settings.private_subnet_ids if subnet_id in zone_of}
-    if len(zones) < 2 and zone_of.keys() >= set(settings.private_subnet_ids):
+    if len(zones) == 1 and zone_of.keys() >= set(settings.private_subnet_ids):
         message = "are all in one zone. Add a subnet in another."
         problems.append(Problem("privateSubnetIds", settings.private_subnet_ids, message))
     cidrs = {vpc.cidr_block, *(block.cidr_block for block in vpc.cidr_block_associations or ())}

@@ -10,7 +10,7 @@ from ..common.fields import DNS_LABEL, HelmValues, HttpsUrl, Text, matching, ove
 from ..common.problems import NOT_SHOWN, Key, Problem
 from ..common.settings import Settings, rule
 from ..common.values import entries, fixed, keeps_labels, kept_on, own_variables, stays_text
-from ..common.workload import SecretKey, Surroundings, Workload
+from ..common.workload import Needs, SecretKey, Surroundings, Workload
 from ..versions import TAILSCALE_CHART
 from .devices import TAILNET_RANGE, ApiProxyMode, Connector, DeviceName, ProxyGroup, Recorder
 from .exposure import Tag, TailnetHostname
@@ -101,6 +101,9 @@ class TailscaleSettings(Workload):
     chart_name: ClassVar[str] = TAILSCALE_CHART.name
     home_namespace = NAMESPACE
     secret_keys = tuple(SecretKey(name, not_with="federation") for name in (CLIENT_ID, CLIENT_SECRET))
+
+    def _needs(self) -> Needs:
+        return Needs(pod_identity=any(recorder.bucket for recorder in self.recorders.values()))
 
     def conflicts(self, surroundings: Surroundings) -> Iterator[Problem]:
         ranges = [("the VPC's range", cidr) for cidr in surroundings.vpc_cidrs]

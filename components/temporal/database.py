@@ -18,9 +18,9 @@ _STRIPED_FROM_GB = 400
 
 
 class Database(Component):
-    """A private, encrypted instance that only `client_security_group_id` can reach.
+    """A private, encrypted instance that only `client_security_group_id` can reach: one, or a list of ids.
 
-    Only the ingress rule uses that group, so the instance is created while the cluster still is.
+    Only the ingress rules use those groups, so the instance is created while the cluster still is.
     """
 
     host: pulumi.Output[str]
@@ -36,7 +36,7 @@ class Database(Component):
         cluster_name: str,
         vpc_id: pulumi.Input[str],
         subnet_ids: Sequence[pulumi.Input[str]],
-        client_security_group_id: pulumi.Input[str],
+        client_security_group_id: pulumi.Input[str] | Sequence[str],
         deletion_protection: bool = True,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
@@ -85,16 +85,19 @@ class Database(Component):
             opts=child,
         )
         group = aws.ec2.SecurityGroup(f"{name}-database", description=description, vpc_id=vpc_id, opts=child)
-        ingress = aws.vpc.SecurityGroupIngressRule(
-            f"{name}-database",
-            description="PostgreSQL from the nodes",
-            security_group_id=group.id,
-            referenced_security_group_id=client_security_group_id,
-            ip_protocol="tcp",
-            from_port=settings.port,
-            to_port=settings.port,
-            opts=child,
-        )
+        ingress = [
+            aws.vpc.SecurityGroupIngressRule(
+                f"{name}-database{ending}",
+                description="PostgreSQL from the nodes",
+                security_group_id=group.id,
+                referenced_security_group_id=client,
+                ip_protocol="tcp",
+                from_port=settings.port,
+                to_port=settings.port,
+                opts=child,
+            )
+            for ending, client in _clients(client_security_group_id).items()
+        ]
         # Before the instance, or RDS creates them itself and keeps the logs for ever.
         log_groups = [
             aws.cloudwatch.LogGroup(
@@ -156,7 +159,7 @@ class Database(Component):
             ),
         )
         self.host = _after(ingress, self.instance.address)
-        self.password = _after(self.instance, password.result)
+        self.password = _after([self.instance], password.result)
         self.outputs = {
             "identifier": self.instance.identifier,
             "host": self.instance.address,
@@ -165,5 +168,13 @@ class Database(Component):
         self.register_outputs(self.outputs)
 
 
-def _after(resource: pulumi.CustomResource, value: pulumi.Output[str]) -> pulumi.Output[str]:
-    return pulumi.Output.all(once_made(value), resource.urn).apply(lambda values: str(values[0]))
+def _clients(groups: pulumi.Input[str] | Sequence[str]) -> dict[str, pulumi.Input[str]]:
+    """By what ends the name of each one's rule."""
+    if isinstance(groups, str) or not isinstance(groups, Sequence):
+        return {"": groups}
+    return {f"-from-{group}": group for group in sorted(groups)}
+
+
+def _after(resources: Sequence[pulumi.CustomResource], value: pulumi.Output[str]) -> pulumi.Output[str]:
+    urns = (resource.urn for resource in resources)
+    return pulumi.Output.all(once_made(value), *urns).apply(lambda values: str(values[0]))

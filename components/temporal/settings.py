@@ -138,9 +138,13 @@ class TemporalSettings(Workload):
 
     def _needs(self) -> Needs:
         tailnet = self.frontend.tailnet if self.frontend.enabled else None
+        balanced = self.frontend.enabled and self.frontend.load_balancer is not None
         return Needs(
             cert_manager=True,
-            load_balancer_controller=self.frontend.enabled and self.frontend.load_balancer is not None,
+            load_balancer_controller=balanced,
+            network_policies=True,
+            database=self.database.external is None,
+            private_subnets=balanced or self.database.external is None,
             tailnet=tailnet is not None,
             tailnet_tags=tailnet.tags if tailnet else (),
         )

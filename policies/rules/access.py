@@ -12,6 +12,7 @@ CLUSTER = "aws:eks/cluster:Cluster"
 ENTRY = "aws:eks/accessEntry:AccessEntry"
 ASSOCIATION = "aws:eks/accessPolicyAssociation:AccessPolicyAssociation"
 ROLE = "aws:iam/role:Role"
+_EXISTING_CLUSTER = "eks-platform:cluster:ExistingCluster"
 RESERVED_PREFIXES = ("system:", "eks:", "aws:", "amazon:", "iam:")
 _CLUSTER_ADMIN, _ADMIN_VIEW = "AmazonEKSClusterAdminPolicy", "AmazonEKSAdminViewPolicy"
 _POWERS = {
@@ -187,9 +188,12 @@ def _is_foreign(stack: Stack, association: Resource) -> bool:
 
 
 def _accounts(stack: Stack, association: Resource) -> Iterator[str]:
-    """The cluster's account: the provider may state it, and otherwise the cluster's own role shows it."""
+    """The cluster's account: the provider may state it, and otherwise the cluster or its role shows it."""
     if stated := association.provider["allowedAccountIds"].json().texts():
         yield from stated
         return
+    for cluster in stack.of(_EXISTING_CLUSTER):
+        if cluster["clusterName"].known_text() == association["clusterName"].known_text():
+            yield cluster["accountId"].text()
     roles = [c["roleArn"] for c in stack.named_by(association["clusterName"], CLUSTER)]
     yield from (match["account"] for role in roles if (match := _PRINCIPAL.match(role.text())))

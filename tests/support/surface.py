@@ -101,8 +101,10 @@ def flags():
 
     from cli.main import app
 
-    for name, command in typer.main.get_command(app).commands.items():
+    commands = list(typer.main.get_command(app).commands.items())
+    for name, command in commands:
         yield name
+        commands += [(f"{name} {word}", each) for word, each in getattr(command, "commands", {}).items()]
         for parameter in command.params:
             choices = type(parameter.default) if isinstance(parameter.default, enum.Enum) else ()
             for flag in parameter.opts:

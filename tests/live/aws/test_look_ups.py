@@ -4,15 +4,21 @@ import json
 import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 
 from components.cluster.node_preflight import offering_problems, quota_problems
 from components.cluster.node_settings import NodeGroupSettings
 from components.cluster.preflight import _pin_problems
+from components.cluster.settings import ClusterSettings
 from components.common.problems import Doubt
 from components.consul.preflight import certificate_problems
+from components.existing import needs
+from components.existing.adoption import Adoption
+from components.existing.advisories import advisories
+from components.existing.facts import look_up
+from components.guard.deployed import Deployed
 from components.guard.live import _addon
 from components.network.egress import egress_problems
 from components.network.settings import NetworkSettings
@@ -20,6 +26,7 @@ from components.temporal.database_settings import DatabaseSettings
 from components.temporal.preflight import offer_problems, user_problems
 from tests.live.processes import STAY_LOCAL
 from tests.live.tools import tool
+from tests.support.existing import access_only, role
 from tests.support.mocks import register
 
 from .tofu import Tofu
@@ -27,6 +34,12 @@ from .tofu import Tofu
 REGION, ZONES = "eu-west-1", ["eu-west-1a", "eu-west-1b"]
 CERTIFICATE = "arn:aws:acm:eu-west-1:111122223333:certificate/11111111-2222-3333-4444-555555555555"
 DATA_SOURCES = {
+    "aws:ec2/getSecurityGroups:getSecurityGroups": "aws_security_groups",
+    "aws:eks/getAccessEntry:getAccessEntry": "aws_eks_access_entry",
+    "aws:eks/getAddon:getAddon": "aws_eks_addon",
+    "aws:eks/getCluster:getCluster": "aws_eks_cluster",
+    "aws:eks/getNodeGroup:getNodeGroup": "aws_eks_node_group",
+    "aws:eks/getNodeGroups:getNodeGroups": "aws_eks_node_groups",
     "aws:ec2/getInstanceTypeOfferings:getInstanceTypeOfferings": "aws_ec2_instance_type_offerings",
     "aws:ec2/getRouteTable:getRouteTable": "aws_route_table",
     "aws:ec2/getRouteTables:getRouteTables": "aws_route_tables",
@@ -42,7 +55,7 @@ class Aws(BaseHTTPRequestHandler):
     def do_POST(self):
         form = parse_qs(self.rfile.read(int(self.headers.get("Content-Length", 0))).decode())
         action = form.get("Action", [self.headers.get("X-Amz-Target", "").rpartition(".")[2]])[0]
-        answer = ANSWERS.get(action or urlsplit(self.path).path)
+        answer = ANSWERS.get(action or unquote(urlsplit(self.path).path))
         answer = answer(form) if callable(answer) else answer
         if answer is None:
             denied = "<ErrorResponse><Error><Code>AccessDenied</Code></Error></ErrorResponse>"
@@ -189,3 +202,66 @@ def test_the_questions_to_the_aws_cli(said):
         "addon": {"addonVersion": "v1", "status": "CREATE_FAILED", "addonArn": "c"}
     }
     assert _addon({"clusterName": "a", "addonName": "b"}, REGION) == ("v1", "CREATE_FAILED", "c", {})
+
+
+def test_an_existing_cluster_and_what_it_lacks_or_will_not_tell(said):
+    absent, team = {"__type": "ResourceNotFoundException"}, {"grant": "admin"}
+    cluster = {
+        "name": "legacy",
+        "status": "ACTIVE",
+        "version": "1.50",
+        "createdAt": 1,
+        "accessConfig": {"authenticationMode": "API"},
+        "resourcesVpcConfig": {
+            "vpcId": "vpc-01",
+            "endpointPublicAccess": True,
+            "publicAccessCidrs": ["0.0.0.0/0"],
+        },
+    }
+    group = {"nodegroupName": "a", "nodeRole": role("nodes"), "remoteAccess": {"ec2SshKey": "ops"}}
+    entry = {"principalArn": role("deployer"), "type": "STANDARD", "kubernetesGroups": ["old"]}
+    entries = "/clusters/legacy/access-entries"
+    answers = {
+        "/clusters/legacy": {"cluster": cluster},
+        "/clusters/legacy/node-groups": {"nodegroups": ["a"]},
+        "/clusters/legacy/node-groups/a": {"nodegroup": group},
+        "/clusters/legacy/addons/eks-pod-identity-agent": absent,
+        f"{entries}/{role('deployer')}": {"accessEntry": entry | {"createdAt": 1, "modifiedAt": 1}},
+        f"{entries}/{role('deployer')}/access-policies": {
+            "associatedAccessPolicies": [{"policyArn": "a/Stray"}]
+        },
+        f"{entries}/{role('new')}": absent,
+        "DescribeSecurityGroups": xml("securityGroupInfo", xml("item", groupId="sg-0a", vpcId="vpc-01")),
+    }
+    access = [team | {"principalArn": role(name)} for name in ("new", "denied", "nodes")]
+    stated = {"name": "legacy", "nodeSecurityGroupIds": ["sg-0a", "sg-0b"]}
+    settings = ClusterSettings.parse(access_only(access=access, existing=stated)["cluster"])
+
+    def check():
+        facts = look_up("legacy", REGION)
+        assert facts.mode == "API"
+        yield from Adoption(facts, settings, Deployed().of("cluster")).problems()
+        yield from needs.addon_problems(facts, settings.existing, needs.POD_IDENTITY, "keda")
+        yield from needs.addon_problems(facts, settings.existing, "vpc-cni", "temporal")
+        yield from needs.security_group_problems(facts, settings.existing)
+        yield from advisories(facts)
+
+    expected = [
+        ("refusal: cluster.access[1]", "Allow the caller eks:DescribeAccessEntry"),
+        ("refusal: cluster.access[2]", "EKS keeps for its nodes"),
+        ("warning: cluster.deployerRoleArn", "from [old] to []. It keeps Stray"),
+        ("refusal", "lacks the add-on eks-pod-identity-agent"),
+        ("warning", "did not say whether vpc-cni is installed"),
+        ("refusal", '["sg-0b"]: is no security group'),
+        *(
+            ("warning", f"eks-{rule}")
+            for rule in ("private-endpoint", "public-endpoint", "control-plane-logs")
+        ),
+        *(
+            ("warning", rule)
+            for rule in ("deletion-protection", "eks-tags", "launch-template", "no-ssh", "kms")
+        ),
+    ]
+    for line, (start, phrase) in zip(said(check, **answers).splitlines(), expected, strict=True):
+        assert line.startswith(start), line
+        assert phrase in line

@@ -26,6 +26,9 @@ PROVIDER = {
 }
 EMPTY = {"string": "", "number": 0, "bool": False, "list": [], "set": [], "map": {}, "object": None}
 
+# As Pulumi's bridge names these lists.
+_PLURALS = {"access_config": "access_configs", "remote_access": "remote_accesses"}
+
 
 class Tofu:
     """Each method takes `{label: (Pulumi type, inputs)}`. A run takes seconds, so give it many."""
@@ -71,7 +74,12 @@ class Tofu:
             notes = [json.loads(line).get("diagnostic", {}) for line in done.stdout.splitlines()]
             return {}, [("", note["summary"]) for note in notes if note.get("severity") == "error"]
         [found] = self._json("show", "-json", "plan")["prior_state"]["values"]["root_module"]["resources"]
-        return _camel(found["values"])
+        values = found["values"]
+        if kind.startswith("aws_eks_"):
+            values = {_PLURALS.get(key, key): each for key, each in values.items()}
+        if kind == "aws_eks_cluster":  # Pulumi's bridge unwraps this block alone.
+            [values["vpc_config"]] = values["vpc_config"]
+        return _camel(values)
 
     def block(self, token):
         return self.schemas[terraform_type(token)]["block"]

@@ -32,7 +32,8 @@ def test_an_empty_section_needs_nothing():
 
 def test_scalers_need_cert_manager_and_their_namespace():
     needs = KedaSettings.parse(section()).needs()
-    assert needs == Needs(cert_manager=True, namespaces=("billing", "keda-scalers", "orders"))
+    namespaces = ("billing", "keda-scalers", "orders")
+    assert needs == Needs(cert_manager=True, pod_identity=True, network_policies=True, namespaces=namespaces)
 
 
 @pytest.mark.parametrize(

@@ -124,13 +124,17 @@ def test_needs_only_what_is_used():
     assert TemporalSettings.parse(everything).needs() == Needs(
         cert_manager=True,
         load_balancer_controller=True,
+        network_policies=True,
+        private_subnets=True,
         tailnet=True,
         tailnet_tags=("tag:temporal",),
         secrets=("temporalDatabasePassword", "temporalUiClientSecret"),
     )
     switched_off = {"frontend": exposed["frontend"] | {"enabled": False}}
     for section in (EXAMPLE, switched_off):
-        assert TemporalSettings.parse(section).needs() == Needs(cert_manager=True)
+        assert TemporalSettings.parse(section).needs() == Needs(
+            cert_manager=True, network_policies=True, database=True, private_subnets=True
+        )
 
 
 @pytest.mark.parametrize(("region", "keys"), [("eu-west-1", []), ("us-iso-east-1", ["database.caFile"])])

@@ -1,0 +1,129 @@
+"""What a cluster offers, whether this stack creates it or finds it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+
+import pulumi
+import pulumi_aws as aws
+import pulumi_kubernetes as k8s
+
+from ..common.fields import DnsLabel, checked
+from ..common.kubernetes import ENFORCE, KubernetesTarget
+from ..common.problems import Doubt, Problem, Refusal, nearest
+from ..common.workload import Account
+from .access import Grant
+from .access_settings import GroupRole
+from .grants import Granting
+from .principals import identity
+from .rbac import bind_group
+from .settings import AddonName, ClusterSettings
+
+
+class AnyCluster(Granting):
+    """It has no Kubernetes object until `target`, `storage`, `namespace` or a grant with RBAC is used."""
+
+    cluster_name: str
+    name: pulumi.Output[str]
+    """Whatever uses it waits for the cluster. `cluster_name` is the same text, and waits for nothing."""
+    control_plane: pulumi.Resource
+    """What to depend on where the cluster must exist, and its nodes need not."""
+    endpoint: pulumi.Output[str]
+    oidc_issuer: pulumi.Output[str]
+    kubeconfig: pulumi.Output[str]
+    node_security_group_id: pulumi.Output[str]
+    node_security_groups: pulumi.Output[str] | Sequence[str]
+    """All that it takes to admit every node, as `Database` takes them."""
+
+    def __init__(
+        self,
+        type_: str,
+        name: str,
+        settings: ClusterSettings,
+        account: Account,
+        reserved_namespaces: Collection[str],
+        before_objects: Callable[[], None],
+        inputs: pulumi.Inputs | None,
+        opts: pulumi.ResourceOptions | None,
+    ) -> None:
+        super().__init__(type_, name, inputs, opts)
+        self._prefix, self._settings, self._account = name, settings, account
+        self._reserved_namespaces, self._before_objects = reserved_namespaces, before_objects
+        self._namespaces: dict[str, list[pulumi.Resource]] = {}
+        self._running: list[pulumi.Resource] = []
+        self._groups = {}
+        self.cluster_name = settings.name_in(pulumi.get_project(), pulumi.get_stack())
+        self.storage_class = settings.storage_class
+        self.node_groups: list[aws.eks.NodeGroup] = []
+        self.addons: dict[AddonName, aws.eks.Addon] = {}
+
+    @property
+    def grants(self) -> Mapping[str, Grant]:
+        """Those made so far, by the name of the entry's resource."""
+        return {f"{self._prefix}-{name}": grant for name, grant in self._entries.grants.items()}
+
+    @functools.cached_property
+    def storage(self) -> list[pulumi.Resource]:
+        """What to depend on to use `storage_class`."""
+        return []
+
+    @functools.cached_property
+    def target(self) -> KubernetesTarget:
+        """Where Kubernetes objects go. They come after the admins' access, the nodes and the route out."""
+        self._before_objects()
+        admins = self._entries.admins
+        deployer = self._entries.grants.get(identity(self._settings.deployer_role_arn or ""))
+        provider = k8s.Provider(
+            self._prefix,
+            kubeconfig=self._provider_kubeconfig(),
+            # With this, no edit of the kubeconfig replaces the provider, and every object with it.
+            cluster_identifier=f"{self._account.id}/{self._account.region}/{self.cluster_name}",
+            opts=pulumi.ResourceOptions(parent=self, depends_on=[*admins, *self._running]),
+        )
+        return KubernetesTarget(provider, [*(deployer.resources if deployer else admins), *self._running])
+
+    def namespace(self, name: str) -> list[pulumi.Resource]:
+        """Make sure that an application namespace exists, and return what to depend on."""
+        name = checked("namespace", name, DnsLabel)
+        if name in self._reserved_namespaces:
+            raise Refusal([Problem("namespace", name, "belongs to the platform. Name one for applications.")])
+        if name not in self._namespaces and name != "default" and not name.startswith("kube-"):
+            level = self._settings.pod_security.get(name, "baseline")
+            # A patch adopts a namespace that exists, and never deletes what a team has put in it.
+            self._namespaces[name] = [
+                k8s.core.v1.NamespacePatch(
+                    f"{self._prefix}-{name}",
+                    metadata={"name": name, "labels": {ENFORCE: level}},
+                    opts=self.target.options(self),
+                )
+            ]
+        return self._namespaces.get(name, [])
+
+    def unused_settings(self) -> Iterator[Problem]:
+        """What has had no effect so far."""
+        made = [name for name, resources in self._namespaces.items() if resources]
+        for name, level in sorted(self._settings.pod_security.items()):
+            if name in self._reserved_namespaces:
+                yield Doubt(("podSecurity", name), level, "has no effect on the platform's own. Remove it.")
+            elif name not in made:
+                meant = nearest(name, made)
+                fix = f"Did you mean {meant}?" if meant else "Name it in cluster.groups or keda.namespaces."
+                message = f"has no effect, as this stack does not make that namespace. {fix}"
+                yield Doubt(("podSecurity", name), level, message)
+        for addon_name, pin in sorted(self._settings.addon_versions.items()):
+            if addon_name not in self.addons:
+                message = "has no effect, as nothing needs that add-on. Remove it."
+                yield Doubt(("addonVersions", addon_name), pin, message)
+
+    @property
+    def namespaces(self) -> list[pulumi.Resource]:
+        """What makes the application namespaces that were asked for so far."""
+        return [resource for made in self._namespaces.values() for resource in made]
+
+    def _provider_kubeconfig(self) -> pulumi.Output[str]:
+        return self.kubeconfig
+
+    def _bind(self, group: str, role: GroupRole, namespace: str | None) -> None:
+        opts = self.target.options(self, *(self.namespace(namespace) if namespace else ()))
+        bind_group(self._prefix, "group", group, role.rules, namespace, opts)

@@ -1,0 +1,1 @@
+"""A cluster that something else manages: looked up, never imported or changed."""

@@ -1,0 +1,80 @@
+"""The component that stands for an existing cluster."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections.abc import Callable
+from typing import Any
+
+import pulumi
+
+from ..cluster.access import Entries, Terms
+from ..cluster.access_settings import AccessEntry
+from ..cluster.base import AnyCluster
+from ..cluster.kubeconfig import kubeconfig
+from ..cluster.principals import identity
+from ..cluster.revocation import KEPT
+from .changes import COMPONENT, RECORD
+from .found import Found
+
+# A new grant takes some seconds to reach the API server, and the provider tries only once.
+_SETTLING_SECONDS = 20
+
+
+class ExistingCluster(AnyCluster):
+    """Access entries, RBAC and a provider for a cluster that is not in the state."""
+
+    def __init__(self, name: str, found: Found, *, before_objects: Callable[[], None]) -> None:
+        settings, facts, account = found.settings, found.facts, found.account
+        # For the policy pack, which otherwise learns the account from the cluster's role.
+        inputs = {"clusterName": facts.name, "accountId": account.id}
+        reserved = settings.reserved_namespaces
+        super().__init__(COMPONENT, name, settings.cluster, account, reserved, before_objects, inputs, None)
+        self._found, cluster = found, facts.cluster
+        record = {
+            "name": facts.name,
+            "arn": cluster.arn,
+            "endpoint": cluster.endpoint,
+            "privateSubnetIds": list(settings.network.private_subnet_ids),
+        }
+        self.control_plane = _Mark(RECORD, name, self, record)
+
+        known = pulumi.Output.from_input
+        self.name, self.endpoint = known(facts.name), known(cluster.endpoint)
+        self.oidc_issuer = known(cluster.identities[0].oidcs[0].issuer)
+        self.kubeconfig = known(
+            json.dumps(kubeconfig(facts.name, facts.region, cluster.endpoint, facts.authority))
+        )
+        stated = found.stated.node_security_group_ids
+        self.node_security_groups = stated or [cluster.vpc_config.cluster_security_group_id]
+        self.node_security_group_id = known(self.node_security_groups[0])
+
+        self._entries = Entries(name, self, self.name, account, self._terms)
+        self._declare(settings.cluster.entries, settings.cluster.groups)
+        self.register_outputs({})
+
+    def _terms(self, entry: AccessEntry) -> Terms:
+        terms = self._found.adoption.terms(entry)
+        if terms.kept:
+            _Mark(KEPT, f"{self._prefix}-{identity(entry.principal_arn)}", self, {})
+        return terms
+
+    def _provider_kubeconfig(self) -> pulumi.Output[str]:
+        inside = self._found.inside
+        if pulumi.runtime.is_dry_run() or inside.deployed.has_kubernetes_provider or not inside.answers:
+            return self.kubeconfig
+
+        async def settled(known: list[Any]) -> str:
+            await asyncio.sleep(_SETTLING_SECONDS)
+            return str(known[0])
+
+        return pulumi.Output.all(self.kubeconfig, *(each.urn for each in self._entries.admins)).apply(settled)
+
+
+class _Mark(pulumi.ComponentResource):
+    """A note in the state, for the guard of a later run."""
+
+    def __init__(self, type_: str, name: str, parent: pulumi.Resource, outputs: pulumi.Inputs) -> None:
+        super().__init__(type_, name, None, pulumi.ResourceOptions(parent=parent))
+        self.register_outputs(outputs)

@@ -1,0 +1,125 @@
+"""The whole program on a cluster that it did not make, with the real provider. One story, in order."""
+
+import base64
+import copy
+
+import pytest
+
+from tests.live.keda.cluster import hand_written, namespace, refusal
+from tests.live.processes import free_port, wait_until
+from tests.live.tools import tool
+from tests.support.engine import Stack
+from tests.support.existing import CLUSTER, Cleared, access_only, with_workloads
+from tests.support.verdict import edited
+
+from .test_cluster import ENFORCE
+
+SCALER = {"queue": {"image": "example.com/queue:1.0.0", "port": 6000}}
+THEIRS = {
+    "certManager": {"install": False, "namespace": "security"},
+    "keda": {"install": False, "namespace": "scaling", "namespaces": ["orders"], "scalers": SCALER},
+}
+PROGRAM = """
+import pulumi
+import pulumi_kubernetes as k8s
+from components import build
+
+async def main():
+    platform = await build()
+    k8s.helm.v3.Release("mine", chart="chart", namespace="orders", opts=platform.options())
+    return platform.outputs
+
+pulumi.run(main)
+"""
+
+
+def pod(home, labels):
+    spec = {"containers": [{"name": "main", "image": "example.com/main:1"}]}
+    metadata = {"name": "theirs", "namespace": home, "labels": labels}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+
+
+@pytest.fixture(scope="module")
+def legacy(cluster):
+    """It runs a cert-manager and a KEDA of its own, and has some namespaces and an unencrypted class."""
+    cluster.apply(map(namespace, ["security", "scaling", "others", "consul"]))
+    cluster.apply([namespace("strict", "restricted")])
+    cluster.kubectl("create", "namespace", "orders")
+    wait_until(lambda: cluster.get("serviceaccount", "default", "scaling"), "the ServiceAccounts")
+    wait_until(lambda: cluster.get("serviceaccount", "default", "security"), "the ServiceAccounts")
+    cluster.apply([pod("security", {"app.kubernetes.io/name": "cert-manager"})])
+    cluster.apply([pod("scaling", {"app": "keda-operator"})])
+    plain = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "provisioner": "ebs.csi.aws.com"}
+    cluster.apply([plain | {"metadata": {"name": "gp2"}}])
+    return cluster
+
+
+def reached(cluster, token=None, endpoint=None):
+    """The answers by which the program and the provider find the server."""
+    authority = base64.b64encode((cluster.folder / "ca.crt").read_bytes()).decode()
+    found = {"endpoint": endpoint or cluster.url, "certificateAuthorities": [{"data": authority}]}
+    credential = {"apiVersion": "client.authentication.k8s.io/v1beta1", "kind": "ExecCredential"}
+    return {CLUSTER: found}, credential | {"status": {"token": token or cluster.token}}
+
+
+def said(cluster, edits, **way):
+    invokes, credential = reached(cluster, **way)
+    found = Cleared(edited(edits, with_workloads()), invokes, {"get-token": credential})
+    assert cluster.token not in found.refusal + found.warned
+    return found
+
+
+def test_what_the_cluster_has_already_is_refused_before_anything_is_made(legacy):
+    found = said(legacy, {"keda.namespaces": ["orders", "strict"]}).refused(
+        "(5 problems)",
+        "certManager.install = true: the cluster runs one already, in security",
+        "keda.install = true: the cluster runs one already, in scaling",
+        "consul: makes the namespace consul",
+        "is no StorageClass of the cluster. Create it, or use one that it has, such as gp2",
+        "conflicts with the namespace's own level, restricted",
+    )
+    assert 'podSecurity.orders = "baseline": will be enforced on a namespace that exists' in found.warned
+    assert "storage-class-encrypted" in said(legacy, {"cluster.existing.storageClass": "gp2"}).warned
+
+
+def test_the_users_own_programs_must_be_there_and_where_they_are_said_to_be(legacy):
+    elsewhere = {"keda.install": False, "certManager.install": False, "loadBalancerController.install": False}
+    said(legacy, elsewhere).refused("Set it to scaling", "Set it to security", "has no API elbv2.k8s.aws")
+    said(legacy, copy.deepcopy(THEIRS) | {"consul": None}).accepted()
+
+
+def test_an_endpoint_that_does_not_answer_is_refused_and_one_that_turns_the_caller_away_is_not(legacy):
+    said(legacy, {}, endpoint=f"https://127.0.0.1:{free_port()}").refused("does not answer here", "port 443")
+    assert "cannot look inside yet" in said(legacy, {}, token="stranger").accepted().warned
+
+
+def test_a_stack_comes_and_goes_and_leaves_the_rest_alone(legacy, tmp_path, monkeypatch):
+    monkeypatch.setattr("tests.live.certificates.CERT_MANAGER_NAMESPACE", "security")
+    stated = {"name": "legacy", "networkPolicyEnforced": True}
+    config = access_only(existing=stated) | THEIRS
+    stack = Stack(tmp_path, PROGRAM, config=config, kubernetes=tool("pulumi-resource-kubernetes"))
+
+    stack.write("chart/Chart.yaml", "{apiVersion: v2, name: mine, version: 1.0.0}")
+    stack.write("chart/templates/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: mine}}")
+
+    def way_in(token=None):
+        invokes, credential = reached(legacy, token)
+        return {"invokes": invokes, "commands": dict.fromkeys(("eks get-token", "--region"), credential)}
+
+    # The deployer may have no access until the run gives it.
+    stack.preview(unknown=True, **way_in("stranger")).succeeded()
+
+    stack.up(**way_in()).succeeded()
+    assert legacy.get("certificate", "keda-scaler-queue", "security")["spec"]["isCA"]
+    assert legacy.get("namespace", "orders")["metadata"]["labels"][ENFORCE] == "baseline"
+    wait_until(
+        lambda: "not a declared" in refusal(legacy, hand_written(metadata={"scalerAddress": "a"})), "it"
+    )
+    assert refusal(legacy, hand_written(home="others", metadata={"scalerAddress": "a"})) == ""
+    again = stack.preview(**way_in()).succeeded()
+    assert (again.changes, [each for each in again.warnings if "eks-platform:" in each]) == ([], [])
+
+    stack.destroy(**way_in()).succeeded()
+    assert legacy.get("certificate") == legacy.get("validatingadmissionpolicy") == []
+    assert len([each for each in legacy.get("pod") if each["metadata"]["name"] == "theirs"]) == 2
+    assert legacy.get("namespace", "orders")["status"]["phase"] == "Active"
