@@ -26,6 +26,11 @@ config:
         namespaces: [orders]
         rules:
           - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [get, list, watch, create, patch, delete]}
+  eks-platform:namespaces:
+    orders:
+      quota: {cpu: "20", memory: 64Gi}
+      serviceAccounts:
+        worker: {temporal: {orders: write}}
   eks-platform:tailscale:
     loginServer: https://login.example.com
   eks-platform:temporal:
@@ -42,7 +47,6 @@ config:
       certificateArn: arn:aws:acm:eu-west-1:111122223333:certificate/11111111-2222-3333-4444-555555555555
       sourceRanges: [10.0.0.0/16]
   eks-platform:keda:
-    namespaces: [orders]
     scalers:
       queue-depth:
         image: 111122223333.dkr.ecr.eu-west-1.amazonaws.com/queue-depth-scaler:1.0.0
@@ -53,3 +57,4 @@ config:
         maxReplicaCount: 20
         triggers:
           backlog: {scaler: queue-depth, metadata: {queue: orders}}
+          tasks: {type: temporal, metadata: {namespace: orders, taskQueue: orders}}

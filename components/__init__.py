@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from .tailscale.exposure import TailnetExposure as TailnetExposure
     from .tailscale.settings import TailscaleSettings as TailscaleSettings
     from .temporal.component import Temporal as Temporal
+    from .temporal.connection import Connections as Connections
     from .temporal.database import Database as Database
     from .temporal.database_settings import DatabaseSettings as DatabaseSettings
     from .temporal.settings import TemporalSettings as TemporalSettings
@@ -54,6 +55,7 @@ else:
         "Cluster": "cluster.cluster",
         "ClusterAccess": "cluster.grants",
         "ClusterSettings": "cluster.settings",
+        "Connections": "temporal.connection",
         "Consul": "consul.component",
         "ConsulSettings": "consul.settings",
         "Database": "temporal.database",

@@ -17,6 +17,7 @@ from .network.network import Network
 from .preflight import Clearance
 from .stack import Stack, settle
 from .systems import SYSTEMS, Systems
+from .teams.component import TeamNamespace
 
 
 class Platform(Systems):
@@ -58,9 +59,14 @@ class Platform(Systems):
             "kubeconfig": self.cluster.kubeconfig,
             "vpcId": self.network.vpc_id,
         }
-        if settings.workloads:
-            with from_stack_file():
+        with from_stack_file():
+            self.namespaces = {name: self._team(name) for name in sorted(settings.namespaces)}
+            if settings.workloads:
                 self._install(self._site(stack))
+        if self.namespaces:
+            self._outputs["namespaces"] = {
+                name: {"roleArns": each.role_arns} for name, each in self.namespaces.items()
+            }
         clearance.stop_unless_replaced(*self.cluster.node_groups, *self.cluster.addons.values())
 
     @property
@@ -80,7 +86,7 @@ class Platform(Systems):
         It comes after the application namespaces made so far, and after `after`. `more` are further
         arguments of `pulumi.ResourceOptions`.
         """
-        target = self.cluster.target.after(*self.cluster.namespaces)
+        target = self.cluster.target.after(*self.cluster.namespaces, *self.namespaces.values())
         for each in after:
             target = target.after(*each) if isinstance(each, Sequence) else target.after(each)
         ours = pulumi.ResourceOptions(provider=target.provider, depends_on=list(target.ready))
@@ -122,6 +128,16 @@ class Platform(Systems):
                 yield Doubt(
                     (key, "values"), NOT_SHOWN, "has no effect, as nothing needs that chart. Remove it."
                 )
+
+    def _team(self, name: str) -> TeamNamespace:
+        cluster = self.cluster
+        return TeamNamespace(
+            name,
+            self.settings.namespaces[name],
+            cluster_name=cluster.cluster_name,
+            cluster=[cluster.control_plane],
+            target=cluster.target.after(*cluster.namespace(name)),
+        )
 
     def _install(self, site: Site) -> None:
         for system in SYSTEMS:

@@ -12,6 +12,7 @@ from .stack import NAMESPACE
 
 Schema = dict[str, Any]
 
+_MOST_CHOICES = 30
 _HEADER = """\
 # Settings
 
@@ -99,6 +100,8 @@ def _describe(field: Schema, definitions: Schema) -> tuple[str, str, Schema | No
     field = next((option for option in field.get("anyOf", ()) if option.get("type") != "null"), field)
     if "$ref" in field:
         return "section", "", definitions[field["$ref"].rpartition("/")[2]]
+    if len(field.get("enum", ())) > _MOST_CHOICES:
+        return "text", "", None
     if "enum" in field:
         return ", ".join(f"`{value}`" for value in field["enum"]), "", None
     for keyword, word, step in ("items", "list", "[]"), ("additionalProperties", "map", ".*"):

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import Annotated, get_args
+from typing import Annotated, Self, get_args
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from .cluster.settings import ClusterSettings
@@ -22,6 +22,8 @@ from .load_balancer.settings import NAMESPACE as CONTROLLER_NAMESPACE
 from .load_balancer.settings import ControllerSettings
 from .network.settings import NEW_VPC_KEYS, NetworkSettings
 from .tailscale.settings import TailscaleSettings
+from .teams import joins
+from .teams.settings import TeamName, TeamSettings
 from .temporal.settings import TemporalSettings
 
 
@@ -63,6 +65,8 @@ class PlatformSettings(Settings):
     """If omitted, a new VPC."""
     cluster: ClusterSettings
     """The EKS cluster, its nodes and who may use it."""
+    namespaces: dict[TeamName, TeamSettings] = Field(default_factory=dict)
+    """Teams' namespaces, by name."""
     tailscale: TailscaleSettings | None = None
     """If omitted, not installed."""
     temporal: TemporalSettings | None = None
@@ -78,17 +82,26 @@ class PlatformSettings(Settings):
     acknowledge: tuple[Acknowledgement, ...] = ()
     """Destructive changes that are meant. Remove each once it is applied."""
 
+    @model_validator(mode="after")
+    def _join_the_sections(self) -> Self:
+        vars(self).update(joins.joined(self))
+        return self
+
     @property
     def workloads(self) -> dict[str, Workload]:
         return {name: section for name in WORKLOADS if (section := self.salvaged(name)) is not None}
 
     @property
     def needs(self) -> dict[str, Needs]:
-        return {name: section.needs() for name, section in self.workloads.items()}
+        needs = {name: section.needs() for name, section in self.workloads.items()}
+        if teams := self.salvaged("namespaces"):
+            roles = any(team.has_roles for team in teams.values())
+            needs["namespaces"] = Needs(pod_identity=roles, network_policies=True, namespaces=tuple(teams))
+        return needs
 
     @property
     def uses_kubernetes(self) -> bool:
-        return bool(self.workloads) or self.cluster.has_rbac
+        return bool(self.workloads or self.namespaces) or self.cluster.has_rbac
 
     @property
     def uses_cert_manager(self) -> bool:
@@ -121,8 +134,13 @@ class PlatformSettings(Settings):
             )
             return (problem.under(name) for problem in self.workloads[name].conflicts(surroundings))
 
+        def of_teams() -> Iterator[Problem]:
+            for name, team in self.namespaces.items():
+                yield from (problem.under("namespaces", name) for problem in team.conflicts(account))
+
         return [
             *findings(ranges),
+            *findings(of_teams),
             *(problem.under("cluster") for problem in findings(lambda: self.cluster.conflicts(account))),
             *(problem for name in self.workloads for problem in findings(partial(of_workload, name))),
         ]
@@ -165,6 +183,11 @@ class PlatformSettings(Settings):
             for name, needs in self.needs.items():
                 found = missing_statements(existing, name, needs)
                 yield from (problem.under("cluster", "existing") for problem in found)
+
+    @rule
+    def _teams_agree_with_the_other_sections(self) -> Iterator[Problem]:
+        for check in joins.level_problems, joins.temporal_problems, joins.scaler_problems:
+            yield from findings(partial(check, self))
 
     @rule
     def _enough_nodes(self) -> Iterator[Problem]:

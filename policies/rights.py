@@ -10,6 +10,7 @@ from .platform_charts import GUARDED_NAMESPACES
 RBAC = "rbac.authorization.k8s.io"
 READS = {"get", "list", "watch"}
 RUN, LIFT = "run pods", "lift Pod Security"
+NAMED_CONFIG_MAPS = "edit ConfigMaps of certain names"
 _EDITS = {"update", "patch"}
 _WRITES = {"create", *_EDITS}
 _ADMISSION = "admissionregistration.k8s.io"

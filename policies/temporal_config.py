@@ -17,6 +17,11 @@ FRONTEND, INTERNAL_FRONTEND = "frontend", "internal-frontend"
 DEFAULT_ROLES = frozenset((FRONTEND, "history", "matching", "worker"))
 _ACTION = re.compile(r'\{\{(?:"(?:\\.|[^"\\])*"|`[^`]*`|[^"`])*?\}\}')
 _BRANCH = re.compile(r"\{\{-?\s*(if|range|with|define|template|block)\b")
+_NAME, _ROLE = r"(?:[\w-]|\\[.-])+", "(?:read|write|worker)"
+_CLOSED_LIST = re.compile(
+    rf"\^(?P<prefix>[\w-]+:)\(\?P<namespace>(?P<names>{_NAME}(?:\|{_NAME})*)\)"
+    rf":\(\?P<role>{_ROLE}(?:\|{_ROLE})*\)\$"
+)
 _OFFICIAL_IMAGE = re.compile(r"(^|/)temporalio/(server|auto-setup)([:@]|$)")
 
 
@@ -55,6 +60,14 @@ class Server:
 def has_membership_tls(dynamic_config: Field) -> bool:
     values = dynamic_config.key("system.enableRingpopTLS")
     return any(value["value"].flag() and not value["constraints"] for value in values)
+
+
+def audience_prefix(authorization: Field) -> str | None:
+    """If roles come from a token's audience, only in listed namespaces and short of admin: its prefix."""
+    closed = _CLOSED_LIST.fullmatch(authorization["permissionsRegex"].text())
+    if authorization["permissionsClaimName"].text() != "aud" or closed is None:
+        return None
+    return None if "temporal-system" in closed["names"].replace("\\", "").split("|") else closed["prefix"]
 
 
 def configs_in(resource: Resource) -> list[Config]:

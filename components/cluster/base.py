@@ -108,7 +108,7 @@ class AnyCluster(Granting):
                 yield Doubt(("podSecurity", name), level, "has no effect on the platform's own. Remove it.")
             elif name not in made:
                 meant = nearest(name, made)
-                fix = f"Did you mean {meant}?" if meant else "Name it in cluster.groups or keda.namespaces."
+                fix = f"Did you mean {meant}?" if meant else "Add it to the namespaces section."
                 message = f"has no effect, as this stack does not make that namespace. {fix}"
                 yield Doubt(("podSecurity", name), level, message)
         for addon_name, pin in sorted(self._settings.addon_versions.items()):

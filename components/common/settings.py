@@ -19,6 +19,7 @@ from pydantic_core import ErrorDetails
 
 from .problems import NOT_SHOWN, Doubt, Key, Problem, Refusal, certain, nearest
 
+Found = TypeVar("Found")
 Rule = TypeVar("Rule", bound=Callable[[Any], Iterable[Problem]])
 
 # Validation contexts. FIELDS judges each field alone. SALVAGE keeps the fields that passed, so
@@ -33,9 +34,9 @@ def rule(method: Rule) -> Rule:
     return method
 
 
-def findings(check: Callable[[], Iterable[Problem]]) -> list[Problem]:
+def findings(check: Callable[[], Iterable[Found]]) -> list[Found]:
     """Run a rule as far as it gets: a field that was itself refused is absent from the model."""
-    found: list[Problem] = []
+    found: list[Found] = []
     with contextlib.suppress(_RefusedField):
         for problem in check():
             found.append(problem)

@@ -1,13 +1,19 @@
 """What the platform hands to each workload's `install`."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import pulumi
 
 from .cert_manager_settings import CERT_MANAGER_NAMESPACE
 from .kubernetes import KubernetesTarget
 from .workload import Account
+
+if TYPE_CHECKING:
+    from ..temporal.connection import Connections
 
 
 @dataclass(frozen=True)
@@ -36,3 +42,4 @@ class Site:
     load_balancer_controller: Sequence[pulumi.Resource] = ()
     tailscale: Sequence[pulumi.Resource] = ()
     namespaces: Sequence[pulumi.Resource] = ()
+    temporal: Connections | None = None

@@ -39,6 +39,15 @@ class Account:
     def arn(self, service: str, resource: str) -> str:
         return f"arn:{self.partition}:{service}:{self.region}:{self.id}:{resource}"
 
+    def cannot_attach(self, policy_arn: str) -> str | None:
+        """Why a role of this account cannot have that policy, and the fix."""
+        if policy_arn.startswith(tuple(f"arn:{self.partition}:iam::{owner}:" for owner in ("aws", self.id))):
+            return None
+        return (
+            f"cannot be attached in account {self.id} ({self.partition}). "
+            "Name a policy of that account, or one that AWS manages there."
+        )
+
     def managed_policy(self, name: str) -> str:
         return f"arn:{self.partition}:iam::aws:policy/{name}"
 

@@ -52,8 +52,11 @@ class Found:
         if settings.uses_kubernetes:
             yield from self.inside.route_problems()
             yield from self._namespace_problems()
+        yield from self._need_problems()
         if settings.workloads:
-            yield from self._workload_problems()
+            yield from needs.workload_problems(self.facts)
+            yield from missing_subnets(settings)
+            yield from node_problems(self.facts, settings, judged=not self.stated.enough_nodes)
             # Those that need nothing but the VPC's ranges were refused already.
             conflicts = settings.conflicts(self.account, run.network.cidrs)
             yield from (each for each in conflicts if isinstance(each, Doubt))
@@ -79,11 +82,8 @@ class Found:
             yield from needs.addon_problems(self.facts, self.stated, needs.POD_IDENTITY, user)
         yield from self.inside.helper_problems(_CONTROLLER, install, None)
 
-    def _workload_problems(self) -> Iterator[Problem]:
+    def _need_problems(self) -> Iterator[Problem]:
         settings, facts, stated = self.settings, self.facts, self.stated
-        yield from needs.workload_problems(facts)
-        yield from missing_subnets(settings)
-        yield from node_problems(facts, settings, judged=not stated.enough_nodes)
         for name, need in settings.needs.items():
             if need.pod_identity:
                 yield from needs.addon_problems(facts, stated, needs.POD_IDENTITY, name)

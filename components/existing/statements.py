@@ -15,7 +15,7 @@ ENFORCE_POLICIES = (
 def missing_statements(existing: ExistingSettings, workload: str, needs: Needs) -> Iterator[Problem]:
     if needs.network_policies and not existing.network_policy_enforced:
         message = (
-            f"must be true: only NetworkPolicies keep other pods from {workload}'s inner ports, and a "
+            f"must be true: only NetworkPolicies keep other pods from the ports in {workload}, and a "
             "cluster accepts them whether or not it enforces them. Set it once yours does, as with Cilium or "
             "Calico. For the VPC CNI, add your present values to these, which replace them: "
             f"{ENFORCE_POLICIES.format(existing.name)}"

@@ -6,11 +6,10 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-import pulumi
-import pulumi_kubernetes as k8s
-
+from ..common.admission import enforce as enforce  # Released under this module.
 from ..common.cert_manager_settings import CERT_MANAGER_NAMESPACE
-from ..common.kubernetes import KubernetesComponent
+from ..temporal.roles import WORKER_FRONTEND
+from .built_in import SCALER_PREFIX
 from .credentials import CREDENTIAL_KEY, CREDENTIAL_VALUE
 
 MANAGED_BY = ("app.kubernetes.io/managed-by", "eks-platform")
@@ -92,6 +91,48 @@ def trigger_policy(
     }
 
 
+def temporal_policies() -> dict[str, dict[str, Any]]:
+    """By name. Whoever may write KEDA's objects could otherwise have a scaler's token sent anywhere."""
+    prefix = _cel(SCALER_PREFIX)
+    using = f"object.spec.triggers.filter(t, t.?authenticationRef.?name.orValue('').startsWith({prefix}))"
+    aimed = (
+        f"t.type == 'temporal' && t.metadata[?'endpoint'].orValue('') == {_cel(WORKER_FRONTEND.address)} && "
+        "t.metadata[?'enableTLS'].orValue('true') == 'true' && "
+        "t.metadata.all(key, key != 'tlsServerName' && !key.endsWith('FromEnv'))"
+    )
+    # Vault's login mints a token of a named account too.
+    by_vault = f"object.spec.?hashiCorpVault.?credential.?serviceAccountName.orValue('').startsWith({prefix})"
+    renamed = (
+        "object.spec.?boundServiceAccountToken.orValue([]).exists(each, "
+        f"each.serviceAccountName.startsWith({prefix}) && "
+        "(each.serviceAccountName != object.metadata.name || each.parameter != 'apiKey'))"
+    )
+    return {
+        "triggers": {
+            "failurePolicy": "Fail",
+            "matchConstraints": _matching("keda.sh", "v1alpha1", "scaledobjects", "scaledjobs"),
+            "validations": [
+                _validation(
+                    f"{using}.all(t, {aimed})",
+                    f"A {SCALER_PREFIX}* TriggerAuthentication serves only the trigger type temporal, with "
+                    f"endpoint {WORKER_FRONTEND.address}, TLS, and no tlsServerName or *FromEnv key.",
+                )
+            ],
+        },
+        "tokens": {
+            "failurePolicy": "Fail",
+            "matchConstraints": _matching("keda.sh", "v1alpha1", "triggerauthentications"),
+            "validations": [
+                _validation(
+                    f"!({by_vault}) && !({renamed})",
+                    f"A {SCALER_PREFIX}* account's token goes only through the TriggerAuthentication of the "
+                    "same name, as its apiKey. Refer to that one.",
+                )
+            ],
+        },
+    }
+
+
 def issuer_policy(issuer: str, cert_manager_namespace: str = CERT_MANAGER_NAMESPACE) -> dict[str, Any]:
     """A ClusterIssuer signs for anyone. This holds each namespace to names that are its own.
 
@@ -137,19 +178,6 @@ def issuer_policy(issuer: str, cert_manager_namespace: str = CERT_MANAGER_NAMESP
             ),
         ],
     }
-
-
-def enforce(owner: KubernetesComponent, name: str, policy: Any) -> pulumi.Resource:
-    admission = k8s.admissionregistration.v1
-    created = admission.ValidatingAdmissionPolicy(
-        name, metadata={"name": name}, spec=policy, opts=owner.child()
-    )
-    return admission.ValidatingAdmissionPolicyBinding(
-        name,
-        metadata={"name": name},
-        spec={"policy_name": name, "validation_actions": ["Deny"]},
-        opts=owner.child(created),
-    )
 
 
 def _cel(value: str | list[str]) -> str:

@@ -6,7 +6,6 @@ from ..capacity.charts import ChartPods
 from ..capacity.demand import Demand, sized
 from ..common.paths import at
 from ..common.problems import Problem
-from . import sidecar
 from .settings import KedaSettings
 from .values import helm_values
 
@@ -33,11 +32,7 @@ def pods(settings: KedaSettings) -> Iterator[Demand | Problem]:
         if settings.install and at(values, f"{part.place[0]}.enabled") is not False:
             yield from part.demands(values)
     for name, scaler in settings.scalers.items():
-        containers = [(scaler.cpu, scaler.memory)]
-        if scaler.tls == "sidecar":
-            requests = sidecar.container(scaler)["resources"]["requests"]
-            containers.append((requests["cpu"], requests["memory"]))
-        yield sized(f"the scaler {name}", ("scalers", name), scaler.replicas, *containers, surges=True)
+        yield sized(f"the scaler {name}", ("scalers", name), scaler.replicas, *scaler.requests, surges=True)
     for index, scaled in enumerate(settings.scaled_jobs):
         key, size = ("scaledJobs", index, "job"), (scaled.job.cpu, scaled.job.memory)
         yield sized(f"the ScaledJob {scaled.name}", key, scaled.min_replica_count, size)

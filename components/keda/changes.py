@@ -32,7 +32,8 @@ def namespaces(run: Run) -> Iterator[Change]:
     }
     if dropped := sorted(holding.intersection(served.split(",")) - set(settings.namespaces)):
         message = (
-            f"the run would hang deleting objects in {', '.join(dropped)}. Remove those in an earlier run."
+            f"the run would hang deleting objects in {', '.join(dropped)}. Remove those in an earlier run, "
+            "while KEDA still serves it."
         )
         yield Impossible("keda.namespaces", served, ",".join(settings.namespaces), message)
 

@@ -1,9 +1,14 @@
 """The `keda` section, on the platform's cluster."""
 
+from collections.abc import Iterator
 from typing import Any
 
+from ..common.paths import at
+from ..common.problems import Doubt, Problem
 from ..common.site import Site
 from ..common.system import Installed, System
+from ..guard.change import Run
+from .built_in import OF_PODS
 from .capacity import pods
 from .changes import CHECKS
 from .component import Keda
@@ -14,9 +19,17 @@ from .settings import KedaSettings
 
 
 def install(settings: KedaSettings, site: Site) -> Installed:
-    keda = Keda("keda", settings, target=site.target.after(*site.namespaces))
+    keda = Keda(
+        "keda",
+        settings,
+        temporal=site.temporal,
+        account=site.account,
+        cluster_name=site.cluster_name,
+        cluster=[site.cluster],
+        target=site.target.after(*site.namespaces),
+    )
     # After the chart, so `destroy` removes these while the operator can still drop its finalizers.
-    target = site.target.after(keda.ready, *site.cert_manager)
+    target = site.target.after(*keda.ready, *site.cert_manager)
     scalers = {
         name: ExternalScaler(
             name,
@@ -36,7 +49,20 @@ def install(settings: KedaSettings, site: Site) -> Installed:
     for scaled in workloads:
         ScaledWorkload(f"{scaled.namespace}/{scaled.name}", scaled, scalers=scalers, target=target)
     summaries = {name: _summary(scaler) for name, scaler in scalers.items()}
-    return Installed(keda, {"namespaces": sorted(set(settings.namespaces)), "scalers": summaries})
+    outputs = {"namespaces": sorted(set(settings.namespaces)), "scalers": summaries}
+    return Installed(keda, outputs | ({"roleArn": keda.role_arn} if keda.role_arn else {}))
+
+
+def look_ups(settings: KedaSettings, run: Run) -> Iterator[Problem]:
+    deployed = run.deployed.of("keda", any_name=True).all("ScaledObject")
+    for index, scaled in enumerate(settings.scaled_objects):
+        running = at(deployed.get(f"{scaled.namespace}/{scaled.name}"), "spec.triggers") or ()
+        for kind in sorted(scaled.types.intersection(OF_PODS) - {each["type"] for each in running}):
+            message = (
+                f"KEDA refuses a {kind} trigger, in `up` and not in preview, until the {scaled.kind} "
+                f"exists and requests {kind}. Deploy that first. The cluster also needs a metrics-server."
+            )
+            yield Doubt(("scaledObjects", index, "name"), scaled.name, message)
 
 
 def _summary(scaler: ExternalScaler) -> dict[str, Any]:
@@ -47,4 +73,4 @@ def _summary(scaler: ExternalScaler) -> dict[str, Any]:
     }
 
 
-SYSTEM = System("keda", install, checks=CHECKS, pods=pods)
+SYSTEM = System("keda", install, look_ups, CHECKS, pods=pods)

@@ -11,6 +11,9 @@ import pulumi_kubernetes as k8s
 from ..common.kubernetes import KubernetesComponent
 from .scaler_settings import KEDA_NAMESPACE, OPERATOR
 
+ISOLATED_PARTS = ("keda-job", "keda-scaler")
+"""The components, in teams' namespaces, that `isolate` guards."""
+
 
 def labels(name: str, part: str) -> dict[str, str]:
     return {"app.kubernetes.io/name": name, "app.kubernetes.io/component": f"keda-{part}"}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..common.paths import at
 from ..common.problems import NOT_SHOWN, Problem
 from ..common.values import (
     NO_RIGHTS,
@@ -25,6 +26,10 @@ from .scaler_settings import OPERATOR
 _HIDES_CERTIFICATES = (
     "would hide each trigger's certificate from KEDA. Remove it: `namespaces` limits what KEDA reads."
 )
+# The lists to which we add for a Temporal trigger.
+TOKEN_ROLES = "permissions.operator.restrict.serviceAccountTokenCreationRoles"
+CA_FOLDERS = "certificates.operator.caDirs"
+VOLUMES, MOUNTS = "volumes.keda.extraVolumes", "volumes.keda.extraVolumeMounts"
 _PARTS = ("operator", "metricServer", "webhooks")
 _QUOTED = (
     r"[aA]nnotations\b|^(extraObjects|env|volumes)\b"
@@ -78,9 +83,29 @@ def unwired(values: Values) -> Iterator[Problem]:
     yield from own_variables(values, "env", names)
 
 
+def other_aws_identity(values: Values) -> Iterator[Problem]:
+    """Beside an SQS trigger that uses the role which we give the operator."""
+    message = (
+        "takes the place of the role for the SQS triggers. Remove it, or give those an authenticationRef."
+    )
+    yield from kept_off(values, message, "podIdentity.aws.irsa.enabled")
+    yield from own_variables(
+        values, "env", r"AWS_(\w*ACCESS_KEY\w*|PROFILE|ROLE_ARN|WEB_IDENTITY\w+|CONTAINER\w+)"
+    )
+
+
+def other_audiences(values: Values) -> Iterator[Problem]:
+    """Beside a Temporal trigger. The chart fails on audiences in both its values and a variable."""
+    for path in ("env", "operator.env"):
+        yield from own_variables(values, path, "KEDA_SERVICE_ACCOUNT_TOKEN_AUDIENCES")
+
+
 def misshapen(values: Values) -> Iterator[Problem]:
     yield from stays_text(values, _QUOTED)
     for part in _PARTS:
         yield from one_bound(values, *budget_paths(part))
     if not isinstance(values.get("extraObjects", []), list):
         yield Problem("values.extraObjects", NOT_SHOWN, "must be a list. Write it as [first, second].")
+    for path in (TOKEN_ROLES, CA_FOLDERS, VOLUMES, MOUNTS):
+        if not isinstance(at(values, path) or [], list):
+            yield Problem(f"values.{path}", NOT_SHOWN, "must be a list. Write it as [first, second].")

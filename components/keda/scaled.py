@@ -1,4 +1,4 @@
-"""ScaledObjects and ScaledJobs whose triggers call external scalers."""
+"""ScaledObjects and ScaledJobs."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import pulumi_kubernetes as k8s
 
 from ..common.kubernetes import KubernetesComponent, KubernetesTarget
 from ..common.problems import Problem, Refusal
+from . import built_in
 from .admission import MANAGED_BY
 from .isolation import isolate, labels
 from .pods import pod
@@ -18,7 +19,10 @@ from .scaler import ExternalScaler
 
 
 class ScaledWorkload(KubernetesComponent):
-    """A ScaledObject or a ScaledJob. Each scaler must have `settings.client(trigger)` among its clients."""
+    """A ScaledObject or a ScaledJob. Each scaler must have `settings.client(trigger)` among its clients.
+
+    A trigger that the platform wires needs a `Keda` whose settings list this workload.
+    """
 
     def __init__(
         self,
@@ -31,7 +35,9 @@ class ScaledWorkload(KubernetesComponent):
     ) -> None:
         triggers = [_trigger(settings, trigger, scalers) for trigger in sorted(settings.triggers)]
         super().__init__("eks-platform:keda:ScaledWorkload", name, target, opts)
-        after: list[pulumi.Resource] = [scalers[trigger.scaler] for trigger in settings.triggers.values()]
+        after: list[pulumi.Resource] = [
+            scalers[each.scaler] for each in settings.triggers.values() if each.scaler
+        ]
         if isinstance(settings, ScaledJobSettings):
             pods = labels(settings.name, "job")
             after.append(isolate(self, f"keda-job-{settings.name}", settings.namespace, pods))
@@ -39,7 +45,7 @@ class ScaledWorkload(KubernetesComponent):
         else:
             kind, spec = "ScaledObject", _object_spec(settings)
         spec |= {
-            "minReplicaCount": settings.min_replica_count,
+            "minReplicaCount": settings.min_replicas,
             "maxReplicaCount": settings.max_replica_count,
             "pollingInterval": settings.polling_interval,
             "triggers": triggers,
@@ -64,24 +70,37 @@ class ScaledWorkload(KubernetesComponent):
 
 def _trigger(settings: Scaled, name: str, scalers: Mapping[str, ExternalScaler]) -> dict[str, Any]:
     trigger, client = settings.triggers[name], settings.client(name)
-    scaler = scalers.get(trigger.scaler)
-    if scaler is None or client not in scaler.settings.clients:
-        fix = f"does not admit {client.identity}. Pass it, with client({name!r}) among its clients."
-        raise Refusal([Problem(("triggers", name, "scaler"), trigger.scaler, fix)])
+    added, authentication = {}, trigger.authentication_ref
+    if trigger.scaler:
+        scaler = scalers.get(trigger.scaler)
+        if scaler is None or client not in scaler.settings.clients:
+            fix = f"does not admit {client.identity}. Pass it, with client({name!r}) among its clients."
+            raise Refusal([Problem(("triggers", name, "scaler"), trigger.scaler, fix)])
+        # Without enableTLS, a missing Secret means plaintext.
+        added = {"scalerAddress": scaler.address, "enableTLS": "true"}
+        authentication = scaler.authentication(client)
+    elif trigger.wired:
+        added, authentication = built_in.wiring(trigger.type, settings.namespace, trigger.metadata)
+    metric_type = trigger.metric_type or ("Utilization" if trigger.type in built_in.OF_PODS else None)
     return {
         "name": name,
         "type": trigger.type,
-        # Without enableTLS, a missing Secret means plaintext.
-        "metadata": {**trigger.metadata, "scalerAddress": scaler.address, "enableTLS": "true"},
-        "authenticationRef": {"name": scaler.authentication(client)},
+        "metadata": trigger.metadata | added,
+        **({"authenticationRef": {"name": authentication}} if authentication else {}),
+        **({"metricType": metric_type} if metric_type else {}),
     }
 
 
 def _object_spec(settings: ScaledObjectSettings) -> dict[str, Any]:
-    return {
+    spec = {
         "scaleTargetRef": {"apiVersion": "apps/v1", "kind": settings.kind, "name": settings.name},
         "cooldownPeriod": settings.cooldown_period,
     }
+    if built_in.TEMPORAL not in settings.types:
+        return spec
+    # Workers that keep up have no backlog, and so look idle.
+    behaviour = {"scaleDown": {"stabilizationWindowSeconds": 900}}
+    return spec | {"advanced": {"horizontalPodAutoscalerConfig": {"behavior": behaviour}}}
 
 
 def _job_spec(settings: ScaledJobSettings, pods: Mapping[str, str]) -> dict[str, Any]:

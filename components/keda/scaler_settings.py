@@ -18,6 +18,7 @@ from .credentials import is_credential, text_values
 KEDA_NAMESPACE = "keda"
 OPERATOR = "keda-operator"
 TLS_PORT = 9443
+SIDECAR_REQUESTS = {"cpu": "10m", "memory": "32Mi"}
 NATIVE_TLS_VARIABLES = (
     "SCALER_TLS_CERT_FILE",
     "SCALER_TLS_KEY_FILE",
@@ -128,6 +129,12 @@ class ScalerSettings(Container):
     clients: tuple[Client, ...] = ()
     """Identities for triggers that teams apply with kubectl, none by default. A trigger in the stack file
     gets its own without being listed."""
+
+    @property
+    def requests(self) -> list[tuple[str, str]]:
+        """The CPU and the memory of each container of its pod."""
+        sidecar = [(SIDECAR_REQUESTS["cpu"], SIDECAR_REQUESTS["memory"])] * (self.tls == "sidecar")
+        return [(self.cpu, self.memory), *sidecar]
 
     def host(self, name: str) -> str:
         return f"{name}.{self.namespace}.svc"

@@ -5,14 +5,16 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from ..common.documents import policy_document
 from ..common.fields import DnsLabel, HelmValues
 from ..common.installable import Installable
 from ..common.limits import inline_policy
 from ..common.problems import NOT_SHOWN, Doubt, Key, Problem
 from ..common.settings import rule
 from ..common.workload import Needs, Surroundings, Workload
+from ..temporal.workers import WorkerAccount
 from ..versions import KEDA_CHART
-from . import overrides
+from . import built_in, overrides
 from .scaled_settings import Scaled, ScaledJobSettings, ScaledObjectSettings, Trigger
 from .scaler_settings import KEDA_NAMESPACE, Namespace, ScalerName, ScalerSettings
 
@@ -23,8 +25,8 @@ class KedaSettings(Installable, Workload):
     namespace: DnsLabel = KEDA_NAMESPACE
     """With `install: false`: where your KEDA's operator runs. Only it may call the scalers."""
     namespaces: tuple[Namespace, ...] = ()
-    """The namespaces that KEDA serves, and whose Secrets it can read. Missing ones are created. If omitted,
-    KEDA serves none."""
+    """The namespaces that KEDA serves, and whose Secrets it can read. Missing ones are created. It also
+    serves those of the `namespaces` section."""
     scalers: dict[ScalerName, ScalerSettings] = Field(default_factory=dict)
     """External scalers, by name, none by default. No trigger in the cluster can call any other."""
     scaled_objects: tuple[ScaledObjectSettings, ...] = ()
@@ -48,12 +50,29 @@ class KedaSettings(Installable, Workload):
         scaler = self.scalers[name]
         return scaler.model_copy(update={"clients": (*scaler.clients, *callers)})
 
+    def temporal_accounts(self) -> Iterator[tuple[Key, WorkerAccount]]:
+        """The account of each trigger that asks this stack's Temporal."""
+        for key, scaled, _, trigger in self._triggers():
+            if trigger.wired == built_in.TEMPORAL and (namespace := trigger.metadata.get("namespace")):
+                yield (*key, "metadata", "namespace"), built_in.scaler_account(scaled.namespace, namespace)
+
+    @property
+    def queues(self) -> list[tuple[str, Trigger]]:
+        """The triggers that read SQS with the operator's own role, each with its namespace."""
+        return [
+            (scaled.namespace, each) for _, scaled, _, each in self._triggers() if each.wired == built_in.SQS
+        ]
+
+    def queue_policy(self, partition: str) -> str:
+        queues = sorted({f"arn:{partition}:{built_in.queue_of(each.metadata)}" for _, each in self.queues})
+        return policy_document({"Action": ["sqs:GetQueueAttributes"], "Resource": queues})
+
     def _needs(self) -> Needs:
         namespaces = {*self.namespaces, *(scaler.namespace for scaler in self.scalers.values())}
         scalers = bool(self.scalers)
         return Needs(
             cert_manager=scalers,
-            pod_identity=scalers,
+            pod_identity=scalers or bool(self.queues),
             network_policies=scalers,
             namespaces=tuple(sorted(namespaces)),
         )
@@ -65,15 +84,8 @@ class KedaSettings(Installable, Workload):
             for index, client in enumerate(scaler.clients):
                 roles.append((("scalers", name, "clients", index, "roleArn"), client.role_arn))
             for index, arn in enumerate(scaler.policy_arns):
-                if not arn.startswith(
-                    tuple(f"arn:{account.partition}:iam::{o}:" for o in ("aws", account.id))
-                ):
-                    yield Problem(
-                        ("scalers", name, "policyArns", index),
-                        arn,
-                        f"cannot be attached in account {account.id} ({account.partition}). "
-                        "Name a policy of that account, or one that AWS manages there.",
-                    )
+                if reason := account.cannot_attach(arn):
+                    yield Problem(("scalers", name, "policyArns", index), arn, reason)
         for key, role in roles:
             if role and not role.startswith(f"arn:{account.partition}:"):
                 yield Problem(key, role, f"is in another partition. Name a role in {account.partition}.")
@@ -89,11 +101,32 @@ class KedaSettings(Installable, Workload):
 
     def _unserved(self, key: Key, namespace: str) -> Iterator[Problem]:
         if namespace not in self.namespaces:
-            yield Problem((*key, "namespace"), namespace, "is not served by KEDA. Add it to keda.namespaces.")
+            yield Problem(
+                (*key, "namespace"),
+                namespace,
+                "is not served by KEDA. Add it to keda.namespaces, or to the namespaces section.",
+            )
 
     @rule
     def _ours_has_one_namespace(self) -> Iterator[Problem]:
         return self.kept_at(self.namespace, KEDA_NAMESPACE)
+
+    @rule
+    def _only_ours_can_be_wired(self) -> Iterator[Problem]:
+        lacks = {built_in.TEMPORAL: "the token's audience or the CA", built_in.SQS: "an AWS role"}
+        for key, _, _, trigger in () if self.install else self._triggers():
+            if trigger.wired:
+                message = (
+                    f"needs our KEDA, as the stack cannot give yours {lacks[trigger.wired]}. Set "
+                    "install: true, or name a TriggerAuthentication of your own in authenticationRef."
+                )
+                yield Problem((*key, "type"), trigger.type, message)
+
+    @rule
+    def _queues_fit_a_policy(self) -> Iterator[Problem]:
+        if self.queues and not any(built_in.is_unusable(each.metadata) for _, each in self.queues):
+            policy = self.queue_policy("aws-us-gov")  # With the longest partition, as it is not known here.
+            yield from inline_policy("scaledObjects", policy, "Give some SQS triggers an authenticationRef.")
 
     @rule
     def _pushes_outlast_a_certificate(self) -> Iterator[Problem]:
@@ -121,7 +154,7 @@ class KedaSettings(Installable, Workload):
     def _scalers_are_declared(self) -> Iterator[Problem]:
         choice = f", or use one of: {', '.join(sorted(self.scalers))}" if self.scalers else ""
         for key, _, _, trigger in self._triggers():
-            if trigger.scaler not in self.scalers:
+            if trigger.scaler and trigger.scaler not in self.scalers:
                 yield Problem(
                     (*key, "scaler"), trigger.scaler, f"is not declared. Add it to keda.scalers{choice}."
                 )
@@ -160,3 +193,7 @@ class KedaSettings(Installable, Workload):
     def _values_keep_the_wiring(self) -> Iterator[Problem]:
         yield from overrides.unwired(self.values)
         yield from overrides.misshapen(self.values)
+        if self.queues:
+            yield from overrides.other_aws_identity(self.values)
+        if any(self.temporal_accounts()):
+            yield from overrides.other_audiences(self.values)

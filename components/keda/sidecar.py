@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..common.kubernetes import restricted_container
-from .scaler_settings import TLS_PORT, ScalerSettings
+from .scaler_settings import SIDECAR_REQUESTS, TLS_PORT, ScalerSettings
 
 CONTAINER = "nginx"
 TLS_FOLDER = "/etc/scaler/tls"
@@ -103,7 +103,7 @@ def container(scaler: ScalerSettings) -> dict[str, Any]:
         "command": ["nginx", "-e", "stderr", "-c", f"{_CONFIG_FOLDER}/nginx.conf"],
         "ports": [{"name": "grpc-tls", "containerPort": TLS_PORT}],
         "readinessProbe": {"exec": {"command": ["bash", "-c", both_listen]}, "timeoutSeconds": 3},
-        "resources": {"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"memory": "256Mi"}},
+        "resources": {"requests": dict(SIDECAR_REQUESTS), "limits": {"memory": "256Mi"}},
         "securityContext": {**restricted_container(), "runAsUser": _USER},
         "volumeMounts": [
             {"name": "tls", "mountPath": TLS_FOLDER, "readOnly": True},

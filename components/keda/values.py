@@ -1,21 +1,27 @@
 """The values of KEDA's chart."""
 
+import functools
 from typing import Any
 
 from ..common.kubernetes import merged
+from ..common.paths import at
 from ..common.values import default_budget
-from .overrides import budget_paths
+from .overrides import CA_FOLDERS, MOUNTS, TOKEN_ROLES, VOLUMES, budget_paths
 from .pods import kubectl_pod
 from .scaler_settings import KEDA_NAMESPACE
 from .settings import KedaSettings
 
+# The pack takes a ConfigMap that starts with `temporal` for one that makes its writer an admin.
+CA_CONFIG_MAP = "worker-frontend-ca"
+_CA_FOLDER = "/etc/temporal-ca"
 _FINALIZED = {
     "keda.sh": ["scaledobjects", "scaledjobs", "triggerauthentications", "clustertriggerauthentications"],
     "eventing.keda.sh": ["cloudeventsources", "clustercloudeventsources"],
 }
 
 
-def helm_values(settings: KedaSettings) -> dict[str, Any]:
+def helm_values(settings: KedaSettings, ca_revision: str = "") -> dict[str, Any]:
+    """`ca_revision` changes with Temporal's CA."""
     ours = {
         # Never empty, which would mean every namespace. The chart binds the operator's role in each.
         "watchNamespace": ",".join([KEDA_NAMESPACE, *sorted(set(settings.namespaces))]),
@@ -29,7 +35,32 @@ def helm_values(settings: KedaSettings) -> dict[str, Any]:
     }
     # The user's come first, so that a message about one has its place in the stack file.
     extra_objects = [*settings.values.get("extraObjects", []), *_uninstall_hook()]
-    return merged(ours, settings.values) | {"extraObjects": extra_objects}
+    values = merged(ours, settings.values) | {"extraObjects": extra_objects}
+    for path, value in _for_triggers(settings, ca_revision).items():
+        values = merged(
+            values, functools.reduce(lambda inner, key: {key: inner}, path.split(".")[::-1], value)
+        )
+    return values
+
+
+def _for_triggers(settings: KedaSettings, ca_revision: str) -> dict[str, Any]:
+    """By path. The operator gets its role and reads CAs only as it starts, which a new annotation causes."""
+    annotations = {"eks-platform/aws-role": "true"} if settings.queues else {}
+    added: dict[str, list[Any]] = {}
+    if accounts := sorted({account for _, account in settings.temporal_accounts()}):
+        annotations["eks-platform/temporal-ca"] = ca_revision
+        source = {"name": CA_CONFIG_MAP, "items": [{"key": "ca.crt", "path": "ca.crt"}]}
+        added = {
+            TOKEN_ROLES: [
+                {"namespace": a.namespace, "name": a.name, "audience": a.audience} for a in accounts
+            ],
+            # With a token and no client certificate, KEDA ignores a trigger's own `ca`.
+            CA_FOLDERS: [*([] if at(settings.values, CA_FOLDERS) else ["/custom/ca"]), _CA_FOLDER],
+            VOLUMES: [{"name": CA_CONFIG_MAP, "configMap": source}],
+            MOUNTS: [{"name": CA_CONFIG_MAP, "mountPath": _CA_FOLDER, "readOnly": True}],
+        }
+    lists = {path: [*(at(settings.values, path) or []), *items] for path, items in added.items()}
+    return {**lists, **({"podAnnotations.keda": annotations} if annotations else {})}
 
 
 def _uninstall_hook() -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""Temporal's two trust domains: the internal ports, and the public frontend with its clients."""
+"""Temporal's trust domains: the internal ports, the public frontend with its clients, and the workers'."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import pulumi
 from ..common.certificates import Issuer, Usage, certificate, certificate_authority
 from ..common.kubernetes import KubernetesComponent, KubernetesTarget
 from .config import INTERNAL_NAME
-from .roles import NAMESPACE
+from .roles import NAMESPACE, WORKER_FRONTEND
 from .settings import TemporalSettings
 from .trust import Identity, Trust
 
@@ -31,6 +31,8 @@ class Certificates(KubernetesComponent):
         self._issue("internal", trust.internode, ["server auth", "client auth"], [INTERNAL_NAME])
         if settings.internal_frontend.enabled:
             self._issue("internal", trust.admin, ["client auth"])
+        if settings.accounts:
+            self._issue("workers", trust.workers, ["server auth"], WORKER_FRONTEND.dns_names)
         if frontend.enabled and trust.frontend:
             self._issue("frontend", trust.frontend, ["server auth"], frontend.dns_names)
         if frontend.enabled and trust.client:

@@ -69,6 +69,7 @@ def authorities(run: Run) -> Iterator[Change]:
     for key, name, authority in (
         ("internalCa", authority_prefix("internal"), settings.internal_ca),
         ("frontend.ca", authority_prefix("frontend"), settings.frontend.ca),
+        ("workerFrontend.ca", authority_prefix("workers"), settings.worker_frontend.ca),
     ):
         trusted = sorted(
             spec["secretName"].removeprefix(name)

@@ -10,21 +10,23 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
+from ..common.admission import enforce
 from ..common.kubernetes import KubernetesComponent, KubernetesTarget, data_namespace
 from ..common.outputs import once_made
 from ..common.problems import NOT_SHOWN, Problem, Refusal
 from ..load_balancer.service import PREFIX
-from . import jobs, network, ui
+from . import connection, jobs, network, ui
 from .certificates import Certificates
 from .config import config_files
 from .database_settings import usable_password
 from .fields import read_certificates
 from .frontend_settings import UI_SECRET
 from .pods import SERVICE_ACCOUNT, DatabaseAccess, Pod
-from .roles import FRONTEND, INTERNAL_FRONTEND, NAMESPACE, UI_PORT, WORKER, Role, labels
+from .roles import FRONTEND, INTERNAL_FRONTEND, NAMESPACE, UI_PORT, WORKER, WORKER_FRONTEND, Role, labels
 from .servers import server_pod
 from .settings import TemporalSettings
 from .trust import Trust
+from .workers import TOKEN_POLICY, token_policy
 
 VERSION_ANNOTATION = "eks-platform/temporal-version"
 SHARDS_ANNOTATION = "eks-platform/history-shards"
@@ -37,11 +39,14 @@ class Temporal(KubernetesComponent):
     """The servers, their Jobs and the UI, in the namespace `temporal`.
 
     `database_ca_url` is a CA bundle that pods fetch unless the settings name a file. `cert_manager`,
-    `tailscale` and `load_balancer_controller` are what installs those, if the same program does.
+    `tailscale` and `load_balancer_controller` are what installs those, if the same program does. For
+    `settings.accounts` it needs the cluster's `oidc_issuer`, and `namespaces` are what makes theirs.
     """
 
     outputs: dict[str, Any]
     """What a client needs to connect."""
+    connections: connection.Connections | None = None
+    """Gives a namespace the address and the CA of the workers' frontend, if there is one."""
 
     def __init__(
         self,
@@ -57,13 +62,17 @@ class Temporal(KubernetesComponent):
         cert_manager: Sequence[pulumi.Resource] = (),
         tailscale: Sequence[pulumi.Resource] = (),
         load_balancer_controller: Sequence[pulumi.Resource] = (),
+        oidc_issuer: pulumi.Input[str] | None = None,
+        namespaces: Sequence[pulumi.Resource] = (),
         target: KubernetesTarget | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         if settings.ui and ui_client_secret is None:
             raise Refusal([Problem(UI_SECRET, NOT_SHOWN, "is needed for `ui`. Pass it as ui_client_secret.")])
+        if settings.accounts and oidc_issuer is None:
+            raise Refusal([Problem("oidc_issuer", NOT_SHOWN, "is needed for the accounts' tokens. Pass it.")])
         super().__init__("eks-platform:temporal:Temporal", name, target, opts)
-        self._prefix, self._settings = name, settings
+        self._prefix, self._settings, self._issuer = name, settings, oidc_issuer
         # It holds the keys of the CAs that clients trust.
         home = data_namespace(
             name, NAMESPACE, network.namespace_labels(settings), deletion_protection, self.child()
@@ -95,6 +104,8 @@ class Temporal(KubernetesComponent):
             self.outputs |= _client_outputs(settings)
             self._tailnet(servers[FRONTEND], *tailscale)
             self._load_balancer(load_balancer_subnet_ids, servers[FRONTEND], *load_balancer_controller)
+        if settings.accounts:
+            self._connect_teams(self.target.after(*namespaces))
         if ui_client_secret is not None:
             self._ui(ui_client_secret)
         self.register_outputs(self.outputs)
@@ -134,13 +145,34 @@ class Temporal(KubernetesComponent):
         for role, files in configs.items():
             pod = server_pod(settings, role, self._config_map(role.name, files), database, client_ca)
             # The worker, which is listed last, exits if it finds no frontend.
-            servers[role] = self._deployment(pod, facts, schema, *(serving if role == WORKER else ()))
+            after = list(serving) if role == WORKER else []
+            if role == WORKER_FRONTEND:
+                issuer = once_made(pulumi.Output.from_input(self._issuer or ""))
+                pod.set_env(TOKEN_ISSUER=issuer.apply(lambda url: url.removeprefix("https://")))
+                after = [enforce(self, TOKEN_POLICY, token_policy(settings.accounts))]
+            servers[role] = self._deployment(pod, facts, schema, *after)
             if role != WORKER:
                 serving.append(servers[role])
-            if role in (FRONTEND, INTERNAL_FRONTEND):
+            if role in (FRONTEND, INTERNAL_FRONTEND, WORKER_FRONTEND):
                 spec = network.service(role.name, "grpc", role.grpc_port)
                 serving.append(self._service(role.name, spec, {}, servers[role]))
         return servers, serving
+
+    def _connect_teams(self, target: KubernetesTarget) -> None:
+        settings, workers = self._settings, Trust(self._settings).workers
+        account = k8s.core.v1.ServiceAccount(
+            f"{self._prefix}-ca-copy",
+            metadata={"name": connection.ACCOUNT, "namespace": NAMESPACE},
+            automount_service_account_token=False,
+            opts=self.child(),
+        )
+        issued = [
+            self._certificates.by_secret[workers.secret(each)] for each in workers.authority.generations
+        ]
+        self.connections = connection.Connections(self, self._prefix, settings, [account, *issued])
+        for home in sorted({each.namespace for each in settings.accounts if not each.for_keda}):
+            self.connections.give(home, connection.TEAM_CONFIG_MAP, target)
+        self.outputs["workerAddress"] = WORKER_FRONTEND.address
 
     def _tailnet(self, *after: pulumi.Resource) -> None:
         if tailnet := self._settings.frontend.tailnet:

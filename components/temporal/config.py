@@ -5,9 +5,10 @@ from typing import Any
 
 import yaml
 
-from .roles import FRONTEND, INTERNAL_FRONTEND, METRICS_PORT, Role
+from .roles import FRONTEND, INTERNAL_FRONTEND, METRICS_PORT, WORKER_FRONTEND, Role
 from .settings import MEMBERSHIP_TLS, TemporalSettings
 from .trust import Trust, key_pair
+from .workers import permissions_regex
 
 CONFIG_DIR = "/etc/temporal/config"
 CONFIG_FILE, DYNAMIC_CONFIG_FILE = "config.yaml", "dynamic-config.yaml"
@@ -79,7 +80,7 @@ def server_config(settings: TemporalSettings, role: Role, *, database_ca: bool) 
             "tls": tls_config(settings, role),
         },
         # Every role lists all: the internal-frontend key is what makes its clients use that frontend.
-        "services": {each.name: {"rpc": _listeners(each)} for each in settings.roles},
+        "services": {each.service: {"rpc": _listeners(each)} for each in settings.roles},
         "clusterMetadata": {
             "enableGlobalNamespace": False,
             "failoverVersionIncrement": 10,
@@ -99,6 +100,17 @@ def server_config(settings: TemporalSettings, role: Role, *, database_ca: bool) 
             "permissionsClaimName": jwt.permissions_claim,
             # Only this timer fetches keys: neither a failed fetch nor an unknown key id does.
             "jwtKeyProvider": {"keySourceURIs": list(jwt.jwks_urls), "refreshInterval": "1m"},
+        }
+    if role == WORKER_FRONTEND:
+        # A token has one audience, which is its permission, so `audience` stays blank. Temporal never reads
+        # a token's issuer, so only the cluster's keys may be here.
+        keys = _Action('https://{{ env "TOKEN_ISSUER" }}/keys')
+        config["global"]["authorization"] = {
+            "authorizer": "default",
+            "claimMapper": "default",
+            "permissionsClaimName": "aud",
+            "permissionsRegex": permissions_regex(settings.accounts),
+            "jwtKeyProvider": {"keySourceURIs": [keys], "refreshInterval": "1m"},
         }
     if not settings.internal_frontend.enabled:
         config["publicClient"] = {"hostPort": FRONTEND.address}
@@ -124,6 +136,8 @@ def tls_config(settings: TemporalSettings, role: Role) -> dict[str, Any]:
     if role == INTERNAL_FRONTEND:
         # Its HTTP port takes the `frontend` settings, and treats whoever they admit as an administrator.
         tls["frontend"] = {"server": mutual}
+    if role == WORKER_FRONTEND:
+        tls["frontend"] = {"server": trust.workers.key_pair}
     if role == FRONTEND:
         tls["frontend"] = {"server": _public_server(settings, trust)}
     if not settings.internal_frontend.enabled:

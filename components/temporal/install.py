@@ -1,5 +1,6 @@
 """Temporal on the platform's cluster."""
 
+import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
@@ -50,9 +51,13 @@ def install(settings: TemporalSettings, site: Site) -> Installed:
         cert_manager=site.cert_manager,
         tailscale=site.tailscale,
         load_balancer_controller=site.load_balancer_controller,
+        oidc_issuer=site.oidc_issuer,
+        namespaces=site.namespaces,
         target=site.target,
     )
-    return Installed(temporal, temporal.outputs | outputs)
+    return Installed(
+        temporal, temporal.outputs | outputs, dataclasses.replace(site, temporal=temporal.connections)
+    )
 
 
 def look_ups(settings: TemporalSettings, run: Run) -> Iterator[Problem]:

@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ..keda.scaler_settings import KEDA_NAMESPACE, OPERATOR
 from ..load_balancer.service import PREFIX, READINESS_GATE, load_balancer_spec
 from .frontend_settings import FrontendLoadBalancer
 from .jobs import ADMIN_COMPONENTS
-from .roles import COMPONENT_LABEL, FRONTEND, INTERNAL_FRONTEND, METRICS_PORT, UI_PORT, labels
+from .roles import (
+    COMPONENT_LABEL,
+    FRONTEND,
+    INTERNAL_FRONTEND,
+    METRICS_PORT,
+    UI_PORT,
+    WORKER_FRONTEND,
+    labels,
+)
 from .settings import TemporalSettings
+
+_NAMESPACE_LABEL = "kubernetes.io/metadata.name"
 
 
 def namespace_labels(settings: TemporalSettings) -> dict[str, str]:
@@ -45,7 +56,7 @@ def load_balancer_annotations(settings: FrontendLoadBalancer) -> dict[str, str]:
 def network_policies(settings: TemporalSettings) -> dict[str, dict[str, Any]]:
     """Ingress rules by name. Egress stays open: the database and the identity provider change address."""
     servers = [role.name for role in settings.roles]
-    ports = [port for role in settings.roles for port in role.ports.values()]
+    ports = {port for role in settings.roles for port in role.ports.values()}
     policies = {
         "default-deny": {"podSelector": {}, "policyTypes": ["Ingress"]},
         "servers": _allow(servers, ports, {"podSelector": _pods(servers)}),
@@ -55,18 +66,30 @@ def network_policies(settings: TemporalSettings) -> dict[str, dict[str, Any]]:
         policies["admin"] = _allow([INTERNAL_FRONTEND.name], [INTERNAL_FRONTEND.grpc_port], admins)
     if settings.frontend.enabled:
         policies["frontend"] = _allow([FRONTEND.name], [FRONTEND.grpc_port])
+    if settings.accounts:
+        policies["worker-frontend"] = _allow(
+            [WORKER_FRONTEND.name], [WORKER_FRONTEND.grpc_port], *_workers(settings)
+        )
     if settings.ui:
         policies["ui"] = _allow(["ui"], [UI_PORT])
     if settings.metrics_namespaces:
-        scrapers = _one_of("kubernetes.io/metadata.name", settings.metrics_namespaces)
+        scrapers = _one_of(_NAMESPACE_LABEL, settings.metrics_namespaces)
         policies["metrics"] = _allow(servers, [METRICS_PORT], {"namespaceSelector": scrapers})
     return policies
 
 
-def _allow(components: Iterable[str], ports: Iterable[int], peer: object = None) -> dict[str, Any]:
+def _workers(settings: TemporalSettings) -> Iterator[dict[str, Any]]:
+    if teams := {each.namespace for each in settings.accounts if not each.for_keda}:
+        yield {"namespaceSelector": _one_of(_NAMESPACE_LABEL, teams)}
+    if any(each.for_keda for each in settings.accounts):
+        keda = _one_of(_NAMESPACE_LABEL, [KEDA_NAMESPACE])
+        yield {"namespaceSelector": keda, "podSelector": {"matchLabels": {"app": OPERATOR}}}
+
+
+def _allow(components: Iterable[str], ports: Iterable[int], *peers: object) -> dict[str, Any]:
     rule: dict[str, Any] = {"ports": [{"port": port, "protocol": "TCP"} for port in sorted(ports)]}
-    if peer:
-        rule["from"] = [peer]
+    if peers:
+        rule["from"] = list(peers)
     return {"podSelector": _pods(components), "policyTypes": ["Ingress"], "ingress": [rule]}
 
 

@@ -91,7 +91,7 @@ class Pod:
                 "command": ["wget", "-T", "30", "-O", DATABASE_CA, database.ca_url],
                 "volumeMounts": [{"name": "database-ca", "mountPath": folder}],
             }
-            self.spec["initContainers"] = [_container("database-ca", fetch_image, JOB_SIZE) | fetch]
+            self.spec["initContainers"] = [container("database-ca", fetch_image, JOB_SIZE) | fetch]
 
     def template(self) -> dict[str, Any]:
         annotations = {"annotations": self.annotations} if self.annotations else {}
@@ -103,7 +103,7 @@ class Pod:
                 # Links such as TEMPORAL_UI_PORT=tcp://... collide with the programs' own variables.
                 "enableServiceLinks": False,
                 "securityContext": restricted_pod(_USER),
-                "containers": [_container(self.component, self.image, self.size) | self.container],
+                "containers": [container(self.component, self.image, self.size) | self.container],
                 **self.spec,
             },
         }
@@ -140,7 +140,7 @@ def probes(check: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _container(name: str, image: str, size: Pods) -> dict[str, Any]:
+def container(name: str, image: str, size: Pods) -> dict[str, Any]:
     return {
         "name": name,
         "image": image,

@@ -20,6 +20,11 @@ class Role:
     http_port: int | None = None
 
     @property
+    def service(self) -> str:
+        """As the server knows it. The workers' frontend is a second set of `frontend` pods."""
+        return self.name.removeprefix("worker-")
+
+    @property
     def ports(self) -> dict[str, int]:
         http = {"http": self.http_port} if self.http_port else {}
         return {"grpc": self.grpc_port, "membership": self.membership_port, **http}
@@ -36,6 +41,7 @@ class Role:
 
 
 FRONTEND = Role("frontend", 7233, 6933, 7243)
+WORKER_FRONTEND = Role("worker-frontend", 7233, 6933, 7243)
 INTERNAL_FRONTEND = Role("internal-frontend", 7236, 6936, 7246)
 HISTORY = Role("history", 7234, 6934)
 MATCHING = Role("matching", 7235, 6935)

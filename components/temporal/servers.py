@@ -9,7 +9,7 @@ import pulumi
 from ..common.quantities import amount
 from .config import CLIENT_CA, CONFIG_DIR, CONFIG_FILE, tls_config
 from .pods import DatabaseAccess, Pod, probes
-from .roles import FRONTEND, METRICS_PORT, WORKER, Role
+from .roles import FRONTEND, METRICS_PORT, WORKER, WORKER_FRONTEND, Role
 from .settings import TemporalSettings
 from .trust import Trust
 
@@ -39,14 +39,16 @@ def server_pod(
     if not own_image:
         pod.container["command"] = ["temporal-server", "start"]
     pod.set_env(
-        TEMPORAL_SERVICES=role.name,
+        TEMPORAL_SERVICES=role.service,
         TEMPORAL_SERVER_CONFIG_FILE_PATH=f"{CONFIG_DIR}/{CONFIG_FILE}",
         TEMPORAL_VERSION_CHECK_DISABLED="1",
         # Go does not know the container's limit, and would let garbage grow past it.
         GOMEMLIMIT=str(int(amount(settings.roles[role].memory) * 0.9)),
         POD_IP={"fieldRef": {"apiVersion": "v1", "fieldPath": "status.podIP"}},
     )
-    if role != FRONTEND or not settings.frontend.jwt:
+    if role == WORKER_FRONTEND:
+        pod.container["lifecycle"] = {"preStop": {"sleep": {"seconds": 10}}}
+    elif role != FRONTEND or not settings.frontend.jwt:
         # Upstream says that a later version will not start without an authorizer, unless told so.
         pod.set_env(TEMPORAL_ALLOW_NO_AUTH="true")
     pod.mount("config", CONFIG_DIR, configMap={"name": config_map})

@@ -1,7 +1,7 @@
 """The `temporal` section."""
 
-from collections.abc import Iterator
-from typing import Annotated, Literal
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
@@ -17,7 +17,8 @@ from .database_settings import PASSWORD_SECRET, DatabaseSettings, bundle_url
 from .dynamic_config import DynamicValue, at_odds, ignored
 from .fields import Authority, Pods
 from .frontend_settings import UI_SECRET, FrontendSettings, UiSettings
-from .roles import FRONTEND, HISTORY, INTERNAL_FRONTEND, MATCHING, NAMESPACE, WORKER, Role
+from .roles import FRONTEND, HISTORY, INTERNAL_FRONTEND, MATCHING, NAMESPACE, WORKER, WORKER_FRONTEND, Role
+from .workers import WorkerAccount
 
 MEMBERSHIP_TLS = "system.enableRingpopTLS"
 
@@ -62,6 +63,13 @@ class InternalFrontendSettings(Pods):
         return self.without_effect(() if self.enabled else Pods.model_fields, "with enabled: false")
 
 
+class WorkerFrontendSettings(Pods):
+    """The frontend for workers in the cluster. It runs only if an account or a trigger asks for it."""
+
+    ca: Authority = Field(default_factory=Authority)
+    """The private CA of its certificate."""
+
+
 class HistorySettings(Pods):
     """The history role, which caches workflow state."""
 
@@ -96,6 +104,8 @@ class TemporalSettings(Workload):
     """The public frontend."""
     internal_frontend: InternalFrontendSettings = Field(default_factory=InternalFrontendSettings)
     """The internal frontend."""
+    worker_frontend: WorkerFrontendSettings = Field(default_factory=WorkerFrontendSettings)
+    """The frontend for the accounts in `namespaces.*.serviceAccounts`."""
     history: HistorySettings = Field(default_factory=HistorySettings)
     """The history role."""
     matching: Pods = Field(default_factory=Pods)
@@ -117,11 +127,23 @@ class TemporalSettings(Workload):
     log_level: Literal["debug", "info", "warn", "error"] = "info"
     """The servers' log level."""
 
+    _accounts: tuple[WorkerAccount, ...] = ()
+
     home_namespace = NAMESPACE
     secret_keys = (
         SecretKey(PASSWORD_SECRET, only_with="database.external"),
         SecretKey(UI_SECRET, only_with="ui"),
     )
+
+    @property
+    def accounts(self) -> tuple[WorkerAccount, ...]:
+        """Those that the workers' frontend admits. Other sections declare them."""
+        return self._accounts
+
+    def for_accounts(self, accounts: Iterable[WorkerAccount]) -> Self:
+        copy = self.model_copy()
+        copy._accounts = tuple(sorted(set(accounts)))
+        return copy
 
     @property
     def roles(self) -> dict[Role, Pods]:
@@ -131,6 +153,8 @@ class TemporalSettings(Workload):
             roles[FRONTEND] = self.frontend
         if self.internal_frontend.enabled:
             roles[INTERNAL_FRONTEND] = self.internal_frontend
+        if self.accounts:
+            roles[WORKER_FRONTEND] = self.worker_frontend
         return roles | {HISTORY: self.history, MATCHING: self.matching, WORKER: self.worker}
 
     def image(self, name: Literal["server", "admin-tools"]) -> str:
@@ -182,6 +206,14 @@ class TemporalSettings(Workload):
             return
         if frontend.jwt or (frontend.custom_authorizer and not frontend.client_certificates):
             fix = "locks out Temporal's system worker, which has no token for the frontend. Set it to true."
+            yield Problem("internalFrontend.enabled", False, fix)
+
+    @rule
+    def _workers_frontend_has_a_use(self) -> Iterator[Problem]:
+        if not self.accounts:
+            yield from self.without_effect(["worker_frontend"], "until an account has a `temporal` key")
+        elif not self.internal_frontend.enabled:
+            fix = "would send the servers' own calls to the workers' frontend. Set it to true."
             yield Problem("internalFrontend.enabled", False, fix)
 
     @rule

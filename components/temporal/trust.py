@@ -55,6 +55,7 @@ class Trust:
         frontend = settings.frontend
         self.internode = Identity("internode", settings.internal_ca)
         self.admin = Identity("admin", settings.internal_ca)
+        self.workers = Identity("worker-frontend", settings.worker_frontend.ca)
         self.frontend = Identity("frontend", frontend.ca) if frontend.tls.private else None
         self.client = Identity("client", frontend.ca) if frontend.client_certificates else None
         self.frontend_secret = (

@@ -16,6 +16,10 @@ AUTHENTICATION = "keda.sh/TriggerAuthentication"
 TLS_PARAMETERS = ("caCert", "tlsClientCert", "tlsClientKey")
 OLDEST_SAFE = (2, 21)
 _AUDIENCES = "KEDA_SERVICE_ACCOUNT_TOKEN_AUDIENCES"
+_DECLARE_IT = (
+    "For the platform's Temporal, declare the trigger in keda.scaledObjects with only its namespace and "
+    "taskQueue, which wires the address, the CA and a token."
+)
 CREDENTIAL_KEY = (
     r"(?i)(password|passwd|passphrase|secret|token|credentials?|authorization|connection[-_.]?string"
     r"|(api|access|secret|private|account|client)[-_.]?key([-_.]?id)?|(ca|client)[-_.]?cert|certfile)$"
@@ -135,14 +139,35 @@ def keda_trigger_type(scaled: Resource) -> Findings:
 
 @rule(*SCALED)
 def keda_temporal_trigger(scaled: Resource) -> Findings:
-    """A Temporal trigger authenticates, and to the public frontend."""
+    """A Temporal trigger authenticates over TLS, and never to the internal frontend."""
     for trigger in scaled["spec.triggers"]:
         if trigger["type"].text() == "temporal":
             endpoint = trigger["metadata.endpoint"]
             if re.search(r"internal-frontend|:7236$", endpoint.text()):
-                yield endpoint.problem("is the internal frontend, where all are admins. Use the frontend.")
+                yield endpoint.problem(f"is the internal frontend, where all are admins. {_DECLARE_IT}")
             if not (reference := trigger["authenticationRef.name"]):
-                yield reference.problem("is not set, so KEDA dials in plaintext. Supply an apiKey or a cert.")
+                yield reference.problem(f"is not set, so KEDA dials in plaintext. {_DECLARE_IT}")
+
+
+@stack_rule(advisory="A public CA, or one that the operator mounts, may sign the server's certificate.")
+def keda_temporal_ca(stack: Stack) -> Findings:
+    """A Temporal trigger with only a token uses TLS, and does not count on a `ca` that KEDA would ignore."""
+    for scaled in stack.of(*SCALED):
+        for trigger in (each for each in scaled["spec.triggers"] if each["type"].text() == "temporal"):
+            name = trigger["authenticationRef.name"].text()
+            for found in (
+                a for a in stack.of(AUTHENTICATION) if a.is_named(name) and a.shares_namespace(scaled)
+            ):
+                parameters = dict(_parameters(found))
+                if "cert" in parameters:
+                    continue
+                if not (enabled := trigger["metadata.enableTLS"]).flag(default=True):
+                    yield enabled.problem("is off, so the token travels in plaintext. Remove it.")
+                elif "ca" in parameters:
+                    yield parameters["ca"].problem(
+                        "is ignored without a client certificate. Mount it in the operator's /custom/ca. "
+                        + _DECLARE_IT
+                    )
 
 
 @stack_rule()

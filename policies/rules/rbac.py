@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..bindings import BINDINGS, CLUSTER_ROLE, ROLE, Bindings
 from ..platform_charts import GUARDED_NAMESPACES
 from ..resource import Resource, Stack
-from ..rights import RBAC, READS, allows, is_admin_identity
+from ..rights import NAMED_CONFIG_MAPS, RBAC, READS, allows, is_admin_identity
 from ..rule import Findings, rule, stack_rule
 from .access import ASSOCIATION, ENTRY, is_admin
 
@@ -82,7 +82,7 @@ def rbac_no_takeover(stack: Stack) -> Findings:
         if certain := ", ".join(sorted(what for what, sure in gifts if sure)):
             admins.update(subjects)
             yield role.problem(f"lets its subjects {certain} in {place}, which amounts to admin. {fix}")
-        elif gifts:
+        elif gifts and not (gifts == {(NAMED_CONFIG_MAPS, False)} and _only_to_guarded_accounts(binding)):
             possible = ", ".join(sorted(what for what, _ in gifts))
             yield role.warning(f"lets its subjects {possible} in {place}. Check that it makes no admin.")
     for binding in listed:
@@ -100,6 +100,14 @@ def rbac_named_subjects(binding: Resource) -> Findings:
             name.text() == "default" and subject["kind"].text() == "ServiceAccount"
         ):
             yield name.problem("is shared by unrelated callers. Name a group or ServiceAccount of your own.")
+
+
+def _only_to_guarded_accounts(binding: Resource) -> bool:
+    """Whoever can act as one is an admin already, and gains nothing from a ConfigMap of no known power."""
+    return all(
+        subject["kind"].text() == "ServiceAccount" and subject["namespace"].text() in GUARDED_NAMESPACES
+        for subject in binding["subjects"]
+    )
 
 
 def _binds_cluster_admin(binding: Resource) -> bool:

@@ -13,6 +13,7 @@ from ..temporal_config import (
     HOLDERS,
     INTERNAL_FRONTEND,
     Config,
+    audience_prefix,
     configs_in,
     document,
     environment,
@@ -29,7 +30,8 @@ _EXPOSES_ADMIN = "exposes a port where every caller is an administrator"
 
 @rule(*HOLDERS, CHART)
 def temporal_jwt(resource: Resource) -> Findings:
-    """The authorizer, the claim mapper, an audience and https key sources are set together."""
+    """The authorizer, the claim mapper, an audience and https key sources are set together. Where roles come
+    from the audience itself, an anchored list of them takes its place."""
     for config in configs_in(resource):
         auth = config.authorization
         sources = auth["jwtKeyProvider.keySourceURIs"]
@@ -39,7 +41,13 @@ def temporal_jwt(resource: Resource) -> Findings:
             yield auth["authorizer"].problem("must be default, or calls need no token. Set it.")
         if auth["claimMapper"].text().lower() != "default":
             yield auth["claimMapper"].problem("must be default, or every caller is an administrator. Set it.")
-        if not auth["audience"].unknown and not auth["audience"].text().strip():
+        if auth["permissionsClaimName"].text() == "aud":
+            if not audience_prefix(auth):
+                yield auth["permissionsRegex"].problem(
+                    "lets a token's audience name any role. Write it like "
+                    "^temporal:(?P<namespace>orders|billing):(?P<role>read|write)$."
+                )
+        elif not auth["audience"].unknown and not auth["audience"].text().strip():
             yield auth["audience"].problem("is empty, so tokens meant for any other app work. Set it.")
         if not sources or not all(source.startswith("https://") for source in sources.texts()):
             yield sources.problem("must list https addresses. Name the issuer's JWKS.")

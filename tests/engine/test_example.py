@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.engine import CHECKOUT
 
 
@@ -31,3 +33,27 @@ def test_the_example_adds_a_queue_a_role_and_a_chart_to_the_platform(project):
     assert program.partition("\n\n")[2] in (CHECKOUT / "docs" / "building-on.md").read_text()
     stack.write("__main__.py", program.replace("opts=platform.options(role),", ""))
     stack.preview().refused("must use an explicit provider")
+
+
+@pytest.mark.slow
+def test_the_example_worker_comes_up_after_its_connection_and_its_ca_rotates_in_three_steps(project):
+    stack = project(source=CHECKOUT / "examples" / "worker", stack="demo", pack_folder=CHECKOUT / "policies")
+    assert stack.preview(pack=True, unknown=True).succeeded().mandatory == []
+    up = stack.up(pack=True).succeeded()
+    assert [each.policy for each in up.violations if not each.policy.startswith("chart-")] == []
+    worker = next(each for each in stack.state() if each["urn"].endswith("Deployment::worker"))
+    before = up.one("Job", "connection-orders"), up.one("ServiceAccount", "orders_worker")
+    assert {each.urn for each in before} <= set(worker["dependencies"])
+
+    temporal = stack.config["temporal"]
+    temporal["workerFrontend"] = {"ca": {"generation": 2}}
+    stack.preview().refused("workerFrontend.ca.generation", "Deploy alsoTrust: 2 first")
+    copying = {"temporal-connection-orders", "temporal-connection-keda", "keda"}
+    for ca, copies in (
+        ({"alsoTrust": 2}, True),
+        ({"generation": 2, "alsoTrust": 1}, False),
+        ({"generation": 2}, True),
+    ):
+        temporal["workerFrontend"] = {"ca": ca}
+        changed = {each.name for each in stack.up().succeeded().changes}
+        assert changed & copying == (copying if copies else set())

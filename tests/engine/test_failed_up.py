@@ -186,7 +186,7 @@ def test_only_the_aws_resources_in_doubt_are_refreshed():
 
 @pytest.mark.slow
 def test_the_preview_after_a_first_up_that_left_no_outputs_knows_its_own_cluster(project):
-    stack = project(config=edited(dict.fromkeys(("tailscale", "temporal", "keda"))))
+    stack = project(config=edited(dict.fromkeys(("tailscale", "temporal", "keda", "namespaces"))))
     stack.up(fail=NODES).refused()
     assert stack.outputs() == {}
     assert in_aws(stack, "aws:eks/cluster:Cluster", "name") == ["eks-platform-dev"]

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.support.stacks import DEPLOYER, minimal
-from tests.support.verdict import edited
+from tests.support.verdict import edited, without_workers
 
 CLUSTER = "::cluster-eksCluster"
 SUCCESSOR = "arn:aws:iam::111122223333:role/successor"
@@ -123,7 +123,7 @@ def test_what_replaces_the_cluster_or_the_vpc(project):
 def test_changes_to_the_workloads(project):
     key = "QUFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQUE="
     token = "0b6f3c1e-7d0a-4b58-9c55-2f1f3a9d6e42"
-    stack = project()
+    stack = project(config=without_workers())
     stack.up().succeeded()
 
     def impossible(config):
@@ -233,7 +233,7 @@ def test_what_loses_data_or_a_majority(project):
         "consul.servers": 7,
         "cluster.nodeGroups.default.minSize": 9,
     }
-    stack.config = deployed = edited(start)
+    stack.config = deployed = edited(start, without_workers())
     release = stack.up().succeeded().one("Release", "consul")
     assert (
         release.inputs["values"]["server"]["persistentVolumeClaimRetentionPolicy"]["whenScaled"] == "Retain"

@@ -84,7 +84,11 @@ def unknown_keys(chart, values):
             elif isinstance(value, dict) and defaults[key] not in (None, {}) and (chart, key) not in COPIED:
                 yield from walk(value, defaults[key] if isinstance(defaults[key], dict) else {}, [*path, key])
 
-    unverified = () if "serviceAccountTokens" in text else UNVERIFIED.get(chart, ())
+    unverified = [] if "serviceAccountTokens" in text else UNVERIFIED.get(chart, [])
+    unverified = [
+        *unverified,
+        *(["certificates.operator.caDirs"] if "# caDirs:" in text else []),
+    ]  # No default.
     return [path for path in walk(values, yaml.load(text, yaml.CSafeLoader), []) if path not in unverified]
 
 

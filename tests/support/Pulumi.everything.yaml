@@ -44,6 +44,15 @@ config:
         minSize: 0
         maxSize: 10
         taints: [{key: example.com/batch, value: "true"}, {key: drain, effect: NoExecute}]
+  eks-platform:namespaces:
+    orders:
+      podSecurity: restricted
+      quota: {cpu: "20", memory: 64Gi, pods: 100, defaultCpu: 50m}
+      ingressFrom: {namespaces: [monitoring], cidrs: [10.2.192.0/20]}
+      serviceAccounts:
+        worker:
+          policyArns: ["arn:aws:iam::aws:policy/AmazonSQSReadOnlyAccess"]
+          temporal: {orders: write, Billing_EU: read}
   eks-platform:certManager: {values: {replicaCount: 2}}
   eks-platform:loadBalancerController: {values: {logLevel: debug}}
   eks-platform:tailscale:
@@ -69,6 +78,7 @@ config:
       tailnet: {hostname: temporal, domain: tail1234.ts.net, tags: ["tag:temporal"]}
       loadBalancer: {hostname: temporal.internal.example.com, sourceRanges: [10.2.0.0/16]}
     internalCa: {generation: 2, alsoTrust: 1}
+    workerFrontend: {replicas: 1, ca: {generation: 1, alsoTrust: 2}}
     history: {replicas: 3}
     namespaces: {orders: {retention: 7d}, Billing_EU: {retention: 36h}}
     dynamicConfig: {frontend.namespaceRPS: [{value: 500, constraints: {namespace: orders}}]}
@@ -105,6 +115,14 @@ config:
         triggers:
           backlog: {scaler: queue-depth, metadata: {queue: orders}, roleArn: "arn:aws:iam::111122223333:role/reader"}
           wake: {scaler: native, type: external-push}
+          tasks: {type: temporal, metadata: {namespace: Billing_EU, taskQueue: invoices}}
+          queue: {type: aws-sqs-queue, metadata: {queueURL: "https://sqs.eu-west-1.amazonaws.com/111122223333/orders"}}
+          days: {type: cron, metadata: {timezone: Europe/Berlin, start: 0 8 * * *, end: 0 18 * * *, desiredReplicas: "2"}}
+          load: {type: cpu, metadata: {value: "70"}}
+          rate:
+            type: prometheus
+            authenticationRef: metrics
+            metadata: {serverAddress: "https://prometheus.example.com", query: up, threshold: "10"}
     scaledJobs:
       - namespace: billing
         name: invoice-run

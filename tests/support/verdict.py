@@ -23,6 +23,13 @@ def edited(edits, config=None):
     return config
 
 
+def without_workers(config=None):
+    """The dev stack with no team and no Temporal trigger, so that each section stands alone."""
+    config = edited({"namespaces": None, "keda.namespaces": ["orders"]}, config)
+    del config["keda"]["scaledObjects"][0]["triggers"]["tasks"]
+    return config
+
+
 def verdict(edits, config=None):
     """One of "refused", "warned" and "accepted", and what was said."""
     try:
@@ -38,7 +45,7 @@ def verdict(edits, config=None):
     return "refused" if certain(found) else "warned" if found else "accepted", "\n".join(map(str, found))
 
 
-def check(edits, expected, *phrases):
-    actual, said = verdict(edits)
+def check(edits, expected, *phrases, config=None):
+    actual, said = verdict(edits, config or without_workers())
     assert actual == expected, said
     assert all(phrase in said for phrase in phrases), said

@@ -13,6 +13,7 @@ from components.settings import SECRET_KEYS
 from policies.rules import keda
 from tests.support.engine import CHECKOUT
 from tests.support.stacks import config_of, minimal, stack_of
+from tests.support.verdict import without_workers
 
 
 @pytest.mark.parametrize("region", [f"{prefix}east-1" for prefix in PARTITIONS])
@@ -33,7 +34,7 @@ def test_the_pack_and_the_admission_policy_mean_the_same_by_a_credential():
         config_of("dev"),
         minimal(),
         config_of("dev") | {"tailscale": {"federation": {"clientId": "a", "audience": "b"}}},
-        config_of("dev")
+        without_workers()
         | {
             "temporal": {"frontend": {"enabled": False}, "database": {"external": {"host": "db.example.com"}}}
         },

@@ -58,7 +58,7 @@ class Sidecar:
 class Services(socketserver.ThreadingTCPServer):
     """An HTTPS_PROXY that stands in for cluster DNS, so that KEDA dials and verifies the registered name.
 
-    It reaches only the loopback ports in `routes`, and notes how each connection opens.
+    It reaches only the loopback ports or addresses in `routes`, and notes how each connection opens.
     """
 
     daemon_threads = True
@@ -93,7 +93,8 @@ class _Tunnel(socketserver.StreamRequestHandler):
         client = self.connection
         self.server.connections.append(client)
         with contextlib.suppress(OSError), socket.socket() as upstream:
-            upstream.connect(("127.0.0.1", self.server.routes[address]))
+            route = self.server.routes[address]
+            upstream.connect(route if isinstance(route, tuple) else ("127.0.0.1", route))
             client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
             if first_bytes := client.recv(3, socket.MSG_PEEK):
                 self.server.openings.append((address, first_bytes))

@@ -10,7 +10,7 @@ from tests.live.processes import free_port, wait_until
 from tests.live.tools import tool
 from tests.support.engine import Stack
 from tests.support.existing import CLUSTER, Cleared, access_only, with_workloads
-from tests.support.verdict import edited
+from tests.support.verdict import edited, without_workers
 
 from .test_cluster import ENFORCE
 
@@ -64,7 +64,7 @@ def reached(cluster, token=None, endpoint=None):
 
 def said(cluster, edits, **way):
     invokes, credential = reached(cluster, **way)
-    found = Cleared(edited(edits, with_workloads()), invokes, {"get-token": credential})
+    found = Cleared(edited(edits, without_workers(with_workloads())), invokes, {"get-token": credential})
     assert cluster.token not in found.refusal + found.warned
     return found
 

@@ -43,7 +43,8 @@ class Node(Processes):
         """A first deployment."""
         self.apply(plan)
         self.run_job("schema")
-        roles = [role for role in SERVERS if plan.of("Deployment", f"temporal-{role}")]
+        deployed = {each.name.removeprefix("temporal-") for each in plan.of("Deployment")}
+        roles = [role for role in (*SERVERS[:-1], "worker-frontend", SERVERS[-1]) if role in deployed]
         self.pods = {role: self.pod("Deployment", role) for role in roles}
         for wave in (roles[:-1], roles[-1:]):
             for role in wave:
@@ -113,9 +114,9 @@ class Node(Processes):
         assert self.running[pod.name].poll() is None, self.log(pod.name)
         return pod
 
-    def write_volumes(self, pod):
+    def write_volumes(self, pod, container=None):
         volumes = {volume["name"]: volume for volume in pod.spec["volumes"]}
-        for mount in pod.spec["containers"][0]["volumeMounts"]:
+        for mount in (container or pod.spec["containers"][0])["volumeMounts"]:
             folder = Path(self._local(pod, mount["mountPath"]))
             folder.mkdir(parents=True, exist_ok=True)
             for name, text in self._files(volumes[mount["name"]]).items():

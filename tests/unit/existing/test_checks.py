@@ -14,7 +14,7 @@ from tests.support.existing import (
     with_workloads,
 )
 from tests.support.stacks import DEPLOYER, minimal
-from tests.support.verdict import edited
+from tests.support.verdict import edited, without_workers
 
 NOT_FOUND, DENIED = "reading it: couldn't find resource", "StatusCode: 403, AccessDeniedException"
 SUBNET, TABLE = "aws:ec2/getSubnet:getSubnet", "aws:ec2/getRouteTable:getRouteTable"
@@ -223,6 +223,7 @@ def test_mixed_mode_warns_of_a_new_entry_and_of_a_removed_one(name, warned):
 
 def test_a_cluster_that_the_run_creates_cannot_have_the_users_own_programs():
     config = edited(
-        {"keda.install": False, "certManager.install": False, "loadBalancerController.install": False}
+        {"keda.install": False, "certManager.install": False, "loadBalancerController.install": False},
+        without_workers(),
     )
     Cleared(config).refused("(3 problems)", "keda.install", "cannot run yours yet")

@@ -6,7 +6,7 @@ from components import Account, Cluster, ClusterSettings, Refusal
 from tests.support.existing import ADDON, Cleared, access_only, role, with_workloads
 from tests.support.mocks import register
 from tests.support.stacks import plan
-from tests.support.verdict import edited
+from tests.support.verdict import edited, without_workers
 
 THEIR_OWN = {
     "certManager": {"install": False, "namespace": "security"},
@@ -62,7 +62,7 @@ def test_the_database_is_in_the_nodes_subnets_and_admits_each_group():
 
 
 def test_the_users_own_programs_are_used_where_they_are_and_left_alone():
-    registered = Cleared(edited(THEIR_OWN, with_workloads())).accepted().plan
+    registered = Cleared(edited(THEIR_OWN, without_workers(with_workloads()))).accepted().plan
     assert sorted(each.name for each in registered.of("Release")) == ["consul", "tailscale"]
     homes = {each.inputs["metadata"].get("namespace") for each in registered if each.is_object}
     made = {each.inputs["metadata"]["name"] for each in registered.of("Namespace")}
@@ -78,7 +78,7 @@ def test_the_users_own_programs_are_used_where_they_are_and_left_alone():
 
 def test_what_has_no_effect_on_the_users_own_is_said():
     edits = {"keda.values": {"priorityClassName": "high"}}
-    config = edited(THEIR_OWN | edits, with_workloads())
+    config = edited(THEIR_OWN | edits, without_workers(with_workloads()))
     config["keda"]["scaledObjects"][0]["triggers"]["backlog"]["type"] = "external-push"
     warned = Cleared(config).accepted().warned
     assert "keda.values: has no effect with install: false" in warned

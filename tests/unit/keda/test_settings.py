@@ -44,7 +44,7 @@ def test_scalers_need_cert_manager_and_their_namespace():
         (f"{TRIGGER}/metadata/enableTLS", False, "metadata.enableTLS: is always true"),
         (f"{TRIGGER}/metadata/unsafeSsl", True, "metadata.unsafeSsl: is refused"),
         (f"{TRIGGER}/metadata/hostFromEnv", "HOST", "hostFromEnv: would send the workload's environment"),
-        (f"{TRIGGER}/type", "external-mock", "must be 'external' or 'external-push'"),
+        (f"{TRIGGER}/type", "external-mock", "is not one of KEDA's triggers that we allow"),
         (f"{TRIGGER}/roleArn", 'arn:aws:iam::111122223333:role/a"; }', "is not an IAM role ARN"),
         (f"{TRIGGER}/roleArn", "arn:aws:iam::111122223333:role/$host", "is not an IAM role ARN"),
         ("scaledObjects/0/namespace", "other", "is not served by KEDA. Add it to keda.namespaces"),

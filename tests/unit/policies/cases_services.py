@@ -84,6 +84,11 @@ PUSHED_JOB = k8s("keda.sh/v1alpha1:ScaledJob", "job", spec={"triggers": [{"type"
 TEMPORAL = {"type": "temporal", "metadata": {"endpoint": "temporal:7233"}, "authenticationRef": {"name": "a"}}
 
 
+def by_token(*parameters):
+    sources = [{"parameter": each, "name": "temporal", "key": each} for each in parameters]
+    return k8s("keda.sh/v1alpha1:TriggerAuthentication", "a", spec={"secretTargetRef": sources})
+
+
 def agent(**config):
     return {"values.server.extraConfig": Document(config)}
 
@@ -237,6 +242,15 @@ CASES = [
     ),
     fails("keda-temporal-trigger", "plaintext", scaled={"spec.triggers.0": {"type": "temporal"}}),
     passes("keda-temporal-trigger", scaled={"spec.triggers.0": TEMPORAL}),
+    fails("keda-temporal-ca", "is ignored", by_token("apiKey", "ca"), scaled={"spec.triggers": [TEMPORAL]}),
+    fails(
+        "keda-temporal-ca",
+        "plaintext",
+        by_token("apiKey"),
+        scaled={"spec.triggers": [TEMPORAL | {"metadata": {"enableTLS": "false"}}]},
+    ),
+    passes("keda-temporal-ca", by_token("apiKey"), scaled={"spec.triggers": [TEMPORAL]}),
+    passes("keda-temporal-ca", by_token("ca", "cert", "key"), scaled={"spec.triggers": [TEMPORAL]}),
     *(
         fails("keda-scaler-declared", "scalerAddress", scaled=trigger("metadata.scalerAddress", address))
         for address in ("scaler.scalers.svc.example.com:9443", "scaler.other.svc:9443", "scaler.scalers:80")

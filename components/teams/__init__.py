@@ -1,0 +1,1 @@
+"""The namespaces of teams, with their limits and their accounts."""

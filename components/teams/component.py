@@ -1,0 +1,87 @@
+"""What makes a namespace a team's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from ..common.iam import pod_identity
+from ..common.kubernetes import KubernetesComponent, KubernetesTarget
+from ..keda.isolation import ISOLATED_PARTS
+from .settings import IngressFrom, Quota, TeamSettings
+
+OBJECT_NAME = "eks-platform"
+
+
+class TeamNamespace(KubernetesComponent):
+    """The quota, the NetworkPolicy and the accounts of the namespace `name`, which `target` must wait for."""
+
+    role_arns: dict[str, pulumi.Output[str]]
+    """Of the accounts that have a Pod Identity role."""
+
+    def __init__(
+        self,
+        name: str,
+        settings: TeamSettings,
+        *,
+        cluster_name: str,
+        cluster: Sequence[pulumi.Resource],
+        target: KubernetesTarget,
+    ) -> None:
+        super().__init__("eks-platform:teams:Team", name, target, None)
+        metadata: Any = {"name": OBJECT_NAME, "namespace": name}
+        k8s.networking.v1.NetworkPolicy(
+            name, metadata=metadata, spec=_ingress(settings.ingress_from), opts=self.child()
+        )
+        if quota := settings.quota:
+            requests = {"cpu": quota.default_cpu, "memory": quota.default_memory}
+            limits: Any = {"limits": [{"type": "Container", "defaultRequest": requests}]}
+            defaults = k8s.core.v1.LimitRange(name, metadata=metadata, spec=limits, opts=self.child())
+            k8s.core.v1.ResourceQuota(name, metadata=metadata, spec=_bounds(quota), opts=self.child(defaults))
+
+        self.role_arns = {}
+        for account, each in sorted(settings.service_accounts.items()):
+            # An underscore, as the name starts that of the role. No namespace or account has one.
+            child = f"{name}_{account}"
+            k8s.core.v1.ServiceAccount(
+                child,
+                metadata={"name": account, "namespace": name},
+                automount_service_account_token=False,
+                opts=self.child(),
+            )
+            if each.policy_arns:
+                role, _ = pod_identity(
+                    child,
+                    self,
+                    cluster_name=cluster_name,
+                    namespace=name,
+                    service_account=account,
+                    policy_arns=each.policy_arns,
+                    after=cluster,
+                )
+                self.role_arns[account] = role.arn
+        self.register_outputs({"roleArns": self.role_arns})
+
+
+def _ingress(sources: IngressFrom) -> Any:
+    peers: list[dict[str, Any]] = [{"podSelector": {}}]
+    peers += [
+        {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}}}
+        for name in sorted(set(sources.namespaces))
+    ]
+    peers += [{"ipBlock": {"cidr": cidr}} for cidr in sorted(set(sources.cidrs))]
+    # Policies add up, so this one would open the pods that have a stricter one.
+    others = {"key": "app.kubernetes.io/component", "operator": "NotIn", "values": list(ISOLATED_PARTS)}
+    return {
+        "podSelector": {"matchExpressions": [others]},
+        "policyTypes": ["Ingress"],
+        "ingress": [{"from": peers}],
+    }
+
+
+def _bounds(quota: Quota) -> Any:
+    hard = {"requests.cpu": quota.cpu, "requests.memory": quota.memory, "pods": quota.pods}
+    return {"hard": {key: str(value) for key, value in hard.items() if value is not None}}

@@ -1,0 +1,98 @@
+"""How the teams' namespaces bear on the other sections."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from ..common.problems import NOT_SHOWN, Doubt, Key, Problem, nearest
+from ..common.quantities import amount
+from ..common.settings import findings
+from ..temporal.workers import WorkerAccount
+
+if TYPE_CHECKING:
+    from ..settings import PlatformSettings
+
+
+def joined(settings: PlatformSettings) -> dict[str, Any]:
+    """The sections that take something from `namespaces` or from KEDA's triggers, with that added."""
+    teams, sections = settings.salvaged("namespaces") or {}, {}
+    cluster, keda, temporal = map(settings.salvaged, ("cluster", "keda", "temporal"))
+    if teams and cluster and (stated := cluster.salvaged("pod_security")) is not None:
+        levels = {name: level for name, team in teams.items() if (level := team.salvaged("pod_security"))}
+        sections["cluster"] = cluster.model_copy(update={"pod_security": levels | stated})
+    if teams and keda and (served := keda.salvaged("namespaces")) is not None:
+        sections["keda"] = keda.model_copy(update={"namespaces": tuple(dict.fromkeys((*served, *teams)))})
+    if temporal:
+        asked = [*findings(lambda: _team_accounts(settings)), *findings(lambda: _scaler_accounts(settings))]
+        sections["temporal"] = temporal.for_accounts(account for _, account in asked)
+    return sections
+
+
+def level_problems(settings: PlatformSettings) -> Iterator[Problem]:
+    for name, team in settings.namespaces.items():
+        if team.pod_security not in (
+            None,
+            other := settings.cluster.pod_security.get(name, team.pod_security),
+        ):
+            message = f"contradicts cluster.podSecurity, which says {other}. Remove one of them."
+            yield Problem(("namespaces", name, "podSecurity"), team.pod_security, message)
+
+
+def temporal_problems(settings: PlatformSettings) -> Iterator[Problem]:
+    temporal, of_teams = settings.temporal, list(_team_accounts(settings))
+    for key, account in (*of_teams, *_scaler_accounts(settings)):
+        wanted = account.temporal_namespace
+        if temporal is None:
+            yield Problem(key, NOT_SHOWN, "needs this stack's Temporal. Add a temporal section.")
+        elif wanted not in temporal.namespaces:
+            meant = nearest(wanted, temporal.namespaces)
+            fix = f"Did you mean {meant}?" if meant else "Add it there."
+            yield Problem(key, NOT_SHOWN, f"{wanted} is not in temporal.namespaces. {fix}")
+        elif not any(
+            (each.namespace, each.temporal_namespace) == (account.namespace, wanted) for _, each in of_teams
+        ):
+            message = (
+                f"lets whoever has edit in {account.namespace} read the workflows of {wanted}, where none of "
+                f"its accounts works. Check it, or declare the worker's under namespaces.{account.namespace}."
+            )
+            yield Doubt(key, NOT_SHOWN, message)
+
+
+def scaler_problems(settings: PlatformSettings) -> Iterator[Problem]:
+    """`up` waits for a scaler's pods, and creates its account."""
+    for home, team in settings.namespaces.items():
+        scalers = {
+            name: each
+            for name, each in (settings.keda.scalers if settings.keda else {}).items()
+            if each.namespace == home
+        }
+        for name in sorted(scalers.keys() & team.service_accounts.keys()):
+            message = "is the account of the scaler of that name. Choose another."
+            yield Problem(("namespaces", home, "serviceAccounts", name), NOT_SHOWN, message)
+        asked = {"cpu": 0.0, "memory": 0.0, "pods": 0.0}
+        for each in scalers.values():
+            asked["pods"] += each.replicas
+            for cpu, memory in each.requests:
+                asked["cpu"] += each.replicas * amount(cpu)
+                asked["memory"] += each.replicas * amount(memory)
+        for kind, total in asked.items():
+            bound = getattr(team.quota, kind, None)
+            if bound is not None and amount(str(bound)) < round(total, 6):
+                message = (
+                    f"leaves no room for the scalers {', '.join(sorted(scalers))}. Raise it, or move them."
+                )
+                yield Problem(("namespaces", home, "quota", kind), bound, message)
+
+
+def _team_accounts(settings: PlatformSettings) -> Iterator[tuple[Key, WorkerAccount]]:
+    for home, team in settings.namespaces.items():
+        for name, account in team.service_accounts.items():
+            for namespace, access in account.temporal.items():
+                key = ("namespaces", home, "serviceAccounts", name, "temporal", namespace)
+                yield key, WorkerAccount(home, name, namespace, access)
+
+
+def _scaler_accounts(settings: PlatformSettings) -> Iterator[tuple[Key, WorkerAccount]]:
+    for key, account in settings.keda.temporal_accounts() if settings.keda else ():
+        yield ("keda", *key), account

@@ -1,0 +1,122 @@
+"""The `namespaces` section."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from ..common.fields import Cidr, DnsLabel, DottedName, PolicyArn, too_wide
+from ..common.limits import attached_policies
+from ..common.problems import NOT_SHOWN, Problem
+from ..common.quantities import Cpu, Memory, amount
+from ..common.settings import Settings, rule
+from ..common.workload import Account
+from ..keda.built_in import SCALER_PREFIX
+from ..keda.scaler_settings import Namespace
+from ..temporal.settings import NamespaceName
+from ..temporal.workers import Access
+
+
+def _not_the_default(name: str) -> str:
+    if name == "default":
+        raise ValueError("is made by Kubernetes, and shared by whatever names none. Choose another name.")
+    return name
+
+
+TeamName = Annotated[Namespace, AfterValidator(_not_the_default)]
+AccountName = Annotated[DottedName, AfterValidator(_not_the_default)]
+
+
+class Quota(Settings):
+    """What the namespace's pods may request, all together."""
+
+    cpu: Cpu | None = None
+    """If omitted, no bound."""
+    memory: Memory | None = None
+    """If omitted, no bound."""
+    pods: Annotated[int, Field(ge=0, lt=2**31)] | None = None
+    """If omitted, no bound."""
+    default_cpu: Cpu = "100m"
+    """The request of a container that states none, which the quota would otherwise turn away."""
+    default_memory: Memory = "128Mi"
+    """The same, for memory."""
+
+    @rule
+    def _bounds_something(self) -> Iterator[Problem]:
+        if self.cpu is None and self.memory is None and self.pods is None:
+            yield Problem((), NOT_SHOWN, "bounds nothing. Add cpu, memory or pods, or remove it.")
+
+    @rule
+    def _one_default_fits(self) -> Iterator[Problem]:
+        for key, whole, part in (
+            ("cpu", self.cpu, self.default_cpu),
+            ("memory", self.memory, self.default_memory),
+        ):
+            if whole and 0 < amount(whole) < amount(part):
+                message = f"is below one container's {part}. Raise it, or lower default{key.title()}."
+                yield Problem(key, whole, message)
+
+
+class IngressFrom(Settings):
+    """Who may connect to the namespace's pods, beside those pods themselves."""
+
+    namespaces: tuple[DnsLabel, ...] = ()
+    """The pods of these namespaces."""
+    cidrs: tuple[Cidr, ...] = ()
+    """Ranges, such as a load balancer's subnets. A range of the VPC also admits the pods in it."""
+
+    @rule
+    def _not_everyone(self) -> Iterator[Problem]:
+        if too_wide(self.cidrs):
+            yield Problem("cidrs", self.cidrs, "admits nearly any address. List your own networks.")
+
+
+class ServiceAccountSettings(Settings):
+    """An account for the team's pods. Whoever can create a pod in the namespace can act as it."""
+
+    policy_arns: tuple[PolicyArn, ...] = ()
+    """IAM policies. With any, the account gets a Pod Identity role."""
+    temporal: dict[NamespaceName, Access] = Field(default_factory=dict)
+    """Its role in each Temporal namespace. A worker needs `write`, and `read` shows workflows' payloads."""
+
+    @rule
+    def _policies_fit(self) -> Iterator[Problem]:
+        return attached_policies("policyArns", len(set(self.policy_arns)))
+
+    @rule
+    def _policies_have_names_of_their_own(self) -> Iterator[Problem]:
+        names = [arn.split(":policy/")[-1] for arn in dict.fromkeys(self.policy_arns)]
+        if len(set(names)) < len(names):
+            yield Problem(
+                "policyArns", self.policy_arns, "has two policies of one name. Keep one, or rename it."
+            )
+
+
+class TeamSettings(Settings):
+    """A team's namespace. It is created if it is missing, served by KEDA, and never deleted."""
+
+    pod_security: Literal["baseline", "restricted"] | None = None
+    """The Pod Security Standard. If omitted, that of `cluster.podSecurity`, or else baseline."""
+    quota: Quota | None = None
+    """If omitted, none."""
+    ingress_from: IngressFrom = Field(default_factory=IngressFrom)
+    """If omitted, only its own pods can connect to its pods."""
+    service_accounts: dict[AccountName, ServiceAccountSettings] = Field(default_factory=dict)
+    """By name."""
+
+    @property
+    def has_roles(self) -> bool:
+        return any(each.policy_arns for each in self.service_accounts.values())
+
+    def conflicts(self, account: Account) -> Iterator[Problem]:
+        for name, each in self.service_accounts.items():
+            for index, arn in enumerate(each.policy_arns):
+                if reason := account.cannot_attach(arn):
+                    yield Problem(("serviceAccounts", name, "policyArns", index), arn, reason)
+
+    @rule
+    def _accounts_are_not_kedas(self) -> Iterator[Problem]:
+        for name in self.service_accounts:
+            if name.startswith(SCALER_PREFIX):
+                message = f"starts with {SCALER_PREFIX}, as KEDA's accounts do. Choose another name."
+                yield Problem(("serviceAccounts", name), NOT_SHOWN, message)

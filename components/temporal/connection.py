@@ -1,0 +1,101 @@
+"""Gives another namespace what it takes to reach the workers' frontend.
+
+Pulumi would put a whole Secret into its state, so a Job copies the CA's certificate. It mounts no key.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from .. import versions
+from ..common.kubernetes import KubernetesComponent, KubernetesTarget
+from ..common.outputs import once_made
+from . import jobs
+from .pods import JOB_SIZE, Pod, container
+from .roles import NAMESPACE, WORKER_FRONTEND, labels
+from .settings import TemporalSettings
+from .trust import Trust
+
+TEAM_CONFIG_MAP, CA_KEY = "temporal", "ca.crt"
+ACCOUNT = "temporal-ca-copy"
+_FOLDER = "/etc/temporal/patch"
+# kubectl's image has no shell. PEM has no character that JSON would escape, but for its line ends.
+_WRITE_PATCH = """\
+patch=$1; shift
+pem=$(cat "$@")
+printf '{"data": {"%s": "%s"}}' "$0" "$(printf '%s\\n' "$pem" | sed 's/$/\\\\n/' | tr -d '\\n')" > "$patch"
+"""
+
+
+@dataclass(frozen=True)
+class Connections:
+    owner: KubernetesComponent
+    prefix: str
+    settings: TemporalSettings
+    after: Sequence[pulumi.Resource]
+    """The account that copies, and the certificates that it copies from."""
+
+    @property
+    def revision(self) -> str:
+        """It changes when the CAs do."""
+        return ",".join(map(str, sorted(self.settings.worker_frontend.ca.generations)))
+
+    def give(self, home: str, name: str, target: KubernetesTarget) -> pulumi.Resource:
+        """Makes the ConfigMap `name` in `home`, which `target` waits for. It is whole after the result."""
+        child, opts = f"{self.prefix}-connection-{home}", target.options(self.owner)
+        data = {"address": WORKER_FRONTEND.address, "serverName": WORKER_FRONTEND.dns_names[0]}
+        config_map = k8s.core.v1.ConfigMap(
+            child, metadata={"name": name, "namespace": home}, data=data, opts=opts
+        )
+        metadata: Any = {"name": ACCOUNT, "namespace": home}
+        rule: Any = {
+            "apiGroups": [""],
+            "resources": ["configmaps"],
+            "resourceNames": [name],
+            "verbs": ["get", "patch"],
+        }
+        role = k8s.rbac.v1.Role(child, metadata=metadata, rules=[rule], opts=opts)
+        binding = k8s.rbac.v1.RoleBinding(
+            child,
+            metadata=metadata,
+            role_ref={"api_group": "rbac.authorization.k8s.io", "kind": "Role", "name": ACCOUNT},
+            subjects=[{"kind": "ServiceAccount", "name": ACCOUNT, "namespace": NAMESPACE}],
+            opts=target.options(self.owner, role),
+        )
+        pod = copy_pod(self.settings, home, name)
+        # A ConfigMap that was made again gets a new Job.
+        pod.annotations["eks-platform/config-map"] = once_made(config_map.metadata).apply(
+            lambda known: known.uid or ""
+        )
+        spec: Any = jobs.job(pod)
+        return k8s.batch.v1.Job(
+            child,
+            metadata={"namespace": NAMESPACE, "labels": labels(pod.component)},
+            spec=spec,
+            opts=self.owner.child(binding, *self.after),
+        )
+
+
+def copy_pod(settings: TemporalSettings, home: str, name: str) -> Pod:
+    ca_files, patch = sorted(Trust(settings).workers.ca_files), f"{_FOLDER}/patch.json"
+    arguments = ["patch", "configmap", name, f"--namespace={home}", "--type=merge", f"--patch-file={patch}"]
+    pod = Pod("ca-copy", f"registry.k8s.io/kubectl:{versions.KUBECTL}", container={"args": arguments})
+    pod.mount_certificates(ca_files)
+    certificates = pod.container.pop("volumeMounts")
+    pod.mount("patch", _FOLDER, emptyDir={"sizeLimit": "1Mi"})
+    write = {
+        "command": ["sh", "-euc", _WRITE_PATCH, CA_KEY, patch, *ca_files],
+        "volumeMounts": [*certificates, {"name": "patch", "mountPath": _FOLDER}],
+    }
+    pod.spec |= {
+        "serviceAccountName": ACCOUNT,
+        "automountServiceAccountToken": True,
+        "restartPolicy": "OnFailure",
+        "initContainers": [container("read", settings.image("admin-tools"), JOB_SIZE) | write],
+    }
+    return pod

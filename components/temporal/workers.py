@@ -1,0 +1,66 @@
+"""Which ServiceAccounts may work in which Temporal namespaces, and the policy that holds them to it.
+
+Temporal can take a role only from a token's audience, and any pod may ask for any audience. So the API server
+must refuse each of ours to every account but those declared for it.
+"""
+
+import json
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Access = Literal["read", "write"]
+
+PREFIX = "temporal:"
+TOKEN_POLICY = "temporal-worker-tokens"
+LONGEST_SECONDS = 3600
+
+
+@dataclass(frozen=True, order=True)
+class WorkerAccount:
+    namespace: str
+    name: str
+    temporal_namespace: str
+    access: Access
+    for_keda: bool = False
+    """KEDA's operator makes the calls, and no pod of `namespace`."""
+
+    @property
+    def audience(self) -> str:
+        return f"{PREFIX}{self.temporal_namespace}:{self.access}"
+
+
+def permissions_regex(accounts: Collection[WorkerAccount]) -> str:
+    """Temporal does not anchor it. An open one would admit temporal-system:admin."""
+    namespaces = "|".join(sorted({re.escape(each.temporal_namespace) for each in accounts}))
+    roles = "|".join(sorted({each.access for each in accounts}))
+    return f"^{PREFIX}(?P<namespace>{namespaces}):(?P<role>{roles})$"
+
+
+def token_policy(accounts: Collection[WorkerAccount]) -> dict[str, Any]:
+    allowed = json.dumps(sorted({f"{each.namespace}/{each.name}/{each.audience}" for each in accounts}))
+    rule = {
+        "apiGroups": [""],
+        "apiVersions": ["v1"],
+        "operations": ["CREATE"],
+        "resources": ["serviceaccounts/token"],
+    }
+    # It fails closed, so every other token must pass by before anything can go wrong.
+    ours = f"has(object.spec.audiences) && object.spec.audiences.exists(each, each.startsWith('{PREFIX}'))"
+    validations = {
+        "size(object.spec.audiences) == 1": "A token for Temporal has one audience. Ask for each apart.",
+        f"request.namespace + '/' + request.name + '/' + object.spec.audiences[0] in {allowed}": (
+            "This account is not declared for that audience. Have it added under "
+            "namespaces.NAME.serviceAccounts.NAME.temporal in the stack file."
+        ),
+        f"object.spec.expirationSeconds <= {LONGEST_SECONDS}": (
+            f"Nothing revokes a token for Temporal. Ask for {LONGEST_SECONDS} seconds or less."
+        ),
+    }
+    return {
+        "failurePolicy": "Fail",
+        "matchConstraints": {"matchPolicy": "Equivalent", "resourceRules": [rule | {"scope": "Namespaced"}]},
+        "matchConditions": [{"name": "for-temporal", "expression": ours}],
+        "validations": [{"expression": each, "message": message} for each, message in validations.items()],
+    }
