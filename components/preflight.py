@@ -10,7 +10,7 @@ import pulumi_aws as aws
 
 from .caller import admin_problems, caller_problems
 from .capacity.check import capacity_problems
-from .cluster.access import Grant
+from .cluster.access_settings import AccessEntry
 from .cluster.preflight import cluster_problems
 from .common.look_up import Unanswered, ask
 from .common.paths import at
@@ -40,7 +40,7 @@ class Clearance:
     load_balancer_controller: Callable[[], None] = lambda: None
     unfinished: Mapping[str, Unfinished] = dataclasses.field(default_factory=dict)
     cert_manager: Callable[[], None] = lambda: None
-    grants: Callable[[Mapping[str, Grant]], None] = lambda grants: None
+    grants: Callable[[Mapping[str, AccessEntry]], None] = lambda grants: None
     found: Found | None = None
     """The cluster, if it exists outside the stack."""
 
@@ -86,7 +86,7 @@ async def preflight(stack: Stack) -> Clearance:
         pulumi.log.warn(doubt)
     # It is not known yet whether the user's code will need an acknowledgement of the route.
     _, unused = judge(with_objects)
-    _enforce(([*judge(run)[0], *live.problems], unused))
+    _enforce(([*judge(run)[0], *judge_grants(run, None)[0], *live.problems], unused))
 
     def kubernetes() -> None:
         if settings.uses_kubernetes:

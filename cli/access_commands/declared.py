@@ -41,7 +41,9 @@ def declared_in(folder: Path, stack: str, tell: Callable[[str], None]) -> Declar
     tell(f"Planning stack {stack} offline")
     plan = registered(folder, stack, tell)
     if plan.exit_code:
-        raise (SetupError if plan.broken else StackFileError)("\n".join(plan.errors))
+        said = "\n".join(plan.errors)
+        hint = "\nA look-up of the program's got a placeholder. offline.yaml can give its answer."
+        raise (SetupError if plan.broken else StackFileError)(said + hint * ("offline-" in said))
     return from_plan(plan, _setting(config, f"{NAMESPACE}:accountId"), _setting(config, "aws:region"))
 
 

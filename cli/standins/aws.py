@@ -5,10 +5,12 @@ import re
 import uuid
 from typing import Any
 
+from pulumi.runtime.proto import provider_pb2
+
 from . import look_ups
 from .failures import Failure, PartialFailure
 from .provider import StandIn, Subject
-from .values import UNKNOWN, Properties, decode, merged
+from .values import UNKNOWN, Properties, decode, encode, merged
 
 # Types that the provider names when the program does not, and the input that holds the name.
 NAMED = {
@@ -39,6 +41,7 @@ _ID_PREFIXES = {
     "Vpc": "vpc",
     "VpcEndpoint": "vpce",
 }
+_ENTRY = "aws:eks/accessEntry:AccessEntry"
 _SLOW_TO_FAIL = ("aws:eks/addon:Addon", "aws:eks/nodeGroup:NodeGroup")
 _CERTIFICATE = base64.b64encode(b"offline placeholder").decode()
 
@@ -66,7 +69,7 @@ class Aws(StandIn):
             return f"{_ID_PREFIXES[kind]}-{subject.seed[:17]}"
         if subject.type == "aws:kms/key:Key":
             return str(uuid.UUID(subject.seed[:32]))
-        if subject.type == "aws:eks/accessEntry:AccessEntry" and UNKNOWN not in subject.inputs.values():
+        if subject.type == _ENTRY and UNKNOWN not in subject.inputs.values():
             return f"{subject.inputs.get('clusterName')}:{subject.inputs.get('principalArn')}"
         if key := NAMED.get(subject.type):
             name = subject.inputs.get(key) or f"{subject.inputs.get(f'{key}Prefix', '')}{subject.seed[:26]}"
@@ -131,6 +134,17 @@ class Aws(StandIn):
 
     def answer(self, token: str, args: Properties) -> Properties | None:
         return look_ups.answer(self.scenario, token, args)
+
+    def Read(self, request: Any) -> provider_pb2.ReadResponse:
+        if request.inputs or Subject(request.urn, {}).type != _ENTRY:
+            return super().Read(request)
+        # An import. The policies take their principal from the entry, so a placeholder would not do.
+        cluster, _, arn = request.id.partition(":")
+        given = self.scenario.invokes.get("aws:eks/getAccessEntry:getAccessEntry", {})
+        found: Properties = {"type": "STANDARD", "kubernetesGroups": []}
+        found = {key: given.get(key, value) for key, value in found.items()}
+        properties = encode({"clusterName": cluster, "principalArn": arn, **found})
+        return provider_pb2.ReadResponse(id=request.id, properties=properties, inputs=properties)
 
     def failed_to_create(self, request: Any, subject: Subject, echoed: Properties) -> Failure:
         """The provider has an id once AWS takes the request, and then waits in vain."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -40,6 +40,18 @@ class Terms:
     """Of an entry that is there already, and not yet in the state."""
     kept: bool = False
     """Pulumi forgets the entry and its associations, and never deletes them."""
+    after: Sequence[pulumi.Resource] = ()
+
+
+class Custody:
+    """Sets the terms. On a cluster that goes with the stack, there are none."""
+
+    def terms(self, name: str, entry: AccessEntry, *, known: bool) -> Terms:
+        """`name` is the resource's. Unless the principal is `known`, `entry` has a placeholder for it."""
+        return Terms()
+
+    def vet(self, name: str, entry: AccessEntry) -> None:
+        """Raises a Refusal for a principal that became known too late for `terms`."""
 
 
 class Entries:
@@ -51,9 +63,9 @@ class Entries:
         parent: pulumi.Resource,
         cluster_name: pulumi.Input[str],
         account: Account,
-        terms: Callable[[AccessEntry], Terms] = lambda entry: Terms(),
+        custody: Custody | None = None,
     ) -> None:
-        self._terms = terms
+        self._custody = custody or Custody()
         self._prefix, self._parent, self._cluster_name, self._account = prefix, parent, cluster_name, account
         self._holders: dict[str, str] = {}
         self.grants: dict[str, Grant] = {}
@@ -76,7 +88,13 @@ class Entries:
             raise Refusal([Problem("name", NOT_SHOWN, "an Output cannot name a resource. Pass name=.")])
         # The other fields are judged now, and the ARN as soon as it is known.
         entry = AccessEntry(principal_arn=f"arn:aws:iam::{self._account.id}:role/unknown", **fields)
-        return self._add(name, entry, principal.apply(lambda arn: self._claim(arn, name)))
+
+        def vetted(arn: str) -> str:
+            self._claim(arn, name)
+            self._custody.vet(f"{self._prefix}-{name}", entry.model_copy(update={"principal_arn": arn}))
+            return arn
+
+        return self._add(name, entry, principal.apply(vetted))
 
     def _claim(self, arn: str, name: str) -> str:
         reason = objection(arn)
@@ -98,8 +116,7 @@ class Entries:
             principal_arn=arn,
             cluster_name=self._cluster_name,
             partition=self._account.partition,
-            # A role that the program makes has no entry yet, and goes with the stack.
-            terms=self._terms(entry) if isinstance(arn, str) else Terms(),
+            terms=self._custody.terms(f"{self._prefix}-{name}", entry, known=isinstance(arn, str)),
         )
         return self.grants[name]
 
@@ -117,7 +134,10 @@ def _register(
     # AWS knows an entry by its principal, and an association by principal and policy. Creating the
     # replacement first would fail for the one, and for the other overwrite what is then deleted.
     opts = pulumi.ResourceOptions(
-        parent=parent, delete_before_replace=True, retain_on_delete=terms.kept or None
+        parent=parent,
+        delete_before_replace=True,
+        retain_on_delete=terms.kept or None,
+        depends_on=terms.after or None,
     )
     # Before 3.174 Pulumi fails an import on any difference, so groups and the name wait for the next run.
     ignored = ["tags", "tagsAll"] * terms.kept + ["kubernetesGroups", "userName"] * bool(terms.import_id)

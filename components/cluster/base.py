@@ -13,8 +13,7 @@ from ..common.fields import DnsLabel, checked
 from ..common.kubernetes import ENFORCE, KubernetesTarget
 from ..common.problems import Doubt, Problem, Refusal, nearest
 from ..common.workload import Account
-from .access import Grant
-from .access_settings import GroupRole
+from .access_settings import AccessEntry, GroupRole
 from .grants import Granting
 from .principals import identity
 from .rbac import bind_group
@@ -59,9 +58,9 @@ class AnyCluster(Granting):
         self.addons: dict[AddonName, aws.eks.Addon] = {}
 
     @property
-    def grants(self) -> Mapping[str, Grant]:
+    def grants(self) -> Mapping[str, AccessEntry]:
         """Those made so far, by the name of the entry's resource."""
-        return {f"{self._prefix}-{name}": grant for name, grant in self._entries.grants.items()}
+        return {f"{self._prefix}-{name}": grant.settings for name, grant in self._entries.grants.items()}
 
     @functools.cached_property
     def storage(self) -> list[pulumi.Resource]:

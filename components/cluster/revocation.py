@@ -3,23 +3,34 @@
 import shlex
 from collections.abc import Iterator, Mapping
 
+from ..common.paths import at
 from ..common.problems import Doubt
-from ..guard.change import Change, Destructive, Run
-from .access import Grant
+from ..guard.change import Change, Destructive, Impossible, Run
+from .access_settings import CLUSTER_ADMIN, AccessEntry
 from .principals import identity
 
 KEY = "cluster.access"
 KEPT = "eks-platform:cluster:Kept"
 """A component with the name of an entry that Pulumi never deletes. The guard cannot read that option."""
 
+IN_STACK_FILE = "inStackFile"
+"""Its output: whether the stack file made that grant, and not the user's code."""
+
+NO_ADMIN = (
+    "may leave the cluster with no admin. First set deployerRoleArn, or add an entry with grant: admin."
+)
 _REVIVES = (
     "any aws-auth line for it applies again. Remove that too: kubectl -n kube-system edit configmap aws-auth"
 )
 
 
-def unrevoked(run: Run, grants: Mapping[str, Grant]) -> Iterator[Change]:
+def unrevoked(run: Run, grants: Mapping[str, AccessEntry] | None) -> Iterator[Change]:
+    """With None, before the user's code has made its grants: only of those that the stack file had."""
     own, region = run.deployed.of("cluster"), run.stack.account.region
     kept, entries = own.all(KEPT), own.all("AccessEntry")
+    if grants is None:
+        kept = {name: mark for name, mark in kept.items() if mark.get(IN_STACK_FILE)}
+        grants = {f"{own.name}-{identity(each.principal_arn)}": each for each in run.settings.cluster.entries}
     for name in sorted(kept.keys() & entries.keys() - grants.keys()):
         arn = entries[name]["principalArn"]
         command = _command("delete-access-entry", region, run.cluster_name, arn)
@@ -27,7 +38,7 @@ def unrevoked(run: Run, grants: Mapping[str, Grant]) -> Iterator[Change]:
         yield Destructive(KEY, arn, "not revoked", message)
     for name, association in sorted(own.all("AccessPolicyAssociation").items()):
         entry, _, policy = name.rpartition("/")
-        if entry in kept and entry in grants and policy not in grants[entry].settings.scopes:
+        if entry in kept and entry in grants and policy not in grants[entry].scopes:
             arn = association["principalArn"]
             command = disassociation(region, run.cluster_name, arn, association["policyArn"])
             message = (
@@ -36,12 +47,25 @@ def unrevoked(run: Run, grants: Mapping[str, Grant]) -> Iterator[Change]:
             yield Destructive(KEY, f"{policy} of {arn}", "not revoked", message)
 
 
-def revived(run: Run, grants: Mapping[str, Grant]) -> Iterator[Doubt]:
+def last_admin(run: Run, grants: Mapping[str, AccessEntry]) -> Iterator[Change]:
+    """A new scope overwrites the old, even where the stack deletes nothing."""
+    if any(each.is_admin for each in grants.values()):
+        return
+    for name, association in run.deployed.of("cluster").all("AccessPolicyAssociation").items():
+        entry, _, policy = name.rpartition("/")
+        was_admin = policy == CLUSTER_ADMIN and at(association, "accessScope.type") == "cluster"
+        if run.settings.cluster.existing and was_admin and entry in grants and policy in grants[entry].scopes:
+            yield Impossible(KEY, f"the admin {association['principalArn']}", "some namespaces", NO_ADMIN)
+
+
+def revived(run: Run, grants: Mapping[str, AccessEntry]) -> Iterator[Doubt]:
     if run.settings.cluster.authentication_mode != "API_AND_CONFIG_MAP" or run.renames_cluster:
         return
-    staying = {identity(grant.settings.principal_arn) for grant in grants.values()}
+    staying = {identity(grant.principal_arn) for grant in grants.values()}
     for name, entry in sorted(run.deployed.of("cluster").all("AccessEntry").items()):
-        if name not in grants and identity(entry["principalArn"]) not in staying:
+        # Nodes need their line, and their entry is taken out only to go back to it.
+        is_a_person = (entry.get("type") or "STANDARD") == "STANDARD"
+        if is_a_person and name not in grants and identity(entry["principalArn"]) not in staying:
             yield Doubt(
                 KEY, entry["principalArn"], f"leaves the stack. Once its entry is deleted, {_REVIVES}"
             )

@@ -1,19 +1,20 @@
 """Which entries are there already, and which outlive the stack."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import pulumi_aws as aws
 
 from ..cluster.access import Terms
-from ..cluster.access_settings import AccessEntry
+from ..cluster.access_settings import CLUSTER_ADMIN, AccessEntry
 from ..cluster.principals import identity
-from ..cluster.revocation import KEPT, disassociation
+from ..cluster.revocation import KEPT, NO_ADMIN, disassociation
 from ..cluster.settings import ClusterSettings
 from ..common.look_up import Unanswered, ask, ask_cli
-from ..common.problems import NOT_SHOWN, Doubt, Problem
-from ..guard.deployed import Outputs, Part
+from ..common.paths import at
+from ..common.problems import NOT_SHOWN, Doubt, Problem, certain
+from ..guard.deployed import Part
 from ..stack import settle
 from .facts import Facts
 
@@ -29,16 +30,15 @@ class Adoption:
     """By each principal's identity, once it was examined."""
 
     def __post_init__(self) -> None:
-        self._held = {
-            identity(each["principalArn"]): each for each in self.deployed.all("AccessEntry").values()
-        }
-        self._kept = set(self.deployed.all(KEPT))
+        self._entries, self._kept = self.deployed.all("AccessEntry"), set(self.deployed.all(KEPT))
+        self._held = {identity(each["principalArn"]): name for name, each in self._entries.items()}
 
     def problems(self) -> Iterator[Problem]:
         """Of the stack file's entries."""
         keys = {arn: key for key, arn in self.settings.principals()}
         for entry in self.settings.entries:
-            yield from (each.under("cluster", *keys[entry.principal_arn]) for each in self._examine(entry))
+            found = self._examine(entry, f"{self.deployed.name}-{identity(entry.principal_arn)}")
+            yield from (each.under("cluster", *keys[entry.principal_arn]) for each in found)
         new = [name for name, imported in self._imports.items() if not imported and name not in self._held]
         if new and self.facts.mode == "API_AND_CONFIG_MAP":
             message = (
@@ -47,25 +47,32 @@ class Adoption:
             )
             yield Doubt("cluster.access", NOT_SHOWN, message)
 
-    def terms(self, entry: AccessEntry) -> Terms:
+    def terms(self, resource: str, entry: AccessEntry, *, known: bool) -> Terms:
         name = identity(entry.principal_arn)
-        if name not in self._imports:  # The user's code grants it.
-            settle((each.under("cluster", "grant") for each in self._examine(entry)), "The program's grant")
+        if known and name not in self._imports:  # The user's code grants it.
+            _settle(self._examine(entry, resource))
         deployer = self.settings.deployer_role_arn
         # Without these the cluster could be left with no admin, or lose its nodes.
         vital = entry.type != "STANDARD" or (name == identity(deployer) if deployer else entry.is_admin)
-        import_id = f"{self.facts.name}:{entry.principal_arn}" if self._imports[name] else None
-        return Terms(import_id, bool(import_id) or vital or self._is_kept(name))
+        import_id = f"{self.facts.name}:{entry.principal_arn}" if self._imports.get(name) else None
+        return Terms(
+            import_id, bool(import_id) or vital or (resource in self._entries and resource in self._kept)
+        )
 
-    def _is_kept(self, name: str) -> bool:
-        return name in self._held and f"{self.deployed.name}-{name}" in self._kept
+    def vet(self, resource: str, entry: AccessEntry) -> None:
+        problems = certain(self._examine(entry, resource))
+        if self._imports[identity(entry.principal_arn)]:
+            message = "has an entry already, and an Output cannot adopt it. Pass the ARN as text."
+            problems.append(Problem((), entry.principal_arn, message))
+        _settle(problems)
 
-    def _examine(self, entry: AccessEntry) -> Iterator[Problem]:
+    def _examine(self, entry: AccessEntry, resource: str) -> Iterator[Problem]:
         arn, name = entry.principal_arn, identity(entry.principal_arn)
         self._imports[name] = False
-        if name in self._held:
-            yield from self._edit_problems(entry, self._held[name])
-            return
+        if name in self._held or resource in self._entries:
+            yield from self._edit_problems(entry, resource, self._held.get(name, resource))
+            if name in self._held:
+                return
         if name in map(identity, self.facts.node_roles):
             yield Problem((), arn, _OF_EKS)
             return
@@ -84,33 +91,54 @@ class Adoption:
             yield Problem((), arn, message)
         else:
             self._imports[name] = True
-            yield Doubt((), arn, " ".join(self._consequences(entry, live)))
+            yield from self._adoption(entry, live)
 
-    def _edit_problems(self, entry: AccessEntry, held: Outputs) -> Iterator[Problem]:
+    def _edit_problems(self, entry: AccessEntry, resource: str, holder: str) -> Iterator[Problem]:
+        held = self._entries[holder]
         was = held["principalArn"], held.get("type") or "STANDARD"
-        if was != (entry.principal_arn, entry.type) and self._is_kept(identity(entry.principal_arn)):
+        if holder != resource:
+            message = (
+                f"has its entry under the name {holder}, and EKS allows one. Grant it as before, or take "
+                "that one out of the stack first, and add this one in a later run."
+            )
+            yield Problem((), entry.principal_arn, message)
+        elif was != (entry.principal_arn, entry.type) and holder in self._kept:
             message = (
                 f"would replace the {was[1]} entry of {was[0]}, which the stack never deletes. Take that one "
                 "out of the stack and revoke it first, and add this one in a later run."
             )
             yield Problem((), entry.principal_arn, message)
 
-    def _consequences(self, entry: AccessEntry, live: aws.eks.GetAccessEntryResult) -> Iterator[str]:
-        yield "has an entry already, which this run adopts. Whatever made it must let go without deleting it."
+    def _adoption(self, entry: AccessEntry, live: aws.eks.GetAccessEntryResult) -> Iterator[Problem]:
+        arn, facts = entry.principal_arn, self.facts
+        said = [
+            "has an entry already, which this run adopts. Whatever made it must let go without deleting it."
+        ]
         groups = sorted(live.kubernetes_groups or ())
         if entry.type == "STANDARD" and groups != entry.groups:
             old, new = ", ".join(groups), ", ".join(entry.groups)
-            yield f"A second `up` changes its groups from [{old}] to [{new}]."
+            said.append(f"A second `up` changes its groups from [{old}] to [{new}].")
         if entry.username not in (None, live.user_name):
-            yield f"A second `up` changes its username from {live.user_name} to {entry.username}."
-        names = "--cluster-name", self.facts.name, "--principal-arn", entry.principal_arn
-        attached = ask_cli("eks", "list-associated-access-policies", *names, region=self.facts.region)
+            said.append(f"A second `up` changes its username from {live.user_name} to {entry.username}.")
+        names = "--cluster-name", facts.name, "--principal-arn", arn
+        attached = ask_cli("eks", "list-associated-access-policies", *names, region=facts.region)
         if isinstance(attached, Unanswered):
-            yield "It keeps policies that the stack does not name. `eks-platform access audit` lists them."
-            return
-        for each in attached["associatedAccessPolicies"]:
-            if (policy := each["policyArn"].rpartition("/")[2]) not in entry.scopes:
-                command = disassociation(
-                    self.facts.region, self.facts.name, entry.principal_arn, each["policyArn"]
+            said.append("Its policies could not be read: `eks-platform access audit` compares them.")
+        for each in () if isinstance(attached, Unanswered) else attached["associatedAccessPolicies"]:
+            policy = each["policyArn"].rpartition("/")[2]
+            scope = sorted(at(each, "accessScope.namespaces") or ()) or None
+            if policy not in entry.scopes:
+                command = disassociation(facts.region, facts.name, arn, each["policyArn"])
+                said.append(f"It keeps {policy}, unless you run `{command}`.")
+            elif scope != entry.scopes[policy]:
+                old, new = (
+                    ", ".join(these or ["the whole cluster"]) for these in (scope, entry.scopes[policy])
                 )
-                yield f"It keeps {policy}, unless you run `{command}`."
+                said.append(f"The scope of its {policy} goes from {old} to {new}.")
+                if policy == CLUSTER_ADMIN and scope is None and not self.settings.admin_arns:
+                    yield Problem((), arn, f"is an admin, and narrowing that {NO_ADMIN}")
+        yield Doubt((), arn, " ".join(said))
+
+
+def _settle(problems: Iterable[Problem]) -> None:
+    settle((each.under("cluster", "grant") for each in problems), "The program's grant")

@@ -60,7 +60,7 @@ def _of_control_plane(facts: Facts) -> Iterator[tuple[str, str]]:
     cni = facts.addon("vpc-cni")
     if not isinstance(cni, Unanswered) and not _POLICIES_ON.search(cni.configuration_values or ""):
         finding = "its VPC CNI ignores NetworkPolicies. Unless Calico or Cilium enforces them, run this"
-        fix = f"with your present values added: {ENFORCE_POLICIES.format(facts.name)}"
+        fix = f"with your present values added: {ENFORCE_POLICIES.format(facts.region, facts.name)}"
         yield "eks-network-policy", f"{finding}, {fix}"
 
 

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import asyncio
+import dataclasses
 import json
 from collections.abc import Callable
 from typing import Any
 
 import pulumi
 
-from ..cluster.access import Entries, Terms
+from ..cluster.access import Custody, Entries, Terms
 from ..cluster.access_settings import AccessEntry
 from ..cluster.base import AnyCluster
 from ..cluster.kubeconfig import kubeconfig
-from ..cluster.principals import identity
-from ..cluster.revocation import KEPT
+from ..cluster.revocation import IN_STACK_FILE, KEPT
 from .changes import COMPONENT, RECORD
 from .found import Found
 
@@ -50,15 +50,14 @@ class ExistingCluster(AnyCluster):
         self.node_security_groups = stated or [cluster.vpc_config.cluster_security_group_id]
         self.node_security_group_id = known(self.node_security_groups[0])
 
-        self._entries = Entries(name, self, self.name, account, self._terms)
-        self._declare(settings.cluster.entries, settings.cluster.groups)
+        custody = _Custody(self, found)
+        self._entries = Entries(name, self, self.name, account, custody)
+        # An entry hides its aws-auth line before it has a policy, and another's failure would end the run.
+        entries = settings.cluster.entries
+        first = [each for each in entries if each.principal_arn == settings.cluster.deployer_role_arn]
+        custody.after = [resource for each in first for resource in self._entries.declare(each).resources]
+        self._declare([each for each in entries if each not in first], settings.cluster.groups)
         self.register_outputs({})
-
-    def _terms(self, entry: AccessEntry) -> Terms:
-        terms = self._found.adoption.terms(entry)
-        if terms.kept:
-            _Mark(KEPT, f"{self._prefix}-{identity(entry.principal_arn)}", self, {})
-        return terms
 
     def _provider_kubeconfig(self) -> pulumi.Output[str]:
         inside = self._found.inside
@@ -70,6 +69,22 @@ class ExistingCluster(AnyCluster):
             return str(known[0])
 
         return pulumi.Output.all(self.kubeconfig, *(each.urn for each in self._entries.admins)).apply(settled)
+
+
+class _Custody(Custody):
+    def __init__(self, parent: pulumi.Resource, found: Found) -> None:
+        self._parent, self._adoption = parent, found.adoption
+        self._listed = {arn for _, arn in found.settings.cluster.principals()}
+        self.after: list[pulumi.Resource] = []
+
+    def terms(self, name: str, entry: AccessEntry, *, known: bool) -> Terms:
+        terms = self._adoption.terms(name, entry, known=known)
+        if terms.kept:
+            _Mark(KEPT, name, self._parent, {IN_STACK_FILE: entry.principal_arn in self._listed})
+        return dataclasses.replace(terms, after=self.after)
+
+    def vet(self, name: str, entry: AccessEntry) -> None:
+        self._adoption.vet(name, entry)
 
 
 class _Mark(pulumi.ComponentResource):

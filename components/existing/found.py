@@ -55,7 +55,7 @@ class Found:
         yield from self._need_problems()
         if settings.workloads:
             yield from needs.workload_problems(self.facts)
-            yield from missing_subnets(settings)
+            yield from missing_subnets(settings, self.facts.region)
             yield from node_problems(self.facts, settings, judged=not self.stated.enough_nodes)
             # Those that need nothing but the VPC's ranges were refused already.
             conflicts = settings.conflicts(self.account, run.network.cidrs)

@@ -83,7 +83,7 @@ def security_group_problems(facts: Facts, stated: ExistingSettings) -> Iterator[
     if left_out := sorted(set(every.ids or ()) - set(covered.ids or ())):
         message = (
             f"{len(left_out)} of {len(every.ids)} nodes have none of these, so their pods may not reach the "
-            "database. Add a group from: aws ec2 describe-instances --query "
+            f"database. Add a group from: aws ec2 describe-instances --region {facts.region} --query "
             f"'Reservations[].Instances[].SecurityGroups' --instance-ids {left_out[0]}"
         )
         yield Doubt(key, NOT_SHOWN, message)

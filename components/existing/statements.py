@@ -7,9 +7,11 @@ from ..common.problems import NOT_SHOWN, Problem
 from ..common.workload import Needs
 
 ENFORCE_POLICIES = (
-    "aws eks update-addon --cluster-name {} --addon-name vpc-cni "
+    "aws eks update-addon --region {} --cluster-name {} --addon-name vpc-cni "
     """--configuration-values '{{"enableNetworkPolicy":"true"}}'"""
 )
+# These rules run before the region is read.
+_REGION = '"$(pulumi config get aws:region)"'
 
 
 def missing_statements(existing: ExistingSettings, workload: str, needs: Needs) -> Iterator[Problem]:
@@ -18,14 +20,15 @@ def missing_statements(existing: ExistingSettings, workload: str, needs: Needs) 
             f"must be true: only NetworkPolicies keep other pods from the ports in {workload}, and a "
             "cluster accepts them whether or not it enforces them. Set it once yours does, as with Cilium or "
             "Calico. For the VPC CNI, add your present values to these, which replace them: "
-            f"{ENFORCE_POLICIES.format(existing.name)}"
+            f"{ENFORCE_POLICIES.format(_REGION, existing.name)}"
         )
         stated = existing.network_policy_enforced
         yield Problem("networkPolicyEnforced", NOT_SHOWN if stated is None else stated, message)
     if needs.database and not existing.node_security_group_ids:
         message = (
             f"is required, as {workload}'s database admits only the nodes. Choose groups that cover them all "
-            "from: aws ec2 describe-instances --query 'Reservations[].Instances[].SecurityGroups' --filters "
+            f"from: aws ec2 describe-instances --region {_REGION} "
+            "--query 'Reservations[].Instances[].SecurityGroups' --filters "
             f"Name=tag-key,Values=kubernetes.io/cluster/{existing.name}"
         )
         yield Problem("nodeSecurityGroupIds", NOT_SHOWN, message)

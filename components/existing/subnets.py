@@ -38,13 +38,13 @@ def stated_subnet_problems(stated: NetworkSettings, vpc_id: str) -> Iterator[Pro
             yield Problem(("network", "privateSubnetIds", index), subnet, message)
 
 
-def missing_subnets(settings: PlatformSettings) -> Iterator[Problem]:
+def missing_subnets(settings: PlatformSettings, region: str) -> Iterator[Problem]:
     vpc_id = settings.network.vpc_id
     needy = [name for name, needs in settings.needs.items() if needs.private_subnets]
     if needy and not settings.network.private_subnet_ids:
         message = (
             f"is required for {' and '.join(needy)}, as AWS showed no private subnets in two zones among the "
             f"cluster's and its node groups'. Set network.vpcId: {vpc_id}, and choose some from: aws ec2 "
-            f"describe-subnets --filters Name=vpc-id,Values={vpc_id}"
+            f"describe-subnets --region {region} --filters Name=vpc-id,Values={vpc_id}"
         )
         yield Problem("network.privateSubnetIds", NOT_SHOWN, message)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from ..cluster import changes as cluster
 from ..cluster import revocation
-from ..cluster.access import Grant
+from ..cluster.access_settings import AccessEntry
 from ..common.problems import NOT_SHOWN, Problem
 from ..common.workload import Account
 from ..existing import changes as existing
@@ -45,13 +45,13 @@ def judge(run: Run) -> Verdict:
     return _matched(changes, [each for each in run.settings.acknowledge if each.key != revocation.KEY])
 
 
-def judge_grants(run: Run, grants: Mapping[str, Grant]) -> Verdict:
-    """Like `judge`, for what is only known once the user's code has made its grants."""
-    changes = revocation.unrevoked(run, grants)
+def judge_grants(run: Run, grants: Mapping[str, AccessEntry] | None) -> Verdict:
+    """Like `judge`, for grants that leave the stack. `grants` is None until the user's code has run."""
+    changes = [*revocation.unrevoked(run, grants), *(revocation.last_admin(run, grants) if grants else ())]
     problems, unused = _matched(
         changes, [each for each in run.settings.acknowledge if each.key == revocation.KEY]
     )
-    return [*problems, *revocation.revived(run, grants)], unused
+    return [*problems, *(() if grants is None else revocation.revived(run, grants))], unused
 
 
 def _matched(changes: Iterable[Change], acknowledgements: Iterable[Acknowledgement]) -> Verdict:

@@ -37,8 +37,8 @@ class Connections:
     owner: KubernetesComponent
     prefix: str
     settings: TemporalSettings
-    after: Sequence[pulumi.Resource]
-    """The account that copies, and the certificates that it copies from."""
+    account: pulumi.Resource
+    certificates: Sequence[pulumi.Resource]
 
     @property
     def revision(self) -> str:
@@ -65,7 +65,7 @@ class Connections:
             metadata=metadata,
             role_ref={"api_group": "rbac.authorization.k8s.io", "kind": "Role", "name": ACCOUNT},
             subjects=[{"kind": "ServiceAccount", "name": ACCOUNT, "namespace": NAMESPACE}],
-            opts=target.options(self.owner, role),
+            opts=target.options(self.owner, role, self.account),
         )
         pod = copy_pod(self.settings, home, name)
         # A ConfigMap that was made again gets a new Job.
@@ -77,7 +77,7 @@ class Connections:
             child,
             metadata={"namespace": NAMESPACE, "labels": labels(pod.component)},
             spec=spec,
-            opts=self.owner.child(binding, *self.after),
+            opts=self.owner.child(binding, *self.certificates),
         )
 
 

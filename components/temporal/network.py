@@ -82,7 +82,7 @@ def _workers(settings: TemporalSettings) -> Iterator[dict[str, Any]]:
     if teams := {each.namespace for each in settings.accounts if not each.for_keda}:
         yield {"namespaceSelector": _one_of(_NAMESPACE_LABEL, teams)}
     if any(each.for_keda for each in settings.accounts):
-        keda = _one_of(_NAMESPACE_LABEL, [KEDA_NAMESPACE])
+        keda = {"matchLabels": {_NAMESPACE_LABEL: KEDA_NAMESPACE}}
         yield {"namespaceSelector": keda, "podSelector": {"matchLabels": {"app": OPERATOR}}}
 
 

@@ -9,6 +9,7 @@ import yaml
 
 from cli.standins.server import STAND_INS
 from tests.support.command import preview
+from tests.support.engine import CHECKOUT
 from tests.support.existing import CLUSTER, access_only, eks_with, mode, role, with_workloads
 from tests.support.stacks import DEPLOYER, minimal
 
@@ -80,9 +81,10 @@ def test_a_grant_that_outlives_the_stack_leaves_it_only_with_an_acknowledgement(
     )
     refused = stack.up(invokes=MIXED).refused(command)
     assert entries == before
-    assert "is unused" in "".join(refused.warnings)
+    assert refused.changes == []
     stack.config["acknowledge"] = acknowledged(refused)
-    revived = [each for each in stack.up(invokes=MIXED).succeeded().warnings if "applies again" in each]
+    warnings = stack.up(invokes=MIXED).succeeded().warnings
+    revived = [each for each in warnings if "applies again" in each]
     assert [CREATOR in revived[0], TEAM in revived[1]] == [True, True]
     assert entries == {arn: before[arn] for arn in (CREATOR, DEPLOYER)}
 
@@ -171,6 +173,14 @@ def test_the_offline_preview_says_what_it_assumed_and_the_pack_knows_the_account
         ["access-cluster-admin-origin"],
     )
     assert "The cluster legacy was taken to have" in "".join(report["notes"])
+
+    config["eks-platform:cluster"].pop("access")
+    (folder / "Pulumi.old.yaml").write_text(json.dumps({"config": config}))
+    manual = (CHECKOUT / "docs" / "existing-cluster.md").read_text()
+    (folder / "offline.yaml").write_text(manual.rpartition("```yaml")[2].removesuffix("```\n"))
+    exit_code, report = preview(folder, "--stack", "old")
+    assert (exit_code, report["violations"]) == (0, [])
+    assert "which this run adopts" in str(report)
 
     (folder / "offline.yaml").write_text(yaml.safe_dump({"invokes": mode("CONFIG_MAP")}))
     exit_code, report = preview(folder, "--stack", "old")

@@ -1,6 +1,7 @@
 """What an object names. The API server takes a name that leads nowhere, and the pod then never starts."""
 
 from components.common.certificates import CERT_MANAGER_NAMESPACE
+from components.teams.component import OBJECT_NAME
 
 from .manifests import DEFINED_BY, fields, identity, manifests, pods
 
@@ -10,6 +11,7 @@ CHART_PODS = {
     "consul": {"app": "consul", "component": "server", "release": "consul"},
     "keda": {"app": "keda-operator"},
 }
+MADE_BY_A_TEAM = "metrics"
 _SOURCES = {
     **dict.fromkeys(("secret", "secretKeyRef", "secretRef", "secretTargetRef"), "Secret"),
     **dict.fromkeys(("configMap", "configMapKeyRef", "configMapRef"), "ConfigMap"),
@@ -38,7 +40,7 @@ def named_by(manifest):
             yield (value["kind"], None if "Cluster" in value["kind"] else namespace, value["name"]), ()
         elif key == "serviceAccountName":
             yield ("ServiceAccount", namespace, value), ()
-        elif key == "authenticationRef":
+        elif key == "authenticationRef" and value["name"] != MADE_BY_A_TEAM:
             yield ("TriggerAuthentication", namespace, value["name"]), ()
         elif key == "scalerAddress":
             yield ("Service", value.split(".")[1], value.split(".")[0]), ()
@@ -95,13 +97,13 @@ def empty_selectors(plan):
 
 
 def _selectors(manifest):
-    kind, namespace, _ = identity(manifest)
+    kind, namespace, name = identity(manifest)
     spec = manifest.get("spec", {})
     if kind == "Service":
         yield namespace, {"matchLabels": spec["selector"]}
     elif kind in ("Deployment", "PodDisruptionBudget"):
         yield from ((namespace, value) for key, value in fields(spec) if key in ("selector", "labelSelector"))
-    elif kind == "NetworkPolicy":
+    elif kind == "NetworkPolicy" and name != OBJECT_NAME:  # A team brings its own pods.
         yield namespace, spec["podSelector"]
         for peer in (peer for key, peers in fields(spec) if key in ("from", "to") for peer in peers):
             if "podSelector" in peer:

@@ -19,6 +19,20 @@ THEIRS = {
     "certManager": {"install": False, "namespace": "security"},
     "keda": {"install": False, "namespace": "scaling", "namespaces": ["orders"], "scalers": SCALER},
 }
+WORKERS = {
+    "deletionProtection": False,
+    "namespaces": {
+        "orders": {
+            "quota": {"cpu": "2000m", "memory": "4096Mi"},
+            "serviceAccounts": {"worker": {"temporal": {"orders": "write"}}},
+        }
+    },
+    "temporal": {
+        "frontend": {"enabled": False},
+        "namespaces": {"orders": {}},
+        "database": {"external": {"host": "db.example.com"}},
+    },
+}
 PROGRAM = """
 import pulumi
 import pulumi_kubernetes as k8s
@@ -96,7 +110,7 @@ def test_an_endpoint_that_does_not_answer_is_refused_and_one_that_turns_the_call
 def test_a_stack_comes_and_goes_and_leaves_the_rest_alone(legacy, tmp_path, monkeypatch):
     monkeypatch.setattr("tests.live.certificates.CERT_MANAGER_NAMESPACE", "security")
     stated = {"name": "legacy", "networkPolicyEnforced": True}
-    config = access_only(existing=stated) | THEIRS
+    config = access_only(existing=stated) | THEIRS | WORKERS
     stack = Stack(tmp_path, PROGRAM, config=config, kubernetes=tool("pulumi-resource-kubernetes"))
 
     stack.write("chart/Chart.yaml", "{apiVersion: v2, name: mine, version: 1.0.0}")
@@ -116,8 +130,14 @@ def test_a_stack_comes_and_goes_and_leaves_the_rest_alone(legacy, tmp_path, monk
         lambda: "not a declared" in refusal(legacy, hand_written(metadata={"scalerAddress": "a"})), "it"
     )
     assert refusal(legacy, hand_written(home="others", metadata={"scalerAddress": "a"})) == ""
-    again = stack.preview(**way_in()).succeeded()
+    # As the Job does, which only pretends to run here.
+    legacy.kubectl("patch", "configmap", "temporal", "-n", "orders", "-p", '{"data": {"ca.crt": "a"}}')
+    again = stack.preview(flags=["--refresh"], **way_in()).succeeded()
     assert (again.changes, [each for each in again.warnings if "eks-platform:" in each]) == ([], [])
+
+    legacy.kubectl("delete", "configmap", "temporal", "-n", "orders")
+    mended = stack.up(flags=["--refresh"], **way_in()).succeeded()
+    assert {each.type.rpartition(":")[2] for each in mended.changes} == {"ConfigMap", "Job"}
 
     stack.destroy(**way_in()).succeeded()
     assert legacy.get("certificate") == legacy.get("validatingadmissionpolicy") == []

@@ -107,19 +107,24 @@ def test_a_group_with_no_namespaces_has_its_rules_in_the_whole_cluster(server):
     assert server.call("GET", "/api/v1/nodes", user="someone", groups=["node-viewers"])[0] == 200
 
 
-def test_no_service_account_has_rights_but_the_one_that_restarts_keda(server, objects):
+def test_no_service_account_has_rights_but_those_that_restart_keda_and_copy_the_ca(server, objects):
     accounts = [":".join(identity(o)[1:]) for o in objects if o["kind"] == "ServiceAccount"]
     found = {name: everywhere(server, user=f"system:serviceaccount:{name}") for name in accounts}
     # Kubernetes grants this to every ServiceAccount.
     common = everywhere(server, user="system:serviceaccount:default:default")
     restart = {("apps", "deployments", verb, "keda-operator") for verb in ("get", "patch")}
     assert found.pop("keda:keda-restart") == common | {"keda": common.get("keda", set()) | restart}
+    copying = {
+        home: common.get(home, set()) | {("", "configmaps", verb, name) for verb in ("get", "patch")}
+        for home, name in (("keda", "worker-frontend-ca"), ("orders", "temporal"))
+    }
+    assert found.pop("temporal:temporal-ca-copy") == common | copying
     assert found == dict.fromkeys(found, common) != {}
 
 
 def test_the_subjects_above_are_all_that_is_bound(objects):
     subjects = {subject["name"] for manifest in objects for subject in manifest.get("subjects", [])}
-    assert subjects == {READ_ONLY_GROUP, "orders", "node-viewers", "keda-restart"}
+    assert subjects == {READ_ONLY_GROUP, "orders", "node-viewers", "keda-restart", "temporal-ca-copy"}
 
 
 def test_control_a_right_to_secrets_in_one_namespace_is_found(server):

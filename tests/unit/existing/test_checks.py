@@ -1,5 +1,6 @@
 """What a preview says of an existing cluster. tests/engine/test_existing.py has the runs that follow."""
 
+import pulumi
 import pytest
 
 from tests.support.existing import (
@@ -57,7 +58,7 @@ def test_control_a_cluster_that_has_everything_draws_one_note():
         ({"cluster__existing": "legacy"}, "must be a mapping"),
         ({"cluster__existing__name": None}, "cluster.existing.name: is required"),
         ({"cluster__existing__networkPolicyEnforced": None}, "networkPolicyEnforced: must be true"),
-        ({"cluster__existing__networkPolicyEnforced": False}, "update-addon --cluster-name legacy"),
+        ({"cluster__existing__networkPolicyEnforced": False}, "--cluster-name legacy --addon-name vpc-cni"),
         ({"cluster__existing__storageClass": None}, "storageClass: is required for consul"),
         ({"cluster__existing__nodeSecurityGroupIds": None}, "nodeSecurityGroupIds: is required"),
         (
@@ -227,3 +228,57 @@ def test_a_cluster_that_the_run_creates_cannot_have_the_users_own_programs():
         without_workers(),
     )
     Cleared(config).refused("(3 problems)", "keda.install", "cannot run yours yet")
+
+
+def by_output(arn, name="mine"):
+    return lambda platform: platform.cluster.grant_admin(pulumi.Output.from_input(arn), name=name)
+
+
+def test_a_principal_that_is_an_output_is_vetted_once_it_is_known():
+    Cleared(access_only(), {ENTRY: {"principalArn": role("a")}}, then=by_output(role("a"))).refused("as text")
+    Cleared(access_only(), then=by_output(role("offline-nodes"))).refused("EKS keeps for its nodes")
+    held = state("ExistingCluster", entry={"principalArn": role("team"), "clusterName": "legacy"})
+    Cleared(access_only(), state=held, then=by_output(role("team"))).refused("has its entry under the name")
+
+    config = access_only()
+    del config["cluster"]["deployerRoleArn"]
+    assert (
+        Cleared(config, then=by_output(role("a"))).accepted().plan.one("AccessEntry").request.retainOnDelete
+    )
+
+
+def test_the_last_admin_cannot_be_narrowed_by_adoption_or_afterwards():
+    admin = "arn:aws:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"
+    config = access_only(
+        access=[{"principalArn": role("team"), "policies": [{"arn": admin, "namespaces": ["a"]}]}]
+    )
+    whole = {"principalArn": role("team"), "policyArn": admin, "accessScope": {"type": "cluster"}}
+    live = (
+        {ENTRY: {"principalArn": role("team")}},
+        {"list-associated-access-policies": {"associatedAccessPolicies": [whole]}},
+    )
+    held = state("ExistingCluster", entry={"principalArn": role("team"), "clusterName": "legacy"})
+    [entry] = [urn for urn in held if "AccessEntry" in urn]
+    association = entry.replace("accessEntry:AccessEntry", "accessPolicyAssociation:AccessPolicyAssociation")
+    held[f"{association}/AmazonEKSClusterAdminPolicy"] = whole
+
+    assert "goes from the whole cluster to a" in Cleared(config, *live).accepted().warned
+    Cleared(config, state=held).accepted()
+    del config["cluster"]["deployerRoleArn"]
+    Cleared(config, *live).refused("with no admin")
+    Cleared(config, state=held).refused("with no admin")
+
+
+def test_a_grant_that_left_the_stack_file_is_refused_before_the_users_code_runs():
+    held = {"principalArn": role("team"), "clusterName": "legacy"}
+    for in_file in True, False:
+        ran = []
+        before = state("ExistingCluster", entry=held, kept={"inStackFile": in_file})
+        Cleared(access_only(), state=before, then=ran.append).refused("delete-access-entry")
+        assert bool(ran) != in_file
+
+
+def test_every_other_entry_waits_for_the_deployers_policy():
+    registered = Cleared(access_only(access=[{"principalArn": role("a"), "grant": "admin"}])).accepted().plan
+    first = registered.one("AccessPolicyAssociation", "role-deployer")
+    assert first.urn in registered.one("AccessEntry", "role-a").dependencies

@@ -68,10 +68,12 @@ def test_the_token_policy_is_bound_before_the_frontend_and_so_outlives_it(everyt
 
 def test_only_the_declared_namespaces_and_kedas_operator_reach_that_frontend(everything):
     [rule] = everything.one("NetworkPolicy", "temporal-worker-frontend").inputs["spec"]["ingress"]
-    peers = [
-        (p["namespaceSelector"]["matchExpressions"][0]["values"], p.get("podSelector")) for p in rule["from"]
-    ]
-    assert peers == [(["orders"], None), (["keda"], {"matchLabels": {"app": "keda-operator"}})]
+    teams, keda = rule["from"]
+    assert teams["namespaceSelector"]["matchExpressions"][0]["values"] == ["orders"]
+    assert keda == {
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "keda"}},
+        "podSelector": {"matchLabels": {"app": "keda-operator"}},
+    }
     assert rule["ports"] == [{"port": 7233, "protocol": "TCP"}]
 
 
