@@ -24,7 +24,8 @@ test: .venv/dev-installed  ## Unit tests, and engine tests on the real Pulumi CL
 test-live: .venv/dev-installed  ## The slow engine tests, and tests on real servers; needs Linux and Go
 	$(BIN)/pytest -q -n 2 -m slow tests/engine
 	$(BIN)/python -m tests.live.tools
-	$(BIN)/pytest -q -rs tests/live
+	$(BIN)/pytest -q -rs -n 2 --dist loadfile tests/live --ignore tests/live/test_current_pulumi.py
+	$(BIN)/pytest -q tests/live/test_current_pulumi.py
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -186,7 +186,12 @@ class PlatformSettings(Settings):
 
     @rule
     def _teams_agree_with_the_other_sections(self) -> Iterator[Problem]:
-        for check in joins.level_problems, joins.temporal_problems, joins.scaler_problems:
+        for check in (
+            joins.level_problems,
+            joins.temporal_problems,
+            joins.scaler_problems,
+            joins.trigger_problems,
+        ):
             yield from findings(partial(check, self))
 
     @rule

@@ -74,6 +74,12 @@ Cpu = Annotated[
     AfterValidator(as_cpu),
     AfterValidator(_as_stored),
 ]
+TotalCpu = Annotated[
+    _Number,
+    matching(r"\d+(\.\d+)?m?", "is not a quantity of CPU. Write it like 20 or 500m."),
+    AfterValidator(_as_stored),
+]
+"""Of many pods, so no node bounds it."""
 Memory = Annotated[
     _Number,
     matching(_FORM, "is not a quantity of memory. Write it like 512Mi or 2Gi."),

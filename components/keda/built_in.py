@@ -1,13 +1,10 @@
-"""KEDA's own triggers: which there are, what the common ones need, and what we wire for two of them."""
+"""KEDA's own triggers: which there are, and what we wire for two of them."""
 
 import hashlib
 import re
-import zoneinfo
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
-from ..common.problems import NOT_SHOWN, Doubt, Problem, nearest
-from ..common.quantities import amount
+from ..common.problems import NOT_SHOWN, Problem
 from ..temporal.roles import WORKER_FRONTEND
 from ..temporal.workers import WorkerAccount
 
@@ -34,93 +31,12 @@ TYPES = """
 """.split()  # noqa: SIM905
 
 
-class _Keys(NamedTuple):
-    required: str
-    optional: str
-
-
-_KEYS = {
-    "cron": _Keys("timezone start end desiredReplicas", ""),
-    **dict.fromkeys(OF_PODS, _Keys("value", "containerName")),
-    "prometheus": _Keys(
-        "serverAddress query threshold",
-        "activationThreshold authModes awsRegion customHeaders identityOwner ignoreNullValues namespace "
-        "queryParameters timeout",
-    ),
-    SQS: _Keys(
-        "queueURL",
-        "activationQueueLength awsEndpoint awsRegion identityOwner queueLength scaleOnDelayed "
-        "scaleOnInFlight",
-    ),
-    TEMPORAL: _Keys(
-        "namespace taskQueue",
-        "activationTargetQueueSize enableTLS endpoint includeRunningWorkflowCount minConnectTimeout "
-        "queueTypes targetQueueSize tlsServerName workerDeploymentBuildId workerDeploymentName "
-        "workflowTaskQueueForCount",
-    ),
-}
-_WHOLE = r"(desiredReplicas|(activationT|t)argetQueueSize|(activationQ|q)ueueLength|minConnectTimeout)"
-_REMOVED = {
-    TEMPORAL: dict.fromkeys(
-        ("buildId", "selectAllActive", "selectUnversioned"),
-        "Use workerDeploymentName and workerDeploymentBuildId.",
-    ),
-    **{kind: {"type": "Set the trigger's metricType."} for kind in OF_PODS},
-}
 _QUEUE = re.compile(
     r"https://sqs\.(?P<region>[a-z0-9-]+)\.amazonaws\.(com|com\.cn|eu)/(?P<account>\d{12})/(?P<name>[\w-]{1,80}(\.fifo)?)",
     re.ASCII,
 )
 
 Metadata = Mapping[str, str]
-
-
-def metadata_problems(kind: str, metadata: Metadata) -> Iterator[Problem]:
-    """KEDA admits such a trigger, and then only logs that it cannot use it."""
-    if kind not in _KEYS:
-        return
-    required, optional = (keys.split() for keys in _KEYS[kind])
-    for key in required:
-        if not metadata.get(key):
-            yield Problem((key,), NOT_SHOWN, f"is required for a {kind} trigger. Add it.")
-    for key, value in metadata.items():
-        if fix := _REMOVED.get(kind, {}).get(key):
-            yield Problem((key,), NOT_SHOWN, f"is a key that KEDA no longer takes. {fix}")
-        elif key not in (*required, *optional):
-            meant = nearest(key, (*required, *optional))
-            fix = f"Did you mean {meant}?" if meant else "Remove it."
-            yield Doubt((key,), NOT_SHOWN, f"is ignored by a {kind} trigger. {fix}")
-        elif re.fullmatch(_WHOLE, key) and not (value.isascii() and value.isdecimal()):
-            yield Problem((key,), value, "is not a whole number. Write it like 5.")
-        elif key in ("threshold", "activationThreshold", "value") and not _is_amount(
-            value, units=key == "value"
-        ):
-            yield Problem((key,), value, "is not a number. Write it like 70.")
-    if kind == "cron":
-        yield from _schedule_problems(metadata)
-    pair = ("workerDeploymentName", "workerDeploymentBuildId")
-    if kind == TEMPORAL and len(alone := [key for key in pair if key not in metadata]) == 1:
-        yield Problem((alone[0],), NOT_SHOWN, f"is required, as {' and '.join(pair)} go together. Add it.")
-
-
-def _is_amount(text: str, *, units: bool) -> bool:
-    try:
-        amount(text) if units else float(text)
-    except ValueError:
-        return False
-    return True
-
-
-def _schedule_problems(metadata: Metadata) -> Iterator[Problem]:
-    for key in ("start", "end"):
-        if (text := metadata.get(key)) and len(text.split()) != 5:
-            yield Problem((key,), text, 'is not five fields. Write it like "0 8 * * 1-5".')
-    if metadata.get("start") and metadata["start"] == metadata.get("end"):
-        yield Problem(("end",), metadata["end"], "is the same as start. Write when the period ends.")
-    zones = zoneinfo.available_timezones()  # Empty on a machine that has no such data.
-    if zones and (zone := metadata.get("timezone")) and zone not in zones:
-        meant = nearest(zone, zones) or "Europe/Berlin"
-        yield Problem(("timezone",), zone, f"is not a time zone. Write it like {meant}.")
 
 
 def wired_problems(kind: str, metadata: Metadata) -> Iterator[Problem]:

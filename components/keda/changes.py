@@ -35,7 +35,11 @@ def namespaces(run: Run) -> Iterator[Change]:
             f"the run would hang deleting objects in {', '.join(dropped)}. Remove those in an earlier run, "
             "while KEDA still serves it."
         )
-        yield Impossible("keda.namespaces", served, ",".join(settings.namespaces), message)
+        teams = run.deployed.of("teams", any_name=True).all("Team").keys() & dropped
+        if teams == set(dropped):
+            yield Impossible(f"namespaces.{dropped[0]}", "declared", "removed", message)
+        else:
+            yield Impossible("keda.namespaces", served, ",".join(settings.namespaces), message)
 
 
 CHECKS = (removal, namespaces)

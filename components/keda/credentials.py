@@ -21,11 +21,22 @@ def is_credential(key: str, value: str) -> bool:
     return bool(re.search(CREDENTIAL_KEY, key) or re.search(CREDENTIAL_VALUE, value))
 
 
+def holds_credential(key: str, value: str) -> bool:
+    """For a built-in trigger, whose values may list headers or parameters. PromQL quotes its labels."""
+    names = re.findall(r"""([\w.-]+)=(?![~="'])""", value)
+    return (
+        is_credential(key, value)
+        or bool(re.search(r"(?i)(app|application|query)[-_.]?key$", key))
+        or any(re.search(CREDENTIAL_KEY, name) for name in names)
+    )
+
+
 def text_values(mapping: object) -> object:
     """Refuse the whole mapping for a malformed value, since messages quote values but never mappings."""
     for key, value in mapping.items() if isinstance(mapping, dict) else ():
         try:
             _TEXT.validate_python(value)
         except ValidationError:
-            raise ValueError(f"needs one line of text for {key!r}. Write that value in quotes.") from None
+            fix = "Start a long one with >-" if isinstance(value, str) else "Write that value in quotes"
+            raise ValueError(f"needs one line of text for {key!r}. {fix}.") from None
     return mapping

@@ -1,5 +1,6 @@
 """The `keda` section."""
 
+import re
 from collections.abc import Iterator
 from typing import ClassVar
 
@@ -11,7 +12,7 @@ from ..common.installable import Installable
 from ..common.limits import inline_policy
 from ..common.problems import NOT_SHOWN, Doubt, Key, Problem
 from ..common.settings import rule
-from ..common.workload import Needs, Surroundings, Workload
+from ..common.workload import Account, Needs, Surroundings, Workload
 from ..temporal.workers import WorkerAccount
 from ..versions import KEDA_CHART
 from . import built_in, overrides
@@ -86,6 +87,12 @@ class KedaSettings(Installable, Workload):
             for index, arn in enumerate(scaler.policy_arns):
                 if reason := account.cannot_attach(arn):
                     yield Problem(("scalers", name, "policyArns", index), arn, reason)
+        for key, _, _, trigger in self._triggers():
+            if trigger.wired == built_in.SQS and not built_in.is_unusable(trigger.metadata):
+                _, region, owner, _ = built_in.queue_of(trigger.metadata).split(":")
+                if Account(owner, region).partition != account.partition:
+                    message = f"is in another partition. Name a queue in {account.partition}."
+                    yield Problem((*key, "metadata", "queueURL"), trigger.metadata["queueURL"], message)
         for key, role in roles:
             if role and not role.startswith(f"arn:{account.partition}:"):
                 yield Problem(key, role, f"is in another partition. Name a role in {account.partition}.")
@@ -98,6 +105,13 @@ class KedaSettings(Installable, Workload):
         for key, scaled in self._scaled():
             for name, trigger in scaled.triggers.items():
                 yield (*key, "triggers", name), scaled, name, trigger
+
+    def addresses_in(self, home: str) -> Iterator[Key]:
+        """The metadata by which the operator itself would call a Service of that namespace."""
+        for key, _, _, trigger in self._triggers():
+            for name, value in () if trigger.is_external else trigger.metadata.items():
+                if re.search(rf"\w\.{home}(\.svc\b|:[0-9])|://[\w-]+\.{home}(/|$)", value):
+                    yield (*key, "metadata", name)
 
     def _unserved(self, key: Key, namespace: str) -> Iterator[Problem]:
         if namespace not in self.namespaces:

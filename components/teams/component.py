@@ -54,7 +54,7 @@ class TeamNamespace(KubernetesComponent):
             )
             if each.policy_arns:
                 role, _ = pod_identity(
-                    child,
+                    f"{child}_",  # Each policy's name follows it, after a hyphen.
                     self,
                     cluster_name=cluster_name,
                     namespace=name,

@@ -85,6 +85,28 @@ def scaler_problems(settings: PlatformSettings) -> Iterator[Problem]:
                 yield Problem(("namespaces", home, "quota", kind), bound, message)
 
 
+def trigger_problems(settings: PlatformSettings) -> Iterator[Problem]:
+    if (keda := settings.keda) is None:
+        return
+    for home, team in settings.namespaces.items():
+        if keda.namespace not in team.ingress_from.namespaces:
+            for key in keda.addresses_in(home):
+                message = (
+                    f"is closed to KEDA's operator. Add {keda.namespace} to "
+                    f"namespaces.{home}.ingressFrom.namespaces."
+                )
+                yield Doubt(("keda", *key), NOT_SHOWN, message)
+    for index, scaled in enumerate(keda.scaled_jobs):
+        quota = getattr(settings.namespaces.get(scaled.namespace), "quota", None)
+        for kind in "cpu", "memory":
+            bound, asked = getattr(quota, kind, None), getattr(scaled.job, kind)
+            if bound and amount(bound) < amount(asked):
+                message = (
+                    f"is above the namespace's quota of {bound}, so no Job starts. Lower it, or raise that."
+                )
+                yield Problem(("keda", "scaledJobs", index, "job", kind), asked, message)
+
+
 def _team_accounts(settings: PlatformSettings) -> Iterator[tuple[Key, WorkerAccount]]:
     for home, team in settings.namespaces.items():
         for name, account in team.service_accounts.items():

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 from ..common.fields import Cidr, DnsLabel, DottedName, PolicyArn, too_wide
 from ..common.limits import attached_policies
 from ..common.problems import NOT_SHOWN, Problem
-from ..common.quantities import Cpu, Memory, amount
+from ..common.quantities import Cpu, Memory, TotalCpu, amount
 from ..common.settings import Settings, rule
 from ..common.workload import Account
 from ..keda.built_in import SCALER_PREFIX
@@ -30,7 +30,7 @@ AccountName = Annotated[DottedName, AfterValidator(_not_the_default)]
 class Quota(Settings):
     """What the namespace's pods may request, all together."""
 
-    cpu: Cpu | None = None
+    cpu: TotalCpu | None = None
     """If omitted, no bound."""
     memory: Memory | None = None
     """If omitted, no bound."""

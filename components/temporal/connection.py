@@ -5,6 +5,7 @@ Pulumi would put a whole Secret into its state, so a Job copies the CA's certifi
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -74,11 +75,16 @@ class Connections:
         )
         spec: Any = jobs.job(pod)
         return k8s.batch.v1.Job(
-            child,
+            _short(child),
             metadata={"namespace": NAMESPACE, "labels": labels(pod.component)},
             spec=spec,
             opts=self.owner.child(binding, *self.certificates),
         )
+
+
+def _short(name: str) -> str:
+    """A Job's name goes into a label of 63 characters, and Pulumi adds nine."""
+    return name if len(name) <= 54 else f"{name[:45]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
 def copy_pod(settings: TemporalSettings, home: str, name: str) -> Pod:

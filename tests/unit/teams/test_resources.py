@@ -153,3 +153,23 @@ def test_a_new_cpu_trigger_is_warned_of_until_it_is_deployed():
     state = {f"{urn}::orders/orders-worker": {}}
     state[f"{urn}$kubernetes:keda.sh/v1alpha1:ScaledObject::orders/orders-worker"] = running
     assert "until the Deployment exists" not in Cleared(config, state=state).accepted().warned
+
+
+def test_long_and_similar_names_stay_valid_and_apart():
+    def with_policy(name):
+        return {"policyArns": [f"arn:aws:iam::111122223333:policy/{name}"], "temporal": {"orders": "read"}}
+
+    team = {"serviceAccounts": {"api": with_policy("worker-s3"), "api-worker": with_policy("s3")}}
+    registered = plan_of(edited({f"namespaces.{'a' * 62}{end}": team for end in "bc"}))
+    jobs = [each.manifest["metadata"]["name"] for each in registered.of("Job", "connection-a")]
+    assert (len(set(jobs)), max(map(len, jobs))) == (2, 63)
+
+
+def test_the_guard_names_a_team_that_leaves_with_its_scaled_object():
+    state = {
+        each.urn.replace("pulumi:pulumi:Stack$", ""): each.outputs
+        for each in plan("dev")
+        if "keda" in each.urn or "teams" in each.urn
+    }
+    config = edited({"namespaces": None, "keda.scaledObjects": []})
+    Cleared(config, state=state).refused("namespaces.orders: from declared to removed")

@@ -30,6 +30,8 @@ PROMETHEUS = {"serverAddress": "http://prometheus.monitoring:9090", "query": "up
         ({"namespaces.kube-system": {}}, "refused", "belongs to"),
         ({"namespaces.default": {}}, "refused", "is made by Kubernetes"),
         ({"namespaces": ["orders"]}, "refused", "must be a mapping"),
+        ({f"{TEAM}.quota.cpu": 2000}, "accepted", ""),
+        ({f"{TEAM}.quota.cpu": "2Gi"}, "refused", "not a quantity of CPU"),
         ({f"{TEAM}.quota": {}}, "refused", "bounds nothing"),
         ({f"{TEAM}.quota.memory": 64}, "refused", "in Mi or Gi"),
         ({f"{TEAM}.quota.cpu": "50m"}, "refused", "lower defaultCpu"),
@@ -102,7 +104,60 @@ def scaled(trigger, **more):
         ("prometheus", PROMETHEUS, {"authenticationRef": {"name": "metrics"}}, "accepted", ""),
         ("prometheus", PROMETHEUS, {"authenticationRef": "keda-temporal-orders"}, "refused", "is ours"),
         ("prometheus", PROMETHEUS | {"serverAddress": "https://a:hunter2@b"}, {}, "refused", "credential"),
-        ("prometheus", PROMETHEUS | {"threshold": "high"}, {}, "refused", "is not a number"),
+        ("prometheus", PROMETHEUS | {"threshold": "high"}, {}, "refused", "a number above 0"),
+        (
+            "prometheus",
+            PROMETHEUS,
+            {"authenticationRef": {"name": "a", "kind": "TriggerAuthentication"}},
+            "accepted",
+            "",
+        ),
+        (
+            "prometheus",
+            PROMETHEUS,
+            {"authenticationRef": {"name": "a", "kind": "Cluster"}},
+            "refused",
+            "its name",
+        ),
+        ("prometheus", PROMETHEUS, {"authenticationRef": "keda-aws"}, "refused", "is ours"),
+        ("prometheus", PROMETHEUS | {"serverAddress": "prometheus:9090"}, {}, "refused", "starts with http"),
+        (
+            "prometheus",
+            PROMETHEUS | {"serverAddress": "http://a.orders.svc:9090"},
+            {},
+            "warned",
+            "ingressFrom",
+        ),
+        ("prometheus", PROMETHEUS | {"authModes": "bearer"}, {}, "refused", "Add authenticationRef"),
+        (
+            "prometheus",
+            PROMETHEUS | {"customHeaders": "Authorization=Bearer hunter2"},
+            {},
+            "refused",
+            "credential",
+        ),
+        ("prometheus", PROMETHEUS | {"customHeaders": "A=b,X-API-Key=hunter2"}, {}, "refused", "credential"),
+        ("prometheus", PROMETHEUS | {"customHeaders": "X-Scope-OrgID=orders"}, {}, "accepted", ""),
+        ("prometheus", PROMETHEUS | {"query": 'sum(reads{secret="a", token=~"b"})'}, {}, "accepted", ""),
+        ("prometheus", PROMETHEUS | {"query": "sum(\n  up\n)"}, {}, "refused", "with >-"),
+        ("metrics-api", {"url": "https://a/b?api_key=hunter2"}, {}, "refused", "credential"),
+        ("datadog", {"appKey": "hunter2"}, {}, "refused", "credential"),
+        ("temporal", BACKLOG | {"targetQueueSize": 0}, {}, "refused", "above 0"),
+        ("temporal", BACKLOG | {"includeRunningWorkflowCount": "yes"}, {}, "refused", '"true" or "false"'),
+        ("cpu", {"value": 0}, {}, "refused", "above 0"),
+        ("memory", {"value": "512MB"}, {"metricType": "AverageValue"}, "refused", "512Mi"),
+        ("memory", {"value": "0.5Gi"}, {"metricType": "AverageValue"}, "accepted", ""),
+        (
+            "aws-sqs-queue",
+            {"queueURL": QUEUE.replace("eu-west-1", "us-gov-west-1")},
+            {},
+            "refused",
+            "partition",
+        ),
+        ("cron", CRON | {"start": "0 8 * * 7"}, {}, "refused", "no such weekday"),
+        ("cron", CRON | {"start": "0 25 * * *"}, {}, "refused", "no such hour"),
+        ("cron", CRON | {"start": "*/90 8-10,12 * JAN MON-FRI"}, {}, "accepted", ""),
+        ("cron", CRON | {"desiredReplicas": 0}, {}, "refused", "above 0"),
         ("cron", CRON, {}, "accepted", ""),
         ("cron", CRON | {"timezone": "Europe/Berln"}, {}, "refused", "like Europe/Berlin"),
         ("cron", CRON | {"start": "0 0 8 * * *"}, {}, "refused", "five fields"),
@@ -131,6 +186,8 @@ def test_a_trigger(kind, metadata, more, expected, phrase):
 def test_zero_replicas():
     check(scaled({"type": "cpu", "metadata": {"value": 70}}, minReplicaCount=0), "refused", "no pod is left")
     check(scaled({"type": "temporal", "metadata": BACKLOG}, minReplicaCount=0), "warned", "middle of a task")
+    off = BACKLOG | {"includeRunningWorkflowCount": "false"}
+    check(scaled({"type": "temporal", "metadata": off}, minReplicaCount=0), "warned", "middle of a task")
     counting = BACKLOG | {"includeRunningWorkflowCount": "true"}
     check(scaled({"type": "temporal", "metadata": counting}, minReplicaCount=0), "accepted")
 
@@ -139,6 +196,8 @@ def test_a_job_cannot_scale_on_its_own_load():
     job = {"namespace": "orders", "name": "a", "job": {"image": "example.com/a:1"}}
     job["triggers"] = {"t": {"type": "memory", "metadata": {"value": 70}}}
     check({"keda.scaledJobs": [job]}, "refused", "cannot start Jobs")
+    job["triggers"], job["job"]["cpu"] = {"t": {"type": "cron", "metadata": CRON}}, 1
+    check({"keda.scaledJobs": [job], f"{TEAM}.quota.cpu": "500m"}, "refused", "so no Job starts")
 
 
 def test_a_team_alone_needs_a_route_to_the_cluster():
