@@ -1,9 +1,10 @@
 """What the AWS Load Balancer Controller makes of a Service."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .field import Field
-from .resource import Resource
+from .resource import Resource, Stack
 
 SERVICE = "core/Service"
 NLB_CLASSES = ("service.k8s.aws/nlb", "eks.amazonaws.com/nlb")
@@ -77,3 +78,13 @@ def leaves_cluster(service: Resource) -> bool:
         or bool(service["spec.externalIPs"])
         or annotations.key("tailscale.com/expose").flag()
     )
+
+
+def ingress_backends(stack: Stack) -> Iterator[tuple[Field, list[Resource]]]:
+    """Each name of a Service that an Ingress routes to, with the stack's Services of that name."""
+    for ingress in stack.of("networking.k8s.io/Ingress"):
+        for name in (field["name"] for key, field in ingress["spec"].walk() if key == "service"):
+            yield (
+                name,
+                [s for s in stack.of(SERVICE) if s.is_named(name.text()) and s.shares_namespace(ingress)],
+            )

@@ -11,6 +11,7 @@ import pulumi_kubernetes as k8s
 
 from ..common.fields import DnsLabel, checked
 from ..common.kubernetes import ENFORCE, KubernetesTarget
+from ..common.namespaces import is_kubernetes_own
 from ..common.problems import Doubt, Problem, Refusal, nearest
 from ..common.workload import Account
 from .access_settings import AccessEntry, GroupRole
@@ -87,7 +88,7 @@ class AnyCluster(Granting):
         name = checked("namespace", name, DnsLabel)
         if name in self._reserved_namespaces:
             raise Refusal([Problem("namespace", name, "belongs to the platform. Name one for applications.")])
-        if name not in self._namespaces and name != "default" and not name.startswith("kube-"):
+        if name not in self._namespaces and not is_kubernetes_own(name):
             level = self._settings.pod_security.get(name, "baseline")
             # A patch adopts a namespace that exists, and never deletes what a team has put in it.
             self._namespaces[name] = [

@@ -7,6 +7,11 @@ from .problems import Doubt, Problem, nearest
 _BUILT_IN = ("kube-node-lease", "kube-public", "kube-system")
 
 
+def is_kubernetes_own(name: str) -> bool:
+    """We neither make nor label such a namespace."""
+    return name == "default" or name.startswith("kube-")
+
+
 def system_namespace_problems(key: str, names: Iterable[str]) -> Iterator[Problem]:
     """The prefix is reserved, so we make no such namespace. Some add-ons do."""
     for index, name in enumerate(names):

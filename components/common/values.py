@@ -17,6 +17,8 @@ from .quantities import as_cpu, as_memory
 UNSET = NOT_SHOWN
 TEMPLATE = object()
 RENAMES = "renames what selectors and outputs refer to. Remove it."
+AWS_CREDENTIALS = r"AWS_(\w*ACCESS_KEY\w*|SESSION_TOKEN|PROFILE|ROLE_ARN|WEB_IDENTITY\w+|CONTAINER\w+)"
+"""The variables that take the place of a Pod Identity role."""
 NO_RIGHTS = "leaves the pods without the account or the rights that they run with. Remove it."
 
 # Helm indents a text at line feeds only, and YAML starts a new line at these too.

@@ -7,6 +7,7 @@ from ..cluster.preflight import principal_problems
 from ..cluster.settings import ExistingSettings
 from ..common.cert_manager_settings import CERT_MANAGER_NAMESPACE
 from ..common.look_up import Unanswered
+from ..common.namespaces import is_kubernetes_own
 from ..common.problems import Doubt, Problem
 from ..common.workload import Account
 from ..guard.change import Run
@@ -105,7 +106,7 @@ class Found:
         named = {name for need in settings.needs.values() for name in need.namespaces}
         named |= {name for role in settings.cluster.groups.values() for name in role.namespaces or ()}
         for name in sorted(named):
-            if name != "default" and not name.startswith("kube-"):
+            if not is_kubernetes_own(name):
                 yield from self.inside.level_problems(
                     name, settings.cluster.pod_security.get(name, "baseline")
                 )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..common.paths import at
 from ..common.problems import NOT_SHOWN, Problem
 from ..common.values import (
+    AWS_CREDENTIALS,
     NO_RIGHTS,
     UNSET,
     Values,
@@ -30,6 +31,7 @@ _HIDES_CERTIFICATES = (
 TOKEN_ROLES = "permissions.operator.restrict.serviceAccountTokenCreationRoles"
 CA_FOLDERS = "certificates.operator.caDirs"
 VOLUMES, MOUNTS = "volumes.keda.extraVolumes", "volumes.keda.extraVolumeMounts"
+_OPERATOR_VARIABLES = ("env", "operator.env")
 _PARTS = ("operator", "metricServer", "webhooks")
 _QUOTED = (
     r"[aA]nnotations\b|^(extraObjects|env|volumes)\b"
@@ -89,14 +91,13 @@ def other_aws_identity(values: Values) -> Iterator[Problem]:
         "takes the place of the role for the SQS triggers. Remove it, or give those an authenticationRef."
     )
     yield from kept_off(values, message, "podIdentity.aws.irsa.enabled")
-    yield from own_variables(
-        values, "env", r"AWS_(\w*ACCESS_KEY\w*|PROFILE|ROLE_ARN|WEB_IDENTITY\w+|CONTAINER\w+)"
-    )
+    for path in _OPERATOR_VARIABLES:
+        yield from own_variables(values, path, AWS_CREDENTIALS)
 
 
 def other_audiences(values: Values) -> Iterator[Problem]:
     """Beside a Temporal trigger. The chart fails on audiences in both its values and a variable."""
-    for path in ("env", "operator.env"):
+    for path in _OPERATOR_VARIABLES:
         yield from own_variables(values, path, "KEDA_SERVICE_ACCOUNT_TOKEN_AUDIENCES")
 
 

@@ -11,6 +11,7 @@ from ..common.installable import Installable
 from ..common.problems import Problem
 from ..common.settings import rule
 from ..common.values import (
+    AWS_CREDENTIALS,
     NO_RIGHTS,
     RENAMES,
     entries,
@@ -84,8 +85,7 @@ class ControllerSettings(Installable):
         for path, role in entries(stated_at(values, "serviceAccount.annotations")):
             if path == ("eks.amazonaws.com/role-arn",):
                 yield Problem(("values", "serviceAccount", "annotations", *path), role, other_role)
-        credentials = r"AWS_(\w*ACCESS_KEY\w*|SESSION_TOKEN|PROFILE|ROLE_ARN|WEB_IDENTITY\w+|CONTAINER\w+)"
-        yield from own_variables(values, "env", credentials)
+        yield from own_variables(values, "env", AWS_CREDENTIALS)
         message = "would put a private key in the state. Remove webhookTLS: the chart makes its own."
         yield from kept_off(values, message, "webhookTLS.key")
 

@@ -3,7 +3,7 @@
 import re
 
 from ..field import Field
-from ..load_balancers import SERVICE, leaves_cluster, target_port
+from ..load_balancers import SERVICE, ingress_backends, leaves_cluster, target_port
 from ..pods import WORKLOADS, pod_of
 from ..resource import Resource, Stack
 from ..rule import Findings, rule, stack_rule
@@ -175,11 +175,9 @@ def temporal_internal_not_exposed(resource: Resource) -> Findings:
 @stack_rule()
 def temporal_internal_no_ingress(stack: Stack) -> Findings:
     """No Ingress leads to an internal port."""
-    for ingress in stack.of("networking.k8s.io/Ingress"):
-        for name in (field["name"] for key, field in ingress["spec"].walk() if key == "service"):
-            named = [s for s in stack.of(SERVICE) if s.is_named(name.text()) and s.shares_namespace(ingress)]
-            if _INTERNAL_ADDRESS.search(name.text()) or any(map(_internal_targets, named)):
-                yield name.problem(f"{_EXPOSES_ADMIN}. Route to a Service for the frontend alone.")
+    for name, services in ingress_backends(stack):
+        if _INTERNAL_ADDRESS.search(name.text()) or any(map(_internal_targets, services)):
+            yield name.problem(f"{_EXPOSES_ADMIN}. Route to a Service for the frontend alone.")
 
 
 @rule(*WORKLOADS, CHART)

@@ -1,9 +1,7 @@
 """Temporal for ServiceAccounts"""
 
-from collections.abc import Iterator
-
 from ..field import Field
-from ..load_balancers import SERVICE, leaves_cluster
+from ..load_balancers import SERVICE, ingress_backends, leaves_cluster
 from ..resource import Resource, Stack
 from ..rule import Findings, stack_rule
 from ..temporal_config import CHART, FRONTEND, audience_prefix, configs_in, servers
@@ -46,7 +44,7 @@ def temporal_tokens_stay_inside(stack: Stack) -> Findings:
                 fix = "leads from outside to the workers' frontend. Expose the public one instead."
                 if leaves_cluster(service):
                     yield service["spec.selector"].problem(fix)
-                yield from (name.problem(fix) for name in _routes_to(stack, service))
+                yield from (name.problem(fix) for name, named in ingress_backends(stack) if service in named)
 
 
 def _guards(policy: Resource, prefix: str) -> bool:
@@ -92,10 +90,3 @@ def _selects(service: Resource, workload: Resource) -> bool:
     selector, labels = service["spec.selector"], workload["spec.template.metadata.labels"]
     matches = all(labels.key(key).text() == value.text() for key, value in selector.items())
     return bool(selector) and matches and service.shares_namespace(workload)
-
-
-def _routes_to(stack: Stack, service: Resource) -> Iterator[Field]:
-    for ingress in stack.of("networking.k8s.io/Ingress"):
-        for name in (field["name"] for key, field in ingress["spec"].walk() if key == "service"):
-            if service.is_named(name.text()) and service.shares_namespace(ingress):
-                yield name

@@ -207,3 +207,10 @@ def test_a_team_alone_needs_a_route_to_the_cluster():
     config = edited(alone, config_of("dev"))
     assert verdict({}, config) == ("accepted", "")
     assert "no route is stated" in verdict({"cluster.publicAccessCidrs": None}, config)[1]
+
+
+@pytest.mark.parametrize("path", ["env", "operator.env"])
+def test_other_aws_credentials_would_displace_the_role_for_a_queue(path):
+    queue = scaled({"type": "aws-sqs-queue", "metadata": {"queueURL": QUEUE}})
+    for name, expected in ("AWS_SESSION_TOKEN", "refused"), ("AWS_REGION", "accepted"):
+        check(queue | {f"keda.values.{path}": [{"name": name, "value": "a"}]}, expected)
