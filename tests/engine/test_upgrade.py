@@ -1,4 +1,4 @@
-"""Today's code over what the release deployed, with the release's own stack files and exemptions."""
+"""Today's code over what a release deployed, with that release's own stack files and exemptions."""
 
 import shutil
 
@@ -6,7 +6,7 @@ import pytest
 
 from cli.project import Project
 from tests.support.engine import CHECKOUT, stack_config
-from tests.support.release import released
+from tests.support.release import FIRST_RELEASE, LAST_RELEASE, released
 
 # An edit of these always makes a new one, and they hold nothing that the program cannot write again.
 PASSING = ("kubernetes:batch/v1:Job", "kubernetes:core/v1:ConfigMap")
@@ -31,10 +31,16 @@ def paths(value, path=""):
 
 
 @pytest.mark.parametrize(
-    "name", ["prod", *(pytest.param(name, marks=pytest.mark.slow) for name in ("dev", "everything"))]
+    ("commit", "name"),
+    [
+        (LAST_RELEASE, "prod"),
+        pytest.param(LAST_RELEASE, "dev", marks=pytest.mark.slow),
+        pytest.param(LAST_RELEASE, "everything", marks=pytest.mark.slow),
+        pytest.param(FIRST_RELEASE, "prod", marks=pytest.mark.slow),
+    ],
 )
-def test_an_upgrade_is_accepted_and_keeps_what_lasts(project, tmp_path, name):
-    release = released(tmp_path)
+def test_an_upgrade_is_accepted_and_keeps_what_lasts(project, tmp_path, commit, name):
+    release = released(tmp_path, commit)
     config = stack_config(name, release / "tests" / "support" if name == "everything" else release)
     stack = project(source=release, stack=name, config=config)
     stack.up().succeeded()

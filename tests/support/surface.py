@@ -18,9 +18,13 @@ from pathlib import Path
 sys.path[0] = os.getcwd()
 
 # What the docs name without importing it.
-HANDED_TO_RULES = (
-    "policies.field import Field\npolicies.resource import Stack\npolicies.rule import Options, stack_rule"
-)
+NAMED_IN_PROSE = """
+components.program import main
+components.temporal.database_settings import bundle_url
+policies.field import Field
+policies.resource import Stack
+policies.rule import Options, stack_rule
+"""
 
 
 def documented():
@@ -31,7 +35,7 @@ def documented():
         *release.glob("examples/**/*.py"),
         *release.glob("cli/templates/**/*.tmpl"),
     ]
-    text = "\n".join([HANDED_TO_RULES, *(file.read_text() for file in files)])
+    text = "\n".join([NAMED_IN_PROSE, *(file.read_text() for file in files)])
     for module, names in re.findall(r"\b((?:components|policies)[\w.]*) import ([\w, ]+)", text):
         yield from ((module, name.strip()) for name in names.split(","))
 
@@ -115,12 +119,11 @@ def flags():
 def report_fields():
     from cli.outcome import Outcome, Resource, Violation
     from cli.report import Report
+    from cli.report_json import as_json
 
     step = Resource("stack::project::a:b:C::name", "a:b:C", "name", "create", {})
     violation = Violation("rule", "advisory", "", "")
     report = Report("dev", outcome=Outcome(0, steps=[step], violations=[violation]))
-    # In release 706bd41 it is a method.
-    as_json = getattr(Report, "as_json", None) or importlib.import_module("cli.report_json").as_json
     for key, items in json.loads(as_json(report)).items():
         yield key
         yield from (f"{key}.{field}" for item in items if isinstance(item, dict) for field in item)

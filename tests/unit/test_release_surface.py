@@ -41,7 +41,7 @@ def broken_calls(old, new):
 def test_nothing_that_the_release_offered_is_gone(tmp_path):
     release = released(tmp_path)
     old, new = surface(release, release), surface(CHECKOUT, release)
-    assert {"components.program.main", "components.keda.scaler_settings.Client"} <= set(old["python"])
+    assert {"components.bootstrap.program.main", "components.Client"} <= set(old["python"])
     for part, example in EXAMPLES.items():
         assert example in old[part]
         assert set(old[part]) - set(new[part]) == set(), part
