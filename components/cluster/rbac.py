@@ -8,6 +8,7 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
+from ..common.kubernetes import without_nulls
 from .access_settings import GroupRole, RbacRule
 
 # What the EKS console shows and AmazonEKSViewPolicy leaves out.
@@ -65,7 +66,7 @@ def bind_group(
     resource_name = f"{prefix}-{namespace}/{group}" if namespace else f"{prefix}-{group}"
     api: Any = k8s.rbac.v1
     kind = "Role" if namespace else "ClusterRole"
-    metadata = {"name": name, "namespace": namespace}
+    metadata = without_nulls({"name": name, "namespace": namespace})
     written = [
         {key: value for key, value in rule.model_dump(by_alias=True).items() if value} for rule in rules
     ]

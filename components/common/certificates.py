@@ -10,7 +10,7 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from .cert_manager_settings import CERT_MANAGER_NAMESPACE
-from .kubernetes import KubernetesComponent
+from .kubernetes import KubernetesComponent, without_nulls
 
 Usage = Literal["server auth", "client auth"]
 
@@ -90,11 +90,9 @@ def _object(
         f"{namespace}/{name}" if namespace else name,
         api_version="cert-manager.io/v1",
         kind=kind,
-        metadata={
-            "name": name,
-            "namespace": namespace,
-            "annotations": {"pulumi.com/waitFor": "condition=Ready"},
-        },
-        spec=spec,
+        metadata=without_nulls(
+            {"name": name, "namespace": namespace, "annotations": {"pulumi.com/waitFor": "condition=Ready"}}
+        ),
+        spec=without_nulls(spec),
         opts=owner.child(*after),
     )

@@ -83,6 +83,11 @@ def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, A
     return result
 
 
+def without_nulls(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Pulumi sends a None as null. A custom resource with one is created, and fails every later run."""
+    return {key: value for key, value in fields.items() if value is not None}
+
+
 def helm_release(
     resource_name: str,
     chart: Chart,

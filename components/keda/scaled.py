@@ -8,7 +8,7 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
-from ..common.kubernetes import KubernetesComponent, KubernetesTarget
+from ..common.kubernetes import KubernetesComponent, KubernetesTarget, without_nulls
 from ..common.problems import Problem, Refusal
 from . import built_in
 from .admission import MANAGED_BY
@@ -62,7 +62,7 @@ class ScaledWorkload(KubernetesComponent):
                 # KEDA writes the object back to add its finalizer, and so comes to own what it normalises.
                 "annotations": {"pulumi.com/patchForce": "true"},
             },
-            spec=spec,
+            spec=without_nulls(spec),
             opts=self.child(*after),
         )
         self.register_outputs({})

@@ -42,12 +42,13 @@ class ApiServer:
         assert not check or done.returncode == 0, done.stderr
         return done
 
-    def apply(self, manifests, *flags, check=True):
-        """Strict server-side apply, in the order given."""
+    def send(self, verb, manifests, *flags, check=True):
+        """Strictly, in the order given."""
         text = "\n".join(json.dumps(manifest) for manifest in manifests)
-        return self.kubectl(
-            "apply", "--server-side", "--validate=strict", "-f", "-", *flags, stdin=text, check=check
-        )
+        return self.kubectl(verb, "--validate=strict", "-f", "-", *flags, stdin=text, check=check)
+
+    def apply(self, manifests, *flags, check=True):
+        return self.send("apply", manifests, "--server-side", *flags, check=check)
 
     def get(self, kind, name=None, namespace=None):
         """One object, or with no name a list of them."""

@@ -11,6 +11,8 @@ from pulumi.runtime import mocks, rpc, stack
 from pulumi.runtime.rpc_manager import RPCManager
 from pulumi.runtime.settings import SETTINGS
 
+from cli.standins.values import decode
+
 SIGNATURE = rpc._special_sig_key
 # Mocks do not run pulumi-eks, so the child that it would register is given.
 _EKS_CHILD = "urn:pulumi:test::eks-platform::eks:index:Cluster$aws:eks/cluster:Cluster::cluster-eksCluster"
@@ -43,7 +45,8 @@ class Registered:
     @property
     def manifest(self):
         """The Kubernetes object, with the name that the provider would have generated."""
-        return {**self.inputs, "metadata": self.outputs["metadata"]}
+        metadata = {"name": self.outputs["metadata"]["name"], **self.inputs.get("metadata", {})}
+        return {**self.inputs, "metadata": metadata}
 
 
 class Plan(list):
@@ -127,7 +130,7 @@ class _Recorder(mocks.MockMonitor):
             if request.type == "pulumi:pulumi:Stack":
                 return response
             assert all(r.urn != response.urn for r in self.plan), f"registered twice: {response.urn}"
-            inputs = rpc.deserialize_properties(request.object)
+            inputs = decode(request.object)  # The SDK's own reader would drop the nulls.
             secret = {key for key, value in inputs.items() if rpc.is_rpc_secret(value)}
             outputs = self.mocks.given[request.type, request.name]
             dependencies = set(request.dependencies)

@@ -1,13 +1,13 @@
 """Registered resources as the API server gets them."""
 
-from cli.standins.values import without_nulls
+import copy
 
 # The chart that brings each API group's definitions.
 DEFINED_BY = {"cert-manager.io": "cert-manager", "keda.sh": "keda", "tailscale.com": "tailscale-operator"}
 
 
 def manifests(resources):
-    return [without_nulls(resource.manifest) for resource in resources if resource.is_object]
+    return [copy.deepcopy(resource.manifest) for resource in resources if resource.is_object]
 
 
 def identity(manifest):

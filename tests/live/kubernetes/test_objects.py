@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import json
 
 import pytest
 
@@ -11,6 +12,11 @@ from tests.support import stacks
 from .manifests import DEFINED_BY, manifests, pods
 
 
+def first_request(resource):
+    """As the provider makes it, from 4.29 on."""
+    return "helm" if not resource.is_object else "apply" if resource.type.endswith("Patch") else "create"
+
+
 @pytest.fixture(scope="module", params=stacks.STACK_FILES)
 def deployed(request, tmp_path_factory):
     """A new server, the stack's objects, and what the server said of them."""
@@ -18,8 +24,10 @@ def deployed(request, tmp_path_factory):
     wanted = [r for r in plan if r.type.startswith("kubernetes:")]
     with apiserver(tmp_path_factory.mktemp(request.param), controllers=False) as server:
         # A resource is registered only once its dependencies are done.
-        for are_objects, group in itertools.groupby(wanted, lambda resource: resource.is_object):
-            if are_objects:
+        for way, group in itertools.groupby(wanted, first_request):
+            if way == "create":
+                said += server.send("create", manifests(group), check=False).stderr
+            elif way == "apply":
                 said += server.apply(manifests(group), check=False).stderr
             elif charts := {release.inputs["chart"] for release in group} & {*DEFINED_BY.values()}:
                 server.install_crds(*charts)
@@ -48,6 +56,33 @@ def test_every_object_is_taken_with_no_warning(deployed):
     server, objects, said = deployed
     assert said == ""
     assert len(server.get("deployments")) == sum(o["kind"] == "Deployment" for o in objects) > 0
+
+
+def stored(server, objects):
+    """Less the record of who wrote them."""
+    listed = server.kubectl("get", "-f", "-", "-o", "json", stdin="\n".join(map(json.dumps, objects)))
+    found = json.loads(listed.stdout)["items"]
+    for each in found:
+        del each["metadata"]["resourceVersion"]
+    return found
+
+
+def test_every_object_can_be_applied_again_and_stays_as_it_is(deployed):
+    server, objects, _ = deployed
+    before = stored(server, objects)
+    # The provider takes over the fields of its own create before it applies.
+    assert server.apply(objects, "--force-conflicts", check=False).stderr == ""
+    assert stored(server, objects) == before
+    assert len(before) == len(objects)
+
+
+def test_control_a_null_can_be_created_and_not_applied_again(deployed):
+    server, objects, _ = deployed
+    wrong = first(objects, "Certificate")
+    wrong["metadata"]["name"], wrong["spec"]["dnsNames"] = "with-a-null", None
+    server.send("create", [wrong])
+    assert 'Invalid value: "null"' in server.apply([wrong], "--force-conflicts", check=False).stderr
+    assert "already exists" in server.send("create", [wrong], check=False).stderr
 
 
 def test_every_pod_is_admitted_to_a_namespace_that_enforces_a_standard(deployed):

@@ -20,7 +20,7 @@ def test_spot_arm_taints_and_sizes():
     assert batch["scalingConfig"] == {"minSize": 0, "desiredSize": 0, "maxSize": 10}
     assert batch["taints"] == [
         {"key": "example.com/batch", "value": "true", "effect": "NO_SCHEDULE"},
-        {"key": "drain", "effect": "NO_EXECUTE"},
+        {"key": "drain", "value": None, "effect": "NO_EXECUTE"},
     ]
 
 

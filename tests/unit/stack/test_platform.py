@@ -1,5 +1,7 @@
+import pulumi_kubernetes as k8s
 import pytest
 
+from cli.standins.values import without_nulls
 from components.common.problems import Refusal
 from tests.support.stacks import STACK_FILES, minimal, plan, plan_of, stack_of
 
@@ -41,6 +43,20 @@ def test_every_kubernetes_resource_waits_for_access_nodes_and_the_route_out(name
         if resource.type.startswith("kubernetes:"):
             assert {each.urn for each in needed} <= resource.dependencies, resource.urn
             assert resource.request.provider.startswith(ours.urn), resource.urn
+
+
+@pytest.mark.parametrize("name", STACK_FILES)
+def test_no_kubernetes_resource_holds_a_null(name):
+    sent = {each.urn: each.inputs for each in plan(name) if each.type.startswith("kubernetes:")}
+    assert sent == without_nulls(sent) != {}
+
+
+def test_control_the_mocks_show_a_null_as_it_is_sent():
+    def add_one(platform):
+        k8s.apiextensions.CustomResource("mine", "example.com/v1", "Thing", spec={"items": [{"size": None}]})
+
+    sent = plan_of(minimal(), then=add_one).one("Thing")
+    assert sent.manifest["spec"] == {"items": [{"size": None}]} != without_nulls(sent.inputs["spec"])
 
 
 @pytest.mark.parametrize("section", ["groups", "keda"])
