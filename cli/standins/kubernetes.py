@@ -1,16 +1,19 @@
-"""The stand-in for pulumi-kubernetes. It renders no chart and validates no object."""
+"""The stand-in for pulumi-kubernetes 4.34. It renders no chart and knows no kind's schema."""
 
 import uuid
 from typing import Any
 
+from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import provider_pb2
 
 from . import manifests
 from .component import Component, constructing, reference
+from .failures import Failure
 from .gaps import Gap
 from .provider import StandIn, Subject
+from .scenario import Scenario
 from .sdk import Shape
-from .values import UNKNOWN, UNMODELLED, Properties, at, decode, merged, revealed, without_nulls
+from .values import UNKNOWN, UNMODELLED, Properties, at, decode, encode, merged, revealed, without_nulls
 
 RELEASE = "kubernetes:helm.sh/v3:Release"
 AUTO_NAMED = "pulumi.com/autonamed"
@@ -22,6 +25,11 @@ _RENDERERS = {
 
 
 class Kubernetes(StandIn):
+    def __init__(self, scenario: Scenario) -> None:
+        super().__init__(scenario)
+        self._objects = {(each["type"], each.get("id")) for each in scenario.cloud.recorded}
+        self._providers: dict[str, Properties] = {}
+
     def checked(self, subject: Subject, olds: Properties) -> Properties:
         generated = f"{subject.name}-{subject.seed[:8]}"
         if subject.type == RELEASE:
@@ -70,8 +78,40 @@ class Kubernetes(StandIn):
             return {"result": []}
         return None
 
+    def CheckConfig(self, request: Any) -> provider_pb2.CheckResponse:
+        if "eks:index:Cluster$" not in request.urn:  # pulumi-eks puts nothing on its own.
+            self._providers[request.urn] = revealed(decode(request.news))
+        return super().CheckConfig(request)
+
+    def Diff(self, request: Any) -> provider_pb2.DiffResponse:
+        """The provider compares the new inputs with the live object, which holds no null."""
+        if _is_object(request.urn):
+            request.old_inputs.CopyFrom(encode(without_nulls(decode(request.old_inputs))))
+            if not self._sends_a_null(request):
+                request.news.CopyFrom(encode(without_nulls(decode(request.news))))
+        return super().Diff(request)
+
+    def Create(self, request: Any) -> provider_pb2.CreateResponse:
+        """A create adopts nothing, and its preview does not say so."""
+        created, kind = super().Create(request), Subject(request.urn, {}).type
+        if not (request.preview or kind.endswith("Patch")):
+            if (kind, created.id) in self._objects and self._creates_on_one_cluster:
+                raise Failure(f"{kind.rpartition(':')[2]} {created.id} already exists")
+            self._objects.add((kind, created.id))
+        return created
+
+    def Update(self, request: Any) -> provider_pb2.UpdateResponse:
+        # Not in a preview of anyone's program, as the kind's schema may allow the null.
+        if not request.preview and self._sends_a_null(request):
+            raise Failure('Invalid value: "null"')
+        return super().Update(request)
+
+    def Delete(self, request: Any) -> Empty:
+        self._objects.discard((Subject(request.urn, {}).type, request.id))
+        return super().Delete(request)
+
     def Construct(self, request: Any) -> provider_pb2.ConstructResponse:
-        inputs = without_nulls(decode(request.inputs))
+        inputs = {key: value for key, value in decode(request.inputs).items() if value is not None}
         if request.type not in _FROM_YAML or UNKNOWN in revealed(inputs).values():
             return super().Construct(request)
         owner = f"{request.type} {request.name}"
@@ -89,6 +129,25 @@ class Kubernetes(StandIn):
                 child = component.child(manifests.token(each), f"{prefix}:{name}" if prefix else name, each)
                 children.append(reference(child))
             return component.finish({"resources": children})
+
+    @property
+    def _creates_on_one_cluster(self) -> bool:
+        """One server stands in for every provider, and a request does not say whose it is."""
+        configs = self._providers.values()
+        return len(configs) == 1 and not any(each.get("upsertExistingObjects") == "true" for each in configs)
+
+    def _sends_a_null(self, request: Any) -> bool:
+        """The provider drops those of built-in kinds. To Helm and in a patch, a null removes a key."""
+        body = {key: value for key, value in decode(request.news).items() if key != "metadata"}
+        kind = Subject(request.urn, {}).type
+        return (
+            _is_object(request.urn) and body != without_nulls(body) and not self.scenario.sdks.outputs(kind)
+        )
+
+
+def _is_object(urn: str) -> bool:
+    kind = Subject(urn, {}).type
+    return kind.startswith("kubernetes:") and kind != RELEASE and not kind.endswith("Patch")
 
 
 def _namespace(component: Component) -> str:

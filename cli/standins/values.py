@@ -56,7 +56,7 @@ def revealed(value: Any) -> Any:
 def without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: without_nulls(item) for key, item in value.items() if item is not None}
-    return value
+    return [without_nulls(item) for item in value] if isinstance(value, list) else value
 
 
 def merged(under: Any, over: Any) -> Any:
