@@ -18,7 +18,7 @@ config:
     authenticationMode: API
     publicAccessCidrs: []
     privateAccess:
-      cidrs: [10.1.0.0/16]  # The CI runners are in the VPC.
+      cidrs: [10.1.0.0/16]  # The CI runners are in the VPC, so the first run needs awsOnly: docs/first-deployment.md
     logRetentionDays: 365
     deployerRoleArn: arn:aws:iam::444455556666:role/deployer
     previewRoleArn: arn:aws:iam::444455556666:role/preview

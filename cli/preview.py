@@ -28,6 +28,7 @@ from .tools import disown_damaged_helm, helm_program, pulumi_folder
 Tell = Callable[[str], None]
 NO_HELM = "Helm is not installed"
 """As the pack says it."""
+STATE_UNKNOWN = "EKS_PLATFORM_STATE_UNKNOWN"
 NO_ENVIRONMENT = (
     "The stack file's `environment:` was ignored, as an offline run cannot reach Pulumi ESC. "
     "Settings that come from there are absent."
@@ -59,6 +60,8 @@ def preview(
             # They describe the account, which is the same for the base.
             account = partial(_scenario, read_answers(folder, offline.sdks), count)
             before = _bring_up(project, offline, report, tell, account) if base is not None else None
+            if before is not None:
+                offline.extra_environment[STATE_UNKNOWN] = ""
             report.config, report.base_config = file.config, before
             if not pack and not project.has_pack:
                 report.notes.append(
@@ -103,7 +106,7 @@ def registered(folder: Path, stack: str, tell: Tell) -> Outcome:
     file = project.stack_file(stack)
     with _offline(project, stack, tell) as offline:
         offline.load(project)
-        offline.configure(file.opened() or file)
+        offline.configure(file)
         scenario = _scenario(read_answers(folder, offline.sdks), lambda urn: None, file.config)
         outcome = offline.run(scenario, "preview")
         outcome.errors = _errors(outcome, offline, folder)
@@ -127,6 +130,7 @@ def _offline(project: Project, stack: str, tell: Tell) -> Iterator[OfflineStack]
         proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
         offline.extra_environment |= {"http_proxy": proxy, "https_proxy": proxy}
         offline.extra_environment["no_grpc_proxy"] = "127.0.0.1,localhost"
+        offline.extra_environment[STATE_UNKNOWN] = "true"
         yield offline
 
 
@@ -199,7 +203,7 @@ def _bring_up(
     # No pack: the base stands for what is deployed, whatever today's rules think of it.
     scenario = account(file.config)
     outcome = offline.run(scenario, "up", "--skip-preview")
-    # A stack that is reached through its own Connector got there in two runs.
+    # A base from before 0.2.0 refuses a first run by its own Connector, and got there in two runs.
     if outcome.exit_code and not outcome.broken and (opened := file.opened()):
         for step in (opened, file):
             offline.configure(step)

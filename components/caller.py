@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from .cluster.principals import identity
-from .common.problems import NOT_SHOWN, Problem
+from .common.problems import NOT_SHOWN, Problem, first_run_problem
 from .settings import PlatformSettings
 
 
@@ -29,7 +29,7 @@ def caller_problems(
                     "is the creator, whose entry EKS makes and would refuse twice. "
                     "Remove it, or set bootstrapClusterCreatorAdminPermissions: false."
                 )
-                yield Problem(("cluster", "access", index), entry.principal_arn, message)
+                yield first_run_problem(("cluster", "access", index), entry.principal_arn, message)
     if settings.uses_kubernetes:
         yield from admin_problems(settings, caller_arn, previewing=previewing)
 

@@ -66,6 +66,7 @@ class Platform(Systems):
                 deletion_protection=settings.deletion_protection,
                 reserved_namespaces=settings.reserved_namespaces,
                 before_objects=clearance.kubernetes,
+                aws_only=settings.aws_only,
                 subnet_zones=clearance.subnet_zones,
                 tags=settings.tags,
                 running=clearance.running,
@@ -79,8 +80,9 @@ class Platform(Systems):
             "vpcId": self.network.vpc_id,
         }
         with from_stack_file():
-            self.namespaces = {name: self._team(name) for name in sorted(settings.namespaces)}
-            if settings.workloads:
+            teams = () if settings.aws_only else sorted(settings.namespaces)
+            self.namespaces = {name: self._team(name) for name in teams}
+            if settings.workloads and not settings.aws_only:
                 self._install(self._site(stack))
             self.alarms = watch(settings, self.account, self.network, self._outputs)
         if self.alarms:
@@ -96,7 +98,7 @@ class Platform(Systems):
         """The stack's outputs, with the grants made so far. Add your own, and return it from `main`."""
         self._outputs["access"] = self.cluster.access
         # Only now, since the user's code may have given a setting its effect.
-        settle(self._unused_settings())
+        settle(() if self.settings.aws_only else self._unused_settings())
         self._clearance.grants(self.cluster.grants)
         return self._outputs
 
@@ -145,7 +147,11 @@ class Platform(Systems):
         return self._cert_manager
 
     def _cert_manager_for_an_addon(self, cluster: Cluster) -> list[pulumi.Resource]:
-        if not (self.settings.uses_cert_manager and self.settings.cert_manager.install):
+        if not (
+            self.settings.uses_kubernetes
+            and self.settings.uses_cert_manager
+            and self.settings.cert_manager.install
+        ):
             return []
         with from_stack_file():
             return [self._cert_manager_on(cluster.target)]

@@ -26,7 +26,6 @@ from .guard.change import Run
 from .guard.deployed import Deployed
 from .guard.guard import Verdict, judge, judge_grants, moved
 from .guard.live import Unfinished, observe
-from .guard.routes import doubts
 from .guard.state import read_state
 from .network.egress import egress_problems
 from .network.survey import Survey, survey
@@ -100,11 +99,10 @@ async def preflight(stack: Stack) -> Clearance:
     settle([*_look_ups(run), *(found.problems(run) if found else _own_cluster(run, creating))])
 
     with_objects = dataclasses.replace(run, own_objects=True)
-    for doubt in doubts(run):
-        pulumi.log.warn(doubt)
     # It is not known yet whether the user's code will need an acknowledgement of the route.
     _, unused = judge(with_objects)
-    _enforce(([*judge(run)[0], *judge_grants(run, None)[0], *live.problems], unused))
+    said, _ = judge(run)
+    _enforce(([*said, *judge_grants(run, None)[0], *live.problems], unused))
     if creating and previewing and not found and (summary := fullness(settings, network.zones)):
         pulumi.log.info(summary)
 
@@ -116,10 +114,10 @@ async def preflight(stack: Stack) -> Clearance:
             *credential_problems(stack.other_credentials),
             *admin_problems(settings, caller, previewing=previewing),
         ]
-        problems = problems or [*judge(with_objects)[0], *(found.inside.route_problems() if found else ())]
+        if not problems:
+            problems += [problem for problem in judge(with_objects)[0] if problem not in said]
+            problems += found.inside.route_problems() if found else ()
         settle(problems, "The program's own Kubernetes objects")
-        for doubt in sorted(set(doubts(with_objects)) - set(doubts(run))):
-            pulumi.log.warn(doubt)
 
     def cert_manager() -> None:
         if found and not settings.uses_cert_manager:

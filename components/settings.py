@@ -10,7 +10,6 @@ from pydantic.alias_generators import to_camel
 
 from .alarms.settings import AlarmSettings
 from .cluster import joins as cluster_joins
-from .cluster.addon_settings import CERT_MANAGER, NEEDS_CERT_MANAGER
 from .cluster.settings import ClusterSettings
 from .common.cert_manager_settings import CERT_MANAGER_NAMESPACE, CertManagerSettings
 from .common.fields import PolicyArn, Text, matching, overlap
@@ -66,6 +65,8 @@ class PlatformSettings(Settings):
     """The AWS account, in quotes. Credentials for any other are refused."""
     deletion_protection: bool = True
     """AWS refuses to delete the cluster and the database, Pulumi refuses `destroy`, and volumes stay."""
+    aws_only: bool = False
+    """Leaves out all that calls the Kubernetes API, for a private cluster's first run. Then remove it."""
     tags: Tags = Field(default_factory=dict)
     """AWS tags for all that the platform creates. On a deployed stack, a change rolls the nodes."""
     permissions_boundary_arn: PolicyArn | None = None
@@ -117,17 +118,14 @@ class PlatformSettings(Settings):
     def uses_kubernetes(self) -> bool:
         cluster = self.cluster
         installs_helper = self.uses_cert_manager and self.cert_manager.install
-        return (
-            bool(self.workloads or self.namespaces or cluster.autoscaler)
-            or cluster.has_rbac
-            or installs_helper
-        )
+        has_objects = self.workloads or self.namespaces or cluster.autoscaler or cluster.has_rbac
+        return not self.aws_only and bool(has_objects or installs_helper)
 
     @property
     def uses_cert_manager(self) -> bool:
-        addons = self.cluster.addons
-        for_an_addon = NEEDS_CERT_MANAGER in addons and CERT_MANAGER not in addons
-        return for_an_addon or any(needs.cert_manager for needs in self.needs.values())
+        return self.cluster.addon_needs_cert_manager or any(
+            needs.cert_manager for needs in self.needs.values()
+        )
 
     @property
     def uses_load_balancers(self) -> bool:
@@ -184,7 +182,7 @@ class PlatformSettings(Settings):
                 "cluster.publicAccessCidrs",
                 [],
                 "Pulumi must reach the cluster for workloads and RBAC, and no route is stated. List the "
-                "addresses it comes from here or in cluster.privateAccess, or deploy without those first.",
+                "addresses it comes from here or in cluster.privateAccess, or set awsOnly: true for now.",
             )
 
     @rule

@@ -16,9 +16,9 @@ def watch(
     if settings.alarms is None:
         return None
     database = backup = None
-    if settings.temporal and not settings.temporal.database.external:
+    if "temporal" in outputs and settings.temporal and not settings.temporal.database.external:
         database = WatchedDatabase(outputs["temporal"]["database"]["identifier"], settings.temporal.database)
-    if settings.consul and settings.consul.backup:
+    if "consul" in outputs and settings.consul and settings.consul.backup:
         backup = WatchedBackup(outputs["consul"]["backupBucket"], settings.consul.backup)
     return Alarms(
         "alarms",

@@ -44,12 +44,14 @@ class AnyCluster(Granting):
         account: Account,
         reserved_namespaces: Collection[str],
         before_objects: Callable[[], None],
+        aws_only: bool,
         inputs: pulumi.Inputs | None,
         opts: pulumi.ResourceOptions | None,
     ) -> None:
         super().__init__(type_, name, inputs, opts)
         self._prefix, self._settings, self._account = name, settings, account
         self._reserved_namespaces, self._before_objects = reserved_namespaces, before_objects
+        self._aws_only = aws_only
         self._namespaces: dict[str, list[pulumi.Resource]] = {}
         self._running: list[pulumi.Resource] = []
         self._groups = {}
@@ -71,6 +73,12 @@ class AnyCluster(Granting):
     @functools.cached_property
     def target(self) -> KubernetesTarget:
         """Where Kubernetes objects go. They come after the admins' access, the nodes and the route out."""
+        if self._aws_only:
+            message = (
+                "leaves out all that calls the Kubernetes API, and your code asks for the cluster's "
+                "provider. Put that code under `if not platform.settings.aws_only:`."
+            )
+            raise Refusal([Problem(("eks-platform:awsOnly",), True, message)], "The program")
         self._before_objects()
         admins = self._entries.admins
         deployer = self._entries.grants.get(identity(self._settings.deployer_role_arn or ""))
@@ -88,7 +96,7 @@ class AnyCluster(Granting):
         name = checked("namespace", name, DnsLabel)
         if name in self._reserved_namespaces:
             raise Refusal([Problem("namespace", name, "belongs to the platform. Name one for applications.")])
-        if name not in self._namespaces and not is_kubernetes_own(name):
+        if not (name in self._namespaces or is_kubernetes_own(name) or self._aws_only):
             level = self._settings.pod_security.get(name, "baseline")
             # A patch adopts a namespace that exists, and never deletes what a team has put in it.
             self._namespaces[name] = [
@@ -125,5 +133,7 @@ class AnyCluster(Granting):
         return self.kubeconfig
 
     def _bind(self, group: str, role: GroupRole, namespace: str | None) -> None:
+        if self._aws_only:
+            return
         opts = self.target.options(self, *(self.namespace(namespace) if namespace else ()))
         bind_group(self._prefix, "group", group, role.rules, namespace, opts)

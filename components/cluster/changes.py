@@ -19,8 +19,8 @@ def identity_of_cluster(run: Run) -> Iterator[Change]:
     if run.renames_cluster and run.deployed.has_kubernetes_objects:
         message = (
             "the old cluster would go first, and the run would fail to delete the objects in it. Make a new "
-            "stack, or first deploy with no workload section, no cluster.groups, no readOnly grant and no "
-            "Kubernetes object of your own."
+            "stack, or first deploy with no workload section, namespaces, cluster.autoscaler, "
+            "cluster.groups, adot add-on, readOnly grant or Kubernetes object of your own."
         )
         yield Impossible("cluster.name", cluster["name"], run.cluster_name, message)
     elif run.renames_cluster:

@@ -46,6 +46,7 @@ class Cluster(AnyCluster):
         deletion_protection: bool = True,
         reserved_namespaces: Collection[str] = (),
         before_objects: Callable[[], None] = lambda: None,
+        aws_only: bool = False,
         subnet_zones: Sequence[str] = (),
         tags: Mapping[str, str] | None = None,
         running: Running | None = None,
@@ -55,6 +56,7 @@ class Cluster(AnyCluster):
         """`egress` is the route to the internet, which nodes wait for and the control plane does not.
 
         `namespace` refuses the `reserved_namespaces`. `before_objects` runs when `target` is first used.
+        `aws_only` leaves out what calls the Kubernetes API, and what waits for that.
         `subnet_zones` has the zone of each private subnet, for groups with `zones`. `tags` go on instances
         and volumes. `cert_manager` installs that, for an add-on which needs it.
         """
@@ -74,6 +76,7 @@ class Cluster(AnyCluster):
             account,
             reserved_namespaces,
             before_objects,
+            aws_only,
             None,
             opts,
         )
@@ -180,7 +183,7 @@ class Cluster(AnyCluster):
     def _add_extras(self, cert_manager: Callable[[Cluster], Sequence[pulumi.Resource]]) -> None:
         """The autoscaler, which makes room for the other add-ons. Workloads come after both."""
         settings = self._settings
-        if settings.autoscaler:
+        if settings.autoscaler and not self._aws_only:
             release = autoscaler(
                 f"{self._prefix}-autoscaler",
                 self,
@@ -196,7 +199,9 @@ class Cluster(AnyCluster):
         self._then(
             *(self._ebs_driver() if name == EBS else self._addon(name, self._running) for name in others)
         )
-        if NEEDS_CERT_MANAGER in settings.addons:
+        if NEEDS_CERT_MANAGER in settings.addons and not (
+            self._aws_only and settings.addon_needs_cert_manager
+        ):
             self._addon(NEEDS_CERT_MANAGER, [*self._running, *cert_manager(self)])
 
     def _then(self, *resources: pulumi.Resource) -> None:

@@ -27,7 +27,7 @@ from ..common.problems import NOT_SHOWN, Doubt, Key, Problem, nearest
 from ..common.settings import Settings, findings, rule
 from ..common.workload import Account
 from .access_settings import READ_ONLY_GROUP, AccessEntry, AccessPolicy, Group, GroupRole, other_partition
-from .addon_settings import AddonSettings, AnyAddonName, addon_problems
+from .addon_settings import CERT_MANAGER, NEEDS_CERT_MANAGER, AddonSettings, AnyAddonName, addon_problems
 from .autoscaler_settings import AutoscalerSettings
 from .node_settings import NodeGroupName, NodeGroupSettings
 from .principals import identity, objection
@@ -203,6 +203,11 @@ class ClusterSettings(Settings):
     @property
     def has_rbac(self) -> bool:
         return bool(self.groups) or any(READ_ONLY_GROUP in entry.groups for entry in self.access)
+
+    @property
+    def addon_needs_cert_manager(self) -> bool:
+        """Whether one does, and no add-on provides it."""
+        return NEEDS_CERT_MANAGER in self.addons and CERT_MANAGER not in self.addons
 
     @property
     def has_outside_route(self) -> bool:

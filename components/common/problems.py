@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import os
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from .credentials import SENSITIVE_KEY, looks_secret, shown_key, without
 
 Key = tuple[str | int, ...]
 
+STATE_UNKNOWN = "EKS_PLATFORM_STATE_UNKNOWN"
 NOT_SHOWN = object()
 _LONGEST_VALUE = 160
 
@@ -52,6 +54,13 @@ class Problem:
 
 class Doubt(Problem):
     """What is likely to go wrong, or has no effect. It warns, and refuses nothing."""
+
+
+def first_run_problem(key: str | Key, value: object, message: str) -> Problem:
+    """A fault of the run that creates the VPC or the cluster. It only warns if that run may be past."""
+    if os.environ.get(STATE_UNKNOWN):
+        return Doubt(key, value, f"{message} A first `up` refuses this; a deployed stack is not affected.")
+    return Problem(key, value, message)
 
 
 def certain(problems: Iterable[Problem]) -> list[Problem]:

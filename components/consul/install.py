@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from ..common.paths import at
-from ..common.problems import Doubt, Problem
+from ..common.problems import Problem, first_run_problem
 from ..common.site import Site
 from ..common.system import Installed, System
 from ..guard.change import Run
@@ -57,10 +57,9 @@ def _read_secret(name: str, key: str) -> str:
 def look_ups(settings: ConsulSettings, run: Run) -> Iterator[Problem]:
     yield from preflight(settings, run.stack.secrets)
     yield from expiry_problems(settings, run.deployed.of("consul"), datetime.now(UTC).date())
-    has_vpc = run.settings.network.vpc_id or run.deployed.of("network").one("aws:ec2/vpc:Vpc")
-    if settings.ui and settings.ui.subnet_ids and not has_vpc:
+    if settings.ui and settings.ui.subnet_ids and not run.vpc_exists:
         message = "cannot be in the VPC that this run makes. Remove them, or set network.vpcId."
-        yield Doubt("ui.subnetIds", settings.ui.subnet_ids, message)
+        yield first_run_problem("ui.subnetIds", settings.ui.subnet_ids, message)
     services = run.deployed.of("consul").all("Service").values()
     in_use = [(at(each, "metadata.annotations") or {}).get(f"{PREFIX}ssl-cert") for each in services]
     arn = settings.ui.certificate_arn if settings.ui else None

@@ -30,7 +30,17 @@ class ExistingCluster(AnyCluster):
         # For the policy pack, which otherwise learns the account from the cluster's role.
         inputs = {"clusterName": facts.name, "accountId": account.id}
         reserved = settings.reserved_namespaces
-        super().__init__(COMPONENT, name, settings.cluster, account, reserved, before_objects, inputs, None)
+        super().__init__(
+            COMPONENT,
+            name,
+            settings.cluster,
+            account,
+            reserved,
+            before_objects,
+            settings.aws_only,
+            inputs,
+            None,
+        )
         self._found, cluster = found, facts.cluster
         record = {
             "name": facts.name,

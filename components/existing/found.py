@@ -50,6 +50,8 @@ class Found:
         in_iam = principal_problems(settings.cluster, settings.account_id, run.deployed.principals)
         yield from (problem.under("cluster") for problem in in_iam)
         yield from self.adoption.problems()
+        if settings.aws_only:
+            return
         if settings.uses_kubernetes:
             yield from self.inside.route_problems()
             yield from self._namespace_problems()

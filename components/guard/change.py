@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from ..common.problems import Problem
 from ..network.survey import Survey
 from ..settings import PlatformSettings
 from ..stack import Stack
@@ -46,6 +47,11 @@ class Run:
         return self.settings.uses_kubernetes or self.own_objects or self.deployed.has_kubernetes_objects
 
     @property
+    def vpc_exists(self) -> bool:
+        network, own = self.settings.network, self.deployed.of("network").one("aws:ec2/vpc:Vpc")
+        return bool(network.vpc_id or (own and own["cidrBlock"] == network.cidr))
+
+    @property
     def renames_cluster(self) -> bool:
         return self.deployed.cluster is not None and self.deployed.cluster["name"] != self.cluster_name
 
@@ -74,7 +80,7 @@ class DeletesData(Destructive):
     """Whether the resource that would be deleted has that protection."""
 
 
-Check = Callable[[Run], Iterable[Change]]
+Check = Callable[[Run], Iterable[Change | Problem]]
 
 
 def minor(version: str) -> int:

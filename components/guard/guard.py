@@ -12,7 +12,7 @@ from ..common.workload import Account
 from ..existing import changes as existing
 from ..settings import Acknowledgement
 from ..systems import SYSTEMS
-from . import helpers, routes, volumes
+from . import aws_only, helpers, routes, volumes
 from .change import Change, Check, DeletesData, Destructive, Run
 from .deployed import Deployed
 from .network import flow_logs, network
@@ -29,6 +29,8 @@ _CHECKS: tuple[Check, ...] = (
     helpers.ownership,
     *(check for system in SYSTEMS for check in system.checks),
     alarms.topic,
+    aws_only.left_out,
+    routes.new_vpc,
     routes.tailnet,
     routes.outside_routes,
 )
@@ -58,11 +60,14 @@ def judge_grants(run: Run, grants: Mapping[str, AccessEntry] | None) -> Verdict:
     return [*problems, *(() if grants is None else revocation.revived(run, grants))], unused
 
 
-def _matched(changes: Iterable[Change], acknowledgements: Iterable[Acknowledgement]) -> Verdict:
+def _matched(changes: Iterable[Change | Problem], acknowledgements: Iterable[Acknowledgement]) -> Verdict:
     unused = {(each.key, each.old, each.new): each for each in acknowledgements}
     given = set(unused)
     problems = []
     for change in changes:
+        if isinstance(change, Problem):
+            problems.append(change)
+            continue
         exact = (change.key, change.old, change.new)
         steps = []
         if isinstance(change, DeletesData) and change.protected:

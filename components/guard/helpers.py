@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from ..cluster.addon_settings import CERT_MANAGER
 from ..common.cert_manager_settings import CERT_MANAGER_NAMESPACE
+from ..common.problems import Problem, first_run_problem
 from ..load_balancer.settings import NAMESPACE as CONTROLLER_NAMESPACE
 from .change import Change, Destructive, Impossible, Run
 
 
-def ownership(run: Run) -> Iterator[Change]:
+def ownership(run: Run) -> Iterator[Change | Problem]:
     settings = run.settings
     needed = {
         "certManager": settings.uses_cert_manager and not settings.cert_manager.install,
@@ -17,13 +18,13 @@ def ownership(run: Run) -> Iterator[Change]:
         "keda": settings.keda is not None and not settings.keda.install,
     }
     new_cluster = not settings.cluster.existing and (run.deployed.cluster is None or run.renames_cluster)
-    for key, theirs in needed.items():
-        if theirs and new_cluster and not (key == "certManager" and CERT_MANAGER in settings.cluster.addons):
+    for key, theirs in needed.items() if new_cluster and not settings.aws_only else ():
+        if theirs and not (key == "certManager" and CERT_MANAGER in settings.cluster.addons):
             message = (
-                "a cluster that this run creates cannot run yours yet. Deploy it without the sections that "
-                "need this one, install yours, and then add them."
+                "a cluster that this run creates cannot run yours yet. First deploy with awsOnly: true, "
+                "install yours, and then remove awsOnly."
             )
-            yield Impossible(f"{key}.install", "true", "false", message)
+            yield first_run_problem(f"{key}.install", False, message)
     for key, kind, home, loss in (
         ("certManager", "cert-manager", CERT_MANAGER_NAMESPACE, "no certificate is issued or renewed"),
         (

@@ -4,16 +4,37 @@ from collections.abc import Iterator
 
 from ..common.fields import PRIVATE_RANGES, overlap, within
 from ..common.paths import at
+from ..common.problems import Doubt, Problem, first_run_problem
 from ..routes import reach_endpoint
 from ..tailscale.changes import OTHER_ROUTE, deployed_connectors
 from .change import Change, Destructive, Impossible, Run
 
 
-def tailnet(run: Run) -> Iterator[Change]:
-    only_route = run.settings.cluster.only_on_the_tailnet
+def new_vpc(run: Run) -> Iterator[Problem]:
+    cluster = run.settings.cluster
+    access = cluster.private_access
+    if run.vpc_exists:
+        return
+    if access.security_group_ids:
+        message = (
+            "no security group can be in a VPC that this run makes, and AWS refuses a rule for one "
+            "elsewhere. First deploy without them, by another route or with awsOnly: true."
+        )
+        yield first_run_problem("cluster.privateAccess.securityGroupIds", access.security_group_ids, message)
+    inside = [cidr for cidr in access.cidrs if within(cidr, *run.network.cidrs)]
+    if inside and _rests_on_an_untried_route(run) and not _usable_outside_ranges(run):
+        message = (
+            "is the only route, and lies in the VPC that this run makes, where nothing runs yet. First "
+            "deploy with awsOnly: true. Then remove awsOnly, and deploy from a machine in that VPC."
+        )
+        yield first_run_problem("cluster.privateAccess.cidrs", inside, message)
+
+
+def tailnet(run: Run) -> Iterator[Change | Problem]:
+    only_route = run.uses_kubernetes and run.settings.cluster.only_on_the_tailnet
     if only_route and not deployed_connectors(run):
         message = f"is the only route, but a Connector cannot install itself. {OTHER_ROUTE}"
-        yield Impossible("cluster.privateAccess.tailnet", "no Connector", "true", message)
+        yield first_run_problem("cluster.privateAccess.tailnet", True, message)
     elif only_route and not _connectors_carry_on(run):
         message = (
             f"is the only route, but no running Connector routes {', '.join(run.network.cidrs)} and goes on "
@@ -35,7 +56,7 @@ def _connectors_carry_on(run: Run) -> bool:
     return reach_endpoint(before, run.network) and reach_endpoint(after, run.network)
 
 
-def outside_routes(run: Run) -> Iterator[Change]:
+def outside_routes(run: Run) -> Iterator[Change | Problem]:
     cluster = run.settings.cluster
     access = cluster.private_access
     if run.deployed.has_kubernetes_objects and not (cluster.has_outside_route or access.tailnet):
@@ -44,39 +65,30 @@ def outside_routes(run: Run) -> Iterator[Change]:
             "and remove it in the next."
         )
         yield Impossible("cluster.publicAccessCidrs", "a route", "none", message)
-    elif not _rests_on_an_untried_route(run):
+    elif not (access.cidrs and _rests_on_an_untried_route(run)):
         return
-    elif not access.cidrs:
+    elif _usable_outside_ranges(run):
         message = (
-            "is the only route, but no security group can be in a VPC that this run makes. First deploy "
-            "with cluster.publicAccessCidrs, or with only the network and cluster sections."
+            f"is the only route, and lies outside the VPC's {', '.join(run.network.cidrs)}. Unless a "
+            "peering, a transit gateway or a VPN joins the two, the run stops at the first Kubernetes "
+            "object. Keep another route until this one works, or first deploy with awsOnly: true."
         )
-        yield Impossible(
-            "cluster.privateAccess.securityGroupIds", "none", ",".join(access.security_group_ids), message
-        )
+        yield Doubt("cluster.privateAccess.cidrs", access.cidrs, message)
     elif all(reasons := [_why_unused(cidr, run) for cidr in access.cidrs]):
         message = f"is the only route, but {reasons[0]}"
         yield Destructive("cluster.privateAccess.cidrs", "untried", ",".join(sorted(access.cidrs)), message)
 
 
-def doubts(run: Run) -> Iterator[str]:
-    """What only the user's own network can settle."""
-    access = run.settings.cluster.private_access
-    if _rests_on_an_untried_route(run) and not all(_why_unused(cidr, run) for cidr in access.cidrs):
-        yield (
-            f"eks-platform:cluster.privateAccess.cidrs: is the only route, and lies outside the VPC's "
-            f"{', '.join(run.network.cidrs)}. Unless a peering, a transit gateway or a VPN joins the two, "
-            "the run stops at the first Kubernetes object. Keep another route until this one works."
-        )
-    if access.security_group_ids and not _vpc_exists(run):
-        yield (
-            "eks-platform:cluster.privateAccess.securityGroupIds: no security group can be in a VPC that "
-            "this run makes, and AWS refuses a rule for one elsewhere. Add them once the VPC exists."
-        )
+def _usable_outside_ranges(run: Run) -> list[str]:
+    """Whether a call comes from these, only the user's own network can settle."""
+    cidrs = run.settings.cluster.private_access.cidrs
+    return [cidr for cidr in cidrs if not (within(cidr, *run.network.cidrs) or _why_unused(cidr, run))]
 
 
 def _why_unused(cidr: str, run: Run) -> str | None:
-    """Why no call is likely to come from a range that lies in none of the VPC's subnets, with the fix."""
+    """Why no call is likely to come from a range, with the fix."""
+    if _is_inhabited(cidr, run):
+        return None
     if within(cidr, *run.network.cidrs):
         subnets = ", ".join(_inhabited(run))
         return f"{cidr} is in none of the VPC's subnets. List one of {subnets}, unless you made one there."
@@ -98,20 +110,20 @@ def _inhabited(run: Run) -> tuple[str, ...]:
     return (*run.network.private_ranges, *public[: len(run.network.private_ranges)])
 
 
-def _vpc_exists(run: Run) -> bool:
-    return bool(run.settings.network.vpc_id or run.deployed.of("network").one("aws:ec2/vpc:Vpc"))
+def _is_inhabited(cidr: str, run: Run) -> bool:
+    return any(overlap(cidr, own) for own in _inhabited(run))
 
 
 def _rests_on_an_untried_route(run: Run) -> bool:
-    """Whether every stated route comes from outside the VPC's subnets, and no earlier run had only those."""
+    """Whether no stated route comes from a subnet that exists, and no earlier run had only those."""
     cluster = run.settings.cluster
     access = cluster.private_access
     if (
         not (run.uses_kubernetes and cluster.has_outside_route)
         or cluster.existing
         or cluster.public_access_cidrs
-        or any(overlap(cidr, own) for cidr in access.cidrs for own in _inhabited(run))
-        or (access.security_group_ids and _vpc_exists(run))
+        or (run.vpc_exists and any(_is_inhabited(cidr, run) for cidr in access.cidrs))
+        or (run.vpc_exists and access.security_group_ids)
         or (access.tailnet and _connectors_carry_on(run))
     ):
         return False

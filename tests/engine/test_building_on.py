@@ -7,6 +7,7 @@ from components.guard.deployed import Deployed, Part
 from components.guard.guard import judge
 from components.settings import WORKLOADS
 from tests.engine.test_guard import acknowledgements
+from tests.support.engine import MAY_BE_DEPLOYED
 from tests.support.stacks import DEPLOYER, SECRETS, config_of, minimal, stack_of
 
 PUBLIC = {"publicAccessCidrs": ["203.0.113.0/24"]}
@@ -98,7 +99,7 @@ def test_protection_is_read_from_what_would_be_deleted_after_a_targeted_run(proj
 def test_the_guard_finds_all_that_it_asks_for(project, monkeypatch):
     """A check that finds nothing says nothing, so a renamed component or child would fail open."""
     config = config_of("everything")
-    stack = project(config=config, secrets=SECRETS)
+    stack = project(config=config, secrets=SECRETS, env=MAY_BE_DEPLOYED)
     stack.up().succeeded()
     state = {each["urn"]: each.get("outputs", {}) for each in stack.state()}
     deployed, found = Deployed(state), {}

@@ -10,7 +10,7 @@ import yaml
 from cli.recover import doubtful
 from cli.standins.eks import Eks
 from components.settings import WORKLOADS
-from tests.support.engine import CHECKOUT
+from tests.support.engine import CHECKOUT, MAY_BE_DEPLOYED
 from tests.support.stacks import config_of, minimal
 from tests.support.verdict import edited
 
@@ -153,7 +153,8 @@ def test_any_other_failed_update_is_finished_by_make_up_or_else_named_in_every_r
 @pytest.mark.slow
 def test_the_route_can_be_repaired_with_a_target_while_new_workloads_wait(project):
     config = config_of("prod")
-    stack = project(config={key: each for key, each in config.items() if key not in WORKLOADS} | {"keda": {}})
+    without_workloads = {key: section for key, section in config.items() if key not in WORKLOADS}
+    stack = project(config=without_workloads | {"keda": {}}, env=MAY_BE_DEPLOYED)
     stack.up().succeeded()
     stack.config = edited({"cluster.publicAccessCidrs": ["203.0.113.0/24"]}, config)
     done = stack.up(targets=["**::cluster-eksCluster"]).succeeded()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.engine import stack_config
+from tests.support.engine import MAY_BE_DEPLOYED, stack_config
 from tests.support.stacks import SECRETS, minimal
 
 PINNED_URNS = Path(__file__).with_name("dev-urns.txt")
@@ -68,7 +68,7 @@ def test_the_dev_stack_comes_up_stays_still_and_goes_down_in_order(project):
 
 @pytest.mark.slow
 def test_deletion_protection_stops_destroy_before_any_data_goes(project):
-    stack = project(stack="prod")
+    stack = project(stack="prod", env=MAY_BE_DEPLOYED)
     up = stack.up().succeeded()
     cluster = up.one("aws:eks/cluster:Cluster").inputs
     assert (cluster["deletionProtection"], cluster["vpcConfig"]["endpointPublicAccess"]) == (True, False)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.engine import MAY_BE_DEPLOYED
+
 # The mistake of each thread that this project answers, written with none of our components.
 MISTAKES = """
 import pulumi
@@ -154,7 +156,7 @@ def text(violation):
     ids=["dev", "prod"],
 )
 def test_both_stacks_pass(project, name, exempt, unknown):
-    run = project(stack=name).preview(pack=True, unknown=unknown).succeeded()
+    run = project(stack=name, env=MAY_BE_DEPLOYED).preview(pack=True, unknown=unknown).succeeded()
     notices = [text(violation) for violation in run.violations]
     assert {notice.split(": ")[1] for notice in notices if notice.startswith("Exempt: ")} == exempt
     assert not {"exemption-stale", "not-judged"} & {violation.policy for violation in run.violations}

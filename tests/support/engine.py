@@ -28,12 +28,15 @@ import yaml
 from cli.account import scenario_for
 from cli.engine import OfflineStack
 from cli.outcome import Outcome
+from cli.preview import STATE_UNKNOWN
 from cli.project import PACK, Project
 from cli.stack_file import NAMESPACE, StackFile
 from cli.standins.eks import KUBERNETES_VERSION
 from cli.tools import pulumi_folder
 
 CHECKOUT = Path(__file__).parents[2]
+MAY_BE_DEPLOYED = {STATE_UNKNOWN: "true"}
+"""For `env`. As in the offline preview, a fault of the first run alone only warns."""
 
 _pulumi_folder = functools.cache(pulumi_folder)
 

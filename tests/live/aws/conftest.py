@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from tests.support import stacks
-from tests.support.engine import CHECKOUT, Stack
+from tests.support.engine import CHECKOUT, MAY_BE_DEPLOYED, Stack
 
 from . import tofu as opentofu
 
@@ -18,7 +18,9 @@ def tofu(tmp_path_factory):
 def registered(tmp_path_factory):
     """`{(stack, type, name): (type, inputs)}`. From the engine, as mocks miss the children of pulumi-eks."""
     projects = {
-        name: Stack(tmp_path_factory.mktemp(name), config=stacks.config_of(name), stack=name)
+        name: Stack(
+            tmp_path_factory.mktemp(name), config=stacks.config_of(name), stack=name, env=MAY_BE_DEPLOYED
+        )
         for name in stacks.STACK_FILES
     }
     root = tmp_path_factory.mktemp("bootstrap")

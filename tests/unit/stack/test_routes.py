@@ -2,10 +2,10 @@
 
 import pytest
 
-from components.common.problems import Refusal
+from components.common.problems import STATE_UNKNOWN, Refusal
 from components.guard.change import Run
 from components.guard.deployed import Deployed
-from components.guard.routes import doubts, outside_routes, tailnet
+from components.guard.routes import new_vpc, outside_routes, tailnet
 from components.network.survey import Survey
 from components.routes import tailnet_problems
 from tests.support.stacks import DEPLOYER, minimal, stack_of
@@ -44,9 +44,7 @@ def deployed(connectors=None, public=False, cidrs=()):
 
 def outcome(wanted, state):
     run = Run(wanted, state, "a", (), DEPLOYER, VPC)
-    return [type(change).__name__ for change in (*tailnet(run), *outside_routes(run))] + ["Warning"] * len(
-        list(doubts(run))
-    )
+    return [type(found).__name__ for check in (new_vpc, tailnet, outside_routes) for found in check(run)]
 
 
 @pytest.mark.parametrize(
@@ -84,10 +82,17 @@ def test_the_only_route_must_be_running_and_stay(before, after, expected):
 @pytest.mark.parametrize(
     ("private", "state", "expected"),
     [
-        ({"cidrs": ["10.0.4.0/24"]}, Deployed(), []),
-        ({"cidrs": [VPN]}, Deployed(), ["Warning"]),
-        ({"cidrs": [VPN]}, deployed(public=True, cidrs=[VPN]), ["Warning"]),
-        ({"cidrs": [VPN]}, deployed(cidrs=[WHOLE]), ["Warning"]),
+        ({"cidrs": ["10.0.4.0/24"]}, Deployed(), ["Problem"]),
+        ({"cidrs": ["10.0.4.0/24"]}, deployed(public=True), []),
+        ({"cidrs": [WHOLE, OFFICE]}, Deployed(), ["Problem"]),
+        ({"cidrs": [WHOLE, VPN]}, Deployed(), ["Doubt"]),
+        ({"cidrs": ["10.0.0.0/8"]}, Deployed(), ["Doubt"]),
+        ({"cidrs": ["10.0.0.0/8"]}, deployed(public=True), []),
+        ({"cidrs": [WHOLE], "public": [OFFICE]}, Deployed(), []),
+        ({"securityGroupIds": ["sg-01"], "public": [OFFICE]}, Deployed(), ["Problem"]),
+        ({"cidrs": [VPN]}, Deployed(), ["Doubt"]),
+        ({"cidrs": [VPN]}, deployed(public=True, cidrs=[VPN]), ["Doubt"]),
+        ({"cidrs": [VPN]}, deployed(cidrs=[WHOLE]), ["Doubt"]),
         ({"cidrs": [VPN]}, deployed(cidrs=[VPN]), []),
         ({"cidrs": [OFFICE]}, Deployed(), ["Destructive"]),
         ({"cidrs": [OFFICE]}, deployed(public=True), ["Destructive"]),
@@ -96,13 +101,23 @@ def test_the_only_route_must_be_running_and_stay(before, after, expected):
         ({"cidrs": ["10.0.255.0/28"]}, deployed(cidrs=[WHOLE]), ["Destructive"]),
         ({"cidrs": ["10.0.255.0/28"]}, deployed(cidrs=["10.0.255.0/28"]), []),
         ({"cidrs": ["172.20.0.0/16"]}, deployed(cidrs=[WHOLE]), ["Destructive"]),
-        ({"cidrs": ["172.20.0.0/16", VPN]}, deployed(cidrs=[WHOLE]), ["Warning"]),
-        ({"securityGroupIds": ["sg-01"]}, Deployed(), ["Impossible", "Warning"]),
+        ({"cidrs": ["172.20.0.0/16", VPN]}, deployed(cidrs=[WHOLE]), ["Doubt"]),
+        ({"securityGroupIds": ["sg-01"]}, Deployed(), ["Problem"]),
         ({"securityGroupIds": ["sg-01"]}, deployed(public=True), []),
     ],
 )
 def test_a_route_from_outside_the_vpc_is_doubted_until_a_run_has_used_it(private, state, expected):
     assert outcome(stack(**private), state) == expected
+
+
+@pytest.mark.parametrize(
+    "route",
+    [{"cidrs": [WHOLE]}, {"securityGroupIds": ["sg-01"]}, {"tailnet": True, "connectors": {"a": [WHOLE]}}],
+)
+def test_a_fault_of_the_first_run_only_warns_while_the_state_is_unknown(route, monkeypatch):
+    assert outcome(stack(**route), Deployed()) == ["Problem"]
+    monkeypatch.setenv(STATE_UNKNOWN, "true")
+    assert outcome(stack(**route), Deployed()) == ["Doubt"]
 
 
 def test_the_last_route_cannot_go_together_with_the_objects():
