@@ -14,25 +14,25 @@ class Chart:
 # renovate: datasource=helm depName=cluster-autoscaler registryUrl=https://kubernetes.github.io/autoscaler
 AUTOSCALER = "9.59.0"
 # renovate: datasource=helm depName=cert-manager registryUrl=https://charts.jetstack.io
-CERT_MANAGER = "v1.21.1"
+CERT_MANAGER = "v1.21.3"
 # renovate: datasource=helm depName=consul registryUrl=https://helm.releases.hashicorp.com
-CONSUL = "2.0.3"
+CONSUL = "2.0.4"
 # renovate: datasource=helm depName=keda registryUrl=https://kedacore.github.io/charts
-KEDA = "2.21.0"
+KEDA = "2.21.1"
 # renovate: datasource=helm depName=aws-load-balancer-controller registryUrl=https://aws.github.io/eks-charts
 LOAD_BALANCER_CONTROLLER = "3.5.0"
 # renovate: datasource=helm depName=tailscale-operator registryUrl=https://pkgs.tailscale.com/helmcharts
-TAILSCALE = "1.102.3"
+TAILSCALE = "1.102.4"
 # renovate: datasource=docker depName=temporalio/server
-TEMPORAL = "1.31.2"
+TEMPORAL = "1.31.4"
 # renovate: datasource=docker depName=temporalio/ui
-TEMPORAL_UI = "2.52.0"
+TEMPORAL_UI = "2.52.1"
 # renovate: datasource=docker depName=nginx
-NGINX = "1.31.1"
+NGINX = "1.31.9"
 # renovate: datasource=docker depName=registry.k8s.io/kubectl
 KUBECTL = "v1.35.0"
 # renovate: datasource=docker depName=hashicorp/consul
-CONSUL_CLI = "2.0.3"
+CONSUL_CLI = "2.0.4"
 # renovate: datasource=docker depName=amazon/aws-cli
 AWS_CLI = "2.36.47"
 
@@ -47,7 +47,7 @@ STANDARD_SUPPORT_ENDS = {
 # Cluster Autoscaler's image, by the Kubernetes version that it is for.
 AUTOSCALER_IMAGES = {
     tag[1:].rpartition(".")[0]: tag
-    for tag in ("v1.30.7", "v1.31.5", "v1.32.7", "v1.33.6", "v1.34.5", "v1.35.2", "v1.36.1", "v1.37.0")
+    for tag in ("v1.30.7", "v1.31.5", "v1.32.7", "v1.33.6", "v1.34.6", "v1.35.3", "v1.36.2", "v1.37.0")
 }
 
 # A major version: RDS picks a minor that exists in the region.

@@ -244,7 +244,7 @@ class UiSettings(Pods):
     """The identity provider to log in with."""
     url: Annotated[Text, AfterValidator(_origin)] = "http://localhost:8080"
     """Where browsers reach the UI. The default suits `kubectl port-forward`."""
-    version: Annotated[Text, matching(r"\d+\.\d+\.\d+", "is not a version. Write it like 2.52.0.")] = (
+    version: Annotated[Text, matching(r"\d+\.\d+\.\d+", "is not a version. Write it like 2.52.1.")] = (
         versions.TEMPORAL_UI
     )
     """The version of the UI's image."""

@@ -174,7 +174,7 @@ def test_changes_to_the_workloads(project):
     ]
     assert stack.up().succeeded().one("rds/instance:Instance").op == "replace"
 
-    stack.config["temporal"]["version"] = "1.31.2"
+    stack.config["temporal"]["version"] = "1.31.4"
     stack.config["acknowledge"] = [{"key": "consul", "old": "installed", "new": "removed"}]
     del stack.config["consul"]
     assert stack.preview().succeeded().one("Release", "consul").op == "delete"

@@ -4,6 +4,7 @@ import copy
 import functools
 import itertools
 import json
+import os
 import re
 import tempfile
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from components import versions
 from components.common.kubernetes import merged
 from components.company.mirror import CHART_IMAGES, mirrored
 from components.consul.overrides import misshapen
@@ -147,6 +149,11 @@ def test_no_image_in_a_charts_values_escapes_the_mirror(chart):
     escaped, defaults = escapes("mirrored", chart)
     assert escaped == []
     assert escapes("everything", chart)[0], "The control: with no mirror, the search finds them."
+    if chart == "consul" and "CHARTS_DIR" in os.environ:
+        # The values there may be those of an earlier patch, whose tags follow its own version.
+        at_hand = defaults["global.imageK8S"].rpartition(":")[2]
+        assert at_hand.rpartition(".")[0] == versions.CONSUL.rpartition(".")[0]
+        defaults = {path: image.replace(at_hand, versions.CONSUL) for path, image in defaults.items()}
     assert defaults == CHART_IMAGES[chart]
 
 

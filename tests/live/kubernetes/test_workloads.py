@@ -16,7 +16,7 @@ PROGRAM = Path(__file__).with_name("programs") / "workloads.py"
 CONFIG = {
     "aws:region": "eu-west-1",
     "temporal": {
-        "version": "1.31.1",
+        "version": "1.31.3",
         "frontend": {"jwt": {"jwksUrls": ["https://id.example.com/keys"], "audience": "temporal"}},
         "namespaces": {"orders": {}},
         "ui": {
@@ -43,7 +43,7 @@ NEW_CONFIG = {
         "clients": [{"namespace": "shop", "name": "a"}, {"namespace": "shop", "name": "b"}],
     },
 }
-NEW_IMAGES = {"temporal": {"version": "1.31.2"}, "scaler": {"image": "example.com/queue:1.0.1"}}
+NEW_IMAGES = {"temporal": {"version": "1.31.4"}, "scaler": {"image": "example.com/queue:1.0.1"}}
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import pulumi
 import pulumi_aws as aws
 import pytest
 
-from components import PodRole
+from components import PodRole, versions
 from components.company.mirror import mirrored
 from tests.support.deployed import redeployed
 from tests.support.existing import Cleared
@@ -119,9 +119,11 @@ def test_every_chart_comes_from_the_mirror():
 
 
 def test_an_image_that_the_user_names_stays_theirs():
-    edits = {"mirror.images": MIRROR, "consul.values.global.image": "example.com/consul:2.0.3"}
+    edits = {"mirror.images": MIRROR, "consul.values.global.image": "example.com/consul:2.0.4"}
     registered = plan_of(edited(edits | {"temporal.imageRepository": "example.com/temporal"}))
-    assert {"example.com/consul:2.0.3", "example.com/temporal/server:1.31.2"} <= images(registered)
+    assert {"example.com/consul:2.0.4", f"example.com/temporal/server:{versions.TEMPORAL}"} <= images(
+        registered
+    )
 
 
 @pytest.mark.parametrize(

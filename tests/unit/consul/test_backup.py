@@ -79,7 +79,7 @@ def test_it_follows_the_values_to_another_ca_and_domain():
 
 
 def test_it_saves_with_the_servers_image_and_pulls_as_they_do():
-    theirs = {"image": "registry.example.com/consul:2.0.3", "imagePullSecrets": [{"name": "pull"}]}
+    theirs = {"image": "registry.example.com/consul:2.0.4", "imagePullSecrets": [{"name": "pull"}]}
     spec = pod(installed({"backup": {}, "values": {"global": theirs}}).plan)
     assert (spec["initContainers"][0]["image"], spec["imagePullSecrets"]) == tuple(theirs.values())
 
