@@ -5,8 +5,9 @@ from typing import Any
 
 import yaml
 
+from .dynamic_config import COMPUTE_PROVIDERS
 from .roles import FRONTEND, INTERNAL_FRONTEND, METRICS_PORT, WORKER_FRONTEND, Role
-from .settings import MEMBERSHIP_TLS, TemporalSettings
+from .settings import MEMBERSHIP_TLS, TemporalSettings, numbers
 from .trust import Trust, key_pair
 from .workers import permissions_regex
 
@@ -15,6 +16,16 @@ CONFIG_FILE, DYNAMIC_CONFIG_FILE = "config.yaml", "dynamic-config.yaml"
 DATABASE_CA = "/etc/temporal/database-ca/ca.pem"
 CLIENT_CA = "/etc/temporal/client-ca/ca.pem"
 INTERNAL_NAME = INTERNAL_FRONTEND.dns_names[0]
+# Our dynamic config: each key, its value, and the first version of the server that gets it.
+_DYNAMIC_DEFAULTS: tuple[tuple[str, object, tuple[int, ...]], ...] = (
+    (MEMBERSHIP_TLS, True, ()),
+    # The server allows ids of 1000 characters. PostgreSQL's columns hold 255, and a longer one times out.
+    ("limit.maxIDLength", 255, ()),
+    # A provider starts workers as a caller asks, from the pod that holds the internode key.
+    (COMPUTE_PROVIDERS, [], (1, 31)),
+    # A caller's header would send a callback to the internal frontend, which asks for no token.
+    ("callback.inspectSourceHeader", False, (1, 31, 4)),
+)
 
 
 class _Action(str):
@@ -62,12 +73,14 @@ def dynamic_config(settings: TemporalSettings) -> dict[str, Any]:
         key: [value.model_dump(exclude_defaults=True) for value in values]
         for key, values in settings.dynamic_config.items()
     }
-    # The server allows ids of 1000 characters. PostgreSQL's columns hold 255, and a longer one times out.
-    defaults = {MEMBERSHIP_TLS: True, "limit.maxIDLength": 255}
-    overridden = {key.lower() for key in chosen}  # The server ignores case.
-    return {
-        key: [{"value": value}] for key, value in defaults.items() if key.lower() not in overridden
-    } | chosen
+    spellings = {key.lower(): key for key in chosen}  # The server ignores case.
+    for key, default, since in _DYNAMIC_DEFAULTS:
+        if numbers(settings.version) >= since:
+            values = chosen.setdefault(spellings.get(key.lower(), key), [])
+            # A value for one namespace leaves ours to the others.
+            if all("constraints" in value for value in values):
+                values.append({"value": default})
+    return chosen
 
 
 def server_config(settings: TemporalSettings, role: Role, *, database_ca: bool) -> dict[str, Any]:

@@ -17,6 +17,9 @@ from ..common.settings import Settings, rule
 
 KEYS_OF = "1.31"
 """The version of dynamic_keys.txt."""
+COMPUTE_PROVIDERS = "workercontroller.compute_providers.enabled"
+# CVE-2026-89139 and CVE-2026-120091.
+_RUN_COMMANDS = ("subprocess", "k8s")
 
 _HISTORY_TASKS = """
     ReplicationHistory ReplicationSyncActivity TransferWorkflowTask TransferActivityTask
@@ -132,6 +135,17 @@ def ignored(config: Mapping[str, Sequence[DynamicValue]], version: str) -> Itera
                     fix = f"Use {' or '.join(heeded)}." if heeded else "Remove it."
                     message = f"does not apply to this key, so the value is never used. {fix}"
                     yield Doubt((key, index, "constraints", name), NOT_SHOWN, message)
+
+
+def unsafe(config: Mapping[str, Sequence[DynamicValue]]) -> Iterator[Doubt]:
+    for key, values in config.items():
+        for index, entry in enumerate(values):
+            if key.lower() == COMPUTE_PROVIDERS and isinstance(entry.value, list):
+                for provider in (name for name in _RUN_COMMANDS if name in entry.value):
+                    message = (
+                        f"can let a namespace's callers run commands in the worker pod. Remove {provider}."
+                    )
+                    yield Doubt((key, index, "value"), entry.value, message)
 
 
 def at_odds(config: Mapping[str, Sequence[DynamicValue]], namespaces: Collection[str]) -> Iterator[Doubt]:

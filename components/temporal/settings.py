@@ -15,7 +15,7 @@ from ..common.quantities import Cpu, Memory
 from ..common.settings import Settings, rule
 from ..common.workload import Needs, SecretKey, Surroundings, Workload
 from .database_settings import PASSWORD_SECRET, DatabaseSettings, bundle_url
-from .dynamic_config import DynamicValue, at_odds, ignored
+from .dynamic_config import DynamicValue, at_odds, ignored, unsafe
 from .fields import Authority, Pods
 from .frontend_settings import UI_SECRET, FrontendSettings, UiSettings
 from .roles import FRONTEND, HISTORY, INTERNAL_FRONTEND, MATCHING, NAMESPACE, WORKER, WORKER_FRONTEND, Role
@@ -24,8 +24,12 @@ from .workers import WorkerAccount
 MEMBERSHIP_TLS = "system.enableRingpopTLS"
 
 
+def numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, version.split(".")))
+
+
 def _supported(version: str) -> str:
-    if tuple(map(int, version.split("."))) < (1, 30):
+    if numbers(version) < (1, 30):
         raise ValueError("is too old to read the config that we write. Use 1.30 or later.")
     return version
 
@@ -83,7 +87,7 @@ class HistorySettings(Pods):
 # Outside the class, where from Python 3.14 on `matching` would be the field of that name.
 _Version = Annotated[
     Text,
-    matching(r"\d+\.\d+\.\d+", "is not a full version. Write it like 1.31.2."),
+    matching(r"\d+\.\d+\.\d+", "is not a full version. Write it like 1.31.4."),
     AfterValidator(_supported),
 ]
 _Repository = Annotated[
@@ -238,6 +242,10 @@ class TemporalSettings(Workload):
     @rule
     def _dynamic_config_is_used(self) -> Iterator[Problem]:
         return (doubt.under("dynamicConfig") for doubt in ignored(self.dynamic_config, self.version))
+
+    @rule
+    def _dynamic_config_is_safe(self) -> Iterator[Problem]:
+        return (doubt.under("dynamicConfig") for doubt in unsafe(self.dynamic_config))
 
     @rule
     def _dynamic_config_agrees(self) -> Iterator[Problem]:

@@ -2,6 +2,8 @@ import pytest
 
 from components.common.problems import Refusal
 from components.common.workload import Account, Needs, Surroundings
+from components.temporal.config import dynamic_config
+from components.temporal.dynamic_config import COMPUTE_PROVIDERS
 from components.temporal.settings import TemporalSettings
 from tests.unit.temporal.plans import EXAMPLE, JWT, UI
 
@@ -141,3 +143,47 @@ def test_needs_only_what_is_used():
 def test_partition_with_no_published_bundle_needs_a_file(region, keys):
     surroundings = Surroundings(Account("111122223333", region), (), "172.20.0.0/16")
     assert [problem.key for problem in TemporalSettings.parse(EXAMPLE).conflicts(surroundings)] == keys
+
+
+SOURCE_HEADER = "callback.inspectSourceHeader"
+
+
+@pytest.mark.parametrize(
+    ("version", "expected"),
+    [
+        ("1.30.8", {}),
+        ("1.31.3", {COMPUTE_PROVIDERS: []}),
+        ("1.31.4", {COMPUTE_PROVIDERS: [], SOURCE_HEADER: False}),
+        ("1.32.1", {COMPUTE_PROVIDERS: [], SOURCE_HEADER: False}),
+    ],
+)
+def test_a_safer_default_goes_to_the_versions_that_can_take_it(version, expected):
+    written = dynamic_config(TemporalSettings.parse(EXAMPLE | {"version": version}))
+    safer = {key: written[key] for key in written.keys() & {COMPUTE_PROVIDERS, SOURCE_HEADER}}
+    assert safer == {key: [{"value": value}] for key, value in expected.items()}
+
+
+def test_a_default_stays_wherever_the_users_value_does_not_apply():
+    for_orders = {"value": ["aws-lambda"], "constraints": {"namespace": "orders"}}
+    chosen = {COMPUTE_PROVIDERS: [for_orders], SOURCE_HEADER.lower(): [{"value": True}]}
+    settings, problems = TemporalSettings.examine(EXAMPLE | {"dynamicConfig": chosen})
+    written = dynamic_config(settings)
+    assert problems == []
+    assert written[COMPUTE_PROVIDERS] == [for_orders, {"value": []}]
+    assert (written[SOURCE_HEADER.lower()], SOURCE_HEADER in written) == ([{"value": True}], False)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "warning"),
+    [
+        ("workercontroller.enabled", True, None),
+        ("workercontroller.scaling_algorithms.enabled", ["no-sync"], None),
+        ("workercontroller.maxInstances", "many", "Write a whole number"),
+        ("workercontroller.maxInstance", 1, "Did you mean workercontroller.maxInstances?"),
+        (COMPUTE_PROVIDERS, ["aws-lambda", "subprocess"], "Remove subprocess."),
+        (COMPUTE_PROVIDERS.upper(), ["k8s"], "Remove k8s."),
+    ],
+)
+def test_the_worker_controllers_keys_are_judged(key, value, warning):
+    _, problems = TemporalSettings.examine(EXAMPLE | {"dynamicConfig": {key: [{"value": value}]}})
+    assert [warning in str(problem) for problem in problems] == ([True] if warning else [])
