@@ -59,7 +59,7 @@ INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-
 	@test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	@$(INSTALL) --require-hashes --requirement requirements.lock
 	@$(INSTALL) --no-build-isolation --editable .
-	@$(BIN)/python -m compileall -q components policies
+	@$(BIN)/python -m compileall -q components eks_platform_core policies
 	@touch $@
 
 .venv/dev-installed: requirements-dev.lock .venv/runtime-installed

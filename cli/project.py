@@ -16,6 +16,7 @@ from .stack_file import NAMESPACE, StackFile
 from .yaml_file import YamlFile
 
 PACK = "policies"
+CORE = "eks_platform_core"
 _NEVER_COPIED = {".git", ".hypothesis", ".pulumi", "node_modules"}
 _MARKS_OF_GENERATED_FOLDERS = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
 
@@ -118,6 +119,9 @@ class Project:
         (target / "Pulumi.yaml").write_text(yaml.serialize(root))
         if pack := pack or (self.folder / PACK if self.has_pack else None):
             _copy_files(pack.resolve(), target / self.pack_in_copy)
+            # A checkout's pack imports the core beside it, which a project elsewhere does not have.
+            if (core := pack.resolve().with_name(CORE)).is_dir() and core.parent != self.folder.resolve():
+                (target / self.pack_in_copy / CORE).symlink_to(core)
             path = target / self.pack_in_copy / "PulumiPolicy.yaml"
             root = _read(path).nodes()
             root.value = [pair for pair in root.value if pair[0].value != "runtime"]

@@ -6,6 +6,10 @@ Names load on first use, so that reading a stack file does not load the provider
 import importlib
 from typing import TYPE_CHECKING
 
+# Pulumi takes the project's folder off sys.path before an async program runs. A first import after that
+# would find the installed core, and not the one beside this package.
+import eks_platform_core  # noqa: F401
+
 if TYPE_CHECKING:
     from .alarms.component import Alarms as Alarms
     from .alarms.component import WatchedBackup as WatchedBackup

@@ -13,9 +13,10 @@ from .cluster import joins as cluster_joins
 from .cluster.settings import ClusterSettings
 from .common.cert_manager_settings import CERT_MANAGER_NAMESPACE, CertManagerSettings
 from .common.fields import PolicyArn, Text, matching, overlap
+from .common.installable import Installable
 from .common.problems import NOT_SHOWN, Doubt, Problem
 from .common.settings import Settings, findings, rule
-from .common.values import is_on, unit_problems, unknown_keys
+from .common.values import flawed_versions, is_on, unit_problems, unknown_keys
 from .common.workload import Account, Needs, Surroundings, Workload
 from .company.settings import MirrorSettings, Tags
 from .consul.settings import ConsulSettings
@@ -249,6 +250,8 @@ class PlatformSettings(Settings):
             if isinstance(section, Settings) and "values" in type(section).model_fields:
                 values, chart = section.salvaged("values"), getattr(type(section), "chart_name", "")
                 found = *unit_problems(values), *unknown_keys(values, chart)
+                if not isinstance(section, Installable) or section.salvaged("install"):
+                    found += tuple(flawed_versions(values, chart))
                 yield from (each.under(to_camel(name)) for each in found)
 
     @rule

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from eks_platform_core.flaws import PROGRAMS
+
 from .harmless import HARMLESS
 from .judge import EXEMPTION_POLICIES, INVALID
 from .platform_charts import NEEDS
@@ -33,7 +35,11 @@ def _lines() -> Iterator[str]:
         yield "| Rule | Requires | Level | In charts | Judges | Unknown | CIS | Hub |\n" + "|---" * 8 + "|"
         yield from map(_row, rules_in(module))
         yield ""
-    yield "## What the platform's charts need\n\nThese findings on rendered objects are accepted.\n"
+    yield "## Known flaws\n\n| Images | Flaw | Effect | Use |\n|---|---|---|---|"
+    for program in PROGRAMS:
+        images = ", ".join(f"`{name}`" for name in program.images)
+        yield from (f"| {images} | {flaw.id} | {flaw.effect} | {flaw.upgrade_to} |" for flaw in program.flaws)
+    yield "\n## What the platform's charts need\n\nThese findings on rendered objects are accepted.\n"
     yield "| Chart | Objects | Rules | Why |\n|---|---|---|---|"
     for need in NEEDS:
         objects, rules = (", ".join(f"`{name}`" for name in names) for names in (need.objects, need.rules))

@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
 
+from eks_platform_core.flaws import flaw_in_image
+
 from .problems import Problem, Refusal
 
 
@@ -71,6 +73,12 @@ def _cidr(text: str) -> str:
     return str(interface.network)
 
 
+def _without_known_flaw(image: str) -> str:
+    if flaw := flaw_in_image(image):
+        raise ValueError(str(flaw))
+    return image
+
+
 def _https_url(text: str) -> str:
     url = urlsplit(text)
     if url.scheme != "https" or not url.hostname or " " in text:
@@ -126,6 +134,7 @@ Image = Annotated[
         r"[a-z0-9][\w.:/-]*(:(?!latest$)\w[\w.-]*|@sha256:[0-9a-f]{64})",
         "is not a pinned image. End it with a version tag or an @sha256 digest, never latest.",
     ),
+    AfterValidator(_without_known_flaw),
 ]
 PolicyArn = Annotated[
     Text,

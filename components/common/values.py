@@ -9,6 +9,8 @@ from typing import Any
 
 import yaml
 
+from eks_platform_core.flaws import flaw_in_value
+
 from ..catalogue.tables import chart_keys
 from .paths import at
 from .problems import NOT_SHOWN, Doubt, Key, Problem, nearest
@@ -166,6 +168,13 @@ def unit_problems(values: object, under: Key = ("values",)) -> Iterator[Problem]
                 read(str(value))
             except ValueError as error:
                 yield Problem(path, value, str(error))
+
+
+def flawed_versions(values: Values | None, chart: str) -> Iterator[Problem]:
+    for path, value in entries(values):
+        dotted = ".".join(map(str, path))
+        if isinstance(value, str | float) and (flaw := flaw_in_value(chart, dotted, str(value))):
+            yield Problem(("values", *path), value, str(flaw))
 
 
 def unknown_keys(values: Values | None, chart: str) -> Iterator[Doubt]:

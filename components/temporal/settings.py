@@ -5,6 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
+from eks_platform_core import flaws
+
 from .. import versions
 from ..catalogue.tables import far_ahead
 from ..cluster.placement import Placement
@@ -31,6 +33,8 @@ def numbers(version: str) -> tuple[int, ...]:
 def _supported(version: str) -> str:
     if numbers(version) < (1, 30):
         raise ValueError("is too old to read the config that we write. Use 1.30 or later.")
+    if flaw := flaws.TEMPORAL.flaw_in(version):
+        raise ValueError(str(flaw))
     return version
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ..field import Field
+from ..flaws import known_flaws
 from ..load_balancers import SERVICE
 from ..platform_charts import GUARDED_NAMESPACES
 from ..resource import Resource, Stack
@@ -14,7 +15,6 @@ SCALED_JOB = "keda.sh/ScaledJob"
 SCALED = ("keda.sh/ScaledObject", SCALED_JOB)
 AUTHENTICATION = "keda.sh/TriggerAuthentication"
 TLS_PARAMETERS = ("caCert", "tlsClientCert", "tlsClientKey")
-OLDEST_SAFE = (2, 21)
 _AUDIENCES = "KEDA_SERVICE_ACCOUNT_TOKEN_AUDIENCES"
 _DECLARE_IT = (
     "For the platform's Temporal, declare the trigger in keda.scaledObjects with only its namespace and "
@@ -32,11 +32,8 @@ CREDENTIAL_VALUE = (
 
 @rule(CHART)
 def keda_version(release: Resource) -> Findings:
-    """KEDA is 2.21 or later. Before that, a TriggerAuthentication can leak the operator's API token."""
-    for version in (release["version"], release["values.image.keda.tag"]):
-        match = re.match(r"v?([0-9]{1,4})\.([0-9]{1,4})", version.text())
-        if match and (int(match[1]), int(match[2])) < OLDEST_SAFE:
-            yield version.problem("is older than 2.21.0. Upgrade it.")
+    """KEDA's release installs no version with a known flaw."""
+    return known_flaws(release)
 
 
 @rule(CHART, unknown="refuse")

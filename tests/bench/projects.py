@@ -43,7 +43,7 @@ def with_entries(count):
 
 def platform_project(folder, config):
     """The checkout's program and pack, with `config` as its dev stack."""
-    for part in "components", "policies":
+    for part in "components", "eks_platform_core", "policies":
         shutil.copytree(CHECKOUT / part, folder / part)
     shutil.copy(CHECKOUT / "__main__.py", folder)
     return _described(folder, config)

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 def folder(tmp_path):
     for name in ("Pulumi.yaml", "Pulumi.dev.yaml", "__main__.py", "tests/support/Pulumi.everything.yaml"):
         shutil.copy(CHECKOUT / name, tmp_path)
-    for name in ("components", "policies"):
+    for name in ("components", "eks_platform_core", "policies"):
         shutil.copytree(CHECKOUT / name, tmp_path / name)
     return tmp_path
 

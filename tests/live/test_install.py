@@ -15,7 +15,7 @@ from tests.live.test_actionlint import actionlint
 from tests.support.command import commit
 
 CHECKOUT = Path(__file__).parents[2]
-PACKAGED = ("cli", "components", "policies", "pyproject.toml", "README.md")
+PACKAGED = ("cli", "components", "eks_platform_core", "policies", "pyproject.toml", "README.md")
 
 TYPED = """
 from eks_platform.components.consul.settings import ConsulSettings

@@ -18,6 +18,7 @@ def hidden_names(source):
 
 
 def test_no_member_hides_a_name_that_an_annotation_uses():
-    files = [path for part in ("cli", "components", "policies") for path in (CHECKOUT / part).rglob("*.py")]
+    parts = ("cli", "components", "eks_platform_core", "policies")
+    files = [path for part in parts for path in (CHECKOUT / part).rglob("*.py")]
     assert [name for path in files for name in hidden_names(path.read_bytes())] == []
     assert list(hidden_names("class A:\n  b: date\n  date: int = 1")) == ["A.date"]

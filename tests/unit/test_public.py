@@ -45,22 +45,30 @@ def test_what_a_component_takes_is_exported():
     assert named & ours <= set(exported)
 
 
-def test_every_package_that_we_import_is_declared():
-    declared = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
-    names = {canonicalize_name(Requirement(each).name) for each in declared}
-    imported = {
+def imported_by(*folders):
+    """The top-level packages, less the standard library's."""
+    return {
         module.partition(".")[0]
-        for folder in ("bootstrap", "cli", "components", "policies")
+        for folder in folders
         for path in (CHECKOUT / folder).rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.Import) or (isinstance(node, ast.ImportFrom) and not node.level)
         for module in (
-            [node.module] if isinstance(node, ast.ImportFrom) else [each.name for each in node.names]
+            [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
         )
-    }
+    } - set(sys.stdlib_module_names)
+
+
+def test_the_core_needs_nothing_but_pyyaml():
+    assert imported_by("eks_platform_core") <= {"yaml"}
+    assert "eks_platform_core" in imported_by("components") & imported_by("policies")
+
+
+def test_every_package_that_we_import_is_declared():
+    declared = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
+    names = {canonicalize_name(Requirement(each).name) for each in declared}
+    folders = {"bootstrap", "cli", "components", "eks_platform_core", "policies"}
     providers = importlib.metadata.packages_distributions()
-    outside = (
-        imported - set(sys.stdlib_module_names) - {"eks_platform", "bootstrap", "components", "policies"}
-    )
+    outside = imported_by(*folders) - {"eks_platform", *folders - {"cli"}}
     assert "grpc" in outside
     assert {name for name in outside if not names & set(map(canonicalize_name, providers[name]))} == set()

@@ -5,6 +5,7 @@ from dataclasses import replace
 from .cases_kubernetes import annotations, balancer, k8s, pod, release
 from .harness import REMOVE, Document, fails, passes
 
+FLAW = "version-no-known-flaw"
 LOGIN = "https://login.example.com"
 NO_LOGS = [{"name": "TS_NO_LOGS_NO_SUPPORT", "value": "true"}]
 TRIGGER = {
@@ -16,7 +17,7 @@ SERVERS = {"app": "consul", "component": "server", "release": "consul"}
 PROGRAM = [
     release(
         "consul",
-        "2.0.3",
+        "2.0.4",
         {
             "global": {
                 "tls": {"enabled": True},
@@ -199,9 +200,24 @@ CASES = [
         "image",
         quiet={"spec.statefulSet.pod.tailscaleContainer.image": "a:stable"},
     ),
-    fails("keda-version", "version is older", keda={"version": "2.9.4"}),
+    fails("keda-version", "version has a known flaw", keda={"version": "2.9.4"}),
     fails("keda-version", "image.keda.tag", keda={"values.image.keda.tag": "2.19.0"}),
-    fails("keda-version", "version is older", keda={"version": "2.20.2"}),
+    fails("keda-version", "version has a known flaw", keda={"version": "2.20.2"}),
+    passes("keda-version", keda={"version": "2.20.2", "values.image.keda.tag": "2.21.1"}),
+    passes(FLAW, keda={"version": "2.20.2"}),
+    fails(FLAW, "version has a known flaw, CVE-2026-87090", consul={"version": "2.0.3"}),
+    fails(FLAW, "Use 2.0.4", consul={"version": "1.9.11"}),
+    fails(FLAW, "values.server.image has", consul={"values.server.image": "hashicorp/consul:2.0.3"}),
+    passes(FLAW, consul={"version": "1.9.11", "values.global.image": "consul-enterprise:1.22.12-ent"}),
+    passes(FLAW, consul={"values.server.annotations": "consul:2.0.3"}),
+    passes(FLAW, consul={"version": "2.0.3", "chart": "oci://registry-1.docker.io/bitnamicharts/consul"}),
+    fails(FLAW, "Use 1.31.4", release("temporal", "1.6.0", {"server": {"image": {"tag": "1.31.2"}}})),
+    passes(FLAW, release("temporal", "1.31.2", {"admintools": {"image": {"tag": "1.31.2"}}})),
+    passes(FLAW, release("orders", "1.0.0", {"server": {"image": {"tag": "1.31.2"}}})),
+    fails(FLAW, "containers[0].image has", k8s("core/v1:Pod", "old", **pod("temporalio/server:1.31.2"))),
+    fails(
+        FLAW, "CVE-2026-77524", k8s("apps/v1:DeploymentPatch", "old", spec={"template": pod("keda:2.20.2")})
+    ),
     fails("keda-token-audience", "legacy", keda={"values.operator.serviceAccountTokens.mode": "legacy"}),
     fails(
         "consul-agent-options",

@@ -35,7 +35,7 @@ def config(listener, **more):
 def server(name, role, document, mounted):
     files = {"config": Document(document), "dynamic": Document(DYNAMIC)}
     template = pod(
-        "temporalio/server:1.31.2",
+        "temporalio/server:1.31.4",
         [{"name": "config", "configMap": {"name": mounted}}],
         env=[{"name": "TEMPORAL_SERVICES", "value": role}],
     )

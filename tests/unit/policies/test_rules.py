@@ -72,6 +72,8 @@ def test_a_bad_value_that_is_unknown_does_not_pass_in_silence(case):
     hidden = with_unknown_values(case)
     # When a whole chart, manifest, config or policy is unknown, one rule says so for all that would read it.
     on_behalf = ["chart-pinned", "chart-values-readable", "temporal-config-readable"]
+    if case.rule in ("keda-version", "version-no-known-flaw"):
+        on_behalf.append("chart-images-pinned")
     if case.rule in ("iam-policy-readable", "iam-role-trusts-account"):
         on_behalf = ["iam-no-wildcard-actions", "iam-role-trust", "resource-policy-not-public"]
     assert verdict(hidden) or judge(hidden.apply(PROGRAM), on_behalf)

@@ -184,7 +184,6 @@ def test_what_undoes_the_wiring_is_refused_in_the_settings(case):
         (LBC, "clusterSecretsPermissions.allowAllSecrets", True, "all Secrets"),
         (LBC, "defaultLoadBalancerScheme", "internet-facing", "on the internet"),
         (LBC, "image.tag", "v2.5.4", "source ranges"),
-        ("keda", "image.keda.tag", "2.20.2", "2.21.0"),
         ("keda", "operator.serviceAccountTokens.mode", "legacy", "legacy"),
         ("keda", "extraArgs.keda", {"service-account-token-mode": "legacy"}, "legacy"),
         ("keda", "hashiCorpVault.kubernetesAuth.audience", "https://kubernetes.default.svc", "API server"),

@@ -1,0 +1,1 @@
+"""Facts that components/, policies/ and cli/ share. It imports only the standard library and PyYAML."""

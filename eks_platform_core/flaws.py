@@ -1,0 +1,107 @@
+"""Versions with a known flaw that gives a caller more rights, in a program's default configuration."""
+
+import math
+import re
+from dataclasses import dataclass
+
+Version = tuple[float, ...]
+_VERSION = re.compile(r"v?([0-9]{1,9})\.([0-9]{1,9})(?:\.([0-9]{1,9}))?(?![\w.])")
+
+
+@dataclass(frozen=True)
+class Flaw:
+    id: str
+    effect: str
+    ranges: tuple[tuple[Version, Version], ...]
+    """Pairs of the first version that has the flaw, and the first that no longer does."""
+    upgrade_to: str
+
+    def __str__(self) -> str:
+        """The rest of a sentence that starts with the key."""
+        return f"has a known flaw, {self.id}: {self.effect}. Use {self.upgrade_to}."
+
+
+@dataclass(frozen=True)
+class Program:
+    images: tuple[str, ...]
+    """How its images' names end, so that a mirror's count too."""
+    chart: str
+    image_values: tuple[str, ...]
+    """The chart's values that hold its image or its tag."""
+    chart_has_its_version: bool
+    """Whether the chart's version tells that of the default image."""
+    flaws: tuple[Flaw, ...]
+
+    def flaw_in(self, version: str) -> Flaw | None:
+        if not (match := _VERSION.match(version)):
+            return None
+        # A tag with no patch number follows the newest patch.
+        numbers = tuple(int(number) if number else math.inf for number in match.groups())
+        return next(
+            (flaw for flaw in self.flaws if any(first <= numbers < fixed for first, fixed in flaw.ranges)),
+            None,
+        )
+
+
+CONSUL = Program(
+    images=("consul", "consul-enterprise", "consul-enterprise-fips"),
+    chart="consul",
+    image_values=("server.image", "global.image"),
+    # From 2.0 on the numbers are the same. Every chart before that has a flawed default.
+    chart_has_its_version=True,
+    flaws=(
+        Flaw(
+            "CVE-2026-87090",
+            "whoever may write one node can take over another",
+            (((0,), (1, 21, 18)), ((1, 22), (1, 22, 12)), ((2,), (2, 0, 4))),
+            "2.0.4 or later, or Consul Enterprise 1.21.18 or 1.22.12",
+        ),
+    ),
+)
+KEDA = Program(
+    images=("keda",),
+    chart="keda",
+    image_values=("image.keda.tag",),
+    chart_has_its_version=True,
+    flaws=(
+        Flaw(
+            "CVE-2026-77524",
+            "a TriggerAuthentication can leak the operator's API token",
+            (((0,), (2, 21)),),
+            "2.21.0 or later",
+        ),
+    ),
+)
+TEMPORAL = Program(
+    images=("temporalio/server",),
+    chart="temporal",
+    image_values=("server.image.tag",),
+    chart_has_its_version=False,
+    flaws=(
+        Flaw(
+            "CVE-2026-89139",
+            "whoever may write in one namespace can run commands in the worker pod",
+            (((1, 31), (1, 31, 3)),),
+            "1.31.4 or later",
+        ),
+    ),
+)
+PROGRAMS = (CONSUL, KEDA, TEMPORAL)
+BY_CHART = {program.chart: program for program in PROGRAMS}
+
+
+def flaw_in_image(image: str) -> Flaw | None:
+    """An image of another name, or with only a digest, says nothing of its version."""
+    name, _, tag = image.partition("@")[0].rpartition(":")
+    for program in PROGRAMS:
+        if any(f"/{name}".endswith(f"/{ending}") for ending in program.images):
+            return program.flaw_in(tag)
+    return None
+
+
+def flaw_in_value(chart: str, path: str, value: str) -> Flaw | None:
+    """`path` is the dotted one of `value` among the chart's values."""
+    program = BY_CHART.get(chart)
+    if program and path in program.image_values and path.endswith(".tag"):
+        return program.flaw_in(value)
+    return flaw_in_image(value) if path.rpartition(".")[2].startswith("image") else None

@@ -1,0 +1,15 @@
+"""Versions with known flaws"""
+
+from eks_platform_core.flaws import KEDA
+
+from ..flaws import known_flaws
+from ..pods import WORKLOADS
+from ..resource import RELEASE, Resource
+from ..rule import Findings, rule
+
+
+@rule(RELEASE, *WORKLOADS, patches=True)
+def version_no_known_flaw(resource: Resource) -> Findings:
+    """No image or chart is at a version with a known flaw. `keda-version` judges KEDA's release."""
+    if (resource.release or resource).chart != KEDA.chart:
+        yield from known_flaws(resource)
