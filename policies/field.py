@@ -208,6 +208,11 @@ class Field:
             children = ((str(key), self._child(key)) for key in self._value)
             yield from ((key, child) for key, child in children if child._value is not None)
 
+    def children(self) -> Iterator[tuple[str | int, Field]]:
+        """A mapping's values or a list's items, with the null ones. An unknown field has none."""
+        steps = self._value if self.is_mapping else range(len(self._value)) if self.is_list else ()
+        return ((step, self._child(step)) for step in steps)
+
     def emptied(self) -> Iterator[tuple[str, Field]]:
         """The keys that are null, which takes a chart's default away. Pulumi's config writes null as ""."""
         if self.is_mapping:

@@ -65,7 +65,9 @@ class Judge:
     def stack(self, resources: Sequence[Resource], awaited: Set[str]) -> Iterator[Violation]:
         """`awaited` has the kinds of the new resources that --target left out."""
         stack = Stack(resources)
-        stack.kinds_looked_at.update(self._rules_by_kind)
+        for kind, rules in self._rules_by_kind.items():
+            if not all(rule.options.get("partial") for rule in rules):
+                stack.kinds_looked_at.add(kind)
         for rule in self._stack_rules:
             stack.kinds_read.clear()
             violations = list(self._apply(rule, stack, ""))

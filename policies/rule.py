@@ -26,6 +26,8 @@ class Options(TypedDict, total=False):
     unless the pod's namespace would refuse it. The default is mandatory, and for a user's rule advisory."""
     patches: bool
     """Whether a resource rule also judges the patches of its kinds. What a patch omits is no finding."""
+    partial: bool
+    """Whether a resource rule says so little of its kinds that `not-judged` still names them."""
     last: bool
     """Whether a stack rule runs after the others, to ask what they looked at."""
     cis: str

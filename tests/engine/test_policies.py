@@ -78,6 +78,26 @@ aws.eks.Cluster(
 )
 """
 
+NULLS = """
+import pulumi
+import pulumi_kubernetes as k8s
+
+widget = {"api_version": "acme.io/v1", "kind": "Widget", "metadata": {"name": "a", "namespace": "apps"}}
+for name, spec in {
+    "top": {"size": None},
+    "nested": {"limits": {"size": None}},
+    "in-list": {"parts": [{"size": 1}, {"size": None}]},
+    "item": {"parts": [None]},
+    "output": {"size": pulumi.Output.from_input(None), "on": True},
+    "secret": {"login": pulumi.Output.secret({"user": "hunter2", "password": None})},
+    "whole": {"size": 0, "parts": []},
+}.items():
+    k8s.apiextensions.CustomResource(name, **widget | {"metadata": {"name": name}}, spec=spec)
+
+k8s.apiextensions.CustomResourcePatch("patch", **widget, spec={"size": None})
+k8s.core.v1.Service("built-in", spec={"selector": {"app": None}})
+k8s.helm.v3.Release("values", chart="app", version="1.0.0", values={"spec": {"size": None}})
+"""
 OWN_PACK = '''
 from eks_platform.policies.pack import serve
 from eks_platform.policies.rule import rule
@@ -161,6 +181,22 @@ def test_both_stacks_pass(project, name, exempt, unknown):
     assert {notice.split(": ")[1] for notice in notices if notice.startswith("Exempt: ")} == exempt
     assert not {"exemption-stale", "not-judged"} & {violation.policy for violation in run.violations}
     assert any("not known in preview" in notice for notice in notices) == unknown
+
+
+def test_a_null_in_a_custom_resource_reaches_the_pack(project):
+    # Advisory, so that the first violation does not end the preview.
+    stack = project(NULLS, stack="other")
+    run = stack.preview(pack=True, flags=["--policy-pack-config=policies/advisory.json"]).succeeded()
+    nulls = [violation for violation in run.violations if violation.policy == "custom-resource-no-null"]
+    assert {null.urn.rpartition("::")[2]: text(null).split()[0] for null in nulls} == {
+        "top": "spec.size",
+        "nested": "spec.limits.size",
+        "in-list": "spec.parts[1].size",
+        "item": "spec.parts[0]",
+        "output": "spec.size",
+        "secret": "spec.login.password",
+    }
+    assert {"whole", "patch", "built-in", "values"} <= {resource.name for resource in run.resources}
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,9 @@
 """What a program puts around its workloads: patches, Ingresses, node classes, volumes and aws-auth."""
 
 from .cases_kubernetes import CERTIFICATE, ENFORCE, LB, RANGES, RBAC, k8s, release, rules
-from .harness import Document, Link, fails, passes, warns
+from .harness import UNKNOWN, Document, Link, fails, passes, warns
 
+NULL, WIDGET = "custom-resource-no-null", "acme.io/v1:Widget"
 ALB = "alb.ingress.kubernetes.io/"
 BOTH = '[{"HTTP": 80}, {"HTTPS": 443}]'
 GROUP = RBAC.removesuffix("/v1")
@@ -263,6 +264,24 @@ CASES = [
         "chart-not-exposed",
         consul={
             "values.connectInject": {"apiGateway": {"managedGatewayClass": {"serviceType": "LoadBalancer"}}}
+        },
+    ),
+    fails(NULL, "spec.size is null", k8s(WIDGET, "a", spec={"size": None, "name": "", "on": False})),
+    fails(NULL, "spec.parts[1].size is null", k8s(WIDGET, "a", spec={"parts": [UNKNOWN, {"size": None}]})),
+    fails(NULL, "spec.values[0] is null", k8s(WIDGET, "a", spec={"values": [None]})),
+    fails(
+        NULL, "spec.rules is null", k8s("gateway.networking.k8s.io/v1:HTTPRoute", "a", spec={"rules": None})
+    ),
+    passes(NULL, k8s(WIDGET, "a", spec={"size": 0, "parts": [], "more": {}}, metadata={"labels": None})),
+    passes(NULL, k8s(f"{WIDGET}Patch", "a", spec={"size": None})),
+    passes(NULL, k8s("networking.k8s.io/v1:NetworkPolicy", "a", spec={"egress": None})),
+    passes(
+        NULL, k8s("helm.toolkit.fluxcd.io/v2:HelmRelease", "a", spec={"values": {"probe": {"exec": None}}})
+    ),
+    passes(
+        NULL,
+        keda={
+            "values.extraObjects": [{"apiVersion": "acme.io/v1", "kind": "Widget", "spec": {"size": None}}]
         },
     ),
 ]
