@@ -2,7 +2,7 @@ STACK ?= dev
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: preview charts up setup test test-live lint bench docs catalogue lock
+.PHONY: preview charts up setup test test-live lint audit bench docs catalogue lock
 
 preview: setup  ## Plan a stack offline, under the policy pack
 	@$(BIN)/eks-platform preview --stack "$(STACK)"
@@ -31,6 +31,9 @@ lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+audit:  ## Ask OSV about every pinned program and the lock files
+	$(PYTHON) -m tests.audit $(FLAGS)
 
 bench: .venv/dev-installed  ## The speed targets, as ratios from one run
 	$(BIN)/python -m tests.bench

@@ -11,7 +11,7 @@ from cli import scaffold
 from cli.main import app
 
 CHECKOUT = Path(__file__).parents[3]
-OURS_ALONE = ("live.yml", "test.yml")
+OURS_ALONE = ("audit.yml", "live.yml", "test.yml")
 REMOTE = "eks-platform @ git+https://git.example.com/eks-platform@abc"
 LOCAL = "eks-platform @ file:///a.whl"
 
