@@ -54,7 +54,8 @@ def topic_problems(arn: str, account: Account) -> Iterator[Problem]:
         if "(NotFound)" in found.reason:
             yield Problem("topicArn", arn, "does not exist. Name one from `aws sns list-topics`.")
         else:
-            yield found.warning("topicArn", "whether the topic takes alarms", "sns:GetTopicAttributes")
+            permission = "sns:GetTopicAttributes, as the bootstrap's alarmTopicArn does for the preview role"
+            yield found.warning("topicArn", "whether the topic takes alarms", permission)
         return
     if not _may_admit_cloudwatch(at(found, "Attributes.Policy")):
         yield Doubt("topicArn", arn, f"has a policy that leaves out {CLOUDWATCH}. Allow it sns:Publish.")

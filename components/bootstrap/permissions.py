@@ -70,17 +70,16 @@ def github_trust(account: Account, repository: str, environments: Sequence[str])
     )
 
 
-def configuration_reads(account: Account) -> str:
+def configuration_reads(account: Account, alarm_topic_arn: str | None = None) -> str:
+    topics = [account.arn("sns", "eks-platform-alarms-*"), *([alarm_topic_arn] if alarm_topic_arn else [])]
     return policy_document(
         {"Action": _CONFIGURATION_READS, "Resource": "*"},
         {
             "Action": ["kms:GetKeyPolicy", "kms:GetKeyRotationStatus"],
             "Resource": f"arn:{account.partition}:kms:{account.region}:{account.id}:key/*",
         },
-        {
-            "Action": ["sns:GetSubscriptionAttributes", "sns:GetTopicAttributes"],
-            "Resource": account.arn("sns", "eks-platform-alarms-*"),
-        },
+        # SNS authorises the read of a subscription against its topic.
+        {"Action": ["sns:GetSubscriptionAttributes", "sns:GetTopicAttributes"], "Resource": topics},
         {"Action": ["sqs:GetQueueAttributes"], "Resource": account.arn("sqs", "consul-snapshots-*")},
         {"Action": _BUCKET_READS, "Resource": f"arn:{account.partition}:s3:::consul-snapshots-*"},
         # AWS's public parameters, which name the releases of node images.

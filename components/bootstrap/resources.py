@@ -70,9 +70,8 @@ def build(settings: BootstrapSettings, account: Account, stack: str) -> dict[str
     preview = role(
         "preview", [f"{stack}-preview", f"{stack}-drift"], settings.preview_policy_arns, write=False
     )
-    aws.iam.RolePolicy(
-        "preview-configuration", role=preview.name, policy=permissions.configuration_reads(account), opts=opts
-    )
+    reads = permissions.configuration_reads(account, settings.alarm_topic_arn)
+    aws.iam.RolePolicy("preview-configuration", role=preview.name, policy=reads, opts=opts)
     return {
         "backendUrl": shared["PULUMI_BACKEND_URL"],
         "secretsProvider": shared["PULUMI_SECRETS_PROVIDER"],

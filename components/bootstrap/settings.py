@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from ..alarms.settings import TopicArn
 from ..common.fields import PolicyArn, Text, matching
 from ..common.problems import NOT_SHOWN, Problem, Refusal
 from ..common.settings import Settings
@@ -30,6 +31,8 @@ class BootstrapSettings(Settings):
     """The deployer's managed policies. By default AdministratorAccess."""
     preview_policy_arns: tuple[PolicyArn, ...] = ()
     """More policies for the preview role, to read the resources that your own code adds."""
+    alarm_topic_arn: TopicArn | None = None
+    """The platform stack's `alarms.topicArn`. The preview role may read that topic and its subscriptions."""
     permissions_boundary_arn: PolicyArn | None = None
     """The permissions boundary of both roles."""
     tags: Tags = Field(default_factory=dict)

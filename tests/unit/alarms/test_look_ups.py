@@ -77,6 +77,7 @@ def test_a_topic_that_works_passes(aws, answer):
         ("describe-trails", {"trailList": []}, Doubt, "no CloudTrail trail"),
         ("describe-trails", DENIED, Doubt, "cloudtrail:DescribeTrails"),
         ("get-topic-attributes", DENIED, Doubt, "sns:GetTopicAttributes"),
+        ("get-topic-attributes", DENIED, Doubt, "alarmTopicArn"),
         ("describe-key", DENIED, Doubt, "kms:DescribeKey"),
         ("get-key-policy", DENIED, Doubt, "kms:GetKeyPolicy"),
     ],

@@ -91,6 +91,21 @@ def test_the_preview_role_takes_policies_for_the_users_own_resources():
     assert attached == {"role": "eks-platform-prod-preview", "policyArn": own}
 
 
+def test_the_preview_role_reads_the_users_alarm_topic_and_its_subscriptions(plan):
+    def topics(plan):
+        [statement] = [
+            statement
+            for statement in statements(plan.one("RolePolicy", "preview-configuration"))
+            if {"sns:GetSubscriptionAttributes", "sns:GetTopicAttributes"} <= set(statement["Action"])
+        ]
+        return statement["Resource"]
+
+    ours = "arn:aws:sns:eu-west-1:111122223333:eks-platform-alarms-*"
+    theirs = "arn:aws:sns:eu-west-1:444455556666:pager"
+    assert topics(plan) == [ours]
+    assert topics(planned(alarmTopicArn=theirs)) == [ours, theirs]
+
+
 def test_an_existing_provider_and_the_users_policies_in_another_partition():
     own = "arn:aws-us-gov:iam::111122223333:policy/deploy"
     plan = planned("us-gov-west-1", createOidcProvider=False, deployerPolicyArns=[own])
@@ -118,6 +133,12 @@ def test_an_existing_provider_and_the_users_policies_in_another_partition():
             "eu-west-1",
             "dev",
             "bootstrap.previewPolicyArns .* cannot be attached",
+        ),
+        (
+            SECTION | {"alarmTopicArn": "arn:aws:sns:eu-west-1:111122223333:*"},
+            "eu-west-1",
+            "dev",
+            "bootstrap.alarmTopicArn .* is not an SNS topic's ARN",
         ),
         (SECTION, None, "dev", "aws:region .* is not a region"),
         (SECTION, "eu-west-1", "Dev_1", "bucket's name"),
