@@ -12,12 +12,13 @@ from cli.standins.aws import Aws
 from cli.standins.failures import Failure
 from cli.standins.server import STAND_INS
 from cli.standins.values import decode
+from tests.live.ministack import REGION
 from tests.live.tools import tool
 from tests.support.engine import CHECKOUT, Stack
 from tests.support.existing import role
 from tests.support.stacks import DEPLOYER, minimal
 
-from .local_aws import REGION, local_aws
+from .local_aws import local_aws
 
 _SECTION = (CHECKOUT / "docs/recovery.md").read_text().partition("## Locked out")[2].partition("\n## ")[0]
 SCRIPTS = dict(re.findall(r"### ([^\n]+).*?```sh\n(.*?)```", _SECTION, re.DOTALL))

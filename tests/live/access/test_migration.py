@@ -13,11 +13,12 @@ import yaml
 
 from components.bootstrap.permissions import configuration_reads
 from components.common.workload import Account
+from tests.live.ministack import ACCOUNT, REGION
 from tests.live.tools import tool
 from tests.support.command import command, preview
 from tests.unit.access_commands.world import FARGATE, NODE, OTHER, config_map, line, role, user
 
-from .local_aws import ACCOUNT, REGION, local_aws
+from .local_aws import local_aws
 
 SSO = "AWSReservedSSO_Owners_00ff00ff00ff00ff"
 SSO_PATH = f"aws-reserved/sso.amazonaws.com/{REGION}"

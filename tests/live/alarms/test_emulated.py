@@ -8,7 +8,8 @@ import pytest
 from components.alarms import events, permissions
 from components.alarms.preflight import topic_problems, trail_problems
 from components.common.workload import Account
-from tests.live.access.local_aws import ACCOUNT, REGION, local_aws
+from tests.live.access.local_aws import local_aws
+from tests.live.ministack import ACCOUNT, REGION
 from tests.live.tools import tool
 
 OURS = Account(ACCOUNT, REGION)
