@@ -42,7 +42,8 @@ CONDA = {
 }
 
 # Each in an environment of its own: ministack pins another botocore than ours.
-PYPI = {"ministack": "ministack==1.5.33"}
+# It needs cbor2 for CloudWatch's protocol, and does not ask for it.
+PYPI = {"ministack": ("ministack==1.5.33", "cbor2==6.3.0")}
 
 CURRENT_PULUMI = "3.277.0"
 # Program: its folder under go/, which pins the version, and its package.
@@ -55,6 +56,7 @@ GO = {
     "keda-operator": ("keda", "github.com/kedacore/keda/v2/cmd/operator"),
     "pulumi-resource-kubernetes": ("pulumi-kubernetes", "."),
     "pulumi": ("pulumi", "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi"),
+    "pulumi-resource-terraform-provider": ("bridge", "github.com/pulumi/pulumi-terraform-bridge/v3/dynamic"),
 }
 LINKER_FLAGS = {"pulumi": f"-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v{CURRENT_PULUMI}"}
 
@@ -72,6 +74,11 @@ def tool(name):
     return Path(found)
 
 
+def terraform_provider_aws():
+    [binary] = tool("tofu").parents[1].glob("plugins/*/hashicorp/aws/*/*/terraform-provider-aws*")
+    return binary
+
+
 @contextmanager
 def _alone(folder):
     folder.mkdir(parents=True, exist_ok=True)
@@ -80,8 +87,12 @@ def _alone(folder):
         yield
 
 
+def _folder_name(specs):
+    return "+".join(spec.replace("==", "-") for spec in specs)
+
+
 def _install(specs):
-    prefix = CACHE / "+".join(spec.replace("==", "-") for spec in specs)
+    prefix = CACHE / _folder_name(specs)
 
     async def install():
         machine = rattler.VirtualPackage.detect()
@@ -95,14 +106,14 @@ def _install(specs):
     return prefix
 
 
-def _pip_install(requirement):
-    prefix = CACHE / f"{requirement.replace('==', '-')}-{sys.implementation.cache_tag}"
+def _pip_install(specs):
+    prefix = CACHE / f"{_folder_name(specs)}-{sys.implementation.cache_tag}"
     with _alone(prefix):
         # A restored cache may link to a Python that this machine does not have.
         if not ((prefix / "complete").exists() and (prefix / "bin/python").exists()):
             subprocess.run([sys.executable, "-m", "venv", "--clear", "--without-pip", prefix], check=True)
             pip = [sys.executable, "-m", "pip", "--python", prefix / "bin/python"]
-            subprocess.run([*pip, "install", "--quiet", "--no-compile", requirement], check=True)
+            subprocess.run([*pip, "install", "--quiet", "--no-compile", *specs], check=True)
             (prefix / "complete").touch()
     return prefix
 

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pydantic.alias_generators import to_camel
 
 from tests.live.processes import STAY_LOCAL
-from tests.live.tools import tool
+from tests.live.tools import terraform_provider_aws, tool
 
 from .translation import terraform_type, translate
 
@@ -35,7 +35,7 @@ class Tofu:
 
     def __init__(self, folder, endpoint, calls):
         self.folder, self.calls = folder, calls
-        [binary] = tool("tofu").parents[1].glob(f"plugins/{SOURCE}/*/*/terraform-provider-aws*")
+        binary = terraform_provider_aws()
         # An override needs no `init`, and no checksum of the very large binary on each run.
         settings = folder / "tofurc"
         settings.write_text(

@@ -2,12 +2,14 @@
 
 import re
 
-# pulumi-aws names a type after Terraform's, but for these.
+# pulumi-aws names a type or a look-up after Terraform's, but for these.
 RENAMED = {
-    "aws:iam/openIdConnectProvider:OpenIdConnectProvider": "aws_iam_openid_connect_provider",
-    "aws:rds/instance:Instance": "aws_db_instance",
-    "aws:rds/parameterGroup:ParameterGroup": "aws_db_parameter_group",
-    "aws:rds/subnetGroup:SubnetGroup": "aws_db_subnet_group",
+    ("ec2", "instance_type_offerings"): "aws_ec2_instance_type_offerings",
+    ("iam", "open_id_connect_provider"): "aws_iam_openid_connect_provider",
+    ("rds", "instance"): "aws_db_instance",
+    ("rds", "parameter_group"): "aws_db_parameter_group",
+    ("rds", "snapshot"): "aws_db_snapshot",
+    ("rds", "subnet_group"): "aws_db_subnet_group",
 }
 # And its inputs, but for an alarm's and a subscription's.
 RENAMED_INPUTS = {"alarm_name": "name", "topic_arn": "topic"}
@@ -18,9 +20,24 @@ class NoCounterpart(Exception):
 
 
 def terraform_type(token):
-    module, kind = re.fullmatch(r"aws:(\w+)/\w+:(\w+)", token).groups()
-    words = re.sub(r"(?<=.)(?=[A-Z])", "_", kind).lower()
-    return RENAMED.get(token) or (f"aws_{words}" if module == "ec2" else f"aws_{module}_{words}")
+    """Of a resource or a look-up."""
+    return terraform_name(*re.fullmatch(r"aws:(\w+)/\w+:(\w+)", token).groups())
+
+
+def terraform_name(module, kind):
+    """`kind` is a class or a function of the SDK's `module`."""
+    words = re.sub(r"(?<=.)(?=[A-Z])", "_", kind).lower().removeprefix("get_")
+    regular = f"aws_{words}" if module in ("ec2", "index") else f"aws_{module}_{words}"
+    return RENAMED.get((module, words), regular)
+
+
+def camel_case(name):
+    return re.sub(r"_(.)", lambda match: match[1].upper(), name)
+
+
+def plurals(name):
+    """Pulumi gives most lists a plural name."""
+    return f"{name}s", f"{name}es", f"{name[:-1]}ies"
 
 
 def translate(block, inputs, path=""):
@@ -41,10 +58,8 @@ def counterpart(block, key, value, path=""):
     """Terraform's name for an input, and its block if it is one."""
     blocks = block.get("block_types", {})
     for name in [*block.get("attributes", {}), *blocks]:
-        camel = re.sub(r"_(.)", lambda match: match[1].upper(), name)
-        # Pulumi gives most lists a plural name.
-        plurals = (f"{camel}s", f"{camel}es", f"{camel[:-1]}ies") if isinstance(value, list) else ()
-        if key in (camel, *plurals, RENAMED_INPUTS.get(name)):
+        camel = camel_case(name)
+        if key in (camel, RENAMED_INPUTS.get(name)) or (isinstance(value, list) and key in plurals(camel)):
             return name, blocks.get(name, {}).get("block")
     raise NoCounterpart(f"{path}{key}")
 

@@ -1,0 +1,47 @@
+"""A local AWS account, with what a stack file names and does not create."""
+
+import base64
+import contextlib
+import socket
+from pathlib import Path
+
+from components.common.iam import service_trust
+from tests.live.certificates import issue
+from tests.live.ministack import ministack
+
+from .calls import Recorder
+
+_ADDITIONS = Path(__file__).with_name("ministack_additions.py")
+
+
+@contextlib.contextmanager
+def account(folder, config):
+    """Yields its `Recorder`. In `config`, the ids that AWS chooses take the place of the examples."""
+    authority = base64.b64encode(issue({"commonName": "kubernetes", "isCA": True}).files["ca.crt"]).decode()
+    # The cluster's endpoint: a port that refuses connections, and that no other test can take.
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        endpoint = f"https://127.0.0.1:{closed.getsockname()[1]}"
+        with (
+            ministack(folder, _ADDITIONS, endpoint, authority) as port,
+            Recorder(port, config["accountId"]).serving() as aws,
+        ):
+            _create_roles(aws, config["cluster"])
+            _create_for_consul(aws, config["consul"]["ui"])
+            yield aws
+
+
+def _create_roles(aws, cluster):
+    iam, trust = aws.client("iam"), service_trust("ec2.amazonaws.com")
+    granted = [entry["principalArn"] for entry in cluster["access"]]
+    for arn in (cluster["deployerRoleArn"], cluster["previewRoleArn"], *granted):
+        iam.create_role(RoleName=arn.rpartition("/")[2], AssumeRolePolicyDocument=trust)
+
+
+def _create_for_consul(aws, ui):
+    if "certificateArn" in ui:
+        certificate = aws.client("acm").request_certificate(DomainName="consul.example.com")
+        ui["certificateArn"] = certificate["CertificateArn"]
+    if "hostedZoneId" in ui:
+        zone = aws.client("route53").create_hosted_zone(Name="example.com", CallerReference="test")
+        ui["hostedZoneId"] = zone["HostedZone"]["Id"].rpartition("/")[2]

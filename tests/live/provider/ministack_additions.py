@@ -1,0 +1,226 @@
+"""Starts ministack with what it lacks. It runs in ministack's environment, and relies on that version.
+
+An addition keeps a field that ministack forgets, just as it was sent, or answers a call that ministack lacks.
+"""
+
+import functools
+import json
+import re
+import sys
+import uuid
+
+from ministack import app
+from ministack.core.responses import get_region
+from ministack.services import cloudwatch, ec2, eks, rds
+
+# By Kubernetes version. The first is the default.
+ADDON_VERSIONS = {
+    "vpc-cni": {
+        "1.36": ["v1.21.1-eksbuild.1", "v1.21.2-eksbuild.1"],
+        "1.37": ["v1.22.0-eksbuild.1", "v1.21.2-eksbuild.1", "v1.21.1-eksbuild.1"],
+    },
+    "kube-proxy": {"1.36": ["v1.36.0-eksbuild.1"], "1.37": ["v1.37.0-eksbuild.1"]},
+    "coredns": {"1.36": ["v1.14.1-eksbuild.1"], "1.37": ["v1.14.2-eksbuild.1"]},
+    "eks-pod-identity-agent": {"1.36": ["v1.3.10-eksbuild.1"], "1.37": ["v1.3.10-eksbuild.1"]},
+    "aws-ebs-csi-driver": {"1.36": ["v1.58.0-eksbuild.1"], "1.37": ["v1.58.0-eksbuild.1"]},
+}
+VCPU_QUOTA = 1000
+CLUSTER_ENDPOINT, CLUSTER_AUTHORITY = sys.argv[1:]
+
+
+def around(module, name):
+    """Puts a function in the place of one of ministack's, which it gets as its first argument."""
+
+    def replace(function):
+        original = getattr(module, name)
+        replacement = functools.partial(function, original)
+        setattr(module, name, replacement)
+        actions = getattr(module, "_ACTION_MAP", {})
+        actions.update({action: replacement for action in actions if actions[action] is original})
+
+    return replace
+
+
+def picked(fields, *names):
+    return {name: fields[name] for name in names if name in fields}
+
+
+def xml(**fields):
+    return "".join(f"<{name}>{value}</{name}>" for name, value in fields.items())
+
+
+def zones():
+    return [f"{get_region()}{letter}" for letter in "abc"]
+
+
+# EKS
+
+
+@around(eks, "_create_cluster")
+def create_cluster(original, body, creator_arn=None):
+    response = original(body, creator_arn)
+    if response[0] == 200:
+        cluster = eks._clusters[body["name"]]
+        cluster |= picked(body, "deletionProtection", "upgradePolicy")
+        cluster["endpoint"] = CLUSTER_ENDPOINT
+        cluster["certificateAuthority"]["data"] = CLUSTER_AUTHORITY
+        network = cluster["resourcesVpcConfig"]
+        network["vpcId"] = ec2._subnets[network["subnetIds"][0]]["VpcId"]
+    return response
+
+
+@around(eks, "_create_nodegroup")
+def create_nodegroup(original, cluster_name, body):
+    response = original(cluster_name, body)
+    if response[0] == 200:
+        group = eks._nodegroups[f"{cluster_name}/{body['nodegroupName']}"]
+        group |= picked(body, "launchTemplate", "updateConfig", "nodeRepairConfig")
+    return response
+
+
+@around(eks, "_handle_request_sync")
+def route_eks(original, method, path, headers, body, query):
+    match method, path.strip("/").split("/"):
+        case "GET", ["addons", "supported-versions"]:
+            return describe_addon_versions(eks._qp(query, "addonName"), eks._qp(query, "kubernetesVersion"))
+        case "POST", ["clusters", name, "updates"]:
+            return update_version(eks._clusters[name], json.loads(body))
+        case "POST", ["clusters", name, "node-groups", group, "update-version"]:
+            return update_version(eks._nodegroups[f"{name}/{group}"], json.loads(body))
+        case "GET", ["clusters", _, "fargate-profiles"]:
+            return eks._json_resp(200, {"fargateProfileNames": []})
+        case "GET", ["clusters", _, "updates", update_id]:
+            return eks._json_resp(200, {"update": {"id": update_id, "status": "Successful"}})
+    return original(method, path, headers, body, query)
+
+
+def describe_addon_versions(name, kubernetes):
+    versions = {}
+    for cluster_version, offered in ADDON_VERSIONS.get(name, {}).items():
+        if kubernetes in (None, "", cluster_version):
+            for version in offered:
+                fit = {"clusterVersion": cluster_version, "defaultVersion": version == offered[0]}
+                versions.setdefault(version, []).append(fit)
+    newest_first = [
+        {"addonVersion": version, "compatibilities": versions[version]}
+        for version in sorted(versions, reverse=True)
+    ]
+    addons = [{"addonName": name, "addonVersions": newest_first}] if versions else []
+    return eks._json_resp(200, {"addons": addons})
+
+
+def update_version(record, body):
+    record |= picked(body, "version", "releaseVersion", "launchTemplate")
+    return eks._json_resp(200, {"update": {"id": str(uuid.uuid4()), "status": "InProgress"}})
+
+
+# EC2
+
+
+def describe_instance_type_offerings(parameters):
+    items = "".join(
+        xml(item=xml(instanceType=name, locationType="availability-zone", location=zone))
+        for name in ec2._parse_filters(parameters)["instance-type"]
+        for zone in zones()
+    )
+    return ec2._xml(200, "DescribeInstanceTypeOfferingsResponse", xml(instanceTypeOfferingSet=items))
+
+
+ec2._ACTION_MAP["DescribeInstanceTypeOfferings"] = describe_instance_type_offerings
+
+
+@around(ec2, "_create_flow_logs")
+def create_flow_logs(original, parameters):
+    response = original(parameters)
+    for flow_log_id in re.findall(r"fl-\w+", response[2].decode()):
+        ec2._flow_logs[flow_log_id]["forgotten"] = xml(
+            deliverLogsPermissionArn=ec2._p(parameters, "DeliverLogsPermissionArn"),
+            maxAggregationInterval=ec2._p(parameters, "MaxAggregationInterval", "600"),
+        )
+    return response
+
+
+@around(ec2, "_describe_flow_logs")
+def describe_flow_logs(original, parameters):
+    status, headers, body = original(parameters)
+    for flow_log_id, flow_log in ec2._flow_logs.items():
+        start = xml(flowLogId=flow_log_id)
+        body = body.replace(start.encode(), (start + flow_log["forgotten"]).encode())
+    return status, headers, body
+
+
+# RDS
+
+
+@around(rds, "_create_db_instance")
+def create_db_instance(original, parameters):
+    response = original(parameters)
+    if response[0] == 200:
+        instance = rds._instances[rds._p(parameters, "DBInstanceIdentifier")]
+        instance["EngineVersion"] = full_version(instance["EngineVersion"])
+        instance["EnabledCloudwatchLogsExports"] = rds._parse_member_list(
+            parameters, "EnableCloudwatchLogsExports"
+        )
+    return response
+
+
+@around(rds, "_instance_xml")
+def instance_xml(original, instance):
+    logs = "".join(xml(member=name) for name in instance["EnabledCloudwatchLogsExports"])
+    return original(instance).replace(
+        "<EnabledCloudwatchLogsExports/>", xml(EnabledCloudwatchLogsExports=logs)
+    )
+
+
+@around(rds, "_describe_engine_versions")
+def describe_engine_versions(original, parameters):
+    """ministack has one version of each major, but not as its default."""
+    return original(
+        {"Engine": parameters["Engine"], "EngineVersion": [full_version(rds._p(parameters, "EngineVersion"))]}
+    )
+
+
+def full_version(version):
+    """RDS takes a major version alone for its default minor one."""
+    return {"17": "17.5", "18": "18.3"}.get(version, version)
+
+
+@around(rds, "_describe_orderable_options")
+def describe_orderable_options(_, parameters):
+    """Whatever is asked for is offered."""
+    asked = {name: rds._p(parameters, name) for name in ("Engine", "EngineVersion", "DBInstanceClass")}
+    places = "".join(xml(AvailabilityZone=xml(Name=zone)) for zone in zones())
+    option = xml(**asked, StorageType="gp3", MultiAZCapable="true", AvailabilityZones=places)
+    options = xml(OrderableDBInstanceOptions=xml(OrderableDBInstanceOption=option))
+    result = xml(DescribeOrderableDBInstanceOptionsResult=options)
+    return rds._xml(200, "DescribeOrderableDBInstanceOptionsResponse", result)
+
+
+# CloudWatch
+
+
+@around(cloudwatch, "_put_metric_alarm")
+def put_metric_alarm(original, parameters, fields, *protocol, **named):
+    response = original(parameters, fields, *protocol, **named)
+    if fields.get("Metrics"):  # An alarm on an expression has no period or statistic of its own.
+        alarm = cloudwatch._alarms[fields["AlarmName"]]
+        del alarm["Period"], alarm["Statistic"]
+    return response
+
+
+# Service Quotas, a service that ministack does not have.
+
+
+@around(app, "app")
+async def answer_quotas(original, scope, receive, send):
+    if not dict(scope.get("headers", ())).get(b"x-amz-target", b"").startswith(b"ServiceQuotas"):
+        return await original(scope, receive, send)
+    asked = json.loads((await receive())["body"])
+    quota = {**picked(asked, "ServiceCode", "QuotaCode"), "QuotaArn": "quota", "Value": VCPU_QUOTA}
+    await send({"type": "http.response.start", "status": 200})
+    return await send({"type": "http.response.body", "body": json.dumps({"Quota": quota}).encode()})
+
+
+if __name__ == "__main__":
+    del sys.argv[1:]
+    app.main()
