@@ -11,6 +11,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from eks_platform_core.messages import STATE_UNKNOWN
+
 from . import exemption_file, revision, scaffold
 from .account import Config, scenario_for
 from .answers import Answers, read_answers
@@ -28,7 +30,6 @@ from .tools import disown_damaged_helm, helm_program, pulumi_folder
 Tell = Callable[[str], None]
 NO_HELM = "Helm is not installed"
 """As the pack says it."""
-STATE_UNKNOWN = "EKS_PLATFORM_STATE_UNKNOWN"
 NO_ENVIRONMENT = (
     "The stack file's `environment:` was ignored, as an offline run cannot reach Pulumi ESC. "
     "Settings that come from there are absent."

@@ -83,7 +83,7 @@ async def preflight(stack: Stack) -> Clearance:
     found = find(stack, existing, deployed) if existing else None
     if found:
         stack, settings = dataclasses.replace(stack, settings=found.settings), found.settings
-    network = survey(settings.network)
+    network = survey(settings.network, for_our_nodes=not existing)
     live = observe(deployed, stack.account.region)
     gets_in = bool(found and deployed.has_kubernetes_objects and found.inside.lets_in)
     run = Run(

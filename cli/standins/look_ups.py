@@ -32,7 +32,10 @@ def answer(scenario: Scenario, token: str, args: Properties) -> Properties | Non
         case "aws:index/getAvailabilityZones:getAvailabilityZones":
             return {"names": zones, "zoneIds": [f"offline-az{n + 1}" for n in range(len(zones))]}
         case "aws:eks/getAddonVersion:getAddonVersion":
-            return {**args, "version": f"v{args['kubernetesVersion']}.0-eksbuild.1"}
+            return {
+                **args,
+                "version": _default_version(scenario, args["addonName"], args["kubernetesVersion"]),
+            }
         case "aws:ec2/getVpc:getVpc":
             return {
                 "id": args.get("id", scenario.vpc_id),
@@ -105,6 +108,14 @@ def answer(scenario: Scenario, token: str, args: Properties) -> Properties | Non
         case "aws:rds/getOrderableDbInstance:getOrderableDbInstance" if "instanceClass" in args:
             return {**args, "multiAzCapable": True, "availabilityZones": zones}
     return _deployed(scenario, token, args)
+
+
+def _default_version(scenario: Scenario, addon: str, kubernetes: str) -> str:
+    """Numbered as Kubernetes is, and for the CNI at most one minor above the deployed one."""
+    minor = int(kubernetes.partition(".")[2])
+    for deployed in scenario.cloud.of("aws:eks/addon:Addon", addonName=addon) if addon == "vpc-cni" else ():
+        minor = min(minor, int(deployed["addonVersion"].split(".")[1]) + 1)
+    return f"v1.{minor}.0-eksbuild.1"
 
 
 def _release(parameter: str) -> str | None:

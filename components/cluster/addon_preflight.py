@@ -21,20 +21,27 @@ def addon_problems(run: Run, running: str | None) -> Iterator[Problem]:
     settings, region = run.settings.cluster, run.stack.account.region
     for name in sorted({*settings.pins, *settings.addons}):
         was = run.deployed.of("cluster").one("Addon", name) if settings.version == running else None
-        version = settings.pins.get(name) or at(was, "addonVersion")
-        if version is None:
-            default = ask(aws.eks.get_addon_version, addon_name=name, kubernetes_version=settings.version)
-            if isinstance(default, Unanswered):
-                yield _unknown(name, settings.version, region, default)
-                continue
-            version = default.version
-        elif version != at(was, "addonVersion"):
+        version = planned_version(run, name)
+        if isinstance(version, Unanswered):
+            yield _unknown(name, settings.version, region, version)
+            continue
+        if name in settings.pins and version != at(was, "addonVersion"):
             problems = list(_pin_problems(name, version, settings.version, region))
             yield from (each.under(*settings.key_of_pin(name)) for each in problems)
             if problems:
                 continue
         if (addon := settings.addons.get(name)) and not _is_deployed(addon, version, was):
             yield from (each.under("addons", name) for each in _unfit(name, version, addon, region))
+
+
+def planned_version(run: Run, name: str) -> str | Unanswered:
+    """The pin, or else AWS's default as it was when the stack first asked for this Kubernetes version."""
+    settings, record = run.settings.cluster, run.deployed.of("cluster").one("RandomId", f"{name}-version")
+    kept = at(record, "prefix") if at(record, "keepers.kubernetes") == settings.version else None
+    if version := settings.pins.get(name) or kept:
+        return str(version)
+    default = ask(aws.eks.get_addon_version, addon_name=name, kubernetes_version=settings.version)
+    return default if isinstance(default, Unanswered) else default.version
 
 
 def _is_deployed(addon: AddonSettings, version: str, was: Mapping[str, Any] | None) -> bool:

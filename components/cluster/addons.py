@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import pulumi
@@ -11,19 +11,27 @@ import pulumi_aws as aws
 
 from ..common import iam
 from ..common.kubernetes import SAFE_TO_EVICT_VOLUMES, merged
+from . import cloudwatch
 from .addon_settings import CNI, EBS, EBS_ACCOUNT, AddonSettings
 from .first_answer import first_answer
 from .settings import ClusterSettings
 
 
-def configuration_of(addon_name: str, settings: ClusterSettings, tags: Mapping[str, str]) -> dict[str, Any]:
-    """Ours, with the user's merged in."""
+def configuration_of(
+    addon_name: str, settings: ClusterSettings, tags: Mapping[str, str], namespaces: Collection[str] = ()
+) -> dict[str, Any]:
+    """Ours, with the user's merged in. `namespaces` are the platform's."""
+    theirs = settings.addons.get(addon_name, AddonSettings()).configuration
+    if addon_name == cloudwatch.CLOUDWATCH:
+        return cloudwatch.sparing(
+            namespaces, merged(cloudwatch.defaults(settings.pins.get(addon_name)), theirs)
+        )
     ours: dict[str, Any] = {"enableNetworkPolicy": "true"} if addon_name == CNI else {}
     if addon_name == EBS and tags:
         ours = {"controller": {"extraVolumeTags": dict(tags)}}
     if addon_name == EBS and settings.autoscaler:
         ours = merged(ours, {"controller": {"podAnnotations": {SAFE_TO_EVICT_VOLUMES: "socket-dir"}}})
-    return merged(ours, settings.addons.get(addon_name, AddonSettings()).configuration)
+    return merged(ours, theirs)
 
 
 def addon(

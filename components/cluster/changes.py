@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from ..common.paths import at
-from ..guard.change import IF_IT_FAILED, Change, DeletesData, Impossible, Run, minor, shorter
+from ..guard.change import IF_IT_FAILED, Change, DeletesData, Destructive, Impossible, Run, minor, shorter
 from .access_settings import CLUSTER_ADMIN
+from .addon_preflight import planned_version
+from .addon_settings import CNI, major_and_minor
 from .principals import identity
 
 NEW_CLUSTER = "Set it back. For a new cluster, make a new stack or change cluster.name too."
@@ -99,6 +101,22 @@ def kubernetes_version(run: Run) -> Iterator[Change]:
     yield Impossible("cluster.version", old, new, message)
 
 
+def cni_version(run: Run) -> Iterator[Change]:
+    old = at(run.deployed.of("cluster").one("Addon", CNI), "addonVersion")
+    new = planned_version(run, CNI) if old and not run.renames_cluster else None
+    if not isinstance(new, str):
+        return
+    major, running = major_and_minor(old)
+    if major_and_minor(new) > (major, running + 1):
+        key = ".".join(map(str, ("cluster", *run.settings.cluster.key_of_pin(CNI))))
+        message = (
+            "moves the VPC CNI by more than one minor version. AWS advises against that, and EKS may refuse "
+            f"it after the control plane has moved. Pin a v{major}.{running + 1} here, from `aws eks "
+            f"describe-addon-versions --addon-name {CNI}`, and go up one minor version in each run."
+        )
+        yield Destructive(key, old, new, message)
+
+
 def callers_access(run: Run) -> Iterator[Change]:
     """Deployed objects are read and deleted before any new entry exists, so the caller needs an old one."""
     settings, caller = run.settings.cluster, identity(run.caller_arn)
@@ -134,6 +152,7 @@ CHECKS = (
     creator,
     authentication_mode,
     kubernetes_version,
+    cni_version,
     callers_access,
     log_retention,
 )

@@ -223,7 +223,7 @@ class Cluster(AnyCluster):
         return self._addon(EBS, [association, *self._running])
 
     def _addon(self, name: str, after: Sequence[pulumi.Resource] = ()) -> aws.eks.Addon:
-        configuration = configuration_of(name, self._settings, self._tags)
+        configuration = configuration_of(name, self._settings, self._tags, self._reserved_namespaces)
         self.addons[name] = addon(
             self._prefix,
             self,

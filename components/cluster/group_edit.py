@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import cast
 
 from ..common.paths import at
 from ..guard.change import LiveGroup, Run
 from ..guard.deployed import Outputs
 from .node_settings import NodeGroupSettings
+from .releases import is_older
 from .running import Running
 
 
@@ -53,15 +55,36 @@ class GroupEdit:
 
     @property
     def tags(self) -> dict[str, str]:
-        """Those that its instances get."""
+        """Those that its template gives."""
         return next(
             (dict(each.get("tags") or {}) for each in self.template.get("tagSpecifications") or ()), {}
         )
 
     @property
-    def new_template(self) -> bool:
+    def old_tags(self) -> dict[str, str]:
+        """Those that this run moves it from. The group's own tell what a failed run did not roll out."""
+        pending = self.behind_its_template and self.tags == self.run.settings.tags
+        return dict(self.was.get("tags") or {}) if pending else self.tags
+
+    @property
+    def latest_template(self) -> str:
+        return str(int(self.template.get("latestVersion") or 0))
+
+    @property
+    def behind_its_template(self) -> bool:
+        """As when a run failed after it changed the template, and before the nodes had rolled."""
+        runs = at(self.was, "launchTemplate.version")
+        return bool(runs and self.template.get("latestVersion")) and runs != self.latest_template
+
+    @property
+    def edits_template(self) -> bool:
         sizes = [at(each, "ebs.volumeSize") for each in self.template.get("blockDeviceMappings") or ()]
         return bool(sizes) and (sizes[-1] != self.wanted.disk_size_gib or self.tags != self.run.settings.tags)
+
+    @property
+    def new_template(self) -> bool:
+        """Whether the group moves to another version of it."""
+        return self.edits_template or self.behind_its_template
 
     @property
     def new_version(self) -> bool:
@@ -77,16 +100,26 @@ class GroupEdit:
         """Whether `releaseGeneration` asks AWS again."""
         if (generation := self.wanted.release_generation) is None:
             return False
-        kept = at(self.record, "keepers.generation"), at(self.record, "keepers.image")
-        return kept != (str(generation), self.wanted.ami_type) or self.new_version or self.new_template
+        wanted = {
+            "generation": str(generation),
+            "kubernetes": self.run.settings.cluster.version,
+            "image": self.wanted.ami_type,
+            "template": self.latest_template,
+        }
+        return at(self.record, "keepers") != wanted or self.edits_template
+
+    @property
+    def kept_release(self) -> str | None:
+        """The one that `releaseGeneration` chose in an earlier run, if this run keeps it."""
+        is_kept = self.wanted.release_generation and not self.takes_the_newest
+        return cast(str | None, at(self.record, "prefix")) if is_kept else None
 
     @property
     def rolls(self) -> bool:
         """Whether EKS replaces its nodes within the group."""
         new_pin = self.wanted.release not in (None, self.release)
-        return not self.replaces and (
-            self.new_version or self.new_template or new_pin or self.takes_the_newest
-        )
+        new_release = new_pin or self.takes_the_newest or is_older(self.release, self.kept_release)
+        return not self.replaces and (self.new_version or self.new_template or new_release)
 
 
 def edits(run: Run) -> Iterator[GroupEdit]:

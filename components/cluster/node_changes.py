@@ -11,7 +11,7 @@ from .releases import is_older
 _ENDS_NODES = "EKS ends the others at once, and ignores disruption budgets."
 _UNKNOWN_SIZE = (
     "AWS did not say how many nodes a group has, so this run could shrink it. Allow the caller "
-    "eks:DescribeNodegroup. If the group is gone, run `pulumi refresh`."
+    "eks:DescribeNodegroup."
 )
 
 
@@ -69,9 +69,7 @@ def releases(run: Run) -> Iterator[Change]:
         pin, runs = edit.wanted.release, edit.release
         if edit.replaces or not runs:
             continue
-        kept = (
-            None if edit.takes_the_newest or not edit.wanted.release_generation else at(edit.record, "prefix")
-        )
+        kept = edit.kept_release
         if is_older(pin or kept, runs) and not edit.new_version:
             fix = f"Pin {runs} or a later one." if pin else "Raise releaseGeneration."
             message = f"EKS never goes back to an older image. {fix}"
@@ -96,12 +94,14 @@ def generations(run: Run) -> Iterator[Change]:
 
 def tags(run: Run) -> Iterator[Change]:
     rolled = [
-        each for each in edits(run) if each.template and not each.replaces and each.tags != run.settings.tags
+        each
+        for each in edits(run)
+        if each.template and not each.replaces and each.old_tags != run.settings.tags
     ]
     if rolled:
         old, new = (
             ",".join(f"{key}={value}" for key, value in sorted(each.items())) or "none"
-            for each in (rolled[0].tags, run.settings.tags)
+            for each in (rolled[0].old_tags, run.settings.tags)
         )
         names = ", ".join(each.name for each in rolled)
         message = f"rolls every node of {names}, since an instance gets its tags as it starts."

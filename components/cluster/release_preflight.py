@@ -22,7 +22,7 @@ def release_problems(run: Run) -> Iterator[Problem]:
         edit = deployed.get(name)
         found = list(_available(group, version)) if edit is None or edit.replaces or edit.rolls else []
         if edit and not edit.replaces:
-            found += _unnamed(edit) if edit.rolls else _old(edit, version)
+            found += _of_a_roll(edit) if edit.rolls else _old(edit, version)
         yield from (problem.under("nodeGroups", name) for problem in found)
 
 
@@ -48,7 +48,10 @@ def _available(group: NodeGroupSettings, version: str) -> Iterator[Problem]:
         yield found.warning("release", "whether this release exists", _PERMISSION)
 
 
-def _unnamed(edit: GroupEdit) -> Iterator[Problem]:
+def _of_a_roll(edit: GroupEdit) -> Iterator[Problem]:
+    if edit.behind_its_template:
+        message = "an earlier run changed its launch template and did not finish. This run rolls the nodes."
+        yield Doubt((), NOT_SHOWN, message)
     if edit.new_template and not (edit.new_version or edit.wanted.release or edit.wanted.release_generation):
         message = "this run rolls the nodes, and they get AWS's newest image. To choose one, set release."
         yield Doubt((), NOT_SHOWN, message)

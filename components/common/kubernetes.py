@@ -96,6 +96,7 @@ def helm_release(
     values: Mapping[str, Any],
     opts: pulumi.ResourceOptions,
     wait_for_jobs: bool = False,
+    extra_seconds: int = 0,
 ) -> k8s.helm.v3.Release:
     return k8s.helm.v3.Release(
         resource_name,
@@ -108,7 +109,7 @@ def helm_release(
         values=values,
         wait_for_jobs=wait_for_jobs,
         # Helm's own 300 s is too short for new nodes that pull images and attach volumes.
-        timeout=900,
+        timeout=900 + extra_seconds,
         max_history=10,
         opts=opts,
     )

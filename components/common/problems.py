@@ -10,11 +10,12 @@ from typing import Self
 
 import pulumi
 
+from eks_platform_core.messages import STATE_UNKNOWN
+
 from .credentials import SENSITIVE_KEY, looks_secret, shown_key, without
 
 Key = tuple[str | int, ...]
 
-STATE_UNKNOWN = "EKS_PLATFORM_STATE_UNKNOWN"
 NOT_SHOWN = object()
 _LONGEST_VALUE = 160
 

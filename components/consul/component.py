@@ -25,6 +25,7 @@ from .names import (
     GOSSIP_CHILD,
     GOSSIP_KEY,
     NAMESPACE,
+    PRIORITY_CLASS,
     TOKEN_CHILD,
     UI_CHILD,
 )
@@ -32,6 +33,11 @@ from .services import load_balancer_service, tailnet_service
 from .settings import ConsulSettings
 from .ui_settings import UiSettings
 from .values import chart_values
+
+# The servers restart in turn, and a load balancer can take five minutes to call one ready.
+_SECONDS_PER_SERVER = 360
+# Above any pod with no class, and far below those of the system.
+_PRIORITY = 1_000_000
 
 
 class Consul(KubernetesComponent):
@@ -80,6 +86,10 @@ class Consul(KubernetesComponent):
             _secret(key_name, GOSSIP_KEY, gossip_key, self.child(home)),
             _secret(token_name, BOOTSTRAP_TOKEN, bootstrap_token, self.child(home)),
         ]
+        # A server can run only in the zone of its volume, which other pods may have filled.
+        priority = k8s.scheduling.v1.PriorityClass(
+            name, metadata={"name": PRIORITY_CLASS}, value=_PRIORITY, opts=self.child()
+        )
         values = chart_values(settings, storage_class=storage_class, keep_volumes=deletion_protection)
         self.release = helm_release(
             name,
@@ -88,7 +98,8 @@ class Consul(KubernetesComponent):
             values=values,
             # The ACL set-up is an ordinary Job, and no way in may open before it has finished.
             wait_for_jobs=True,
-            opts=self.child(*secrets, protect=deletion_protection or None),
+            extra_seconds=_SECONDS_PER_SERVER * settings.servers,
+            opts=self.child(*secrets, priority, protect=deletion_protection or None),
         )
 
         self.backup_bucket: pulumi.Output[str] | None = None

@@ -10,6 +10,7 @@ BOOTSTRAP_TOKEN = {"secretName": "consul-bootstrap-token", "secretKey": "token"}
 GOSSIP_CHILD, TOKEN_CHILD, UI_CHILD, BACKUP_CHILD = "gossip-key", "bootstrap-token", "ui", "backup"
 # The chart makes these two.
 SERVER_HOST, CA_SECRET = f"consul-server.{NAMESPACE}.svc", "consul-ca-cert"
+PRIORITY_CLASS = "eks-platform-consul"
 CERTIFICATE_LABEL = "eks-platform/certificate"
 BACKUP_NAME, SNAPSHOT_KEY = "consul-backup", "consul.snap"
 SERVER_LABELS = {"app": "consul", "release": CONSUL_CHART.name, "component": "server"}

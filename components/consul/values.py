@@ -6,7 +6,7 @@ from typing import Any
 
 from ..common.kubernetes import merged
 from ..common.paths import nested
-from .names import BOOTSTRAP_TOKEN, CERTIFICATE_LABEL, GOSSIP_KEY, SERVER_LABELS
+from .names import BOOTSTRAP_TOKEN, CERTIFICATE_LABEL, GOSSIP_KEY, PRIORITY_CLASS, SERVER_LABELS
 from .settings import PLACED, ConsulSettings, is_address
 
 _ZONE_SPREAD = {
@@ -76,6 +76,7 @@ def _server(settings: ConsulSettings, storage_class: str, keep_volumes: bool) ->
         "storageClass": storage_class,
         # A scale-down that goes wrong can be undone only while the claims are there.
         "persistentVolumeClaimRetentionPolicy": {"whenDeleted": volumes, "whenScaled": "Retain"},
+        "priorityClassName": PRIORITY_CLASS,
         "resources": {"requests": size, "limits": size},
         # For one server the chart allows no disruption, which would block every node upgrade.
         "disruptionBudget": {"enabled": settings.servers > 1},

@@ -19,6 +19,7 @@ from .deployed import Deployed, Outputs
 
 _CLUSTER, _NODES = "aws:eks/cluster:Cluster", "aws:eks/nodeGroup:NodeGroup"
 _ADDON, _DATABASE = "aws:eks/addon:Addon", "aws:rds/instance:Instance"
+_NOUNS = {_CLUSTER: "cluster", _NODES: "node group", _ADDON: "add-on", _DATABASE: "database"}
 
 
 class _Seen(NamedTuple):
@@ -53,8 +54,14 @@ def observe(deployed: Deployed, region: str) -> Live:
     live, corrected = Live(deployed), dict(deployed.outputs)
     versions: dict[str, str] = {}
     settings: dict[str, str] = {}
+    missing: dict[str, str] = {}
     for urn, kind, outputs, seen in _look(deployed, region):
         name = urn.split("::", 3)[3]
+        if isinstance(seen, Unanswered) and seen.not_found:
+            missing[urn] = f"the {_NOUNS[kind]} {name} is missing"
+            if kind in (_NODES, _ADDON):  # The other checks take it for one that the next run creates.
+                del corrected[urn]
+            continue
         if isinstance(seen, Unanswered):
             about = f"what version {name} runs, so the guard goes by the state"
             live.problems.append(seen.warning("state", about, "eks:Describe* and rds:DescribeDBInstances"))
@@ -87,18 +94,31 @@ def observe(deployed: Deployed, region: str) -> Live:
             block, _, key = path.rpartition(".")
             corrected[urn] = merged(corrected[urn], {block: {key: value}} if block else {key: value})
 
+    # We read the saved state: a preview that refreshes saves none, and an `up` only as it ends. So a
+    # preview only warns. Other settings may have been edited in the console, which stops no run.
+    in_an_update = Doubt if pulumi.runtime.is_dry_run() else Problem
     if stale := settings | versions:
-        targets = " ".join(f"--target {shlex.quote(urn)}" for urn in stale)
+        message = f"is not what AWS runs, as after a failed update: {_with_refresh(stale)}"
+        live.problems.append((in_an_update if versions else Doubt)("state", NOT_SHOWN, message))
+    if missing:
+        lost_data = any(f"{_DATABASE}::" in urn for urn in missing)
+        restore = " A new database is empty, unless temporal.database.restoreFrom names a snapshot."
         message = (
-            f"is not what AWS runs, as after a failed update: {'; '.join(stale.values())}. If this run had "
-            f"--refresh, run it again. Otherwise first run: pulumi refresh {targets}"
+            "lists what AWS no longer has, and no `up` creates that again until the state is refreshed."
+            f"{restore if lost_data else ''} Here, {_with_refresh(missing)}"
         )
-        # We read the saved state: a preview that refreshes saves none, and an `up` only as it ends. Other
-        # settings may have been edited in the console, which stops no run.
-        refused = versions and not pulumi.runtime.is_dry_run()
-        live.problems.append((Problem if refused else Doubt)("state", NOT_SHOWN, message))
+        live.problems.append(in_an_update("state", NOT_SHOWN, message))
     live.deployed = replace(deployed, outputs=corrected)
     return live
+
+
+def _with_refresh(findings: Mapping[str, str]) -> str:
+    """`findings` are by URN."""
+    targets = " ".join(f"--target {shlex.quote(urn)}" for urn in findings)
+    return (
+        f"{'; '.join(findings.values())}. If this run had --refresh, run it again. "
+        f"Otherwise first run: pulumi refresh {targets}"
+    )
 
 
 def _differs(recorded: Any, actual: Any) -> bool:

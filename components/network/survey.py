@@ -29,8 +29,11 @@ class Survey:
     """Of the private subnets."""
 
 
-def survey(settings: NetworkSettings, opts: pulumi.InvokeOptions | None = None) -> Survey:
-    return _existing_vpc(settings, opts) if settings.vpc_id else _new_vpc(settings, opts)
+def survey(
+    settings: NetworkSettings, opts: pulumi.InvokeOptions | None = None, *, for_our_nodes: bool = True
+) -> Survey:
+    """An existing cluster's nodes have found their endpoint, whatever DNS its VPC has."""
+    return _existing_vpc(settings, opts, for_our_nodes) if settings.vpc_id else _new_vpc(settings, opts)
 
 
 def _new_vpc(settings: NetworkSettings, opts: pulumi.InvokeOptions | None) -> Survey:
@@ -54,12 +57,14 @@ def _new_vpc(settings: NetworkSettings, opts: pulumi.InvokeOptions | None) -> Su
     return Survey((settings.cidr,), zones, problems, private_ranges=private[: len(zones)])
 
 
-def _existing_vpc(settings: NetworkSettings, opts: pulumi.InvokeOptions | None) -> Survey:
+def _existing_vpc(
+    settings: NetworkSettings, opts: pulumi.InvokeOptions | None, for_our_nodes: bool
+) -> Survey:
     vpc = ask(aws.ec2.get_vpc, id=settings.vpc_id, opts=opts)
     if isinstance(vpc, Unanswered):
         return Survey((), (), [Problem("vpcId", settings.vpc_id, _UNREAD.format(vpc.reason))])
     problems = []
-    if not (vpc.enable_dns_support and vpc.enable_dns_hostnames):
+    if for_our_nodes and not (vpc.enable_dns_support and vpc.enable_dns_hostnames):
         message = "nodes could not find the private endpoint. Turn on the VPC's DNS resolution and hostnames."
         problems.append(Problem("vpcId", settings.vpc_id, message))
     zone_of, private_ranges = {}, set()

@@ -27,9 +27,10 @@ ACCOUNT = "temporal-ca-copy"
 _FOLDER = "/etc/temporal/patch"
 # kubectl's image has no shell. PEM has no character that JSON would escape, but for its line ends.
 _WRITE_PATCH = """\
-patch=$1; shift
+name=$1; patch=$2; shift 2
 pem=$(cat "$@")
-printf '{"data": {"%s": "%s"}}' "$0" "$(printf '%s\\n' "$pem" | sed 's/$/\\\\n/' | tr -d '\\n')" > "$patch"
+printf '{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "%s"}, "data": {"%s": "%s"}}' \\
+  "$name" "$0" "$(printf '%s\\n' "$pem" | sed 's/$/\\\\n/' | tr -d '\\n')" > "$patch"
 """
 
 
@@ -89,13 +90,17 @@ def _short(name: str) -> str:
 
 def copy_pod(settings: TemporalSettings, home: str, name: str) -> Pod:
     ca_files, patch = sorted(Trust(settings).workers.ca_files), f"{_FOLDER}/patch.json"
-    arguments = ["patch", "configmap", name, f"--namespace={home}", "--type=merge", f"--patch-file={patch}"]
+    # Before an update, Pulumi's provider takes over and drops the fields of each manager called kubectl*.
+    # Unlike a patch, an apply comes to own the key even where it has that value already.
+    arguments = ["apply", "--server-side", f"--field-manager={ACCOUNT}", "--force-conflicts"]
+    # Validation would download the cluster's whole schema.
+    arguments += ["--validate=false", f"--namespace={home}", f"--filename={patch}"]
     pod = Pod("ca-copy", f"registry.k8s.io/kubectl:{versions.KUBECTL}", container={"args": arguments})
     pod.mount_certificates(ca_files)
     certificates = pod.container.pop("volumeMounts")
     pod.mount("patch", _FOLDER, emptyDir={"sizeLimit": "1Mi"})
     write = {
-        "command": ["sh", "-euc", _WRITE_PATCH, CA_KEY, patch, *ca_files],
+        "command": ["sh", "-euc", _WRITE_PATCH, CA_KEY, name, patch, *ca_files],
         "volumeMounts": [*certificates, {"name": "patch", "mountPath": _FOLDER}],
     }
     pod.spec |= {

@@ -6,9 +6,12 @@ from pathlib import Path
 
 import pytest
 import yaml
+from pulumi.runtime.proto.provider_pb2 import ReadResponse
 
 from cli.recover import doubtful
+from cli.standins.aws import Aws
 from cli.standins.eks import Eks
+from cli.standins.failures import Failure
 from components.settings import WORKLOADS
 from tests.support.engine import CHECKOUT, MAY_BE_DEPLOYED
 from tests.support.stacks import config_of, minimal
@@ -89,6 +92,34 @@ def test_what_failed_to_create_is_named_with_a_command_that_replaces_it(project,
     assert done.returncode == 0, done.stdout + done.stderr
     after = stack.up().succeeded()
     assert (after.changes, after.warnings) == ([], [])
+
+
+@pytest.mark.slow
+def test_what_was_deleted_by_hand_is_named_as_missing_and_comes_back(project, monkeypatch):
+    stack = project(config=minimal())
+    first = stack.up().succeeded()
+    deleted = {first.one("NodeGroup").urn, first.one("Addon", "coredns").urn}
+    answer, read = Aws.answer, Aws.Read
+
+    def without_the_group(self, token, args):
+        if token.endswith(":getNodeGroup"):
+            raise Failure("reading EKS Node Group (dev:default): couldn't find resource")
+        return answer(self, token, args)
+
+    describe = f"eks describe-addon --cluster-name {first.one('NodeGroup').inputs['clusterName']}"
+    gone = {f"{describe} --addon-name coredns": "An error occurred (ResourceNotFoundException)"}
+    with monkeypatch.context() as patch:
+        patch.setattr(Aws, "answer", without_the_group)
+        patch.setattr(Aws, "Read", lambda self, it: ReadResponse() if it.urn in deleted else read(self, it))
+        named = "the node group cluster-default is missing", "the add-on cluster-coredns is missing"
+        [warning] = stack.preview(commands=gone).succeeded().warnings
+        assert all(each in warning for each in named)
+        assert "Allow the caller" not in warning
+        refresh = command_in(stack.up(commands=gone).refused(*named).explanation, "pulumi refresh")
+        assert stack.shell(*refresh, "--yes", "--stack", "dev").returncode == 0
+    again = stack.up().succeeded()
+    assert {step.urn: step.op for step in again.changes} == dict.fromkeys(deleted, "create")
+    assert again.warnings == []
 
 
 @pytest.mark.slow

@@ -4,8 +4,8 @@ import copy
 import re
 
 import pytest
-import yaml
 
+from tests.support.engine import acknowledgements
 from tests.support.stacks import DEPLOYER, minimal
 from tests.support.verdict import edited, without_workers
 
@@ -35,10 +35,6 @@ def resources(stack):
 
 def cluster(**changes):
     return lambda config: config["cluster"].update(changes)
-
-
-def acknowledgements(run):
-    return [yaml.safe_load(line) for line in re.findall(r"acknowledge: (\{.*\})", run.explanation)]
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.engine import acknowledgements
 from tests.support.stacks import minimal
 
 NODES, SSM = "aws:eks/getNodeGroup:getNodeGroup", "aws:ssm/getParameter:getParameter"
@@ -61,3 +62,43 @@ def test_a_release_moves_only_with_an_edit(project):
     assert step.inputs["nodeRepairConfig"] == {"enabled": False}
     assert run.one("Addon", "coredns").inputs["configurationValues"] == "{}"
     assert changed(stack.preview(**newest(24))) == []
+
+
+def stopped_short(stack, how):
+    """A run that changes the launch template, and does not get the group to it."""
+    if how == "the roll fails":
+        stack.up(fail=GROUP).refused()
+    else:
+        stack.up(targets=["**:LaunchTemplate::*"]).succeeded()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["the roll fails", "the run ends first"])
+def test_a_roll_that_an_earlier_run_left_is_still_a_roll(project, how):
+    group = {"minSize": 2, "maxSize": 10}
+    config = minimal(publicAccessCidrs=["203.0.113.0/24"], autoscaler={}, nodeGroups={"default": group})
+    stack = project(config=config)
+    stack.up().succeeded()
+    group["diskSizeGib"] = 90
+    stopped_short(stack, how)
+    assert "This run rolls the nodes" in "".join(stack.preview().succeeded().warnings)
+    group["maxSize"] = 20
+    stack.preview().refused("this run also rolls the nodes")
+
+    group["maxSize"] = 10
+    stack.refresh(targets=[f"**{GROUP}"]).succeeded()
+    assert stack.up().succeeded().one("NodeGroup").op == "update"
+    group["maxSize"] = 20
+    assert stack.preview().succeeded().warnings == []
+
+
+@pytest.mark.slow
+def test_tags_that_reached_only_the_template_still_need_their_acknowledgement(project):
+    stack = project(config=minimal() | {"tags": {"team": "a"}})
+    stack.up().succeeded()
+    stack.config["tags"] = {"team": "b"}
+    stack.config["acknowledge"] = acknowledgements(stack.preview().refused("rolls every node"))
+    stopped_short(stack, "the run ends first")
+    stack.preview().succeeded()
+    del stack.config["acknowledge"]
+    stack.preview().refused("from team=a to team=b", "rolls every node")

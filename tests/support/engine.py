@@ -20,6 +20,7 @@ EKS_PLATFORM_PULUMI_DIR chooses the folder of the CLI. `pulumi-language-python*`
 import dataclasses
 import functools
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -28,11 +29,11 @@ import yaml
 from cli.account import scenario_for
 from cli.engine import OfflineStack
 from cli.outcome import Outcome
-from cli.preview import STATE_UNKNOWN
 from cli.project import PACK, Project
 from cli.stack_file import NAMESPACE, StackFile
 from cli.standins.eks import KUBERNETES_VERSION
 from cli.tools import pulumi_folder
+from eks_platform_core.messages import STATE_UNKNOWN
 
 CHECKOUT = Path(__file__).parents[2]
 MAY_BE_DEPLOYED = {STATE_UNKNOWN: "true"}
@@ -81,6 +82,11 @@ class Run(Outcome):
         found = [r for r in found if r.name == name] or found
         assert len(found) == 1, f"{kind} {name}: found {[r.name for r in found]}"
         return found[0]
+
+
+def acknowledgements(run):
+    """Those that a refusal offers."""
+    return [yaml.safe_load(line) for line in re.findall(r"acknowledge: (\{.*\})", run.explanation)]
 
 
 class Stack:

@@ -2,12 +2,14 @@ import json
 
 import pytest
 
+from components.common.paths import at, nested
 from tests.support.deployed import redeployed
 from tests.support.existing import Cleared
 from tests.support.stacks import config_of, minimal, plan
 from tests.support.verdict import check, edited, without_workers
 
 POLICY = "arn:aws:iam::aws:policy/CloudWatchAgentServerPolicy"
+MONITOR = "manager.applicationSignals.autoMonitor"
 SCHEMA = {
     "type": "object",
     "additionalProperties": False,
@@ -146,3 +148,60 @@ def test_a_cpu_trigger_with_no_metrics_server_draws_a_warning():
     assert "metrics-server:" not in Cleared(
         edited({"cluster.addons.metrics-server": {}}, config)
     ).warned.replace("cluster.addons.metrics-server:", "")
+
+
+def cloudwatch_monitor(**addon):
+    anything = {"describe-addon-configuration": {"configurationSchema": "{}"}}
+    pins = {
+        "describe-addon-versions": {"addons": [{"addonVersions": [{"addonVersion": addon.get("version")}]}]}
+    }
+    config = edited({"cluster.addons.amazon-cloudwatch-observability": addon})
+    inputs = Cleared(config, commands=anything | pins).accepted().plan.one("Addon", "cloudwatch").inputs
+    return at(json.loads(inputs.get("configurationValues", "{}")), MONITOR)
+
+
+@pytest.mark.parametrize("addon", [{}, {"version": "v5.0.0-eksbuild.1"}, {"version": "v10.1.0-eksbuild.1"}])
+def test_cloudwatch_instruments_no_pod_unasked(addon):
+    assert cloudwatch_monitor(**addon) == {"monitorAllServices": False}
+
+
+def test_a_cloudwatch_from_before_that_default_gets_no_key_that_its_schema_may_lack():
+    assert cloudwatch_monitor(version="v3.7.0-eksbuild.1") is None
+
+
+def test_cloudwatch_that_is_told_to_instrument_everything_spares_the_platform():
+    theirs = {"monitorAllServices": True, "exclude": {"java": {"namespaces": ["legacy", "consul"]}}}
+    monitor = cloudwatch_monitor(configuration=nested(MONITOR, theirs))
+    assert monitor["monitorAllServices"] is True
+    spared = {language: each["namespaces"] for language, each in monitor["exclude"].items()}
+    assert spared.keys() == {"java", "python", "dotnet", "nodejs"}
+    assert all(names.count("consul") == names.count("temporal") == 1 for names in spared.values())
+    assert [language for language, names in spared.items() if "legacy" in names] == ["java"]
+    assert "orders" not in spared["python"]
+
+
+def cni_moved(edits, default="v1.20.4-eksbuild.1"):
+    """From a pin of v1.20. `default` is what AWS would choose."""
+
+    def version(args):
+        return {"version": default} if args["addonName"] == "vpc-cni" else {}
+
+    offered = [{"addonVersion": f"v1.{minor}.4-eksbuild.1"} for minor in range(17, 24)]
+    commands = {"describe-addon-versions": {"addons": [{"addonVersions": offered}]}}
+    config = minimal(addonVersions={"vpc-cni": "v1.20.4-eksbuild.1"})
+    invokes = {"aws:eks/getAddonVersion:getAddonVersion": version}
+    return redeployed(config, edits, invokes=invokes, commands=commands)
+
+
+def test_the_cni_moves_up_one_minor_version_at_a_time():
+    key = "cluster.addonVersions.vpc-cni"
+    cni_moved({key: "v1.21.4-eksbuild.1"}).accepted()
+    cni_moved({key: "v1.22.4-eksbuild.1"}).refused(key, "Pin a v1.21 here")
+
+
+def test_an_upgrade_is_refused_before_the_control_plane_moves_if_the_cni_would_skip_a_version():
+    upgrade = {"cluster.version": "1.37", "cluster.addonVersions": None}
+    cni_moved(upgrade, default="v1.21.4-eksbuild.1").accepted()
+    cni_moved(upgrade, default="v1.23.4-eksbuild.1").refused("v1.23.4-eksbuild.1", "Pin a v1.21 here")
+    pinned = upgrade | {"cluster.addonVersions": {"vpc-cni": "v1.21.4-eksbuild.1"}}
+    cni_moved(pinned, default="v1.23.4-eksbuild.1").accepted()

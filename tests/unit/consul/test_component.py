@@ -204,3 +204,18 @@ def test_values_are_merged_last():
     server = values_of({"values": {"server": {"resources": {"limits": {"memory": "2Gi"}}}}})["server"]
     assert server["resources"]["limits"] == {"cpu": "250m", "memory": "2Gi"}
     assert server["resources"]["requests"] == {"cpu": "250m", "memory": "512Mi"}
+
+
+def test_helm_waits_for_each_server_and_its_load_balancer_in_turn():
+    three, seven = (installed({"servers": n}).plan.one("Release").inputs["timeout"] for n in (3, 7))
+    assert seven - three >= 4 * 300
+    assert three >= 900 + 3 * 300
+
+
+def test_a_server_can_take_the_place_of_other_pods_in_the_zone_of_its_volume():
+    plan = installed({}).plan
+    release, priority = plan.one("Release"), plan.one("PriorityClass")
+    assert release.inputs["values"]["server"]["priorityClassName"] == priority.inputs["metadata"]["name"]
+    assert priority.inputs["value"] > 0
+    assert not priority.inputs.get("globalDefault")
+    assert priority.urn in plan.waits_for(release)

@@ -141,6 +141,12 @@ def test_access_alone_needs_nothing_but_the_mode():
     Cleared(config, lacking | PUBLIC | nodes(0) | without("eks-pod-identity-agent")).accepted()
 
 
+@pytest.mark.parametrize("config", [access_only(), dev()], ids=["access", "workloads"])
+def test_the_dns_of_a_vpc_in_which_the_nodes_run_already_is_not_judged(config):
+    own_dns = {"enableDnsHostnames": False, "enableDnsSupport": False}
+    Cleared(config, {"aws:ec2/getVpc:getVpc": own_dns}).accepted()
+
+
 def test_stated_subnets_must_be_private():
     Cleared(dev(network=VPC), PUBLIC).refused("network.privateSubnetIds[0]", "is public")
 

@@ -3,7 +3,7 @@
 import pulumi_kubernetes as k8s
 import pytest
 
-from components.common.problems import STATE_UNKNOWN
+from eks_platform_core.messages import STATE_UNKNOWN
 from tests.support.deployed import redeployed
 from tests.support.existing import Cleared, role, with_workloads
 from tests.support.stacks import DEPLOYER, config_of, minimal

@@ -2,12 +2,13 @@
 
 import pytest
 
-from components.common.problems import STATE_UNKNOWN, Refusal
+from components.common.problems import Refusal
 from components.guard.change import Run
 from components.guard.deployed import Deployed
 from components.guard.routes import new_vpc, outside_routes, tailnet
 from components.network.survey import Survey
 from components.routes import tailnet_problems
+from eks_platform_core.messages import STATE_UNKNOWN
 from tests.support.stacks import DEPLOYER, minimal, stack_of
 
 VPC = Survey(("10.0.0.0/16",), (), private_ranges=("10.0.0.0/18", "10.0.64.0/18", "10.0.128.0/18"))
