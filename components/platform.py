@@ -92,6 +92,7 @@ class Platform(Systems):
                 name: {"roleArns": each.role_arns} for name, each in self.namespaces.items()
             }
         clearance.stop_unless_replaced(*self.cluster.node_groups, *self.cluster.addons.values())
+        clearance.stop_if_objects_exist()
 
     @property
     def outputs(self) -> dict[str, Any]:
@@ -100,6 +101,7 @@ class Platform(Systems):
         # Only now, since the user's code may have given a setting its effect.
         settle(() if self.settings.aws_only else self._unused_settings())
         self._clearance.grants(self.cluster.grants)
+        self._clearance.stop_if_objects_exist()
         return self._outputs
 
     def options(

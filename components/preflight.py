@@ -16,6 +16,7 @@ from .cluster.access_settings import AccessEntry
 from .cluster.group_edit import running
 from .cluster.preflight import cluster_problems
 from .cluster.running import Running
+from .common.api_server import ApiServer
 from .common.look_up import Unanswered, ask
 from .common.paths import at
 from .common.problems import NOT_SHOWN, Problem, certain
@@ -26,6 +27,7 @@ from .guard.change import Run
 from .guard.deployed import Deployed
 from .guard.guard import Verdict, judge, judge_grants, moved
 from .guard.live import Unfinished, observe
+from .guard.new_objects import NewObjects
 from .guard.state import read_state
 from .network.egress import egress_problems
 from .network.survey import Survey, survey
@@ -50,6 +52,10 @@ class Clearance:
     running: Running = dataclasses.field(default_factory=Running)
     subnet_zones: tuple[str, ...] = ()
     """The zone of each private subnet, in the network's order."""
+    new_objects: NewObjects | None = None
+
+    def stop_if_objects_exist(self) -> None:
+        settle(self.new_objects.problems() if self.new_objects else (), "This change")
 
     def stop_unless_replaced(self, *resources: aws.eks.NodeGroup | aws.eks.Addon) -> None:
         """The program cannot see `--replace`, so only the resource's new ARN tells that it was given."""
@@ -85,7 +91,7 @@ async def preflight(stack: Stack) -> Clearance:
         stack, settings = dataclasses.replace(stack, settings=found.settings), found.settings
     network = survey(settings.network, for_our_nodes=not existing)
     live = observe(deployed, stack.account.region)
-    gets_in = bool(found and deployed.has_kubernetes_objects and found.inside.lets_in)
+    gets_in = bool(found and deployed.has_kubernetes_objects and found.inside.server.lets_in)
     run = Run(
         stack,
         live.deployed,
@@ -127,6 +133,8 @@ async def preflight(stack: Stack) -> Clearance:
         if not settings.uses_load_balancers:
             settle([*_misplaced_controller(run), *(found.controller_problems() if found else ())])
 
+    own = None if creating else _api_server(deployed.cluster, stack.account.region)
+    server = found.inside.server if found else own
     return Clearance(
         network.zones,
         kubernetes,
@@ -138,7 +146,16 @@ async def preflight(stack: Stack) -> Clearance:
         running(run),
         tuple(network.zone_of[id] for id in sorted(set(settings.network.private_subnet_ids)))
         or network.zones,
+        NewObjects(deployed, server) if previewing and server else None,
     )
+
+
+def _api_server(cluster: Mapping[str, Any] | None, region: str) -> ApiServer | None:
+    """A cluster whose creation failed may have no endpoint."""
+    name, endpoint, authority = (
+        at(cluster, key) for key in ("name", "endpoint", "certificateAuthority.data")
+    )
+    return ApiServer(name, region, endpoint, authority) if endpoint and authority else None
 
 
 def _enforce(verdict: Verdict) -> None:

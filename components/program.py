@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 async def build() -> Platform:
-    """Register what the stack file describes. Every refusal comes before the first resource."""
+    """Register what the stack file describes. An update is refused before its first resource."""
     # The imports below define thousands of classes, and none of that is garbage.
     gc.set_threshold(1_000_000)
     try:

@@ -7,21 +7,31 @@ import pulumi
 
 Edit = Callable[[str, dict[str, Any]], dict[str, Any]]
 """From a resource's type and arguments, to its new arguments."""
+Lineage = Sequence[pulumi.ResourceTransformationArgs]
+"""Our components around a resource, outermost first, and then the resource."""
 
 
-def edit_our_resources(edits: Sequence[Edit]) -> None:
-    """For all that are made from now on, also in a component that the user's code makes."""
-    ours: set[pulumi.Resource] = set()
+def visit_our_resources(visit: Callable[[Lineage], pulumi.ResourceTransformationResult | None]) -> None:
+    """All that are made from now on, also in a component that the user's code makes."""
+    ours: dict[pulumi.Resource | None, Lineage] = {}
 
     def transform(args: pulumi.ResourceTransformationArgs) -> pulumi.ResourceTransformationResult | None:
         if not (args.type_.startswith("eks-platform:") or args.opts.parent in ours):
             return None
-        ours.add(args.resource)
+        ours[args.resource] = [*ours.get(args.opts.parent, ()), args]
+        return visit(ours[args.resource])
+
+    # Not a transform, which the engine calls back for each resource, and which cannot see a parent's type.
+    pulumi.runtime.register_stack_transformation(transform)
+
+
+def edit_our_resources(edits: Sequence[Edit]) -> None:
+    def edited(lineage: Lineage) -> pulumi.ResourceTransformationResult:
+        args = lineage[-1]
         props = dict(args.props or {})
         for edit in edits:
             props = edit(args.type_, props)
         return pulumi.ResourceTransformationResult(props, args.opts)
 
-    # Not a transform, which the engine calls back for each resource, and which cannot see a parent's type.
     if edits:
-        pulumi.runtime.register_stack_transformation(transform)
+        visit_our_resources(edited)

@@ -71,7 +71,11 @@ class ExistingCluster(AnyCluster):
 
     def _provider_kubeconfig(self) -> pulumi.Output[str]:
         inside = self._found.inside
-        if pulumi.runtime.is_dry_run() or inside.deployed.has_kubernetes_provider or not inside.answers:
+        if (
+            pulumi.runtime.is_dry_run()
+            or inside.deployed.has_kubernetes_provider
+            or not inside.server.answers
+        ):
             return self.kubeconfig
 
         async def settled(known: list[Any]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..cluster.preflight import principal_problems
 from ..cluster.settings import ExistingSettings
+from ..common.api_server import ApiServer
 from ..common.cert_manager_settings import CERT_MANAGER_NAMESPACE
 from ..common.look_up import Unanswered
 from ..common.namespaces import is_kubernetes_own
@@ -102,9 +103,6 @@ class Found:
             yield from self.inside.helper_problems(
                 _KEDA, keda.install, keda.namespace if keda.scalers else None
             )
-        for name, section in settings.workloads.items():
-            if section is not keda:
-                yield from self.inside.home_problems(name, section.home_namespace)
         named = {name for need in settings.needs.values() for name in need.namespaces}
         named |= {name for role in settings.cluster.groups.values() for name in role.namespaces or ()}
         for name in sorted(named):
@@ -137,7 +135,7 @@ def find(stack: Stack, stated: ExistingSettings, deployed: Deployed) -> Found:
         stack.account,
         facts,
         Adoption(facts, cluster, deployed.of("cluster")),
-        Inside(facts, deployed),
+        Inside(facts, deployed, ApiServer(facts.name, facts.region, facts.cluster.endpoint, facts.authority)),
     )
 
 

@@ -57,7 +57,7 @@ class Deployed:
 
         `any_name` is for a system that also makes components which the stack file names.
         """
-        family = [each for each in self._resources if each.types[0].startswith(f"eks-platform:{name}:")]
+        family = [each for each in self.resources if each.types[0].startswith(f"eks-platform:{name}:")]
         components = [each for each in family if len(each.types) == 1]
 
         def is_ours(component: _Resource) -> bool:
@@ -73,7 +73,7 @@ class Deployed:
         return Part(name, list(filter(belongs, family)))
 
     @cached_property
-    def _resources(self) -> list[_Resource]:
+    def resources(self) -> list[_Resource]:
         urns = ((urn, urn.split("::", 3), outputs) for urn, outputs in self.outputs.items())
         return [_Resource(types.split("$"), name, outputs, urn) for urn, (*_, types, name), outputs in urns]
 
@@ -84,7 +84,7 @@ class Deployed:
     @property
     def namespaces(self) -> set[str]:
         """Those that the stack made, in any component."""
-        made = (each for each in self._resources if each.types[-1] == "kubernetes:core/v1:Namespace")
+        made = (each for each in self.resources if each.types[-1] == "kubernetes:core/v1:Namespace")
         return {at(each.outputs, "metadata.name") for each in made}
 
     @property
@@ -101,7 +101,7 @@ class Deployed:
     def has_kubernetes_objects(self) -> bool:
         """The user's too, if they may be on our provider: they are deleted by the same route."""
         return self.has_kubernetes_provider and any(
-            each.types[-1].startswith("kubernetes:") for each in self._resources
+            each.types[-1].startswith("kubernetes:") for each in self.resources
         )
 
     @property

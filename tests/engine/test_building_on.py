@@ -6,8 +6,7 @@ from components.guard.change import Run
 from components.guard.deployed import Deployed, Part
 from components.guard.guard import judge
 from components.settings import WORKLOADS
-from tests.engine.test_guard import acknowledgements
-from tests.support.engine import MAY_BE_DEPLOYED
+from tests.support.engine import MAY_BE_DEPLOYED, acknowledgements
 from tests.support.stacks import DEPLOYER, SECRETS, config_of, minimal, stack_of
 
 PUBLIC = {"publicAccessCidrs": ["203.0.113.0/24"]}
@@ -122,3 +121,20 @@ def test_the_guard_finds_all_that_it_asks_for(project, monkeypatch):
     for name in "network", "cluster", "alarms", *WORKLOADS:
         family = [urn for urn in state if urn.split("::")[2].startswith(f"eks-platform:{name}:")]
         assert len(deployed.of(name, any_name=name == "keda").resources) == len(family), name
+
+
+@pytest.mark.slow
+def test_an_object_does_not_move_from_the_users_code_to_the_stack_file_in_one_run(project):
+    metadata = '{"name": "worker", "namespace": "orders"}'
+    mine = f'k8s.core.v1.ServiceAccount("mine", metadata={metadata}, opts=platform.options())'
+    stack = project(program(mine), config=minimal(**PUBLIC) | {"namespaces": {"orders": {}}})
+    stack.up().succeeded()
+    stack.write("__main__.py", program())
+    stack.config["namespaces"]["orders"] = {"serviceAccounts": {"worker": {}}}
+    stack.preview().refused(
+        "makes the ServiceAccount worker in orders, which this stack holds already as mine"
+    )
+    stack.config["namespaces"]["orders"] = {}
+    stack.up().succeeded()
+    stack.config["namespaces"]["orders"] = {"serviceAccounts": {"worker": {}}}
+    assert stack.up(skip_preview=False).succeeded().one("ServiceAccount").op == "create"

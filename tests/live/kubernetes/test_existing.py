@@ -2,6 +2,10 @@
 
 import base64
 import copy
+import re
+import shlex
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -34,11 +38,18 @@ WORKERS = {
     },
 }
 PROGRAM = """
+import os
 import pulumi
 import pulumi_kubernetes as k8s
 from components import build
 
+def labelled(args):
+    if args.type_ == "kubernetes:core/v1:ConfigMap" and "connection" in args.name:
+        metadata = args.props["metadata"] | {"labels": {"edition": os.environ.get("EDITION", "1")}}
+        return pulumi.ResourceTransformationResult(args.props | {"metadata": metadata}, args.opts)
+
 async def main():
+    pulumi.runtime.register_stack_transformation(labelled)
     platform = await build()
     k8s.helm.v3.Release("mine", chart="chart", namespace="orders", opts=platform.options())
     return platform.outputs
@@ -85,10 +96,9 @@ def said(cluster, edits, **way):
 
 def test_what_the_cluster_has_already_is_refused_before_anything_is_made(legacy):
     found = said(legacy, {"keda.namespaces": ["orders", "strict"]}).refused(
-        "(5 problems)",
+        "(4 problems)",
         "certManager.install = true: the cluster runs one already, in security",
         "keda.install = true: the cluster runs one already, in scaling",
-        "consul: makes the namespace consul",
         "is no StorageClass of the cluster. Create it, or use one that it has, such as gp2",
         "conflicts with the namespace's own level, restricted",
     )
@@ -107,6 +117,51 @@ def test_an_endpoint_that_does_not_answer_is_refused_and_one_that_turns_the_call
     assert "cannot look inside yet" in said(legacy, {}, token="stranger").accepted().warned
 
 
+def way_in(cluster, token=None):
+    invokes, credential = reached(cluster, token)
+    return {"invokes": invokes, "commands": dict.fromkeys(("eks get-token", "--region"), credential)}
+
+
+def test_each_object_of_ours_that_is_there_already_is_refused_with_a_command_that_clears_it(legacy, tmp_path):
+    legacy.kubectl("create", "serviceaccount", "worker", "--namespace=orders")
+    legacy.kubectl("create", "configmap", "temporal", "--namespace=orders")
+    legacy.kubectl("create", "secret", "generic", "consul-gossip-key", "--namespace=consul")
+    legacy.kubectl("create", "priorityclass", "eks-platform-consul", "--value=1")
+    # Neither has the name, the kind and the namespace of one of ours.
+    legacy.kubectl("create", "serviceaccount", "worker", "--namespace=others")
+    legacy.kubectl("create", "configmap", "worker", "--namespace=orders")
+    stated = {"name": "legacy", "networkPolicyEnforced": True, "storageClass": "gp2"}
+    stack = Stack(tmp_path, config=access_only(existing=stated) | THEIRS | WORKERS | {"consul": {}})
+    refused = stack.preview(unknown=True, **way_in(legacy)).refused(
+        "(4 problems)",
+        "eks-platform:namespaces: makes the ServiceAccount worker in orders, and the cluster has one",
+        "eks-platform:temporal: makes the ConfigMap temporal in orders",
+        "eks-platform:consul: makes the Namespace consul",
+        "eks-platform:consul: makes the PriorityClass eks-platform-consul",
+    )
+    assert legacy.token not in refused.output
+    for command in re.findall(r"run: kubectl (.*)", refused.explanation):
+        legacy.kubectl(*shlex.split(command))
+    stack.preview(unknown=True, **way_in(legacy)).succeeded()
+
+
+def copy_ca(cluster, folder, text):
+    """Runs the two containers of the Job, which only pretends to run here."""
+    [job] = [
+        each for each in cluster.get("job", namespace="temporal") if "connection" in each["metadata"]["name"]
+    ]
+    pod = job["spec"]["template"]["spec"]
+    write, apply = (
+        [word.replace("/etc/temporal", str(folder)) for word in words]
+        for words in (pod["initContainers"][0]["command"], pod["containers"][0]["args"])
+    )
+    for path in (Path(word) for word in write if word.startswith(str(folder))):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    subprocess.run(write, check=True)
+    cluster.kubectl(*apply, f"--as=system:serviceaccount:temporal:{pod['serviceAccountName']}")
+
+
 def test_a_stack_comes_and_goes_and_leaves_the_rest_alone(legacy, tmp_path, monkeypatch):
     monkeypatch.setattr("tests.live.certificates.CERT_MANAGER_NAMESPACE", "security")
     stated = {"name": "legacy", "networkPolicyEnforced": True}
@@ -116,30 +171,32 @@ def test_a_stack_comes_and_goes_and_leaves_the_rest_alone(legacy, tmp_path, monk
     stack.write("chart/Chart.yaml", "{apiVersion: v2, name: mine, version: 1.0.0}")
     stack.write("chart/templates/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: mine}}")
 
-    def way_in(token=None):
-        invokes, credential = reached(legacy, token)
-        return {"invokes": invokes, "commands": dict.fromkeys(("eks get-token", "--region"), credential)}
-
     # The deployer may have no access until the run gives it.
-    stack.preview(unknown=True, **way_in("stranger")).succeeded()
+    stack.preview(unknown=True, **way_in(legacy, "stranger")).succeeded()
 
-    stack.up(**way_in()).succeeded()
+    stack.up(**way_in(legacy)).succeeded()
     assert legacy.get("certificate", "keda-scaler-queue", "security")["spec"]["isCA"]
     assert legacy.get("namespace", "orders")["metadata"]["labels"][ENFORCE] == "baseline"
     wait_until(
         lambda: "not a declared" in refusal(legacy, hand_written(metadata={"scalerAddress": "a"})), "it"
     )
     assert refusal(legacy, hand_written(home="others", metadata={"scalerAddress": "a"})) == ""
-    # As the Job does, which only pretends to run here.
-    legacy.kubectl("patch", "configmap", "temporal", "-n", "orders", "-p", '{"data": {"ca.crt": "a"}}')
-    again = stack.preview(flags=["--refresh"], **way_in()).succeeded()
+    copy_ca(legacy, tmp_path / "job", "a CA")
+    again = stack.preview(flags=["--refresh"], **way_in(legacy)).succeeded()
     assert (again.changes, [each for each in again.warnings if "eks-platform:" in each]) == ([], [])
 
+    # The control: before an update, the provider drops what a plain `kubectl patch` wrote.
+    legacy.kubectl("patch", "configmap", "temporal", "-n", "orders", "-p", '{"data": {"by-hand": "a"}}')
+    stack.offline.extra_environment["EDITION"] = "2"
+    assert stack.up(**way_in(legacy)).succeeded().one("ConfigMap", "connection").op == "update"
+    data = legacy.get("configmap", "temporal", "orders")["data"]
+    assert (data.get("ca.crt"), data.get("by-hand")) == ("a CA\n", None)
+
     legacy.kubectl("delete", "configmap", "temporal", "-n", "orders")
-    mended = stack.up(flags=["--refresh"], **way_in()).succeeded()
+    mended = stack.up(flags=["--refresh"], **way_in(legacy)).succeeded()
     assert {each.type.rpartition(":")[2] for each in mended.changes} == {"ConfigMap", "Job"}
 
-    stack.destroy(**way_in()).succeeded()
+    stack.destroy(**way_in(legacy)).succeeded()
     assert legacy.get("certificate") == legacy.get("validatingadmissionpolicy") == []
     assert len([each for each in legacy.get("pod") if each["metadata"]["name"] == "theirs"]) == 2
     assert legacy.get("namespace", "orders")["status"]["phase"] == "Active"

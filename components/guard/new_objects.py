@@ -1,0 +1,137 @@
+"""Finds the objects that a run would create and that the cluster has already.
+
+Pulumi's provider adopts nothing, and its preview does not tell. So `up` would stop half-way.
+"""
+
+import functools
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+from urllib.parse import quote
+
+import pulumi
+
+from ..common.api_server import ApiServer
+from ..common.edits import Lineage, visit_our_resources
+from ..common.kubernetes import RELEASE
+from ..common.paths import at
+from ..common.problems import NOT_SHOWN, Doubt, Problem
+from .deployed import Deployed
+
+_NAMESPACE = "kubernetes:core/v1:Namespace"
+# By the middle of a component's type, where that is not its section of the stack file.
+_SECTIONS = {"teams": "namespaces", "cert-manager": "certManager", "load-balancer": "loadBalancerController"}
+
+
+@dataclass(frozen=True)
+class _Object:
+    type: str
+    namespace: str | None
+    name: str
+
+    @classmethod
+    def of(cls, type_: str, fields: Mapping[str, Any]) -> Self | None:
+        """None for a patch, which is meant for what exists, and for a name that Pulumi will choose."""
+        metadata = fields if type_ == RELEASE else fields.get("metadata")
+        if not type_.startswith("kubernetes:") or type_.endswith("Patch") or not isinstance(metadata, dict):
+            return None
+        name, namespace = metadata.get("name"), metadata.get("namespace") or None
+        known = isinstance(name, str) and isinstance(namespace, str | None)
+        return cls(type_, namespace, str(name)) if known else None
+
+    @property
+    def kind(self) -> str:
+        return "Helm release" if self.type == RELEASE else self.type.rpartition(":")[2]
+
+    @property
+    def api_version(self) -> str:
+        return self.type.split(":")[1].removeprefix("core/")
+
+    @property
+    def removal(self) -> str:
+        resource = ".".join([self.kind.lower(), *self.api_version.split("/")[:-1]])
+        verb = ["helm", "uninstall"] if self.type == RELEASE else ["kubectl", "delete", resource]
+        return shlex.join([*verb, self.name, *(["--namespace", self.namespace] if self.namespace else ())])
+
+    def __str__(self) -> str:
+        return f"the {self.kind} {self.name}" + (f" in {self.namespace}" if self.namespace else "")
+
+
+class NewObjects:
+    """Watches our components as they register objects on the platform's cluster.
+
+    It is for a preview. An update may create an object before the program gets to ask for it.
+    """
+
+    def __init__(self, deployed: Deployed, server: ApiServer) -> None:
+        self._server = server
+        self._holders = {
+            held: each for each in deployed.resources if (held := _Object.of(each.types[-1], each.outputs))
+        }
+        self._provider: pulumi.Resource | None = None
+        self._unchecked: dict[_Object, str] = {}
+        """The section of the stack file that makes each."""
+        self._plurals = functools.cache(self._discover)
+        visit_our_resources(self._note)
+
+    def problems(self) -> Iterator[Problem]:
+        """Of those that were registered since the last call."""
+        new, self._unchecked = self._unchecked, {}
+        if new and (reason := self._server.unreachable):
+            # It only warns, since this very run may open the route.
+            message = (
+                f"its API server does not answer here ({reason}), and this run creates Kubernetes objects. "
+                "Unless it also opens the route, run it from where the endpoint can be reached."
+            )
+            yield Doubt("cluster", NOT_SHOWN, message)
+        taken = [each for each in new if self._is_taken(each)]
+        namespaces = {each.name for each in taken if each.type == _NAMESPACE}
+        for each in taken:
+            if each.namespace not in namespaces:
+                yield Problem((new[each],), NOT_SHOWN, f"makes {each}, {self._conflict(each)}")
+
+    def _note(self, lineage: Lineage) -> None:
+        component, args = lineage[0], lineage[-1]
+        if args.type_ == "pulumi:providers:kubernetes" and component.name == "cluster":
+            self._provider = args.resource
+        if self._provider is None or args.opts.provider is not self._provider:
+            return
+        wanted = _Object.of(args.type_, dict(args.props or {}))
+        if wanted is None or args.opts.import_ or any(each.opts.aliases for each in lineage):
+            return
+        holder = self._holders.get(wanted)
+        if not (holder and holder.name == args.name and component.type_ in holder.types):
+            section = component.type_.split(":")[1]
+            self._unchecked[wanted] = _SECTIONS.get(section, section)
+
+    def _is_taken(self, wanted: _Object) -> bool:
+        server = self._server
+        if not server.lets_in:
+            return wanted in self._holders
+        if wanted.namespace and wanted.namespace not in server.namespaces:
+            return False
+        scope = f"/namespaces/{wanted.namespace}" if wanted.namespace else ""
+        if wanted.type == RELEASE:
+            revisions = quote(f"owner=helm,name={wanted.name}")
+            return bool(server.items(f"/api/v1{scope}/secrets?labelSelector={revisions}"))
+        api = f"/apis/{wanted.api_version}" if "/" in wanted.api_version else "/api/v1"
+        plural = self._plurals(api).get(wanted.kind)
+        return bool(plural) and isinstance(server.get(f"{api}{scope}/{plural}/{quote(wanted.name)}"), dict)
+
+    def _discover(self, api: str) -> Mapping[str, str]:
+        """By kind. A kind whose definition this run installs has none yet."""
+        found = self._server.get(api)
+        resources = at(found, "resources") if isinstance(found, dict) else None
+        return {each["kind"]: each["name"] for each in resources or () if "/" not in each["name"]}
+
+    def _conflict(self, wanted: _Object) -> str:
+        if holder := self._holders.get(wanted):
+            return (
+                f"which this stack holds already as {holder.name}. Pulumi creates before it deletes, so "
+                "remove that one in a run of its own first."
+            )
+        return (
+            "and the cluster has one that this stack does not hold. Give ours another name, or leave it out. "
+            f"If nothing needs that one, run: {wanted.removal}"
+        )
