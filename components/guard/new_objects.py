@@ -98,7 +98,7 @@ class NewObjects:
         if self._provider is None or args.opts.provider is not self._provider:
             return
         wanted = _Object.of(args.type_, dict(args.props or {}))
-        if wanted is None or args.opts.import_ or any(each.opts.aliases for each in lineage):
+        if wanted is None or args.opts.import_ or any(_is_renamed(each.opts) for each in lineage):
             return
         holder = self._holders.get(wanted)
         if not (holder and holder.name == args.name and component.type_ in holder.types):
@@ -132,6 +132,11 @@ class NewObjects:
                 "remove that one in a run of its own first."
             )
         return (
-            "and the cluster has one that this stack does not hold. Give ours another name, or leave it out. "
-            f"If nothing needs that one, run: {wanted.removal}"
+            "and the cluster has one that this stack does not hold. If that one must stay, take ours out of "
+            f"the stack file. If nothing needs it, run: {wanted.removal}"
         )
+
+
+def _is_renamed(opts: pulumi.ResourceOptions) -> bool:
+    """The SDK gives most kinds an alias for each of their other API versions, which renames nothing."""
+    return any(not str(getattr(alias, "type_", "")).startswith("kubernetes:") for alias in opts.aliases or ())
