@@ -146,7 +146,7 @@ async def preflight(stack: Stack) -> Clearance:
         running(run),
         tuple(network.zone_of[id] for id in sorted(set(settings.network.private_subnet_ids)))
         or network.zones,
-        NewObjects(deployed, server) if previewing and server else None,
+        NewObjects(deployed, server) if previewing else None,
     )
 
 

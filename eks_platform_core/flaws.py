@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 Version = tuple[float, ...]
-_VERSION = re.compile(r"v?([0-9]{1,9})\.([0-9]{1,9})(?:\.([0-9]{1,9}))?(?![\w.])")
+_VERSION = re.compile(r"v?([0-9]{1,9})\.([0-9]{1,9})(?:\.([0-9]{1,9}))?(?![0-9])")
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,12 @@ class Program:
     """Whether the chart's version tells that of the default image."""
     flaws: tuple[Flaw, ...]
 
+    def version_in(self, value: str) -> str:
+        """Of one of `image_values`, if it tells. There an image counts under any owner, as in a mirror."""
+        name, _, tag = value.partition("@")[0].rpartition(":")
+        is_the_program = not name or _last_part(name) in map(_last_part, self.images)
+        return tag if is_the_program and _VERSION.match(tag) else ""
+
     def flaw_in(self, version: str) -> Flaw | None:
         if not (match := _VERSION.match(version)):
             return None
@@ -44,7 +50,12 @@ class Program:
 
 
 CONSUL = Program(
-    images=("consul", "consul-enterprise", "consul-enterprise-fips"),
+    images=(
+        "hashicorp/consul",
+        "hashicorp/consul-enterprise",
+        "hashicorp/consul-enterprise-fips",
+        "library/consul",
+    ),
     chart="consul",
     image_values=("server.image", "global.image"),
     # From 2.0 on the numbers are the same. Every chart before that has a flawed default.
@@ -59,7 +70,7 @@ CONSUL = Program(
     ),
 )
 KEDA = Program(
-    images=("keda",),
+    images=("kedacore/keda",),
     chart="keda",
     image_values=("image.keda.tag",),
     chart_has_its_version=True,
@@ -93,8 +104,9 @@ BY_CHART = {program.chart: program for program in PROGRAMS}
 def flaw_in_image(image: str) -> Flaw | None:
     """An image of another name, or with only a digest, says nothing of its version."""
     name, _, tag = image.partition("@")[0].rpartition(":")
+    path = f"/{name}" if "/" in name else f"/library/{name}"
     for program in PROGRAMS:
-        if any(f"/{name}".endswith(f"/{ending}") for ending in program.images):
+        if any(path.endswith(f"/{ending}") for ending in program.images):
             return program.flaw_in(tag)
     return None
 
@@ -102,6 +114,10 @@ def flaw_in_image(image: str) -> Flaw | None:
 def flaw_in_value(chart: str, path: str, value: str) -> Flaw | None:
     """`path` is the dotted one of `value` among the chart's values."""
     program = BY_CHART.get(chart)
-    if program and path in program.image_values and path.endswith(".tag"):
-        return program.flaw_in(value)
+    if program and path in program.image_values:
+        return program.flaw_in(program.version_in(value))
     return flaw_in_image(value) if path.rpartition(".")[2].startswith("image") else None
+
+
+def _last_part(name: str) -> str:
+    return name.rpartition("/")[2]

@@ -23,8 +23,9 @@ def _of_pod(workload: Resource) -> Iterator[tuple[Field, Flaw | None]]:
 
 def _of_release(release: Resource) -> Iterator[tuple[Field, Flaw | None]]:
     values, program = release["values"].known(), BY_CHART.get(release.chart)
-    if program and program.chart_has_its_version and not any(values[path] for path in program.image_values):
-        yield release["version"], program.flaw_in(release["version"].known_text())
+    if program and program.chart_has_its_version:
+        stated = (program.version_in(values[path].known_text()) for path in program.image_values)
+        yield release["version"], None if any(stated) else program.flaw_in(release["version"].known_text())
     for _, field, _ in in_use(release) if values else ():
         if text := field.known_text():
             yield field, flaw_in_value(release.chart, field.path.removeprefix("values."), text)

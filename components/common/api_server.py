@@ -14,7 +14,7 @@ from .look_up import Unanswered, ask_cli
 from .paths import at
 
 
-@dataclass
+@dataclass(frozen=True)
 class ApiServer:
     cluster_name: str
     region: str

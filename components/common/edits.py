@@ -5,21 +5,21 @@ from typing import Any
 
 import pulumi
 
+OURS = "eks-platform:"
+"""How the types of our components start."""
 Edit = Callable[[str, dict[str, Any]], dict[str, Any]]
 """From a resource's type and arguments, to its new arguments."""
 Lineage = Sequence[pulumi.ResourceTransformationArgs]
-"""Our components around a resource, outermost first, and then the resource."""
+"""The components around a resource, outermost first, and then the resource."""
 
 
 def visit_our_resources(visit: Callable[[Lineage], pulumi.ResourceTransformationResult | None]) -> None:
     """All that are made from now on, also in a component that the user's code makes."""
-    ours: dict[pulumi.Resource | None, Lineage] = {}
+    lineages: dict[pulumi.Resource | None, Lineage] = {}
 
     def transform(args: pulumi.ResourceTransformationArgs) -> pulumi.ResourceTransformationResult | None:
-        if not (args.type_.startswith("eks-platform:") or args.opts.parent in ours):
-            return None
-        ours[args.resource] = [*ours.get(args.opts.parent, ()), args]
-        return visit(ours[args.resource])
+        lineage = lineages[args.resource] = [*lineages.get(args.opts.parent, ()), args]
+        return visit(lineage) if any(each.type_.startswith(OURS) for each in lineage) else None
 
     # Not a transform, which the engine calls back for each resource, and which cannot see a parent's type.
     pulumi.runtime.register_stack_transformation(transform)

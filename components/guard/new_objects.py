@@ -5,6 +5,7 @@ Pulumi's provider adopts nothing, and its preview does not tell. So `up` would s
 
 import functools
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -13,11 +14,11 @@ from urllib.parse import quote
 import pulumi
 
 from ..common.api_server import ApiServer
-from ..common.edits import Lineage, visit_our_resources
+from ..common.edits import OURS, Lineage, visit_our_resources
 from ..common.kubernetes import RELEASE
 from ..common.paths import at
 from ..common.problems import NOT_SHOWN, Doubt, Problem
-from .deployed import Deployed
+from .deployed import Deployed, Resource
 
 _NAMESPACE = "kubernetes:core/v1:Namespace"
 # By the middle of a component's type, where that is not its section of the stack file.
@@ -64,51 +65,58 @@ class NewObjects:
     It is for a preview. An update may create an object before the program gets to ask for it.
     """
 
-    def __init__(self, deployed: Deployed, server: ApiServer) -> None:
+    def __init__(self, deployed: Deployed, server: ApiServer | None) -> None:
+        """`server` is None for a cluster that this run creates."""
         self._server = server
-        self._holders = {
-            held: each for each in deployed.resources if (held := _Object.of(each.types[-1], each.outputs))
-        }
+        self._holders: dict[_Object | None, list[Resource]] = defaultdict(list)
+        for each in deployed.resources:
+            self._holders[_Object.of(each.types[-1], each.outputs)].append(each)
         self._provider: pulumi.Resource | None = None
-        self._unchecked: dict[_Object, str] = {}
+        self._sections: dict[_Object, str] = {}
         """The section of the stack file that makes each."""
-        self._plurals = functools.cache(self._discover)
+        self._new: list[_Object] = []
+        self._twice: list[Problem] = []
+        self._plurals = functools.cache(_plurals)
         visit_our_resources(self._note)
 
     def problems(self) -> Iterator[Problem]:
         """Of those that were registered since the last call."""
-        new, self._unchecked = self._unchecked, {}
-        if new and (reason := self._server.unreachable):
+        new, self._new = self._new, []
+        if new and self._server and (reason := self._server.unreachable):
             # It only warns, since this very run may open the route.
             message = (
                 f"its API server does not answer here ({reason}), and this run creates Kubernetes objects. "
                 "Unless it also opens the route, run it from where the endpoint can be reached."
             )
             yield Doubt("cluster", NOT_SHOWN, message)
+        yield from self._twice
         taken = [each for each in new if self._is_taken(each)]
         namespaces = {each.name for each in taken if each.type == _NAMESPACE}
         for each in taken:
             if each.namespace not in namespaces:
-                yield Problem((new[each],), NOT_SHOWN, f"makes {each}, {self._conflict(each)}")
+                yield Problem((self._sections[each],), NOT_SHOWN, f"makes {each}, {self._conflict(each)}")
 
     def _note(self, lineage: Lineage) -> None:
-        component, args = lineage[0], lineage[-1]
-        if args.type_ == "pulumi:providers:kubernetes" and component.name == "cluster":
-            self._provider = args.resource
-        if self._provider is None or args.opts.provider is not self._provider:
-            return
+        args, component = lineage[-1], next(each for each in lineage if each.type_.startswith(OURS))
+        if args.type_ == "pulumi:providers:kubernetes" and lineage[0].name == "cluster":
+            self._provider = self._provider or args.resource
         wanted = _Object.of(args.type_, dict(args.props or {}))
-        if wanted is None or args.opts.import_ or any(_is_renamed(each.opts) for each in lineage):
+        if wanted is None or self._provider is None or args.opts.provider is not self._provider:
             return
-        holder = self._holders.get(wanted)
-        if not (holder and holder.name == args.name and component.type_ in holder.types):
-            section = component.type_.split(":")[1]
-            self._unchecked[wanted] = _SECTIONS.get(section, section)
+        system = component.type_.split(":")[1]
+        section = _SECTIONS.get(system, system)
+        if first := self._sections.get(wanted):
+            self._new = [each for each in self._new if each != wanted]
+            message = f"makes {wanted}, and so does {first}. Rename one of them."
+            self._twice.append(Problem((section,), NOT_SHOWN, message))
+        elif not (args.opts.import_ or any(_continues(lineage, each) for each in self._holders[wanted])):
+            self._new.append(wanted)
+        self._sections[wanted] = section
 
     def _is_taken(self, wanted: _Object) -> bool:
         server = self._server
-        if not server.lets_in:
-            return wanted in self._holders
+        if not (server and server.lets_in):
+            return bool(self._holders[wanted])
         if wanted.namespace and wanted.namespace not in server.namespaces:
             return False
         scope = f"/namespaces/{wanted.namespace}" if wanted.namespace else ""
@@ -116,27 +124,35 @@ class NewObjects:
             revisions = quote(f"owner=helm,name={wanted.name}")
             return bool(server.items(f"/api/v1{scope}/secrets?labelSelector={revisions}"))
         api = f"/apis/{wanted.api_version}" if "/" in wanted.api_version else "/api/v1"
-        plural = self._plurals(api).get(wanted.kind)
+        plural = self._plurals(server, api).get(wanted.kind)
         return bool(plural) and isinstance(server.get(f"{api}{scope}/{plural}/{quote(wanted.name)}"), dict)
 
-    def _discover(self, api: str) -> Mapping[str, str]:
-        """By kind. A kind whose definition this run installs has none yet."""
-        found = self._server.get(api)
-        resources = at(found, "resources") if isinstance(found, dict) else None
-        return {each["kind"]: each["name"] for each in resources or () if "/" not in each["name"]}
-
     def _conflict(self, wanted: _Object) -> str:
-        if holder := self._holders.get(wanted):
+        if holders := self._holders[wanted]:
             return (
-                f"which this stack holds already as {holder.name}. Pulumi creates before it deletes, so "
-                "remove that one in a run of its own first."
+                f"which this stack holds already as {holders[0].name}. Pulumi creates before it deletes, "
+                "so remove that one in a run of its own first. If your code moved a component, give that an "
+                "alias."
             )
         return (
-            "and the cluster has one that this stack does not hold. If that one must stay, take ours out of "
-            f"the stack file. If nothing needs it, run: {wanted.removal}"
+            "and the cluster has one that this stack does not hold. If that one must stay, leave ours out. "
+            f"If nothing needs it, run: {wanted.removal}"
         )
 
 
-def _is_renamed(opts: pulumi.ResourceOptions) -> bool:
-    """The SDK gives most kinds an alias for each of their other API versions, which renames nothing."""
-    return any(not str(getattr(alias, "type_", "")).startswith("kubernetes:") for alias in opts.aliases or ())
+def _plurals(server: ApiServer, api: str) -> Mapping[str, str]:
+    """By kind. A kind whose definition this run installs has none yet."""
+    found = server.get(api)
+    resources = at(found, "resources") if isinstance(found, dict) else None
+    return {each["kind"]: each["name"] for each in resources or () if "/" not in each["name"]}
+
+
+def _continues(lineage: Lineage, deployed: Resource) -> bool:
+    """Whether Pulumi may take the two for one resource."""
+    if (deployed.types, deployed.name) == ([each.type_ for each in lineage], lineage[-1].name):
+        return True
+    aliases = (alias for each in lineage for alias in each.opts.aliases or ())
+    # The SDK gives most kinds an alias for each of their other API versions, which renames nothing.
+    is_renamed = any(not str(getattr(alias, "type_", "")).startswith("kubernetes:") for alias in aliases)
+    has_unseen_parent = lineage[0].opts.parent is not None  # It was made before `build`.
+    return is_renamed or has_unseen_parent

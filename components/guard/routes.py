@@ -69,8 +69,8 @@ def outside_routes(run: Run) -> Iterator[Change | Problem]:
         return
     elif _usable_outside_ranges(run):
         message = (
-            f"is the only route, and lies outside the VPC's {', '.join(run.network.cidrs)}. Unless a "
-            "peering, a transit gateway or a VPN joins the two, the run stops at the first Kubernetes "
+            f"is the only route, and the caller is outside the VPC's {', '.join(run.network.cidrs)}. Unless "
+            "a peering, a transit gateway or a VPN joins the two, the run stops at the first Kubernetes "
             "object. Keep another route until this one works, or first deploy with awsOnly: true."
         )
         yield Doubt("cluster.privateAccess.cidrs", access.cidrs, message)

@@ -52,7 +52,7 @@ def test_only_a_program_that_uses_the_cluster_needs_a_way_in(project):
 
     stack.write("__main__.py", program(OBJECT))
     stack.config = minimal(privateAccess={"cidrs": ["192.168.0.0/16"]})
-    assert sum("lies outside the VPC" in each for each in stack.preview().succeeded().warnings) == 1
+    assert sum("is outside the VPC" in each for each in stack.preview().succeeded().warnings) == 1
     stack.config = minimal(privateAccess={"cidrs": ["203.0.113.0/24"]})
     stack.config["acknowledge"] = acknowledgements(stack.preview().refused("never sees a caller"))
     assert not any("is unused" in each for each in stack.up().succeeded().warnings)
@@ -138,3 +138,34 @@ def test_an_object_does_not_move_from_the_users_code_to_the_stack_file_in_one_ru
     stack.up().succeeded()
     stack.config["namespaces"]["orders"] = {"serviceAccounts": {"worker": {}}}
     assert stack.up(skip_preview=False).succeeded().one("ServiceAccount").op == "create"
+
+
+def in_a_component(type_, aliases=""):
+    scaler = 'ScalerSettings(image="example.com/scaler:1.0.0", port=6000, namespace="orders")'
+    return program(
+        f"known_as = pulumi.ResourceOptions(aliases=[{aliases}])",
+        f"app = pulumi.ComponentResource({type_!r}, 'shop', opts=known_as)",
+        "under = pulumi.ResourceOptions(parent=app)",
+        f'ExternalScaler("depth", {scaler}, target=platform.cluster.target, opts=under)',
+        'elsewhere = pulumi.ResourceOptions(provider=k8s.Provider("other", context="other"))',
+        'k8s.core.v1.Service("namesake", metadata={"name": "depth", "namespace": "orders"}, opts=elsewhere)',
+    )
+
+
+@pytest.mark.slow
+def test_a_component_of_ours_moves_only_with_an_alias_and_a_namesake_elsewhere_is_no_conflict(project):
+    stack = project(in_a_component("acme:x:App"), config=minimal(**PUBLIC))
+    stack.up().succeeded()
+    assert stack.preview().succeeded().changes == []
+    stack.write("__main__.py", in_a_component("acme:x:Shop"))
+    stack.preview().refused("makes the Deployment depth in orders", "give that an alias")
+    stack.write("__main__.py", in_a_component("acme:x:Shop", 'pulumi.Alias(type_="acme:x:App")'))
+    assert stack.preview().succeeded().changes == []
+
+
+@pytest.mark.slow
+def test_two_objects_of_ours_with_one_name_are_refused_before_the_first_run(project):
+    scaler = {"image": "example.com/scaler:1.0.0", "port": 6000, "namespace": "orders"}
+    keda = {"namespaces": ["orders"], "scalers": {"eks-platform": scaler}}
+    stack = project(config=minimal(**PUBLIC) | {"namespaces": {"orders": {}}, "keda": keda})
+    stack.preview().refused("keda: makes the NetworkPolicy eks-platform in orders, and so does namespaces")

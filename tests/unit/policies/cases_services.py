@@ -204,6 +204,8 @@ CASES = [
     fails("keda-version", "image.keda.tag", keda={"values.image.keda.tag": "2.19.0"}),
     fails("keda-version", "version has a known flaw", keda={"version": "2.20.2"}),
     passes("keda-version", keda={"version": "2.20.2", "values.image.keda.tag": "2.21.1"}),
+    fails("keda-version", "tag has a known flaw", keda={"values.image.keda.tag": "2.20.2_fips"}),
+    fails("keda-version", "version has a", keda={"version": "2.20.2", "values.image.keda.tag": "ours-7"}),
     passes(FLAW, keda={"version": "2.20.2"}),
     fails(FLAW, "version has a known flaw, CVE-2026-87090", consul={"version": "2.0.3"}),
     fails(FLAW, "Use 2.0.4", consul={"version": "1.9.11"}),
@@ -216,7 +218,9 @@ CASES = [
     passes(FLAW, release("orders", "1.0.0", {"server": {"image": {"tag": "1.31.2"}}})),
     fails(FLAW, "containers[0].image has", k8s("core/v1:Pod", "old", **pod("temporalio/server:1.31.2"))),
     fails(
-        FLAW, "CVE-2026-77524", k8s("apps/v1:DeploymentPatch", "old", spec={"template": pod("keda:2.20.2")})
+        FLAW,
+        "CVE-2026-77524",
+        k8s("apps/v1:DeploymentPatch", "old", spec={"template": pod("kedacore/keda:2.20.2")}),
     ),
     fails("keda-token-audience", "legacy", keda={"values.operator.serviceAccountTokens.mode": "legacy"}),
     fails(
