@@ -5,6 +5,7 @@ import json
 import re
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote, urlsplit
+from xml.etree import ElementTree
 
 import botocore.session
 
@@ -20,10 +21,11 @@ class Call:
     """The name that the request is signed for."""
     operation: str
     parameters: dict = field(repr=False)
-    """As on the wire: those of the path and the query, and of a body that is a form or JSON."""
+    """As on the wire: those of the path and the query, and of a body that is a form, JSON or XML."""
     region: str
     access_key: str
-    user_agent: str = field(repr=False)
+    client: str
+    """The first name in the User-Agent."""
 
 
 class Recorder(Server):
@@ -44,7 +46,7 @@ class _Front(Front):
             return self._refuse()
         try:
             self.server.calls.append(read_call(self.command, url, self.headers, body))
-        except (LookupError, ValueError) as error:
+        except (LookupError, ValueError, ElementTree.ParseError) as error:
             self.server.faults.append(f"{self.requestline}: {error!r}")
         return self.send(*self.forward(url._replace(scheme="", netloc="").geturl(), body))
 
@@ -72,7 +74,14 @@ def read_call(method, url, headers, body):
         operation, parameters = _route(model, method, url)
         if body and "json" in content_type:
             parameters |= json.loads(body)
-    return Call(service, operation, parameters, region, key, headers.get("User-Agent", ""))
+        elif body and "xml" in content_type:
+            parameters |= _leaves(ElementTree.fromstring(body))
+    return Call(service, operation, parameters, region, key, headers["User-Agent"].partition("/")[0])
+
+
+def _leaves(document):
+    """The text of each innermost element, by its name. Of several with one name, the last."""
+    return {each.tag.rpartition("}")[2]: each.text for each in document.iter() if len(each) == 0}
 
 
 def _route(model, method, url):

@@ -19,6 +19,8 @@ from .account import account
 from .bridge import bridge, grpc_server
 from .plugin import Plugin
 
+_READS = "Describe", "Get", "Head", "List"
+
 
 @dataclass
 class Step:
@@ -27,9 +29,17 @@ class Step:
     result: object
     calls: list
 
+    @property
+    def writes(self):
+        return [call for call in self.calls if not call.operation.startswith(_READS)]
+
     def sent(self, operation):
         """The parameters of each call of that name."""
         return [call.parameters for call in self.calls if call.operation == operation]
+
+    def one(self, operation):
+        [parameters] = self.sent(operation)
+        return parameters
 
 
 class Deployment:
@@ -52,10 +62,11 @@ class Deployment:
     def destroy(self):
         return self._as("deployerRoleArn", lambda: self.stack.destroy().succeeded())
 
-    def check_drift(self):
-        """The result has a finished process for each step that the workflow runs only in a drift check."""
+    def check_drift(self, only=""):
+        """The result has a finished process for each of the workflow's drift steps that holds `only`."""
         job = yaml.safe_load((CHECKOUT / ".github/workflows/stack.yml").read_text())["jobs"]["pulumi"]
         scripts = [step["run"] for step in job["steps"] if "operation == 'drift'" in step.get("if", "")]
+        scripts = [script for script in scripts if only in script]
         shell = "bash", "-eo", "pipefail", "-c"
         return self._as("previewRoleArn", lambda: [self.stack.shell(*shell, script) for script in scripts])
 

@@ -42,20 +42,15 @@ def resource(call, account_id):
     match call.service, call.parameters:
         case "kms", {"KeyId": key}:
             return key if key.startswith("arn:") else f"arn:aws:kms:{call.region}:{account_id}:key/{key}"
-        case "s3", {"Bucket": bucket, "Key": key}:
-            return f"arn:aws:s3:::{bucket}/{key}"
-        case "s3", {"Bucket": bucket}:
+        case "s3", {"Bucket": bucket} if "Key" not in call.parameters:
             return f"arn:aws:s3:::{bucket}"
-        case ("s3", {"ResourceArn": arn}) | ("sns", {"TopicArn": arn}):
+        case ("s3", {"resourceArn": arn}) | ("sns", {"TopicArn": arn}):
             return arn
         case "sns", {"SubscriptionArn": arn}:  # SNS authorises it against the topic.
             return arn.rpartition(":")[0]
         case "sqs", {"QueueUrl": url}:
             *_, owner, name = url.split("/")
             return f"arn:aws:sqs:{call.region}:{owner}:{name}"
-        case "ssm", {"Name": name}:
-            owner = "" if name.startswith("/aws/service/") else account_id
-            return f"arn:aws:ssm:{call.region}:{owner}:parameter/{name.lstrip('/')}"
     return "*"
 
 

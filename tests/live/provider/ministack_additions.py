@@ -7,24 +7,16 @@ import functools
 import json
 import re
 import sys
+import time
 import uuid
 
 from ministack import app
 from ministack.core.responses import get_region
 from ministack.services import cloudwatch, ec2, eks, rds
 
-# By Kubernetes version. The first is the default.
-ADDON_VERSIONS = {
-    "vpc-cni": {
-        "1.36": ["v1.21.1-eksbuild.1", "v1.21.2-eksbuild.1"],
-        "1.37": ["v1.22.0-eksbuild.1", "v1.21.2-eksbuild.1", "v1.21.1-eksbuild.1"],
-    },
-    "kube-proxy": {"1.36": ["v1.36.0-eksbuild.1"], "1.37": ["v1.37.0-eksbuild.1"]},
-    "coredns": {"1.36": ["v1.14.1-eksbuild.1"], "1.37": ["v1.14.2-eksbuild.1"]},
-    "eks-pod-identity-agent": {"1.36": ["v1.3.10-eksbuild.1"], "1.37": ["v1.3.10-eksbuild.1"]},
-    "aws-ebs-csi-driver": {"1.36": ["v1.58.0-eksbuild.1"], "1.37": ["v1.58.0-eksbuild.1"]},
-}
 VCPU_QUOTA = 1000
+# Long enough that a step which does not wait for an update is seen to overtake it.
+UPDATE_SECONDS = 1
 CLUSTER_ENDPOINT, CLUSTER_AUTHORITY = sys.argv[1:]
 
 
@@ -90,23 +82,29 @@ def route_eks(original, method, path, headers, body, query):
         case "GET", ["clusters", _, "fargate-profiles"]:
             return eks._json_resp(200, {"fargateProfileNames": []})
         case "GET", ["clusters", _, "updates", update_id]:
-            return eks._json_resp(200, {"update": {"id": update_id, "status": "Successful"}})
+            return describe_update(update_id)
     return original(method, path, headers, body, query)
 
 
 def describe_addon_versions(name, kubernetes):
-    versions = {}
-    for cluster_version, offered in ADDON_VERSIONS.get(name, {}).items():
-        if kubernetes in (None, "", cluster_version):
-            for version in offered:
-                fit = {"clusterVersion": cluster_version, "defaultVersion": version == offered[0]}
-                versions.setdefault(version, []).append(fit)
-    newest_first = [
-        {"addonVersion": version, "compatibilities": versions[version]}
-        for version in sorted(versions, reverse=True)
+    """Made up: each add-on's default has the minor of Kubernetes, and there is a newer version beside it."""
+    versions = [
+        {
+            "addonVersion": f"v{kubernetes}.{patch}-eksbuild.1",
+            "compatibilities": [{"clusterVersion": kubernetes, "defaultVersion": patch == 0}],
+        }
+        for patch in (1, 0)
     ]
-    addons = [{"addonName": name, "addonVersions": newest_first}] if versions else []
-    return eks._json_resp(200, {"addons": addons})
+    return eks._json_resp(200, {"addons": [{"addonName": name, "addonVersions": versions}]})
+
+
+first_asked = {}
+
+
+def describe_update(update_id):
+    seconds = time.monotonic() - first_asked.setdefault(update_id, time.monotonic())
+    status = "InProgress" if seconds < UPDATE_SECONDS else "Successful"
+    return eks._json_resp(200, {"update": {"id": update_id, "status": status}})
 
 
 def update_version(record, body):

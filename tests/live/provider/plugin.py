@@ -18,7 +18,6 @@ from .fields import counterpart, to_sdk
 _STATE = "__bridge"
 # The input that lists the names which the provider made up.
 _MADE_UP = "__defaults"
-_ALARM = "aws:cloudwatch/metricAlarm:MetricAlarm"
 
 
 def _reporting(method):

@@ -1,0 +1,244 @@
+"""Dev and prod on terraform-provider-aws, behind Pulumi's bridge, against a local AWS.
+
+The emulator refuses little, so most of these tests read the requests that reached it.
+"""
+
+import itertools
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+
+from tests.live.aws.translation import as_list
+from tests.live.ministack import REGION
+
+from .deployment import deployment
+from .iam import action, denied, preview_role_statements
+from .inventory import PARTS
+from .journeys import dev_journey, prod_journey
+
+# The provider waits for most of an hour on a resource that never gets ready.
+PATIENCE_SECONDS = 1200
+
+
+@pytest.fixture(scope="module")
+def journeys(tmp_path_factory):
+    """Side by side, since the provider sleeps for much of each. Ending the servers ends a journey too."""
+    with ThreadPoolExecutor() as pool, ExitStack() as servers:
+        yield {
+            name: pool.submit(journey, servers.enter_context(deployment(tmp_path_factory.mktemp(name), name)))
+            for name, journey in (("dev", dev_journey), ("prod", prod_journey))
+        }
+
+
+@pytest.fixture(scope="module")
+def dev(journeys):
+    return journeys["dev"].result(PATIENCE_SECONDS)
+
+
+@pytest.fixture(scope="module")
+def prod(journeys):
+    return journeys["prod"].result(PATIENCE_SECONDS)
+
+
+@pytest.fixture(params=["dev", "prod"])
+def stack(request):
+    return request.getfixturevalue(request.param)
+
+
+# Previews and the drift check
+
+
+def test_the_second_preview_is_empty(dev):
+    [preview] = dev.previews
+    assert preview.result.changes == []
+    assert {each.urn for each in preview.result.resources} == {each.urn for each in dev.up.result.resources}
+
+
+def test_the_drift_check_passes(stack):
+    for done in stack.drift.result:
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert {"GetRolePolicy", "ListAccessEntries"} <= {call.operation for call in stack.drift.calls}
+
+
+def test_control_the_drift_check_fails_on_what_was_changed_by_hand(prod):
+    [done] = prod.drift_after_meddling.result
+    assert done.returncode != 0
+    assert set(re.findall(r"(\w+): \((create|update|replace|delete)\)", done.stdout)) == {
+        ("NodeGroup", "create"),
+        ("Addon", "create"),
+        ("LogGroup", "update"),
+    }
+
+
+def test_the_guard_tells_a_deleted_node_group_or_add_on_from_a_denial(prod):
+    [done] = prod.drift_after_meddling.result
+    assert "the node group cluster-default is missing" in done.stdout
+    assert "the add-on cluster-coredns is missing" in done.stdout
+
+
+# The preview role
+
+
+def calls_of_the_preview_role(stack):
+    return [call for step in (*stack.previews, stack.drift) for call in step.calls]
+
+
+def test_the_preview_role_allows_every_call_of_a_preview_and_a_drift_check(stack):
+    account, calls = stack.config["accountId"], calls_of_the_preview_role(stack)
+    # The provider, the program's look-ups through the AWS CLI, and the access audit.
+    assert {call.client for call in calls} == {"APN", "aws-cli", "Botocore"}
+    assert denied(preview_role_statements(account, REGION), calls, account) == set()
+
+
+def test_control_a_policy_that_lacks_an_action_is_caught(prod):
+    account, lacking = prod.config["accountId"], "iam:GetRolePolicy"
+    statements = [
+        statement | {"Action": [name for name in as_list(statement["Action"]) if name != lacking]}
+        for statement in preview_role_statements(account, REGION)
+    ]
+    assert denied(statements, calls_of_the_preview_role(prod), account) == {(lacking, "*")}
+
+
+def test_control_a_policy_on_other_resources_is_caught(prod):
+    account = prod.config["accountId"]
+    text = json.dumps(preview_role_statements(account, "us-east-1")).replace("s3:::", "s3:::other-")
+    refused = denied(json.loads(text), calls_of_the_preview_role(prod), account)
+    assert {name.partition(":")[0] for name, _ in refused} == {"kms", "s3", "sns", "sqs"}
+
+
+def test_the_preview_role_allows_no_write_of_an_up(stack):
+    account, writes = stack.config["accountId"], stack.up.writes
+    refused = {name for name, _ in denied(preview_role_statements(account, REGION), writes, account)}
+    assert "eks:CreateCluster" in refused
+    assert refused == set(map(action, writes))
+
+
+# What `up` asks of AWS
+
+
+def test_the_cluster_is_encrypted_logged_and_gives_its_creator_nothing(stack):
+    cluster = stack.up.one("CreateCluster")
+    [encryption] = cluster["encryptionConfig"]
+    [logged] = [each["types"] for each in cluster["logging"]["clusterLogging"] if each["enabled"]]
+    assert encryption["resources"] == ["secrets"]
+    assert is_a_rotated_key(encryption["provider"]["keyArn"], stack.up)
+    assert set(logged) == {"api", "audit", "authenticator", "controllerManager", "scheduler"}
+    assert cluster["accessConfig"] == {
+        "authenticationMode": "API",
+        "bootstrapClusterCreatorAdminPermissions": False,
+    }
+
+
+def is_a_rotated_key(arn, up):
+    return arn.rpartition("/")[2] in {each["KeyId"] for each in up.sent("EnableKeyRotation")}
+
+
+def test_the_endpoint_is_public_only_to_the_listed_ranges(dev, prod):
+    public, private = (each.up.one("CreateCluster")["resourcesVpcConfig"] for each in (dev, prod))
+    assert public["publicAccessCidrs"] == dev.config["cluster"]["publicAccessCidrs"]
+    assert (public["endpointPublicAccess"], public["endpointPrivateAccess"]) == (True, True)
+    assert (private["endpointPublicAccess"], private["endpointPrivateAccess"]) == (False, True)
+
+
+def test_the_only_range_in_a_security_group_is_the_private_endpoints(stack):
+    endpoint = stack.up.one("CreateCluster")["resourcesVpcConfig"]["securityGroupIds"]
+    opened = {
+        (rule["GroupId"], rule["IpPermissions.1.FromPort"], rule["IpPermissions.1.ToPort"], value)
+        for rule in stack.up.sent("AuthorizeSecurityGroupIngress")
+        for key, value in rule.items()
+        if "CidrIp" in key
+    }
+    ranges = stack.config["cluster"].get("privateAccess", {}).get("cidrs", [])
+    assert opened == {(group, "443", "443", cidr) for group in endpoint for cidr in ranges}
+
+
+def test_nodes_need_a_token_for_metadata_and_have_encrypted_disks(stack):
+    sent = stack.up.one("CreateLaunchTemplate")
+    assert sent["LaunchTemplateData.MetadataOptions.HttpTokens"] == "required"
+    assert sent["LaunchTemplateData.MetadataOptions.HttpPutResponseHopLimit"] == "1"
+    assert sent["LaunchTemplateData.BlockDeviceMapping.1.Ebs.Encrypted"] == "true"
+    template = stack.up.result.one("ec2/launchTemplate:LaunchTemplate").outputs["arn"].rpartition("/")[2]
+    assert stack.up.one("CreateNodegroup")["launchTemplate"] == {"id": template, "version": "1"}
+
+
+def test_the_cni_enforces_network_policies(stack):
+    [cni] = [each for each in stack.up.sent("CreateAddon") if each["addonName"] == "vpc-cni"]
+    assert json.loads(cni["configurationValues"])["enableNetworkPolicy"] == "true"
+
+
+def test_the_database_is_private_encrypted_and_wants_tls(stack):
+    database, parameters = stack.up.one("CreateDBInstance"), stack.up.one("ModifyDBParameterGroup")
+    assert (database["PubliclyAccessible"], database["StorageEncrypted"]) == ("false", "true")
+    assert is_a_rotated_key(database["KmsKeyId"], stack.up)
+    assert database["DBParameterGroupName"] == parameters["DBParameterGroupName"]
+    assert parameters["Parameters.Parameter.1.ParameterName"] == "rds.force_ssl"
+    assert parameters["Parameters.Parameter.1.ParameterValue"] == "1"
+
+
+def test_the_vpc_logs_its_flows_and_no_log_is_kept_for_ever(stack):
+    assert stack.up.one("CreateFlowLogs")["TrafficType"] == "ALL"
+    created, expiring = (
+        {each["logGroupName"] for each in stack.up.sent(name)}
+        for name in ("CreateLogGroup", "PutRetentionPolicy")
+    )
+    assert stack.up.one("CreateFlowLogs")["LogDestination"].partition(":log-group:")[2] in created
+    assert created == expiring
+
+
+def test_prod_is_protected_from_deletion(prod):
+    assert prod.up.one("CreateCluster")["deletionProtection"] is True
+    assert prod.up.one("CreateDBInstance")["DeletionProtection"] == "true"
+
+
+def test_the_bucket_of_snapshots_is_private_encrypted_and_versioned(prod):
+    block, encryption = prod.up.one("PutPublicAccessBlock"), prod.up.one("PutBucketEncryption")
+    switches = "BlockPublicAcls", "BlockPublicPolicy", "IgnorePublicAcls", "RestrictPublicBuckets"
+    assert {block[name] for name in switches} == {"true"}
+    assert encryption["SSEAlgorithm"] == "aws:kms"
+    assert is_a_rotated_key(encryption["KMSMasterKeyID"], prod.up)
+    assert prod.up.one("PutBucketVersioning")["Status"] == "Enabled"
+
+
+# The upgrade and the teardown
+
+
+def test_an_upgrade_finishes_the_control_plane_then_the_network_then_the_nodes_then_the_rest(dev):
+    def stage(call):
+        if addon := call.parameters.get("addonName"):
+            is_early = addon in ("vpc-cni", "kube-proxy", "eks-pod-identity-agent")
+            return "network add-ons" if is_early else "other add-ons"
+        return "nodes" if "nodegroupName" in call.parameters else "control plane"
+
+    # An update lasts from its request to the last DescribeUpdate.
+    stages = [stage(call) for call in dev.upgrade.calls if "Update" in call.operation]
+    in_turn = [name for name, _ in itertools.groupby(stages)]
+    assert in_turn == ["control plane", "network add-ons", "nodes", "other add-ons"]
+
+
+def test_an_upgrade_sends_the_new_versions_and_nothing_else(dev):
+    assert dev.upgrade.one("UpdateClusterVersion")["version"] == dev.next_version
+    assert dev.upgrade.one("UpdateNodegroupVersion")["version"] == dev.next_version
+    # The local AWS's default, and not its newest.
+    assert {each["addonName"]: each["addonVersion"] for each in dev.upgrade.sent("UpdateAddon")} == {
+        each["addonName"]: f"v{dev.next_version}.0-eksbuild.1" for each in dev.up.sent("CreateAddon")
+    }
+    sent = {call.operation for call in dev.upgrade.writes}
+    assert sent == {"UpdateClusterVersion", "UpdateNodegroupVersion", "UpdateAddon"}
+
+
+def test_destroy_leaves_only_the_final_snapshot_and_its_key(dev):
+    database = dev.up.one("CreateDBInstance")
+    assert dev.held_after == dev.held_before | {
+        ("CreateDBSnapshot", f"{database['DBInstanceIdentifier']}-final"),
+        ("CreateKey", database["KmsKeyId"]),
+    }
+    assert dev.destroy.one("DeleteDBInstance")["DeleteAutomatedBackups"] == "false"
+    assert dev.destroy.one("ScheduleKeyDeletion")["PendingWindowInDays"] == 30
+
+
+def test_control_the_inventory_sees_each_kind_that_up_creates(dev):
+    created = {call.operation for call in dev.up.calls if re.match("Allocate|Create", call.operation)}
+    assert {kind for kind, _ in dev.held_deployed - dev.held_before} == created - PARTS
