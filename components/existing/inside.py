@@ -60,8 +60,11 @@ class Inside:
         pods = self.server.items(f"/api/v1/pods?labelSelector={urllib.parse.quote(helper.pods)}")
         homes = sorted({at(pod, "metadata.namespace") for pod in pods})
         if install:
-            message = f"the cluster runs one already, in {', '.join(homes)}. Set it to false, to use that."
-            yield from [Problem((helper.key, "install"), True, message)] if homes else ()
+            if homes:
+                message = (
+                    f"the cluster runs one already, in {', '.join(homes)}. Set it to false, to use that."
+                )
+                yield Problem((helper.key, "install"), True, message)
         elif self.server.get(f"/apis/{helper.api_group}") == HTTPStatus.NOT_FOUND:
             message = f"the cluster has no API {helper.api_group}. Install yours first, or set it to true."
             yield Problem((helper.key, "install"), False, message)
