@@ -98,6 +98,7 @@ def test_protection_is_read_from_what_would_be_deleted_after_a_targeted_run(proj
 def test_the_guard_finds_all_that_it_asks_for(project, monkeypatch):
     """A check that finds nothing says nothing, so a renamed component or child would fail open."""
     config = config_of("everything")
+    del config["cluster"]["addonVersions"]  # Only an add-on with no pin has a record of its version.
     stack = project(config=config, secrets=SECRETS, env=MAY_BE_DEPLOYED)
     stack.up().succeeded()
     state = {each["urn"]: each.get("outputs", {}) for each in stack.state()}
