@@ -4,8 +4,10 @@ import asyncio
 import http.server
 import threading
 import uuid
+from datetime import timedelta
 
 import pytest
+from temporalio.api.compute.v1 import ComputeConfigScalingGroupUpdate
 from temporalio.api.workflowservice import v1 as api
 from temporalio.client import Client, TLSConfig
 from temporalio.service import RPCError
@@ -18,6 +20,7 @@ from tests.unit.temporal.plans import EXAMPLE, JWT, plan
 
 # The server's own test provider, which starts nothing.
 PROVIDER = "test-invoke"
+REFUSED, REACHED = "Could not instantiate compute provider", "illegal_field found in config"
 CALLBACKS = {
     "component.callbacks.allowedAddresses": [{"value": [{"Pattern": "127.0.0.1:*", "AllowInsecure": True}]}]
 }
@@ -45,31 +48,37 @@ def writer(node):
     return frontend(node, token=node.internet.token(permissions=["orders:write"], aud=JWT["audience"]))
 
 
-def call(node, method, request):
+def call(node, method, request, **options):
     async def send(caller):
         tls = TLSConfig(server_root_ca_cert=caller.ca, domain=caller.server_name)
         client = await Client.connect(f"{caller.ip}:7233", tls=tls, api_key=caller.token)
-        return await getattr(client.workflow_service, method)(request)
+        return await getattr(client.workflow_service, method)(request, **options)
 
     return asyncio.run(asyncio.wait_for(send(writer(node)), 120))
 
 
 def test_no_compute_provider_is_available(node):
-    group = {
-        "provider": {"type": PROVIDER, "details": {"metadata": {"encoding": b"json/plain"}, "data": b"{}"}}
-    }
+    details = {"metadata": {"encoding": b"json/plain"}, "data": b'{"illegal_field": "a"}'}
+    group = ComputeConfigScalingGroupUpdate(
+        scaling_group={"provider": {"type": PROVIDER, "details": details}}
+    )
     request = api.ValidateWorkerDeploymentVersionComputeConfigRequest(
         namespace="orders",
         deployment_version={"deployment_name": "orders", "build_id": "1"},
-        compute_config_scaling_groups={"default": {"scaling_group": group}},
+        compute_config_scaling_groups={"default": group},
         identity="test",
     )
-    method = "validate_worker_deployment_version_compute_config"
-    if node.overridden:
-        assert call(node, method, request) == api.ValidateWorkerDeploymentVersionComputeConfigResponse()
-    else:
-        with pytest.raises(RPCError, match="Could not instantiate compute provider"):
-            call(node, method, request)
+    # The call times out with either verdict, so the worker's log must tell.
+    with pytest.raises(RPCError):
+        call(
+            node, "validate_worker_deployment_version_compute_config", request, timeout=timedelta(seconds=10)
+        )
+
+    def verdicts():
+        return [text for text in (REFUSED, REACHED) if text in node.log(node.pods["worker"].name)]
+
+    wait_until(verdicts, "the worker's verdict")
+    assert verdicts() == [REACHED if node.overridden else REFUSED]
 
 
 class Receiver(http.server.BaseHTTPRequestHandler):
