@@ -18,7 +18,7 @@ Outputs = Mapping[str, Any]
 _REGIONAL_ARN = re.compile(r"arn:[^:]+:[^:]+:(?P<region>[^:]+):(?P<id>\d{12}):")
 
 
-class Resource(NamedTuple):
+class Recorded(NamedTuple):
     types: list[str]
     """Those of its parents, outermost first, then its own."""
     name: str
@@ -31,7 +31,7 @@ class Part:
     """The resources of the network, the cluster or one system."""
 
     name: str
-    resources: list[Resource] = field(repr=False)
+    resources: list[Recorded] = field(repr=False)
 
     def all(self, kind: str) -> dict[str, Outputs]:
         """Outputs by resource name, of those whose type ends in `kind`."""
@@ -60,12 +60,12 @@ class Deployed:
         family = [each for each in self.resources if each.types[0].startswith(f"eks-platform:{name}:")]
         components = [each for each in family if len(each.types) == 1]
 
-        def is_ours(component: Resource) -> bool:
+        def is_ours(component: Recorded) -> bool:
             if component.name == name and name in self.sections:
                 return True
             return (any_name or component.name == name) and not component.outputs.get(STANDALONE)
 
-        def belongs(resource: Resource) -> bool:
+        def belongs(resource: Recorded) -> bool:
             candidates = [each for each in components if each.types[0] == resource.types[0]]
             owner = _named_after(resource, candidates)
             return is_ours(owner) if owner else any_name and any(map(is_ours, candidates))
@@ -73,9 +73,9 @@ class Deployed:
         return Part(name, list(filter(belongs, family)))
 
     @cached_property
-    def resources(self) -> list[Resource]:
+    def resources(self) -> list[Recorded]:
         urns = ((urn, urn.split("::", 3), outputs) for urn, outputs in self.outputs.items())
-        return [Resource(types.split("$"), name, outputs, urn) for urn, (*_, types, name), outputs in urns]
+        return [Recorded(types.split("$"), name, outputs, urn) for urn, (*_, types, name), outputs in urns]
 
     @cached_property
     def cluster(self) -> Outputs | None:
@@ -124,7 +124,7 @@ class Deployed:
         return self.protects(self.cluster) if marked is None else bool(marked == "true")
 
 
-def _named_after(resource: Resource, components: list[Resource]) -> Resource | None:
+def _named_after(resource: Recorded, components: list[Recorded]) -> Recorded | None:
     """A URN does not name the parent, but a child's name starts with it. The longest such is its own."""
     fitting = [
         each for each in components if f"{resource.name}-".startswith((f"{each.name}-", f"{each.name}/"))

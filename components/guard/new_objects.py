@@ -18,7 +18,7 @@ from ..common.edits import OURS, Lineage, visit_our_resources
 from ..common.kubernetes import RELEASE
 from ..common.paths import at
 from ..common.problems import NOT_SHOWN, Doubt, Problem
-from .deployed import Deployed, Resource
+from .deployed import Deployed, Recorded
 
 _NAMESPACE = "kubernetes:core/v1:Namespace"
 # By the middle of a component's type, where that is not its section of the stack file.
@@ -68,7 +68,7 @@ class NewObjects:
     def __init__(self, deployed: Deployed, server: ApiServer | None) -> None:
         """`server` is None for a cluster that this run creates."""
         self._server = server
-        self._holders: dict[_Object | None, list[Resource]] = defaultdict(list)
+        self._holders: dict[_Object | None, list[Recorded]] = defaultdict(list)
         for each in deployed.resources:
             self._holders[_Object.of(each.types[-1], each.outputs)].append(each)
         self._provider: pulumi.Resource | None = None
@@ -147,7 +147,7 @@ def _plurals(server: ApiServer, api: str) -> Mapping[str, str]:
     return {each["kind"]: each["name"] for each in resources or () if "/" not in each["name"]}
 
 
-def _continues(lineage: Lineage, deployed: Resource) -> bool:
+def _continues(lineage: Lineage, deployed: Recorded) -> bool:
     """Whether Pulumi may take the two for one resource."""
     if (deployed.types, deployed.name) == ([each.type_ for each in lineage], lineage[-1].name):
         return True
