@@ -34,7 +34,7 @@ class Program:
 
     def version_in(self, value: str) -> str:
         """Of one of `image_values`, if it tells. There an image counts under any owner, as in a mirror."""
-        name, _, tag = value.partition("@")[0].rpartition(":")
+        name, tag = _name_and_tag(value)
         is_the_program = not name or _last_part(name) in map(_last_part, self.images)
         return tag if is_the_program and _VERSION.match(tag) else ""
 
@@ -103,7 +103,7 @@ BY_CHART = {program.chart: program for program in PROGRAMS}
 
 def flaw_in_image(image: str) -> Flaw | None:
     """An image of another name, or with only a digest, says nothing of its version."""
-    name, _, tag = image.partition("@")[0].rpartition(":")
+    name, tag = _name_and_tag(image)
     path = f"/{name}" if "/" in name else f"/library/{name}"
     for program in PROGRAMS:
         if any(path.endswith(f"/{ending}") for ending in program.images):
@@ -117,6 +117,11 @@ def flaw_in_value(chart: str, path: str, value: str) -> Flaw | None:
     if program and path in program.image_values:
         return program.flaw_in(program.version_in(value))
     return flaw_in_image(value) if path.rpartition(".")[2].startswith("image") else None
+
+
+def _name_and_tag(image: str) -> tuple[str, str]:
+    name, _, tag = image.partition("@")[0].rpartition(":")
+    return name, tag
 
 
 def _last_part(name: str) -> str:

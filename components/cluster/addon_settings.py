@@ -1,6 +1,5 @@
 """The `cluster.addons` section."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
@@ -31,10 +30,6 @@ AnyAddonName = Annotated[
 AnyAddonVersion = Annotated[
     Text, matching(r"v\d[\w.+-]*", "is not an add-on version. Write it like v1.20.4-eksbuild.2.")
 ]
-
-
-def major_and_minor(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", version)[:2]))
 
 
 class AddonAccount(Settings):

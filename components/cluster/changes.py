@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from ..common.paths import at
+from ..common.version_numbers import version_numbers
 from ..guard.change import IF_IT_FAILED, Change, DeletesData, Destructive, Impossible, Run, minor, shorter
 from .access_settings import CLUSTER_ADMIN
 from .addon_preflight import planned_version
-from .addon_settings import CNI, major_and_minor
+from .addon_settings import CNI
 from .principals import identity
 
 NEW_CLUSTER = "Set it back. For a new cluster, make a new stack or change cluster.name too."
@@ -106,8 +107,8 @@ def cni_version(run: Run) -> Iterator[Change]:
     new = planned_version(run, CNI) if old and not run.renames_cluster else None
     if not isinstance(new, str):
         return
-    major, running = major_and_minor(old)
-    if major_and_minor(new) > (major, running + 1):
+    major, running = version_numbers(old)[:2]
+    if version_numbers(new)[:2] > (major, running + 1):
         key = ".".join(map(str, ("cluster", *run.settings.cluster.key_of_pin(CNI))))
         message = (
             "moves the VPC CNI by more than one minor version. AWS advises against that, and EKS may refuse "

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..common.kubernetes import merged
 from ..common.paths import at, nested
-from .addon_settings import major_and_minor
+from ..common.version_numbers import version_numbers
 
 CLOUDWATCH = "amazon-cloudwatch-observability"
 _MONITOR = "manager.applicationSignals.autoMonitor"
@@ -18,7 +18,7 @@ _LANGUAGES = ("java", "python", "dotnet", "nodejs")
 
 def defaults(pin: str | None) -> dict[str, Any]:
     """Older versions instrument nothing unasked, and the schema of some lacks the key."""
-    is_older = pin is not None and major_and_minor(pin) < (5, 0)
+    is_older = pin is not None and version_numbers(pin) < (5, 0)
     return {} if is_older else nested(_MONITOR, {"monitorAllServices": False})
 
 

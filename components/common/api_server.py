@@ -36,7 +36,7 @@ class ApiServer:
         answer = self._namespaces
         return answer.reason if isinstance(answer, Unanswered) and self._token else None
 
-    @property
+    @cached_property
     def namespaces(self) -> Mapping[str, Mapping[str, str]]:
         """The labels of each."""
         items = self._namespaces["items"] if isinstance(self._namespaces, dict) else ()

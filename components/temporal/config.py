@@ -5,9 +5,10 @@ from typing import Any
 
 import yaml
 
+from ..common.version_numbers import version_numbers
 from .dynamic_config import COMPUTE_PROVIDERS
 from .roles import FRONTEND, INTERNAL_FRONTEND, METRICS_PORT, WORKER_FRONTEND, Role
-from .settings import MEMBERSHIP_TLS, TemporalSettings, numbers
+from .settings import MEMBERSHIP_TLS, TemporalSettings
 from .trust import Trust, key_pair
 from .workers import permissions_regex
 
@@ -75,7 +76,7 @@ def dynamic_config(settings: TemporalSettings) -> dict[str, Any]:
     }
     spellings = {key.lower(): key for key in chosen}  # The server ignores case.
     for key, default, since in _DYNAMIC_DEFAULTS:
-        if numbers(settings.version) >= since:
+        if version_numbers(settings.version) >= since:
             values = chosen.setdefault(spellings.get(key.lower(), key), [])
             # A value for one namespace leaves ours to the others.
             if all("constraints" in value for value in values):

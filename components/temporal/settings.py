@@ -15,6 +15,7 @@ from ..common.namespaces import system_namespace_problems
 from ..common.problems import NOT_SHOWN, Problem
 from ..common.quantities import Cpu, Memory
 from ..common.settings import Settings, rule
+from ..common.version_numbers import version_numbers
 from ..common.workload import Needs, SecretKey, Surroundings, Workload
 from .database_settings import PASSWORD_SECRET, DatabaseSettings, bundle_url
 from .dynamic_config import DynamicValue, at_odds, ignored, unsafe
@@ -26,12 +27,8 @@ from .workers import WorkerAccount
 MEMBERSHIP_TLS = "system.enableRingpopTLS"
 
 
-def numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, version.split(".")))
-
-
 def _supported(version: str) -> str:
-    if numbers(version) < (1, 30):
+    if version_numbers(version) < (1, 30):
         raise ValueError("is too old to read the config that we write. Use 1.30 or later.")
     if flaw := flaws.TEMPORAL.flaw_in(version):
         raise ValueError(str(flaw))

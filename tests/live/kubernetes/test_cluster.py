@@ -1,17 +1,17 @@
 """The cluster component on the real Kubernetes provider, by its own kubeconfig. One story, in order."""
 
-import base64
 import os
 from pathlib import Path
 
 import pytest
 
-from cli.standins.aws import Aws
 from components.cluster.cluster import STORAGE_CLASS
 from tests.live.certificates import issue
 from tests.live.tools import tool
 from tests.support import stacks
 from tests.support.engine import Stack
+
+from .as_eks import authority, preview_role_token, report_endpoint
 
 PROGRAM = Path(__file__).with_name("programs") / "cluster.py"
 ENFORCE = "pod-security.kubernetes.io/enforce"
@@ -20,10 +20,6 @@ AWS = """#!/bin/sh
 echo '{"apiVersion": "client.authentication.k8s.io/v1beta1", "kind": "ExecCredential",' \\
   "\\"status\\": {\\"token\\": \\"$TOKEN\\"}}"
 """
-
-
-def authority(*bundle):
-    return {"certificateAuthority": {"data": base64.b64encode(b"".join(bundle)).decode()}}
 
 
 def team_in(*namespaces):
@@ -48,24 +44,14 @@ def stack(cluster, tmp_path_factory):
         env={"TOKEN": cluster.token},
     )
     stack.offline.extra_environment["PATH"] = f"{folder}:{stack.offline.pulumi}:{os.environ['PATH']}"
-    ours = {"endpoint": cluster.url, **authority((cluster.folder / "ca.crt").read_bytes())}
-    computed = Aws.computed
-
-    def on_loopback(self, subject, olds):
-        return computed(self, subject, olds) | (ours if subject.type == "aws:eks/cluster:Cluster" else {})
-
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Aws, "computed", on_loopback)
+        report_endpoint(patch, cluster, cluster.url)
         yield stack
 
 
 @pytest.fixture
 def as_preview_role(cluster, stack, monkeypatch):
-    cluster.apply([{"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "preview"}}])
-    bind = ["--clusterrole=admin-view", "--serviceaccount=default:preview"]
-    cluster.kubectl("create", "clusterrolebinding", "preview-token", *bind)
-    token = cluster.kubectl("create", "token", "preview").stdout.strip()
-    monkeypatch.setitem(stack.offline.extra_environment, "TOKEN", token)
+    monkeypatch.setitem(stack.offline.extra_environment, "TOKEN", preview_role_token(cluster))
 
 
 def namespace(cluster, name):

@@ -1,17 +1,17 @@
 """A preview of the stack's own cluster asks its API server for the objects that the run would create."""
 
-import base64
 import re
 import shlex
 import subprocess
 
 import pytest
 
-from cli.standins.aws import Aws
 from tests.live.processes import free_port
 from tests.live.tools import tool
 from tests.support.engine import Stack
 from tests.support.stacks import minimal
+
+from .as_eks import preview_role_token, report_endpoint
 
 TEAM = {"orders": {"serviceAccounts": {"worker": {}}}}
 KEDA = {"namespaces": ["orders"]}
@@ -19,13 +19,7 @@ KEDA = {"namespaces": ["orders"]}
 
 def deployed(cluster, folder, monkeypatch, endpoint):
     """The stand-ins hold the state, and the program finds `endpoint` in it."""
-    authority = base64.b64encode((cluster.folder / "ca.crt").read_bytes()).decode()
-    ours, computed = {"endpoint": endpoint, "certificateAuthority": {"data": authority}}, Aws.computed
-
-    def on_loopback(self, subject, olds):
-        return computed(self, subject, olds) | (ours if subject.type == "aws:eks/cluster:Cluster" else {})
-
-    monkeypatch.setattr(Aws, "computed", on_loopback)
+    report_endpoint(monkeypatch, cluster, endpoint)
     stack = Stack(folder, config=minimal(publicAccessCidrs=["203.0.113.0/24"]) | {"keda": KEDA})
     # Pulumi's record lacks the release, as after a run that was killed while Helm waited.
     stack.up(fail="Release::keda").refused()
@@ -38,10 +32,7 @@ def with_token(token):
 
 @pytest.fixture(scope="module")
 def as_preview_role(cluster):
-    cluster.kubectl("create", "serviceaccount", "preview")
-    bind = ["--clusterrole=admin-view", "--serviceaccount=default:preview"]
-    cluster.kubectl("create", "clusterrolebinding", "preview-token", *bind)
-    return with_token(cluster.kubectl("create", "token", "preview").stdout.strip())
+    return with_token(preview_role_token(cluster))
 
 
 def test_objects_and_releases_that_are_there_are_refused_and_those_in_the_state_are_not(

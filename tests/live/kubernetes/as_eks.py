@@ -1,0 +1,27 @@
+"""Lets the API server on loopback pass for the stack's EKS cluster."""
+
+import base64
+
+from cli.standins.aws import Aws
+
+
+def authority(*bundle):
+    return {"certificateAuthority": {"data": base64.b64encode(b"".join(bundle)).decode()}}
+
+
+def report_endpoint(monkeypatch, cluster, endpoint):
+    """The stand-in for AWS then gives `endpoint` and the server's CA as the cluster's."""
+    ours = {"endpoint": endpoint, **authority((cluster.folder / "ca.crt").read_bytes())}
+    computed = Aws.computed
+
+    def on_loopback(self, subject, olds):
+        return computed(self, subject, olds) | (ours if subject.type == "aws:eks/cluster:Cluster" else {})
+
+    monkeypatch.setattr(Aws, "computed", on_loopback)
+
+
+def preview_role_token(cluster):
+    cluster.apply([{"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "preview"}}])
+    bind = ["--clusterrole=admin-view", "--serviceaccount=default:preview"]
+    cluster.kubectl("create", "clusterrolebinding", "preview-token", *bind)
+    return cluster.kubectl("create", "token", "preview").stdout.strip()
