@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from eks_platform_core.fence import ADMINS_GROUP, GROUP_SCOPE, OPENED, listed
+
 from .routes import Inputs, Side, items, routes, signers
 from .standins.values import at
 
@@ -29,6 +31,7 @@ def access_changes(before: Side, after: Side) -> list[AccessChange]:
 def _ways_in(side: Side) -> Iterator[tuple[str, str]]:
     yield from grants(side)
     yield from _of_teams(side)
+    yield from fence_openings(side)
     yield from ((source, f"a route to {target}") for source, target in routes(side))
     yield from ((source, f"the right to say who calls {target}") for source, target in signers(side))
 
@@ -40,6 +43,17 @@ def _of_teams(side: Side) -> Iterator[tuple[str, str]]:
             yield from ((who, f"the IAM policy {arn}") for arn in items(account, "policyArns"))
             for place, role in _entries(at(account, "temporal")):
                 yield who, f"{role} in Temporal's namespace {place}"
+
+
+def fence_openings(side: Side) -> Iterator[tuple[str, str]]:
+    for _, inputs in side.of(":ValidatingAdmissionPolicy"):
+        for row in listed(
+            OPENED, (each for each in items(inputs, "spec.variables") if isinstance(each, dict))
+        ):
+            scope, _, opening = row.partition(" ")
+            group = scope.removeprefix(GROUP_SCOPE)
+            who = f"group {group}" if group != scope else f"whoever writes in namespace {scope}"
+            yield who, f"what allow.{opening.replace(' ', ': ')} opens"
 
 
 def _entries(value: Any) -> Iterable[tuple[str, Any]]:
@@ -62,7 +76,8 @@ def grants(side: Side) -> Iterator[tuple[str, str]]:
         if type == "aws:eks/accessEntry:AccessEntry":
             if inputs.get("type", "STANDARD") != "STANDARD":
                 yield principal, f"the rights of a node of type {inputs['type']}"
-            yield from ((principal, f"membership of group {g}") for g in items(inputs, "kubernetesGroups"))
+            groups = (each for each in items(inputs, "kubernetesGroups") if each != ADMINS_GROUP)
+            yield from ((principal, f"membership of group {each}") for each in groups)
             if inputs.get("userName"):
                 yield principal, f"the Kubernetes user name {inputs['userName']}"
         elif type == "aws:eks/accessPolicyAssociation:AccessPolicyAssociation":

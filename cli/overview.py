@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 
-from .access import CLUSTER_ADMIN, grants
+from .access import CLUSTER_ADMIN, fence_openings, grants
 from .consequences import group_name, nodes
 from .report import Report, counted, kind
 from .routes import ANYWHERE, TAILNET, Route, Side, items, routes, signers
@@ -25,6 +25,7 @@ def overview(report: Report) -> dict[str, list[str]]:
         "Cluster": _cluster(side),
         "Nodes": _nodes(report, side),
         "Admins": _admins(side),
+        "Access beyond the fence": (f"{who} has {what}" for who, what in sorted(set(fence_openings(side)))),
         "Reachable": (f"{target}: from {sources}" for target, sources in _by_target(routes(side))),
         "Trusted to say who calls": (f"{target}: {sources}" for target, sources in _by_target(signers(side))),
         "Systems": _systems(report),

@@ -34,6 +34,9 @@ if TYPE_CHECKING:
     from .common.workload import Account as Account
     from .consul.component import Consul as Consul
     from .consul.settings import ConsulSettings as ConsulSettings
+    from .fence.scope import Tenancy as Tenancy
+    from .fence.settings import Allow as Allow
+    from .fence.settings import TailnetAllow as TailnetAllow
     from .keda.component import Keda as Keda
     from .keda.scaled import ScaledWorkload as ScaledWorkload
     from .keda.scaled_settings import ScaledJobSettings as ScaledJobSettings
@@ -63,6 +66,7 @@ else:
         "Account": "common.workload",
         "AlarmSettings": "alarms.settings",
         "Alarms": "alarms.component",
+        "Allow": "fence.settings",
         "WatchedBackup": "alarms.component",
         "WatchedDatabase": "alarms.component",
         "CertManager": "common.cert_manager",
@@ -97,11 +101,13 @@ else:
         "ScaledObjectSettings": "keda.scaled_settings",
         "ScaledWorkload": "keda.scaled",
         "ScalerSettings": "keda.scaler_settings",
+        "TailnetAllow": "fence.settings",
         "TailnetExposure": "tailscale.exposure",
         "Tailscale": "tailscale.component",
         "TailscaleSettings": "tailscale.settings",
         "Temporal": "temporal.component",
         "TemporalSettings": "temporal.settings",
+        "Tenancy": "fence.scope",
         "build": "program",
     }
     __all__ = list(_MODULES)

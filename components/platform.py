@@ -18,6 +18,7 @@ from .common.problems import NOT_SHOWN, Doubt, Problem
 from .common.site import Site
 from .company.rules import CompanyRules
 from .existing.component import ExistingCluster
+from .fence.joins import tenancy
 from .load_balancer.controller import LoadBalancerController
 from .network.network import Network
 from .preflight import Clearance
@@ -71,6 +72,7 @@ class Platform(Systems):
                 tags=settings.tags,
                 running=clearance.running,
                 cert_manager=self._cert_manager_for_an_addon,
+                tenancy=tenancy(settings),
             )
         )
         self._outputs: dict[str, Any] = {
@@ -82,7 +84,7 @@ class Platform(Systems):
         with from_stack_file():
             teams = () if settings.aws_only else sorted(settings.namespaces)
             self.namespaces = {name: self._team(name) for name in teams}
-            if settings.workloads and not settings.aws_only:
+            if (settings.workloads or settings.uses_load_balancers) and not settings.aws_only:
                 self._install(self._site(stack))
             self.alarms = watch(settings, self.account, self.network, self._outputs)
         if self.alarms:
@@ -100,7 +102,7 @@ class Platform(Systems):
         self._outputs["access"] = self.cluster.access
         # Only now, since the user's code may have given a setting its effect.
         settle(() if self.settings.aws_only else self._unused_settings())
-        self._clearance.grants(self.cluster.grants)
+        self._clearance.grants(self.cluster.grants, self.cluster.need_a_level)
         self._clearance.stop_if_objects_exist()
         return self._outputs
 

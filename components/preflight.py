@@ -1,7 +1,7 @@
 """The checks that need AWS or the stack's state."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,7 +46,7 @@ class Clearance:
     load_balancer_controller: Callable[[], None] = lambda: None
     unfinished: Mapping[str, Unfinished] = dataclasses.field(default_factory=dict)
     cert_manager: Callable[[], None] = lambda: None
-    grants: Callable[[Mapping[str, AccessEntry]], None] = lambda grants: None
+    grants: Callable[[Mapping[str, AccessEntry], Collection[str]], None] = lambda grants, need_a_level: None
     found: Found | None = None
     """The cluster, if it exists outside the stack."""
     running: Running = dataclasses.field(default_factory=Running)
@@ -92,6 +92,8 @@ async def preflight(stack: Stack) -> Clearance:
     network = survey(settings.network, for_our_nodes=not existing)
     live = observe(deployed, stack.account.region)
     gets_in = bool(found and deployed.has_kubernetes_objects and found.inside.server.lets_in)
+    own = None if creating else _api_server(deployed.cluster, stack.account.region)
+    server = found.inside.server if found else own
     run = Run(
         stack,
         live.deployed,
@@ -101,6 +103,7 @@ async def preflight(stack: Stack) -> Clearance:
         network,
         caller_gets_in=gets_in,
         live_groups=live.groups,
+        server=server,
     )
     settle([*_look_ups(run), *(found.problems(run) if found else _own_cluster(run, creating))])
 
@@ -133,15 +136,13 @@ async def preflight(stack: Stack) -> Clearance:
         if not settings.uses_load_balancers:
             settle([*_misplaced_controller(run), *(found.controller_problems() if found else ())])
 
-    own = None if creating else _api_server(deployed.cluster, stack.account.region)
-    server = found.inside.server if found else own
     return Clearance(
         network.zones,
         kubernetes,
         controller,
         live.unfinished,
         cert_manager,
-        lambda grants: _enforce(judge_grants(run, grants)),
+        lambda grants, need_a_level: _enforce(judge_grants(run, grants, need_a_level)),
         found,
         running(run),
         tuple(network.zone_of[id] for id in sorted(set(settings.network.private_subnet_ids)))

@@ -8,6 +8,8 @@ from typing import Annotated, Self, get_args
 from pydantic import BeforeValidator, Field, model_validator
 from pydantic.alias_generators import to_camel
 
+from eks_platform_core.addons import addon_namespaces
+
 from .alarms.settings import AlarmSettings
 from .cluster import joins as cluster_joins
 from .cluster.settings import ClusterSettings
@@ -22,6 +24,7 @@ from .company.settings import MirrorSettings, Tags
 from .consul.settings import ConsulSettings
 from .consul.ui_settings import MOST_TAGS
 from .existing.statements import missing_statements
+from .fence import joins as fence_joins
 from .keda.settings import KedaSettings
 from .load_balancer.settings import NAMESPACE as CONTROLLER_NAMESPACE
 from .load_balancer.settings import ControllerSettings
@@ -113,14 +116,19 @@ class PlatformSettings(Settings):
         if teams := self.salvaged("namespaces"):
             roles = any(team.has_roles for team in teams.values())
             needs["namespaces"] = Needs(pod_identity=roles, network_policies=True, namespaces=tuple(teams))
-        return needs
+        return needs | dict(findings(lambda: [("allow", fence_joins.needs(self))]))
 
     @property
     def uses_kubernetes(self) -> bool:
+        return not self.aws_only and (self._has_objects or self.cluster.fences_a_grant)
+
+    @property
+    def _has_objects(self) -> bool:
         cluster = self.cluster
         installs_helper = self.uses_cert_manager and self.cert_manager.install
-        has_objects = self.workloads or self.namespaces or cluster.autoscaler or cluster.has_rbac
-        return not self.aws_only and bool(has_objects or installs_helper)
+        return bool(
+            self.workloads or self.namespaces or cluster.autoscaler or cluster.has_rbac or installs_helper
+        )
 
     @property
     def uses_cert_manager(self) -> bool:
@@ -133,10 +141,15 @@ class PlatformSettings(Settings):
         return any(needs.load_balancer_controller for needs in self.needs.values())
 
     @property
-    def reserved_namespaces(self) -> frozenset[str]:
+    def platform_namespaces(self) -> frozenset[str]:
         """The platform's, and those where the user's own cert-manager and KEDA hold keys for it."""
         theirs = {self.cert_manager.namespace, *([self.keda.namespace] if self.keda else [])}
         return PLATFORM_NAMESPACES | (theirs - {"kube-system", "default"})
+
+    @property
+    def reserved_namespaces(self) -> frozenset[str]:
+        """Those of the platform and of its add-ons."""
+        return self.platform_namespaces | addon_namespaces(self.cluster.salvaged("addons") or ())
 
     def conflicts(self, account: Account, vpc_cidrs: tuple[str, ...]) -> list[Problem]:
         """Problems that depend on the account, the region or the VPC's ranges."""
@@ -178,7 +191,7 @@ class PlatformSettings(Settings):
 
     def unstated_route(self) -> Iterator[Problem]:
         """For a run that registers Kubernetes objects."""
-        if not (self.cluster.has_outside_route or self.cluster.private_access.tailnet):
+        if not self.cluster.has_route:
             yield Problem(
                 "cluster.publicAccessCidrs",
                 [],
@@ -189,7 +202,8 @@ class PlatformSettings(Settings):
     @rule
     def _route_is_stated(self) -> Iterator[Problem]:
         if self.uses_kubernetes:
-            yield from self.unstated_route()
+            of_grants = (each.under("cluster") for each in self.cluster.unreachable_fence())
+            yield from self.unstated_route() if self._has_objects else of_grants
 
     @rule
     def _tailnet_route_exists(self) -> Iterator[Problem]:
@@ -227,7 +241,7 @@ class PlatformSettings(Settings):
 
     @rule
     def _the_cluster_suits_the_other_sections(self) -> Iterator[Problem]:
-        for check in cluster_joins.CHECKS:
+        for check in (*cluster_joins.CHECKS, *fence_joins.CHECKS):
             yield from findings(partial(check, self))
 
     @rule
@@ -268,7 +282,7 @@ class PlatformSettings(Settings):
     @rule
     def _exposure_has_an_operator(self) -> Iterator[Problem]:
         for name, needs in self.needs.items():
-            if needs.tailnet and self.tailscale is None:
+            if needs.tailnet_hostnames and self.tailscale is None:
                 message = "puts a Service on the tailnet, which needs the operator. Add a tailscale section."
                 yield Problem(name, NOT_SHOWN, message)
 
@@ -288,7 +302,7 @@ class PlatformSettings(Settings):
                 yield Problem(("cluster", "groups", group, "namespaces"), taken, message)
         for name, needs in self.needs.items():
             if taken := sorted(self.reserved_namespaces.intersection(needs.namespaces)):
-                message = "is where your cert-manager or KEDA runs. Name a namespace for applications."
+                message = "is where your cert-manager or KEDA, or an add-on, runs. Name another namespace."
                 yield Problem(name, taken, message)
 
 

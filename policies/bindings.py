@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from eks_platform_core.addons import addon_namespaces
+
 from .field import Field
 from .platform_charts import GUARDED_NAMESPACES
 from .resource import Resource, Stack, with_patches
@@ -33,11 +35,22 @@ class Bindings:
     def _roles(self) -> list[Resource]:
         return self.stack.with_charts(*with_patches(ROLE, CLUSTER_ROLE))
 
+    @cached_property
+    def guarded(self) -> set[str]:
+        """The platform's namespaces, and those of the stack's add-ons."""
+        addons = self.stack.of("aws:eks/addon:Addon")
+        moved = {each["namespaceConfig.namespace"].known_text() for each in addons} - {""}
+        return {
+            *GUARDED_NAMESPACES,
+            *moved,
+            *addon_namespaces(each["addonName"].known_text() for each in addons),
+        }
+
     def place(self, binding: Resource) -> str | None:
         """Where a binding holds, if that is guarded and its subjects do not run there already."""
         if binding.whole_kind.endswith("ClusterRoleBinding"):
             return WHOLE_CLUSTER
-        if (home := binding.namespace) not in GUARDED_NAMESPACES:
+        if (home := binding.namespace) not in self.guarded:
             return None
         inside = (
             subject["kind"].text() == "ServiceAccount" and subject["namespace"].text(home) == home

@@ -4,12 +4,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from eks_platform_core.fence import ADMINS_GROUP
+
 from .field import Field
 from .platform_charts import GUARDED_NAMESPACES
 
 RBAC = "rbac.authorization.k8s.io"
 READS = {"get", "list", "watch"}
 RUN, LIFT = "run pods", "lift Pod Security"
+RUNS_PODS = (
+    "pods pods/ephemeralcontainers replicationcontrollers daemonsets.apps deployments.apps "
+    "replicasets.apps statefulsets.apps cronjobs.batch jobs.batch scaledjobs.keda.sh"
+)
 NAMED_CONFIG_MAPS = "edit ConfigMaps of certain names"
 _EDITS = {"update", "patch"}
 _WRITES = {"create", *_EDITS}
@@ -37,12 +43,7 @@ class Power:
 
 
 POWERS = (
-    Power(
-        RUN,
-        _WRITES,
-        "pods pods/ephemeralcontainers replicationcontrollers daemonsets.apps deployments.apps "
-        "replicasets.apps statefulsets.apps cronjobs.batch jobs.batch scaledjobs.keda.sh",
-    ),
+    Power(RUN, _WRITES, RUNS_PODS),
     # A WebSocket request is a `get`.
     Power("exec into pods", {"create", "get"}, "pods/exec pods/attach"),
     Power("act as ServiceAccounts", {"create"}, "serviceaccounts/token"),
@@ -160,5 +161,5 @@ def is_admin_identity(name: str) -> bool:
     from_pods = re.fullmatch(r"system:serviceaccounts?:([^:]+)(:.*)?", name)
     if from_pods:
         return from_pods[1] in GUARDED_NAMESPACES
-    reserved = name.startswith(("system:", "eks:")) or name == "kubernetes-admin"
+    reserved = name.startswith(("system:", "eks:")) or name in ("kubernetes-admin", ADMINS_GROUP)
     return reserved and name not in ("system:anonymous", "system:authenticated", "system:unauthenticated")

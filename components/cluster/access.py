@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
 
 import pulumi
 import pulumi_aws as aws
@@ -30,6 +30,14 @@ class Grant:
     @property
     def resources(self) -> list[pulumi.Resource]:
         return [self.entry, *self.associations]
+
+
+class Draft(NamedTuple):
+    """A grant that is checked, and not yet registered."""
+
+    name: str
+    entry: AccessEntry
+    arn: pulumi.Input[str]
 
 
 @dataclass(frozen=True)
@@ -75,13 +83,13 @@ class Entries:
         """What gives the administrators their access."""
         return [each for grant in self.grants.values() if grant.settings.is_admin for each in grant.resources]
 
-    def declare(self, entry: AccessEntry) -> Grant:
+    def draft(self, entry: AccessEntry) -> Draft:
         name = identity(entry.principal_arn)
-        return self._add(name, entry, self._claim(entry.principal_arn, name))
+        return Draft(name, entry, self._claim(entry.principal_arn, name))
 
-    def grant(self, principal: Grantee, name: str | None, fields: Mapping[str, Any]) -> Grant:
+    def draft_for(self, principal: Grantee, name: str | None, fields: Mapping[str, Any]) -> Draft:
         if isinstance(principal, str):
-            return self.declare(AccessEntry(principal_arn=principal, **fields))
+            return self.draft(AccessEntry(principal_arn=principal, **fields))
         if isinstance(principal, aws.iam.Role):
             name, principal = name or principal.pulumi_resource_name, principal.arn
         if name is None:
@@ -94,7 +102,7 @@ class Entries:
             self._custody.vet(f"{self._prefix}-{name}", entry.model_copy(update={"principal_arn": arn}))
             return arn
 
-        return self._add(name, entry, principal.apply(vetted))
+        return Draft(name, entry, principal.apply(vetted))
 
     def _claim(self, arn: str, name: str) -> str:
         reason = objection(arn)
@@ -106,9 +114,11 @@ class Entries:
             raise Refusal([Problem("principal", arn, reason)])
         return arn
 
-    def _add(self, name: str, entry: AccessEntry, arn: pulumi.Input[str]) -> Grant:
+    def add(self, draft: Draft, after: Sequence[pulumi.Resource] = ()) -> Grant:
+        name, entry, arn = draft
         if name in self.grants:
             raise Refusal([Problem("principal", arn if isinstance(arn, str) else name, _ONE_ENTRY)])
+        terms = self._custody.terms(f"{self._prefix}-{name}", entry, known=isinstance(arn, str))
         self.grants[name] = _register(
             f"{self._prefix}-{name}",
             self._parent,
@@ -116,7 +126,7 @@ class Entries:
             principal_arn=arn,
             cluster_name=self._cluster_name,
             partition=self._account.partition,
-            terms=self._custody.terms(f"{self._prefix}-{name}", entry, known=isinstance(arn, str)),
+            terms=replace(terms, after=[*terms.after, *after]),
         )
         return self.grants[name]
 

@@ -3,17 +3,20 @@
 import difflib
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from eks_platform_core.fence import ADMINS_GROUP, READING_POLICIES, READING_VERBS
 
 from ..common.fields import DnsLabel, Text, matching
 from ..common.namespaces import system_namespace_problems
 from ..common.problems import Doubt, Key, Problem
 from ..common.settings import Settings, rule
 from ..common.workload import Account
+from ..fence.settings import Allow
 from .principals import objection, principal
-from .rbac_words import CLUSTER_WIDE, group_problems, resource_problems, verb_problems
+from .rbac_words import CLUSTER_WIDE, RUN_PODS, group_problems, resource_problems, verb_problems
 
 CLUSTER_ADMIN = "AmazonEKSClusterAdminPolicy"
 READ_ONLY_GROUP = "eks-platform:read-only"
@@ -68,6 +71,10 @@ def _not_a_nodes(groups: object) -> object:
 def _not_the_masters(group: str) -> str:
     if group == "system:masters":
         raise ValueError("is reserved, so EKS refuses it. In its place, write grant: admin.")
+    if group == ADMINS_GROUP:
+        raise ValueError(
+            "is set for you on admins, whom the fence lets through. Write grant: admin, or allow."
+        )
     return group
 
 
@@ -155,6 +162,8 @@ class AccessEntry(Settings):
     """Groups that RBAC bindings name: those of `cluster.groups`, or your own."""
     username: Text | None = None
     """The name in audit logs. If omitted, a new entry gets one from its ARN, and an old one keeps its own."""
+    allow: Allow = Field(default_factory=Allow)
+    """For the namespaces in which it writes. If omitted, the whole fence holds."""
 
     @property
     def scopes(self) -> dict[str, list[str] | None]:
@@ -176,6 +185,30 @@ class AccessEntry(Settings):
     @property
     def is_admin(self) -> bool:
         return self.scopes.get(CLUSTER_ADMIN, []) is None
+
+    @property
+    def writes_in(self) -> set[str]:
+        """The namespaces and prefixes of its policies that are not known only to read. An admin has none."""
+        return self._namespaces_beyond(READING_POLICIES)
+
+    @property
+    def runs_pods_in(self) -> set[str]:
+        return self._namespaces_beyond((*READING_POLICIES, "AmazonEKSSecretAdminPolicy"))
+
+    def _namespaces_beyond(self, harmless: tuple[str, ...]) -> set[str]:
+        scopes = {} if self.is_admin else self.scopes
+        return {each for policy, names in scopes.items() if policy not in harmless for each in names or ()}
+
+    def past_the_fence(self) -> Self:
+        """With the group by which the fence knows an admin, if it is one."""
+        return self.model_copy(
+            update={"kubernetes_groups": (*self.kubernetes_groups, *[ADMINS_GROUP] * self.is_admin)}
+        )
+
+    def without_writing(self) -> Self:
+        """Less the policies that need the fence."""
+        kept = (each for each in self.policies if each.policy_name in READING_POLICIES or not each.namespaces)
+        return self.model_copy(update={"policies": tuple(kept)})
 
     def conflicts(self, account: Account) -> Iterator[Problem]:
         """Problems that depend on where the cluster is."""
@@ -269,6 +302,18 @@ class GroupRole(_Scoped):
     """A Role in each of these, which are created if they are missing. If omitted, a ClusterRole."""
     rules: Annotated[tuple[RbacRule, ...], Field(min_length=1)]
     """What the group may do."""
+
+    @property
+    def writes(self) -> bool:
+        return any(set(each.verbs) - READING_VERBS for each in self.rules)
+
+    @property
+    def runs_pods(self) -> bool:
+        return any(
+            {"*", "create", "update", "patch"}.intersection(each.verbs)
+            and RUN_PODS.intersection(each.resources)
+            for each in self.rules
+        )
 
     @rule
     def _resources_are_in_namespaces(self) -> Iterator[Problem]:

@@ -9,11 +9,15 @@ import pulumi
 import pulumi_aws as aws
 import pulumi_kubernetes as k8s
 
+from eks_platform_core.addons import addon_namespaces
+
 from ..common.fields import DnsLabel, checked
 from ..common.kubernetes import ENFORCE, KubernetesTarget
 from ..common.namespaces import is_kubernetes_own
 from ..common.problems import Doubt, Problem, Refusal, nearest
 from ..common.workload import Account
+from ..fence.component import Fence
+from ..fence.scope import Scope, Tenancy, beyond, to_label
 from .access_settings import AccessEntry, GroupRole
 from .grants import Granting
 from .principals import identity
@@ -45,13 +49,15 @@ class AnyCluster(Granting):
         reserved_namespaces: Collection[str],
         before_objects: Callable[[], None],
         aws_only: bool,
+        tenancy: Tenancy,
         inputs: pulumi.Inputs | None,
         opts: pulumi.ResourceOptions | None,
     ) -> None:
         super().__init__(type_, name, inputs, opts)
         self._prefix, self._settings, self._account = name, settings, account
-        self._reserved_namespaces, self._before_objects = reserved_namespaces, before_objects
-        self._aws_only = aws_only
+        self._reserved_namespaces = {*reserved_namespaces, *addon_namespaces(settings.addons)}
+        self._before_objects, self._aws_only, self._tenancy = before_objects, aws_only, tenancy
+        self._fences: list[Fence] = []
         self._namespaces: dict[str, list[pulumi.Resource]] = {}
         self._running: list[pulumi.Resource] = []
         self._groups = {}
@@ -64,6 +70,11 @@ class AnyCluster(Granting):
     def grants(self) -> Mapping[str, AccessEntry]:
         """Those made so far, by the name of the entry's resource."""
         return {f"{self._prefix}-{name}": grant.settings for name, grant in self._entries.grants.items()}
+
+    @property
+    def need_a_level(self) -> set[str]:
+        """The namespaces and prefixes in which the grants so far run pods."""
+        return {place for fence in self._fences for place in fence.scope.need_a_level}
 
     @functools.cached_property
     def storage(self) -> list[pulumi.Resource]:
@@ -96,7 +107,10 @@ class AnyCluster(Granting):
         name = checked("namespace", name, DnsLabel)
         if name in self._reserved_namespaces:
             raise Refusal([Problem("namespace", name, "belongs to the platform. Name one for applications.")])
-        if not (name in self._namespaces or is_kubernetes_own(name) or self._aws_only):
+        return self._namespaces.get(name, []) if is_kubernetes_own(name) else self._labelled(name)
+
+    def _labelled(self, name: str) -> list[pulumi.Resource]:
+        if not (name in self._namespaces or self._aws_only):
             level = self._settings.pod_security.get(name, "baseline")
             # A patch adopts a namespace that exists, and never deletes what a team has put in it.
             self._namespaces[name] = [
@@ -132,8 +146,41 @@ class AnyCluster(Granting):
     def _provider_kubeconfig(self) -> pulumi.Output[str]:
         return self.kubeconfig
 
+    def _put_up(self, suffix: str, owner: str, scope: Scope) -> None:
+        """A fence for the part of `scope` that has none yet."""
+        earlier = [each.scope for each in self._fences]
+        if self._aws_only or not (scope := beyond(scope, earlier)):
+            return
+        levels = self._settings.pod_security
+        labels = [
+            each
+            for name in sorted(to_label(scope, levels, self._reserved_namespaces))
+            for each in self._labelled(name)
+        ]
+        self._fences.append(
+            Fence(
+                f"{self._prefix}-fence{suffix}",
+                scope,
+                owner=owner,
+                elsewhere={place for each in earlier for place in each.opened},
+                tenancy=self._tenancy,
+                deployer=self._settings.deployer_role_arn,
+                reserved=self._reserved_namespaces,
+                target=self.target.after(*labels),
+                parent=self,
+            )
+        )
+
+    @property
+    def _fence_bindings(self) -> list[pulumi.Resource]:
+        return [binding for fence in self._fences for binding in fence.bindings]
+
     def _bind(self, group: str, role: GroupRole, namespace: str | None) -> None:
         if self._aws_only:
             return
-        opts = self.target.options(self, *(self.namespace(namespace) if namespace else ()))
+        after = [
+            *(self.namespace(namespace) if namespace else ()),
+            *(self._fence_bindings if role.writes else ()),
+        ]
+        opts = self.target.options(self, *after)
         bind_group(self._prefix, "group", group, role.rules, namespace, opts)

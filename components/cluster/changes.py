@@ -23,7 +23,7 @@ def identity_of_cluster(run: Run) -> Iterator[Change]:
         message = (
             "the old cluster would go first, and the run would fail to delete the objects in it. Make a new "
             "stack, or first deploy with no workload section, namespaces, cluster.autoscaler, "
-            "cluster.groups, adot add-on, readOnly grant or Kubernetes object of your own."
+            "cluster.groups, adot add-on, readOnly grant, grant that writes or Kubernetes object of your own."
         )
         yield Impossible("cluster.name", cluster["name"], run.cluster_name, message)
     elif run.renames_cluster:

@@ -15,8 +15,9 @@ import pulumi_kubernetes as k8s
 from ..common import iam
 from ..common.problems import Problem, Refusal
 from ..common.workload import Account
-from .access import Entries, Grant, Grantee
-from .access_settings import CLUSTER_ADMIN, GroupRole
+from ..fence.scope import Tenancy, scope_of
+from .access import Draft, Entries, Grant, Grantee
+from .access_settings import CLUSTER_ADMIN, AccessEntry, GroupRole
 from .addon_settings import AGENT, CNI, EBS, EBS_ACCOUNT, NEEDS_CERT_MANAGER, AddonSettings
 from .addons import addon, configuration_of
 from .autoscaler import autoscaler
@@ -51,6 +52,7 @@ class Cluster(AnyCluster):
         tags: Mapping[str, str] | None = None,
         running: Running | None = None,
         cert_manager: Callable[[Cluster], Sequence[pulumi.Resource]] = lambda cluster: (),
+        tenancy: Tenancy | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         """`egress` is the route to the internet, which nodes wait for and the control plane does not.
@@ -58,12 +60,13 @@ class Cluster(AnyCluster):
         `namespace` refuses the `reserved_namespaces`. `before_objects` runs when `target` is first used.
         `aws_only` leaves out what calls the Kubernetes API, and what waits for that.
         `subnet_zones` has the zone of each private subnet, for groups with `zones`. `tags` go on instances
-        and volumes. `cert_manager` installs that, for an add-on which needs it.
+        and volumes. `cert_manager` installs that, for an add-on which needs it. `tenancy` tells the fence
+        of the teams and of KEDA.
         """
         if settings.existing:
             message = "is for a stack file. In Python, ClusterAccess grants access to a cluster that exists."
             raise Refusal([Problem("existing", settings.existing.name, message)])
-        if problems := list(settings.conflicts(account)):
+        if problems := [*settings.conflicts(account), *(() if aws_only else settings.unreachable_fence())]:
             raise Refusal(problems)
         for group_name, group in settings.node_groups.items():
             if not set(group.zones) <= set(subnet_zones):
@@ -77,6 +80,7 @@ class Cluster(AnyCluster):
             reserved_namespaces,
             before_objects,
             aws_only,
+            tenancy or Tenancy(),
             None,
             opts,
         )
@@ -234,6 +238,21 @@ class Cluster(AnyCluster):
             configuration=configuration or ({} if f"addons.{name}" in self._once_stated else None),
         )
         return self.addons[name]
+
+    def _fence(
+        self, owner: str, entries: Sequence[AccessEntry], groups: Mapping[str, GroupRole]
+    ) -> Sequence[pulumi.Resource]:
+        teams = {} if owner else self._tenancy.teams
+        self._put_up(
+            f"-{owner}" * bool(owner), owner, scope_of(entries, groups, teams, self._reserved_namespaces)
+        )
+        return self._fence_bindings
+
+    def _add(self, draft: Draft, after: Sequence[pulumi.Resource] = ()) -> Grant:
+        entry = draft.entry.past_the_fence()
+        # A right to write waits for the run that makes its fence.
+        waits = self._aws_only and entry.writes_in
+        return super()._add(draft._replace(entry=entry.without_writing() if waits else entry), after)
 
     def _grant(
         self, principal: Grantee, name: str | None, roles: Mapping[str, GroupRole], **fields: Any

@@ -10,7 +10,8 @@ import pulumi
 from ..common.kubernetes import KubernetesTarget
 from ..common.problems import NOT_SHOWN, Problem, Refusal
 from ..common.workload import Account
-from .access import Entries, Grant, Grantee
+from ..fence.settings import Allow
+from .access import Draft, Entries, Grant, Grantee
 from .access_settings import READ_ONLY_GROUP, AccessEntry, AccessPolicy, GroupRole
 from .principals import identity
 from .rbac import bind_group, read_only_role
@@ -25,10 +26,28 @@ class Granting(pulumi.ComponentResource):
     def _bind(self, group: str, role: GroupRole, namespace: str | None) -> None:
         raise NotImplementedError
 
+    def _fence(
+        self, owner: str, entries: Sequence[AccessEntry], groups: Mapping[str, GroupRole]
+    ) -> Sequence[pulumi.Resource]:
+        """Fences these grants, and returns what a right to write waits for. `owner` is a grant's name, or
+        empty for the settings."""
+        raise NotImplementedError
+
+    def _add(self, draft: Draft, after: Sequence[pulumi.Resource] = ()) -> Grant:
+        return self._entries.add(draft, after)
+
     def _declare(self, entries: Sequence[AccessEntry], groups: Mapping[str, GroupRole]) -> None:
-        # Entries first: the Kubernetes provider, which RBAC needs, depends on the administrators'.
-        for entry in sorted(entries, key=lambda entry: identity(entry.principal_arn)):
-            self._entries.declare(entry)
+        drafts = [
+            self._entries.draft(each) for each in sorted(entries, key=lambda e: identity(e.principal_arn))
+        ]
+        # The Kubernetes provider, which the fence and RBAC need, depends on the administrators' entries.
+        for draft in drafts:
+            if not draft.entry.writes_in:
+                self._add(draft)
+        fence = self._fence("", entries, groups)
+        for draft in drafts:
+            if draft.entry.writes_in:
+                self._add(draft, fence)
         self._define_groups(entries, groups)
 
     @property
@@ -53,21 +72,27 @@ class Granting(pulumi.ComponentResource):
         roles: Mapping[str, GroupRole] | None = None,
         username: str | None = None,
         name: str | None = None,
+        allow: Allow | None = None,
     ) -> Grant:
         """Give a principal its one entry.
 
         `groups` are bound elsewhere. Each key of `roles` is a group too, whose Role and binding are created.
-        `name` names the resources, and is needed only when the principal is an Output.
+        `name` names the resources, and is needed only when the principal is an Output. `allow` opens parts of
+        the fence, in namespaces that are not fenced yet.
         """
         roles = roles or {}
-        return self._grant(
-            principal, name, roles, policies=policies, kubernetes_groups=(*groups, *roles), username=username
-        )
+        fields = {"policies": policies, "kubernetes_groups": (*groups, *roles), "allow": allow or Allow()}
+        return self._grant(principal, name, roles, username=username, **fields)
 
     def _grant(
         self, principal: Grantee, name: str | None, roles: Mapping[str, GroupRole], **fields: Any
     ) -> Grant:
-        grant = self._entries.grant(principal, name, fields)
+        draft = self._entries.draft_for(principal, name, fields)
+        known = {
+            group: role for group, role in self._groups.items() if group in draft.entry.kubernetes_groups
+        }
+        fence = self._fence(draft.name, [draft.entry], {**roles, **known})
+        grant = self._add(draft, fence if draft.entry.writes_in else ())
         self._define_groups([grant.settings], roles)
         return grant
 
@@ -112,6 +137,14 @@ class ClusterAccess(Granting):
         self._entries, self._groups = Entries(name, self, cluster_name, account), {}
         self._declare(entries, groups or {})
         self.register_outputs({})
+
+    def _fence(
+        self, owner: str, entries: Sequence[AccessEntry], groups: Mapping[str, GroupRole]
+    ) -> Sequence[pulumi.Resource]:
+        if any(entry.allow != Allow() for entry in entries):
+            message = "opens a fence, and ClusterAccess makes none. Remove it, or use cluster.existing."
+            raise Refusal([Problem("allow", NOT_SHOWN, message)])
+        return ()
 
     def _bind(self, group: str, role: GroupRole, namespace: str | None) -> None:
         # Pulumi's default provider would write to whichever cluster kubectl points at.

@@ -146,7 +146,7 @@ class ClusterSettings(Settings):
     """RBAC for the groups that entries name."""
     pod_security: dict[DnsLabel, Literal["baseline", "restricted"]] = Field(default_factory=dict)
     """The Pod Security Standard of each application namespace that the stack file names; if omitted,
-    baseline. For a namespace that exists and has a level, give that level."""
+    baseline. For one that exists and has a level, give that level. One under a granted prefix is created."""
     public_access_cidrs: Annotated[tuple[Cidr, ...], Field(max_length=40)] = ()
     """Ranges that may reach the public endpoint. With none, there is no public endpoint."""
     private_access: PrivateAccess = Field(default_factory=PrivateAccess)
@@ -205,6 +205,20 @@ class ClusterSettings(Settings):
         return bool(self.groups) or any(READ_ONLY_GROUP in entry.groups for entry in self.access)
 
     @property
+    def fences_a_grant(self) -> bool:
+        return not self.existing and any(entry.writes_in for entry in self.access)
+
+    def unreachable_fence(self) -> Iterator[Problem]:
+        for index, entry in enumerate(() if self.has_route else self.access):
+            if entry.writes_in:
+                message = (
+                    "writes there, so Pulumi must reach the cluster to fence it and set Pod Security, and no "
+                    "route is stated. Set cluster.publicAccessCidrs or cluster.privateAccess, or for a first "
+                    "run awsOnly: true, which leaves this grant for the next."
+                )
+                yield Problem(("access", index, "policies"), sorted(entry.writes_in), message)
+
+    @property
     def addon_needs_cert_manager(self) -> bool:
         """Whether one does, and no add-on provides it."""
         return NEEDS_CERT_MANAGER in self.addons and CERT_MANAGER not in self.addons
@@ -214,6 +228,10 @@ class ClusterSettings(Settings):
         """Whether the endpoint can be reached without anything that runs in the cluster."""
         access = self.private_access
         return bool(self.existing or self.public_access_cidrs or access.cidrs or access.security_group_ids)
+
+    @property
+    def has_route(self) -> bool:
+        return self.has_outside_route or self.private_access.tailnet
 
     @property
     def only_on_the_tailnet(self) -> bool:

@@ -11,10 +11,10 @@ import pulumi_kubernetes as k8s
 
 from ..versions import Chart
 from .component import Component
+from .namespaces import ENFORCE as ENFORCE
 
 PodSecurity = Literal["privileged", "baseline", "restricted"]
 RELEASE = "kubernetes:helm.sh/v3:Release"
-ENFORCE = "pod-security.kubernetes.io/enforce"
 PROTECTION = "eks-platform/deletion-protection"
 """An annotation that repeats Pulumi's `protect`, which the change guard cannot read from the state."""
 SAFE_TO_EVICT_VOLUMES = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"

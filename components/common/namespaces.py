@@ -1,15 +1,29 @@
 """The namespaces that Kubernetes makes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from .problems import Doubt, Problem, nearest
 
+ENFORCE = "pod-security.kubernetes.io/enforce"
 _BUILT_IN = ("kube-node-lease", "kube-public", "kube-system")
 
 
 def is_kubernetes_own(name: str) -> bool:
-    """We neither make nor label such a namespace."""
+    """We never make such a namespace, and label it only for a grant that runs pods there."""
     return name == "default" or name.startswith("kube-")
+
+
+def can_be_labelled(name: str) -> bool:
+    """A label creates its namespace, and an add-on may be about to create one that starts with kube-."""
+    return name != "kube-system" and (name in _BUILT_IN or not name.startswith("kube-"))
+
+
+def level_conflicts(name: str, level: str, labels: Mapping[str, str]) -> Iterator[Problem]:
+    """Of a namespace that exists with `labels`. The API server does not let us overwrite another's label."""
+    if (present := labels.get(ENFORCE, level)) != level:
+        fix = "Use another namespace." if present == "privileged" else f"Set it to {present}."
+        message = f"conflicts with the namespace's own level, {present}. {fix}"
+        yield Problem(("cluster", "podSecurity", name), level, message)
 
 
 def system_namespace_problems(key: str, names: Iterable[str]) -> Iterator[Problem]:

@@ -79,9 +79,10 @@ class Needs:
     database: bool = False
     """One in the private subnets, which admits the nodes' security groups."""
     private_subnets: bool = False
-    tailnet: bool = False
+    tailnet_hostnames: tuple[str, ...] = ()
+    """Of the Services that the workload puts on the tailnet."""
     tailnet_tags: tuple[str, ...] = ()
-    """Tags of the Services that the workload puts on the tailnet."""
+    """The tags of those."""
     nodes: int = 1
     """Nodes with no taint."""
     namespaces: tuple[str, ...] = ()

@@ -29,6 +29,7 @@ from .names import (
     TOKEN_CHILD,
     UI_CHILD,
 )
+from .network import network_policies
 from .services import load_balancer_service, tailnet_service
 from .settings import ConsulSettings
 from .ui_settings import UiSettings
@@ -91,6 +92,15 @@ class Consul(KubernetesComponent):
             name, metadata={"name": PRIORITY_CLASS}, value=_PRIORITY, opts=self.child()
         )
         values = chart_values(settings, storage_class=storage_class, keep_volumes=deletion_protection)
+        policies = [
+            k8s.networking.v1.NetworkPolicy(
+                f"{name}-{key}",
+                metadata={"name": f"eks-platform-{key}", "namespace": NAMESPACE},
+                spec=spec,
+                opts=self.child(home),
+            )
+            for key, spec in network_policies(values).items()
+        ]
         self.release = helm_release(
             name,
             CONSUL_CHART,
@@ -99,7 +109,7 @@ class Consul(KubernetesComponent):
             # The ACL set-up is an ordinary Job, and no way in may open before it has finished.
             wait_for_jobs=True,
             extra_seconds=_SECONDS_PER_SERVER * settings.servers,
-            opts=self.child(*secrets, priority, protect=deletion_protection or None),
+            opts=self.child(*secrets, *policies, priority, protect=deletion_protection or None),
         )
 
         self.backup_bucket: pulumi.Output[str] | None = None

@@ -163,7 +163,7 @@ class ConsulSettings(Workload):
             load_balancer_controller=self.has_load_balancer,
             public_subnets=takes_subnets and public,
             private_subnets=takes_subnets and not public,
-            tailnet=tailnet is not None,
+            tailnet_hostnames=(tailnet.hostname,) if tailnet else (),
             tailnet_tags=tailnet.tags if tailnet else (),
         )
 

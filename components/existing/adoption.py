@@ -26,6 +26,7 @@ class Adoption:
     facts: Facts
     settings: ClusterSettings
     deployed: Part
+    has_fence: bool = False
     _imports: dict[str, bool] = field(default_factory=dict)
     """By each principal's identity, once it was examined."""
 
@@ -33,10 +34,13 @@ class Adoption:
         self._entries, self._kept = self.deployed.all("AccessEntry"), set(self.deployed.all(KEPT))
         self._held = {identity(each["principalArn"]): name for name, each in self._entries.items()}
 
+    def as_granted(self, entry: AccessEntry) -> AccessEntry:
+        return entry.past_the_fence() if self.has_fence else entry
+
     def problems(self) -> Iterator[Problem]:
         """Of the stack file's entries."""
         keys = {arn: key for key, arn in self.settings.principals()}
-        for entry in self.settings.entries:
+        for entry in map(self.as_granted, self.settings.entries):
             found = self._examine(entry, f"{self.deployed.name}-{identity(entry.principal_arn)}")
             yield from (each.under("cluster", *keys[entry.principal_arn]) for each in found)
         new = [name for name, imported in self._imports.items() if not imported and name not in self._held]

@@ -5,16 +5,20 @@ from __future__ import annotations
 import asyncio
 import dataclasses
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pulumi
 
-from ..cluster.access import Custody, Entries, Terms
-from ..cluster.access_settings import AccessEntry
+from ..cluster.access import Custody, Draft, Entries, Grant, Terms
+from ..cluster.access_settings import AccessEntry, GroupRole
 from ..cluster.base import AnyCluster
 from ..cluster.kubeconfig import kubeconfig
 from ..cluster.revocation import IN_STACK_FILE, KEPT
+from ..common.problems import Doubt
+from ..fence.joins import tenancy
+from ..fence.scope import only_in, scope_of
+from ..stack import settle
 from .changes import COMPONENT, RECORD
 from .found import Found
 
@@ -38,6 +42,7 @@ class ExistingCluster(AnyCluster):
             reserved,
             before_objects,
             settings.aws_only,
+            tenancy(settings),
             inputs,
             None,
         )
@@ -65,9 +70,29 @@ class ExistingCluster(AnyCluster):
         # An entry hides its aws-auth line before it has a policy, and another's failure would end the run.
         entries = settings.cluster.entries
         first = [each for each in entries if each.principal_arn == settings.cluster.deployer_role_arn]
-        custody.after = [resource for each in first for resource in self._entries.declare(each).resources]
+        custody.after = [
+            resource for each in first for resource in self._add(self._entries.draft(each)).resources
+        ]
         self._declare([each for each in entries if each not in first], settings.cluster.groups)
         self.register_outputs({})
+
+    def _fence(
+        self, owner: str, entries: Sequence[AccessEntry], groups: Mapping[str, GroupRole]
+    ) -> Sequence[pulumi.Resource]:
+        teams = self._tenancy.teams
+        scope = scope_of(entries, groups, {} if owner else teams, self._reserved_namespaces)
+        if others := sorted(scope.opened.keys() - teams.keys()):
+            message = (
+                "can be written in with no fence, as the cluster is not this stack's. Unless Pod Security is "
+                "enforced there, whoever runs a pod is root on the nodes. Add each to the namespaces section."
+            )
+            settle([Doubt("cluster.access", others, message)])
+        # Other stacks may have teams on the same cluster.
+        self._put_up("", f"{pulumi.get_project()}/{pulumi.get_stack()}", only_in(scope, teams))
+        return ()  # An entry may be there already, and must not wait for the API server.
+
+    def _add(self, draft: Draft, after: Sequence[pulumi.Resource] = ()) -> Grant:
+        return super()._add(draft._replace(entry=self._found.adoption.as_granted(draft.entry)), after)
 
     def _provider_kubeconfig(self) -> pulumi.Output[str]:
         inside = self._found.inside

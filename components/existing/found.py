@@ -134,7 +134,7 @@ def find(stack: Stack, stated: ExistingSettings, deployed: Deployed) -> Found:
         stated,
         stack.account,
         facts,
-        Adoption(facts, cluster, deployed.of("cluster")),
+        Adoption(facts, cluster, deployed.of("cluster"), has_fence=bool(settings.namespaces)),
         Inside(facts, deployed, ApiServer(facts.name, facts.region, facts.cluster.endpoint, facts.authority)),
     )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 
 from ..common.api_server import ApiServer
-from ..common.kubernetes import ENFORCE
+from ..common.namespaces import ENFORCE, level_conflicts
 from ..common.paths import at
 from ..common.problems import NOT_SHOWN, Doubt, Problem, nearest
 from ..guard.deployed import Deployed
@@ -81,15 +81,12 @@ class Inside:
         ours = self.deployed.of("cluster").one("NamespacePatch", namespace)
         if namespace not in self.server.namespaces or ours is not None:
             return
-        key, present = ("cluster", "podSecurity", namespace), self.server.namespaces[namespace].get(ENFORCE)
-        if present is None:
+        labels = self.server.namespaces[namespace]
+        yield from level_conflicts(namespace, level, labels)
+        if ENFORCE not in labels:
             trial = f"kubectl label --dry-run=server namespace {namespace} {ENFORCE}={level}"
-            yield Doubt(
-                key, level, f"will be enforced on a namespace that exists. To see what it stops: {trial}"
-            )
-        elif present != level:
-            fix = "Use another namespace." if present == "privileged" else f"Set it to {present}."
-            yield Problem(key, level, f"conflicts with the namespace's own level, {present}. {fix}")
+            message = f"will be enforced on a namespace that exists. To see what it stops: {trial}"
+            yield Doubt(("cluster", "podSecurity", namespace), level, message)
 
     def storage_problems(self, name: str) -> Iterator[Problem]:
         listed = self.server.get("/apis/storage.k8s.io/v1/storageclasses") if self.server.lets_in else None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ..cluster.addon_settings import NEEDS_CERT_MANAGER
 from ..common.problems import Doubt, Problem
+from ..fence.changes import written_in
 from .change import Run
 
 
@@ -20,6 +21,8 @@ def left_out(run: Run) -> Iterator[Problem]:
     held = [name for name, resources in parts.items() if resources]
     if cluster.addon_needs_cert_manager and deployed.of("cluster").one("Addon", NEEDS_CERT_MANAGER):
         held.append(f"cluster.addons.{NEEDS_CERT_MANAGER}")
+    if not cluster.existing and (places := written_in(deployed)):
+        held.append(f"the grants that write in {', '.join(sorted(places))}")
 
     if deployed.has_kubernetes_objects or held:
         lost = "this stack's Kubernetes objects" if deployed.has_kubernetes_objects else ", ".join(held)
@@ -30,6 +33,7 @@ def left_out(run: Run) -> Iterator[Problem]:
         "cluster.autoscaler": cluster.autoscaler,
         f"cluster.addons.{NEEDS_CERT_MANAGER}": cluster.addon_needs_cert_manager,
         "the RBAC of groups and readOnly grants": cluster.has_rbac,
+        "the access policies that write in a namespace": cluster.fences_a_grant,
     }
     skipped = ", ".join([*parts, *(name for name, stated in others.items() if stated)])
     message = (

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from ..common.api_server import ApiServer
 from ..common.problems import Problem
 from ..network.survey import Survey
 from ..settings import PlatformSettings
@@ -37,6 +38,8 @@ class Run:
     """Whether an existing cluster let the caller in, as it may by a grant that the stack does not hold."""
     live_groups: Mapping[str, LiveGroup] = field(default_factory=dict)
     """By the resource's name."""
+    server: ApiServer | None = None
+    """None for a cluster that this run creates."""
 
     @property
     def settings(self) -> PlatformSettings:

@@ -1,7 +1,7 @@
 """Runs every check, and matches what they find with the stack file's acknowledgements."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from ..alarms import changes as alarms
 from ..cluster import changes as cluster
@@ -10,6 +10,7 @@ from ..cluster.access_settings import AccessEntry
 from ..common.problems import NOT_SHOWN, Problem
 from ..common.workload import Account
 from ..existing import changes as existing
+from ..fence import changes as fence
 from ..settings import Acknowledgement
 from ..systems import SYSTEMS
 from . import aws_only, helpers, routes, volumes
@@ -19,6 +20,7 @@ from .network import flow_logs, network
 
 Verdict = tuple[list[Problem], list[Acknowledgement]]
 
+_OF_GRANTS = (revocation.KEY, fence.LEVELS_KEY)
 _CHECKS: tuple[Check, ...] = (
     network,
     flow_logs,
@@ -27,6 +29,7 @@ _CHECKS: tuple[Check, ...] = (
     volumes.stranded,
     existing.database_subnets,
     helpers.ownership,
+    fence.stranded_load_balancers,
     *(check for system in SYSTEMS for check in system.checks),
     alarms.topic,
     aws_only.left_out,
@@ -48,14 +51,20 @@ def moved(deployed: Deployed, account: Account) -> Iterator[Problem]:
 def judge(run: Run) -> Verdict:
     """The refused changes, and the acknowledgements that match no change."""
     changes = [change for check in _CHECKS for change in check(run)]
-    return _matched(changes, [each for each in run.settings.acknowledge if each.key != revocation.KEY])
+    return _matched(changes, [each for each in run.settings.acknowledge if each.key not in _OF_GRANTS])
 
 
-def judge_grants(run: Run, grants: Mapping[str, AccessEntry] | None) -> Verdict:
-    """Like `judge`, for grants that leave the stack. `grants` is None until the user's code has run."""
-    changes = [*revocation.unrevoked(run, grants), *(revocation.last_admin(run, grants) if grants else ())]
+def judge_grants(
+    run: Run, grants: Mapping[str, AccessEntry] | None, need_a_level: Collection[str] = ()
+) -> Verdict:
+    """Like `judge`, for what the user's code can grant too. `grants` is None until that has run."""
+    changes = [
+        *revocation.unrevoked(run, grants),
+        *(revocation.last_admin(run, grants) if grants else ()),
+        *fence.new_levels(run, need_a_level),
+    ]
     problems, unused = _matched(
-        changes, [each for each in run.settings.acknowledge if each.key == revocation.KEY]
+        changes, [each for each in run.settings.acknowledge if each.key in _OF_GRANTS]
     )
     return [*problems, *(() if grants is None else revocation.revived(run, grants))], unused
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable
 from typing import Any
 
 from ..common.admission import enforce as enforce  # Released under this module.
+from ..common.cel import cel, constraints, long_list, namespace_selector, resource_rule, validation, variables
 from ..common.cert_manager_settings import CERT_MANAGER_NAMESPACE
 from ..temporal.roles import WORKER_FRONTEND
 from .built_in import SCALER_PREFIX
@@ -19,47 +19,43 @@ def trigger_policy(
     namespaces: Iterable[str], addresses: Iterable[str], *, everywhere: bool = True
 ) -> dict[str, Any]:
     """Without `everywhere`, other namespaces are left alone: a KEDA that is not ours may serve them."""
-    served, declared = sorted(set(namespaces)), sorted(addresses)
+    served = set(namespaces)
     # KEDA rewrites the whole object to drop its finalizer. That must work for one that a newer policy
     # would refuse, and it may lose empty fields on the way, so only what the rules read is compared.
     parts = ("t.type", "t.metadata", "t.?authenticationRef.?name", "t.?authenticationRef.?kind")
     changed = " || ".join(
         f"object.spec.triggers.map(t, {part}) != oldObject.spec.triggers.map(t, {part})" for part in parts
     )
-    label, owner = map(_cel, MANAGED_BY)
-    conditions = [{"name": "new-triggers", "expression": f"oldObject == null || {changed}"}]
-    if not everywhere:
-        conditions.append({"name": "served", "expression": f"request.namespace in {_cel(served)}"})
+    label, owner = map(cel, MANAGED_BY)
     return {
         "failurePolicy": "Fail",
-        "matchConstraints": _matching("keda.sh", "v1alpha1", "scaledobjects", "scaledjobs"),
-        "matchConditions": conditions,
+        "matchConstraints": _of_keda("scaledobjects", "scaledjobs")
+        | ({} if everywhere else namespace_selector("In", served)),
+        "matchConditions": [{"name": "new-triggers", "expression": f"oldObject == null || {changed}"}],
         "variables": [
-            {
-                "name": "external",
-                "expression": "object.spec.triggers.filter(t, t.type in ['external', 'external-push'])",
-            },
-            # A preview tries a new object against the lists as they were before the same update.
-            {
-                "name": "previewed",
-                "expression": f"request.dryRun && object.metadata.?labels[?{label}].orValue('') == {owner}",
-            },
+            *long_list("served", served),
+            *long_list("scalers", addresses),
+            *variables(
+                external="object.spec.triggers.filter(t, t.type in ['external', 'external-push'])",
+                # A preview tries a new object against the lists as they were before the same update.
+                previewed=f"request.dryRun && object.metadata.?labels[?{label}].orValue('') == {owner}",
+            ),
         ],
         "validations": [
-            _validation(
-                f"variables.previewed || request.namespace in {_cel(served)}",
+            validation(
+                "variables.previewed || request.namespace in variables.served",
                 "KEDA does not serve this namespace. Have it added to keda.namespaces in the stack file.",
             ),
-            _validation(
+            validation(
                 "object.spec.triggers.all(t, t.type != 'external-mock')",
                 "The trigger type external-mock is for KEDA's own tests. Use external.",
             ),
-            _validation(
+            validation(
                 "request.kind.kind != 'ScaledJob' || variables.external.all(t, t.type == 'external')",
                 "KEDA drops what is pushed to a ScaledJob. Use the trigger type external.",
             ),
             _each_trigger(
-                f"variables.previewed || t.metadata[?'scalerAddress'].orValue('') in {_cel(declared)}",
+                "variables.previewed || t.metadata[?'scalerAddress'].orValue('') in variables.scalers",
                 "scalerAddress is not a declared scaler. Use <scaler>.<its namespace>.svc:9443 for one "
                 "in keda.scalers in the stack file.",
             ),
@@ -67,7 +63,7 @@ def trigger_policy(
                 "t.metadata[?'enableTLS'].orValue('') == 'true'",
                 'An external trigger needs enableTLS: "true", or KEDA falls back to plaintext.',
             ),
-            _validation(
+            validation(
                 "object.spec.triggers.all(t, t.metadata[?'unsafeSsl'].orValue('false') == 'false')",
                 "unsafeSsl lets any server pose as the one that is asked. Remove it.",
             ),
@@ -82,8 +78,8 @@ def trigger_policy(
                 "A *FromEnv key sends the workload's environment to the scaler. Remove it.",
             ),
             _each_trigger(
-                f"t.metadata.all(key, !key.matches({_cel(CREDENTIAL_KEY)}) && "
-                f"!t.metadata[key].matches({_cel(CREDENTIAL_VALUE)}))",
+                f"t.metadata.all(key, !key.matches({cel(CREDENTIAL_KEY)}) && "
+                f"!t.metadata[key].matches({cel(CREDENTIAL_VALUE)}))",
                 "The trigger's metadata holds what looks like a credential. Remove it: the client "
                 "certificate identifies the trigger.",
             ),
@@ -93,10 +89,10 @@ def trigger_policy(
 
 def temporal_policies() -> dict[str, dict[str, Any]]:
     """By name. Whoever may write KEDA's objects could otherwise have a scaler's token sent anywhere."""
-    prefix = _cel(SCALER_PREFIX)
+    prefix = cel(SCALER_PREFIX)
     using = f"object.spec.triggers.filter(t, t.?authenticationRef.?name.orValue('').startsWith({prefix}))"
     aimed = (
-        f"t.type == 'temporal' && t.metadata[?'endpoint'].orValue('') == {_cel(WORKER_FRONTEND.address)} && "
+        f"t.type == 'temporal' && t.metadata[?'endpoint'].orValue('') == {cel(WORKER_FRONTEND.address)} && "
         "t.metadata[?'enableTLS'].orValue('true') == 'true' && "
         "t.metadata.all(key, key != 'tlsServerName' && !key.endsWith('FromEnv'))"
     )
@@ -110,9 +106,9 @@ def temporal_policies() -> dict[str, dict[str, Any]]:
     return {
         "triggers": {
             "failurePolicy": "Fail",
-            "matchConstraints": _matching("keda.sh", "v1alpha1", "scaledobjects", "scaledjobs"),
+            "matchConstraints": _of_keda("scaledobjects", "scaledjobs"),
             "validations": [
-                _validation(
+                validation(
                     f"{using}.all(t, {aimed})",
                     f"A {SCALER_PREFIX}* TriggerAuthentication serves only the trigger type temporal, with "
                     f"endpoint {WORKER_FRONTEND.address}, TLS, and no tlsServerName or *FromEnv key.",
@@ -121,9 +117,9 @@ def temporal_policies() -> dict[str, dict[str, Any]]:
         },
         "tokens": {
             "failurePolicy": "Fail",
-            "matchConstraints": _matching("keda.sh", "v1alpha1", "triggerauthentications"),
+            "matchConstraints": _of_keda("triggerauthentications"),
             "validations": [
-                _validation(
+                validation(
                     f"!({by_vault}) && !({renamed})",
                     f"A {SCALER_PREFIX}* account's token goes only through the TriggerAuthentication of the "
                     "same name, as its apiKey. Refer to that one.",
@@ -142,36 +138,38 @@ def issuer_policy(issuer: str, cert_manager_namespace: str = CERT_MANAGER_NAMESP
     # `dyn`, because each expression is type-checked against both kinds.
     return {
         "failurePolicy": "Fail",
-        "matchConstraints": _matching("cert-manager.io", "v1", "certificates", "certificaterequests"),
+        "matchConstraints": constraints(
+            resource_rule("cert-manager.io", "certificates", "certificaterequests")
+        ),
         "matchConditions": [
             {
                 "name": "this-issuer",
                 "expression": "object.?spec.?issuerRef.?kind.orValue('') == 'ClusterIssuer' && "
-                f"object.spec.issuerRef.name == {_cel(issuer)}",
+                f"object.spec.issuerRef.name == {cel(issuer)}",
             },
             {"name": "new-spec", "expression": "oldObject == null || object.spec != oldObject.spec"},
         ],
-        "variables": [{"name": "spec", "expression": "dyn(object.spec)"}],
+        "variables": variables(spec="dyn(object.spec)"),
         "validations": [
             # CEL cannot read the names in a signing request, so these must come from a Certificate.
-            _validation(
+            validation(
                 "request.kind.kind == 'Certificate' || request.userInfo.username.startsWith("
                 f"'system:serviceaccount:{cert_manager_namespace}:')",
                 f"Only cert-manager may send {issuer} a CertificateRequest. Create a Certificate.",
             ),
-            _validation(
+            validation(
                 "!has(variables.spec.commonName) || "
                 "variables.spec.commonName.startsWith(request.namespace + '/')",
                 f"{issuer} signs only identities of the namespace that asks. "
                 "Write commonName as <namespace>/<name>.",
             ),
-            _validation(
+            validation(
                 "!has(variables.spec.dnsNames) || "
                 "variables.spec.dnsNames.all(name, name.endsWith('.' + request.namespace + '.svc'))",
                 f"{issuer} signs only Services of the namespace that asks. "
                 "Write dnsNames as <service>.<namespace>.svc.",
             ),
-            _validation(
+            validation(
                 " && ".join(f"!has(variables.spec.{field})" for field in other_names)
                 + " && !(has(variables.spec.isCA) && variables.spec.isCA)",
                 f"{issuer} signs only a commonName and dnsNames. Remove isCA, {', '.join(other_names)}.",
@@ -180,25 +178,9 @@ def issuer_policy(issuer: str, cert_manager_namespace: str = CERT_MANAGER_NAMESP
     }
 
 
-def _cel(value: str | list[str]) -> str:
-    """JSON's strings and lists are CEL's too."""
-    return json.dumps(value)
-
-
-def _matching(group: str, version: str, *resources: str) -> dict[str, Any]:
-    rule = {
-        "apiGroups": [group],
-        "apiVersions": [version],
-        "operations": ["CREATE", "UPDATE"],
-        "resources": list(resources),
-        "scope": "Namespaced",
-    }
-    return {"matchPolicy": "Equivalent", "resourceRules": [rule]}
-
-
-def _validation(expression: str, message: str) -> dict[str, str]:
-    return {"expression": expression, "message": message}
+def _of_keda(*resources: str) -> dict[str, Any]:
+    return constraints(resource_rule("keda.sh", *resources, version="v1alpha1"))
 
 
 def _each_trigger(expression: str, message: str) -> dict[str, str]:
-    return _validation(f"variables.external.all(t, {expression})", message)
+    return validation(f"variables.external.all(t, {expression})", message)

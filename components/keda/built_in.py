@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 
 from ..common.problems import NOT_SHOWN, Problem
 from ..temporal.roles import WORKER_FRONTEND
-from ..temporal.workers import WorkerAccount
 
 EXTERNAL = ("external", "external-push")
 OF_PODS = ("cpu", "memory")
@@ -14,8 +13,13 @@ TEMPORAL, SQS = "temporal", "aws-sqs-queue"
 SCALER_PREFIX = "keda-temporal-"
 """Of the accounts of Temporal triggers, and of their TriggerAuthentications."""
 AWS_AUTHENTICATION = "keda-aws"
+READS_A_FILE = "credentialsFromEnvFile"
+"""The key by which a trigger names any file of the operator's as its Google credentials."""
+TOKEN_LEAKS = {"mysql": "allowAllFiles", "mongodb": "ENVIRONMENT:k8s"}
+"""Types whose connection string, which a team's Secret holds, can have the driver send the operator's API
+token to the server. Each with the option that does so."""
 
-# Those of KEDA 2.21.
+# The others of KEDA 2.21.
 TYPES = """
     activemq apache-kafka arangodb artemis-queue aws-cloudwatch aws-dynamodb aws-dynamodb-streams
     aws-kinesis-stream aws-sqs-queue azure-app-insights azure-blob azure-cosmosdb azure-data-explorer
@@ -23,7 +27,7 @@ TYPES = """
     cassandra clickhouse couchdb cpu cron datadog dynatrace elastic-forecast elasticsearch etcd external
     external-push forgejo-runner gcp-cloudtasks gcp-pubsub gcp-spanner gcp-stackdriver gcp-storage
     github-runner graphite huawei-cloudeye ibmmq influxdb kafka kubernetes-resource kubernetes-workload
-    liiklus loki memory metrics-api mongodb mssql mysql nats-jetstream new-relic nsq opensearch
+    liiklus loki memory metrics-api mssql nats-jetstream new-relic nsq opensearch
     openstack-metric openstack-swift postgresql predictkube prometheus pulsar rabbitmq redis redis-cluster
     redis-cluster-streams redis-sentinel redis-sentinel-streams redis-streams selenium-grid
     solace-direct-messaging solace-event-queue solarwinds solr splunk splunk-observability sumologic
@@ -61,7 +65,7 @@ def wiring(kind: str, home: str, metadata: Metadata) -> tuple[dict[str, str], st
     """What we add to the metadata, and the name of the TriggerAuthentication."""
     if kind == TEMPORAL:
         account = scaler_account(home, metadata["namespace"])
-        return {"endpoint": WORKER_FRONTEND.address, "enableTLS": "true"}, account.name
+        return {"endpoint": WORKER_FRONTEND.address, "enableTLS": "true"}, account
     return {"awsRegion": queue_of(metadata).split(":")[1]}, AWS_AUTHENTICATION
 
 
@@ -77,9 +81,9 @@ def queue_of(metadata: Metadata) -> str:
     return queue.expand(r"sqs:\g<region>:\g<account>:\g<name>")
 
 
-def scaler_account(home: str, temporal_namespace: str) -> WorkerAccount:
+def scaler_account(home: str, temporal_namespace: str) -> str:
     """KEDA gives an account one audience, so there is one for each Temporal namespace."""
     name = "-".join(re.findall("[a-z0-9]+", temporal_namespace.lower()[:40]))
     if name != temporal_namespace:
         name += "." + hashlib.sha256(temporal_namespace.encode()).hexdigest()[:8]
-    return WorkerAccount(home, SCALER_PREFIX + name, temporal_namespace, "read", for_keda=True)
+    return SCALER_PREFIX + name

@@ -11,13 +11,12 @@ import pulumi_kubernetes as k8s
 from .. import versions
 from ..common.iam import pod_identity
 from ..common.kubernetes import KubernetesComponent, KubernetesTarget, helm_release, namespace
-from ..common.paths import at
 from ..common.problems import NOT_SHOWN, Problem, Refusal
 from ..common.workload import Account
 from ..temporal.connection import Connections
 from .admission import enforce, temporal_policies, trigger_policy
 from .built_in import AWS_AUTHENTICATION
-from .isolation import isolate, labels
+from .isolation import isolate, isolate_operator, labels
 from .pods import kubectl_pod
 from .scaler_settings import KEDA_NAMESPACE, OPERATOR
 from .settings import KedaSettings
@@ -57,13 +56,12 @@ class Keda(KubernetesComponent):
                 Problem(key, NOT_SHOWN, "is required by these triggers. Pass it.") for key in missing
             )
         super().__init__("eks-platform:keda:Keda", name, target, opts)
-        addresses = [scaler.address(scaler_name) for scaler_name, scaler in settings.scalers.items()]
         # Before the chart, so that KEDA never runs without it.
-        policy = trigger_policy(settings.namespaces, addresses, everywhere=settings.install)
+        policy = trigger_policy(settings.namespaces, settings.scaler_addresses, everywhere=settings.install)
         self.ready = [enforce(self, f"{name}-triggers", policy)]
         if settings.install:
             home = namespace(name, KEDA_NAMESPACE, "restricted", self.child())
-            before = [home, *self.ready]
+            before = [home, *self.ready, isolate_operator(self, f"{name}-operator", settings.values, home)]
             if temporal and "temporal" in required:
                 before += [
                     enforce(self, f"{name}-temporal-{key}", each) for key, each in temporal_policies().items()
@@ -75,7 +73,7 @@ class Keda(KubernetesComponent):
                     self,
                     cluster_name=cluster_name,
                     namespace=KEDA_NAMESPACE,
-                    service_account=at(settings.values, "serviceAccount.operator.name") or OPERATOR,
+                    service_account=settings.operator_account,
                     policy=settings.queue_policy(account.partition),
                     after=cluster,
                 )

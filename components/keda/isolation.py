@@ -9,10 +9,12 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from ..common.kubernetes import KubernetesComponent
+from ..common.paths import at
 from .scaler_settings import KEDA_NAMESPACE, OPERATOR
 
 ISOLATED_PARTS = ("keda-job", "keda-scaler")
 """The components, in teams' namespaces, that `isolate` guards."""
+_METRICS_SERVICE = 9666
 
 
 def labels(name: str, part: str) -> dict[str, str]:
@@ -40,5 +42,29 @@ def isolate(
         f"{namespace}/{name}",
         metadata={"name": name, "namespace": namespace},
         spec=spec,
+        opts=owner.child(*after),
+    )
+
+
+def isolate_operator(
+    owner: KubernetesComponent, name: str, values: Mapping[str, Any], *after: pulumi.Resource
+) -> pulumi.Resource:
+    """Only the metrics server calls it. The control plane calls that and the webhooks, which stay open."""
+    metrics_server = {"podSelector": {"matchLabels": {"app": f"{OPERATOR}-metrics-apiserver"}}}
+    ingress: list[Any] = [
+        {"from": [metrics_server], "ports": [{"protocol": "TCP", "port": _METRICS_SERVICE}]}
+    ]
+    if at(values, "prometheus.operator.enabled"):
+        ingress.append(
+            {"ports": [{"protocol": "TCP", "port": int(at(values, "prometheus.operator.port") or 8080)}]}
+        )
+    return k8s.networking.v1.NetworkPolicy(
+        name,
+        metadata={"name": f"eks-platform-{OPERATOR}", "namespace": KEDA_NAMESPACE},
+        spec={
+            "pod_selector": {"match_labels": {"app": OPERATOR}},
+            "policy_types": ["Ingress"],
+            "ingress": ingress,
+        },
         opts=owner.child(*after),
     )

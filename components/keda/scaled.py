@@ -70,22 +70,20 @@ class ScaledWorkload(KubernetesComponent):
 
 def _trigger(settings: Scaled, name: str, scalers: Mapping[str, ExternalScaler]) -> dict[str, Any]:
     trigger, client = settings.triggers[name], settings.client(name)
-    added, authentication = {}, trigger.authentication_ref
+    metadata, authentication = trigger.as_applied(settings.namespace)
     if trigger.scaler:
         scaler = scalers.get(trigger.scaler)
         if scaler is None or client not in scaler.settings.clients:
             fix = f"does not admit {client.identity}. Pass it, with client({name!r}) among its clients."
             raise Refusal([Problem(("triggers", name, "scaler"), trigger.scaler, fix)])
         # Without enableTLS, a missing Secret means plaintext.
-        added = {"scalerAddress": scaler.address, "enableTLS": "true"}
+        metadata = metadata | {"scalerAddress": scaler.address, "enableTLS": "true"}
         authentication = scaler.authentication(client)
-    elif trigger.wired:
-        added, authentication = built_in.wiring(trigger.type, settings.namespace, trigger.metadata)
     metric_type = trigger.metric_type or ("Utilization" if trigger.type in built_in.OF_PODS else None)
     return {
         "name": name,
         "type": trigger.type,
-        "metadata": trigger.metadata | added,
+        "metadata": metadata,
         **({"authenticationRef": {"name": authentication}} if authentication else {}),
         **({"metricType": metric_type} if metric_type else {}),
     }

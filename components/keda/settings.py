@@ -10,6 +10,7 @@ from ..common.documents import policy_document
 from ..common.fields import DnsLabel, HelmValues
 from ..common.installable import Installable
 from ..common.limits import inline_policy
+from ..common.paths import at
 from ..common.problems import NOT_SHOWN, Doubt, Key, Problem
 from ..common.settings import rule
 from ..common.workload import Account, Needs, Surroundings, Workload
@@ -17,7 +18,7 @@ from ..temporal.workers import WorkerAccount
 from ..versions import KEDA_CHART
 from . import built_in, overrides
 from .scaled_settings import Scaled, ScaledJobSettings, ScaledObjectSettings, Trigger
-from .scaler_settings import KEDA_NAMESPACE, Namespace, ScalerName, ScalerSettings
+from .scaler_settings import KEDA_NAMESPACE, OPERATOR, Namespace, ScalerName, ScalerSettings
 
 
 class KedaSettings(Installable, Workload):
@@ -55,14 +56,28 @@ class KedaSettings(Installable, Workload):
         """The account of each trigger that asks this stack's Temporal."""
         for key, scaled, _, trigger in self._triggers():
             if trigger.wired == built_in.TEMPORAL and (namespace := trigger.metadata.get("namespace")):
-                yield (*key, "metadata", "namespace"), built_in.scaler_account(scaled.namespace, namespace)
+                name = built_in.scaler_account(scaled.namespace, namespace)
+                operator = f"system:serviceaccount:{KEDA_NAMESPACE}:{self.operator_account}"
+                account = WorkerAccount(scaled.namespace, name, namespace, "read", operator)
+                yield (*key, "metadata", "namespace"), account
+
+    @property
+    def operator_account(self) -> str:
+        return str(at(self.salvaged("values"), "serviceAccount.operator.name") or OPERATOR)
+
+    @property
+    def scaler_addresses(self) -> list[str]:
+        return [scaler.address(name) for name, scaler in self.scalers.items()]
+
+    @property
+    def built_in_triggers(self) -> list[tuple[str, Trigger]]:
+        """Each with its namespace."""
+        return [(scaled.namespace, each) for _, scaled, _, each in self._triggers() if not each.is_external]
 
     @property
     def queues(self) -> list[tuple[str, Trigger]]:
         """The triggers that read SQS with the operator's own role, each with its namespace."""
-        return [
-            (scaled.namespace, each) for _, scaled, _, each in self._triggers() if each.wired == built_in.SQS
-        ]
+        return [(home, each) for home, each in self.built_in_triggers if each.wired == built_in.SQS]
 
     def queue_policy(self, partition: str) -> str:
         queues = sorted({f"arn:{partition}:{built_in.queue_of(each.metadata)}" for _, each in self.queues})

@@ -47,6 +47,11 @@ def _decimal_thresholds(metadata: object) -> object:
 
 
 def _known_type(name: str) -> str:
+    if option := built_in.TOKEN_LEAKS.get(name):
+        raise ValueError(
+            f"can read the files of KEDA's operator: with {option} in its connection string, the server gets "
+            "the token that reads every team's Secrets. Run the query in one of keda.scalers."
+        )
     if name not in built_in.TYPES:
         meant = nearest(name, built_in.TYPES, cutoff=0.3) or "cron"
         meant = built_in.SQS if "sqs" in name.lower() else meant
@@ -54,14 +59,15 @@ def _known_type(name: str) -> str:
     return name
 
 
+TriggerType = Annotated[Text, AfterValidator(_known_type), WithJsonSchema({"enum": [*built_in.TYPES]})]
+
+
 class Trigger(Settings):
     """A question to an external scaler, under an identity of its own, or one of KEDA's own triggers."""
 
     scaler: ScalerName | None = None
     """For an external trigger: a name from `scalers`."""
-    type: Annotated[Text, AfterValidator(_known_type), WithJsonSchema({"enum": [*built_in.TYPES]})] = (
-        "external"
-    )
+    type: TriggerType = "external"
     """`external` is polled. `external-push` also keeps a stream open, and so wakes the workload at once. Any
     other is built into KEDA, such as `temporal`, `aws-sqs-queue`, `cron`, `cpu` or `prometheus`."""
     metadata: Annotated[
@@ -85,6 +91,13 @@ class Trigger(Settings):
         """Its type, if the platform gives it its credentials."""
         ours = self.type in (built_in.TEMPORAL, built_in.SQS) and self.authentication_ref is None
         return self.type if ours else None
+
+    def as_applied(self, home: str) -> tuple[dict[str, str], str | None]:
+        """A built-in trigger's metadata and TriggerAuthentication in the namespace `home`."""
+        if not self.wired:
+            return self.metadata, self.authentication_ref
+        added, authentication = built_in.wiring(self.type, home, self.metadata)
+        return self.metadata | added, authentication
 
     @rule
     def _keys_suit_the_type(self) -> Iterator[Problem]:
@@ -126,6 +139,8 @@ class Trigger(Settings):
                 message = _RESERVED_METADATA[key.lower()]
             elif key.endswith("FromEnv") and self.is_external:
                 message = "would send the workload's environment to the scaler. Write the value, or roleArn."
+            elif key == built_in.READS_A_FILE:
+                message = f"would read a file of KEDA's operator. Remove it, and {instead}."
             elif key.endswith("FromEnv"):
                 message = f"would read the workload's environment. Write the value, or {instead}."
             elif (is_credential if self.is_external else holds_credential)(key, value):

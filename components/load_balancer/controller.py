@@ -46,6 +46,9 @@ def chart_values(cluster_name: str, region: str, vpc_id: pulumi.Input[str]) -> d
         "enableServiceMutatorWebhook": False,
         # We make no Ingress, and this one would fail everyone else's while no controller pod is ready.
         "webhookConfig": {"ingressValdationFailurePolicy": "Ignore"},  # The chart's own spelling.
+        # With either annotation an Ingress skips its class's parameters.
+        "disableIngressClassAnnotation": True,
+        "disableIngressGroupNameAnnotation": True,
         "createIngressClassResource": False,
         "ingressClassParams": {"create": False},
         # Otherwise each upgrade swaps the webhook's certificate under the running pods.

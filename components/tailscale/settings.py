@@ -116,6 +116,16 @@ class TailscaleSettings(Workload):
                     "Use a range outside it, such as one in 10.0.0.0/8 or 172.16.0.0/12.",
                 )
 
+    @property
+    def hostnames(self) -> list[str]:
+        """Of its own devices, less any replica's number."""
+        connectors = (each.hostname or f"{name}-connector" for name, each in self.connectors.items())
+        return [
+            self.hostname,
+            *connectors,
+            *(each.hostname or name for name, each in self.proxy_groups.items()),
+        ]
+
     def tags_of(self, device: Connector | ProxyGroup | Recorder) -> list[str]:
         return list(dict.fromkeys(device.tags or self.proxy_tags))
 

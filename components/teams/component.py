@@ -33,8 +33,15 @@ class TeamNamespace(KubernetesComponent):
     ) -> None:
         super().__init__("eks-platform:teams:Team", name, target, None)
         metadata: Any = {"name": OBJECT_NAME, "namespace": name}
-        k8s.networking.v1.NetworkPolicy(
+        admitting = k8s.networking.v1.NetworkPolicy(
             name, metadata=metadata, spec=_ingress(settings.ingress_from), opts=self.child()
+        )
+        # The one above leaves out some labels, which any pod can take.
+        k8s.networking.v1.NetworkPolicy(
+            f"{name}_default-deny",
+            metadata={"name": f"{OBJECT_NAME}-default-deny", "namespace": name},
+            spec={"pod_selector": {}, "policy_types": ["Ingress"]},
+            opts=self.child(admitting),
         )
         if quota := settings.quota:
             requests = {"cpu": quota.default_cpu, "memory": quota.default_memory}

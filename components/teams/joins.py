@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +42,9 @@ def level_problems(settings: PlatformSettings) -> Iterator[Problem]:
 
 def temporal_problems(settings: PlatformSettings) -> Iterator[Problem]:
     temporal, of_teams = settings.temporal, list(_team_accounts(settings))
+    users = defaultdict(set)
+    for _, account in of_teams:
+        users[account.temporal_namespace].add(account.namespace)
     for key, account in (*of_teams, *_scaler_accounts(settings)):
         wanted = account.temporal_namespace
         if temporal is None:
@@ -49,14 +53,22 @@ def temporal_problems(settings: PlatformSettings) -> Iterator[Problem]:
             meant = nearest(wanted, temporal.namespaces)
             fix = f"Did you mean {meant}?" if meant else "Add it there."
             yield Problem(key, NOT_SHOWN, f"{wanted} is not in temporal.namespaces. {fix}")
-        elif not any(
-            (each.namespace, each.temporal_namespace) == (account.namespace, wanted) for _, each in of_teams
-        ):
-            message = (
-                f"lets whoever has edit in {account.namespace} read the workflows of {wanted}, where none of "
-                f"its accounts works. Check it, or declare the worker's under namespaces.{account.namespace}."
-            )
-            yield Doubt(key, NOT_SHOWN, message)
+        elif account.namespace not in users[wanted]:
+            grant = f"namespaces.{account.namespace}.serviceAccounts.NAME.temporal"
+            if owners := sorted(
+                users[wanted] or {wanted}.intersection(settings.namespaces) - {account.namespace}
+            ):
+                message = (
+                    f"{wanted} is the Temporal namespace of {', '.join(owners)}, and {account.namespace} "
+                    f"has no grant there. Correct it, or add {{{wanted}: read}} to {grant}."
+                )
+                yield Problem(key, NOT_SHOWN, message)
+            else:
+                message = (
+                    f"scales {account.namespace} on the backlog of {wanted}, where none of its accounts "
+                    f"works. Check it, or declare the worker's under namespaces.{account.namespace}."
+                )
+                yield Doubt(key, NOT_SHOWN, message)
 
 
 def scaler_problems(settings: PlatformSettings) -> Iterator[Problem]:

@@ -11,6 +11,7 @@ from ..common.problems import NOT_SHOWN, Problem
 from ..common.quantities import Cpu, Memory, TotalCpu, amount
 from ..common.settings import Settings, rule
 from ..common.workload import Account
+from ..fence.settings import Allow
 from ..keda.built_in import SCALER_PREFIX
 from ..keda.scaler_settings import Namespace
 from ..temporal.settings import NamespaceName
@@ -103,6 +104,8 @@ class TeamSettings(Settings):
     """If omitted, only its own pods can connect to its pods."""
     service_accounts: dict[AccountName, ServiceAccountSettings] = Field(default_factory=dict)
     """By name."""
+    allow: Allow = Field(default_factory=Allow)
+    """If omitted, the whole fence holds."""
 
     @property
     def has_roles(self) -> bool:

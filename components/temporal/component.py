@@ -172,7 +172,7 @@ class Temporal(KubernetesComponent):
             self._certificates.by_secret[workers.secret(each)] for each in workers.authority.generations
         ]
         self.connections = connection.Connections(self, self._prefix, settings, account, issued)
-        for home in sorted({each.namespace for each in settings.accounts if not each.for_keda}):
+        for home in sorted({each.namespace for each in settings.accounts if not each.operator}):
             self.connections.give(home, connection.TEAM_CONFIG_MAP, target)
         self.outputs["workerAddress"] = WORKER_FRONTEND.address
 

@@ -79,9 +79,9 @@ def network_policies(settings: TemporalSettings) -> dict[str, dict[str, Any]]:
 
 
 def _workers(settings: TemporalSettings) -> Iterator[dict[str, Any]]:
-    if teams := {each.namespace for each in settings.accounts if not each.for_keda}:
+    if teams := {each.namespace for each in settings.accounts if not each.operator}:
         yield {"namespaceSelector": _one_of(_NAMESPACE_LABEL, teams)}
-    if any(each.for_keda for each in settings.accounts):
+    if any(each.operator for each in settings.accounts):
         keda = {"matchLabels": {_NAMESPACE_LABEL: KEDA_NAMESPACE}}
         yield {"namespaceSelector": keda, "podSelector": {"matchLabels": {"app": OPERATOR}}}
 

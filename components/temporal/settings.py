@@ -180,7 +180,7 @@ class TemporalSettings(Workload):
             network_policies=True,
             database=self.database.external is None,
             private_subnets=balanced or self.database.external is None,
-            tailnet=tailnet is not None,
+            tailnet_hostnames=(tailnet.hostname,) if tailnet else (),
             tailnet_tags=tailnet.tags if tailnet else (),
         )
 

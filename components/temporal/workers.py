@@ -4,11 +4,12 @@ Temporal can take a role only from a token's audience, and any pod may ask for a
 must refuse each of ours to every account but those declared for it.
 """
 
-import json
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
+
+from ..common.cel import cel, constraints, long_list, resource_rule, validation, variables
 
 Access = Literal["read", "write"]
 
@@ -23,8 +24,8 @@ class WorkerAccount:
     name: str
     temporal_namespace: str
     access: Access
-    for_keda: bool = False
-    """KEDA's operator makes the calls, and no pod of `namespace`."""
+    operator: str = ""
+    """For a trigger's account: the user name of KEDA's operator, which alone gets its tokens."""
 
     @property
     def audience(self) -> str:
@@ -39,20 +40,19 @@ def permissions_regex(accounts: Collection[WorkerAccount]) -> str:
 
 
 def token_policy(accounts: Collection[WorkerAccount]) -> dict[str, Any]:
-    allowed = json.dumps(sorted({f"{each.namespace}/{each.name}/{each.audience}" for each in accounts}))
-    rule = {
-        "apiGroups": [""],
-        "apiVersions": ["v1"],
-        "operations": ["CREATE"],
-        "resources": ["serviceaccounts/token"],
-    }
+    rows = {f"{each.namespace}/{each.name}/{each.audience}": each.operator for each in accounts}
+    operators = cel(sorted(set(filter(None, rows.values()))))
     # It fails closed, so every other token must pass by before anything can go wrong.
     ours = f"has(object.spec.audiences) && object.spec.audiences.exists(each, each.startsWith('{PREFIX}'))"
     validations = {
         "size(object.spec.audiences) == 1": "A token for Temporal has one audience. Ask for each apart.",
-        f"request.namespace + '/' + request.name + '/' + object.spec.audiences[0] in {allowed}": (
+        "variables.asked in variables.ofPods || variables.asked in variables.ofTriggers": (
             "This account is not declared for that audience. Have it added under "
             "namespaces.NAME.serviceAccounts.NAME.temporal in the stack file."
+        ),
+        f"!(variables.asked in variables.ofTriggers) || request.userInfo.username in {operators}": (
+            "Only KEDA's operator gets this account's token. For a pod, have an account added under "
+            "namespaces.NAME.serviceAccounts in the stack file."
         ),
         f"object.spec.expirationSeconds <= {LONGEST_SECONDS}": (
             f"Nothing revokes a token for Temporal. Ask for {LONGEST_SECONDS} seconds or less."
@@ -60,7 +60,12 @@ def token_policy(accounts: Collection[WorkerAccount]) -> dict[str, Any]:
     }
     return {
         "failurePolicy": "Fail",
-        "matchConstraints": {"matchPolicy": "Equivalent", "resourceRules": [rule | {"scope": "Namespaced"}]},
+        "matchConstraints": constraints(resource_rule("", "serviceaccounts/token", operations=["CREATE"])),
         "matchConditions": [{"name": "for-temporal", "expression": ours}],
-        "validations": [{"expression": each, "message": message} for each, message in validations.items()],
+        "variables": [
+            *long_list("ofPods", (row for row, operator in rows.items() if not operator)),
+            *long_list("ofTriggers", (row for row, operator in rows.items() if operator)),
+            *variables(asked="request.namespace + '/' + request.name + '/' + object.spec.audiences[0]"),
+        ],
+        "validations": [validation(*each) for each in validations.items()],
     }

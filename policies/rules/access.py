@@ -106,7 +106,7 @@ def access_scope(association: Resource) -> Findings:
     """A policy that runs pods or opens Secrets names its namespaces, and leaves out kube-system and the
     platform's. Only the cluster admin's policy and the view that a preview needs may span the cluster."""
     scope, namespaces = association["accessScope.type"], association["accessScope.namespaces"]
-    policy = _policy(association)
+    policy = policy_name(association)
     power = _POWERS.get(policy)
     unjudged = association["policyArn"].warning(
         "is a policy whose rights the pack does not know. Check them."
@@ -165,7 +165,7 @@ def access_cluster_admin_origin(stack: Stack) -> Findings:
 def access_secret_reader_origin(stack: Stack) -> Findings:
     """Who reads every Secret is no role of nodes or pods, nor of another account unless it is listed."""
     for association in stack.of(ASSOCIATION):
-        if _policy(association) != _ADMIN_VIEW or association["accessScope.type"].text() == "namespace":
+        if policy_name(association) != _ADMIN_VIEW or association["accessScope.type"].text() == "namespace":
             continue
         principal, listed = association["principalArn"], association.cluster_admins or ()
         if _is_of_pods(stack, association):
@@ -186,12 +186,14 @@ def access_has_admin(stack: Stack) -> Findings:
             yield flag.problem("is false and nobody is admin. Associate AmazonEKSClusterAdminPolicy.")
 
 
-def _policy(association: Resource) -> str:
+def policy_name(association: Resource) -> str:
     return association["policyArn"].text().rpartition("/")[2]
 
 
 def is_admin(association: Resource) -> bool:
-    return _policy(association) == _CLUSTER_ADMIN and association["accessScope.type"].text() != "namespace"
+    return (
+        policy_name(association) == _CLUSTER_ADMIN and association["accessScope.type"].text() != "namespace"
+    )
 
 
 def _is_of_pods(stack: Stack, association: Resource) -> bool:

@@ -76,7 +76,7 @@ def rbac_no_takeover(stack: Stack) -> Findings:
         if place := bindings.place(binding):
             gifts = bindings.gifts(binding, place)
             fix = "Take that out of the role, or grant it only in a team's namespace."
-        elif (place := binding.namespace) not in GUARDED_NAMESPACES:
+        elif (place := binding.namespace) not in bindings.guarded:
             gifts, fix = bindings.way_out(binding), "Take the right to edit namespaces out of the role."
         else:
             continue

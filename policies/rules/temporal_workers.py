@@ -1,13 +1,10 @@
 """Temporal for ServiceAccounts"""
 
-from ..field import Field
+from ..admission import POLICY, is_enforced, judges
 from ..load_balancers import SERVICE, ingress_backends, leaves_cluster
 from ..resource import Resource, Stack
 from ..rule import Findings, stack_rule
 from ..temporal_config import CHART, FRONTEND, audience_prefix, configs_in, servers
-
-POLICY = "admissionregistration.k8s.io/ValidatingAdmissionPolicy"
-BINDING = f"{POLICY}Binding"
 
 
 @stack_rule()
@@ -24,7 +21,7 @@ def temporal_token_policy(stack: Stack) -> Findings:
                     "takes roles from audiences, and no ValidatingAdmissionPolicy judges every request. "
                     "Add one on serviceaccounts/token that fails closed, or use the namespaces section."
                 )
-            elif not any(_binds(binding, policy) for policy in policies for binding in stack.of(BINDING)):
+            elif not any(is_enforced(stack, policy) for policy in policies):
                 yield policies[0]["metadata.name"].problem(
                     "has no binding that denies in the whole cluster, so it does nothing. Add one."
                 )
@@ -48,42 +45,12 @@ def temporal_tokens_stay_inside(stack: Stack) -> Findings:
 
 
 def _guards(policy: Resource, prefix: str) -> bool:
-    spec = policy["spec"]
-    on_tokens = any(
-        {"*", ""} & {group.text() for group in rule["apiGroups"]}
-        and {"*", "CREATE"} & set(rule["operations"].texts())
-        and {"*/*", "serviceaccounts/*", "serviceaccounts/token"} & set(rule["resources"].texts())
-        and not rule["resourceNames"]
-        for rule in spec["matchConstraints.resourceRules"]
-    )
     expressions = (
         each["expression"].text()
         for key in ("matchConditions", "variables", "validations")
-        for each in spec[key]
+        for each in policy["spec"][key]
     )
-    return (
-        on_tokens
-        and not _is_narrowed(spec["matchConstraints"])
-        and spec["failurePolicy"].text("Fail") == "Fail"
-        and bool(spec["validations"])
-        and any(prefix in each for each in expressions)
-    )
-
-
-def _binds(binding: Resource, policy: Resource) -> bool:
-    spec = binding["spec"]
-    named = policy.is_named(spec["policyName"].text()) or spec["policyName"].unknown
-    whole = not (_is_narrowed(spec["matchResources"]) or spec["matchResources.resourceRules"])
-    return named and whole and "Deny" in spec["validationActions"].texts()
-
-
-def _is_narrowed(match: Field) -> bool:
-    selectors = (
-        match[key][part]
-        for key in ("namespaceSelector", "objectSelector")
-        for part in ("matchLabels", "matchExpressions")
-    )
-    return any(selectors) or bool(match["excludeResourceRules"])
+    return judges(policy, "serviceaccounts/token") and any(prefix in each for each in expressions)
 
 
 def _selects(service: Resource, workload: Resource) -> bool:

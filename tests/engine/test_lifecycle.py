@@ -103,7 +103,7 @@ def test_deletion_protection_stops_destroy_before_any_data_goes(project):
 
 
 def test_editing_a_namespace_list_deletes_the_old_grant_before_it_makes_the_new(project):
-    policy = {"name": "AmazonEKSEditPolicy", "namespaces": ["orders"]}
+    policy = {"name": "AmazonEKSViewPolicy", "namespaces": ["orders"]}
     stack = project(
         config=minimal(access=[{"principalArn": "arn:aws:iam::111122223333:role/a", "policies": [policy]}])
     )

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from cli.project import Project
-from tests.support.engine import CHECKOUT, stack_config
+from tests.support.engine import CHECKOUT, acknowledgements, stack_config
 from tests.support.release import FIRST_RELEASE, LAST_RELEASE, released
 
 # An edit of these always makes a new one, and they hold nothing that the program cannot write again.
@@ -51,6 +51,9 @@ def test_an_upgrade_is_accepted_and_keeps_what_lasts(project, tmp_path, commit, 
     exemptions = stack.folder / "policies" / "exemptions"
     shutil.rmtree(exemptions)
     shutil.copytree(release / "policies" / "exemptions", exemptions)
+    if name == "everything":  # It grants dev-*, where pods now need a Pod Security level.
+        config["acknowledge"] = acknowledgements(stack.preview())
+        assert config["acknowledge"] == [{"key": "cluster.podSecurity", "old": "no level", "new": "dev-*"}]
     plan = stack.preview(pack=True).succeeded()
 
     assert harm(plan) == []

@@ -130,6 +130,7 @@ def apiserver(folder, controllers=True):
                 kubeconfig=server.kubeconfig,
                 leader_elect="false",
                 secure_port=0,
+                use_service_account_credentials="true",
                 service_account_private_key_file=key,
             )
             wait_until(lambda: server.get("serviceaccount", "default", "default"), "the controllers", 240)

@@ -69,6 +69,7 @@ config:
       podSecurity: restricted
       quota: {cpu: "20", memory: 64Gi, pods: 100, defaultCpu: 50m}
       ingressFrom: {namespaces: [monitoring], cidrs: [10.2.192.0/20]}
+      allow: {loadBalancers: [internal], tailnet: {hostnames: ["orders-*"]}, triggers: [kafka]}
       serviceAccounts:
         worker:
           policyArns: ["arn:aws:iam::aws:policy/AmazonSQSReadOnlyAccess"]

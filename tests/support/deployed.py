@@ -35,9 +35,13 @@ def _state(text):
     return json.dumps(state)
 
 
-def redeployed(config, edits, *, size=None, release=None, invokes=None, **more):
-    """`size` and `release` are what AWS says of each node group. With `size="denied"` it says nothing."""
+def redeployed(config, edits, *, size=None, release=None, invokes=None, without=None, **more):
+    """`size` and `release` are what AWS says of each node group. With `size="denied"` it says nothing.
+
+    The state lacks the URNs that hold `without`.
+    """
     state = json.loads(_state(json.dumps(config)))
+    state = {urn: each for urn, each in state.items() if not (without and without in urn)}
 
     def nodes(args):
         group = next(each for each in state.values() if "nodeRoleArn" in each)

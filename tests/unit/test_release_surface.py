@@ -18,6 +18,14 @@ EXAMPLES = {
     "report_fields": "resources.dependencies",
     "rules": "access-scope",
 }
+# CHANGELOG.md has the step for each.
+WITHDRAWN = {
+    "keys": {
+        f"config.eks-platform:keda.{kind}.triggers.type={name}"
+        for kind in ("scaledObjects", "scaledJobs")
+        for name in ("mongodb", "mysql")
+    }
+}
 
 
 def surface(folder, release):
@@ -44,7 +52,7 @@ def test_nothing_that_the_release_offered_is_gone(tmp_path):
     assert {"components.bootstrap.program.main", "components.Client"} <= set(old["python"])
     for part, example in EXAMPLES.items():
         assert example in old[part]
-        assert set(old[part]) - set(new[part]) == set(), part
+        assert set(old[part]) - set(new[part]) == WITHDRAWN.get(part, set()), part
     calls = {name: signature for name, signature in old["python"].items() if signature}
     broken = {name: list(broken_calls(calls[name], new["python"][name] or [])) for name in calls}
     assert {name: parameters for name, parameters in broken.items() if parameters} == {}

@@ -50,7 +50,7 @@ def test_with_creator_admin_eks_makes_the_deployers_entry():
 
 def test_node_entries_send_no_groups_and_standard_ones_an_empty_list():
     assert "kubernetesGroups" not in plan("everything").one("AccessEntry", "karpenter").inputs
-    assert plan("everything").one("AccessEntry", "deployer").inputs["kubernetesGroups"] == []
+    assert plan("everything").one("AccessEntry", "preview").inputs["kubernetesGroups"] == []
 
 
 def test_reordering_changes_nothing():
@@ -64,7 +64,7 @@ def test_reordering_changes_nothing():
 
 
 def test_one_policy_twice_is_one_association():
-    policies = [{"name": "AmazonEKSEditPolicy", "namespaces": [name]} for name in "ba"]
+    policies = [{"name": "AmazonEKSViewPolicy", "namespaces": [name]} for name in "ba"]
     registered = plan_of(minimal(access=[{"principalArn": TEAM, "policies": policies}]))
     scope = registered.one("AccessPolicyAssociation", "team").inputs["accessScope"]
     assert scope == {"type": "namespace", "namespaces": ["a", "b"]}

@@ -181,4 +181,4 @@ def test_helpers_are_asked_for_only_when_used():
     public = ConsulSettings.parse(ui(scheme="internet-facing", sourceRanges=["203.0.113.0/24"])).needs()
     assert public == Needs(storage=True, nodes=3, load_balancer_controller=True, public_subnets=True)
     tailnet = ConsulSettings.parse({"ui": {"tailnet": {"hostname": "ui", "tags": ["tag:ui"]}}}).needs()
-    assert tailnet == Needs(storage=True, nodes=3, tailnet=True, tailnet_tags=("tag:ui",))
+    assert tailnet == Needs(storage=True, nodes=3, tailnet_hostnames=("ui",), tailnet_tags=("tag:ui",))

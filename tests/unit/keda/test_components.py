@@ -30,7 +30,9 @@ def test_an_empty_section_watches_only_kedas_own_namespace_and_admits_nothing():
     assert values["watchNamespace"] == "keda"
     assert values["rbac"]["enabledCustomScaledRefKinds"] is False
     assert values["webhooks"]["failurePolicy"] == "Fail"
-    assert "request.namespace in []" in str(plan.one("ValidatingAdmissionPolicy").inputs)
+    assert {"name": "served_0", "expression": "[]"} in plan.one("ValidatingAdmissionPolicy").inputs["spec"][
+        "variables"
+    ]
     assert not plan.of("CronJob")
     assert output == {"namespaces": [], "scalers": {}}
 
@@ -155,3 +157,16 @@ def test_components_refuse_arguments_that_cannot_work():
     scaled = ScaledObjectSettings.parse(section()["scaledObjects"][0])
     with pytest.raises(Refusal, match=r"does not admit orders/polled\.depth"):
         register(lambda: ScaledWorkload("a", scaled, scalers={}))
+
+
+def test_only_the_metrics_server_reaches_the_operator_and_no_policy_covers_what_the_control_plane_calls():
+    def policies(**values):
+        plan = installed({"values": values})[0]
+        return [each.inputs["spec"] for each in plan.of("NetworkPolicy")]
+
+    metrics_server = {"podSelector": {"matchLabels": {"app": "keda-operator-metrics-apiserver"}}}
+    (closed,) = policies()
+    assert closed["podSelector"] == {"matchLabels": {"app": "keda-operator"}}
+    assert closed["ingress"] == [{"from": [metrics_server], "ports": [{"protocol": "TCP", "port": 9666}]}]
+    (scraped,) = policies(prometheus={"operator": {"enabled": True, "port": 9000}})
+    assert scraped["ingress"][1:] == [{"ports": [{"protocol": "TCP", "port": 9000}]}]

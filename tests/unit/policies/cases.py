@@ -4,6 +4,7 @@ from . import (
     cases_objects,
     cases_services,
     cases_sharing,
+    cases_teams,
     cases_temporal,
     cases_workers,
 )
@@ -14,6 +15,7 @@ _PARTS = (
     cases_objects,
     cases_services,
     cases_sharing,
+    cases_teams,
     cases_temporal,
     cases_workers,
 )

@@ -245,7 +245,7 @@ def test_what_may_widen_access_is_flagged(case):
         ("keda", "operator.name", "keda-operator"),
         ("keda", "service.type", "ClusterIP"),
         ("keda", "clusterName", "{{ .Release.Name }}"),
-        ("keda", "extraObjects", granted("orders", grant("create", "pods"))),
+        ("keda", "extraObjects", granted("orders", grant("create", "pods/exec"))),
         ("keda", "hashiCorpVault.kubernetesAuth.audience", "vault"),
         ("keda", TOKENS, [{"name": "a", "namespace": "orders", "audience": "metrics"}]),
         (

@@ -44,7 +44,7 @@ PROMETHEUS = {"serverAddress": "http://prometheus.monitoring:9090", "query": "up
         ({f"{WORKER}.temporal.orders": "admin"}, "refused", "'read' or 'write'"),
         ({f"{WORKER}.temporal": {"temporal-system": "read"}}, "refused", "not temporal-system"),
         ({f"{WORKER}.temporal.order": "read"}, "refused", "Did you mean orders?"),
-        ({f"{WORKER}.temporal": None}, "warned", "lets whoever has edit in orders read"),
+        ({f"{WORKER}.temporal": None}, "warned", "where none of its accounts works"),
         ({"temporal": None}, "refused", "Add a temporal section"),
         (
             {"temporal.frontend": {"clientCertificates": {}}, "temporal.internalFrontend.enabled": False},

@@ -128,7 +128,7 @@ def test_needs_only_what_is_used():
         load_balancer_controller=True,
         network_policies=True,
         private_subnets=True,
-        tailnet=True,
+        tailnet_hostnames=("temporal",),
         tailnet_tags=("tag:temporal",),
         secrets=("temporalDatabasePassword", "temporalUiClientSecret"),
     )

@@ -1,0 +1,1 @@
+"""The admission policies that keep a team in its namespace."""

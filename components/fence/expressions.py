@@ -1,0 +1,105 @@
+"""The CEL that the fence's rules share."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+
+from eks_platform_core.fence import FENCED, GROUP_SCOPE, OPENED
+
+from ..common.cel import cel, long_list, variables
+from .scope import Scope
+
+NEW, OLD = "variables.new", "variables.old"
+Reading = Callable[[str], str]
+"""Given `NEW` or `OLD`, an expression on that object."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    resources: tuple[str, ...]
+    """The plurals of the kinds that it judges."""
+    admitted_if: tuple[str, ...]
+    """Expressions, of which one must hold."""
+    message: str
+    key: str | None = None
+    """Under `allow`, if one opens it."""
+
+
+def refusal(message: str, key: str | None) -> str:
+    if key is None:
+        return f"{message} No key under allow opens this: ask an admin."
+    return f"{message} An admin can open this with allow.{key}, on the team or its grant in the stack file."
+
+
+def covers(pattern: str, name: str) -> str:
+    return (
+        f"({pattern}.endsWith('*') ? {name}.startsWith({pattern}.substring(0, size({pattern}) - 1)) "
+        f": {pattern} == {name})"
+    )
+
+
+def here(name: str) -> str:
+    """Whether a list of namespaces and prefixes has the request's."""
+    return f"variables.{name}.exists(each, {covers('each', 'request.namespace')})"
+
+
+def scope_variables(scope: Scope, elsewhere: Collection[str], opened: Iterable[str]) -> list[dict[str, str]]:
+    """`applies`, and in `allowed` the `KEY VALUE` of each of the rows `opened` that holds for the request."""
+    of_a_group = f"each.substring({len(GROUP_SCOPE)}) in request.userInfo.groups"
+    return [
+        *long_list(FENCED, scope.opened),
+        *long_list(OPENED, opened),
+        *long_list("elsewhere", elsewhere),
+        *variables(
+            scopes=f"variables.{FENCED}.filter(each, each.startsWith({cel(GROUP_SCOPE)}) ? {of_a_group} : "
+            f"{covers('each', 'request.namespace')})",
+            applies=f"size(variables.scopes) > 0 && !{here('elsewhere')}",
+            allowed=rows_here(OPENED),
+        ),
+    ]
+
+
+def rows_here(name: str) -> str:
+    """The rest of each row that starts with one of the request's scopes."""
+    return (
+        f"variables.{name}.filter(row, variables.scopes.exists(scope, row.startsWith(scope + ' ')))"
+        ".map(row, row.substring(row.indexOf(' ') + 1))"
+    )
+
+
+def allows(key: str, value: str = "'true'") -> str:
+    return f"('{key} ' + {value} in variables.allowed)"
+
+
+def allows_any(key: str) -> str:
+    return f"variables.allowed.exists(row, row.startsWith('{key} '))"
+
+
+def allows_name(key: str, name: str) -> str:
+    """For a key whose values may be prefixes."""
+    wanted = f"('{key} ' + {name})"
+    return f"variables.allowed.exists(row, {covers('row', wanted)})"
+
+
+def texts(*expressions: str) -> str:
+    """A list. Its items must have one type, and the fields of `NEW` and `OLD` have none."""
+    return f"[{', '.join(f'string({each})' for each in expressions)}]"
+
+
+def unchanged(items: Reading) -> str:
+    return f"(oldObject != null && sets.equivalent({items(OLD)}, {items(NEW)}))"
+
+
+def nothing_added(items: Reading) -> str:
+    return f"(oldObject != null && sets.contains({items(OLD)}, {items(NEW)}))"
+
+
+def annotation(subject: str, key: str, default: str = "''") -> str:
+    return f"{subject}.metadata.?annotations[?'{key}'].orValue({default})"
+
+
+def prefixed(subject: str, prefix: str, field: str = "annotations") -> str:
+    """`KEY=VALUE` for each annotation, or label, that has the prefix."""
+    return (
+        f"{subject}.metadata.?{field}.orValue({{}}).filter(key, key.startsWith('{prefix}'))"
+        f".map(key, key + '=' + {subject}.metadata.{field}[key])"
+    )

@@ -1,0 +1,142 @@
+"""The fence's two admission policies."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from eks_platform_core.fence import ADMINS_GROUP, GROUP_SCOPE, NEED_A_LEVEL
+
+from ..cluster.principals import principal
+from ..common.cel import cel, constraints, long_list, namespace_selector, resource_rule, validation, variables
+from ..common.namespaces import ENFORCE
+from .expressions import NEW, OLD, Rule, allows, here, refusal, scope_variables
+from .publishing import ingress_rules, network_policy_rules, service_rules
+from .scaling import scaling_rules, scaling_variables
+from .scope import Scope, Tenancy
+from .tailnet import tailnet_rules, tailnet_variables
+
+_PRIORITY = "systemPriority"
+
+
+def objects_policy(
+    scope: Scope, elsewhere: Collection[str], tenancy: Tenancy, deployer: str | None
+) -> dict[str, Any]:
+    """`elsewhere` has the namespaces and prefixes that another fence judges."""
+    rules = (
+        *tailnet_rules(),
+        *service_rules(tenancy),
+        *ingress_rules(),
+        *network_policy_rules(),
+        *scaling_rules(),
+        *_closed_kinds(),
+    )
+    writes = ("CREATE", "UPDATE", "DELETE")
+    return {
+        "failurePolicy": "Fail",
+        "matchConstraints": constraints(
+            # A write to the status can change annotations too.
+            resource_rule("", "services", "services/status"),
+            resource_rule("networking.k8s.io", "ingresses", "ingresses/status"),
+            resource_rule("networking.k8s.io", "networkpolicies", operations=writes),
+            resource_rule("keda.sh", "scaledobjects", "scaledjobs", "triggerauthentications", version="*"),
+            resource_rule("eventing.keda.sh", "cloudeventsources", version="*"),
+            resource_rule("elbv2.k8s.aws", "targetgroupbindings", version="*"),
+            resource_rule("gateway.networking.k8s.io", "gateways", version="*"),
+        ),
+        "matchConditions": [{"name": "not-trusted", "expression": f"!({_trusted(tenancy, deployer)})"}],
+        "variables": [
+            *scope_variables(scope, elsewhere, _rows(scope)),
+            *long_list("teams", tenancy.teams),
+            *long_list("declared", tenancy.triggers),
+            *long_list("scalers", tenancy.scaler_addresses),
+            # `dyn`, because each expression is type-checked against every kind.
+            *variables(new="dyn(object)", old="dyn(oldObject)", **tailnet_variables(), **scaling_variables()),
+            # For admins whose entries are not the stack's. It comes last, as on EKS it may call a webhook.
+            *variables(mayDoAnything="authorizer.group('*').resource('*').check('*').allowed()"),
+        ],
+        "validations": [validation(_expression(rule), refusal(rule.message, rule.key)) for rule in rules],
+    }
+
+
+def pods_policy(scope: Scope, elsewhere: Collection[str], reserved: Collection[str]) -> dict[str, Any]:
+    """It exempts nobody, since controllers create the pods."""
+    scope = Scope(
+        {place: values for place, values in scope.opened.items() if not place.startswith(GROUP_SCOPE)},
+        scope.need_a_level,
+    )
+    level = f"namespaceObject.metadata.?labels[?{cel(ENFORCE)}].orValue('')"
+    images = [
+        f"spec.?{key}.orValue([]).map(each, each.image)"
+        for key in ("containers", "initContainers", "ephemeralContainers")
+    ]
+    same_containers = " && ".join(f"object.{each} == oldObject.{each}" for each in images)
+    high = "object.spec.?priorityClassName.orValue('').matches('^(system|eks-platform)-')"
+    return {
+        "failurePolicy": "Fail",
+        "matchConstraints": constraints(resource_rule("", "pods", "pods/ephemeralcontainers"))
+        | namespace_selector("NotIn", ["kube-system", *reserved]),
+        "matchConditions": [
+            {"name": "runs-an-image", "expression": f"oldObject == null || !({same_containers})"}
+        ],
+        "variables": [
+            *scope_variables(scope, elsewhere, (row for row in _rows(scope) if f" {_PRIORITY} " in row)),
+            *long_list(NEED_A_LEVEL, scope.need_a_level),
+        ],
+        "validations": [
+            validation(
+                f"oldObject != null || !{high} || !variables.applies || {allows(_PRIORITY)}",
+                refusal("With that priority class it could evict the platform's pods. Remove it.", _PRIORITY),
+            ),
+            validation(
+                f"{level} in ['baseline', 'restricted'] || !{here(NEED_A_LEVEL)}",
+                "A team can run pods here, so the namespace must enforce the Pod Security level baseline or "
+                "restricted. An admin can add it to cluster.podSecurity in the stack file, or set its label "
+                f"{ENFORCE}.",
+            ),
+        ],
+    }
+
+
+def _rows(scope: Scope) -> Iterator[str]:
+    return (f"{place} {each}" for place, values in scope.opened.items() for each in values)
+
+
+def _expression(rule: Rule) -> str:
+    others = f"!(request.resource.resource in {cel(rule.resources)})"
+    parts = (others, "!variables.applies", *rule.admitted_if, "variables.mayDoAnything")
+    return " || ".join(f"({each})" for each in parts)
+
+
+def _trusted(tenancy: Tenancy, deployer: str | None) -> str:
+    """EKS gives no entry a name or a group that starts with system: or eks:."""
+    homes = sorted({"kube-system", *tenancy.operator_namespaces})
+    groups = [ADMINS_GROUP, "system:masters", *(f"system:serviceaccounts:{name}" for name in homes)]
+    user = "request.userInfo.username"
+    known = [
+        f"request.userInfo.groups.exists(each, each in {cel(groups)})",
+        f"{user} == 'system:kube-controller-manager'",
+        f"{user}.startsWith('eks:')",
+    ]
+    # By name too: a creator's entry has no group, and a token may be older than the group on its entry.
+    if (who := principal(deployer or "")) and who.kind == "role":
+        known.append(
+            f"{user}.startsWith({cel(f'arn:{who.partition}:sts::{who.account}:assumed-role/{who.name}/')})"
+        )
+    elif deployer:
+        known.append(f"{user} == {cel(deployer)}")
+    return " || ".join(known)
+
+
+def _closed_kinds() -> Iterator[Rule]:
+    as_it_was = f"oldObject != null && {NEW}.spec == {OLD}.spec"
+    yield Rule(
+        ("cloudeventsources",),
+        (as_it_was,),
+        "A CloudEventSource gets the events of every namespace, and sends them anywhere.",
+    )
+    # A load balancer controller of the user's own may run in any namespace.
+    controller = "authorizer.group('elbv2.k8s.aws').resource('targetgroupbindings').subresource('status')"
+    yield Rule(
+        ("targetgroupbindings", "gateways"),
+        (as_it_was, f"{controller}.check('patch').allowed()"),
+        "This puts pods behind a load balancer that may not be the team's.",
+    )

@@ -1,0 +1,177 @@
+"""The rules on what makes a team's pods reachable: Services, Ingresses and NetworkPolicies."""
+
+from collections.abc import Iterator
+
+from ..common.cel import cel
+from ..keda.isolation import ISOLATED_PARTS
+from ..load_balancer.service import CLASS, PREFIX
+from .expressions import (
+    NEW,
+    OLD,
+    Rule,
+    allows,
+    allows_any,
+    allows_name,
+    annotation,
+    nothing_added,
+    prefixed,
+    texts,
+    unchanged,
+)
+from .scope import Tenancy
+from .tailnet import TAILSCALE
+
+_SERVICE, _INGRESS = ("services",), ("ingresses",)
+_AUTO_MODE_CLASS = "eks.amazonaws.com/nlb"
+_ALB, _CONSUL = "alb.ingress.kubernetes.io/", "consul.hashicorp.com/service-"
+
+
+def service_rules(tenancy: Tenancy) -> Iterator[Rule]:
+    # The Service of cert-manager's HTTP solver is a NodePort, and whoever asks for it sets nothing on it.
+    solver = cel(f"system:serviceaccounts:{tenancy.cert_manager_namespace or 'kube-system'}")
+    yield Rule(
+        _SERVICE,
+        (
+            f"{NEW}.spec.type != 'NodePort'",
+            allows("nodePorts"),
+            unchanged(lambda each: texts(f"{each}.spec.type")),
+            f"{solver} in request.userInfo.groups",
+        ),
+        "A NodePort opens a port on every node. Use the type ClusterIP.",
+        "nodePorts",
+    )
+    yield Rule(
+        _SERVICE,
+        (f"size({_external_ips(NEW)}) == 0", nothing_added(_external_ips)),
+        "externalIPs draws the cluster's traffic for those addresses. Remove it.",
+    )
+    yield from _load_balancer_rules(tenancy)
+    yield Rule(
+        _SERVICE,
+        (f"size({_alb(NEW)}) == 0", allows_any("ingressClasses"), nothing_added(_alb)),
+        f"{_ALB}* annotations change a load balancer. Remove them.",
+        "ingressClasses",
+    )
+    name = annotation(NEW, f"{_CONSUL}name")
+    is_its_own = f"({name} == '' || {allows_name('consulServices', f'{name}.trim()')})"
+    yield Rule(
+        _SERVICE,
+        (
+            f"size({_consul(NEW)}) == 0",
+            f"{allows_any('consulServices')} && {is_its_own}",
+            nothing_added(_consul),
+        ),
+        f"{_CONSUL}* annotations register it in Consul under any name. Remove them.",
+        "consulServices",
+    )
+
+
+def _external_ips(service: str) -> str:
+    return f"{service}.spec.?externalIPs.orValue([])"
+
+
+def _alb(subject: str) -> str:
+    return prefixed(subject, _ALB)
+
+
+def _consul(service: str) -> str:
+    return f"{prefixed(service, _CONSUL)}.filter(each, each != '{_CONSUL}sync=false')"
+
+
+def _class(service: str) -> str:
+    return f"{service}.spec.?loadBalancerClass.orValue('')"
+
+
+def _load_balancer(service: str) -> str:
+    """All that decides who reaches it. Removing an annotation can make one public."""
+    ranges = f"{service}.spec.?loadBalancerSourceRanges.orValue([])"
+    annotations = prefixed(service, "service.beta.kubernetes.io/")
+    return f"{texts(f'{service}.spec.type', _class(service))} + {ranges} + {annotations}"
+
+
+def _load_balancer_rules(tenancy: Tenancy) -> Iterator[Rule]:
+    by_type = f"({NEW}.spec.type == 'LoadBalancer' && {_class(NEW)} != '{TAILSCALE}')"
+    # The controller also builds one for a ClusterIP Service that has its annotations.
+    annotated = f"size({prefixed(NEW, PREFIX)}) > 0"
+    older_way = annotation(NEW, f"{PREFIX}internal")
+    unstated = (
+        f"{older_way} == '' ? {cel(tenancy.default_scheme)} : "
+        f"{older_way} == 'true' ? 'internal' : 'internet-facing'"
+    )
+    scheme = annotation(NEW, f"{PREFIX}scheme", unstated)
+    yield Rule(
+        _SERVICE,
+        (f"!{by_type} && !({annotated})", allows("loadBalancers", scheme), unchanged(_load_balancer)),
+        f"This asks for a load balancer, and its {PREFIX}scheme is not one that is allowed here. Use the "
+        f"type ClusterIP, with no {PREFIX}* annotation.",
+        "loadBalancers",
+    )
+    yield Rule(
+        _SERVICE,
+        (
+            f"!{by_type}",
+            f"{_class(NEW)} in {cel([CLASS, _AUTO_MODE_CLASS])}",
+            f"{_class(NEW)} == '' && {annotation(NEW, f'{PREFIX}type')} in ['external', 'nlb-ip']",
+            unchanged(_load_balancer),
+        ),
+        f"Only the load balancer controller may build it. Set loadBalancerClass: {CLASS}.",
+        "loadBalancers",
+    )
+
+
+def _ingress_classes(ingress: str) -> str:
+    stated = f"{ingress}.spec.?ingressClassName.orValue('')"
+    return f"{texts(stated, annotation(ingress, 'kubernetes.io/ingress.class'))}.filter(each, each != '')"
+
+
+def _hosts(ingress: str) -> str:
+    return f"{ingress}.spec.?rules.orValue([]).map(rule, rule.?host.orValue(''))"
+
+
+def ingress_rules() -> Iterator[Rule]:
+    # No class is known to be safe: its name does not say which controller serves it.
+    classes = _ingress_classes(NEW)
+    as_it_was = (
+        f"{unchanged(lambda each: f'{_ingress_classes(each)} + {_alb(each)}')} && {nothing_added(_hosts)}"
+    )
+    yield Rule(
+        _INGRESS,
+        (
+            f"size({classes}) > 0 && "
+            f"{classes}.all(name, name == '{TAILSCALE}' || {allows('ingressClasses', 'name')})",
+            as_it_was,
+        ),
+        "An Ingress publishes the namespace, and needs a class that is allowed here.",
+        "ingressClasses",
+    )
+    scheme = annotation(NEW, f"{_ALB}scheme", "'internal'")
+    yield Rule(
+        _INGRESS,
+        (f"{scheme} == 'internal'", allows("loadBalancers", scheme), as_it_was),
+        f"{_ALB}scheme puts it on the internet. Remove it.",
+        "loadBalancers",
+    )
+    yield Rule(
+        _INGRESS,
+        (f"size({prefixed(NEW, f'{_ALB}group.name')}) == 0", as_it_was),
+        f"{_ALB}group.name lets it override the rules of other Ingresses. Remove it.",
+    )
+
+
+def network_policy_rules() -> Iterator[Rule]:
+    component = f"{OLD}.spec.?podSelector.?matchLabels[?'app.kubernetes.io/component'].orValue('')"
+    ours = f"({OLD}.metadata.name.startsWith('eks-platform') || {component} in {cel(ISOLATED_PARTS)})"
+    # The garbage collector deletes a policy whose owner is gone.
+    owners = unchanged(lambda each: f"{each}.metadata.?ownerReferences.orValue([]).map(owner, owner.uid)")
+    yield Rule(
+        ("networkpolicies",),
+        (
+            allows("networkPolicies"),
+            f"request.operation == 'UPDATE' && !{ours} && {NEW}.spec == {OLD}.spec && {owners}",
+            # Under a team's default deny, deleting a policy on ingress only closes ports.
+            f"request.operation == 'DELETE' && !{ours} && request.namespace in variables.teams && "
+            f"{OLD}.spec.policyTypes == ['Ingress']",
+        ),
+        "Only admins write NetworkPolicies. To admit a caller, use ingressFrom.",
+        "networkPolicies",
+    )

@@ -1,0 +1,74 @@
+"""The rules on what a team can have KEDA's operator do."""
+
+from collections.abc import Iterator, Mapping
+from typing import get_args
+
+from ..common.cel import cel
+from ..keda.built_in import EXTERNAL, OF_PODS, READS_A_FILE, TEMPORAL
+from ..temporal.roles import WORKER_FRONTEND
+from .expressions import NEW, OLD, Rule, allows, rows_here
+from .settings import SecretStore
+
+_SCALED = ("scaledobjects", "scaledjobs")
+# A TriggerAuthentication's keys that make the operator call no address of the team's choice.
+_LOCAL_SOURCES = ("secretTargetRef", "configMapTargetRef", "env", "boundServiceAccountToken", "podIdentity")
+
+
+def declared_trigger(
+    namespace: str, kind: str, authentication: str | None, metadata: Mapping[str, str]
+) -> str:
+    """As one text, since CEL has no list of mixed types. The settings refuse tabs and line breaks."""
+    pairs = (f"{key}\t{value}" for key, value in sorted(metadata.items()))
+    return "\n".join([f"{namespace} {kind} {authentication or ''}", *pairs])
+
+
+def scaling_variables() -> dict[str, str]:
+    # KEDA writes the whole object back, and may drop empty fields, so only what the rules read is compared.
+    parts = ("type", "metadata", "?authenticationRef.?name", "?authenticationRef.?kind")
+    same = " && ".join(f"was.{part} == t.{part}" for part in parts)
+    is_new = f"oldObject == null || !{OLD}.spec.triggers.exists(was, {same})"
+    return {
+        "newTriggers": f"{NEW}.spec.triggers.filter(t, {is_new})",
+        "declaredHere": f"{rows_here('declared')}.map(row, row.split('\\n'))",
+    }
+
+
+def scaling_rules() -> Iterator[Rule]:
+    declared = (
+        "variables.declaredHere.exists(lines, "
+        "lines[0] == t.type + ' ' + t.?authenticationRef.?name.orValue('') && "
+        "size(lines) == size(t.metadata) + 1 && t.metadata.all(key, key + '\\t' + t.metadata[key] in lines))"
+    )
+    safe = (
+        f"t.type in {cel(['cron', *OF_PODS])}",
+        f"t.type == '{TEMPORAL}' && t.metadata[?'endpoint'].orValue('') == {cel(WORKER_FRONTEND.address)}",
+        f"t.type in {cel(EXTERNAL)} && t.metadata[?'scalerAddress'].orValue('') in variables.scalers",
+        allows("triggers", "t.type"),
+        declared,
+    )
+    kind = "t.?authenticationRef.?kind.orValue('')"
+    yield Rule(
+        _SCALED,
+        (f"variables.newTriggers.all(t, {kind} in ['', 'TriggerAuthentication'])",),
+        "A ClusterTriggerAuthentication is not the team's. Use a TriggerAuthentication.",
+    )
+    yield Rule(
+        _SCALED,
+        (f"variables.newTriggers.all(t, {' || '.join(safe)})",),
+        "KEDA's operator would call an address of the team's choice. Use cron, cpu, memory, the platform's "
+        "Temporal, a declared scaler, or a trigger exactly as the stack file has it.",
+        "triggers",
+    )
+    yield Rule(
+        _SCALED,
+        (f"variables.newTriggers.all(t, !('{READS_A_FILE}' in t.metadata))",),
+        f"{READS_A_FILE} names a file of KEDA's operator. Use a TriggerAuthentication.",
+    )
+    kept = f"oldObject != null && key in {OLD}.spec && {OLD}.spec[key] == {NEW}.spec[key]"
+    yield Rule(
+        ("triggerauthentications",),
+        (f"{NEW}.spec.all(key, key in {cel(_LOCAL_SOURCES)} || {allows('secretStores', 'key')} || {kept})",),
+        f"With {', '.join(get_args(SecretStore))}, KEDA's operator would call an address of the team's "
+        "choice. Use secretTargetRef.",
+        "secretStores",
+    )

@@ -1,0 +1,115 @@
+"""Where the fence holds, from the teams and the grants."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from eks_platform_core.fence import GROUP_SCOPE, covers, overlap
+
+from ..cluster.access_settings import AccessEntry, GroupRole
+from ..common.namespaces import can_be_labelled
+from ..common.problems import Problem, Refusal
+from .settings import Allow, openings
+
+
+@dataclass(frozen=True)
+class Tenancy:
+    """What the fence needs to know of the sections beside `cluster`."""
+
+    teams: Mapping[str, Allow] = field(default_factory=dict)
+    triggers: Collection[str] = ()
+    """Those of the stack file, as `declared_trigger` writes them."""
+    scaler_addresses: Collection[str] = ()
+    operator_namespaces: Collection[str] = ()
+    """Their ServiceAccounts are not fenced, nor those of kube-system."""
+    cert_manager_namespace: str | None = None
+    default_scheme: str = ""
+    """Of a load balancer that states none. Empty if that is not known."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    opened: Mapping[str, set[str]]
+    """The `openings` of each fenced namespace, prefix and group."""
+    need_a_level: frozenset[str] = frozenset()
+    """The namespaces and prefixes in which a grant runs pods."""
+
+    def __bool__(self) -> bool:
+        return bool(self.opened or self.need_a_level)
+
+
+def places_of(entry: AccessEntry, groups: Mapping[str, GroupRole]) -> Iterator[str]:
+    """Where it writes, by its policies and through `groups`."""
+    yield from entry.writes_in
+    for name in () if entry.is_admin else entry.kubernetes_groups:
+        if name in groups:
+            yield from _places_of_group(name, groups[name])
+
+
+def _places_of_group(name: str, role: GroupRole) -> Iterable[str]:
+    # Fencing every namespace would stop other people's controllers, so there the fence follows the group.
+    return (role.namespaces or [GROUP_SCOPE + name]) if role.writes else ()
+
+
+def scope_of(
+    entries: Collection[AccessEntry],
+    groups: Mapping[str, GroupRole],
+    teams: Mapping[str, Allow],
+    reserved: Collection[str],
+) -> Scope:
+    """Who writes in one of the `reserved` namespaces is an admin, which the pack refuses."""
+    opened: dict[str, set[str]] = defaultdict(set)
+    for name, allow in teams.items():
+        opened[name].update(openings(allow))
+    for name, role in groups.items():
+        for place in _places_of_group(name, role):
+            opened.setdefault(place, set())
+    for entry in entries:
+        for place in places_of(entry, groups):
+            opened[place].update(openings(entry.allow))
+    with_pods = {place for entry in entries for place in entry.runs_pods_in}
+    with_pods |= {place for role in groups.values() if role.runs_pods for place in role.namespaces or ()}
+    ours = {"kube-system", *reserved}
+    return Scope(
+        {key: value for key, value in opened.items() if key not in ours}, frozenset(with_pods - ours)
+    )
+
+
+def only_in(scope: Scope, namespaces: Iterable[str]) -> Scope:
+    """For a cluster whose other namespaces are somebody else's."""
+    return Scope(
+        {
+            name: {each for place, values in scope.opened.items() if covers(place, name) for each in values}
+            for name in namespaces
+        }
+    )
+
+
+def beyond(scope: Scope, earlier: Collection[Scope]) -> Scope:
+    """What is left for a grant in Python. A policy that is registered cannot be opened any more."""
+    fenced = [each for one in earlier for each in one.opened.items()]
+    for place, wanted in scope.opened.items():
+        for other, _ in fenced:
+            if overlap(place, other) and wanted - {
+                v for p, values in fenced if covers(p, other) for v in values
+            }:
+                message = "is fenced already. Put allow on its team, or on the first grant that writes there."
+                raise Refusal([Problem("allow", other, message)], "The program's grant")
+    held = {place for one in earlier for place in one.need_a_level}
+    return Scope(
+        {
+            place: values
+            for place, values in scope.opened.items()
+            if not any(covers(p, place) for p, _ in fenced)
+        },
+        scope.need_a_level - held,
+    )
+
+
+def to_label(scope: Scope, stated: Iterable[str], reserved: Collection[str]) -> set[str]:
+    """The namespaces that get a level. Under a prefix, those of `cluster.podSecurity`."""
+    named = {place for place in scope.need_a_level if not place.endswith("*")}
+    named |= {name for name in stated if any(covers(place, name) for place in scope.need_a_level)}
+    return {name for name in named if can_be_labelled(name) and name not in reserved}

@@ -1,0 +1,70 @@
+"""`allow`, on a team or on a grant."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from pydantic import Field
+from pydantic.alias_generators import to_camel
+
+from ..common.fields import DottedName, Text, matching
+from ..common.settings import Settings
+from ..keda.trigger_settings import TriggerType
+from ..tailscale.devices import DeviceName
+from ..tailscale.exposure import Tag
+
+NamePattern = Annotated[
+    Text,
+    matching(
+        r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9*]|\*)?",
+        "is not a name. Use lower-case letters, digits and hyphens, or a prefix like shop-*.",
+    ),
+]
+SecretStore = Literal["hashiCorpVault", "awsSecretManager", "azureKeyVault", "gcpSecretManager", "oauth2"]
+
+
+class TailnetAllow(Settings):
+    """The devices that the Tailscale operator may make for the team's Services and Ingresses."""
+
+    hostnames: Annotated[tuple[NamePattern, ...], Field(min_length=1)]
+    """Names, or prefixes like `shop-*`. A Service that states none is called NAMESPACE-NAME."""
+    tags: tuple[Tag, ...] = ()
+    """A device must state some of these. If omitted, it states none, and gets `tailscale.proxyTags`."""
+    egress: bool = False
+    """Services that lead from the cluster into the tailnet."""
+    proxy_groups: tuple[DeviceName, ...] = ()
+    """The ProxyGroups that they may use, none by default."""
+
+
+class Allow(Settings):
+    """The parts of the fence that are open, for everyone who writes in the namespace."""
+
+    load_balancers: tuple[Literal["internal", "internet-facing"], ...] = ()
+    """Network Load Balancers of these schemes. With any, the stack installs the load balancer controller."""
+    node_ports: bool = False
+    """Services of type NodePort."""
+    ingress_classes: tuple[DottedName, ...] = ()
+    """Ingresses of these classes, for any host."""
+    tailnet: TailnetAllow | None = None
+    """If omitted, nothing on the tailnet."""
+    consul_services: tuple[NamePattern, ...] = ()
+    """Annotations for Consul's catalog sync, with these service names or prefixes."""
+    triggers: tuple[TriggerType, ...] = ()
+    """KEDA's triggers of these types, at any address. KEDA's operator makes the calls."""
+    secret_stores: tuple[SecretStore, ...] = ()
+    """These keys of a TriggerAuthentication, at any address."""
+    network_policies: bool = False
+    """Writing and deleting NetworkPolicies, the stack's own too."""
+    system_priority: bool = False
+    """Pods with a priority class of Kubernetes or of the platform, which can evict any other."""
+
+
+def openings(allow: Settings, prefix: str = "") -> Iterator[str]:
+    """`KEY VALUE` for each value that it states."""
+    for name in type(allow).model_fields:
+        key, value = prefix + to_camel(name), getattr(allow, name)
+        if isinstance(value, Settings):
+            yield from openings(value, f"{key}.")
+        elif value is True:
+            yield f"{key} true"
+        else:
+            yield from (f"{key} {each}" for each in value or ())

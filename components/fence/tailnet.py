@@ -1,0 +1,94 @@
+"""The rules on what the Tailscale operator makes for a Service or an Ingress."""
+
+from collections.abc import Iterator
+
+from ..common.cel import cel
+from .expressions import (
+    NEW,
+    Rule,
+    allows,
+    allows_any,
+    allows_name,
+    annotation,
+    prefixed,
+    texts,
+    unchanged,
+)
+
+TAILSCALE = "tailscale"
+"""Its class, of load balancers and of Ingresses."""
+_PREFIX = "tailscale.com/"
+_EGRESS = ("tailnet-ip", "tailnet-fqdn", "ts-tailnet-target-ip")
+_KNOWN = ("expose", "hostname", "tags", "proxy-group", "http-endpoint", "http-redirect", *_EGRESS)
+_IS_SERVICE = "request.resource.resource == 'services'"
+
+
+def _requests(subject: str) -> str:
+    """All that the operator would act on."""
+    classes = texts(
+        *(f"{subject}.spec.?{key}.orValue('')" for key in ("loadBalancerClass", "ingressClassName"))
+    )
+    return (
+        f"({prefixed(subject, _PREFIX)} + {prefixed(subject, _PREFIX, 'labels')} + "
+        f"{classes}.filter(each, each == '{TAILSCALE}'))"
+    )
+
+
+def _hostname(subject: str) -> str:
+    """As the operator chooses it."""
+    own = f"request.namespace + '-' + {subject}.metadata.name"
+    of_ingress = f"{subject}.spec.?tls[?0].?hosts[?0].orValue({own} + '-ingress').split('.')[0]"
+    return f"({_IS_SERVICE} ? {annotation(subject, f'{_PREFIX}hostname', own)} : {of_ingress})"
+
+
+def _forwarded_to(subject: str) -> str:
+    exposed = f"{annotation(subject, f'{_PREFIX}expose')} != ''"
+    return f"({exposed} ? {subject}.spec.?externalName.orValue('') : '')"
+
+
+def tailnet_variables() -> dict[str, str]:
+    device = unchanged(lambda each: f"{_requests(each)} + {texts(_hostname(each), _forwarded_to(each))}")
+    return {"noNewDevice": f"size({_requests(NEW)}) == 0 || {device}"}
+
+
+def tailnet_rules() -> Iterator[Rule]:
+    def rule(admitted_if: str, message: str, key: str | None = None) -> Rule:
+        return Rule(("services", "ingresses"), ("variables.noNewDevice", admitted_if), message, key)
+
+    yield rule(
+        allows_name("tailnet.hostnames", _hostname(NEW)),
+        "This asks for a device on the tailnet, under a name that is not allowed here.",
+        "tailnet.hostnames",
+    )
+    tags = annotation(NEW, f"{_PREFIX}tags")
+    # With none it gets the default tags, which the platform's own devices have.
+    yield rule(
+        f"{tags} == '' ? !{allows_any('tailnet.tags')} : "
+        f"{tags}.split(',').all(tag, {allows('tailnet.tags', 'tag.trim()')})",
+        f"{_PREFIX}tags must list tags that are allowed here, and no others.",
+        "tailnet.tags",
+    )
+    yield rule(
+        " && ".join(f"{annotation(NEW, _PREFIX + key)} == ''" for key in _EGRESS)
+        + f" || {allows('tailnet.egress')}",
+        "This leads from the cluster into the tailnet.",
+        "tailnet.egress",
+    )
+    group = annotation(NEW, f"{_PREFIX}proxy-group")
+    yield rule(
+        f"{group} == '' || {allows('tailnet.proxyGroups', group)}",
+        "That ProxyGroup is not allowed here.",
+        "tailnet.proxyGroups",
+    )
+    yield rule(
+        f"{_forwarded_to(NEW)} == ''",
+        "An ExternalName on the tailnet reaches any address as the namespace tailscale, which others admit. "
+        "Expose a ClusterIP Service.",
+    )
+    known = cel([_PREFIX + key for key in _KNOWN])
+    yield rule(
+        f"size({prefixed(NEW, _PREFIX, 'labels')}) == 0 && "
+        f"{prefixed(NEW, _PREFIX)}.all(each, each.split('=')[0] in {known})",
+        f"Of {_PREFIX}*, allow.tailnet covers only the annotations {', '.join(_KNOWN)}. Remove any "
+        "other, such as funnel or proxy-class.",
+    )
