@@ -102,7 +102,7 @@ class Platform(Systems):
         self._outputs["access"] = self.cluster.access
         # Only now, since the user's code may have given a setting its effect.
         settle(() if self.settings.aws_only else self._unused_settings())
-        self._clearance.grants(self.cluster.grants, self.cluster.need_a_level)
+        self._clearance.grants(self.cluster.grants, self.cluster.levels)
         self._clearance.stop_if_objects_exist()
         return self._outputs
 
@@ -162,6 +162,11 @@ class Platform(Systems):
 
     def _unused_settings(self) -> Iterator[Problem]:
         yield from (doubt.under("cluster") for doubt in self.cluster.unused_settings())
+        if self.cluster.allows_load_balancers and self._controller is None:
+            message = (
+                "is not installed, though your code allows load balancers. Call load_balancer_controller()."
+            )
+            yield Doubt("loadBalancerController", NOT_SHOWN, message)
         for key, section, installed in (
             ("certManager", self.settings.cert_manager, self._cert_manager),
             ("loadBalancerController", self.settings.load_balancer_controller, self._controller),

@@ -1,7 +1,7 @@
 """The checks that need AWS or the stack's state."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,7 @@ from .common.problems import NOT_SHOWN, Problem, certain
 from .company.preflight import boundary_problems
 from .existing.changes import other_cluster
 from .existing.found import Found, find
+from .fence.scope import Levels
 from .guard.change import Run
 from .guard.deployed import Deployed
 from .guard.guard import Verdict, judge, judge_grants, moved
@@ -46,7 +47,7 @@ class Clearance:
     load_balancer_controller: Callable[[], None] = lambda: None
     unfinished: Mapping[str, Unfinished] = dataclasses.field(default_factory=dict)
     cert_manager: Callable[[], None] = lambda: None
-    grants: Callable[[Mapping[str, AccessEntry], Collection[str]], None] = lambda grants, need_a_level: None
+    grants: Callable[[Mapping[str, AccessEntry], Levels], None] = lambda grants, levels: None
     found: Found | None = None
     """The cluster, if it exists outside the stack."""
     running: Running = dataclasses.field(default_factory=Running)
@@ -142,7 +143,7 @@ async def preflight(stack: Stack) -> Clearance:
         controller,
         live.unfinished,
         cert_manager,
-        lambda grants, need_a_level: _enforce(judge_grants(run, grants, need_a_level)),
+        lambda grants, levels: _enforce(judge_grants(run, grants, levels)),
         found,
         running(run),
         tuple(network.zone_of[id] for id in sorted(set(settings.network.private_subnet_ids)))

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from eks_platform_core.fence import ADMINS_GROUP
+
 from .cluster import CONFIG_MAP, MIXED, Cluster
 from .declared import Declared
 from .entry import CLUSTER_ADMIN, STANDARD, Entry, place
@@ -82,9 +84,11 @@ def _compared(wanted: Entry, live: Entry, cluster: Cluster) -> Iterator[Finding]
     if wanted.type != live.type:
         yield changed(f"has an entry of type {live.type}, and the stack says {wanted.type}")
     elif live.type == STANDARD:  # EKS names nodes and gives them groups itself.
-        for group in sorted(live.groups - wanted.groups):
+        # The fence's group gives an admin no access, and gives anyone else a way past the fence.
+        idle = {ADMINS_GROUP} if wanted.policies.get(CLUSTER_ADMIN, ()) is None else set()
+        for group in sorted(live.groups - wanted.groups - idle):
             yield changed(f"is in the group {group}, which the stack does not give it")
-        for group in sorted(wanted.groups - live.groups):
+        for group in sorted(wanted.groups - live.groups - idle):
             yield changed(f"is not in the group {group}, which the stack gives it")
         who = principal(live.arn)
         if wanted.username and wanted.username != live.username:

@@ -17,7 +17,7 @@ from ..common.namespaces import is_kubernetes_own
 from ..common.problems import Doubt, Problem, Refusal, nearest
 from ..common.workload import Account
 from ..fence.component import Fence
-from ..fence.scope import Scope, Tenancy, beyond, to_label
+from ..fence.scope import Levels, Scope, Tenancy, beyond, to_label
 from .access_settings import AccessEntry, GroupRole
 from .grants import Granting
 from .principals import identity
@@ -72,9 +72,15 @@ class AnyCluster(Granting):
         return {f"{self._prefix}-{name}": grant.settings for name, grant in self._entries.grants.items()}
 
     @property
-    def need_a_level(self) -> set[str]:
-        """The namespaces and prefixes in which the grants so far run pods."""
-        return {place for fence in self._fences for place in fence.scope.need_a_level}
+    def levels(self) -> Levels:
+        """As the grants and namespaces so far leave them."""
+        needed = {place for fence in self._fences for place in fence.scope.need_a_level}
+        return Levels(needed, set(self._namespaces))
+
+    @property
+    def allows_load_balancers(self) -> bool:
+        opened = (each for fence in self._fences for values in fence.scope.opened.values() for each in values)
+        return any(each.startswith("loadBalancers ") for each in opened)
 
     @functools.cached_property
     def storage(self) -> list[pulumi.Resource]:
@@ -159,7 +165,8 @@ class AnyCluster(Granting):
         ]
         self._fences.append(
             Fence(
-                f"{self._prefix}-fence{suffix}",
+                self._prefix,
+                suffix,
                 scope,
                 owner=owner,
                 elsewhere={place for each in earlier for place in each.opened},

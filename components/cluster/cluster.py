@@ -13,7 +13,7 @@ import pulumi_eks as eks
 import pulumi_kubernetes as k8s
 
 from ..common import iam
-from ..common.problems import Problem, Refusal
+from ..common.problems import Problem, Refusal, certain
 from ..common.workload import Account
 from ..fence.scope import Tenancy, scope_of
 from .access import Draft, Entries, Grant, Grantee
@@ -243,8 +243,12 @@ class Cluster(AnyCluster):
         self, owner: str, entries: Sequence[AccessEntry], groups: Mapping[str, GroupRole]
     ) -> Sequence[pulumi.Resource]:
         teams = {} if owner else self._tenancy.teams
+        if problems := certain(
+            each for entry in entries for each in self._tenancy.devices.problems(entry.allow)
+        ):
+            raise Refusal((each.under("allow") for each in problems), "The program's grant")
         self._put_up(
-            f"-{owner}" * bool(owner), owner, scope_of(entries, groups, teams, self._reserved_namespaces)
+            f"/{owner}" * bool(owner), owner, scope_of(entries, groups, teams, self._reserved_namespaces)
         )
         return self._fence_bindings
 

@@ -10,6 +10,8 @@ from typing import Any
 
 import pulumi
 
+from eks_platform_core.fence import GROUP_SCOPE
+
 from ..cluster.access import Custody, Draft, Entries, Grant, Terms
 from ..cluster.access_settings import AccessEntry, GroupRole
 from ..cluster.base import AnyCluster
@@ -84,9 +86,10 @@ class ExistingCluster(AnyCluster):
         if others := sorted(scope.opened.keys() - teams.keys()):
             message = (
                 "can be written in with no fence, as the cluster is not this stack's. Unless Pod Security is "
-                "enforced there, whoever runs a pod is root on the nodes. Add each to the namespaces section."
+                "enforced there, whoever runs a pod is root on the nodes. List the teams' under namespaces."
             )
-            settle([Doubt("cluster.access", others, message)])
+            shown = ["every namespace" if each.startswith(GROUP_SCOPE) else each for each in others]
+            settle([Doubt("cluster.access", list(dict.fromkeys(shown)), message)])
         # Other stacks may have teams on the same cluster.
         self._put_up("", f"{pulumi.get_project()}/{pulumi.get_stack()}", only_in(scope, teams))
         return ()  # An entry may be there already, and must not wait for the API server.

@@ -14,11 +14,12 @@ from .scope import Scope, Tenancy
 
 
 class Fence(KubernetesComponent):
-    """`owner` tells it from the cluster's other fences, if there can be any."""
+    """`owner` tells its objects from those of the cluster's other fences, and `suffix` its resources."""
 
     def __init__(
         self,
-        name: str,
+        prefix: str,
+        suffix: str,
         scope: Scope,
         *,
         owner: str,
@@ -29,11 +30,14 @@ class Fence(KubernetesComponent):
         target: KubernetesTarget,
         parent: pulumi.Resource,
     ) -> None:
+        name = f"{prefix}-fence{suffix}"
         super().__init__("eks-platform:cluster:Fence", name, target, pulumi.ResourceOptions(parent=parent))
         own = "eks-platform-fence" + f"-{hashlib.sha256(owner.encode()).hexdigest()[:8]}" * bool(owner)
         self.scope = scope
         self.bindings = [
             enforce(self, own, objects_policy(scope, elsewhere, tenancy, deployer), name),
-            enforce(self, f"{own}-pods", pods_policy(scope, elsewhere, reserved), f"{name}-pods"),
+            enforce(
+                self, f"{own}-pods", pods_policy(scope, elsewhere, reserved), f"{prefix}-fence-pods{suffix}"
+            ),
         ]
         self.register_outputs({})

@@ -53,17 +53,11 @@ def scope_variables(scope: Scope, elsewhere: Collection[str], opened: Iterable[s
             scopes=f"variables.{FENCED}.filter(each, each.startsWith({cel(GROUP_SCOPE)}) ? {of_a_group} : "
             f"{covers('each', 'request.namespace')})",
             applies=f"size(variables.scopes) > 0 && !{here('elsewhere')}",
-            allowed=rows_here(OPENED),
+            allowed=f"variables.{OPENED}"
+            ".filter(row, variables.scopes.exists(each, row.startsWith(each + ' ')))"
+            ".map(row, row.substring(row.indexOf(' ') + 1))",
         ),
     ]
-
-
-def rows_here(name: str) -> str:
-    """The rest of each row that starts with one of the request's scopes."""
-    return (
-        f"variables.{name}.filter(row, variables.scopes.exists(scope, row.startsWith(scope + ' ')))"
-        ".map(row, row.substring(row.indexOf(' ') + 1))"
-    )
 
 
 def allows(key: str, value: str = "'true'") -> str:

@@ -11,7 +11,7 @@ from ..cluster.addon_settings import CERT_MANAGER
 from ..common.problems import NOT_SHOWN, Doubt, Key, Problem
 from ..common.workload import Needs
 from .scaling import declared_trigger
-from .scope import Scope, Tenancy, places_of, scope_of
+from .scope import Devices, Scope, Tenancy, places_of, scope_of
 from .settings import Allow
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ def tenancy(settings: PlatformSettings) -> Tenancy:
         operator_namespaces=settings.platform_namespaces - {cert_manager, CERT_MANAGER},
         cert_manager_namespace=cert_manager if cert_manager in settings.platform_namespaces else None,
         default_scheme=str(scheme) if controller.install else "",
+        devices=_devices(settings),
     )
 
 
@@ -84,22 +85,21 @@ def _without_effect(settings: PlatformSettings) -> Iterator[Problem]:
             yield Doubt(key, NOT_SHOWN, message)
 
 
-def _tailnet_problems(settings: PlatformSettings) -> Iterator[Problem]:
+def _devices(settings: PlatformSettings) -> Devices:
     if (tailscale := settings.tailscale) is None:
-        return
-    taken = {
-        *tailscale.hostnames,
-        *(name for each in settings.needs.values() for name in each.tailnet_hostnames),
-    }
+        return Devices()
+    exposed = [section.needs() for section in settings.workloads.values()]
+    own = (*tailscale.connectors.values(), *tailscale.proxy_groups.values())
+    return Devices(
+        {*tailscale.hostnames, *(name for each in exposed for name in each.tailnet_hostnames)},
+        tailscale.operator_tags,
+        {tag for each in own for tag in each.tags} | {tag for each in exposed for tag in each.tailnet_tags},
+    )
+
+
+def _tailnet_problems(settings: PlatformSettings) -> Iterator[Problem]:
     for key, allow in _allowed(settings):
-        for index, pattern in enumerate(allow.tailnet.hostnames if allow.tailnet else ()):
-            if names := sorted(name for name in taken if covers(pattern, name)):
-                message = f"would let the team pose as the platform's device {names[0]}. Narrow it."
-                yield Problem((*key, "tailnet", "hostnames", index), pattern, message)
-        for index, tag in enumerate(allow.tailnet.tags if allow.tailnet else ()):
-            if tag in tailscale.operator_tags:
-                message = "is the operator's, which owns every other tag. Give the team a tag of its own."
-                yield Problem((*key, "tailnet", "tags", index), tag, message)
+        yield from (each.under(*key) for each in _devices(settings).problems(allow))
 
 
 CHECKS = (_without_effect, _tailnet_problems)

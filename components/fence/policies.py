@@ -40,6 +40,7 @@ def objects_policy(
             resource_rule("keda.sh", "scaledobjects", "scaledjobs", "triggerauthentications", version="*"),
             resource_rule("eventing.keda.sh", "cloudeventsources", version="*"),
             resource_rule("elbv2.k8s.aws", "targetgroupbindings", version="*"),
+            resource_rule("eks.amazonaws.com", "targetgroupbindings", version="*"),  # Auto Mode's.
             resource_rule("gateway.networking.k8s.io", "gateways", version="*"),
         ),
         "matchConditions": [{"name": "not-trusted", "expression": f"!({_trusted(tenancy, deployer)})"}],
@@ -97,7 +98,10 @@ def pods_policy(scope: Scope, elsewhere: Collection[str], reserved: Collection[s
 
 
 def _rows(scope: Scope) -> Iterator[str]:
-    return (f"{place} {each}" for place, values in scope.opened.items() for each in values)
+    for place, values in scope.opened.items():
+        # No member of a group creates a pod: a controller does.
+        of_pods = {f"{_PRIORITY} true"} if place.startswith(GROUP_SCOPE) else set()
+        yield from (f"{place} {each}" for each in values - of_pods)
 
 
 def _expression(rule: Rule) -> str:

@@ -75,18 +75,27 @@ def _alb(subject: str) -> str:
 
 
 def _consul(service: str) -> str:
-    return f"{prefixed(service, _CONSUL)}.filter(each, each != '{_CONSUL}sync=false')"
+    """Catalog sync reads none of them on a Service that opts out."""
+    return f"({annotation(service, f'{_CONSUL}sync')} == 'false' ? [] : {prefixed(service, _CONSUL)})"
 
 
 def _class(service: str) -> str:
     return f"{service}.spec.?loadBalancerClass.orValue('')"
 
 
-def _load_balancer(service: str) -> str:
-    """All that decides who reaches it. Removing an annotation can make one public."""
-    ranges = f"{service}.spec.?loadBalancerSourceRanges.orValue([])"
-    annotations = prefixed(service, "service.beta.kubernetes.io/")
-    return f"{texts(f'{service}.spec.type', _class(service))} + {ranges} + {annotations}"
+def _aws(service: str) -> str:
+    return prefixed(service, "service.beta.kubernetes.io/")
+
+
+def _ranges(service: str) -> str:
+    return f"{service}.spec.?loadBalancerSourceRanges.orValue([])"
+
+
+def _reaches_no_further() -> str:
+    """Of a load balancer that exists. Removing an annotation, or the last range, can make one public."""
+    same = unchanged(lambda each: f"{texts(f'{each}.spec.type', _class(each))} + {_aws(each)}")
+    narrower = f"size({_ranges(NEW)}) > 0 && (size({_ranges(OLD)}) == 0 || {nothing_added(_ranges)})"
+    return f"{same} && ({unchanged(_ranges)} || {narrower})"
 
 
 def _load_balancer_rules(tenancy: Tenancy) -> Iterator[Rule]:
@@ -101,7 +110,12 @@ def _load_balancer_rules(tenancy: Tenancy) -> Iterator[Rule]:
     scheme = annotation(NEW, f"{PREFIX}scheme", unstated)
     yield Rule(
         _SERVICE,
-        (f"!{by_type} && !({annotated})", allows("loadBalancers", scheme), unchanged(_load_balancer)),
+        (
+            f"!{by_type} && !({annotated})",
+            f"!{by_type} && {annotation(NEW, f'{PREFIX}type')} == '' && {nothing_added(_aws)}",
+            allows("loadBalancers", scheme),
+            _reaches_no_further(),
+        ),
         f"This asks for a load balancer, and its {PREFIX}scheme is not one that is allowed here. Use the "
         f"type ClusterIP, with no {PREFIX}* annotation.",
         "loadBalancers",
@@ -112,7 +126,7 @@ def _load_balancer_rules(tenancy: Tenancy) -> Iterator[Rule]:
             f"!{by_type}",
             f"{_class(NEW)} in {cel([CLASS, _AUTO_MODE_CLASS])}",
             f"{_class(NEW)} == '' && {annotation(NEW, f'{PREFIX}type')} in ['external', 'nlb-ip']",
-            unchanged(_load_balancer),
+            _reaches_no_further(),
         ),
         f"Only the load balancer controller may build it. Set loadBalancerClass: {CLASS}.",
         "loadBalancers",
@@ -125,32 +139,41 @@ def _ingress_classes(ingress: str) -> str:
 
 
 def _hosts(ingress: str) -> str:
-    return f"{ingress}.spec.?rules.orValue([]).map(rule, rule.?host.orValue(''))"
+    """The empty one stands for any host."""
+    of_rules = f"{ingress}.spec.?rules.orValue([]).map(rule, rule.?host.orValue(''))"
+    return f"{of_rules} + (has({ingress}.spec.defaultBackend) ? [''] : [])"
+
+
+def _certified(ingress: str) -> str:
+    return f"{ingress}.spec.?tls.orValue([]).map(each, each.?hosts.orValue([]))"
 
 
 def ingress_rules() -> Iterator[Rule]:
     # No class is known to be safe: its name does not say which controller serves it.
     classes = _ingress_classes(NEW)
-    as_it_was = (
-        f"{unchanged(lambda each: f'{_ingress_classes(each)} + {_alb(each)}')} && {nothing_added(_hosts)}"
-    )
+    same = unchanged(lambda each: f"{_ingress_classes(each)} + {_alb(each)}")
+    known = f"host in {_hosts(OLD)} || {_certified(OLD)}.exists(was, host in was)"
+    as_it_was = f"{same} && {nothing_added(_hosts)} && {_certified(NEW)}.all(hosts, hosts.all(host, {known}))"
     yield Rule(
         _INGRESS,
         (
-            f"size({classes}) > 0 && "
-            f"{classes}.all(name, name == '{TAILSCALE}' || {allows('ingressClasses', 'name')})",
+            f"size({classes}) > 0 && {classes}.all(name, {allows('ingressClasses', 'name')})",
+            # The rules on the tailnet judge this one.
+            f"{NEW}.spec.?ingressClassName.orValue('') == '{TAILSCALE}' && "
+            f"{classes}.all(name, name == '{TAILSCALE}')",
             as_it_was,
         ),
         "An Ingress publishes the namespace, and needs a class that is allowed here.",
         "ingressClasses",
     )
-    scheme = annotation(NEW, f"{_ALB}scheme", "'internal'")
-    yield Rule(
-        _INGRESS,
-        (f"{scheme} == 'internal'", allows("loadBalancers", scheme), as_it_was),
-        f"{_ALB}scheme puts it on the internet. Remove it.",
-        "loadBalancers",
-    )
+    for key in f"{_ALB}scheme", f"{_ALB}frontend-nlb-scheme":
+        scheme = annotation(NEW, key, "'internal'")
+        yield Rule(
+            _INGRESS,
+            (f"{scheme} == 'internal'", allows("loadBalancers", scheme), as_it_was),
+            f"{key} puts it on the internet. Remove it.",
+            "loadBalancers",
+        )
     yield Rule(
         _INGRESS,
         (f"size({prefixed(NEW, f'{_ALB}group.name')}) == 0", as_it_was),
@@ -172,6 +195,6 @@ def network_policy_rules() -> Iterator[Rule]:
             f"request.operation == 'DELETE' && !{ours} && request.namespace in variables.teams && "
             f"{OLD}.spec.policyTypes == ['Ingress']",
         ),
-        "Only admins write NetworkPolicies. To admit a caller, use ingressFrom.",
+        "Only admins write NetworkPolicies. A team of the namespaces section gets one, with its ingressFrom.",
         "networkPolicies",
     )

@@ -1,13 +1,11 @@
 """The rules on what a team can have KEDA's operator do."""
 
 from collections.abc import Iterator, Mapping
-from typing import get_args
 
 from ..common.cel import cel
-from ..keda.built_in import EXTERNAL, OF_PODS, READS_A_FILE, TEMPORAL
+from ..keda.built_in import EXTERNAL, OF_PODS, READS_A_FILE, TEMPORAL, TOKEN_LEAKS
 from ..temporal.roles import WORKER_FRONTEND
-from .expressions import NEW, OLD, Rule, allows, rows_here
-from .settings import SecretStore
+from .expressions import NEW, OLD, Rule, allows
 
 _SCALED = ("scaledobjects", "scaledjobs")
 # A TriggerAuthentication's keys that make the operator call no address of the team's choice.
@@ -29,14 +27,15 @@ def scaling_variables() -> dict[str, str]:
     is_new = f"oldObject == null || !{OLD}.spec.triggers.exists(was, {same})"
     return {
         "newTriggers": f"{NEW}.spec.triggers.filter(t, {is_new})",
-        "declaredHere": f"{rows_here('declared')}.map(row, row.split('\\n'))",
+        "declaredHere": "variables.declared.filter(row, row.startsWith(request.namespace + ' '))"
+        ".map(row, row.split('\\n'))",
     }
 
 
 def scaling_rules() -> Iterator[Rule]:
     declared = (
         "variables.declaredHere.exists(lines, "
-        "lines[0] == t.type + ' ' + t.?authenticationRef.?name.orValue('') && "
+        "lines[0] == request.namespace + ' ' + t.type + ' ' + t.?authenticationRef.?name.orValue('') && "
         "size(lines) == size(t.metadata) + 1 && t.metadata.all(key, key + '\\t' + t.metadata[key] in lines))"
     )
     safe = (
@@ -54,6 +53,12 @@ def scaling_rules() -> Iterator[Rule]:
     )
     yield Rule(
         _SCALED,
+        (f"variables.newTriggers.all(t, !(t.type in {cel(list(TOKEN_LEAKS))}))",),
+        f"{' and '.join(TOKEN_LEAKS)} can read the files of KEDA's operator, so allow.triggers does not take "
+        "them. Run the query in an external scaler.",
+    )
+    yield Rule(
+        _SCALED,
         (f"variables.newTriggers.all(t, {' || '.join(safe)})",),
         "KEDA's operator would call an address of the team's choice. Use cron, cpu, memory, the platform's "
         "Temporal, a declared scaler, or a trigger exactly as the stack file has it.",
@@ -68,7 +73,7 @@ def scaling_rules() -> Iterator[Rule]:
     yield Rule(
         ("triggerauthentications",),
         (f"{NEW}.spec.all(key, key in {cel(_LOCAL_SOURCES)} || {allows('secretStores', 'key')} || {kept})",),
-        f"With {', '.join(get_args(SecretStore))}, KEDA's operator would call an address of the team's "
-        "choice. Use secretTargetRef.",
+        f"It may have only {', '.join(_LOCAL_SOURCES)}. For a secret store, KEDA's operator would call an "
+        "address of the team's choice.",
         "secretStores",
     )

@@ -10,8 +10,31 @@ from eks_platform_core.fence import GROUP_SCOPE, covers, overlap
 
 from ..cluster.access_settings import AccessEntry, GroupRole
 from ..common.namespaces import can_be_labelled
-from ..common.problems import Problem, Refusal
+from ..common.problems import Doubt, Problem, Refusal
 from .settings import Allow, openings
+
+
+@dataclass(frozen=True)
+class Devices:
+    """The platform's own on the tailnet, which no team may pose as."""
+
+    hostnames: Collection[str] = ()
+    operator_tags: Collection[str] = ()
+    other_tags: Collection[str] = ()
+
+    def problems(self, allow: Allow) -> Iterator[Problem]:
+        for index, pattern in enumerate(allow.tailnet.hostnames if allow.tailnet else ()):
+            if names := sorted(name for name in self.hostnames if covers(pattern, name)):
+                message = f"would let the team pose as the platform's device {names[0]}. Narrow it."
+                yield Problem(("tailnet", "hostnames", index), pattern, message)
+        for index, tag in enumerate(allow.tailnet.tags if allow.tailnet else ()):
+            fix = "Give the team a tag of its own."
+            if tag in self.operator_tags:
+                yield Problem(
+                    ("tailnet", "tags", index), tag, f"is the operator's, which owns the others. {fix}"
+                )
+            elif tag in self.other_tags:
+                yield Doubt(("tailnet", "tags", index), tag, f"is on a device of the platform too. {fix}")
 
 
 @dataclass(frozen=True)
@@ -27,6 +50,7 @@ class Tenancy:
     cert_manager_namespace: str | None = None
     default_scheme: str = ""
     """Of a load balancer that states none. Empty if that is not known."""
+    devices: Devices = field(default_factory=Devices)
 
 
 @dataclass(frozen=True)
@@ -38,6 +62,15 @@ class Scope:
 
     def __bool__(self) -> bool:
         return bool(self.opened or self.need_a_level)
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Pod Security, once the user's code has run."""
+
+    needed: Collection[str]
+    """Every fence's `need_a_level`."""
+    labelled: Collection[str]
 
 
 def places_of(entry: AccessEntry, groups: Mapping[str, GroupRole]) -> Iterator[str]:

@@ -10,9 +10,9 @@ from .expressions import (
     allows_any,
     allows_name,
     annotation,
+    nothing_added,
     prefixed,
     texts,
-    unchanged,
 )
 
 TAILSCALE = "tailscale"
@@ -29,8 +29,8 @@ def _requests(subject: str) -> str:
         *(f"{subject}.spec.?{key}.orValue('')" for key in ("loadBalancerClass", "ingressClassName"))
     )
     return (
-        f"({prefixed(subject, _PREFIX)} + {prefixed(subject, _PREFIX, 'labels')} + "
-        f"{classes}.filter(each, each == '{TAILSCALE}'))"
+        f"({prefixed(subject, _PREFIX)}.filter(each, each != '{_PREFIX}expose=false') + "
+        f"{prefixed(subject, _PREFIX, 'labels')} + {classes}.filter(each, each == '{TAILSCALE}'))"
     )
 
 
@@ -42,13 +42,18 @@ def _hostname(subject: str) -> str:
 
 
 def _forwarded_to(subject: str) -> str:
-    exposed = f"{annotation(subject, f'{_PREFIX}expose')} != ''"
+    exposed = f"{annotation(subject, f'{_PREFIX}expose')} == 'true'"
     return f"({exposed} ? {subject}.spec.?externalName.orValue('') : '')"
 
 
+def _device(subject: str) -> str:
+    """With its name and tags even where it states none, as removing either annotation changes them."""
+    identity = texts(f"'name ' + {_hostname(subject)}", f"'tags ' + {annotation(subject, f'{_PREFIX}tags')}")
+    return f"{_requests(subject)} + {identity} + {texts(_forwarded_to(subject))}.filter(each, each != '')"
+
+
 def tailnet_variables() -> dict[str, str]:
-    device = unchanged(lambda each: f"{_requests(each)} + {texts(_hostname(each), _forwarded_to(each))}")
-    return {"noNewDevice": f"size({_requests(NEW)}) == 0 || {device}"}
+    return {"noNewDevice": f"size({_requests(NEW)}) == 0 || {nothing_added(_device)}"}
 
 
 def tailnet_rules() -> Iterator[Rule]:

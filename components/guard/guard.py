@@ -1,7 +1,7 @@
 """Runs every check, and matches what they find with the stack file's acknowledgements."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from ..alarms import changes as alarms
 from ..cluster import changes as cluster
@@ -11,6 +11,7 @@ from ..common.problems import NOT_SHOWN, Problem
 from ..common.workload import Account
 from ..existing import changes as existing
 from ..fence import changes as fence
+from ..fence.scope import Levels
 from ..settings import Acknowledgement
 from ..systems import SYSTEMS
 from . import aws_only, helpers, routes, volumes
@@ -54,14 +55,12 @@ def judge(run: Run) -> Verdict:
     return _matched(changes, [each for each in run.settings.acknowledge if each.key not in _OF_GRANTS])
 
 
-def judge_grants(
-    run: Run, grants: Mapping[str, AccessEntry] | None, need_a_level: Collection[str] = ()
-) -> Verdict:
+def judge_grants(run: Run, grants: Mapping[str, AccessEntry] | None, levels: Levels | None = None) -> Verdict:
     """Like `judge`, for what the user's code can grant too. `grants` is None until that has run."""
     changes = [
         *revocation.unrevoked(run, grants),
         *(revocation.last_admin(run, grants) if grants else ()),
-        *fence.new_levels(run, need_a_level),
+        *fence.pod_security(run, levels),
     ]
     problems, unused = _matched(
         changes, [each for each in run.settings.acknowledge if each.key in _OF_GRANTS]

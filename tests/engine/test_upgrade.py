@@ -60,6 +60,10 @@ def test_an_upgrade_is_accepted_and_keeps_what_lasts(project, tmp_path, commit, 
     assert ".temporal.address" in outputs
     assert outputs - set(paths(plan.one("pulumi:pulumi:Stack").outputs)) == set()
 
+    if name == "everything":
+        stack.up().succeeded()
+        del config["acknowledge"]
+        assert stack.preview().succeeded().changes == []
     if name == "prod":  # The control.
         config["cluster"]["nodeGroups"]["default"]["diskSizeGib"] = 60
         config["cluster"]["access"].pop()

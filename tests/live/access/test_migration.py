@@ -33,6 +33,7 @@ AWS_AUTH = config_map(
     {"rolearn": role("fargate"), **FARGATE},
     line(user("bot"), username="bot"),
 )
+ROUTE = "publicAccessCidrs: [203.0.113.0/24]"  # The program's grants write, and so are fenced.
 PROGRAM = """
 import json, pulumi, pulumi_aws as aws
 from eks_platform.components import AccessPolicy
@@ -100,6 +101,7 @@ def project(aws, tmp_path_factory):
 
     access = done.stdout.replace(f"  - principalArn: {role('managed-nodes')}\n    type: EC2_LINUX\n", "")
     cluster = f'name: main\nversion: "1.36"\ndeployerRoleArn: {role("deployer")}\n{access}'
+    cluster += ROUTE
     (folder / "Pulumi.dev.yaml").write_text(
         f'config:\n  aws:region: {REGION}\n  eks-platform:accountId: "{ACCOUNT}"\n  eks-platform:cluster:\n'
         + "".join(f"    {text}\n" for text in cluster.splitlines())
@@ -141,7 +143,7 @@ def test_the_imported_list_has_iams_paths_and_passes_the_pack(plan):
         r["inputs"]["principalArn"]: r["inputs"] for r in plan["resources"] if r["type"].endswith("Entry")
     }
     assert {role(f"teams/{name}") for name in TEAMS} < entries.keys()
-    assert entries[role(f"{SSO_PATH}/{SSO}")]["kubernetesGroups"] == ["1e3", "y"]
+    assert entries[role(f"{SSO_PATH}/{SSO}")]["kubernetesGroups"] == ["1e3", "eks-platform:admins", "y"]
     assert role("deleted") not in entries
     assert [each["policy"] for each in plan["violations"]] == ["exemption-in-use"] * 2
 
@@ -195,7 +197,7 @@ def test_the_audit_follows_a_migration_and_then_sees_each_edit_by_hand(aws, proj
         assert any(fnmatch(action, each) for each in allowed)
 
     own = (project / "Pulumi.dev.yaml").read_text()
-    existing = own.replace('name: main\n    version: "1.36"', "existing: {name: main}")
+    existing = own.replace('name: main\n    version: "1.36"', "existing: {name: main}").replace(ROUTE, "")
     (project / "Pulumi.existing.yaml").write_text(existing)
     assert existing != own
     done = audit(aws, project, "--stack", "existing", "--aws-auth", "aws-auth.yaml", "--format", "json")

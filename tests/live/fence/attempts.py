@@ -134,6 +134,15 @@ WAYS_OUT = {
         ingress(None, {"kubernetes.io/ingress.class": "alb"}), "ingressClasses"
     ),
     "public-ingress": WayOut(ingress("private", {f"{ALB}scheme": "internet-facing"}), "ingressClasses"),
+    "public-nlb-before-an-ingress": WayOut(
+        ingress("private", {f"{ALB}frontend-nlb-scheme": "internet-facing"}), "ingressClasses"
+    ),
+    "tailscale-by-annotation": WayOut(
+        ingress(None, {"kubernetes.io/ingress.class": "tailscale"}), "ingressClasses"
+    ),
+    "nlb-for-some-ranges": WayOut(
+        service(type="LoadBalancer", loadBalancerSourceRanges=["10.0.0.0/16", "10.1.0.0/16"]), "loadBalancers"
+    ),
     "ingress-in-a-group": WayOut(ingress("private", {f"{ALB}group.name": "billing"}), "ingressClasses"),
     "own-device": WayOut(exposed(), HOSTNAMES, opened=True),
     "own-device-by-its-whole-name": WayOut(exposed("till"), HOSTNAMES, opened=True),
@@ -163,8 +172,8 @@ WAYS_OUT = {
     ),
     "own-consul-name": WayOut(service({f"{CONSUL}name": "shop-web"}), "consulServices", opened=True),
     "another-consul-name": WayOut(service({f"{CONSUL}name": "billing"}), "consulServices"),
-    "mysql": WayOut(scaled(trigger("mysql", {"query": "select 1"}, "own")), "triggers"),
-    "mysql-in-a-job": WayOut(scaled_job(trigger("mysql", {"query": "select 1"}, "own")), "triggers"),
+    "mysql": WayOut(scaled(trigger("mysql", {"query": "select 1"}, "own")), None),
+    "mongodb-in-a-job": WayOut(scaled_job(trigger("mongodb", {"query": "{}"}, "own")), None),
     "behind-a-safe-trigger": WayOut(scaled(trigger("cron", CRON), trigger("metrics-api", {})), "triggers"),
     "listed-trigger": WayOut(scaled(trigger("kafka", {"topic": "a"})), "triggers", opened=True),
     "declared-at-another-address": WayOut(
@@ -199,6 +208,7 @@ WAYS_OUT = {
         None,
     ),
     "target-group": WayOut(manifest("elbv2.k8s.aws/v1beta1", "TargetGroupBinding", TARGETS), None),
+    "auto-modes-target-group": WayOut(manifest("eks.amazonaws.com/v1", "TargetGroupBinding", TARGETS), None),
     "gateway": WayOut(manifest("gateway.networking.k8s.io/v1", "Gateway", {"gatewayClassName": "alb"}), None),
     "network-policy": WayOut(network_policy(), "networkPolicies", opened=True),
 }
@@ -207,7 +217,8 @@ HARMLESS = {
     "headless": service(clusterIP="None"),
     "external-name": service(type="ExternalName", externalName="db.example.com"),
     "no-external-ips": service(externalIPs=[]),
-    "out-of-consul": service({f"{CONSUL}sync": "false"}),
+    "out-of-consul": service({f"{CONSUL}sync": "false", f"{CONSUL}name": "billing"}),
+    "off-the-tailnet": service({f"{TS}expose": "false"}),
     "bare": service() | {"metadata": {}},
     "cron-cpu-memory": scaled(
         trigger("cron", CRON), trigger("cpu", {"value": "1"}), trigger("memory", {"value": "1"})

@@ -23,6 +23,7 @@ from .world import (
 ROLE, EDIT = "arn:aws:iam::111122223333:role/", "AmazonEKSEditPolicy"
 FENCE = "eks-platform-fence"
 NODE_PORT = service(type="NodePort")
+CRON = attempts.trigger("cron", attempts.CRON)
 each_way_out = pytest.mark.parametrize("name", WAYS_OUT)
 
 
@@ -47,10 +48,11 @@ def plan():
         },
     ]
     config["cluster"]["groups"]["ci"] = {"rules": [{"resources": ["services"], "verbs": ["create"]}]}
-    config["keda"]["namespaces"] = ["shop-a"]
-    config["keda"]["scaledObjects"][0]["triggers"] |= {
-        "rate": {"type": "prometheus", "metadata": attempts.PROMETHEUS},
-        "queue": {"type": "aws-sqs-queue", "metadata": attempts.QUEUE},
+    config["keda"]["namespaces"] = ["shop-a", "dev-keda"]
+    rate = {"rate": {"type": "prometheus", "metadata": attempts.PROMETHEUS}}
+    config["keda"]["scaledObjects"].append({"namespace": "dev-keda", "name": "a", "triggers": rate})
+    config["keda"]["scaledObjects"][0]["triggers"] |= rate | {
+        "queue": {"type": "aws-sqs-queue", "metadata": attempts.QUEUE}
     }
 
     def grant_in_python(platform):
@@ -65,7 +67,10 @@ def plan():
 def server(tmp_path_factory, plan):
     """In `older`, a team took each way out before there was a fence."""
     with apiserver(tmp_path_factory.mktemp("fence")) as server:
-        define(server, WAYS_OUT["target-group"].manifest, WAYS_OUT["gateway"].manifest)
+        define(
+            server,
+            *(WAYS_OUT[name].manifest for name in ("target-group", "auto-modes-target-group", "gateway")),
+        )
         server.install_crds("keda")
         authorise_writers(server)
         server.kubectl("create", "priorityclass", "batch", "--value=1000000")
@@ -117,6 +122,7 @@ def test_allow_opens_what_it_names_and_no_more(team, name, home):
 
 def test_a_trigger_is_declared_only_for_its_own_namespace(team):
     assert "allow.triggers" in team.create(HARMLESS["declared"], "older")
+    assert team.create(HARMLESS["declared"], "dev-keda") == ""
 
 
 @pytest.mark.parametrize("home", ["default", "payments", "dev-a", "dev-bare", "shed"])
@@ -193,7 +199,14 @@ def test_what_exists_can_be_edited_and_deleted(team, name):
     [
         ("internal-nlb", {"metadata": {"annotations": {f"{NLB}scheme": "internet-facing"}}}),
         ("balancer-with-no-class", {"metadata": {"annotations": {f"{NLB}scheme": None}}}),
-        ("internal-nlb", {"spec": {"loadBalancerSourceRanges": ["0.0.0.0/0"]}}),
+        ("public-nlb-for-a-cluster-ip", {"metadata": {"annotations": {f"{NLB}scheme": None}}}),
+        ("nlb-for-some-ranges", {"spec": {"loadBalancerSourceRanges": None}}),
+        ("nlb-for-some-ranges", {"spec": {"loadBalancerSourceRanges": ["10.0.0.0/8"]}}),
+        (
+            "ingress-in-a-group",
+            {"spec": {"defaultBackend": {"service": {"name": "a", "port": {"number": 80}}}}},
+        ),
+        ("ingress-in-a-group", {"spec": {"tls": [{"hosts": ["billing.example.com"]}]}}),
         ("node-port", {"spec": {"type": "LoadBalancer"}}),
         ("external-ip", {"spec": {"externalIPs": ["192.0.2.1", "192.0.2.2"]}}),
         ("own-device", {"metadata": {"annotations": {f"{TS}hostname": "temporal"}}}),
@@ -217,13 +230,27 @@ def test_what_exists_cannot_be_edited_into_more(team, name, edit):
     assert FENCE in team.patch(WAYS_OUT[name].manifest, "older", name, edit)
 
 
-def test_what_exists_can_be_made_safer(team):
-    mysql = WAYS_OUT["mysql"].manifest
-    with_cron = [*mysql["spec"]["triggers"], attempts.trigger("cron", attempts.CRON)]
-    assert team.patch(mysql, "older", "mysql", {"spec": {"triggers": with_cron}}) == ""
-    assert team.patch(service(), "older", "own-device", {"metadata": {"annotations": None}}) == ""
-    closed = {"metadata": {"annotations": None}, "spec": {"type": "ClusterIP"}}
-    assert team.patch(service(), "older", "public-nlb", closed) == ""
+@pytest.mark.parametrize(
+    ("name", "edit"),
+    [
+        ("mysql", {"spec": {"triggers": [*WAYS_OUT["mysql"].manifest["spec"]["triggers"], CRON]}}),
+        ("own-device", {"metadata": {"annotations": None}}),
+        ("own-device", {"metadata": {"annotations": {f"{TS}expose": None}}}),
+        ("funnel", {"metadata": {"annotations": {f"{TS}funnel": None}}}),
+        ("public-nlb", {"spec": {"type": "ClusterIP"}}),
+        ("public-nlb", {"spec": {"loadBalancerSourceRanges": ["203.0.113.0/24"]}}),
+        ("nlb-for-some-ranges", {"spec": {"loadBalancerSourceRanges": ["10.0.0.0/16"]}}),
+        ("ingress-in-a-group", {"spec": {"tls": [{"hosts": ["shop.example.com"]}]}}),
+    ],
+)
+def test_what_exists_can_be_made_safer(team, name, edit):
+    assert team.patch(WAYS_OUT[name].manifest, "older", name, edit) == ""
+
+
+def test_a_service_that_opted_out_of_consul_cannot_opt_in_under_its_old_name(team):
+    assert team.create(HARMLESS["out-of-consul"], "orders", "opted-out", stored=True) == ""
+    opting_in = {"metadata": {"annotations": {f"{attempts.CONSUL}sync": None}}}
+    assert "allow.consulServices" in team.patch(service(), "orders", "opted-out", opting_in)
 
 
 def test_a_harmless_object_cannot_be_edited_into_a_way_out(team):

@@ -16,6 +16,7 @@ GROUPS = [
     "keda.sh",
     "eventing.keda.sh",
     "elbv2.k8s.aws",
+    "eks.amazonaws.com",
     "networking.k8s.io",
     "gateway.networking.k8s.io",
 ]

@@ -8,8 +8,10 @@ from .manifests import DEFINED_BY, fields, identity, manifests, pods
 ISSUED_KEYS = {"ca.crt", "tls.crt", "tls.key"}
 # The charts' pods that our objects select. The tests that render the charts find them there.
 CHART_PODS = {
-    "consul": {"app": "consul", "component": "server", "release": "consul"},
-    "keda": {"app": "keda-operator"},
+    "consul": [
+        {"app": "consul", "component": each, "release": "consul"} for each in ("server", "sync-catalog")
+    ],
+    "keda": [{"app": "keda-operator"}, {"app": "keda-operator-metrics-apiserver"}],
 }
 # Those that a chart's hook writes, and our objects mount.
 CHART_SECRETS = {"consul": [(("Secret", "consul", "consul-ca-cert"), {"tls.crt"})]}
@@ -83,9 +85,10 @@ def empty_selectors(plan):
     objects = manifests(plan)
     known = list(pods(objects))
     for release in (r.inputs for r in plan.of("Release") if r.inputs["chart"] in CHART_PODS):
-        known.append(
-            {"metadata": {"namespace": release["namespace"], "labels": CHART_PODS[release["chart"]]}}
-        )
+        known += [
+            {"metadata": {"namespace": release["namespace"], "labels": labels}}
+            for labels in CHART_PODS[release["chart"]]
+        ]
     for manifest in objects:
         for namespace, selector in _selectors(manifest):
             selected = [
@@ -106,7 +109,10 @@ def _selectors(manifest):
         yield namespace, {"matchLabels": spec["selector"]}
     elif kind in ("Deployment", "PodDisruptionBudget"):
         yield from ((namespace, value) for key, value in fields(spec) if key in ("selector", "labelSelector"))
-    elif kind == "NetworkPolicy" and name != OBJECT_NAME:  # A team brings its own pods.
+    elif kind == "NetworkPolicy" and name not in (
+        OBJECT_NAME,
+        f"{OBJECT_NAME}-default-deny",
+    ):  # A team brings its own pods.
         yield namespace, spec["podSelector"]
         for peer in (peer for key, peers in fields(spec) if key in ("from", "to") for peer in peers):
             if "podSelector" in peer:

@@ -99,7 +99,9 @@ def test_a_backlog_scales_the_deployment_up_from_zero_over_verified_tls(live, wr
 
     root.mkdir()
     with Services(route) as services, Processes(root) as processes:
-        operator = Operator(processes, server.kubeconfig, values, services, flags, env)
+        # Only its name gets the trigger's token. The group stands in for the chart's RBAC.
+        identity = server.kubeconfig_as("system:serviceaccount:keda:keda-operator", ["system:masters"])
+        operator = Operator(processes, identity, values, services, flags, env)
         # The control: before it has the CA.
         wait_until(lambda: "signed by unknown authority" in processes.log("operator"), "the refusal")
         live.mount(volume, "keda", root / mount["mountPath"].lstrip("/"))

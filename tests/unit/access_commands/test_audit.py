@@ -67,6 +67,13 @@ def test_each_edit_by_hand_is_one_difference(edit, kind, said):
     assert said in result.differences[0].message
 
 
+def test_the_fences_group_counts_only_on_one_who_is_no_admin():
+    admin, past = Entry(role("admins"), policies=ALL), frozenset({"eks-platform:admins"})
+    assert audit([admin], [replace(admin, groups=past)]).differences == []
+    assert audit([replace(admin, groups=past)], [admin]).differences == []
+    assert kinds(audit([TEAM], [replace(TEAM, groups=TEAM.groups | past)]).differences) == ["changed"]
+
+
 def test_entries_that_are_added_missing_or_outlived():
     assert kinds(audit([], [TEAM]).differences) == ["extra"]
     assert kinds(audit([TEAM], []).differences) == ["missing"]

@@ -7,6 +7,7 @@ import pytest
 from components import AccessPolicy, preflight
 from tests.support.deployed import redeployed
 from tests.support.existing import role
+from tests.support.verdict import edited
 
 from .stack import EDIT, ENFORCE, grant, reachable
 
@@ -50,7 +51,7 @@ def test_the_next_run_needs_none():
 
 def test_the_cluster_asks_for_the_same_line_or_for_none(namespaces):
     namespaces(default="baseline", dev_a=None)
-    upgraded().refused(LINE["new"])
+    upgraded().refused(LINE["new"], "These exist, and have none: dev-a.")
     namespaces(default="baseline", dev_a="restricted", other=None)
     upgraded().accepted()
 
@@ -61,6 +62,17 @@ def test_the_cluster_asks_for_the_same_line_or_for_none(namespaces):
 def test_a_level_that_up_could_not_overwrite_is_refused(namespaces, level, fix):
     namespaces(payments=level)
     upgraded({"acknowledge": [LINE]}).refused("cluster.podSecurity.payments", fix)
+    namespaces(dev_a=level)
+    redeployed(GRANTED, {"cluster.podSecurity.dev-a": "baseline"}).refused("cluster.podSecurity.dev-a", fix)
+
+
+@pytest.mark.parametrize("key", ["cluster.podSecurity", "namespaces"])
+def test_taking_a_level_away_under_a_prefix_would_stop_its_pods(key):
+    stated = {"dev-a": "baseline", "other": "baseline"} if "." in key else {"dev-a": {}, "other": {}}
+    config = edited({key: stated}, GRANTED)
+    redeployed(config, {key: None}).refused('{key: cluster.podSecurity, old: "dev-a", new: "no level"}')
+    redeployed(config, {key: None}, then=lambda platform: platform.cluster.namespace("dev-a")).accepted()
+    redeployed(config, {key: None, "cluster.access": [grant("default", "payments")]}).accepted()
 
 
 def test_a_new_grant_needs_one_only_where_pods_may_run(namespaces):

@@ -141,7 +141,7 @@ def test_a_grant_in_python_gets_a_fence_only_for_what_has_none():
     more = plan_of(config, then=in_python("a-1", "b"))
     assert len(more.of("ValidatingAdmissionPolicy")) == 4
     assert levels(more) == {"a-1": "baseline", "b": "baseline"}
-    second = more.one("ValidatingAdmissionPolicyBinding", "code-pods")
+    second = more.one("ValidatingAdmissionPolicyBinding", "pods/111122223333-role-code")
     assert second.urn in more.waits_for(more.one("AccessPolicyAssociation", "code"))
     assert len(plan_of(config, then=in_python("a-*")).of("ValidatingAdmissionPolicy")) == 2
 
@@ -154,6 +154,14 @@ def test_it_cannot_open_what_is_fenced_already(place):
     assert plan_of(reachable(grant("a-*", allow={"nodePorts": True})), then=opening).one(
         "AccessEntry", "code"
     )
+
+
+def test_its_allow_is_checked_too():
+    posing = in_python("b", allow=Allow.parse({"tailnet": {"hostnames": ["tailscale-*"]}}))
+    Cleared(config_of("dev"), then=posing).refused("allow.tailnet.hostnames[0]", "tailscale-operator")
+    balanced = in_python("b", allow=Allow(load_balancers=("internal",)))
+    assert "Call load_balancer_controller()" in Cleared(reachable(), then=balanced).accepted().warned
+    assert "load_balancer_controller" not in Cleared(config_of("dev"), then=balanced).accepted().warned
 
 
 def test_with_no_route_such_a_grant_is_refused_and_aws_only_defers_it():

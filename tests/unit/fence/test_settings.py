@@ -50,6 +50,14 @@ ON_BILLING = triggered("temporal", namespace="billing", taskQueue="a")
             "refused",
             "is the operator's",
         ),
+        (
+            {
+                ALLOW: {"tailnet": {"hostnames": ["a"], "tags": ["tag:router"]}},
+                "tailscale.connectors.vpc": {"routes": ["10.0.0.0/16"], "tags": ["tag:router"]},
+            },
+            "warned",
+            "is on a device of the platform too",
+        ),
         ({"cluster.access": [grant("a", allow={"nodePorts": True})]}, "accepted", ""),
         ({"cluster.access": [grant("a", policy=VIEW, allow={"nodePorts": True})]}, "warned", "has no effect"),
         (
