@@ -48,6 +48,8 @@ class Granting(pulumi.ComponentResource):
         for draft in drafts:
             if draft.entry.writes_in:
                 self._add(draft, fence)
+        for draft in drafts:  # The output `access` lists them in this order.
+            self._entries.grants[draft.name] = self._entries.grants.pop(draft.name)
         self._define_groups(entries, groups)
 
     @property

@@ -86,7 +86,8 @@ class ExistingCluster(AnyCluster):
         if others := sorted(scope.opened.keys() - teams.keys()):
             message = (
                 "can be written in with no fence, as the cluster is not this stack's. Unless Pod Security is "
-                "enforced there, whoever runs a pod is root on the nodes. List the teams' under namespaces."
+                "enforced there, whoever runs a pod is root on the nodes. To fence a team's "
+                "namespace, add it to the namespaces section."
             )
             shown = ["every namespace" if each.startswith(GROUP_SCOPE) else each for each in others]
             settle([Doubt("cluster.access", list(dict.fromkeys(shown)), message)])

@@ -116,7 +116,14 @@ def test_the_guard_finds_all_that_it_asks_for(project, monkeypatch):
     elsewhere = minimal(privateAccess={"cidrs": ["192.168.0.0/16"]})
     for wanted in config, elsewhere:
         judge(Run(stack_of(wanted), deployed, deployed.cluster["name"], (), DEPLOYER))
-    assert {name for name, *_ in found} == {"network", "cluster", "alarms", "cert-manager", *WORKLOADS}
+    assert {name for name, *_ in found} == {
+        "network",
+        "cluster",
+        "alarms",
+        "cert-manager",
+        "load-balancer",
+        *WORKLOADS,
+    }
     assert [question for question, answer in found.items() if not answer] == []
 
     for name in "network", "cluster", "alarms", *WORKLOADS:

@@ -71,7 +71,8 @@ def test_a_grant_that_outlives_the_stack_leaves_it_only_with_an_acknowledgement(
     creator["policies"] = [edit_in("b")]
     refused = stack.preview().refused(f"--principal-arn {CREATOR} --policy-arn", "disassociate-access-policy")
     stack.config["acknowledge"] = acknowledged(refused)
-    assert stack.up().succeeded().warnings == []
+    (warning,) = stack.up().succeeded().warnings
+    assert '["b"]: can be written in with no fence' in warning
     assert entries[CREATOR]["policies"] == {ADMIN: None, VIEW: None, EDIT: ["b"]}
 
     stack.config["cluster"]["access"] = []

@@ -361,9 +361,4 @@ def test_only_kedas_operator_gets_a_trigger_accounts_token(server, team):
 
 def test_the_policies_type_check(server):
     for name in FENCE, f"{FENCE}-pods", "temporal-worker-tokens":
-
-        def status(name=name):
-            found = server.get("validatingadmissionpolicy", name)["status"]
-            return found if "observedGeneration" in found else None
-
-        assert wait_until(status, "the type check")["typeChecking"] == {}
+        assert server.get("validatingadmissionpolicy", name)["status"]["typeChecking"] == {}

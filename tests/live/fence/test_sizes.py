@@ -13,7 +13,7 @@ from tests.live.processes import wait_until
 from tests.support.stacks import config_of, plan_of
 
 from .attempts import CRON, exposed, pod, scaled, service, trigger
-from .world import add_namespace, authorise_writers, deploy, writer
+from .world import add_namespace, authorise_writers, deploy, wait_until_compiled, writer
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +67,7 @@ def test_a_fence_as_large_as_is_accepted(server, count, rows):
     add_namespace(server, home, "baseline")
     for name, spec in policies.items():
         enforce(server, name, spec)
+    wait_until_compiled(server)
 
     wait_until(lambda: "allow.tailnet" in team.create(exposed(), home), "the fence")
     wait_until(

@@ -1,5 +1,6 @@
 """A real API server with what the program registered. EKS's access policies are played by RBAC."""
 
+import time
 from dataclasses import dataclass
 
 from tests.live.kubernetes.manifests import manifests
@@ -91,6 +92,20 @@ def deploy(server, plan, *kinds):
     wanted = ("Namespace", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", *kinds)
     objects = [each for each in manifests(plan) if each["kind"] in wanted]
     server.apply(sorted(objects, key=lambda each: wanted.index(each["kind"])))
+    wait_until_compiled(server)
+
+
+def wait_until_compiled(server):
+    """Before 1.36 the API server can crash if it evaluates one policy while it compiles another. It compiles
+    each again once its status is written, and looks for changes every second."""
+
+    def have_a_status():
+        return all(
+            "observedGeneration" in each["status"] for each in server.get("validatingadmissionpolicies")
+        )
+
+    wait_until(have_a_status, "the type checks", 600)
+    time.sleep(3)
 
 
 def wait_for_the_fence(server, home):
