@@ -31,7 +31,7 @@ def access_changes(before: Side, after: Side) -> list[AccessChange]:
 def _ways_in(side: Side) -> Iterator[tuple[str, str]]:
     yield from grants(side)
     yield from _of_teams(side)
-    yield from fence_openings(side)
+    yield from ((who, f"what {opening} opens") for who, opening in fence_openings(side))
     yield from ((source, f"a route to {target}") for source, target in routes(side))
     yield from ((source, f"the right to say who calls {target}") for source, target in signers(side))
 
@@ -53,7 +53,7 @@ def fence_openings(side: Side) -> Iterator[tuple[str, str]]:
             scope, _, opening = row.partition(" ")
             group = scope.removeprefix(GROUP_SCOPE)
             who = f"group {group}" if group != scope else f"whoever writes in namespace {scope}"
-            yield who, f"what allow.{opening.replace(' ', ': ')} opens"
+            yield who, f"allow.{opening.replace(' ', ': ')}"
 
 
 def _entries(value: Any) -> Iterable[tuple[str, Any]]:

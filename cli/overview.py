@@ -25,7 +25,7 @@ def overview(report: Report) -> dict[str, list[str]]:
         "Cluster": _cluster(side),
         "Nodes": _nodes(report, side),
         "Admins": _admins(side),
-        "Access beyond the fence": (f"{who} has {what}" for who, what in sorted(set(fence_openings(side)))),
+        "Access beyond the fence": _openings(side),
         "Reachable": (f"{target}: from {sources}" for target, sources in _by_target(routes(side))),
         "Trusted to say who calls": (f"{target}: {sources}" for target, sources in _by_target(signers(side))),
         "Systems": _systems(report),
@@ -64,6 +64,11 @@ def _admins(side: Side) -> Iterator[str]:
     entries = {str(inputs.get("principalArn")) for _, inputs in side.of("eks/accessEntry:AccessEntry")}
     if others := entries.difference(admins):
         yield f"({counted(len(others), 'other principal')} with other grants, which --all lists)"
+
+
+def _openings(side: Side) -> Iterator[str]:
+    for who, openings in groupby(sorted(set(fence_openings(side))), lambda each: each[0]):
+        yield f"{who}: {', '.join(opening for _, opening in openings)}"
 
 
 def _by_target(found: Iterable[Route]) -> Iterator[tuple[str, str]]:

@@ -3,7 +3,9 @@
 import pytest
 
 from cli.access import access_changes
-from cli.outcome import Resource
+from cli.outcome import Outcome, Resource
+from cli.overview import overview
+from cli.report import Report
 from cli.routes import Side
 from components import (
     AccessEntry,
@@ -128,6 +130,10 @@ def test_the_report_shows_what_is_opened_under_access():
             ("gains", "tailnet.hostnames: a-*"),
             ("loses", "networkPolicies: true"),
         )
+    ]
+    first = Report("dev", outcome=Outcome(0, steps=[resource for resource, _ in side(after).resources]))
+    assert overview(first)["Access beyond the fence"] == [
+        "whoever writes in namespace a-*: allow.systemPriority: true, allow.tailnet.hostnames: a-*"
     ]
 
 
