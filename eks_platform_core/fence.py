@@ -8,7 +8,12 @@ from typing import Any
 ADMINS_GROUP = "eks-platform:admins"
 """The fence lets its members through. No role is bound to it."""
 READING_POLICIES = ("AmazonEKSViewPolicy", "AmazonEKSAdminViewPolicy", "AmazonEKSSecretReaderPolicy")
-READING_VERBS = frozenset({"get", "list", "watch"})
+READING_VERBS = {"get", "list", "watch"}
+RUNS_PODS = (
+    "pods pods/ephemeralcontainers replicationcontrollers daemonsets.apps deployments.apps "
+    "replicasets.apps statefulsets.apps cronjobs.batch jobs.batch scaledjobs.keda.sh"
+)
+"""Whoever writes one of these runs pods. As kubectl writes them: resource[/subresource][.group]."""
 
 # The lists among the policies' variables.
 FENCED = "fenced"

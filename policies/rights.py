@@ -4,18 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from eks_platform_core.fence import ADMINS_GROUP
+from eks_platform_core.fence import ADMINS_GROUP, READING_VERBS, RUNS_PODS
 
 from .field import Field
 from .platform_charts import GUARDED_NAMESPACES
 
 RBAC = "rbac.authorization.k8s.io"
-READS = {"get", "list", "watch"}
 RUN, LIFT = "run pods", "lift Pod Security"
-RUNS_PODS = (
-    "pods pods/ephemeralcontainers replicationcontrollers daemonsets.apps deployments.apps "
-    "replicasets.apps statefulsets.apps cronjobs.batch jobs.batch scaledjobs.keda.sh"
-)
 NAMED_CONFIG_MAPS = "edit ConfigMaps of certain names"
 _EDITS = {"update", "patch"}
 _WRITES = {"create", *_EDITS}
@@ -48,7 +43,7 @@ POWERS = (
     Power("exec into pods", {"create", "get"}, "pods/exec pods/attach"),
     Power("act as ServiceAccounts", {"create"}, "serviceaccounts/token"),
     Power("act as ServiceAccounts", {"impersonate"}, "serviceaccounts"),
-    Power("read Secrets", READS, "secrets"),
+    Power("read Secrets", READING_VERBS, "secrets"),
     Power("write Secrets", _WRITES, "secrets"),
     Power("edit ConfigMaps", _EDITS, "configmaps"),
     Power("have certificates signed", {"create"}, "certificaterequests.cert-manager.io"),

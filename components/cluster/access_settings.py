@@ -7,16 +7,16 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from eks_platform_core.fence import ADMINS_GROUP, READING_POLICIES, READING_VERBS
+from eks_platform_core.fence import ADMINS_GROUP, READING_POLICIES, READING_VERBS, RUNS_PODS
 
-from ..common.fields import DnsLabel, Text, matching
+from ..common.fields import LABEL_OR_PREFIX, DnsLabel, Text, matching
 from ..common.namespaces import system_namespace_problems
 from ..common.problems import Doubt, Key, Problem
 from ..common.settings import Settings, rule
 from ..common.workload import Account
 from ..fence.settings import Allow
 from .principals import objection, principal
-from .rbac_words import CLUSTER_WIDE, RUN_PODS, group_problems, resource_problems, verb_problems
+from .rbac_words import CLUSTER_WIDE, group_problems, resource_problems, verb_problems
 
 CLUSTER_ADMIN = "AmazonEKSClusterAdminPolicy"
 READ_ONLY_GROUP = "eks-platform:read-only"
@@ -38,6 +38,7 @@ _POLICY_NAMES = [
         *("ACK", "ArgoCD", "ArgoCDCluster", "KRO"),
     )
 ]
+_WORKLOADS = {"*", "*/ephemeralcontainers", *(each.partition(".")[0] for each in RUNS_PODS.split())}
 _RESERVED_PREFIXES = ("system:", "eks:", "aws:", "amazon:", "iam:")
 
 # EKS also has HYPERPOD_LINUX, which the AWS provider refuses.
@@ -45,7 +46,7 @@ EntryType = Literal["STANDARD", "EC2", "EC2_LINUX", "EC2_WINDOWS", "FARGATE_LINU
 NamespacePattern = Annotated[
     Text,
     matching(
-        r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9*]|\*)?",
+        LABEL_OR_PREFIX,
         "is not a namespace. Write a name, or a prefix like dev-*. For every namespace, omit the list.",
     ),
 ]
@@ -311,7 +312,7 @@ class GroupRole(_Scoped):
     def runs_pods(self) -> bool:
         return any(
             {"*", "create", "update", "patch"}.intersection(each.verbs)
-            and RUN_PODS.intersection(each.resources)
+            and _WORKLOADS.intersection(each.resources)
             for each in self.rules
         )
 

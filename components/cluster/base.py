@@ -152,7 +152,7 @@ class AnyCluster(Granting):
     def _provider_kubeconfig(self) -> pulumi.Output[str]:
         return self.kubeconfig
 
-    def _put_up(self, suffix: str, owner: str, scope: Scope) -> None:
+    def _add_fence(self, suffix: str, owner: str, scope: Scope) -> None:
         """A fence for the part of `scope` that has none yet."""
         earlier = [each.scope for each in self._fences]
         if self._aws_only or not (scope := beyond(scope, earlier)):
@@ -160,7 +160,7 @@ class AnyCluster(Granting):
         levels = self._settings.pod_security
         labels = [
             each
-            for name in sorted(to_label(scope, levels, self._reserved_namespaces))
+            for name in sorted(to_label(scope.need_a_level, levels, self._reserved_namespaces))
             for each in self._labelled(name)
         ]
         self._fences.append(

@@ -247,7 +247,7 @@ class Cluster(AnyCluster):
             each for entry in entries for each in self._tenancy.devices.problems(entry.allow)
         ):
             raise Refusal((each.under("allow") for each in problems), "The program's grant")
-        self._put_up(
+        self._add_fence(
             f"/{owner}" * bool(owner), owner, scope_of(entries, groups, teams, self._reserved_namespaces)
         )
         return self._fence_bindings

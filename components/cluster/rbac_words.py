@@ -40,10 +40,6 @@ CLUSTER_WIDE = (
     "persistentvolumes",
     "storageclasses",
 )
-RUN_PODS = frozenset(
-    """* */ephemeralcontainers pods pods/ephemeralcontainers replicationcontrollers daemonsets deployments
-    replicasets statefulsets cronjobs jobs scaledjobs""".split()  # noqa: SIM905
-)
 _SEVERAL = "is several words in one, and matches nothing. List each by itself, like [{}]."
 
 

@@ -106,6 +106,7 @@ PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/1
 # "This network", loopback, link-local, and multicast with what is reserved above it.
 UNROUTED_RANGES = ("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3")
 DNS_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
+LABEL_OR_PREFIX = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9*]|\*)?"
 
 DnsLabel = Annotated[
     Text,

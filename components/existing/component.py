@@ -92,7 +92,7 @@ class ExistingCluster(AnyCluster):
             shown = ["every namespace" if each.startswith(GROUP_SCOPE) else each for each in others]
             settle([Doubt("cluster.access", list(dict.fromkeys(shown)), message)])
         # Other stacks may have teams on the same cluster.
-        self._put_up("", f"{pulumi.get_project()}/{pulumi.get_stack()}", only_in(scope, teams))
+        self._add_fence("", f"{pulumi.get_project()}/{pulumi.get_stack()}", only_in(scope, teams))
         return ()  # An entry may be there already, and must not wait for the API server.
 
     def _add(self, draft: Draft, after: Sequence[pulumi.Resource] = ()) -> Grant:

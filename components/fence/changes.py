@@ -10,7 +10,7 @@ from ..common.problems import Doubt, Problem
 from ..guard.change import Change, Destructive, Run
 from ..guard.deployed import Deployed, Recorded
 from .joins import stated_scope
-from .scope import Levels, Scope, to_label
+from .scope import Levels, to_label
 
 LEVELS_KEY = "cluster.podSecurity"
 _FENCE = "cluster-fence"
@@ -39,7 +39,7 @@ def pod_security(run: Run, levels: Levels | None) -> Iterator[Change | Problem]:
     stated = stated_scope(run.settings).need_a_level
     needed = {*stated, *(levels.needed if levels else ())}
 
-    new_labels = to_label(Scope({}, frozenset(needed)), run.settings.cluster.pod_security, ()) - labelled
+    new_labels = to_label(needed, run.settings.cluster.pod_security, ()) - labelled
     existing = run.server.namespaces if run.server and new_labels else {}
     for name in sorted(new_labels.intersection(existing)):
         yield from level_conflicts(

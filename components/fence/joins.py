@@ -22,7 +22,7 @@ def tenancy(settings: PlatformSettings) -> Tenancy:
     keda, controller = settings.keda, settings.load_balancer_controller
     triggers = []
     for home, trigger in keda.built_in_triggers if keda else ():
-        metadata, authentication = trigger.as_applied(home)
+        metadata, authentication = trigger.as_applied()
         triggers.append(declared_trigger(home, trigger.type, authentication, metadata))
     cert_manager = settings.cert_manager.namespace
     scheme = controller.values.get("defaultLoadBalancerScheme") or "internal"
@@ -49,9 +49,9 @@ def stated_scope(settings: PlatformSettings) -> Scope:
 
 def _of_grants(settings: PlatformSettings) -> Iterator[tuple[Key, Allow, bool]]:
     """Each entry's `allow`, and whether it holds anywhere."""
-    cluster = settings.cluster
+    cluster, nothing = settings.cluster, Allow()
     for index, entry in enumerate(cluster.access):
-        if entry.allow != Allow():
+        if entry.allow != nothing:
             places = list(places_of(entry, cluster.groups))
             of_a_team = any(covers(place, name) for place in places for name in settings.namespaces)
             yield (
@@ -98,8 +98,9 @@ def _devices(settings: PlatformSettings) -> Devices:
 
 
 def _tailnet_problems(settings: PlatformSettings) -> Iterator[Problem]:
+    devices = _devices(settings)
     for key, allow in _allowed(settings):
-        yield from (each.under(*key) for each in _devices(settings).problems(allow))
+        yield from (each.under(*key) for each in devices.problems(allow))
 
 
 CHECKS = (_without_effect, _tailnet_problems)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from ..common.cel import cel
-from ..keda.built_in import EXTERNAL, OF_PODS, READS_A_FILE, TEMPORAL, TOKEN_LEAKS
+from ..keda.built_in import EXTERNAL, JUDGED_FIELDS, OF_PODS, READS_A_FILE, TEMPORAL, TOKEN_LEAKS
 from ..temporal.roles import WORKER_FRONTEND
 from .expressions import NEW, OLD, Rule, allows
 
@@ -21,9 +21,7 @@ def declared_trigger(
 
 
 def scaling_variables() -> dict[str, str]:
-    # KEDA writes the whole object back, and may drop empty fields, so only what the rules read is compared.
-    parts = ("type", "metadata", "?authenticationRef.?name", "?authenticationRef.?kind")
-    same = " && ".join(f"was.{part} == t.{part}" for part in parts)
+    same = " && ".join(f"was.{part} == t.{part}" for part in JUDGED_FIELDS)
     is_new = f"oldObject == null || !{OLD}.spec.triggers.exists(was, {same})"
     return {
         "newTriggers": f"{NEW}.spec.triggers.filter(t, {is_new})",

@@ -123,11 +123,13 @@ def only_in(scope: Scope, namespaces: Iterable[str]) -> Scope:
 def beyond(scope: Scope, earlier: Collection[Scope]) -> Scope:
     """What is left for a grant in Python. A policy that is registered cannot be opened any more."""
     fenced = [each for one in earlier for each in one.opened.items()]
+
+    def open_in(place: str) -> set[str]:
+        return {each for wider, values in fenced if covers(wider, place) for each in values}
+
     for place, wanted in scope.opened.items():
         for other, _ in fenced:
-            if overlap(place, other) and wanted - {
-                v for p, values in fenced if covers(p, other) for v in values
-            }:
+            if overlap(place, other) and wanted - open_in(other):
                 message = "is fenced already. Put allow on its team, or on the first grant that writes there."
                 raise Refusal([Problem("allow", other, message)], "The program's grant")
     held = {place for one in earlier for place in one.need_a_level}
@@ -135,14 +137,14 @@ def beyond(scope: Scope, earlier: Collection[Scope]) -> Scope:
         {
             place: values
             for place, values in scope.opened.items()
-            if not any(covers(p, place) for p, _ in fenced)
+            if not any(covers(wider, place) for wider, _ in fenced)
         },
         scope.need_a_level - held,
     )
 
 
-def to_label(scope: Scope, stated: Iterable[str], reserved: Collection[str]) -> set[str]:
+def to_label(need_a_level: Collection[str], stated: Iterable[str], reserved: Collection[str]) -> set[str]:
     """The namespaces that get a level. Under a prefix, those of `cluster.podSecurity`."""
-    named = {place for place in scope.need_a_level if not place.endswith("*")}
-    named |= {name for name in stated if any(covers(place, name) for place in scope.need_a_level)}
+    named = {place for place in need_a_level if not place.endswith("*")}
+    named |= {name for name in stated if any(covers(place, name) for place in need_a_level)}
     return {name for name in named if can_be_labelled(name) and name not in reserved}

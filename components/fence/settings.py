@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 from pydantic.alias_generators import to_camel
 
-from ..common.fields import DottedName, Text, matching
+from ..common.fields import LABEL_OR_PREFIX, DottedName, Text, matching
 from ..common.settings import Settings
 from ..keda.trigger_settings import TriggerType
 from ..tailscale.devices import DeviceName
@@ -15,7 +15,7 @@ from ..tailscale.exposure import Tag
 NamePattern = Annotated[
     Text,
     matching(
-        r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9*]|\*)?",
+        LABEL_OR_PREFIX,
         "is not a name. Use lower-case letters, digits and hyphens, or a prefix like shop-*.",
     ),
 ]

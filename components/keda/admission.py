@@ -9,7 +9,7 @@ from ..common.admission import enforce as enforce  # Released under this module.
 from ..common.cel import cel, constraints, long_list, namespace_selector, resource_rule, validation, variables
 from ..common.cert_manager_settings import CERT_MANAGER_NAMESPACE
 from ..temporal.roles import WORKER_FRONTEND
-from .built_in import SCALER_PREFIX
+from .built_in import JUDGED_FIELDS, SCALER_PREFIX
 from .credentials import CREDENTIAL_KEY, CREDENTIAL_VALUE
 
 MANAGED_BY = ("app.kubernetes.io/managed-by", "eks-platform")
@@ -20,11 +20,10 @@ def trigger_policy(
 ) -> dict[str, Any]:
     """Without `everywhere`, other namespaces are left alone: a KEDA that is not ours may serve them."""
     served = set(namespaces)
-    # KEDA rewrites the whole object to drop its finalizer. That must work for one that a newer policy
-    # would refuse, and it may lose empty fields on the way, so only what the rules read is compared.
-    parts = ("t.type", "t.metadata", "t.?authenticationRef.?name", "t.?authenticationRef.?kind")
+    # An object that a newer policy would refuse must still be able to lose its finalizer.
     changed = " || ".join(
-        f"object.spec.triggers.map(t, {part}) != oldObject.spec.triggers.map(t, {part})" for part in parts
+        f"object.spec.triggers.map(t, t.{part}) != oldObject.spec.triggers.map(t, t.{part})"
+        for part in JUDGED_FIELDS
     )
     label, owner = map(cel, MANAGED_BY)
     return {

@@ -13,6 +13,9 @@ TEMPORAL, SQS = "temporal", "aws-sqs-queue"
 SCALER_PREFIX = "keda-temporal-"
 """Of the accounts of Temporal triggers, and of their TriggerAuthentications."""
 AWS_AUTHENTICATION = "keda-aws"
+JUDGED_FIELDS = ("type", "metadata", "?authenticationRef.?name", "?authenticationRef.?kind")
+"""What admission compares of a trigger, in CEL. KEDA writes the whole object back to drop its finalizer, and
+may lose empty fields on the way."""
 READS_A_FILE = "credentialsFromEnvFile"
 """The key by which a trigger names any file of the operator's as its Google credentials."""
 TOKEN_LEAKS = {"mysql": "allowAllFiles", "mongodb": "ENVIRONMENT:k8s"}
@@ -61,10 +64,10 @@ def wired_problems(kind: str, metadata: Metadata) -> Iterator[Problem]:
             yield Problem(("awsRegion",), metadata["awsRegion"], "is not the queue's. Remove it.")
 
 
-def wiring(kind: str, home: str, metadata: Metadata) -> tuple[dict[str, str], str]:
+def wiring(kind: str, metadata: Metadata) -> tuple[dict[str, str], str]:
     """What we add to the metadata, and the name of the TriggerAuthentication."""
     if kind == TEMPORAL:
-        account = scaler_account(home, metadata["namespace"])
+        account = scaler_account(metadata["namespace"])
         return {"endpoint": WORKER_FRONTEND.address, "enableTLS": "true"}, account
     return {"awsRegion": queue_of(metadata).split(":")[1]}, AWS_AUTHENTICATION
 
@@ -81,7 +84,7 @@ def queue_of(metadata: Metadata) -> str:
     return queue.expand(r"sqs:\g<region>:\g<account>:\g<name>")
 
 
-def scaler_account(home: str, temporal_namespace: str) -> str:
+def scaler_account(temporal_namespace: str) -> str:
     """KEDA gives an account one audience, so there is one for each Temporal namespace."""
     name = "-".join(re.findall("[a-z0-9]+", temporal_namespace.lower()[:40]))
     if name != temporal_namespace:

@@ -70,7 +70,7 @@ class ScaledWorkload(KubernetesComponent):
 
 def _trigger(settings: Scaled, name: str, scalers: Mapping[str, ExternalScaler]) -> dict[str, Any]:
     trigger, client = settings.triggers[name], settings.client(name)
-    metadata, authentication = trigger.as_applied(settings.namespace)
+    metadata, authentication = trigger.as_applied()
     if trigger.scaler:
         scaler = scalers.get(trigger.scaler)
         if scaler is None or client not in scaler.settings.clients:

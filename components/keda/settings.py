@@ -56,7 +56,7 @@ class KedaSettings(Installable, Workload):
         """The account of each trigger that asks this stack's Temporal."""
         for key, scaled, _, trigger in self._triggers():
             if trigger.wired == built_in.TEMPORAL and (namespace := trigger.metadata.get("namespace")):
-                name = built_in.scaler_account(scaled.namespace, namespace)
+                name = built_in.scaler_account(namespace)
                 operator = f"system:serviceaccount:{KEDA_NAMESPACE}:{self.operator_account}"
                 account = WorkerAccount(scaled.namespace, name, namespace, "read", operator)
                 yield (*key, "metadata", "namespace"), account

@@ -92,11 +92,11 @@ class Trigger(Settings):
         ours = self.type in (built_in.TEMPORAL, built_in.SQS) and self.authentication_ref is None
         return self.type if ours else None
 
-    def as_applied(self, home: str) -> tuple[dict[str, str], str | None]:
-        """A built-in trigger's metadata and TriggerAuthentication in the namespace `home`."""
+    def as_applied(self) -> tuple[dict[str, str], str | None]:
+        """A built-in trigger's metadata and the name of its TriggerAuthentication, with what we add."""
         if not self.wired:
             return self.metadata, self.authentication_ref
-        added, authentication = built_in.wiring(self.type, home, self.metadata)
+        added, authentication = built_in.wiring(self.type, self.metadata)
         return self.metadata | added, authentication
 
     @rule

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ..common.namespaces import ENFORCE
 from ..keda.scaler_settings import KEDA_NAMESPACE, OPERATOR
 from ..load_balancer.service import PREFIX, READINESS_GATE, load_balancer_spec
 from .frontend_settings import FrontendLoadBalancer
@@ -24,7 +25,7 @@ _NAMESPACE_LABEL = "kubernetes.io/metadata.name"
 
 
 def namespace_labels(settings: TemporalSettings) -> dict[str, str]:
-    chosen = {"pod-security.kubernetes.io/enforce": "restricted"}
+    chosen = {ENFORCE: "restricted"}
     if settings.needs().load_balancer_controller:
         chosen |= READINESS_GATE
     return chosen

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from eks_platform_core.fence import READING_VERBS
+
 from ..bindings import BINDINGS, CLUSTER_ROLE, ROLE, Bindings, role_name
 from ..field import Field
 from ..platform_charts import GUARDED_NAMESPACES
 from ..resource import Resource, Stack, with_patches
-from ..rights import NAMED_CONFIG_MAPS, RBAC, READS, allows, is_admin_identity, powers
+from ..rights import NAMED_CONFIG_MAPS, RBAC, allows, is_admin_identity, powers
 from ..rule import Findings, rule, stack_rule
 from .access import ASSOCIATION, ENTRY, is_admin
 
@@ -20,7 +22,7 @@ def rbac_no_wildcards(role: Resource) -> Findings:
     """A role lists its verbs, groups and resources. It may read all of an add-on's own group."""
     for grant in role["rules"]:
         groups = [group.text() for group in grant["apiGroups"]]
-        reads_add_on = set(grant["verbs"].texts()) <= READS and "" not in groups
+        reads_add_on = set(grant["verbs"].texts()) <= READING_VERBS and "" not in groups
         for key in ("verbs", "apiGroups") if reads_add_on else ("verbs", "apiGroups", "resources"):
             if "*" in grant[key].texts():
                 yield grant[key].problem("has a wildcard. List what is in use.")
@@ -32,7 +34,7 @@ def rbac_no_secret_reading(resource: Resource) -> Findings:
     if (everything := resource["values.clusterSecretsPermissions.allowAllSecrets"]).switch(default=False):
         yield everything.problem("lets the controller read all Secrets. Give it a Role where it needs one.")
     for grant in resource["rules"]:
-        if allows(grant, READS, "secrets") and not grant["resourceNames"]:
+        if allows(grant, READING_VERBS, "secrets") and not grant["resourceNames"]:
             yield grant["resources"].problem("covers all Secrets. Use a Role, or list resourceNames.")
 
 

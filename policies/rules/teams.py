@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from eks_platform_core.fence import FENCED, READING_POLICIES, covers, listed
+from eks_platform_core.fence import FENCED, READING_POLICIES, RUNS_PODS, covers, listed
 
 from ..admission import POLICY, is_enforced, judges
 from ..bindings import CLUSTER_ROLE, ROLE, Bindings
 from ..field import Field
 from ..platform_charts import GUARDED_NAMESPACES
 from ..resource import Resource, Stack
-from ..rights import RBAC, RUNS_PODS, allows
+from ..rights import RBAC, allows
 from ..rule import Findings, stack_rule
 from .access import ASSOCIATION, policy_name
 
@@ -25,7 +25,7 @@ def team_fenced(stack: Stack) -> Findings:
     """Where people may write, an admission policy keeps them from load balancers, the tailnet, KEDA's
     operator and the nodes."""
     fenced = {scope for policy in stack.of(POLICY) for scope in _scopes(stack, policy)}
-    fenced |= {*Bindings(stack).guarded}  # Other rules refuse these.
+    fenced |= Bindings(stack).guarded  # Other rules refuse these.
     for field, place in (*_by_policies(stack), *_by_roles(stack)):
         if place and place not in fenced and not any(covers(scope, place) for scope in fenced):
             yield field.problem(
