@@ -8,7 +8,7 @@ from typing import Annotated, Self, get_args
 from pydantic import BeforeValidator, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from eks_platform_core.addons import addon_namespaces
+from eks_platform_core.addons import AWS_ADDON_NAMESPACES, addon_namespaces
 
 from .alarms.settings import AlarmSettings
 from .cluster import joins as cluster_joins
@@ -149,6 +149,8 @@ class PlatformSettings(Settings):
     @property
     def reserved_namespaces(self) -> frozenset[str]:
         """Those of the platform and of its add-ons."""
+        if self.cluster.salvaged("existing"):
+            return self.platform_namespaces | AWS_ADDON_NAMESPACES
         return self.platform_namespaces | addon_namespaces(self.cluster.salvaged("addons") or ())
 
     def conflicts(self, account: Account, vpc_cidrs: tuple[str, ...]) -> list[Problem]:

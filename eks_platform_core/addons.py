@@ -19,3 +19,9 @@ _NAMESPACES = {
 
 def addon_namespaces(addons: Iterable[str]) -> set[str]:
     return {_NAMESPACES[name] for name in addons if name in _NAMESPACES}
+
+
+AWS_ADDON_NAMESPACES = frozenset(
+    name for name in _NAMESPACES.values() if name.startswith(("amazon-", "aws-"))
+)
+"""Those that no application would choose. An existing cluster may have their add-ons without the stack."""

@@ -66,6 +66,14 @@ def problem(values: Values, path: str, message: str) -> Problem:
     return Problem(f"values.{path}", stated_at(values, path), message)
 
 
+def ports(values: Values, *paths: str) -> Iterator[Problem]:
+    """For those that a NetworkPolicy of ours repeats."""
+    for path in paths:
+        port = str(at(values, path) or 1)
+        if not (port.isdecimal() and int(port) < 2**16):
+            yield problem(values, path, "is not a port. Write a number from 1 to 65535.")
+
+
 def fixed(values: Values, path: str, expected: object, message: str) -> Iterator[Problem]:
     if stated_at(values, path) not in (UNSET, expected):
         yield problem(values, path, message)

@@ -13,7 +13,7 @@ from ..common.namespaces import system_namespace_problems
 from ..common.problems import NOT_SHOWN, Problem
 from ..common.quantities import Cpu, amount, as_memory, too_little
 from ..common.settings import Settings, rule
-from ..common.values import UNSET, is_on, stated_at
+from ..common.values import UNSET, is_on, ports, stated_at
 from ..common.workload import Needs, SecretKey, Surroundings, Workload
 from ..versions import CONSUL_CHART
 from . import overrides
@@ -220,6 +220,7 @@ class ConsulSettings(Workload):
     def _values_can_be_installed(self) -> Iterator[Problem]:
         yield from overrides.unworkable(self.values)
         yield from overrides.misshapen(self.values)
+        yield from ports(self.values, "server.ports.serflan.port", "syncCatalog.metrics.port")
         yield from overrides.with_other_keys(self.values)
         yield from harmful_options(
             self.values, has_ui=self.ui is not None, has_backup=self.backup is not None

@@ -19,6 +19,7 @@ from ..common.values import (
     only,
     own_accounts,
     own_variables,
+    ports,
     stated_at,
     stays_text,
 )
@@ -103,6 +104,7 @@ def other_audiences(values: Values) -> Iterator[Problem]:
 
 def misshapen(values: Values) -> Iterator[Problem]:
     yield from stays_text(values, _QUOTED)
+    yield from ports(values, "prometheus.operator.port")
     for part in _PARTS:
         yield from one_bound(values, *budget_paths(part))
     if not isinstance(values.get("extraObjects", []), list):

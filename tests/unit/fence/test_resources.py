@@ -210,6 +210,12 @@ def test_on_an_existing_cluster_only_the_teams_are_fenced_and_labelled():
     assert run.plan.one("AccessEntry", "deployer").inputs["kubernetesGroups"] == [ADMINS_GROUP]
 
 
+def test_on_an_existing_cluster_no_level_is_set_where_an_addon_of_aws_may_run():
+    Cleared(access_only(groups=group("get", "pods", "amazon-cloudwatch"))).refused("belongs to the platform")
+    Cleared(access_only(existing=STATED) | {"namespaces": {"amazon-guardduty": {}}}).refused("an add-on")
+    Cleared(access_only(groups=group("get", "pods", "external-dns", "amazon-orders"))).accepted()
+
+
 def test_with_no_team_it_gets_a_warning_and_no_object_or_group():
     run = Cleared(access_only(access=[grant("a")]), then=in_python("b")).accepted()
     assert [each.urn for each in run.plan if "kubernetes" in each.type] == []

@@ -86,6 +86,9 @@ ON_BILLING = triggered("temporal", namespace="billing", taskQueue="a")
             "amazon-cloudwatch",
         ),
         (CLOUDWATCH | {"namespaces.amazon-cloudwatch": {}}, "refused", "an add-on"),
+        ({"keda.values.prometheus.operator.port": "http"}, "refused", "is not a port"),
+        ({"consul.values.syncCatalog.metrics.port": 70000}, "refused", "is not a port"),
+        ({"consul.values.server.ports.serflan.port": "9301"}, "accepted", ""),
         ({"namespaces.external-dns": {}}, "accepted", ""),
     ],
 )
