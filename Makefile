@@ -12,9 +12,7 @@ charts: setup  ## Download the stack's charts, for the policy pack to render
 
 up: setup  ## Deploy a stack to AWS, under the policy pack
 	$(if $(filter file,$(origin STACK)),$(error Name the stack: make up STACK=dev))
-	@$(BIN)/eks-platform charts --stack "$(STACK)" || echo "warning: a chart that is missing is judged by its values alone." >&2
-	@$(BIN)/eks-platform recover --stack "$(STACK)"
-	PATH="$$($(BIN)/eks-platform pulumi-path):$$PATH" pulumi up --stack "$(STACK)" --policy-pack policies $(FLAGS)
+	@$(BIN)/eks-platform up --stack "$(STACK)" $(if $(WITHOUT_CHARTS),--without-charts) -- $(FLAGS)
 
 setup: .venv/runtime-installed
 

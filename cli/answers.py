@@ -13,11 +13,12 @@ from typing import Any
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
+from eks_platform_core.yaml_reader import RefusedYaml, checked
+
 from .errors import SetupError
 from .standins.manifests import documents
 from .standins.sdk import Sdks, Shape
 from .standins.values import Invalid, Properties
-from .yaml_limits import OverLimit, limited
 
 FILE = "offline.yaml"
 _SECTIONS = {
@@ -42,7 +43,7 @@ def read_answers(folder: Path, sdks: Sdks) -> Answers:
     if not (folder / FILE).exists():
         return Answers()
     try:
-        root = yaml.compose(limited((folder / FILE).read_bytes()), yaml.SafeLoader)
+        root = yaml.compose(checked((folder / FILE).read_bytes()), yaml.SafeLoader)
         return Answers(**{key.value: _section(key, node, sdks) for key, node in _pairs(root, "the file")})
     except yaml.reader.ReaderError:
         raise SetupError(f"{FILE} is not UTF-8 text. Save it in that encoding.") from None
@@ -51,7 +52,7 @@ def read_answers(folder: Path, sdks: Sdks) -> Answers:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         fix = "Indent with plain spaces, and quote text that holds a colon or a bracket"
         raise SetupError(f"{FILE} is not valid YAML at line {line}. {fix}.") from None
-    except OverLimit as error:
+    except RefusedYaml as error:
         raise SetupError(f"{FILE} {error}.") from None
 
 
@@ -111,14 +112,14 @@ def _pairs(node: Node | None, path: str) -> Iterator[tuple[Node, Node]]:
         return
     if not isinstance(node, MappingNode) or not all(isinstance(key, ScalarNode) for key, _ in node.value):
         raise _fault(node, path, "must be a mapping. Write it as `key: value`, with a space after the colon")
-    own: dict[str, tuple[Node, Node]] = {}
+    own = []
     for key, value in node.value:
         if key.tag.endswith(":merge"):
             for source in reversed(value.value) if isinstance(value, SequenceNode) else [value]:
                 yield from _pairs(source, path)
-        elif own.setdefault(key.value, (key, value))[0] is not key:
-            raise _fault(key, path, f"has {key.value} twice. Keep one")
-    yield from own.values()
+        else:
+            own.append((key, value))
+    yield from own
 
 
 def _is_null(node: Node) -> bool:

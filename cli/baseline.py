@@ -10,6 +10,8 @@ from pathlib import Path
 
 import yaml
 
+from eks_platform_core.yaml_reader import checked
+
 from . import exemption_file, scaffold
 from .errors import SetupError, StackFileError
 from .exempting import OUR_PACK, RULE_FAILED, Names
@@ -18,7 +20,6 @@ from .outcome import Violation
 from .preview import Tell, preview
 from .project import PACK, Project
 from .report import Report, counted
-from .yaml_limits import limited
 
 INVALID = "exemption-invalid"
 """As the pack says it."""
@@ -103,7 +104,7 @@ def _record(report: Report, into: Path, project: Project, pack: Path, expires: d
 def _of_this_project(path: Path, own: Path) -> Path:
     """In a pack that other projects may share, where an entry would exempt their resources too."""
     is_shared = path.parent != own and path.exists()
-    if is_shared and any((yaml.safe_load(limited(path.read_bytes())) or {}).values()):
+    if is_shared and any((yaml.safe_load(checked(path.read_bytes())) or {}).values()):
         raise SetupError(
             f"{path} holds for each project that shares the pack. Make the folder {own}, "
             f"and move what is this project's to {path.name} there."

@@ -2,20 +2,24 @@
 
 import hashlib
 import os
-import re
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import SetupError
 from .outcome import Outcome
+from .stack_file import NAMESPACE
 from .standins.kubernetes import RELEASE
 from .standins.values import at
 from .tools import cache, helm_program
 
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@|\?[^\s\"]+")
+ADVICE = (
+    "Not every chart could be downloaded. Check the network, or put each chart in a folder of its name under "
+    "CHARTS_DIR."
+)
+_ADDRESS = ("chart", "version", "repositoryOpts.repo")
 
 
 @dataclass(frozen=True, order=True)
@@ -35,16 +39,19 @@ class Chart:
         return cache() / "charts" / f"{digest[:32]}.tgz"
 
 
-def charts_in(plan: Outcome) -> list[Chart]:
-    releases = (resource.inputs for resource in plan.resources if resource.type == RELEASE)
-    paths = ("chart", "version", "repositoryOpts.repo")
-    return sorted({Chart(*(str(at(inputs, path) or "") for path in paths)) for inputs in releases})
+def charts_in(plan: Outcome) -> dict[Chart, bool]:
+    """Each, with whether one of the platform's components installs it."""
+    charts: dict[Chart, bool] = {}
+    for release in (resource for resource in plan.resources if resource.type == RELEASE):
+        chart = Chart(*(str(at(release.inputs, path) or "") for path in _ADDRESS))
+        charts[chart] = charts.get(chart, False) or f"{NAMESPACE}:" in release.urn.split("::")[2]
+    return charts
 
 
-def download(charts: list[Chart], project: Path, tell: Callable[[str], None]) -> Iterator[str]:
-    """Yields what went wrong. One chart's failure does not keep the others out."""
-    helm = helm_program(tell) if charts else ""
-    for chart in charts:
+def download(charts: Collection[Chart], project: Path, tell: Callable[[str], None]) -> dict[Chart, str]:
+    """Returns what went wrong. One chart's failure does not keep the others out."""
+    helm, failures = helm_program(tell) if charts else "", {}
+    for chart in sorted(charts):
         given = Path(os.environ.get("CHARTS_DIR") or os.devnull, chart.name)
         if (not chart.repository and os.path.exists(project / chart.name)) or os.path.isdir(
             given / "templates"
@@ -57,7 +64,8 @@ def download(charts: list[Chart], project: Path, tell: Callable[[str], None]) ->
                 _pull(helm, chart)
                 tell(f"{chart}: downloaded")
             except (SetupError, OSError) as error:
-                yield f"{chart}: {error}"
+                failures[chart] = str(error)
+    return failures
 
 
 def _pull(helm: str, chart: Chart) -> None:
@@ -77,5 +85,5 @@ def _pull(helm: str, chart: Chart) -> None:
         except subprocess.TimeoutExpired:
             raise SetupError("its repository did not answer in two minutes.") from None
         if done.returncode or not (pulled := list(Path(draft).iterdir())):
-            raise SetupError(_CREDENTIALS.sub("", " ".join(done.stderr.removeprefix("Error: ").split())))
+            raise SetupError(" ".join(done.stderr.removeprefix("Error: ").split()))
         pulled[0].replace(chart.archive)

@@ -29,6 +29,7 @@ from .standins.look_ups import aws_command
 from .standins.scenario import Scenario
 from .standins.sdk import Sdks
 from .standins.server import serving
+from .tools import absolute_folders
 
 # This key protects only placeholders. It is fixed so that their ciphertexts can be cached.
 _PASSPHRASE = "offline"
@@ -36,7 +37,6 @@ _SALT = "v1:hsAgIQX9p60=:v1:YZyhB0u+YAppfJsF:gSPoby8r+PEQtFXExvf/6mfKjZvlQQ=="
 _NOT_INHERITED = ("PULUMI_", "AWS_", "KUBE", "HELM_", "OTEL_", "VIRTUAL_ENV")
 # How Pulumi 3.125.0 panics on an integer from 2^63 up to 2^64. A current CLI has a type for those.
 _UNSIGNED = "unexpected wire type uint64"
-_FOLDERS = ("CHARTS_DIR", "XDG_CACHE_HOME")
 
 # The language host runs `pip list` to learn which plugins to download. There are none to download,
 # the call takes a second, and an environment made by uv or pipx has no pip.
@@ -147,8 +147,7 @@ class OfflineStack:
             for name, value in os.environ.items()
             if not name.startswith(_NOT_INHERITED) and not name.lower().endswith("_proxy")
         }
-        # The pack runs in another folder.
-        inherited |= {name: os.path.abspath(inherited[name]) for name in _FOLDERS if inherited.get(name)}
+        inherited |= absolute_folders()
         return inherited | {
             "PATH": os.pathsep.join([str(self._programs), str(self.pulumi), *os.get_exec_path()]),
             "PULUMI_HOME": str(self.home),

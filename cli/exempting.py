@@ -4,6 +4,8 @@ import json
 import re
 from collections import Counter
 
+from eks_platform_core.messages import REASON_PLACEHOLDER
+
 from .outcome import Outcome, Violation, name_in, type_in
 
 OUR_PACK, RULE_FAILED, EXPIRED = "eks-platform", "The rule failed with ", " Its exemption expired on "
@@ -38,7 +40,7 @@ def entry_for(violation: Violation, names: Names) -> str | None:
     if violation.reported.startswith(RULE_FAILED) or EXPIRED in violation.reported:
         return None
     rule, resource = map(_scalar, (violation.policy, names.of(violation.urn)))
-    return f'- {{rule: {rule}, resource: {resource}, reason: "SAY WHY"}}'
+    return f'- {{rule: {rule}, resource: {resource}, reason: "{REASON_PLACEHOLDER}"}}'
 
 
 def _scalar(text: str) -> str:

@@ -9,8 +9,9 @@ from typing import Any
 
 import yaml
 
+from eks_platform_core.yaml_reader import checked
+
 from .errors import SetupError
-from .yaml_limits import limited
 
 KEY = "exemptions"
 Entry = Mapping[str, Any]
@@ -24,14 +25,14 @@ def path_in(pack: Path, project: str, stack: str) -> Path:
 
 def entries_in(content: bytes | str) -> list[Entry]:
     """Of a file that the pack has accepted. Like the pack, this takes any run of spaces for one."""
-    listed = (yaml.safe_load(limited(content)) or {}).get(KEY) or []
+    listed = (yaml.safe_load(checked(content)) or {}).get(KEY) or []
     return [{key: " ".join(str(value).split()) for key, value in entry.items()} for entry in listed]
 
 
 def entry_lines(content: bytes) -> list[int]:
     """The line of each entry, counted from 1."""
     try:
-        _, listed = _find(yaml.compose(limited(content), yaml.SafeLoader))
+        _, listed = _find(yaml.compose(checked(content), yaml.SafeLoader))
     except yaml.YAMLError:
         return []
     return (
@@ -56,7 +57,7 @@ def extended(content: bytes, entries: Sequence[Entry]) -> bytes:
 
 def _edit(text: str, entries: Sequence[Entry]) -> tuple[int, int, str]:
     """The span to replace, and what takes its place."""
-    root: Any = yaml.compose(limited(text), yaml.SafeLoader)
+    root: Any = yaml.compose(checked(text), yaml.SafeLoader)
     key, listed = _find(root)
     in_flow = isinstance(root, yaml.MappingNode) and root.flow_style
     inline = ", ".join(json.dumps(entry, default=str, ensure_ascii=False) for entry in entries)

@@ -1,15 +1,17 @@
 """The `eks-platform` command. Each subcommand imports what it needs, so that the others start quickly."""
 
-import io
+import contextlib
 import shlex
 import signal
 import sys
+from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
 
+from . import output
 from .errors import SetupError, StackFileError
 
 app = typer.Typer(
@@ -22,6 +24,7 @@ access = typer.Typer(help="Move from aws-auth to access entries, and check them.
 app.add_typer(access, name="access")
 
 Stack = Annotated[str, typer.Option("--stack", "-s", help="Reads Pulumi.STACK.yaml.")]
+DeployedStack = Annotated[str, typer.Option("--stack", "-s", help="The stack's name in Pulumi.")]
 Pack = Annotated[Path | None, typer.Option(metavar="DIR", help="The policy pack, if it is not in policies/.")]
 
 
@@ -103,9 +106,8 @@ def preview(
     elif format is PreviewFormat.MARKDOWN:
         typer.echo(as_markdown(report))
     elif report.exit_code == 2 and not report.outcome.steps:
-        _stop(printable("\n".join(report.outcome.errors)))
+        _stop("\n".join(report.outcome.errors))
     else:
-        _spell_out_what_the_locale_lacks()
         Console(soft_wrap=True).print(as_text(report))
     raise typer.Exit(report.exit_code)
 
@@ -137,10 +139,9 @@ def baseline(
         with progress() as (tell, count):
             done = adopt(Path.cwd(), stack, policy_pack, expires, reason, tell, count)
     except (StackFileError, SetupError, OSError) as error:
-        _stop(printable(f"{error}\nNothing was written."), 1 if isinstance(error, StackFileError) else 2)
+        _stop(f"{error}\nNothing was written.", 1 if isinstance(error, StackFileError) else 2)
     for note in done.notes:
-        typer.echo(printable(note), err=True)
-    _spell_out_what_the_locale_lacks()
+        _tell(note)
     typer.echo(printable("\n".join(done.lines())))
     raise typer.Exit(1 if done.expired else 0)
 
@@ -151,44 +152,52 @@ def charts(stack: Stack = "dev") -> None:
 
     Exits 0 if all are at hand, 1 if the stack file is refused, and 2 if one could not be had.
     """
-    from .charts import charts_in, download
+    from .charts import ADVICE, charts_in, download
     from .preview import registered
-    from .report import printable
-
-    def tell(line: str) -> None:
-        typer.echo(printable(line), err=True)
 
     _clean_up_on_signals()
-    try:
-        plan = registered(Path.cwd(), stack, tell)
+    with _stopping_on_errors():
+        plan = registered(Path.cwd(), stack, _tell)
         if plan.exit_code:
-            _stop(printable("\n".join(plan.errors)), 2 if plan.broken else 1)
-        failures = list(download(charts_in(plan), Path.cwd(), tell))
-    except StackFileError as error:
-        _stop(str(error), 1)
-    except (SetupError, OSError) as error:
-        _stop(str(error))
-    if failures:
-        advice = "Check the network, or put each chart in a folder of its name under CHARTS_DIR."
-        _stop(printable("\n  ".join([f"Not every chart could be downloaded. {advice}", *failures])))
+            _stop("\n".join(plan.errors), 2 if plan.broken else 1)
+        if failures := download(charts_in(plan), Path.cwd(), _tell):
+            _stop("\n  ".join([ADVICE, *(f"{chart}: {why}" for chart, why in failures.items())]))
 
 
 @app.command()
-def recover(stack: Annotated[str, typer.Option("--stack", "-s", help="The deployed stack.")]) -> None:
-    """Refresh the AWS resources that a failed or killed run left in doubt. Run it before each `pulumi up`.
+def up(
+    stack: DeployedStack,
+    policy_pack: Pack = None,
+    without_charts: Annotated[
+        bool, typer.Option("--without-charts", help="Go on even if the pack cannot see inside our charts.")
+    ] = False,
+    flags: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- PULUMI FLAGS]", help="Such as --yes or --diff.")
+    ] = None,
+) -> None:
+    """Deploy a stack: get its charts, recover from a failed run, then preview and update under the pack.
 
-    It uses your credentials and changes only the state.
+    Exits 0 if it is deployed, 1 if it is refused or fails, and 2 on a wrong call or a broken set-up.
     """
+    from .up import up as deploy
+
+    _clean_up_on_signals()
+    with _stopping_on_errors():
+        raise typer.Exit(deploy(Path.cwd(), stack, policy_pack, not without_charts, flags or [], _tell))
+
+
+@app.command()
+def recover(stack: DeployedStack) -> None:
+    """Refresh the AWS resources that a failed or killed run left in doubt. `up` does this by itself.
+
+    It checks that your credentials are for the stack's account, and changes only the state.
+    """
+    from .pulumi_cli import PulumiCli
     from .recover import recover as refresh
     from .tools import pulumi_folder
 
-    def tell(line: str) -> None:
-        typer.echo(line, err=True)
-
-    try:
-        raise typer.Exit(refresh(stack, pulumi_folder(tell), tell))
-    except (SetupError, OSError) as error:
-        _stop(str(error))
+    with _stopping_on_errors():
+        raise typer.Exit(refresh(PulumiCli(pulumi_folder(_tell), stack), _tell))
 
 
 @app.command()
@@ -206,10 +215,8 @@ def init(
     """Write a small Pulumi project that uses eks-platform. If a file is in the way, nothing is written."""
     from .scaffold import UNKNOWN_SOURCE, obstacles_on_github, requirement, write_project
 
-    try:
+    with _stopping_on_errors():
         written = write_project(folder, github)
-    except (SetupError, OSError) as error:
-        _stop(str(error))
     typer.echo("\n".join([f"Wrote to {folder}:", *(f"  {path}" for path in written)]))
     if github:
         for obstacle in obstacles_on_github(folder):
@@ -224,10 +231,8 @@ def pulumi_path() -> None:
     """Print the folder of the Pulumi CLI, which is installed first if none on PATH is recent enough."""
     from .tools import pulumi_folder
 
-    try:
-        typer.echo(pulumi_folder(lambda stage: typer.echo(f"{stage}...", err=True)))
-    except SetupError as error:
-        _stop(str(error))
+    with _stopping_on_errors():
+        typer.echo(pulumi_folder(lambda stage: _tell(f"{stage}...")))
 
 
 @access.command("import")
@@ -246,12 +251,9 @@ def access_import(
     Exits 0 if the list is whole, 1 if stderr names something that needs a person, and 2 on a wrong call.
     """
     from .access_commands import aws_auth, importing
-    from .report import printable
 
-    try:
+    with _stopping_on_errors():
         imported = importing.run(aws_auth.read(file), iam)
-    except SetupError as error:
-        _stop(printable(str(error)))
     typer.echo(imported.as_yaml(), nl=False)
     typer.echo(imported.remarks(), err=True)
     raise typer.Exit(1 if imported.open else 0)
@@ -272,13 +274,11 @@ def access_audit(
     """
     from .access_commands.audit import run
     from .access_commands.audit_formats import as_json, as_markdown, as_text
-    from .report import printable
 
     _clean_up_on_signals()
-    audit = run(Path.cwd(), stack, aws_auth, lambda stage: typer.echo(f"{printable(stage)}...", err=True))
+    audit = run(Path.cwd(), stack, aws_auth, lambda stage: _tell(f"{stage}..."))
     if audit.error and format is Format.TEXT:
-        _stop(printable(str(audit.error)), audit.exit_code)
-    _spell_out_what_the_locale_lacks()
+        _stop(str(audit.error), audit.exit_code)
     typer.echo({Format.TEXT: as_text, Format.MARKDOWN: as_markdown, Format.JSON: as_json}[format](audit))
     raise typer.Exit(audit.exit_code)
 
@@ -290,11 +290,34 @@ def _clean_up_on_signals() -> None:
             signal.signal(each, signal.default_int_handler)
 
 
-def _spell_out_what_the_locale_lacks() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+def _tell(line: str) -> None:
+    from .report import printable
+
+    typer.echo(printable(line), err=True)
+
+
+@contextlib.contextmanager
+def _stopping_on_errors() -> Iterator[None]:
+    try:
+        yield
+    except (StackFileError, SetupError, OSError) as error:
+        _stop(str(error), 1 if isinstance(error, StackFileError) else 2)
 
 
 def _stop(message: str, exit_code: int = 2) -> NoReturn:
-    typer.echo(f"error: {message}", err=True)
+    _tell(f"error: {message}")
     raise typer.Exit(exit_code)
+
+
+def main() -> None:
+    try:
+        output.install()
+        try:
+            app()
+        finally:
+            sys.stdout.flush()
+    except (output.OutputFailed, OSError) as error:
+        what = "The output could not be written: " if isinstance(error, output.OutputFailed) else ""
+        with contextlib.suppress(output.OutputFailed, OSError):
+            typer.echo(f"error: {what}{error}.", err=True)
+        sys.exit(2)

@@ -7,6 +7,8 @@ from typing import Any
 
 from pulumi.automation.events import EngineEvent, StepEventMetadata
 
+from eks_platform_core.messages import Consequence, decode
+
 from .stack_file import NAMESPACE, TOO_LARGE
 from .standins.server import INVALID, NOT_MODELLED
 from .standins.values import UNKNOWN, UNMODELLED, Properties, is_secret, revealed
@@ -24,7 +26,8 @@ _ECHO = re.compile(
 # Not in a refusal's list of problems, which quotes the stack file.
 _BROKEN = re.compile(
     r"^(?!  - ).*(Traceback \(most recent|failed with an unhandled exception|no resource plugin"
-    rf"|{NOT_MODELLED}|{INVALID}|{NO_STACK}|Exception calling application)",
+    rf"|{NOT_MODELLED}|{INVALID}|{NO_STACK}|Exception calling application"
+    r"|[Nn]o space left on device|[Dd]isk quota exceeded)",
     re.MULTILINE,
 )
 _PARTS_OF_A_REPLACEMENT = ("create-replacement", "delete-replaced", "discard-replaced")
@@ -86,6 +89,7 @@ class Outcome:
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     infos: list[str] = field(default_factory=list)
+    acknowledged: list[Consequence] = field(default_factory=list)
     broken: bool = False
     """The run failed for a reason other than a refusal."""
     positions: dict[str, str] = field(default_factory=dict)
@@ -134,6 +138,8 @@ def read_outcome(
                 outcome.warnings.append(message)
             elif diagnostic.severity == "info":
                 outcome.infos.append(message)
+            elif (consequence := decode(message)) and consequence not in outcome.acknowledged:
+                outcome.acknowledged.append(consequence)
     steps = (_resource(step, outputs.get(step.urn), dependencies.get(step.urn, ())) for step in began)
     outcome.steps = [step for step in steps if not (step.unmodelled and step.custom)]  # Placeholders.
     outcome.output = "\n".join([*said, stdout, stderr])

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from .access import CLUSTER_ADMIN, fence_openings, grants
 from .consequences import group_name, nodes
+from .project import PACK
 from .report import Report, counted, kind
 from .routes import ANYWHERE, TAILNET, Route, Side, items, routes, signers
 from .stack_file import NAMESPACE
@@ -38,7 +39,8 @@ def next_step(report: Report) -> str:
         return ""
     if not report.places.pack:
         return "Run `eks-platform baseline` to give the project a policy pack."
-    up = shlex.join(["pulumi", "up", "--stack", report.stack, "--policy-pack", report.places.pack])
+    pack = [] if report.places.pack == PACK else ["--policy-pack", report.places.pack]
+    up = shlex.join(["eks-platform", "up", "--stack", report.stack, *pack])
     return f"With credentials, and the stack's secrets set, run `{up}`."
 
 

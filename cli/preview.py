@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from eks_platform_core.messages import STATE_UNKNOWN
+from eks_platform_core.messages import POLICY_PACK, STATE_UNKNOWN
 
 from . import exemption_file, revision, scaffold
 from .account import Config, scenario_for
@@ -77,6 +77,7 @@ def preview(
                     "install eks-platform in the project's virtual environment."
                 )
             offline.load(project, pack, lend_python)
+            offline.extra_environment[POLICY_PACK] = ""
             flags = [f"--policy-pack={project.pack_in_copy}"]
             if advisory:
                 (levels := offline.scratch / "advisory.json").write_text(json.dumps({"all": "advisory"}))
@@ -131,7 +132,7 @@ def _offline(project: Project, stack: str, tell: Tell) -> Iterator[OfflineStack]
         proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
         offline.extra_environment |= {"http_proxy": proxy, "https_proxy": proxy}
         offline.extra_environment["no_grpc_proxy"] = "127.0.0.1,localhost"
-        offline.extra_environment[STATE_UNKNOWN] = "true"
+        offline.extra_environment |= {STATE_UNKNOWN: "true", POLICY_PACK: "optional"}
         yield offline
 
 

@@ -5,30 +5,32 @@ everything would need the Kubernetes API, just when the route to it may be what 
 """
 
 import json
-import os
+import re
 import subprocess
+from collections import defaultdict
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from .errors import SetupError
+from .pulumi_cli import PulumiCli
+
+# A provider with one of these does not take its account from the caller, or checks it by itself.
+_FIXES_THE_ACCOUNT = (
+    *("accessKey", "allowedAccountIds", "assumeRole", "assumeRoles", "assumeRoleWithWebIdentity"),
+    *("endpoints", "sharedConfigFiles", "sharedCredentialsFiles"),
+)
+_LOG_IN = "Log in to the stack's account, as with `export AWS_PROFILE=NAME` and `aws sso login`."
 
 
-def recover(stack: str, pulumi: Path, tell: Callable[[str], None]) -> int:
+def recover(pulumi: PulumiCli, tell: Callable[[str], None]) -> int:
     """Returns Pulumi's exit code."""
-    environment = os.environ | {"PATH": os.pathsep.join([str(pulumi), *os.get_exec_path()])}
-    program = pulumi / "pulumi"
-    export = subprocess.run(
-        [program, "stack", "export", "--stack", stack], env=environment, stdout=subprocess.PIPE
-    )
-    if export.returncode:
-        raise SetupError(f"Pulumi could not read the state of {stack}. Log in, and check `pulumi stack ls`.")
-    urns = doubtful(json.loads(export.stdout).get("deployment") or {})
+    deployment = pulumi.export()
+    check_account(deployment)
+    urns = doubtful(deployment)
     if not urns:
         return 0
     tell(f"The last run did not finish {', '.join(urn.split('::', 3)[3] for urn in urns)}. Asking AWS.")
-    flags = ["--yes", "--skip-preview", *(f"--target={urn}" for urn in urns)]
-    return subprocess.run([program, "refresh", "--stack", stack, *flags], env=environment).returncode
+    return pulumi.run("refresh", "--yes", "--skip-preview", *(f"--target={urn}" for urn in urns))
 
 
 def doubtful(deployment: dict[str, Any]) -> list[str]:
@@ -41,3 +43,34 @@ def doubtful(deployment: dict[str, Any]) -> list[str]:
             if each["type"].startswith("aws:") and (each.get("initErrors") or each["urn"] in pending)
         }
     )
+
+
+def check_account(deployment: dict[str, Any]) -> None:
+    """A refresh runs no program. In another account it finds nothing, and drops that from the state."""
+    resources = deployment.get("resources") or []
+    configs = {f"{each['urn']}::{each.get('id')}": each.get("inputs") or {} for each in resources}
+    accounts: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for resource in resources:
+        config = configs.get(resource.get("provider", ""), {})
+        arn = re.match(r"arn:[^:]+:[^:]+:[^:]*:(\d{12}):", str((resource.get("outputs") or {}).get("arn")))
+        is_managed = resource["type"].startswith("aws:") and not resource.get("external")
+        if arn and is_managed and not any(map(config.get, _FIXES_THE_ACCOUNT)):
+            stated = (key for key in ("region", "profile") if isinstance(config.get(key), str))
+            accounts[tuple(f"--{key}={config[key]}" for key in stated)].add(arn[1])
+    for flags, expected in accounts.items():
+        if (actual := _callers_account(*flags)) not in expected:
+            raise SetupError(
+                f"The credentials are for the account {actual}, and the stack is in "
+                f"{' and '.join(sorted(expected))}. Nothing was changed. {_LOG_IN}"
+            )
+
+
+def _callers_account(*flags: str) -> str:
+    command = ["aws", "sts", "get-caller-identity", *flags, "--output=json"]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise SetupError(f"The AWS CLI must say whose the credentials are: {error}. Install it.") from None
+    if done.returncode:
+        raise SetupError(f"AWS did not say who the caller is ({' '.join(done.stderr.split())}). {_LOG_IN}")
+    return str(json.loads(done.stdout)["Account"])

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from eks_platform_core.redact import redacted
+
 from .access import AccessChange, access_changes
 from .causes import cause
 from .consequences import Effect, consequences, effects
@@ -110,6 +112,11 @@ class Report:
     @property
     def is_first(self) -> bool:
         return self.base_config is None
+
+    @property
+    def acknowledged(self) -> list[str]:
+        """What the changes do that the stack file consents to. Every format says these first."""
+        return [f"{each.key}: {each.text}" for each in self.outcome.acknowledged]
 
     @cached_property
     def effects(self) -> list[Effect]:
@@ -227,12 +234,12 @@ def counted(number: int, noun: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Spell out what would steer a terminal or reorder a line. Line feeds stay."""
+    """Hides credentials, and spells out what would steer a terminal or reorder a line. Line feeds stay."""
     return "".join(
         ascii(letter)[1:-1]
         if letter != "\n" and unicodedata.category(letter) in ("Cc", "Cf", "Cs")
         else letter
-        for letter in text
+        for letter in redacted(text)
     )
 
 

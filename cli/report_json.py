@@ -1,8 +1,11 @@
 """The report for a program. A later release may add fields, and changes none."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
+
+from eks_platform_core.redact import redacted_data
 
 from .outcome import Violation
 from .overview import overview
@@ -17,6 +20,7 @@ def as_json(report: Report) -> str:
     by_urn = {resource.urn: resource for resource in (*report.providers, *report.outcome.resources)}
     violations = sorted(set(report.outcome.violations), key=lambda v: (v.urn, v.policy, v.message))
     document = {
+        "acknowledged": [asdict(each) for each in report.outcome.acknowledged],
         "resources": [{key: getattr(by_urn[urn], key) for key in _RESOURCE_FIELDS} for urn in sorted(by_urn)],
         "violations": [_violation(violation, report) for violation in violations],
         "errors": report.outcome.errors,
@@ -29,11 +33,20 @@ def as_json(report: Report) -> str:
             {"key": edit.name, "old": edit.old, "new": edit.new, "consequences": consequences}
             for edit, consequences in report.settings
         ],
-        "consequences": [effect.text for effect in report.effects],
+        "consequences": [*report.acknowledged, *(effect.text for effect in report.effects)],
         "access": [asdict(change) for change in report.access],
         "overview": overview(report),
     }
-    return json.dumps(document, indent=2)
+    typed = {*_texts(report.config), *_texts(report.base_config)}
+    return json.dumps(redacted_data(document, typed), indent=2)
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value.strip()
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
 
 
 def _violation(violation: Violation, report: Report) -> dict[str, Any]:

@@ -58,6 +58,7 @@ def as_markdown(report: Report) -> str:
     file, entries = report.exempting
     fold = partial(_folded, report.in_full)
     sections = [
+        _Section("### :warning: Acknowledged changes\n", _listed(report.acknowledged)),
         _fenced("### Errors", list(map(report.with_lines, report.outcome.errors))),
         *(_Section(f"### {title}\n", _listed(lines)) for title, lines in overview(report).items()),
         _Section("### Settings\n", [_setting(*each) for each in report.settings]),

@@ -40,6 +40,7 @@ def as_sarif(report: Report) -> str:
         "rules": [_rule(name, description) for name, description in descriptions.items()],
     }
     said = [
+        *(("warning", f"Acknowledged: {text}") for text in report.acknowledged),
         *(("error", error) for error in report.outcome.errors),
         *(("note", remark) for remark in (OFFLINE, *report.remarks)),
     ]

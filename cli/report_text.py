@@ -25,6 +25,7 @@ _MOST_CREATED = 8
 def as_text(report: Report) -> Text:
     against = f", against {report.base}" if report.base else ""
     lines = [_line(f"Stack {report.stack}{against}", "bold"), _line(OFFLINE, "dim")]
+    lines += _section("Acknowledged changes", [_line(text, "bold red") for text in report.acknowledged])
     for title, part in overview(report).items():
         lines += _section(title, _cut(part, report, _MOST_LINES.get(title, 5)))
     lines += _section("Settings", list(_settings(report)))

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .outcome import Resource
-from .setting_edits import shown_address
 from .stack_file import NAMESPACE
 from .standins.values import at
 
@@ -64,7 +63,7 @@ def signers(side: Side) -> Iterator[Route]:
     if any("clientCertificates" in each for each in _mappings(side.config, f"{NAMESPACE}:temporal.frontend")):
         yield Route("its own CA for client certificates", "Temporal's frontend")
     if issuer := side.setting("temporal.ui.oidc.issuerUrl"):  # In the plan it is part of a Secret.
-        yield Route(shown_address(str(issuer)), "Temporal's UI")
+        yield Route(str(issuer), "Temporal's UI")
     for _, inputs in _operators(side):
         yield Route(str(at(inputs, "values.loginServer") or "Tailscale's own login server"), TAILNET)
 
@@ -85,7 +84,7 @@ def _temporal_signers(name: str, config_map: Inputs) -> Iterator[Route]:
             if name.endswith("-worker-frontend"):
                 yield Route("the cluster's ServiceAccounts", "Temporal's frontend for workers")
             else:
-                yield Route(shown_address(url), "Temporal's frontend")
+                yield Route(url, "Temporal's frontend")
 
 
 def _endpoint(side: Side) -> Iterator[Route]:

@@ -8,18 +8,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from eks_platform_core.redact import HIDDEN, MAY_HOLD_A_SECRET, SENSITIVE_KEY, looks_secret, redacted
+
 from .stack_file import NAMESPACE
 from .stack_keys import Key, written
 
-UNSET, SECRET, HIDDEN = "unset", "[secret]", "[not shown]"
+UNSET, SECRET = "unset", "[secret]"
 Schema = Mapping[str, Any]
 
 # What tells the items of a list apart, so that a new first item is not an edit of every other.
 _IDENTITIES = (("principalArn",), ("namespace", "name"), ("name",), ("arn",), ("key",))
-# Wider than what a refusal hides, since these values may be anything, and a comment is kept and mailed.
-_MAY_HOLD_A_SECRET = re.compile(
-    r"(?i)pass|pwd|secret|token|key|cred|auth(?!or$)|licen[sc]e|header|conn|dsn|^env|env$"
-)
 _RUN_WITH = ("env", "args", "command")
 _SIGNERS = ("issuerUrl", "jwksUrls")
 _NO_SECRET = re.compile(r"true|false|\d{1,4}(ms|s|m|h|[KMG]i)", re.IGNORECASE)
@@ -45,17 +43,12 @@ class Edit:
 
     @property
     def name(self) -> str:
-        return written(tuple(HIDDEN if _looks_secret(step) else step for step in self.path))
+        return written(tuple(HIDDEN if looks_secret(str(step)) else step for step in self.path))
 
 
 def edits(old: Mapping[str, Any], new: Mapping[str, Any], checked: bool) -> list[Edit]:
     """Once the program has `checked` the settings, a key with a type of its own holds no credential."""
     return list(_Comparison(checked).of_mappings((), old, new, _schema()["properties"]["config"]))
-
-
-def shown_address(url: str) -> str:
-    """A reviewer must see who is trusted, so only what can hold a login is left out."""
-    return re.sub(r"(?<=://)[^/]*(?=@)|(?<=[?#]).+", HIDDEN, url) if _looks_secret(url) else url
 
 
 @dataclass(frozen=True)
@@ -121,15 +114,17 @@ class _Comparison:
         # Only a field of the settings has a title. The values of a free map have none.
         typed = bool(schema.get("title") and schema.get("type")) and key[-1] not in _RUN_WITH
         if typed and "://" in text and (self.checked or key[-1] in _SIGNERS):
-            return shown_address(text)
+            return redacted(text)  # A reviewer must see who is trusted.
         if typed:
-            return text or '""' if self.checked or not _looks_secret(text) else HIDDEN
+            return text or '""' if self.checked or not looks_secret(text) else HIDDEN
         ours = str(key[0]).startswith(f"{NAMESPACE}:")
-        named = any(step in _RUN_WITH or _MAY_HOLD_A_SECRET.search(str(step)) for step in key[ours:])
+        named = any(
+            MAY_HOLD_A_SECRET.search(str(step)) or SENSITIVE_KEY.search(str(step)) for step in key[ours:]
+        )
         if _NO_SECRET.fullmatch(text) or text in schema.get("enum", ()):
             return text
         misplaced = ours and (len(key) == 1 or not (self.checked or schema.get("type")))
-        return HIDDEN if named or misplaced or _looks_secret(text) or "\n" in text.strip() else text or '""'
+        return HIDDEN if named or misplaced or looks_secret(text) or "\n" in text.strip() else text or '""'
 
 
 def _named(old: Any, new: Any) -> tuple[Any, Any]:
@@ -169,11 +164,6 @@ def _text(value: Any) -> Any:
 
 def _listed(value: Any) -> str:
     return f"[{', '.join(map(str, value))}]" if isinstance(value, list) else str(value)
-
-
-def _looks_secret(value: object) -> bool:
-    text = str(value).strip()
-    return any(re.search(_schema()["x-credential"], part) for part in (text, *re.split(r"[\s,;\"']+", text)))
 
 
 def _resolved(schema: Schema) -> Schema:

@@ -28,6 +28,12 @@ def cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "eks-platform"
 
 
+def absolute_folders() -> dict[str, str]:
+    """The variables that tell the pack where charts are. It runs in another folder."""
+    names = ("CHARTS_DIR", "XDG_CACHE_HOME")
+    return {name: os.path.abspath(os.environ[name]) for name in names if os.environ.get(name)}
+
+
 def pulumi_folder(tell: Callable[[str], None] = lambda _: None) -> Path:
     """The folder that holds `pulumi`: the chosen one, a fit one on PATH, or our own."""
     if chosen := os.environ.get(CHOSEN_FOLDER):

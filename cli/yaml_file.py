@@ -7,8 +7,9 @@ from typing import Any, Self
 import yaml
 from yaml import Node, ScalarNode, SequenceNode
 
+from eks_platform_core.yaml_reader import FAST_LOADER, RefusedYaml, checked
+
 from .errors import SetupError, StackFileError
-from .yaml_limits import FAST_LOADER, OverLimit, limited
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,9 @@ class YamlFile:
     @classmethod
     def parse(cls, text: str, name: str) -> Self:
         try:
-            root = yaml.compose(limited(text, FAST_LOADER), FAST_LOADER)
+            root = yaml.compose(checked(text, FAST_LOADER), FAST_LOADER)
             data = {} if root is None else _plain(root)
-        except OverLimit as error:
+        except RefusedYaml as error:
             raise StackFileError(f"{name} {error}.") from None
         except yaml.YAMLError as error:
             # Not the error's own text, which quotes the line, and so perhaps a secret.
@@ -68,9 +69,6 @@ def _plain(node: Node) -> Any:
         if key.tag.endswith(":merge"):
             for source in map(_plain, value.value if isinstance(value, SequenceNode) else [value]):
                 inherited = (source if isinstance(source, dict) else {}) | inherited
-        elif str(key.value) in own:  # Pulumi refuses it too, but would count the lines of our copy.
-            problem = "this key is there twice. Keep one"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
         else:
             own[str(key.value)] = _plain(value)
     return inherited | own

@@ -4,19 +4,23 @@ import difflib
 import re
 from collections.abc import Iterator, Mapping
 
+from pydantic.alias_generators import to_snake
+
 from .common.problems import NOT_SHOWN, Doubt, Key, Problem, nearest
+from .common.settings import Settings
+from .config_files import effective
 from .secret_hints import set_secret
-from .settings import NAMESPACE, SECRET_KEYS, SECTIONS
+from .settings import NAMESPACE, SECRET_KEYS, SECTIONS, PlatformSettings
 from .written import Written, scalars
 
 _KNOWN = (*SECTIONS, *SECRET_KEYS)
-# A program written against release 706bd41 may have keys of its own with these names.
+# A project may well have keys of its own with these names.
 _MAY_BE_THEIRS = ("alarms", "mirror", "namespaces", "permissionsBoundaryArn", "tags")
 _OURS = "eksplatform"
 
 
-class Ignored(Doubt):
-    """A key that was surely meant for the platform."""
+class NotInherited(Doubt):
+    pass
 
 
 def in_config(config: Mapping[str, object], project: str) -> Iterator[Problem]:
@@ -27,37 +31,71 @@ def in_config(config: Mapping[str, object], project: str) -> Iterator[Problem]:
             continue
         # `pulumi config set cluster ...` files a key under the project's name.
         if name in _KNOWN and namespace == project and name in _MAY_BE_THEIRS:
-            fix = f"Unless your code reads it, rename it to {NAMESPACE}{name}."
-            yield Doubt((key,), NOT_SHOWN, f"is ignored by the platform. {fix}")
+            if _has_our_form(name, value) and f"{NAMESPACE}{name}" not in config:
+                fix = f"Rename it to {NAMESPACE}{name}, or, if your own code reads it, to another name."
+                yield Problem((key,), NOT_SHOWN, f"would be ignored. {fix}")
+            else:
+                fix = f"Unless your code reads it, rename it to {NAMESPACE}{name}."
+                yield Doubt((key,), NOT_SHOWN, f"is ignored by the platform. {fix}")
         elif name in _KNOWN and namespace in (project, "eks_platform", "eksplatform"):
             yield Problem((key,), NOT_SHOWN, f"would be ignored. {_fix(name, 'Rename it to')}")
         elif meant := _joined(name) if namespace == project else _is_near_ours(namespace) and _meant(name):
-            yield Ignored((key,), NOT_SHOWN, f"is ignored by the platform. {_fix(meant, 'Rename it to')}")
+            yield Problem((key,), NOT_SHOWN, f"is ignored by the platform. {_fix(meant, 'Rename it to')}")
         else:
             yield from nested((key,), name if namespace == project else "", value)
 
 
-def nested(path: Key, name: str, value: object) -> Iterator[Ignored]:
+def nested(path: Key, name: str, value: object) -> Iterator[Problem]:
     """Our keys one level too deep: under `eks-platform:`, or with their whole name under any other key."""
     for key, item in value.items() if isinstance(value, Mapping) else ():
         # As text under another key, it is likelier the name of a tag.
         is_whole = key.startswith(NAMESPACE) and isinstance(item, Mapping | list)
         if (is_whole or _is_near_ours(name)) and (meant := _meant(key.removeprefix(NAMESPACE))):
             fix = _fix(meant, "Write it directly under `config:`, as")
-            yield Ignored((*path, key), NOT_SHOWN, f"is nested, and so is ignored by the platform. {fix}")
+            yield Problem((*path, key), NOT_SHOWN, f"is nested, and so is ignored by the platform. {fix}")
 
 
-def outside_config(written: Written) -> Iterator[Ignored]:
+def outside_config(written: Written) -> Iterator[Problem]:
     for where, file in (("stack", written.stack), ("project", written.project)):
-        used = set(scalars(file.get("config")))
+        config = file["config"] if isinstance(file.get("config"), dict) else {}
+        used = set(scalars(config))
         for key, value in file.items():
-            # A key at the top may hold the anchors for `config:`.
-            if key == "config" or used.intersection(scalars(value)):
+            # A key at the top may hold the anchors for `config:`, but not in the place of its section.
+            is_missed = key.startswith(NAMESPACE) and key not in config
+            if key == "config" or (used.intersection(scalars(value)) and not is_missed):
                 continue
             for meant in _meant_at_the_top(key, value) if where == "stack" or key.startswith("eks-") else ():
                 fix = _fix(meant, "Move it under `config:`, as")
                 message = f"is outside `config:` in the {where} file, where Pulumi ignores it. {fix}"
-                yield Ignored((meant,), NOT_SHOWN, message)
+                yield Problem((meant,), NOT_SHOWN, message)
+
+
+def not_inherited(written: Written, project: str, config: Mapping[str, object]) -> Iterator[Doubt]:
+    """A section in the stack file takes the place of the project file's. `config` is what arrived."""
+    for name, section in effective(project, written.project.get("config"), None).items():
+        if name.startswith(NAMESPACE) and (keys := list(_lacking(section, config.get(name)))):
+            message = (
+                f"replaces the project file's section whole, and so drops {', '.join(keys)}. Repeat what "
+                f"you need here, or write it in the project file as a path, like {name}.{keys[0]}."
+            )
+            yield NotInherited((name,), NOT_SHOWN, message)
+
+
+def _lacking(declared: object, arrived: object) -> Iterator[str]:
+    for key, item in declared.items() if isinstance(declared, Mapping) else ():
+        if isinstance(arrived, Mapping) and key in arrived:
+            yield from (f"{key}.{below}" for below in _lacking(item, arrived[key]))
+        else:
+            yield key
+
+
+def _has_our_form(name: str, value: object) -> bool:
+    """Any project's tags have it, so there it tells nothing."""
+    settings, _ = PlatformSettings.examine({name: value})
+    section = settings.salvaged(to_snake(name))
+    if isinstance(section, Settings):
+        return isinstance(value, Mapping) and (not value or bool(section.model_fields_set))
+    return name != "tags" and bool(section)
 
 
 def _meant_at_the_top(key: str, value: object) -> Iterator[str]:

@@ -8,6 +8,8 @@ from typing import Any
 import pulumi
 import pulumi_aws as aws
 
+from eks_platform_core.messages import Consequence, encode
+
 from .alarms import preflight as alarms
 from .caller import admin_problems, caller_problems
 from .capacity.check import capacity_problems
@@ -75,7 +77,7 @@ async def preflight(stack: Stack) -> Clearance:
     """Raises a Refusal if the stack file cannot be applied."""
     settings = stack.settings
     state = await read_state(meanwhile=lambda: aws.ec2.Vpc)  # The largest SDK module loads on first use.
-    deployed = Deployed(state, list(settings.workloads))
+    deployed = Deployed(state.outputs, list(settings.workloads))
     # Before any call to AWS: the first one records a provider for the new region in the state, even in a
     # run that is then refused, and setting the region back can replace every resource.
     settle([*moved(deployed, stack.account), *other_cluster(deployed, settings.cluster)], "This change")
@@ -91,7 +93,7 @@ async def preflight(stack: Stack) -> Clearance:
     if found:
         stack, settings = dataclasses.replace(stack, settings=found.settings), found.settings
     network = survey(settings.network, for_our_nodes=not existing)
-    live = observe(deployed, stack.account.region)
+    live = observe(deployed, stack.account.region, state.failed)
     gets_in = bool(found and deployed.has_kubernetes_objects and found.inside.server.lets_in)
     own = None if creating else _api_server(deployed.cluster, stack.account.region)
     server = found.inside.server if found else own
@@ -109,10 +111,26 @@ async def preflight(stack: Stack) -> Clearance:
     settle([*_look_ups(run), *(found.problems(run) if found else _own_cluster(run, creating))])
 
     with_objects = dataclasses.replace(run, own_objects=True)
-    # It is not known yet whether the user's code will need an acknowledgement of the route.
-    _, unused = judge(with_objects)
-    said, _ = judge(run)
-    _enforce(([*said, *judge_grants(run, None)[0], *live.problems], unused))
+    said, announced = judge(run), set[Consequence]()
+
+    def enforce(*verdicts: Verdict, source: str = "This change") -> None:
+        for consequence in (each for verdict in verdicts for each in verdict.acknowledged):
+            if consequence not in announced:
+                announced.add(consequence)
+                _announce(consequence)
+        for unused in (each for verdict in verdicts for each in verdict.unused):
+            pulumi.log.warn(
+                f"eks-platform:acknowledge: {unused.key} from {unused.old} to {unused.new} is unused, as "
+                "this run makes no such change. Remove it."
+            )
+        settle((problem for verdict in verdicts for problem in verdict.problems), source)
+
+    # It is not known yet whether the user's code will need an acknowledgement of the route, or of a grant.
+    enforce(
+        said._replace(unused=judge(with_objects).unused),
+        judge_grants(run, None)._replace(unused=[]),
+        Verdict(live.problems, [], []),
+    )
     if creating and previewing and not found and (summary := fullness(settings, network.zones)):
         pulumi.log.info(summary)
 
@@ -124,10 +142,11 @@ async def preflight(stack: Stack) -> Clearance:
             *credential_problems(stack.other_credentials),
             *admin_problems(settings, caller, previewing=previewing),
         ]
+        verdict = judge(with_objects)
         if not problems:
-            problems += [problem for problem in judge(with_objects)[0] if problem not in said]
+            problems += [problem for problem in verdict.problems if problem not in said.problems]
             problems += found.inside.route_problems() if found else ()
-        settle(problems, "The program's own Kubernetes objects")
+        enforce(Verdict(problems, [], verdict.acknowledged), source="The program's own Kubernetes objects")
 
     def cert_manager() -> None:
         if found and not settings.uses_cert_manager:
@@ -143,7 +162,7 @@ async def preflight(stack: Stack) -> Clearance:
         controller,
         live.unfinished,
         cert_manager,
-        lambda grants, levels: _enforce(judge_grants(run, grants, levels)),
+        lambda grants, levels: enforce(judge_grants(run, grants, levels)),
         found,
         running(run),
         tuple(network.zone_of[id] for id in sorted(set(settings.network.private_subnet_ids)))
@@ -160,14 +179,10 @@ def _api_server(cluster: Mapping[str, Any] | None, region: str) -> ApiServer | N
     return ApiServer(name, region, endpoint, authority) if endpoint and authority else None
 
 
-def _enforce(verdict: Verdict) -> None:
-    problems, unused = verdict
-    for each in unused:
-        pulumi.log.warn(
-            f"eks-platform:acknowledge: {each.key} from {each.old} to {each.new} is unused, as this run "
-            "makes no such change. Remove it."
-        )
-    settle(problems, "This change")
+def _announce(consequence: Consequence) -> None:
+    """Once for the command's report, and once for whoever reads Pulumi's own output."""
+    pulumi.log.debug(encode(consequence))
+    pulumi.log.info(f"Acknowledged: {consequence.key}: {consequence.text}")
 
 
 def _look_ups(run: Run) -> Iterator[Problem]:

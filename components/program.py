@@ -14,9 +14,11 @@ async def build() -> Platform:
     # The imports below define thousands of classes, and none of that is garbage.
     gc.set_threshold(1_000_000)
     try:
-        from .stack import load_stack
+        from .policy_pack import missing_pack
+        from .stack import load_stack, settle
 
         stack = load_stack()
+        settle(missing_pack(stack.settings), "This run")
 
         # Only now, so that a mistake in the settings is reported without loading the providers' SDKs.
         from .platform import Platform

@@ -7,7 +7,6 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from .common.credentials import SENSITIVE_TEXT
 from .settings import WORKLOADS, PlatformSettings
 from .stack import NAMESPACE
 
@@ -44,7 +43,6 @@ def json_schema() -> Schema:
         "type": "object",
         "properties": {"config": config},
         "$defs": platform["$defs"],
-        "x-credential": SENSITIVE_TEXT.pattern,  # What the report does not quote either.
     }
 
 

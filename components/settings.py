@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import Annotated, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 from pydantic.alias_generators import to_camel
@@ -71,6 +71,8 @@ class PlatformSettings(Settings):
     """AWS refuses to delete the cluster and the database, Pulumi refuses `destroy`, and volumes stay."""
     aws_only: bool = False
     """Leaves out all that calls the Kubernetes API, for a private cluster's first run. Then remove it."""
+    policy_pack: Literal["required", "optional"] = "required"
+    """With `required`, an update that our policy pack does not watch is refused, and a preview warns."""
     tags: Tags = Field(default_factory=dict)
     """AWS tags for all that the platform creates. On a deployed stack, a change rolls the nodes."""
     permissions_boundary_arn: PolicyArn | None = None

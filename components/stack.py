@@ -9,12 +9,12 @@ from pathlib import Path
 import pulumi.runtime.config
 
 from . import misplaced
-from .common.dates import unquoted_dates
+from .common.misread import misread_text
 from .common.problems import NOT_SHOWN, Doubt, Problem, Refusal, certain, secrets_in
 from .common.settings import UnknownKey, findings, unknown_key
 from .common.workload import Account
 from .company.settings import beside_default_tags
-from .leading_zeros import leading_zeros
+from .rewritten_numbers import rewritten_numbers
 from .secret_hints import pointed, set_secret
 from .settings import NAMESPACE as NAMESPACE
 from .settings import SECRET_KEYS, SECTIONS, PlatformSettings
@@ -86,7 +86,6 @@ def read_stack(
     if mixed := [key for key in sections if f"{NAMESPACE}{key}" in encrypted]:
         raise refusal(_encrypted_sections(mixed, [each for each in problems if each not in found]))
 
-    problems += unquoted_dates(sections)
     region = config.get("aws:region", "").strip()
     if re.fullmatch(r"[a-z]+(-[a-z]+)+-\d+", region):
         problems += findings(
@@ -100,15 +99,17 @@ def read_stack(
     problems += misplaced.in_config(decoded, project)
     if written:
         problems += misplaced.outside_config(written)
-        problems += leading_zeros(written, project, NAMESPACE)
+        problems += misplaced.not_inherited(written, project, decoded)
+        problems += rewritten_numbers(written, project, NAMESPACE)
+    problems += misread_text(secrets)
     problems += findings(lambda: _secret_problems(settings, secrets, encrypted))
     other = tuple(key for key in _OTHER_CREDENTIALS if key in config)
     problems += findings(lambda: credential_problems(other if settings.uses_kubernetes else ()))
     unquotable = secrets_in(sections) if problems else []
     problems = [problem.hiding(unquotable) for problem in problems]
     if refused := certain(problems):
-        # An ignored section may be why another is refused, so these doubts are not held back.
-        raise refusal([*(each for each in problems if isinstance(each, misplaced.Ignored)), *refused])
+        # A key that is not inherited may be why a section is refused, so that warning is not held back.
+        settle([*(each for each in problems if isinstance(each, misplaced.NotInherited)), *refused])
     # A secret piped in from a file ends in a line break that no server expects.
     secrets = {key: value.rstrip("\r\n") for key, value in secrets.items()}
     return Stack(settings, Account(settings.account_id, region), secrets, other, tuple(problems))
@@ -142,9 +143,7 @@ def _unknown_keys(ours: Mapping[str, object]) -> Iterator[Problem]:
         if name not in known:
             path = (f"{NAMESPACE}{name}",)
             # In a project of our own name, this is what Pulumi makes of a bare `eks-platform:`.
-            nested = [
-                Problem(each.key, NOT_SHOWN, each.message) for each in misplaced.nested(path, name, value)
-            ]
+            nested = list(misplaced.nested(path, name, value))
             unknown = pointed(UnknownKey((name,), NOT_SHOWN, unknown_key(name, known)), ours)
             yield from nested or [replace(unknown, key=path)]
 

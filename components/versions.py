@@ -4,6 +4,10 @@ from dataclasses import dataclass
 from datetime import date
 
 
+class OurImage(str):
+    """An image that we chose. Only these go to the mirror, and not one of the user's with the same name."""
+
+
 @dataclass(frozen=True)
 class Chart:
     name: str
@@ -53,8 +57,9 @@ AUTOSCALER_IMAGES = {
 # A major version: RDS picks a minor that exists in the region.
 POSTGRESQL = "17"
 
-CONSUL_IMAGE = f"hashicorp/consul:{CONSUL_CLI}"
-AWS_CLI_IMAGE = f"amazon/aws-cli:{AWS_CLI}"
+CONSUL_IMAGE = OurImage(f"hashicorp/consul:{CONSUL_CLI}")
+AWS_CLI_IMAGE = OurImage(f"amazon/aws-cli:{AWS_CLI}")
+KUBECTL_IMAGE = OurImage(f"registry.k8s.io/kubectl:{KUBECTL}")
 
 AUTOSCALER_CHART = Chart("cluster-autoscaler", "https://kubernetes.github.io/autoscaler", AUTOSCALER)
 CERT_MANAGER_CHART = Chart("cert-manager", "https://charts.jetstack.io", CERT_MANAGER)

@@ -5,20 +5,26 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pulumi
 import yaml
 
+from eks_platform_core.yaml_reader import FAST_LOADER, RefusedYaml, checked
+
 from . import config_files
-from .common.yaml_limits import FAST_LOADER, OverLimit, limited
+
+
+class WrittenKey(str):
+    node: yaml.Node
 
 
 @dataclass(frozen=True)
 class Written:
-    """Both files are mappings and lists, with a `yaml.ScalarNode` for each value."""
+    """Both files are mappings and lists, with a `yaml.ScalarNode` for each value, and `WrittenKey`s."""
 
     project: dict[str, Any] = field(default_factory=dict)
     stack: dict[str, Any] = field(default_factory=dict)
     remarks: tuple[str, ...] = ()
-    """Of files that Pulumi passes over, or that could not be checked."""
+    """Of files that Pulumi passes over."""
 
     @classmethod
     def find(cls, folder: Path, project: str, stack: str) -> "Written":
@@ -26,12 +32,12 @@ class Written:
         path = next(filter(None, map(config_files.project_file, (folder, *folder.parents))), None)
         if not path:
             return cls()
-        own, remarks = _read(path)
+        own = _read(path)
         settings = {key: node.value for key, node in own.items() if isinstance(node, yaml.ScalarNode)}
         if settings.get("name", project) != project:
             return cls()
-        stated, more = _read(config_files.stack_file(path, settings, stack))
-        return cls(own, stated, (*remarks, *more, *config_files.unread_files(path, settings, stack)))
+        stated = _read(config_files.stack_file(path, settings, stack))
+        return cls(own, stated, tuple(config_files.unread_files(path, settings, stack)))
 
 
 def scalars(value: object) -> Iterator[yaml.ScalarNode]:
@@ -43,14 +49,14 @@ def scalars(value: object) -> Iterator[yaml.ScalarNode]:
             yield from scalars(item)
 
 
-def _read(path: Path) -> tuple[dict[str, Any], list[str]]:
+def _read(path: Path) -> dict[str, Any]:
     try:
-        tree = _tree(yaml.compose(limited(path.read_bytes(), FAST_LOADER), FAST_LOADER))
-    except OverLimit as error:
-        return {}, [f"Leading zeros and misplaced sections were not looked for: {path.name} {error}."]
+        tree = _tree(yaml.compose(checked(path.read_bytes(), FAST_LOADER), FAST_LOADER))
+    except RefusedYaml as error:
+        raise pulumi.RunError(f"{path.name} {error}.") from None
     except (OSError, yaml.YAMLError):  # The file may be elsewhere, and Pulumi's parser is the more lenient.
-        return {}, []
-    return tree if isinstance(tree, dict) else {}, []
+        return {}
+    return tree if isinstance(tree, dict) else {}
 
 
 def _tree(node: yaml.Node | None) -> Any:
@@ -59,11 +65,13 @@ def _tree(node: yaml.Node | None) -> Any:
     if not isinstance(node, yaml.MappingNode):
         return node
     inherited: dict[str, Any] = {}
-    own = {}
+    own: dict[str, Any] = {}
     for key, value in node.value:
         if key.tag.endswith(":merge"):
             for source in map(_tree, value.value if isinstance(value, yaml.SequenceNode) else [value]):
                 inherited = (source if isinstance(source, dict) else {}) | inherited
         else:
-            own[str(key.value)] = _tree(value)
+            name = WrittenKey(key.value)
+            name.node = key
+            own[name] = _tree(value)
     return inherited | own

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import date
@@ -11,8 +12,10 @@ from typing import Any
 
 import yaml
 
+from eks_platform_core.messages import REASON_PLACEHOLDER
+from eks_platform_core.yaml_reader import RefusedYaml, checked
+
 from .resource import Resource
-from .yaml_limits import OverLimit, limited
 
 _REQUIRED = ("rule", "resource", "reason")
 
@@ -57,8 +60,8 @@ def load(pack: Path, project: str, stack: str, rules: Collection[str]) -> Exempt
             file.problems.append("is not read under the ending .yml. Rename it.")
         return file
     try:
-        document = yaml.safe_load(limited(path.read_bytes())) or {}
-    except OverLimit as error:
+        document = yaml.safe_load(checked(path.read_bytes())) or {}
+    except RefusedYaml as error:
         file.problems.append(f"{error}.")
     except (yaml.YAMLError, ValueError, OSError) as error:
         mark = getattr(error, "problem_mark", None)
@@ -102,8 +105,15 @@ def _entry_problems(entry: Any, key: str, rules: Collection[str]) -> Iterator[st
             yield f"{key}.{name} is required. Add it, as text."
         elif name == "rule" and entry[name].strip() not in rules:
             yield f"{key}.rule names no rule.{nearest(entry[name], rules) or ' See the rule catalogue.'}"
+        elif name == "reason" and _is_placeholder(entry[name]):
+            yield f"{key}.reason is still the placeholder. Say why the violation is acceptable."
     if entry.get("expires") is not None and _day(entry["expires"]) is None:
         yield f"{key}.expires is not a date. Write it like 2030-06-30."
+
+
+def _is_placeholder(reason: str) -> bool:
+    words = " ".join(re.findall(r"[^\W_]+", reason))
+    return REASON_PLACEHOLDER in words or words.upper() == REASON_PLACEHOLDER
 
 
 def _unknown_keys(mapping: dict[Any, Any], prefix: str, known: tuple[str, ...]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import yaml
 from pulumi_policy.proxy import UnknownValueError
 
-from .yaml_limits import FAST_LOADER, limited
+from eks_platform_core.yaml_reader import FAST_LOADER, checked
 
 if TYPE_CHECKING:
     from .resource import Resource
@@ -47,8 +47,9 @@ def unknowns_read() -> Iterator[list[Field]]:
 
 
 def parse_documents(text: str) -> list[Any] | None:
+    """Of a repeated key Kubernetes takes the last, so that one is judged. A chart may render such keys."""
     try:
-        return list(yaml.load_all(limited(text, _YamlLoader), _YamlLoader))
+        return list(yaml.load_all(checked(text, _YamlLoader, unique_keys=False), _YamlLoader))
     except (yaml.YAMLError, ValueError):
         return None
 

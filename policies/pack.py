@@ -7,6 +7,7 @@ on the SDK's stubs and proxies.
 
 from __future__ import annotations
 
+import contextlib
 import re
 import threading
 from collections import Counter
@@ -24,6 +25,8 @@ from pulumi.runtime.proto import analyzer_pb2 as proto
 from pulumi.runtime.proto import analyzer_pb2_grpc, plugin_pb2
 from pulumi_policy.deserialize import SPECIAL_SECRET_SIG, SPECIAL_SIG_KEY
 from pulumi_policy.proxy import unknown_checking_proxy
+
+from eks_platform_core import pack_lock
 
 from . import exemption
 from .helm import Helm, Rendering
@@ -44,6 +47,8 @@ def serve(main_file: str, extra_rules: Iterable[Rule] = ()) -> None:
     options = [("grpc.max_receive_message_length", _LARGEST_MESSAGE)]
     server = grpc.server(ThreadPoolExecutor(max_workers=4), options=options)
     analyzer_pb2_grpc.add_AnalyzerServicer_to_server(analyzer, server)
+    with contextlib.suppress(OSError):  # Only our own program needs it, and that one names the cause.
+        pack_lock.hold()
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
     print(port, flush=True)

@@ -77,13 +77,13 @@ jobs:
     name: Preview
     needs: offline
     if: >-
-      vars.STACKS
+      vars.PREVIEW_STACKS
       && github.event.pull_request.head.repo.full_name == github.repository
       && github.actor != 'dependabot[bot]'
     strategy:
       fail-fast: false
       matrix:
-        stack: ${{ fromJSON(vars.STACKS || '[]') }}
+        stack: ${{ fromJSON(vars.PREVIEW_STACKS || '[]') }}
     permissions:
       contents: read
       id-token: write

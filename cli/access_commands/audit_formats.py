@@ -3,6 +3,8 @@
 import json
 from dataclasses import asdict
 
+from eks_platform_core.redact import redacted_data
+
 from ..report import printable
 from ..report_markdown import code
 from .audit import Audit
@@ -35,7 +37,7 @@ def as_json(audit: Audit) -> str:
         "notes": [f"{finding.subject}: {finding.message}" for finding in audit.notes],
         "errors": [str(audit.error)] if audit.error else [],
     }
-    return json.dumps(document, indent=2)
+    return json.dumps(redacted_data(document), indent=2)
 
 
 def _title(audit: Audit) -> str:

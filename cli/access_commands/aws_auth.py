@@ -3,6 +3,7 @@
 import contextlib
 import json
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,8 +11,9 @@ from typing import Any
 
 import yaml
 
+from eks_platform_core.yaml_reader import RefusedYaml, RepeatedKey, checked
+
 from ..errors import SetupError
-from ..yaml_limits import OverLimit, limited
 from .findings import Finding, note
 
 EXPORT = "kubectl get configmap aws-auth --namespace kube-system --output yaml"
@@ -103,9 +105,9 @@ def _documents(content: bytes | str, name: str) -> list[Any]:
     """Both parsers tell UTF-8 from UTF-16 by themselves."""
     try:
         with contextlib.suppress(ValueError):  # PyYAML refuses JSON that is indented with tabs.
-            return [json.loads(content, parse_int=_Bare, parse_float=_Bare)]
-        return [document for document in yaml.load_all(limited(content), _Loader) if document is not None]
-    except OverLimit as error:
+            return [json.loads(content, parse_int=_Bare, parse_float=_Bare, object_pairs_hook=_unique)]
+        return [document for document in yaml.load_all(checked(content), _Loader) if document is not None]
+    except RefusedYaml as error:
         raise SetupError(f"{name} {error}, or give: {EXPORT}") from None
     except yaml.reader.ReaderError:
         raise SetupError(
@@ -119,6 +121,13 @@ def _documents(content: bytes | str, name: str) -> list[Any]:
         raise SetupError(f"{name} has an escape, such as \\U, that names no character. Correct it.") from None
     except RecursionError:
         raise SetupError(f"{name} nests too deeply to be aws-auth. Give: {EXPORT}") from None
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise RepeatedKey(key)
+    return dict(pairs)
 
 
 def _data(documents: list[Any], name: str) -> dict[Any, Any] | list[Any]:

@@ -23,7 +23,7 @@ def answer(scenario: Scenario, token: str, args: Properties) -> Properties | Non
         return found
     match token:
         case "aws:index/getCallerIdentity:getCallerIdentity":
-            arn = scenario.caller_arn or scenario.arn("sts", "assumed-role/offline/offline")
+            arn = _caller(scenario)
             return {"accountId": arn.split(":")[4], "arn": arn, "userId": "OFFLINE", "id": "offline"}
         case "aws:index/getPartition:getPartition":
             return {"partition": scenario.partition, "dnsSuffix": scenario.dns_suffix}
@@ -159,6 +159,7 @@ def aws_command(scenario: Scenario) -> str:
         "eks describe-addon-configuration": {"configurationSchema": "{}"},
         "eks describe-addon-versions": {"addons": [{"addonVersions": pins}]},
         "rds describe-db-snapshots": {"DBSnapshots": [{"MasterUsername": "temporal"}]},
+        "sts get-caller-identity": {"Account": _caller(scenario).split(":")[4], "Arn": _caller(scenario)},
     }
     answers |= alarms.COMMANDS
     answers |= existing.COMMANDS if scenario.existing_cluster else {}
@@ -177,6 +178,10 @@ def aws_command(scenario: Scenario) -> str:
         failure = " >&2; exit 254" * isinstance(given, str)
         lines.append(f"{shlex.quote(f'{words} ')}*) printf '%s\\n' {said}{failure} ;;")
     return "\n".join([*lines, "*) echo 'An offline preview does not call AWS.' >&2; exit 254 ;;", "esac", ""])
+
+
+def _caller(scenario: Scenario) -> str:
+    return scenario.caller_arn or scenario.arn("sts", "assumed-role/offline/offline")
 
 
 def _picked(outputs: Properties, *keys: str) -> Properties:

@@ -8,7 +8,8 @@ from typing import Any
 
 import yaml
 
-from ..yaml_limits import FAST_LOADER, OverLimit, limited
+from eks_platform_core.yaml_reader import FAST_LOADER, RefusedYaml, checked
+
 from .sdk import Sdks
 from .values import Invalid, Properties, at, merged, revealed, secret
 
@@ -27,9 +28,9 @@ for _tag in ("binary", "timestamp", "value"):  # To Kubernetes these are text.
 
 def documents(text: str | bytes, source: str) -> list[Any]:
     try:
-        loaded = yaml.load_all(limited(text, _Loader), _Loader)
+        loaded = yaml.load_all(checked(text, _Loader), _Loader)
         return [_as_json(document) for document in loaded if document is not None]
-    except OverLimit as error:
+    except RefusedYaml as error:
         raise Invalid(f"{source}: it {error}") from None
     except yaml.YAMLError as error:
         # Not the error's own text, which quotes the line, and so perhaps a secret.

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..common.fields import NOT_A_SWITCH, Text, matching
+from ..common.fields import Text, matching
 from ..common.problems import Doubt, Problem
 from ..common.settings import Settings
 from ..common.workload import Account
@@ -24,7 +24,7 @@ Email = Annotated[
         "is not one e-mail address. Write it like ops@example.com.",
     ),
 ]
-Percent = Annotated[int, Field(ge=1, le=99), NOT_A_SWITCH]
+Percent = Annotated[int, Field(ge=1, le=99)]
 
 
 class DatabaseThresholds(Settings):

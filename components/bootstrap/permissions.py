@@ -1,6 +1,6 @@
 """Who may assume the two roles, and what they may do."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from ..common.iam import policy_document
 from ..common.workload import Account
@@ -59,15 +59,33 @@ _BUCKET_READS = (
 )
 
 
-def github_trust(account: Account, repository: str, environments: Sequence[str]) -> str:
-    subjects = [f"repo:{repository}:environment:{environment}" for environment in environments]
-    return policy_document(
-        {
-            "Principal": {"Federated": f"arn:{account.partition}:iam::{account.id}:oidc-provider/{ISSUER}"},
-            "Action": "sts:AssumeRoleWithWebIdentity",
-            "Condition": {"StringEquals": {f"{ISSUER}:aud": AUDIENCE, f"{ISSUER}:sub": subjects}},
-        }
-    )
+def checks_the_branch(account: Account) -> bool:
+    """Elsewhere STS has no key for the token's `ref`, and a condition on it would admit nobody."""
+    return account.partition == "aws"
+
+
+def github_trust(account: Account, repository: str, branches: Mapping[str, str | None]) -> str:
+    """`branches` has the one branch that may use each GitHub environment, or None for any.
+
+    A token's subject names only the environment, and a workflow on any branch can ask for one.
+    """
+    statements = []
+    for environment, branch in branches.items():
+        claims = {"aud": AUDIENCE, "sub": f"repo:{repository}:environment:{environment}"}
+        if branch and checks_the_branch(account):
+            claims["ref"] = f"refs/heads/{branch}"
+        statements.append(
+            {
+                "Principal": {
+                    "Federated": f"arn:{account.partition}:iam::{account.id}:oidc-provider/{ISSUER}"
+                },
+                "Action": "sts:AssumeRoleWithWebIdentity",
+                "Condition": {
+                    "StringEquals": {f"{ISSUER}:{claim}": value for claim, value in claims.items()}
+                },
+            }
+        )
+    return policy_document(*statements)
 
 
 def configuration_reads(account: Account, alarm_topic_arn: str | None = None) -> str:

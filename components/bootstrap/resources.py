@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pulumi
@@ -45,7 +45,9 @@ def build(settings: BootstrapSettings, account: Account, stack: str) -> dict[str
     }
     variables: dict[str, Any] = {}
 
-    def role(name: str, environments: Sequence[str], managed: Sequence[str], *, write: bool) -> aws.iam.Role:
+    def role(
+        name: str, environments: Mapping[str, str | None], managed: Sequence[str], *, write: bool
+    ) -> aws.iam.Role:
         created = aws.iam.Role(
             name,
             # A fixed name, since the platform's stack file holds the ARN.
@@ -65,11 +67,17 @@ def build(settings: BootstrapSettings, account: Account, stack: str) -> dict[str
         return created
 
     deploying = settings.deployer_policy_arns or [account.managed_policy("AdministratorAccess")]
-    deployer = role("deployer", [stack], deploying, write=True)
+    deployer = role("deployer", {stack: settings.default_branch}, deploying, write=True)
     # A pull request's preview waits for a reviewer and a scheduled check cannot, hence two environments.
-    preview = role(
-        "preview", [f"{stack}-preview", f"{stack}-drift"], settings.preview_policy_arns, write=False
-    )
+    reading: dict[str, str | None] = {f"{stack}-drift": settings.default_branch}
+    if settings.pull_request_previews:
+        reading[f"{stack}-preview"] = None
+    preview = role("preview", reading, settings.preview_policy_arns, write=False)
+    if not permissions.checks_the_branch(account):
+        pulumi.log.warn(
+            f"STS cannot check a job's branch in {account.region}. Limit the GitHub environments {stack} and "
+            f"{stack}-drift to {settings.default_branch} before you deploy this."
+        )
     reads = permissions.configuration_reads(account, settings.alarm_topic_arn)
     aws.iam.RolePolicy("preview-configuration", role=preview.name, policy=reads, opts=opts)
     return {

@@ -25,6 +25,12 @@ class BootstrapSettings(Settings):
         ),
     ]
     """The GitHub repository, as the subject of its OIDC tokens names it."""
+    default_branch: Annotated[
+        Text, matching(r"(?!refs/)\w[\w./+-]*", "is not one branch's name. Write it like main.")
+    ] = "main"
+    """The only branch that may deploy, or run the drift check."""
+    pull_request_previews: bool = False
+    """Trust the environment STACK-preview from any branch. Its jobs can read every Secret of the cluster."""
     create_oidc_provider: bool = True
     """An account can have GitHub's provider only once. Set false to use the one that is there."""
     deployer_policy_arns: Annotated[tuple[PolicyArn, ...], Field(min_length=1)] | None = None

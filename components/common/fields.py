@@ -31,16 +31,6 @@ Text = Annotated[str, BeforeValidator(_as_text)]
 """One line of text. Use it wherever a stack file gives a string."""
 
 
-def _not_a_switch(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("is a switch, where a number belongs. Write the number, or remove it.")
-    return value
-
-
-NOT_A_SWITCH = BeforeValidator(_not_a_switch)
-"""For a number. Without it, true counts as 1."""
-
-
 def matching(pattern: str, fix: str) -> AfterValidator:
     """Refuse text that is not wholly `pattern`, with `fix` as the message."""
 

@@ -11,8 +11,7 @@ from typing import Self
 import pulumi
 
 from eks_platform_core.messages import STATE_UNKNOWN
-
-from .credentials import SENSITIVE_KEY, looks_secret, shown_key, without
+from eks_platform_core.redact import SENSITIVE_KEY, looks_secret, shown_key, without
 
 Key = tuple[str | int, ...]
 

@@ -19,6 +19,7 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import CoreSchema, ErrorDetails
 
 from .docstrings import field_docstrings
+from .misread import misread_text
 from .problems import NOT_SHOWN, Doubt, Key, Problem, Refusal, certain, nearest
 
 Found = TypeVar("Found")
@@ -87,7 +88,10 @@ class Settings(BaseModel):
         except ValidationError as error:
             problems = [_explain(cls, details) for details in error.errors() if not _is_an_echo(details)]
             settings = cls.model_validate(data, context=_SALVAGE, by_name=False)
-        return settings, problems + list(_broken_rules(settings))
+        misread = {problem.path: problem for problem in misread_text(data)}
+        # What else is wrong with such a value follows from that.
+        others = (each for each in (*problems, *_broken_rules(settings)) if each.path not in misread)
+        return settings, [*misread.values(), *others]
 
     def salvaged(self, name: str) -> Any:
         """A field, or None if `inspect` refused it. Reading a refused field directly ends the rule."""
@@ -146,8 +150,11 @@ class Settings(BaseModel):
     @classmethod
     def _salvage(cls, value: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
         try:
-            return handler(value)
-        except ValidationError:
+            result = handler(value)
+            if _switch_became_a_number(value, result):
+                raise ValueError("is a switch, where a number belongs. Write the number, or remove it.")
+            return result
+        except ValueError:
             if info.context == _SALVAGE:
                 return _INVALID
             raise
@@ -173,6 +180,15 @@ def _broken_rules(value: object, path: Key = ()) -> Iterator[Problem]:
     elif isinstance(value, tuple | list):
         for index, item in enumerate(value):
             yield from _broken_rules(item, (*path, index))
+
+
+def _switch_became_a_number(given: object, result: object) -> bool:
+    """Pydantic takes true for 1."""
+    if isinstance(given, Mapping) and isinstance(result, Mapping):
+        given, result = list(given.values()), list(result.values())
+    if isinstance(given, list | tuple) and isinstance(result, list | tuple):
+        return any(map(_switch_became_a_number, given, result))
+    return isinstance(given, bool) and type(result) in (int, float)
 
 
 def _is_section(annotation: Any) -> bool:

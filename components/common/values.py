@@ -10,12 +10,12 @@ from typing import Any
 import yaml
 
 from eks_platform_core.flaws import flaw_in_value
+from eks_platform_core.yaml_reader import checked
 
 from ..catalogue.tables import chart_keys
 from .paths import at
 from .problems import NOT_SHOWN, Doubt, Key, Problem, nearest
 from .quantities import as_cpu, as_memory
-from .yaml_limits import limited
 
 UNSET = NOT_SHOWN
 TEMPLATE = object()
@@ -51,7 +51,7 @@ def parsed(value: object) -> Any:
     if not isinstance(value, str):
         return value
     try:
-        return TEMPLATE if "{{" in value else yaml.safe_load(limited(value))
+        return TEMPLATE if "{{" in value else yaml.safe_load(checked(value))
     except (yaml.YAMLError, ValueError):
         return TEMPLATE
 

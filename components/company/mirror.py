@@ -8,15 +8,6 @@ from ..common.kubernetes import merged
 from ..common.paths import at, nested
 from .settings import MirrorSettings
 
-# How the images in our own objects start. The user's are left as they are written.
-_OURS = (
-    *(f"temporalio/{name}:" for name in ("server", "admin-tools", "ui")),
-    *(f"tailscale/{name}:v{versions.TAILSCALE}" for name in ("k8s-proxy", "tsrecorder")),
-    f"nginx:{versions.NGINX}",
-    versions.AWS_CLI_IMAGE,
-    versions.CONSUL_IMAGE,
-    f"registry.k8s.io/kubectl:{versions.KUBECTL}",
-)
 # By chart: the values that say where an image comes from, with the chart's defaults.
 CHART_IMAGES = {
     versions.AUTOSCALER_CHART.name: {"image.repository": "registry.k8s.io/autoscaling/cluster-autoscaler"},
@@ -38,6 +29,10 @@ CHART_IMAGES = {
         "proxyConfig.image.repository": "tailscale/tailscale",
     },
 }
+# A registry above goes with one of these, which makes the image the user's.
+_REST_OF_THE_NAME = {"imageRegistry": "imageNamespace"} | {
+    path: path.replace("registry", "repository") for path in CHART_IMAGES[versions.KEDA_CHART.name]
+}
 
 
 def mirrored(image: str, registry: str) -> str:
@@ -52,13 +47,9 @@ def with_images(value: Any, registry: str) -> Any:
     """A copy of an object's fields, or of a chart's values."""
     if isinstance(value, list):
         return [with_images(each, registry) for each in value]
-    if not isinstance(value, dict):
-        return value
-    key = "value" if value.get("name") == "K8S_PROXY_IMAGE" else "image"
-    copy = {name: with_images(each, registry) for name, each in value.items()}
-    if isinstance(image := value.get(key), str) and image.startswith(_OURS):
-        copy[key] = mirrored(image, registry)
-    return copy
+    if isinstance(value, dict):
+        return {name: with_images(each, registry) for name, each in value.items()}
+    return mirrored(value, registry) if isinstance(value, versions.OurImage) else value
 
 
 def release(props: Mapping[str, Any], mirror: MirrorSettings) -> dict[str, Any]:
@@ -67,7 +58,7 @@ def release(props: Mapping[str, Any], mirror: MirrorSettings) -> dict[str, Any]:
     if mirror.images:
         values = with_images(props["values"], mirror.images)
         for path, default in CHART_IMAGES[chart].items():
-            if at(values, path) in (None, default):
+            if at(values, path) is None and not at(values, _REST_OF_THE_NAME.get(path, path)):
                 values = merged(values, nested(path, mirrored(default, mirror.images)))
         changed["values"] = values
     if mirror.charts and mirror.charts.startswith("oci://"):

@@ -6,7 +6,6 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from ..common.dates import not_rewritten
 from ..common.fields import Text, matching
 from ..common.paths import at
 from ..common.problems import NOT_SHOWN, Doubt, Problem
@@ -55,7 +54,7 @@ def _distinct(tags: dict[str, str]) -> dict[str, str]:
 Tags = Annotated[
     dict[
         Annotated[Text, AfterValidator(_tag_key)],
-        Annotated[Text, AfterValidator(not_rewritten), AfterValidator(lambda v: _tag_text(v, 256))],
+        Annotated[Text, AfterValidator(lambda v: _tag_text(v, 256))],
     ],
     AfterValidator(_distinct),
 ]

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from ..common.fields import NOT_A_SWITCH
 from ..common.settings import Settings
 
 
@@ -17,7 +16,7 @@ def _divides_a_day(hours: int) -> int:
 class BackupSettings(Settings):
     """Snapshots on a schedule, in a private, encrypted and versioned bucket of their own."""
 
-    every_hours: Annotated[int, AfterValidator(_divides_a_day), NOT_A_SWITCH] = 6
+    every_hours: Annotated[int, AfterValidator(_divides_a_day)] = 6
     """Hours between snapshots: 1, 2, 3, 4, 6, 8, 12 or 24."""
-    retention_days: Annotated[int, Field(ge=1, le=3650), NOT_A_SWITCH] = 30
+    retention_days: Annotated[int, Field(ge=1, le=3650)] = 30
     """How many days a snapshot is kept once there is a newer one. The newest never expires."""

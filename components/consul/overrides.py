@@ -8,6 +8,8 @@ from collections.abc import Iterator
 
 import yaml
 
+from eks_platform_core.yaml_reader import RepeatedKey, checked
+
 from ..common.problems import NOT_SHOWN, Key, Problem
 from ..common.values import (
     RENAMES,
@@ -25,7 +27,6 @@ from ..common.values import (
     stated_at,
     stays_text,
 )
-from ..common.yaml_limits import limited
 from .agent_config import OPEN_API
 from .names import BOOTSTRAP_TOKEN, GOSSIP_KEY, SERVER_LABELS
 
@@ -106,8 +107,10 @@ def misshapen(values: Values) -> Iterator[Problem]:
     yield from stays_text(values, _QUOTED)
     for path, value in entries(values):
         name = str(path[-1])
+        if name in (*_TEXT_BLOCKS, "extraConfig", "resources") and (repeated := _repeated_key(value)):
+            yield Problem(("values", *path), NOT_SHOWN, f"{repeated}.")
         # Under these two the chart takes real YAML.
-        if name in _TEXT_BLOCKS and value and not {"extraContainers", "managedGatewayClass"} & set(path):
+        elif name in _TEXT_BLOCKS and value and not {"extraContainers", "managedGatewayClass"} & set(path):
             shape, example = _TEXT_BLOCKS[name]
             if not _holds(value, shape):
                 kind = "a list" if shape is list else "a mapping"
@@ -123,11 +126,19 @@ def _is_pasted_into_json(path: Key) -> bool:
     return path[0] in ("global", "server", "ui") and not quoted
 
 
+def _repeated_key(text: object) -> RepeatedKey | None:
+    try:
+        checked(text if isinstance(text, str) and "{{" not in text else "")
+    except yaml.YAMLError as error:
+        return error if isinstance(error, RepeatedKey) else None
+    return None
+
+
 def _holds(text: object, shape: type) -> bool:
     if not isinstance(text, str):
         return False
     try:
-        return "{{" in text or isinstance(yaml.safe_load(limited(text)), shape | None)
+        return "{{" in text or isinstance(yaml.safe_load(checked(text)), shape | None)
     except (yaml.YAMLError, ValueError):
         return False
 

@@ -2,6 +2,10 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from eks_platform_core.messages import Consequence
+from eks_platform_core.redact import redacted
 
 from ..alarms import changes as alarms
 from ..cluster import changes as cluster
@@ -19,7 +23,13 @@ from .change import Change, Check, DeletesData, Destructive, Run
 from .deployed import Deployed
 from .network import flow_logs, network
 
-Verdict = tuple[list[Problem], list[Acknowledgement]]
+
+class Verdict(NamedTuple):
+    problems: list[Problem]
+    unused: list[Acknowledgement]
+    """Those that match no change."""
+    acknowledged: list[Consequence]
+
 
 _OF_GRANTS = (revocation.KEY, fence.LEVELS_KEY)
 _CHECKS: tuple[Check, ...] = (
@@ -50,7 +60,6 @@ def moved(deployed: Deployed, account: Account) -> Iterator[Problem]:
 
 
 def judge(run: Run) -> Verdict:
-    """The refused changes, and the acknowledgements that match no change."""
     changes = [change for check in _CHECKS for change in check(run)]
     return _matched(changes, [each for each in run.settings.acknowledge if each.key not in _OF_GRANTS])
 
@@ -60,18 +69,16 @@ def judge_grants(run: Run, grants: Mapping[str, AccessEntry] | None, levels: Lev
     changes = [
         *revocation.unrevoked(run, grants),
         *(revocation.last_admin(run, grants) if grants else ()),
+        *(() if grants is None else revocation.revived(run, grants)),
         *fence.pod_security(run, levels),
     ]
-    problems, unused = _matched(
-        changes, [each for each in run.settings.acknowledge if each.key in _OF_GRANTS]
-    )
-    return [*problems, *(() if grants is None else revocation.revived(run, grants))], unused
+    return _matched(changes, [each for each in run.settings.acknowledge if each.key in _OF_GRANTS])
 
 
 def _matched(changes: Iterable[Change | Problem], acknowledgements: Iterable[Acknowledgement]) -> Verdict:
     unused = {(each.key, each.old, each.new): each for each in acknowledgements}
     given = set(unused)
-    problems = []
+    problems, acknowledged = [], []
     for change in changes:
         if isinstance(change, Problem):
             problems.append(change)
@@ -84,11 +91,12 @@ def _matched(changes: Iterable[Change | Problem], acknowledgements: Iterable[Ack
             unused.pop(exact, None)
             if exact not in given:
                 steps.append(f"If you mean it, add to eks-platform:acknowledge: {_line(change)}")
-            if not steps:
-                continue
         message = " ".join([f"from {change.old} to {change.new}: {change.message}", *steps])
-        problems.append(Problem(change.key, NOT_SHOWN, message))
-    return problems, list(unused.values())
+        if isinstance(change, Destructive) and not steps:
+            acknowledged.append(Consequence(change.key, redacted(message)))
+        else:
+            problems.append(Problem(change.key, NOT_SHOWN, message))
+    return Verdict(problems, list(unused.values()), acknowledged)
 
 
 def _line(change: Change) -> str:

@@ -1,7 +1,7 @@
 """Asks AWS what runs. After a failed update, the state has what was asked for."""
 
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -50,7 +50,8 @@ class Live:
     """By the resource's name."""
 
 
-def observe(deployed: Deployed, region: str) -> Live:
+def observe(deployed: Deployed, region: str, failed: Collection[str]) -> Live:
+    """`failed` are the URNs whose last step failed."""
     live, corrected = Live(deployed), dict(deployed.outputs)
     versions: dict[str, str] = {}
     settings: dict[str, str] = {}
@@ -100,6 +101,14 @@ def observe(deployed: Deployed, region: str) -> Live:
     if stale := settings | versions:
         message = f"is not what AWS runs, as after a failed update: {_with_refresh(stale)}"
         live.problems.append((in_an_update if versions else Doubt)("state", NOT_SHOWN, message))
+    # What failed to create has its own way out, and what is missing is named below.
+    if unrecovered := [urn for urn in failed if urn not in (*live.unfinished, *missing)]:
+        names = ", ".join(urn.split("::", 3)[3] for urn in unrecovered)
+        message = (
+            f"records the failed update of {names} as done, so `up` would not try it again. First run: "
+            f"eks-platform recover --stack {shlex.quote(pulumi.get_stack())}"
+        )
+        live.problems.append(in_an_update("state", NOT_SHOWN, message))
     if missing:
         lost_data = any(f"{_DATABASE}::" in urn for urn in missing)
         restore = " A new database is empty, unless temporal.database.restoreFrom names a snapshot."

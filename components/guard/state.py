@@ -1,4 +1,4 @@
-"""Reads the stack's state, through two calls that Pulumi's engine answers and does not document.
+"""Reads the stack's state, by `pulumi stack export` and a call that the engine answers and does not document.
 
 Stack outputs would be the wrong record: a failed or targeted `up` leaves them stale or ahead.
 """
@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any, cast
 
@@ -19,40 +20,53 @@ from pulumi.runtime.settings import get_monitor, get_root_resource
 
 from ..common.paths import at
 from ..common.problems import NOT_SHOWN, Problem, Refusal
+from .pulumi_command import PulumiCommand
 
 _SIGNATURE, _SECRET = "4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270"
 _RESOURCES = "readStackResourceOutputs"
 
 
-async def read_state(meanwhile: Callable[[], object] = lambda: None) -> dict[str, dict[str, Any]]:
-    """Each resource's outputs by URN, with secrets in clear. `meanwhile` fills a wait, if there is one."""
+@dataclass(frozen=True)
+class State:
+    outputs: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
+    """By URN, with secrets in clear."""
+    failed: tuple[str, ...] = ()
+    """The URNs of the AWS resources whose last step failed, and that this run does not refresh or replace."""
+
+
+async def read_state(meanwhile: Callable[[], object] = lambda: None) -> State:
+    """`meanwhile` fills the wait for the export."""
     stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
-    # The CLI panics on the second call while a stack has no state. `up` writes some when the root is
-    # registered. A run that writes none needs another sign that there is some.
+    command = PulumiCommand.find()
     await cast(pulumi.Resource, get_root_resource()).urn.future()
-    writes_state = not (pulumi.runtime.is_dry_run() or os.environ.get("PULUMI_SKIP_CHECKPOINTS"))
-    if not (writes_state or _engine_says("readStackOutputs", name=stack)):
-        has_resources = asyncio.get_running_loop().run_in_executor(None, _has_resources, stack)
-        meanwhile()
-        if not await has_resources:
-            return {}
+    export = asyncio.get_running_loop().run_in_executor(None, _exported, command.program, stack)
+    meanwhile()
+    if not (resources := await export):  # The CLI panics on the call below while a stack has no state.
+        return State()
     outputs = {urn: at(each, "outputs") for urn, each in _engine_says(_RESOURCES, stackName=stack).items()}
-    if not (outputs or writes_state):
+    if not outputs:
         raise _unreadable(_RESOURCES, "named no resource, though the stack has some")
     if not all(urn.count("::") >= 3 and isinstance(each, dict) for urn, each in outputs.items()):
         raise _unreadable(_RESOURCES, "answered in a form that we do not know")
-    return outputs
+    failed = (
+        each["urn"]
+        for each in resources
+        if each["type"].startswith("aws:") and each.get("initErrors") and not each.get("delete")
+    )
+    return State(outputs, tuple(urn for urn in failed if not (command.refreshes or command.replaces(urn))))
 
 
-def _has_resources(stack: str) -> bool:
-    """A first `up` that failed leaves resources and no outputs. The export takes no lock."""
-    command = ["pulumi", "stack", "export", "--stack", stack, "--non-interactive"]
+def _exported(program: str, stack: str) -> list[dict[str, Any]]:
+    """The export takes no lock. It has each step's errors, which the engine leaves out, and no secret."""
+    command = [program, "stack", "export", "--stack", stack, "--non-interactive"]
     quiet = os.environ | {"PULUMI_SKIP_UPDATE_CHECK": "true"}
     try:
-        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, env=quiet, timeout=60)
-        return bool(at(json.loads(done.stdout), "deployment.resources"))
-    except (OSError, ValueError, subprocess.TimeoutExpired):
-        return False
+        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, env=quiet, timeout=300)
+        if done.returncode:
+            raise _unreadable("export", f"failed ({' '.join(done.stderr.decode(errors='replace').split())})")
+        return list(at(json.loads(done.stdout), "deployment.resources") or ())
+    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+        raise _unreadable("export", f"failed ({error})") from None
 
 
 def _engine_says(function: str, **arguments: str) -> dict[str, Any]:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from eks_platform_core.redact import CREDENTIAL_KEY, CREDENTIAL_VALUE
+
 from ..common.admission import enforce as enforce  # Released under this module.
 from ..common.cel import cel, constraints, long_list, namespace_selector, resource_rule, validation, variables
 from ..common.cert_manager_settings import CERT_MANAGER_NAMESPACE
 from ..temporal.roles import WORKER_FRONTEND
 from .built_in import JUDGED_FIELDS, SCALER_PREFIX
-from .credentials import CREDENTIAL_KEY, CREDENTIAL_VALUE
 
 MANAGED_BY = ("app.kubernetes.io/managed-by", "eks-platform")
 

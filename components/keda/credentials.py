@@ -1,19 +1,13 @@
-"""What counts as a credential. Python and the API server's RE2 read these patterns alike."""
+"""Finds a credential among a trigger's metadata or a scaler's variables."""
 
 import re
 
 from pydantic import TypeAdapter, ValidationError
 
+from eks_platform_core.redact import CREDENTIAL_KEY, CREDENTIAL_VALUE
+
 from ..common.fields import Text
 
-CREDENTIAL_KEY = (
-    r"(?i)(password|passwd|passphrase|secret|token|credentials?|authorization|connection[-_.]?string"
-    r"|(api|access|secret|private|account|client)[-_.]?key([-_.]?id)?|(ca|client)[-_.]?cert|certfile)$"
-)
-CREDENTIAL_VALUE = (
-    r"-----BEGIN |://[^/@: ]*:[^/@ ]+@|(AKIA|ASIA)[0-9A-Z]{16}|eyJ[A-Za-z0-9_-]+[.]eyJ"
-    r"|(?i:^bearer [a-z0-9._~+/-]{16}|(password|accountkey|sharedaccesskey)=)"
-)
 _TEXT: TypeAdapter[str] = TypeAdapter(Text)
 
 
@@ -27,7 +21,7 @@ def holds_credential(key: str, value: str) -> bool:
     return (
         is_credential(key, value)
         or bool(re.search(r"(?i)(app|application|query)[-_.]?key$", key))
-        or any(re.search(CREDENTIAL_KEY, name) for name in names)
+        or any(re.search(CREDENTIAL_KEY, name) or name.lower() in ("pass", "pwd") for name in names)
     )
 
 

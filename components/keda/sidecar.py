@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..common.kubernetes import restricted_container
+from ..versions import OurImage
 from .scaler_settings import SIDECAR_REQUESTS, TLS_PORT, ScalerSettings
 
 CONTAINER = "nginx"
@@ -97,9 +98,10 @@ http {{
 def container(scaler: ScalerSettings) -> dict[str, Any]:
     # From inside the pod, since the kubelet cannot reach a scaler that listens on loopback.
     both_listen = f": </dev/tcp/127.0.0.1/{scaler.port} && : </dev/tcp/127.0.0.1/{TLS_PORT}"
+    image = scaler.sidecar_image
     return {
         "name": CONTAINER,
-        "image": scaler.sidecar_image,
+        "image": image if "sidecar_image" in scaler.model_fields_set else OurImage(image),
         "command": ["nginx", "-e", "stderr", "-c", f"{_CONFIG_FOLDER}/nginx.conf"],
         "ports": [{"name": "grpc-tls", "containerPort": TLS_PORT}],
         "readinessProbe": {"exec": {"command": ["bash", "-c", both_listen]}, "timeoutSeconds": 3},

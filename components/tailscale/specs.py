@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..common.workload import Account
+from ..versions import OurImage
 from .settings import TailscaleSettings
 from .values import IMAGE_TAG, PROXY_CLASS, log_upload_env
 
@@ -55,7 +56,9 @@ def proxy_group_spec(settings: TailscaleSettings, name: str) -> dict[str, Any]:
 
 def recorder_spec(settings: TailscaleSettings, name: str, account: Account | None) -> dict[str, Any]:
     recorder = settings.recorders[name]
-    container = _container(settings) | {"image": recorder.image or f"tailscale/tsrecorder:{IMAGE_TAG}"}
+    container = _container(settings) | {
+        "image": recorder.image or OurImage(f"tailscale/tsrecorder:{IMAGE_TAG}")
+    }
     spec: dict[str, Any] = {
         "replicas": recorder.replicas,
         "tags": settings.tags_of(recorder),

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from ..common.kubernetes import merged
-from ..versions import TAILSCALE
+from ..versions import TAILSCALE, OurImage
 from .settings import TailscaleSettings
 
 PROXY_CLASS = "platform"
@@ -21,7 +21,7 @@ def chart_values(settings: TailscaleSettings, credentials_digest: object = None)
     """A new `credentials_digest` (text or an Output) restarts the operator, which reads its secret once."""
     # The image of kube-apiserver ProxyGroups has no chart value, and would be `latest`.
     env = [
-        {"name": "K8S_PROXY_IMAGE", "value": f"tailscale/k8s-proxy:{IMAGE_TAG}"},
+        {"name": "K8S_PROXY_IMAGE", "value": OurImage(f"tailscale/k8s-proxy:{IMAGE_TAG}")},
         *log_upload_env(settings),
     ]
     impersonating_group = any(group.impersonates for group in settings.proxy_groups.values())

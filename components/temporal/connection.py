@@ -95,7 +95,7 @@ def copy_pod(settings: TemporalSettings, home: str, name: str) -> Pod:
     arguments = ["apply", "--server-side", f"--field-manager={ACCOUNT}", "--force-conflicts"]
     # Validation would download the cluster's whole schema.
     arguments += ["--validate=false", f"--namespace={home}", f"--filename={patch}"]
-    pod = Pod("ca-copy", f"registry.k8s.io/kubectl:{versions.KUBECTL}", container={"args": arguments})
+    pod = Pod("ca-copy", versions.KUBECTL_IMAGE, container={"args": arguments})
     pod.mount_certificates(ca_files)
     certificates = pod.container.pop("volumeMounts")
     pod.mount("patch", _FOLDER, emptyDir={"sizeLimit": "1Mi"})

@@ -168,8 +168,9 @@ class TemporalSettings(Workload):
             roles[WORKER_FRONTEND] = self.worker_frontend
         return roles | {HISTORY: self.history, MATCHING: self.matching, WORKER: self.worker}
 
-    def image(self, name: Literal["server", "admin-tools"]) -> str:
-        return f"{self.image_repository}/{name}:{self.version}"
+    def image(self, name: Literal["server", "admin-tools", "ui"], version: str | None = None) -> str:
+        image = f"{self.image_repository}/{name}:{version or self.version}"
+        return image if "image_repository" in self.model_fields_set else versions.OurImage(image)
 
     def _needs(self) -> Needs:
         tailnet = self.frontend.tailnet if self.frontend.enabled else None

@@ -60,7 +60,7 @@ def ui_pod(
         "ports": [{"name": "http", "containerPort": UI_PORT, "protocol": "TCP"}],
         **probes({"httpGet": {"path": "/healthz", "port": "http"}}),
     }
-    pod = Pod("ui", f"{settings.image_repository}/ui:{ui.version}", ui, container)
+    pod = Pod("ui", settings.image("ui", ui.version), ui, container)
     pod.set_env(TEMPORAL_ROOT=_ROOT)
     sources = [{"configMap": {"name": config_map}}, {"secret": {"name": secret}}]
     pod.mount("config", f"{_ROOT}/config", projected={"sources": sources, "defaultMode": 0o440})

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from eks_platform_core.redact import CREDENTIAL_KEY, CREDENTIAL_VALUE
+
 from ..field import Field
 from ..flaws import known_flaws
 from ..load_balancers import SERVICE
@@ -19,14 +21,6 @@ _AUDIENCES = "KEDA_SERVICE_ACCOUNT_TOKEN_AUDIENCES"
 _DECLARE_IT = (
     "For the platform's Temporal, declare the trigger in keda.scaledObjects with only its namespace and "
     "taskQueue, which wires the address, the CA and a token."
-)
-CREDENTIAL_KEY = (
-    r"(?i)(password|passwd|passphrase|secret|token|credentials?|authorization|connection[-_.]?string"
-    r"|(api|access|secret|private|account|client)[-_.]?key([-_.]?id)?|(ca|client)[-_.]?cert|certfile)$"
-)
-CREDENTIAL_VALUE = (
-    r"-----BEGIN |://[^/@: ]*:[^/@ ]+@|(AKIA|ASIA)[0-9A-Z]{16}|eyJ[A-Za-z0-9_-]+[.]eyJ"
-    r"|(?i:^bearer [a-z0-9._~+/-]{16}|(password|accountkey|sharedaccesskey)=)"
 )
 
 

@@ -156,7 +156,7 @@ def test_a_failed_password_change_never_reaches_temporal(project):
 
 
 @pytest.mark.slow
-def test_any_other_failed_update_is_finished_by_make_up_or_else_named_in_every_run(project):
+def test_a_failed_update_stops_every_up_until_it_is_recovered(project):
     stack = project(config=minimal(publicAccessCidrs=["203.0.113.0/24"]))
     stack.up().succeeded()
 
@@ -168,17 +168,54 @@ def test_any_other_failed_update_is_finished_by_make_up_or_else_named_in_every_r
         return in_aws(stack, "aws:eks/cluster:Cluster", "vpcConfig")[0]["publicAccessCidrs"]
 
     fail_to_admit("198.51.100.0/24")
+    assert "failed update of cluster-eksCluster" in "".join(stack.preview().succeeded().warnings)
+    for _ in range(2):
+        assert stack.up().refused("eks-platform recover --stack dev").changes == []
+    assert admitted() == ["203.0.113.0/24"]
+
+    before = stack.state()
+    exit_code, output = make_up(stack, caller="arn:aws:sts::999999999999:assumed-role/deployer/me")
+    assert (exit_code, stack.state()) == (2, before)
+    assert "credentials are for the account 999999999999, and the stack is in 111122223333" in output
     assert make_up(stack)[0] == 0
     assert admitted() == ["198.51.100.0/24"]
 
     fail_to_admit("192.0.2.0/24")
-    for _ in range(2):
-        [warning] = stack.up().succeeded().warnings
-        assert "has another vpcConfig.publicAccessCidrs" in warning
-    assert admitted() == ["198.51.100.0/24"]
-    assert stack.shell(*command_in(warning, "pulumi refresh"), "--yes", "--stack", "dev").returncode == 0
-    assert stack.up().succeeded().warnings == []
+    stack.up(flags=["--refresh"]).succeeded()
     assert admitted() == ["192.0.2.0/24"]
+
+
+OWN_RESOURCES = """
+import pulumi
+import pulumi_aws as aws
+import pulumi_kubernetes as k8s
+from components.program import build
+
+
+async def main():
+    platform, size = await build(), pulumi.Config("mine").require_int("size")
+    aws.sqs.Queue("queue", max_message_size=size)
+    k8s.core.v1.ServiceAccount("account", metadata={"labels": {"size": str(size)}}, opts=platform.options())
+    return platform.outputs
+
+
+pulumi.run(main)
+"""
+
+
+@pytest.mark.slow
+def test_any_aws_resource_counts_but_a_kubernetes_object_is_retried_and_a_replacement_runs(project):
+    stack = project(OWN_RESOURCES, config=minimal(publicAccessCidrs=["203.0.113.0/24"]) | {"mine:size": 1024})
+    queue = stack.up().succeeded().one("Queue").urn
+
+    stack.config["mine:size"] = 2048
+    stack.up(fail="::account").refused()
+    stack.up().succeeded()
+
+    stack.config["mine:size"] = 4096
+    stack.up(fail="::queue").refused()
+    stack.up().refused("failed update of queue")
+    assert stack.up(flags=["--replace", queue]).succeeded().one("Queue").op == "replace"
 
 
 @pytest.mark.slow

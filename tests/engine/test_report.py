@@ -60,7 +60,7 @@ def test_a_first_plan_says_what_you_get_in_70_lines(folder):
         "the tailnet: https://login.example.com",
     } <= set(lines)
     assert re.search(r"ask for \d\d% of the CPU, \d\d% of the memory .* of 4 nodes", done.stdout)
-    assert "pulumi up --stack everything --policy-pack policies" in lines[-3]
+    assert "`eks-platform up --stack everything`" in lines[-3]
 
 
 def test_the_readmes_refusal_is_real(folder):

@@ -115,9 +115,8 @@ config:
       version: "1.36"
       deployerRoleArn: {DEPLOYER.replace("111122223333", "444455556666")}
       publicAccessCidrs: [203.0.113.0/24]
-eks-platform:keda: {{}}
 """
-    stack = "environment: [shared]\ntemporal: {}\n"
+    stack = "environment: [shared]\n"
     files = {"Pulumi.yml": project, "Pulumi.dev.yml": stack, "Pulumi.dev.yaml": "", "__main__.py": PROGRAM}
     write(tmp_path / "acme", files)
     (temporary := tmp_path / "a #b%41%?c,d").mkdir()
@@ -125,9 +124,15 @@ eks-platform:keda: {{}}
     assert (code, answer["errors"]) == (0, [])
     assert any(resource["type"].startswith("eks-platform:tailscale:") for resource in answer["resources"])
     notes = "\n".join(answer["notes"])
-    for phrase in (NO_ENVIRONMENT, "ignores Pulumi.dev.yaml", "temporal: is outside", "keda: is outside"):
+    for phrase in (NO_ENVIRONMENT, "ignores Pulumi.dev.yaml"):
         assert phrase in notes
     assert list(temporary.iterdir()) == []
+
+    write(
+        tmp_path / "acme", {"Pulumi.yml": f"{project}eks-platform:keda: {{}}", "Pulumi.dev.yml": "temporal:"}
+    )
+    code, answer = preview(tmp_path / "acme", PYTHONPATH=CHECKOUT)
+    assert (code, answer["errors"][0].count("is outside `config:`")) == (1, 2)
 
 
 def test_an_integer_that_pulumi_cannot_hold_is_named_in_place_of_its_panic(tmp_path):

@@ -18,6 +18,8 @@ SLOW_ONES = (
     "test_the_guard_is_right_after_a_failure",
     "test_make_up_finishes_a_failed_node_upgrade",
     "test_an_entry_is_adopted",
+    "test_any_aws_resource_counts",
+    "test_an_acknowledged_change",
 )
 
 

@@ -23,6 +23,7 @@ import json
 import re
 import subprocess
 from pathlib import Path
+from unittest.mock import patch
 
 import yaml
 
@@ -33,7 +34,7 @@ from cli.project import PACK, Project
 from cli.stack_file import NAMESPACE, StackFile
 from cli.standins.eks import KUBERNETES_VERSION
 from cli.tools import pulumi_folder
-from eks_platform_core.messages import STATE_UNKNOWN
+from eks_platform_core.messages import POLICY_PACK, STATE_UNKNOWN
 
 CHECKOUT = Path(__file__).parents[2]
 MAY_BE_DEPLOYED = {STATE_UNKNOWN: "true"}
@@ -104,7 +105,7 @@ class Stack:
     `config`, `secrets` and `fill_secrets` are attributes too, and may change between operations.
 
     Every operation takes:
-    pack=True      Run policies/ (preview and up). Off by default.
+    pack=True      Run policies/ (preview and up). Off by default, and then the program does not ask for it.
     unknown=True   Outputs of new resources are unknown in a preview, as with real providers.
     targets=[urn]  --target
     flags=[...]    Any other flags.
@@ -200,7 +201,9 @@ class Stack:
         scenario = self._prepared(**options)
         arguments = [*own_flags, *flags, *(f"--target={urn}" for urn in targets)]
         arguments += [f"--policy-pack={PACK}"] * pack
-        outcome = self.offline.run(scenario, operation, *arguments, checkpoints=checkpoints)
+        variables = {POLICY_PACK: "" if pack else "optional"} | self.offline.extra_environment
+        with patch.dict(self.offline.extra_environment, variables):
+            outcome = self.offline.run(scenario, operation, *arguments, checkpoints=checkpoints)
         return Run(**{field.name: getattr(outcome, field.name) for field in dataclasses.fields(outcome)})
 
     def _prepared(self, unknown=False, caller=None, fail=None, drift=None, invokes=None, commands=None):

@@ -17,6 +17,7 @@ from cli.standins.failures import Failure
 from cli.standins.values import decode, encode, merged
 from components import preflight
 from components.common.problems import Refusal
+from components.guard.state import State
 from components.platform import Platform
 
 from .mocks import plain, register
@@ -155,7 +156,7 @@ class Cleared:
             assert self.platform.outputs
 
         with (
-            patch.object(preflight, "read_state", AsyncMock(return_value=state or {})),
+            patch.object(preflight, "read_state", AsyncMock(return_value=State(state or {}))),
             patch("pulumi.log.warn", self.warnings.append),
             patch("subprocess.run", run),
             patch("components.existing.component._SETTLING_SECONDS", 0),

@@ -64,7 +64,9 @@ def audit(port):
 def test_the_audit_knows_every_pin():
     stated = (CHECKOUT / "components/versions.py").read_text()
     # Names that are built from another pin, as an image or a chart is, add no version.
-    derived = re.findall(r'^(\w+) = (?:f"[^"]*:\{\w+\}"|Chart\([^)]*, [A-Z_]+\s*\))', stated, re.MULTILINE)
+    derived = re.findall(
+        r'^(\w+) = (?:OurImage\(f"[^"]*:\{\w+\}"\)|Chart\([^)]*, [A-Z_]+\s*\))', stated, re.MULTILINE
+    )
     pins = {name: value for name, value in vars(versions).items() if name.isupper() and name not in derived}
     pins |= {name: value for name, value in vars(tools).items() if name.startswith("PINNED_")}
     # AWS picks and patches the releases of these two.

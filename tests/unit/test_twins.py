@@ -8,9 +8,7 @@ import yaml
 from cli.stack_file import StackFile
 from cli.standins.scenario import Scenario
 from components.common.workload import PARTITIONS, Account
-from components.keda import credentials
 from components.settings import SECRET_KEYS
-from policies.rules import keda
 from tests.support.engine import CHECKOUT
 from tests.support.stacks import config_of, minimal, stack_of
 from tests.support.verdict import without_workers
@@ -22,16 +20,10 @@ def test_the_stand_ins_know_our_partitions(region):
     assert (theirs.partition, theirs.dns_suffix) == (ours.partition, ours.dns_suffix)
 
 
-@pytest.mark.parametrize(
-    "copy", ["components/config_files.py", "components/common/yaml_limits.py", "policies/yaml_limits.py"]
-)
-def test_a_file_that_stands_twice_is_the_same(copy):
-    assert (CHECKOUT / copy).read_text() == (CHECKOUT / "cli" / copy.rpartition("/")[2]).read_text()
-
-
-def test_the_pack_and_the_admission_policy_mean_the_same_by_a_credential():
-    assert keda.CREDENTIAL_KEY == credentials.CREDENTIAL_KEY
-    assert keda.CREDENTIAL_VALUE == credentials.CREDENTIAL_VALUE
+def test_a_file_that_stands_twice_is_the_same():
+    assert (CHECKOUT / "components/config_files.py").read_text() == (
+        CHECKOUT / "cli/config_files.py"
+    ).read_text()
 
 
 @pytest.mark.parametrize(

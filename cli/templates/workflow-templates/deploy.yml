@@ -14,7 +14,7 @@ permissions: {}
 jobs:
   up:
     name: Deploy
-    if: vars.STACKS
+    if: vars.STACKS && github.ref == 'refs/heads/main'
     strategy:
       # One at a time, so that a failure stops the stacks after it.
       max-parallel: 1

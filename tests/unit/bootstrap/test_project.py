@@ -1,9 +1,12 @@
 import json
 import re
+from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
+from components.bootstrap.permissions import ISSUER
 from components.bootstrap.resources import SESSION_SECONDS, build
 from components.bootstrap.settings import load
 from components.common.problems import Refusal
@@ -33,20 +36,47 @@ def actions(plan, role):
     return {a for policy in plan.of("RolePolicy", role) for s in statements(policy) for a in s["Action"]}
 
 
-@pytest.mark.parametrize(
-    ("role", "environments"), [("deployer", ["prod"]), ("preview", ["prod-preview", "prod-drift"])]
-)
-def test_a_role_trusts_only_its_own_environments(plan, role, environments):
-    [trust] = statements(plan.one("Role", role), "assumeRolePolicy")
-    assert trust["Condition"] == {
-        "StringEquals": {
-            "token.actions.githubusercontent.com:aud": "sts.amazonaws.com",
-            "token.actions.githubusercontent.com:sub": [
-                f"repo:acme@1/platform@2:environment:{name}" for name in environments
-            ],
-        }
-    }
-    assert plan.one("OpenIdConnectProvider").urn in plan.one("Role", role).dependencies
+def admitted(plan, role):
+    """The jobs that get the role, as STS judges a token's claims. One that lacks a claim fails its condition."""
+    trust = statements(plan.one("Role", role), "assumeRolePolicy")
+    assert all(list(each["Condition"]) == ["StringEquals"] for each in trust)
+    conditions = [each["Condition"]["StringEquals"].items() for each in trust]
+    jobs = product(
+        ("acme@1/platform@2", "other@3/platform@4"),
+        ("prod", "prod-drift", "prod-preview", "dev"),
+        ("heads/main", "heads/trunk", "tags/main", "pull/1/merge"),
+    )
+    for repository, environment, ref in jobs:
+        claims = {"aud": "sts.amazonaws.com", "sub": f"repo:{repository}:environment:{environment}"}
+        token = {f"{ISSUER}:{name}": value for name, value in (claims | {"ref": f"refs/{ref}"}).items()}
+        if any(each <= token.items() for each in conditions):
+            assert repository == SECTION["repository"]
+            yield f"{environment} {ref}"
+
+
+def test_by_default_only_the_default_branch_gets_a_role(plan):
+    assert list(admitted(plan, "deployer")) == ["prod heads/main"]
+    assert list(admitted(plan, "preview")) == ["prod-drift heads/main"]
+    assert plan.one("OpenIdConnectProvider").urn in plan.one("Role", "deployer").dependencies
+
+
+def test_previews_of_other_branches_are_trusted_once_asked_for():
+    plan = planned(defaultBranch="trunk", pullRequestPreviews=True)
+    assert list(admitted(plan, "deployer")) == ["prod heads/trunk"]
+    assert [job for job in admitted(plan, "preview") if "heads" not in job or "drift" in job] == [
+        "prod-drift heads/trunk",
+        "prod-preview tags/main",
+        "prod-preview pull/1/merge",
+    ]
+
+
+@pytest.mark.parametrize("region", ["us-gov-west-1", "cn-north-1"])
+def test_where_sts_has_no_key_for_the_branch_none_is_asked_for_and_that_is_said(region):
+    with patch("pulumi.log.warn") as warn:
+        plan = planned(region)
+    assert f"{ISSUER}:ref" not in plan.one("Role", "deployer").inputs["assumeRolePolicy"]
+    assert {job.split()[0] for job in admitted(plan, "preview")} == {"prod-drift"}
+    assert "Limit the GitHub environments prod and prod-drift to main" in warn.call_args.args[0]
 
 
 def test_the_preview_role_changes_nothing(plan):
@@ -127,6 +157,8 @@ def test_an_existing_provider_and_the_users_policies_in_another_partition():
         ),
         (SECTION | {"repository": "acme@1/platform"}, "eu-west-1", "dev", "not one repository"),
         (SECTION | {"accountId": 11122223333}, "eu-west-1", "dev", "bootstrap.accountId .* leading zero"),
+        (SECTION | {"defaultBranch": "refs/heads/main"}, "eu-west-1", "dev", "Write it like main"),
+        (SECTION | {"defaultBranch": "release/*"}, "eu-west-1", "dev", "not one branch"),
         (SECTION | {"repo": "a/b"}, "eu-west-1", "dev", "bootstrap.repo: is not a known key"),
         (
             SECTION | {"previewPolicyArns": ["arn:aws:iam::444455556666:policy/read"]},

@@ -64,7 +64,7 @@ def test_an_empty_file_answers_nothing(tmp_path, text):
             "line 7: invokes.aws:eks/getCluster:getCluster.deletionProtection must be true",
         ),
         ('"1024"', "hidden", "maxMessageSize must be a number."),
-        ("version:", "name:", "has name twice. Keep one."),
+        ("version:", "name:", "has the key name twice"),
         ("    version: 1.30", "\tversion: hidden", "not valid YAML at line 6. Indent with plain spaces"),
         ("{since: 2030-01-01}", "&a {<<: *a}", "an anchor holds itself"),
         (TEXT, "- hidden", "the file must be a mapping."),

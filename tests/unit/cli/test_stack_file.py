@@ -82,7 +82,7 @@ ALIAS_BOMB = "config:\n  k0: &k0 [x, x]\n" + "".join(
         ("config: {a: *nowhere}", "undefined alias"),
         ("config: [a]", "as a mapping under `config:`"),
         ("config: {a: \0}", "not valid YAML"),
-        ("# A comment\nconfig:\n  a:\n    b: 1\n    b: hunter2", "line 5, column 5: this key is there twice"),
+        ("# A comment\nconfig:\n  a:\n    b: 1\n    b: hunter2", "key b twice, the second time at line 5"),
     ],
     ids=range(10),
 )

@@ -19,6 +19,7 @@ from tests.support.verdict import check, edited, verdict
 
 TAGS = {"CostCenter": "42", "example.com/owner": "Platform Team"}
 BOUNDARY = "arn:aws:iam::111122223333:policy/boundary"
+NGINX = f"nginx:{versions.NGINX}"
 MIRROR = "registry.example.com/mirror"
 
 
@@ -123,6 +124,33 @@ def test_an_image_that_the_user_names_stays_theirs():
     registered = plan_of(edited(edits | {"temporal.imageRepository": "example.com/temporal"}))
     assert {"example.com/consul:2.0.4", f"example.com/temporal/server:{versions.TEMPORAL}"} <= images(
         registered
+    )
+
+
+@pytest.mark.parametrize(
+    "image",
+    ["temporalio/admin-tools:1.29.1", NGINX, versions.KUBECTL_IMAGE, versions.AWS_CLI_IMAGE],
+)
+def test_the_users_image_stays_theirs_though_it_has_the_name_of_one_of_ours(image):
+    edits = {"mirror.images": MIRROR, "keda.scalers.queue-depth.image": str(image)}
+    edits["keda.scalers.queue-depth.sidecarImage"] = NGINX
+    edits["consul.values.server.extraContainers"] = [{"name": "own", "image": str(image)}]
+    registered = plan_of(edited(edits))
+    scaler = registered.one("Deployment", "queue-depth").inputs["spec"]["template"]["spec"]
+    assert [each["image"] for each in scaler["containers"]] == [image, NGINX]
+    assert (
+        registered.one("Release", "consul").inputs["values"]["server"]["extraContainers"][0]["image"] == image
+    )
+
+
+def test_a_value_that_names_an_image_keeps_it_from_the_mirror():
+    edits = {"mirror.images": MIRROR, "consul.values.global.image": str(versions.CONSUL_IMAGE)}
+    registered = plan_of(edited(edits | {"keda.values.image.keda.repository": "acme/keda"}))
+    assert registered.one("Release", "consul").inputs["values"]["global"]["image"] == versions.CONSUL_IMAGE
+    of_keda = registered.one("Release", "keda").inputs["values"]["image"]
+    assert (of_keda["keda"], of_keda["webhooks"]) == (
+        {"repository": "acme/keda"},
+        {"registry": f"{MIRROR}/ghcr.io"},
     )
 
 

@@ -58,6 +58,17 @@ def test_it_covers_a_stack_rule_and_a_refused_unknown(run):
     )
 
 
+@pytest.mark.parametrize("reason", ["SAY WHY", " say  why. ", "“SAY WHY”", "SAY_WHY", "TODO: SAY WHY"])
+def test_the_placeholder_is_no_reason(run, reason):
+    invalid, violation = run([ENTRY | {"reason": reason}])
+    assert levels([invalid, violation]) == [("exemption-invalid", True), ("rds-multi-az", True)]
+    assert "exemptions[0].reason is still the placeholder" in invalid.text
+
+
+def test_a_reason_may_hold_its_words(run):
+    assert levels(run([ENTRY | {"reason": "The design notes say why."}])) == [("exemption-in-use", False)]
+
+
 def test_it_covers_one_stack(run):
     assert levels(run([ENTRY], stack="prod")) == [("rds-multi-az", True)]
 

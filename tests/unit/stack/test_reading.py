@@ -10,7 +10,6 @@ import yaml
 from components import reference
 from components.common.problems import Refusal
 from tests.support.stacks import DEPLOYER, STACK_FILES, config_of, minimal, stack_of
-from tests.support.verdict import verdict
 
 
 def test_a_file_as_people_type_it_gives_the_same_settings():
@@ -88,16 +87,3 @@ def test_the_schema_accepts_our_stack_files_and_refuses_a_typo(name):
     validator.validate(document)
     document["config"]["eks-platform:cluster"]["verison"] = "1.36"
     assert not validator.is_valid(document)
-
-
-@pytest.mark.parametrize(
-    ("key", "expected", "phrase"),
-    [
-        ("tags.Expires", "refused", "Write the date in quotes"),
-        ("consul.values.server.extraLabels.since", "warned", "Write the date in quotes"),
-        ("consul.certificateRevision", "refused", "like 20270131"),
-    ],
-)
-def test_a_date_that_pulumi_rewrote_is_named_once(key, expected, phrase):
-    found, said = verdict({key: "2027-01-01 00:00:00 +0000 UTC"})
-    assert (found, phrase in said, said.count("+0000")) == (expected, True, 1)

@@ -1,4 +1,4 @@
-"""The engine's undocumented calls, when they fail. Every engine test has them working."""
+"""Reading the state, when that fails or the state has errors. Every engine test has it working."""
 
 import asyncio
 from types import SimpleNamespace
@@ -9,8 +9,10 @@ from pulumi.runtime.proto import provider_pb2
 
 from components.common.problems import Refusal
 from components.guard import state
+from components.guard.pulumi_command import PulumiCommand
 
 URN = "urn:pulumi:dev::p::eks-platform:cluster:Cluster::cluster"
+FAILED = "urn:pulumi:dev::p::aws:kms/key:Key::key"
 
 
 class Broken(grpc.RpcError):
@@ -26,10 +28,8 @@ def answer(value):
 
 @pytest.fixture
 def read(monkeypatch):
-    def run(resources):
+    def run(resources, recorded=({"urn": URN, "type": "a"},), flags=()):
         def invoke(request):
-            if request.tok.endswith("readStackOutputs"):
-                return answer({"outputs": {"clusterName": "a"}})
             if isinstance(resources, Exception):
                 raise resources
             return resources
@@ -37,14 +37,15 @@ def read(monkeypatch):
         root = SimpleNamespace(urn=SimpleNamespace(future=lambda: asyncio.sleep(0)))
         monkeypatch.setattr(state, "get_root_resource", lambda: root)
         monkeypatch.setattr(state, "get_monitor", lambda: SimpleNamespace(Invoke=invoke))
-        monkeypatch.setattr("pulumi.runtime.is_dry_run", lambda: True)
+        monkeypatch.setattr(state, "_exported", lambda program, stack: recorded)
+        monkeypatch.setattr(PulumiCommand, "find", lambda: PulumiCommand("pulumi", ("up", *flags)))
         return asyncio.run(state.read_state())
 
     return run
 
 
 def test_control_a_good_answer_is_read(read):
-    assert read(answer({"outputs": {URN: {"outputs": {"a": "b"}}}})) == {URN: {"a": "b"}}
+    assert read(answer({"outputs": {URN: {"outputs": {"a": "b"}}}})).outputs == {URN: {"a": "b"}}
 
 
 @pytest.mark.parametrize(
@@ -63,3 +64,31 @@ def test_a_state_that_cannot_be_read_is_never_taken_for_an_empty_one(read, resou
         read(resources)
     assert what_happened in str(refused.value)
     assert "hunter2" not in str(refused.value)
+
+
+@pytest.mark.parametrize("program", ["false", "echo", "no-such-program"])
+def test_an_export_that_fails_is_never_taken_for_an_empty_one(program):
+    with pytest.raises(Refusal, match="Pulumi's export failed"):
+        state._exported(program, "dev")
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_failed"),
+    [
+        ((), True),
+        (("--refresh=false", "--target", FAILED, "-m", "refresh"), True),
+        (("--replace", URN, "--replace=*::key"), True),
+        (("--refresh",), False),
+        (("-yr",), False),
+        (("--replace", FAILED), False),
+        (("--target-replace=**::key",), False),
+    ],
+)
+def test_a_failed_step_of_aws_counts_unless_the_run_refreshes_or_replaces_it(read, flags, is_failed):
+    errors = {"initErrors": ["timed out"]}
+    recorded = [
+        {"urn": FAILED, "type": "aws:kms/key:Key"} | errors,
+        {"urn": URN, "type": "kubernetes:a"} | errors,
+    ]
+    found = read(answer({"outputs": {URN: {"outputs": {}}}}), recorded, flags)
+    assert found.failed == (FAILED,) * is_failed

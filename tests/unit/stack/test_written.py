@@ -2,10 +2,11 @@
 
 import json
 
+import pulumi
 import pytest
 
 from components.common.problems import Refusal
-from components.leading_zeros import leading_zeros
+from components.rewritten_numbers import rewritten_numbers
 from components.stack import read_stack
 from components.written import Written
 from tests.support.stacks import minimal
@@ -20,13 +21,19 @@ def written(folder, stack="", project="", ending="yaml"):
 
 
 def zeros(files):
-    return [problem.path[1:] for problem in leading_zeros(files, "acme", "eks-platform:")]
+    return [problem.path[1:] for problem in rewritten_numbers(files, "acme", "eks-platform:")]
 
 
 def doubts(config, files=None, project="acme"):
     passed = {"aws:region": "eu-west-1", "eks-platform:accountId": "111122223333"}
     passed |= {key: json.dumps(value) for key, value in config.items()}
     return [str(each) for each in read_stack(passed, [], project, files).doubts]
+
+
+def refused(*arguments, **options):
+    with pytest.raises(Refusal) as refusal:
+        doubts(*arguments, **options)
+    return [str(each) for each in refusal.value.problems]
 
 
 def test_only_an_unquoted_leading_zero_in_our_own_settings_is_refused(tmp_path):
@@ -43,19 +50,39 @@ def test_only_an_unquoted_leading_zero_in_our_own_settings_is_refused(tmp_path):
     assert zeros(written(tmp_path, text)) == [("labels", "merged"), ("labels", "aliased"), ("names", 1)]
 
 
-@pytest.mark.parametrize("value", ["+49301234", "12345e7", "0x1F", "1_000"])
-def test_a_number_that_yaml_rewrites_draws_a_warning(tmp_path, value):
-    (said,) = doubts(
-        CLUSTER, written(tmp_path, f"config: {{eks-platform:tags: {{a: {value}, b: '{value}'}}}}")
-    )
-    assert said.startswith("eks-platform:tags.a: has no quotes")
+@pytest.mark.parametrize(
+    "value",
+    ["+49301234", "12345e7", "0x1F", "0X1f", "0b11", "-0o7", "1_000", "2.0", "1.10", ".5", "-010", "9" * 24],
+)
+def test_a_number_that_yaml_rewrites_is_refused_as_a_value_and_as_a_key(tmp_path, value):
+    text = f"config: {{eks-platform:tags: {{a: {value}, b: '{value}', {value}: c}}}}"
+    files = written(tmp_path, text)
+    assert zeros(files) == [("a",), (value,)]
+    assert "has no quotes" in refused(CLUSTER, files)[0]
+
+
+@pytest.mark.parametrize(
+    ("section", "is_refused"),
+    [
+        ("{a: [0, 10, -3, 0.5, 1.36, 1e400, _1, 1.2.3, 1:30, 10.0.0.0/8, 0xZ]}", False),
+        ("{cpu: 1.0}", False),
+        ("{dynamicConfig: {history.someRate: [{value: 0.50}, {value: 1e6}]}}", False),
+        ("{values: {server: {weight: 1.0, defaultMode: 0440, maxBytes: 1_000}}}", False),
+        ("{values: {image: {tag: 1.10}}}", True),
+        ("{values: {podLabels: {commit: 12345e7}}}", True),
+        ("{values: {env: [{name: A, value: 0x1F}]}}", True),
+        ("{values: {replicas: 010}}", True),
+    ],
+)
+def test_a_number_that_stays_the_same_number_passes(tmp_path, section, is_refused):
+    assert bool(zeros(written(tmp_path, f"config: {{eks-platform:a: {section}}}"))) == is_refused
 
 
 def test_a_zero_in_the_project_file_counts_unless_the_stack_overrides_it(tmp_path):
     project = "config: {eks-platform:cluster: {value: {a: 010}}, eks-platform:keda.b: 010}"
     files = written(tmp_path, project=project, ending="yml")
     assert zeros(files) == [("a",), ("b",)]
-    assert "in the project file" in str(next(leading_zeros(files, "acme", "eks-platform:")))
+    assert "in the project file" in str(next(rewritten_numbers(files, "acme", "eks-platform:")))
     stack = "config: {eks-platform:cluster: {}, eks-platform:keda: {b: 10}}"
     assert zeros(written(tmp_path, stack, project, "yml")) == []
 
@@ -65,9 +92,26 @@ def test_another_projects_files_are_not_judged(tmp_path):
     assert Written.find(tmp_path, "other", "dev") == Written()
 
 
-def test_a_file_over_the_limits_is_said_to_be_unchecked(tmp_path):
-    (remark,) = written(tmp_path, "config: &a {b: *a}").remarks
-    assert "were not looked for: Pulumi.dev.yaml nests too deeply" in remark
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("config: &a {b: *a}", "nests too deeply"), ('{"config": {"a": 1, "a": 2}}', "has the key a twice")],
+)
+def test_a_file_that_cannot_be_checked_is_refused(tmp_path, text, cause):
+    with pytest.raises(pulumi.RunError, match=f"Pulumi.dev.yaml {cause}"):
+        written(tmp_path, text)
+
+
+def test_the_keys_that_a_stacks_section_drops_are_named(tmp_path):
+    project = """config:
+      eks-platform:cluster: {value: {version: "1.35", name: shared, privateAccess: {cidrs: [10.1.0.0/16]}}}
+      eks-platform:cluster.deployerRoleArn: theirs
+      eks-platform:tags: {value: {a: b}}
+    """
+    files = written(tmp_path, project=project)
+    cluster = minimal(privateAccess={})["cluster"]
+    (said,) = doubts({"eks-platform:cluster": cluster, "eks-platform:tags": {"a": "c", "d": "e"}}, files)
+    assert said.startswith("eks-platform:cluster: replaces the project file's section whole, and so drops")
+    assert "drops name, privateAccess.cidrs." in said
 
 
 @pytest.mark.parametrize(
@@ -81,8 +125,8 @@ def test_a_file_over_the_limits_is_said_to_be_unchecked(tmp_path):
         {"acme:config": {"eks-platform:temporal": {}}},
     ],
 )
-def test_a_section_that_misses_our_namespace_draws_a_warning_with_its_key(config):
-    (said,) = doubts(CLUSTER | config)
+def test_a_section_that_misses_our_namespace_is_refused_with_its_key(config):
+    (said,) = refused(CLUSTER | config)
     assert said.endswith(" eks-platform:temporal.")
 
 
@@ -93,11 +137,12 @@ def test_a_section_that_misses_our_namespace_draws_a_warning_with_its_key(config
         ("temporal: {ui: {}}", ""),
         ("eks-platform: {temporal: {}}", ""),
         ("Config: {eks-platform:temporal: {}}", ""),
+        ("config: {a: &a b}\neks-platform:temporal: {logLevel: *a}", ""),
         ("", "eks-platform:temporal: {}"),
     ],
 )
-def test_a_section_outside_config_draws_a_warning(tmp_path, stack, project):
-    (said,) = doubts(CLUSTER, written(tmp_path, stack, project))
+def test_a_section_outside_config_is_refused(tmp_path, stack, project):
+    (said,) = refused(CLUSTER, written(tmp_path, stack, project))
     assert f"in the {'stack' if stack else 'project'} file" in said
     assert said.endswith("Move it under `config:`, as eks-platform:temporal.")
 

@@ -1,4 +1,4 @@
-"""Each reader of YAML stops at the same limits, and says so in its own way."""
+"""Each reader of YAML stops at the same faults, and says so in its own way."""
 
 import time
 
@@ -14,9 +14,9 @@ from cli.stack_file import StackFile
 from cli.standins.manifests import documents
 from cli.standins.sdk import Sdks
 from cli.standins.values import Invalid
-from cli.yaml_limits import FAST_LOADER, limited
 from components.common.values import TEMPLATE, parsed
 from components.consul.overrides import _holds
+from eks_platform_core.yaml_reader import FAST_LOADER, checked
 from policies import exemption
 from policies.field import parse_documents
 
@@ -34,12 +34,10 @@ EXCESSIVE = {
 }
 
 
-@pytest.mark.parametrize(("text", "cause"), EXCESSIVE.values(), ids=EXCESSIVE)
-def test_every_reader_stops_quickly(tmp_path, text, cause):
+def refused_by_every_reader(tmp_path, text, cause):
     (tmp_path / "exemptions").mkdir()
     for name in ("Pulumi.yaml", "offline.yaml", "exemptions/dev.yaml"):
         (tmp_path / name).write_text(text)
-    began = time.process_time()
     for error, read in [
         (StackFileError, lambda: StackFile.parse(text)),
         (SetupError, lambda: Project.at(tmp_path)),
@@ -51,6 +49,12 @@ def test_every_reader_stops_quickly(tmp_path, text, cause):
         with pytest.raises(error, match=cause):
             read()
     assert cause in exemption.load(tmp_path, "acme", "dev", ()).problems[0]
+
+
+@pytest.mark.parametrize(("text", "cause"), EXCESSIVE.values(), ids=EXCESSIVE)
+def test_every_reader_stops_quickly(tmp_path, text, cause):
+    began = time.process_time()
+    refused_by_every_reader(tmp_path, text, cause)
     assert exemption_file.entry_lines(text.encode()) == []
     assert (parse_documents(text), parsed(text), _holds(text, dict)) == (None, TEMPLATE, False)
     assert time.process_time() - began < 5
@@ -60,4 +64,28 @@ def test_every_reader_stops_quickly(tmp_path, text, cause):
     "text", ["[" * 100 + "]" * 100, f"a: {'x' * 2**21}", chain("[*k{0}, *k{0}]", 10)], ids=range(3)
 )
 def test_depth_up_to_the_limit_sheer_length_and_some_aliases_pass(text):
-    assert limited(text, FAST_LOADER) == text
+    assert checked(text, FAST_LOADER) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "exemptions: []\nb: c\nexemptions: []",
+        "a:\n- {exemptions: {b: c}, 'exemptions': d}",
+        "a: {&key exemptions: 1, *key : 2}",
+        '{"exemptions": [], "exemptions": []}',
+    ],
+)
+def test_every_reader_refuses_a_repeated_key(tmp_path, text):
+    refused_by_every_reader(tmp_path, text, "has the key exemptions twice")
+
+
+@pytest.mark.parametrize(
+    "text", ["a: a\nb: [a, a, {a: 1}, {a: 1}]", "a: 1\n---\na: 1", "a: &a {b: 1}\nc: {<<: *a, <<: *a, b: 2}"]
+)
+def test_the_same_key_elsewhere_is_no_repeat(text):
+    assert checked(text) == text
+
+
+def test_the_pack_judges_the_one_of_two_keys_that_kubernetes_takes():
+    assert parse_documents("privileged: false\nprivileged: true") == [{"privileged": True}]

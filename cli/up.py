@@ -1,0 +1,71 @@
+"""Deploy a stack: its charts, a state that can be trusted, then a preview and an update under the pack."""
+
+import re
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from . import scaffold
+from .charts import ADVICE, charts_in, download
+from .errors import SetupError, StackFileError
+from .preview import registered
+from .project import PACK
+from .pulumi_cli import PulumiCli
+from .recover import recover
+from .tools import pulumi_folder
+
+Tell = Callable[[str], None]
+
+_REFUSED_FLAGS = {
+    r"--skip-preview(=true)?|-[dry]*f[dry]*": "up always previews first. Remove it.",
+    r"--stack(=.*)?|-s.*": "Name the stack before the `--`.",
+    r"--cwd(=.*)?|-C.*": "Run up in the project's folder.",
+}
+_WITHOUT_CHARTS = (
+    "To deploy with charts that the policy pack judges by their values alone, pass --without-charts."
+)
+
+
+def up(
+    folder: Path, stack: str, pack: Path | None, needs_charts: bool, flags: Sequence[str], tell: Tell
+) -> int:
+    for flag in flags:
+        for pattern, fix in _REFUSED_FLAGS.items():
+            if re.fullmatch(pattern, flag):
+                raise SetupError(f"{flag} is not passed on to Pulumi: {fix}")
+    if pack and not (pack / "PulumiPolicy.yaml").is_file():
+        raise SetupError(f"--policy-pack {pack} has no PulumiPolicy.yaml. Name the pack's folder.")
+
+    try:
+        _get_charts(folder, stack, tell)
+    except (SetupError, StackFileError) as error:
+        if needs_charts:
+            raise
+        tell(f"warning: {str(error).removesuffix(_WITHOUT_CHARTS).strip()}")
+
+    pulumi = PulumiCli(pulumi_folder(tell), stack)
+    if failed := recover(pulumi, tell):
+        return failed
+    with tempfile.TemporaryDirectory(prefix="eks-platform-") as scratch:
+        if pack is None and not (folder / PACK / "PulumiPolicy.yaml").is_file():
+            tell(f"There is no pack in {PACK}/, so the built-in rules run, with no exemptions.")
+            pack = scaffold.write_pack(Path(scratch), stack.rpartition("/")[2], sys.prefix)
+        # The last flag outweighs an environment variable that would skip the preview.
+        return pulumi.run("up", f"--policy-pack={pack or PACK}", *flags, "--skip-preview=false")
+
+
+def _get_charts(folder: Path, stack: str, tell: Tell) -> None:
+    """One of the user's own may need credentials that only Pulumi has, so it stops nothing."""
+    plan = registered(folder, stack.rpartition("/")[2], tell)
+    if plan.exit_code:
+        lines = ["The offline plan, which lists the charts, stopped.", *plan.errors, _WITHOUT_CHARTS]
+        raise (SetupError if plan.broken else StackFileError)("\n".join(lines))
+    charts = charts_in(plan)
+    failures = download(charts, folder, tell)
+    ours = [f"  {chart}: {why}" for chart, why in failures.items() if charts[chart]]
+    for chart, why in failures.items():
+        if not charts[chart]:
+            tell(f"warning: {chart} is judged by its values alone: {why}")
+    if ours:
+        raise SetupError("\n".join([ADVICE, *ours, _WITHOUT_CHARTS]))

@@ -1,0 +1,30 @@
+"""Text that reaches the program as something else than its writer meant."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from .problems import NOT_SHOWN, Key, Problem
+
+_DATE_AS_GO_PRINTS_IT = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)? [+-]\d{4} \S+")
+_DOUBLE, _SINGLE = "\u201c\u201d\u201e\u00ab\u00bb", "\u2018\u2019\u201a"
+# A comma in a list parts a pair of quotes, so one alone counts too, unless it may be an apostrophe.
+_IN_TYPOGRAPHIC_QUOTES = re.compile(
+    rf"[{_DOUBLE}][^{_DOUBLE}]*[{_DOUBLE}]?|[^{_DOUBLE}]*[{_DOUBLE}]|[{_SINGLE}].*[{_SINGLE}\']|[\u2018\u201a][^\u2019]*"
+)
+
+
+def misread_text(value: object, path: Key = ()) -> Iterator[Problem]:
+    """Of all the keys and values in `value`."""
+    if isinstance(value, Mapping | list | tuple):
+        for step, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from misread_text(step, (*path, step))
+            yield from misread_text(item, (*path, step))
+    elif isinstance(value, str) and "\n" not in (text := value.strip()):
+        if _DATE_AS_GO_PRINTS_IT.fullmatch(text):
+            message = (
+                "is what Pulumi makes of a date with no quotes. Write the date in quotes, as you mean it."
+            )
+            yield Problem(path, NOT_SHOWN, message)
+        elif _IN_TYPOGRAPHIC_QUOTES.fullmatch(text):
+            message = 'is in typographic quotes, which become part of it. Use plain ones ("), or none.'
+            yield Problem(path, NOT_SHOWN, message)

@@ -1,0 +1,172 @@
+"""What counts as a credential, and how it is kept out of every message and report."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
+
+HIDDEN = "[not shown]"
+
+# For what is refused as a credential in plain text. Python and the API server's RE2 read these two alike.
+CREDENTIAL_KEY = (
+    r"(?i)(password|passwd|passphrase|secret|token|credentials?|authorization|connection[-_.]?string"
+    r"|(api|access|secret|private|account|client)[-_.]?key([-_.]?id)?|(ca|client)[-_.]?cert|certfile)$"
+)
+CREDENTIAL_VALUE = (
+    # A password may hold a slash, but digits before the first one are a port.
+    r"-----BEGIN |://[^/: \[]*:([^/@ ]+|[0-9]*[^0-9/@ ][^@ ]*|/[^@ ]*)@"
+    r"|(AKIA|ASIA)[0-9A-Z]{16}|eyJ[A-Za-z0-9_-]+[.]eyJ"
+    r"|(?i:^bearer [a-z0-9._~+/-]{16}|(password|accountkey|sharedaccesskey)=)"
+)
+
+# How the name of a credential ends.
+_NAME = (
+    r"(?:pass(?:word|wd|phrase)|secret|token|credentials?|authorization|signature"
+    r"|(?:api|access|private|account|secret)[-_.]?key|(?<![a-z])(?:pass|pwd?|sig|encrypt))"
+)
+SENSITIVE_KEY = re.compile(f"(?i){_NAME}$")
+MAY_HOLD_A_SECRET = re.compile(
+    r"(?i)pass|pwd|secret|token|key|cred|auth(?!or$)|licen[sc]e|header|conn|dsn|^env|env$|args$|^command$"
+)
+"""The name of a place whose values may be anything."""
+
+# A variable, a template, a switch or a file only stands for a credential.
+_NOT_ONE = (
+    r"""(?!["']?(?:\$[A-Z_({]|\{\{|\[(?:not shown|secret|unknown)\]"""
+    r"|(?i:true|false|null)\b|/(?:etc|var|run)/))"
+)
+_WORD = rf"""{_NOT_ONE}(?P<secret>"[^"\n]+"|'[^'\n]+'|[^\s"'=~)][^\s"]*)"""
+_ISSUED = (
+    r"\b(?:tskey-|gh[pousr]_|github_pat_|glpat-|xox[abp]-|hvs\.|[sr]k_(?:live|test)_)[\w.-]{8,}"
+    r"|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\beyJ[\w.-]{10,}"
+)
+_IN_TEXT = [
+    re.compile(pattern)
+    for pattern in (
+        f"(?P<secret>{_ISSUED})",
+        r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\Z))",
+        # A URL's login. On the web, an @ after a port and a slash is part of the path.
+        rf"""://{_NOT_ONE}(?P<secret>[^\s/:"\[]*:(?!\d{{1,5}}[/?#])[^\s"]*|[^\s/?"]+)@""",
+        r"""(?<!http)(?<!https)(?<!oci)://(?P<secret>[^\s/:"\[]*:\d+[/?#][^\s"]*)@""",
+        # The same with no scheme, as database drivers take it.
+        r"""(?<![^\s"'=])(?!arn:)[\w.-]+:(?!//)(?P<secret>[^\s"]+)@(?:tcp\(|(?!sha256:)[a-z][\w.-]*(?::\d|/\w))""",
+        rf"""(?i:[?&](?:[\w.-]*{_NAME}|key|auth))={_NOT_ONE}(?P<secret>[^\s&"]+)""",
+        rf"(?<![\w.?&-])(?i:[\w.-]*{_NAME})={_WORD}",
+        rf"(?<!\S)(?<!config set )--?(?i:[\w-]*{_NAME}) +(?!-){_WORD}",
+        rf"\b(?:mysql\w*|mariadb[\w-]*|mongo\w*|sshpass|login)(?: [^\n|;]*?)? -p ?(?!-){_WORD}",
+        rf"\bredis-cli(?: [^\n|;]*?)? -a {_WORD}",
+        rf"(?<!\S)(?:-u|--user)[ =][^\s:]+:{_WORD}",
+        rf"""(?i:{_NAME})\\?" *[:=] *\\?"{_NOT_ONE}(?P<secret>(?:[^"\\\n]|\\[^"])+)""",
+        rf"""(?m)(?:^ *|["'])(?i:[\w-]*{_NAME})(?:: +| = ){_WORD}(?=$|["'])""",
+        r"\b(?:Bearer|Basic) (?=\S*[\d=])(?P<secret>[\w+/=~.-]{8,})",
+    )
+]
+
+# What may be a credential as a whole.
+_LIKELY = re.compile(
+    "|".join(
+        (
+            r"PRIVATE KEY",
+            r"^[^\s:/@]+:[^\s/@]+@(?!sha256:)",
+            r"://[^/\s]+/\S*([A-Za-z0-9]{20}|[0-9a-f-]{36})",  # A webhook's address is its password.
+            r'^\s*\{\s*"',  # A mapping, written as text.
+            r"(?i:(password|secret|token|api_?key)(=|: ))",
+            r"\b(Bearer|Basic) \S{12}",
+        )
+    )
+)
+# A UUID, as Consul's tokens are, or a longer run of hex digits.
+_HEX = r"^(?=.*\d)(?i:[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12,})$"
+# One long word of both cases with some digits. An ARN or an address has a colon.
+_MIXED = r"^(?=[^a-z]*[a-z])(?=[^A-Z]*[A-Z])(?=(\D*\d){2})(?=.*[A-Za-z0-9+/]{16})[\w+/=~.-]{20,}$"
+_AWS_SECRET_KEY = r"^(?=[^a-z]*[a-z])(?=[^A-Z]*[A-Z])[A-Za-z0-9+/]{40}$"
+_RANDOM = re.compile("|".join((_HEX, _MIXED, _AWS_SECRET_KEY)))
+# With no space after its colon, a key runs on into its value.
+_RUN_ON = re.compile(r"(?i)^([\w-]*(?:password|secret|token|key)[:=]).+", re.DOTALL)
+# A key such as secretName or kmsKeyId says where a credential is.
+_REFERENCE = re.compile(r"(?i)(names?|ids?|arns?|file|path|fromenv)$")
+_NAME_OF_AN_OBJECT = re.compile(r"[a-zA-Z]+([-_./]\w+)*")
+
+
+def redacted(text: str) -> str:
+    """Hides each credential that the text around it gives away, and leaves the rest readable."""
+    for pattern in _IN_TEXT:
+        text = pattern.sub(_with_secret_hidden, text)
+    return text
+
+
+def redacted_data(value: Any, typed: Collection[str] = (), path: Sequence[str] = ()) -> Any:
+    """A copy of JSON data, in which names and the order of arguments also give a credential away.
+
+    `typed` are the values in the stack file. Of those, less is needed to take one for a password.
+    """
+    if isinstance(value, dict):
+        variable = value.get("name")
+        return {
+            redacted(key): redacted_data(
+                item, typed, (*path, variable if key == "value" and isinstance(variable, str) else key)
+            )
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        items = _arguments(value) if all(isinstance(item, str) for item in value) else value
+        return [redacted_data(item, typed, path) for item in items]
+    if path and isinstance(value, str | int) and _is_secret_at(path, str(value), typed):
+        return HIDDEN
+    return redacted(value) if isinstance(value, str) else value
+
+
+def looks_secret(text: str) -> bool:
+    """For a value that can be left out whole, so that it is better to hide too much."""
+    parts = (text.strip(), *re.split(r"[\s,;\"']+", text))
+    return redacted(text) != text or any(_LIKELY.search(part) or _RANDOM.search(part) for part in parts)
+
+
+def shown_key(key: str) -> str:
+    """A credential may be pasted where a key belongs. A long name such as route53HostedZoneId is none."""
+    if _RUN_ON.match(key):
+        return _RUN_ON.sub(rf"\1{HIDDEN}", key)
+    in_words = sum(map(len, re.findall(r"[A-Z]?[a-z]{3,}", key))) >= 0.7 * len(key)
+    is_a_name = in_words and key.isalnum() and not re.search(f"{_ISSUED}|{_HEX}", key)
+    return HIDDEN if looks_secret(key) and not is_a_name else key
+
+
+def without(message: str, secrets: Iterable[str]) -> str:
+    """Also in another case, as a host name is put in lower case."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        message = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", HIDDEN, message, flags=re.IGNORECASE)
+    return redacted(message)
+
+
+def _with_secret_hidden(match: re.Match[str]) -> str:
+    start, end = match.span("secret")
+    return match.string[match.start() : start] + HIDDEN + match.string[end : match.end()]
+
+
+def _arguments(words: list[str]) -> Iterator[str]:
+    """The flag that gives a credential away may be an earlier item."""
+    line = " ".join(words)
+    starts = sorted(match.start("secret") for pattern in _IN_TEXT for match in pattern.finditer(line))
+    offset = 0
+    for word in words:
+        inside = [start - offset for start in starts if offset <= start < offset + len(word)]
+        yield word[: inside[0]] + HIDDEN if inside and redacted(word) == word else word
+        offset += len(word) + 1
+
+
+def _is_secret_at(path: Sequence[str], text: str, typed: Collection[str]) -> bool:
+    name = path[-1]
+    if not text or not re.match(_NOT_ONE, text) or _REFERENCE.search(name):
+        return False
+    if SENSITIVE_KEY.search(name):
+        # In camel case, as in existingSecret or secretKey, these two mostly name a Secret or its entry.
+        return not (re.search(r"([sS]ecret|secretKey)$", name) and _NAME_OF_AN_OBJECT.fullmatch(text))
+    if not any(map(MAY_HOLD_A_SECRET.search, path)):
+        return False
+    if re.match(r"\w+://|arn:|/", text):
+        return text in typed and bool(_LIKELY.search(text)) and redacted(text) == text
+    words = [word for word in re.findall(r"[^\s=:,./_-]{6,}", text) if re.search(r"[a-zA-Z]", word)]
+    if text in typed:
+        return bool(_RANDOM.search(text)) or any(re.search(r"[\d!#%&*+?@^]", word) for word in words)
+    return any(
+        word.isalnum() and not word.islower() and re.search(r"[a-z].*\d|\d.*[a-z]", word) for word in words
+    )
