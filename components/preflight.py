@@ -21,7 +21,7 @@ from .cluster.running import Running
 from .common.api_server import ApiServer
 from .common.look_up import Unanswered, ask
 from .common.paths import at
-from .common.problems import NOT_SHOWN, Problem, certain
+from .common.problems import NOT_SHOWN, Doubt, Problem, certain
 from .company.preflight import boundary_problems
 from .existing.changes import other_cluster
 from .existing.found import Found, find
@@ -77,7 +77,7 @@ async def preflight(stack: Stack) -> Clearance:
     """Raises a Refusal if the stack file cannot be applied."""
     settings = stack.settings
     state = await read_state(meanwhile=lambda: aws.ec2.Vpc)  # The largest SDK module loads on first use.
-    deployed = Deployed(state.outputs, list(settings.workloads))
+    deployed = Deployed(state.outputs, list(settings.workloads), state.inputs)
     # Before any call to AWS: the first one records a provider for the new region in the state, even in a
     # run that is then refused, and setting the region back can replace every resource.
     settle([*moved(deployed, stack.account), *other_cluster(deployed, settings.cluster)], "This change")
@@ -111,19 +111,22 @@ async def preflight(stack: Stack) -> Clearance:
     settle([*_look_ups(run), *(found.problems(run) if found else _own_cluster(run, creating))])
 
     with_objects = dataclasses.replace(run, own_objects=True)
-    said, announced = judge(run), set[Consequence]()
+    said = judge(run)
+    told: list[Consequence | Problem] = []
 
     def enforce(*verdicts: Verdict, source: str = "This change") -> None:
-        for consequence in (each for verdict in verdicts for each in verdict.acknowledged):
-            if consequence not in announced:
-                announced.add(consequence)
-                _announce(consequence)
+        """The grants are judged twice, and what both times find is said once."""
+        found = [each for verdict in verdicts for each in (*verdict.acknowledged, *verdict.problems)]
+        new = [each for each in found if each not in told]
+        told.extend(each for each in new if isinstance(each, Consequence | Doubt))
+        for consequence in (each for each in new if isinstance(each, Consequence)):
+            _announce(consequence)
         for unused in (each for verdict in verdicts for each in verdict.unused):
             pulumi.log.warn(
                 f"eks-platform:acknowledge: {unused.key} from {unused.old} to {unused.new} is unused, as "
                 "this run makes no such change. Remove it."
             )
-        settle((problem for verdict in verdicts for problem in verdict.problems), source)
+        settle((each for each in new if isinstance(each, Problem)), source)
 
     # It is not known yet whether the user's code will need an acknowledgement of the route, or of a grant.
     enforce(

@@ -14,6 +14,11 @@ from .demand import Demand
 _VISIBLE_AT_BEST, _VISIBLE_AT_WORST = 0.98, 0.925
 # Kubernetes and EKS put many labels on a node. One of these that we do not know may well be there.
 _THEIR_LABEL = re.compile(r"([a-z0-9.-]+\.)?(kubernetes\.io|k8s\.io|eks\.amazonaws\.com|aws|aws\.com)/.*")
+ZONE_LABELS = (
+    "topology.kubernetes.io/zone",
+    "topology.ebs.csi.aws.com/zone",
+    "failure-domain.beta.kubernetes.io/zone",
+)
 
 
 class Room(NamedTuple):
@@ -120,5 +125,5 @@ class Group:
             "kubernetes.io/arch": ["arm64" if settings.is_arm else "amd64"],
             "node.kubernetes.io/instance-type": settings.instance_types,
             "eks.amazonaws.com/capacityType": ["SPOT" if settings.spot else "ON_DEMAND"],
-            **({"topology.kubernetes.io/zone": self.zones} if self.zones else {}),
+            **dict.fromkeys(ZONE_LABELS if self.zones else (), self.zones),
         }

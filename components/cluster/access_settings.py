@@ -162,7 +162,8 @@ class AccessEntry(Settings):
     kubernetes_groups: Annotated[tuple[Group, ...], BeforeValidator(_not_a_nodes)] = ()
     """Groups that RBAC bindings name: those of `cluster.groups`, or your own."""
     username: Text | None = None
-    """The name in audit logs. If omitted, a new entry gets one from its ARN, and an old one keeps its own."""
+    """The name in audit logs. If omitted, a new entry gets one from its ARN, and an adopted one keeps its
+    own."""
     allow: Allow = Field(default_factory=Allow)
     """For the namespaces in which it writes. If omitted, the whole fence holds."""
 

@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Iterator, Mapping
 
 from ..common.paths import at
-from ..common.problems import Doubt
 from ..guard.change import Change, Destructive, Impossible, Run
 from .access_settings import CLUSTER_ADMIN, AccessEntry
 from .principals import identity
@@ -20,7 +19,8 @@ NO_ADMIN = (
     "may leave the cluster with no admin. First set deployerRoleArn, or add an entry with grant: admin."
 )
 _REVIVES = (
-    "any aws-auth line for it applies again. Remove that too: kubectl -n kube-system edit configmap aws-auth"
+    "once its entry is deleted, any aws-auth line for it applies again. First remove that line: "
+    "kubectl -n kube-system edit configmap aws-auth."
 )
 
 
@@ -30,7 +30,7 @@ def unrevoked(run: Run, grants: Mapping[str, AccessEntry] | None) -> Iterator[Ch
     kept, entries = own.all(KEPT), own.all("AccessEntry")
     if grants is None:
         kept = {name: mark for name, mark in kept.items() if mark.get(IN_STACK_FILE)}
-        grants = {f"{own.name}-{identity(each.principal_arn)}": each for each in run.settings.cluster.entries}
+        grants = _of_the_stack_file(run)
     for name in sorted(kept.keys() & entries.keys() - grants.keys()):
         arn = entries[name]["principalArn"]
         command = _command("delete-access-entry", region, run.cluster_name, arn)
@@ -58,17 +58,35 @@ def last_admin(run: Run, grants: Mapping[str, AccessEntry]) -> Iterator[Change]:
             yield Impossible(KEY, f"the admin {association['principalArn']}", "some namespaces", NO_ADMIN)
 
 
-def revived(run: Run, grants: Mapping[str, AccessEntry]) -> Iterator[Doubt]:
+def revived(run: Run, grants: Mapping[str, AccessEntry]) -> Iterator[Change]:
     if run.settings.cluster.authentication_mode != "API_AND_CONFIG_MAP" or run.renames_cluster:
         return
+    own = run.deployed.of("cluster")
     staying = {identity(grant.principal_arn) for grant in grants.values()}
-    for name, entry in sorted(run.deployed.of("cluster").all("AccessEntry").items()):
+    for name, entry in sorted(own.all("AccessEntry").items()):
         # Nodes need their line, and their entry is taken out only to go back to it.
         is_a_person = (entry.get("type") or "STANDARD") == "STANDARD"
-        if is_a_person and name not in grants and identity(entry["principalArn"]) not in staying:
-            yield Doubt(
-                KEY, entry["principalArn"], f"leaves the stack. Once its entry is deleted, {_REVIVES}"
+        is_deleted = name not in grants and name not in own.all(KEPT)
+        if is_a_person and is_deleted and identity(entry["principalArn"]) not in staying:
+            yield Destructive(KEY, entry["principalArn"], "left to aws-auth", _REVIVES)
+
+
+def kept_usernames(run: Run, grants: Mapping[str, AccessEntry] | None) -> Iterator[Change]:
+    """The provider takes a username that is left out for one that EKS chose, and changes nothing."""
+    grants = _of_the_stack_file(run) if grants is None else grants
+    for entry in () if run.renames_cluster else run.deployed.of("cluster").resources:
+        username, grant = at(run.deployed.inputs.get(entry.urn), "userName"), grants.get(entry.name)
+        if isinstance(username, str) and grant and grant.type == "STANDARD" and not grant.username:
+            message = (
+                "EKS keeps that username, with all that RBAC binds to it. State another, or remove the entry "
+                "in one run and add it in the next."
             )
+            old = f"username {username} of {entry.outputs['principalArn']}"
+            yield Destructive(KEY, old, "not removed", message)
+
+
+def _of_the_stack_file(run: Run) -> dict[str, AccessEntry]:
+    return {f"cluster-{identity(each.principal_arn)}": each for each in run.settings.cluster.entries}
 
 
 def disassociation(region: str, cluster: str, principal_arn: str, policy_arn: str) -> str:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from ..capacity.charts import ChartPods
 from ..capacity.demand import Demand, placed, sized
 from ..common.paths import at
 from ..common.problems import Problem
-from ..common.values import UNSET, is_on, stated_at
+from ..common.values import UNSET, Values, is_on, stated_at
 from . import backup_job
 from .settings import ConsulSettings
 from .values import chart_values
@@ -32,13 +33,17 @@ OPTIONAL = (
 )
 
 
-def pods(settings: ConsulSettings) -> Iterator[Demand | Problem]:
-    values = chart_values(settings, storage_class="", keep_volumes=True)
+def server_pods(values: Values, **more: Any) -> Iterator[Demand | Problem]:
     # The chart's own affinity is what keeps the servers apart.
     affinity = stated_at(values, "server.affinity")
     apart = affinity is UNSET or "required" in str(affinity).partition("podAntiAffinity")[2]
+    return SERVERS.demands(values, apart=apart, zonal=True, **more)
+
+
+def pods(settings: ConsulSettings) -> Iterator[Demand | Problem]:
+    values = chart_values(settings, storage_class="", keep_volumes=True)
     key = ("values", "server", "resources") if at(settings.values, "server.resources") else ()
-    for each in (*SERVERS.demands(values, key=key, apart=apart, zonal=True), *ACL_JOB.demands(values)):
+    for each in (*server_pods(values, key=key), *ACL_JOB.demands(values)):
         if isinstance(each, Demand) and settings.placement.pod_fields:
             each = replace(each, placed_by=("placement",))
         yield each

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ..common.paths import at
 from ..guard.change import Change, DeletesData, Destructive, Impossible, Run, shorter
 from ..guard.deployed import RELEASE
+from ..load_balancer.changes import kept_attributes
 from ..load_balancer.service import PREFIX
 from .names import (
     BACKUP_CHILD,
@@ -18,6 +19,7 @@ from .names import (
     TOKEN_SECRET,
     UI_CHILD,
 )
+from .services import load_balancer_service
 from .values import chart_values
 
 _OLD_NAME = "the servers' data and certificates carry the old name. Set it back."
@@ -140,6 +142,10 @@ def load_balancer(run: Run) -> Iterator[Change]:
     elif settings.ui.scheme != old:
         message = "replaces the UI's load balancer, which gets a new DNS name."
         yield Destructive("consul.ui.scheme", old, settings.ui.scheme, message)
+    else:
+        keys = {"attributes": "consul.ui.attributes", "": "consul.ui.annotations"}
+        wanted = load_balancer_service(settings.ui, "", None)
+        yield from kept_attributes(keys, *(at(each, "metadata.annotations") for each in (service, wanted)))
 
 
 def backup(run: Run) -> Iterator[Change]:

@@ -3,6 +3,7 @@
 Whether the result is secure in other ways is for the policy pack to judge.
 """
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -79,6 +80,18 @@ def without_servers(values: Values, servers: int) -> Iterator[Problem]:
         f"is not the {servers} servers that run, so no leader is ever elected. Remove it and set servers."
     )
     yield from only(values, "server.bootstrapExpect", servers, message)
+
+
+def evicting_the_majority(values: Values, servers: int) -> Iterator[Problem]:
+    if servers == 1:
+        return
+    message = "lets a roll of the nodes evict the servers that Consul needs for a majority. Remove it."
+    yield from kept_on(values, message, "server.disruptionBudget.enabled")
+    path = "server.disruptionBudget.maxUnavailable"
+    if stated := re.fullmatch(r"(\d+)(%?)", str(stated_at(values, path))):
+        at_once = math.ceil(int(stated[1]) * servers / 100) if stated[2] else int(stated[1])
+        if at_once > max((servers - 1) // 2, 1):
+            yield problem(values, path, message)
 
 
 def with_other_keys(values: Values) -> Iterator[Problem]:

@@ -230,6 +230,7 @@ class ConsulSettings(Workload):
     @rule
     def _values_leave_settings_true(self) -> Iterator[Problem]:
         yield from overrides.without_servers(self.values, self.servers)
+        yield from overrides.evicting_the_majority(self.values, self.servers)
         yield from overrides.contradicting(self.values, datacenter=self.datacenter, servers=self.servers)
 
     @rule

@@ -51,6 +51,8 @@ class Deployed:
     """By URN. Holds secrets in clear."""
     sections: Collection[str] = ()
     """Those in the stack file. Each takes over a component of its name that the user's code made."""
+    inputs: Mapping[str, Outputs] = field(default_factory=dict, repr=False)
+    """By URN. Only these tell what was stated from what AWS chose."""
 
     def of(self, name: str, *, any_name: bool = False) -> Part:
         """What is in the components of type `eks-platform:NAME:*` that the platform made and called NAME.

@@ -18,7 +18,8 @@ from ..fence import changes as fence
 from ..fence.scope import Levels
 from ..settings import Acknowledgement
 from ..systems import SYSTEMS
-from . import aws_only, helpers, routes, volumes
+from ..teams import changes as teams
+from . import aws_only, consul_servers, helpers, routes
 from .change import Change, Check, DeletesData, Destructive, Run
 from .deployed import Deployed
 from .network import flow_logs, network
@@ -31,13 +32,13 @@ class Verdict(NamedTuple):
     acknowledged: list[Consequence]
 
 
-_OF_GRANTS = (revocation.KEY, fence.LEVELS_KEY)
 _CHECKS: tuple[Check, ...] = (
     network,
     flow_logs,
     *cluster.CHECKS,
     *node_changes.CHECKS,
-    volumes.stranded,
+    consul_servers.stranded,
+    consul_servers.evicted,
     existing.database_subnets,
     helpers.ownership,
     fence.stranded_load_balancers,
@@ -61,7 +62,7 @@ def moved(deployed: Deployed, account: Account) -> Iterator[Problem]:
 
 def judge(run: Run) -> Verdict:
     changes = [change for check in _CHECKS for change in check(run)]
-    return _matched(changes, [each for each in run.settings.acknowledge if each.key not in _OF_GRANTS])
+    return _matched(changes, [each for each in run.settings.acknowledge if not _is_of_grants(each)])
 
 
 def judge_grants(run: Run, grants: Mapping[str, AccessEntry] | None, levels: Levels | None = None) -> Verdict:
@@ -70,9 +71,16 @@ def judge_grants(run: Run, grants: Mapping[str, AccessEntry] | None, levels: Lev
         *revocation.unrevoked(run, grants),
         *(revocation.last_admin(run, grants) if grants else ()),
         *(() if grants is None else revocation.revived(run, grants)),
+        *revocation.kept_usernames(run, grants),
+        *teams.dropped(run, run.settings.cluster.entries if grants is None else grants.values()),
         *fence.pod_security(run, levels),
     ]
-    return _matched(changes, [each for each in run.settings.acknowledge if each.key in _OF_GRANTS])
+    return _matched(changes, [each for each in run.settings.acknowledge if _is_of_grants(each)])
+
+
+def _is_of_grants(acknowledgement: Acknowledgement) -> bool:
+    key = acknowledgement.key
+    return key in (revocation.KEY, fence.LEVELS_KEY) or key.startswith(teams.KEYS)
 
 
 def _matched(changes: Iterable[Change | Problem], acknowledgements: Iterable[Acknowledgement]) -> Verdict:

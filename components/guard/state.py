@@ -30,6 +30,8 @@ _RESOURCES = "readStackResourceOutputs"
 class State:
     outputs: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
     """By URN, with secrets in clear."""
+    inputs: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
+    """By URN, with secrets encrypted."""
     failed: tuple[str, ...] = ()
     """The URNs of the AWS resources whose last step failed, and that this run does not refresh or replace."""
 
@@ -48,16 +50,17 @@ async def read_state(meanwhile: Callable[[], object] = lambda: None) -> State:
         raise _unreadable(_RESOURCES, "named no resource, though the stack has some")
     if not all(urn.count("::") >= 3 and isinstance(each, dict) for urn, each in outputs.items()):
         raise _unreadable(_RESOURCES, "answered in a form that we do not know")
-    failed = (
-        each["urn"]
-        for each in resources
-        if each["type"].startswith("aws:") and each.get("initErrors") and not each.get("delete")
+    current = [each for each in resources if not each.get("delete")]
+    failed = (each["urn"] for each in current if each["type"].startswith("aws:") and each.get("initErrors"))
+    return State(
+        outputs,
+        {each["urn"]: each.get("inputs") or {} for each in current},
+        tuple(urn for urn in failed if not (command.refreshes or command.replaces(urn))),
     )
-    return State(outputs, tuple(urn for urn in failed if not (command.refreshes or command.replaces(urn))))
 
 
 def _exported(program: str, stack: str) -> list[dict[str, Any]]:
-    """The export takes no lock. It has each step's errors, which the engine leaves out, and no secret."""
+    """The export takes no lock. It has the inputs and the errors, which the engine leaves out."""
     command = [program, "stack", "export", "--stack", stack, "--non-interactive"]
     quiet = os.environ | {"PULUMI_SKIP_UPDATE_CHECK": "true"}
     try:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..common.problems import nearest
 
@@ -13,6 +13,8 @@ class _Values:
     numbers: range = range(0)
     pattern: str = "(?!)"
     called: str = ""
+    default: str | None = None
+    """AWS's. None where a value that is left behind does no harm."""
 
     def takes(self, value: str) -> bool:
         number = re.fullmatch(r"[0-9]{1,9}", value) and int(value) in self.numbers
@@ -24,9 +26,10 @@ class _Values:
 
 
 _SWITCH = _Values(("true", "false"))
+_OFF, _ON = replace(_SWITCH, default="false"), replace(_SWITCH, default="true")
 _COUNT, _PERCENT = range(1, 3001), range(1, 101)
 _AFFINITIES = ("any_availability_zone", "availability_zone_affinity", "partial_availability_zone_affinity")
-_LOGS, _BUCKET = "access_logs.s3.enabled", "access_logs.s3.bucket"
+ACCESS_LOGS, _BUCKET = "access_logs.s3.enabled", "access_logs.s3.bucket"
 
 # By the name of the annotation that carries them.
 ATTRIBUTES: dict[str, dict[str, _Values]] = {
@@ -34,35 +37,47 @@ ATTRIBUTES: dict[str, dict[str, _Values]] = {
         _BUCKET: _Values(
             pattern=r"|[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]", called="a bucket's name, with no s3://"
         ),
-        _LOGS: _SWITCH,
+        ACCESS_LOGS: _OFF,
         "access_logs.s3.prefix": _Values(
-            pattern="(?!/|.*AWSLogs).*(?<!/)", called="a prefix with no / at either end, and no AWSLogs"
+            pattern="(?!/|.*AWSLogs).*(?<!/)",
+            called="a prefix with no / at either end, and no AWSLogs",
+            default="",
         ),
-        "deletion_protection.enabled": _SWITCH,
-        "dns_record.client_routing_policy": _Values(_AFFINITIES),
-        "ipv6.deny_all_igw_traffic": _SWITCH,
+        "deletion_protection.enabled": _OFF,
+        "dns_record.client_routing_policy": _Values(_AFFINITIES, default=_AFFINITIES[0]),
+        "ipv6.deny_all_igw_traffic": _ON,
         "load_balancing.cross_zone.enabled": _SWITCH,
-        "secondary_ips.auto_assigned.per_subnet": _Values(numbers=range(8)),
-        "zonal_shift.config.enabled": _SWITCH,
+        "secondary_ips.auto_assigned.per_subnet": _Values(numbers=range(8), default="0"),
+        "zonal_shift.config.enabled": _OFF,
     },
     "target-group-attributes": {
-        "deregistration_delay.connection_termination.enabled": _SWITCH,
-        "deregistration_delay.timeout_seconds": _Values(numbers=range(3601)),
-        "load_balancing.cross_zone.enabled": _Values(("true", "false", "use_load_balancer_configuration")),
-        "preserve_client_ip.enabled": _SWITCH,
-        "proxy_protocol_v2.enabled": _SWITCH,
-        "stickiness.enabled": _SWITCH,
-        "stickiness.type": _Values(("source_ip",)),
-        "target_group_health.dns_failover.minimum_healthy_targets.count": _Values(("off",), _COUNT),
-        "target_group_health.dns_failover.minimum_healthy_targets.percentage": _Values(("off",), _PERCENT),
-        "target_group_health.unhealthy_state_routing.minimum_healthy_targets.count": _Values((), _COUNT),
-        "target_group_health.unhealthy_state_routing.minimum_healthy_targets.percentage": _Values(
-            ("off",), _PERCENT
+        "deregistration_delay.connection_termination.enabled": _OFF,
+        "deregistration_delay.timeout_seconds": _Values(numbers=range(3601), default="300"),
+        "load_balancing.cross_zone.enabled": _Values(
+            ("true", "false", "use_load_balancer_configuration"), default="use_load_balancer_configuration"
         ),
-        "target_health_state.unhealthy.connection_termination.enabled": _SWITCH,
-        "target_health_state.unhealthy.draining_interval_seconds": _Values(numbers=range(360001)),
+        "preserve_client_ip.enabled": _OFF,
+        "proxy_protocol_v2.enabled": _SWITCH,
+        "stickiness.enabled": _OFF,
+        "stickiness.type": _Values(("source_ip",)),
+        "target_group_health.dns_failover.minimum_healthy_targets.count": _Values(
+            ("off",), _COUNT, default="1"
+        ),
+        "target_group_health.dns_failover.minimum_healthy_targets.percentage": _Values(
+            ("off",), _PERCENT, default="off"
+        ),
+        "target_group_health.unhealthy_state_routing.minimum_healthy_targets.count": _Values(
+            (), _COUNT, default="1"
+        ),
+        "target_group_health.unhealthy_state_routing.minimum_healthy_targets.percentage": _Values(
+            ("off",), _PERCENT, default="off"
+        ),
+        "target_health_state.unhealthy.connection_termination.enabled": _ON,
+        "target_health_state.unhealthy.draining_interval_seconds": _Values(
+            numbers=range(360001), default="0"
+        ),
     },
-    "listener-attributes": {"tcp.idle_timeout.seconds": _Values(numbers=range(60, 6001))},
+    "listener-attributes": {"tcp.idle_timeout.seconds": _Values(numbers=range(60, 6001), default="350")},
 }
 
 
@@ -76,8 +91,13 @@ def refusals(kind: str, attributes: Mapping[str, str]) -> Iterator[tuple[str, st
             yield name, f"is not one of a Network Load Balancer's {kind.replace('-', ' ')}. {fix}"
         elif not known[name].takes(value):
             yield name, f"has a value that AWS refuses. Write {known[name]}."
-    if kind == "attributes" and attributes.get(_LOGS) == "true" and not attributes.get(_BUCKET):
-        yield _LOGS, f"needs a bucket. Add {_BUCKET}."
+    if kind == "attributes" and attributes.get(ACCESS_LOGS) == "true" and not attributes.get(_BUCKET):
+        yield ACCESS_LOGS, f"needs a bucket. Add {_BUCKET}."
+
+
+def pairs_in(annotation: str) -> dict[str, str]:
+    pairs = (item.partition("=") for item in annotation.split(","))
+    return {name.strip(): value.strip() for name, equals, value in pairs if equals}
 
 
 def refusal_of_annotation(kind: str, text: str) -> str | None:

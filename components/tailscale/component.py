@@ -24,7 +24,7 @@ class Tailscale(KubernetesComponent):
     """One per cluster, since the chart's names are fixed.
 
     `client_id` and `client_secret` are required unless the settings use federation. `account` and
-    `cluster_name` are for Recorders that have a bucket, and `oidc_issuer` is only passed to `outputs`.
+    `cluster_name` are for Recorders, and `oidc_issuer` is only passed to `outputs`.
     """
 
     ready: list[pulumi.Resource]
@@ -49,7 +49,7 @@ class Tailscale(KubernetesComponent):
         required: dict[str, object] = {}
         if not settings.federation:
             required |= {"client_id": client_id, "client_secret": client_secret}
-        if any(recorder.bucket for recorder in settings.recorders.values()):
+        if settings.recorders:
             required |= {"account": account, "cluster_name": cluster_name}
         if missing := [key for key, value in required.items() if value is None]:
             fix = "is required by these settings. Pass it to Tailscale()."
@@ -84,9 +84,9 @@ class Tailscale(KubernetesComponent):
             spec = proxy_group_spec(settings, key)
             self._object(name, "ProxyGroup", key, spec, self.ready, wait=False, immutable=["spec.type"])
         for key, recorder in settings.recorders.items():
-            after = list(self.ready)
-            if recorder.bucket and account and cluster_name is not None:
-                after.append(self._bucket_access(name, key, recorder.bucket, account, cluster_name))
+            assert account is not None  # Either is refused above.
+            assert cluster_name is not None
+            after = [*self.ready, self._bucket_access(name, key, recorder.bucket, account, cluster_name)]
             self._object(name, "Recorder", key, recorder_spec(settings, key, account), after, wait=True)
 
         self.outputs = {

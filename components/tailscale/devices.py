@@ -95,36 +95,19 @@ class ProxyGroup(Settings):
 class Recorder(Settings):
     """A device that stores recordings of SSH and kubectl sessions."""
 
-    bucket: (
-        Annotated[
-            Text,
-            matching(
-                r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]",
-                "is not a bucket name. Write the name alone, with no s3:// and no ARN.",
-            ),
-        ]
-        | None
-    ) = None
-    """An existing S3 bucket in the stack's region. Without one, recordings are lost with the pod."""
-    ui: bool | None = None
-    """Whether it serves its web UI on the tailnet. By default only when there is no bucket."""
+    bucket: Annotated[
+        Text,
+        matching(
+            r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]",
+            "is not a bucket name. Write the name alone, with no s3:// and no ARN.",
+        ),
+    ]
+    """An existing S3 bucket in the stack's region, since recordings on the pod would be lost with it."""
+    ui: bool = False
+    """Whether it serves its web UI on the tailnet."""
     replicas: Replicas = 1
-    """Devices. More than one needs a bucket."""
+    """Devices."""
     tags: tuple[Tag, ...] = ()
     """The devices' tags. Without any, `proxyTags`."""
     image: Image | None = None
     """The image, for a mirror. By default tailscale/tsrecorder at the operator's version."""
-
-    @property
-    def serves_ui(self) -> bool:
-        return not self.bucket if self.ui is None else self.ui
-
-    @rule
-    def _recordings_can_be_read(self) -> Iterator[Problem]:
-        if not self.bucket and not self.serves_ui:
-            yield Problem("ui", self.ui, "leaves no way to read the recordings. Set bucket, or remove this.")
-
-    @rule
-    def _replicas_share_storage(self) -> Iterator[Problem]:
-        if self.replicas > 1 and not self.bucket:
-            yield Problem("replicas", self.replicas, "needs shared storage. Set bucket, or use 1.")

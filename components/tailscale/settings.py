@@ -103,7 +103,7 @@ class TailscaleSettings(Workload):
     secret_keys = tuple(SecretKey(name, not_with="federation") for name in (CLIENT_ID, CLIENT_SECRET))
 
     def _needs(self) -> Needs:
-        return Needs(pod_identity=any(recorder.bucket for recorder in self.recorders.values()))
+        return Needs(pod_identity=bool(self.recorders))
 
     def conflicts(self, surroundings: Surroundings) -> Iterator[Problem]:
         ranges = [("the VPC's range", cidr) for cidr in surroundings.vpc_cidrs]

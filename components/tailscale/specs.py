@@ -54,21 +54,20 @@ def proxy_group_spec(settings: TailscaleSettings, name: str) -> dict[str, Any]:
     return spec
 
 
-def recorder_spec(settings: TailscaleSettings, name: str, account: Account | None) -> dict[str, Any]:
+def recorder_spec(settings: TailscaleSettings, name: str, account: Account) -> dict[str, Any]:
     recorder = settings.recorders[name]
     container = _container(settings) | {
         "image": recorder.image or OurImage(f"tailscale/tsrecorder:{IMAGE_TAG}")
     }
-    spec: dict[str, Any] = {
+    return {
         "replicas": recorder.replicas,
         "tags": settings.tags_of(recorder),
-        "enableUI": recorder.serves_ui,
+        "enableUI": recorder.ui,
         "statefulSet": {"pod": {"container": container}},
+        "storage": {
+            "s3": {"endpoint": f"s3.{account.region}.{account.dns_suffix}", "bucket": recorder.bucket}
+        },
     }
-    if recorder.bucket and account:
-        endpoint = f"s3.{account.region}.{account.dns_suffix}"
-        spec["storage"] = {"s3": {"endpoint": endpoint, "bucket": recorder.bucket}}
-    return spec
 
 
 def _container(settings: TailscaleSettings) -> dict[str, Any]:

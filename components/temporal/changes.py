@@ -6,18 +6,38 @@ from collections.abc import Iterator
 from ..common.paths import at
 from ..guard.change import Change, DeletesData, Destructive, Impossible, Run, minor, shorter
 from ..guard.deployed import Outputs
+from ..load_balancer.changes import kept_attributes
 from .certificates import authority_prefix
 from .component import LOAD_BALANCER_CHILD, SHARDS_ANNOTATION, VERSION_ANNOTATION
-from .jobs import applied_retentions
+from .jobs import applied_retentions, migrated_database
+from .network import load_balancer_annotations
+from .settings import DEFAULT_RETENTION_HOURS
 
 
 def deployed_database(run: Run) -> Outputs | None:
     return run.deployed.of("temporal").one("aws:rds/instance:Instance")
 
 
-def deployed_retentions(run: Run) -> dict[str, int]:
+def deployed_retentions(run: Run) -> dict[str, int | None]:
     job = run.deployed.of("temporal").one("Job", "namespaces")
-    return applied_retentions(at(job, "spec.template.spec.containers")[0]["command"]) if job else {}
+    return applied_retentions(_container(job)["command"]) if job else {}
+
+
+def deployed_servers(run: Run) -> list[Outputs]:
+    deployments = run.deployed.of("temporal").all("Deployment").values()
+    return [each for each in deployments if SHARDS_ANNOTATION in (at(each, "metadata.annotations") or {})]
+
+
+def in_days_or_hours(hours: int) -> str:
+    return f"{hours}h" if hours % 24 else f"{hours // 24}d"
+
+
+def _container(workload: Outputs) -> Outputs:
+    return dict(at(workload, "spec.template.spec.containers")[0])
+
+
+def _variable(workload: Outputs, name: str) -> str:
+    return next(str(each["value"]) for each in _container(workload)["env"] if each["name"] == name)
 
 
 def removal(run: Run) -> Iterator[Change]:
@@ -30,12 +50,7 @@ def removal(run: Run) -> Iterator[Change]:
 
 def server(run: Run) -> Iterator[Change]:
     settings = run.settings.temporal
-    deployments = run.deployed.of("temporal").all("Deployment").values()
-    servers = [
-        marks
-        for each in deployments
-        if SHARDS_ANNOTATION in (marks := at(each, "metadata.annotations") or {})
-    ]
+    servers = [at(each, "metadata.annotations") for each in deployed_servers(run)]
     if settings is None or not servers:
         return
     if (shards := servers[0][SHARDS_ANNOTATION]) != str(settings.history_shards):
@@ -50,6 +65,12 @@ def server(run: Run) -> Iterator[Change]:
     if minor(new) > minor(oldest) + 1:
         message = (
             f"Temporal upgrades one minor version at a time. Deploy the last 1.{minor(oldest) + 1} first."
+        )
+        yield Impossible("temporal.version", oldest, new, message)
+    elif minor(new) > minor(oldest) and not settings.states_version:
+        message = (
+            "comes only from this release's default, and migrates the schema for good. State the version: "
+            f"{new} to upgrade, or the last 1.{minor(oldest)} to stay."
         )
         yield Impossible("temporal.version", oldest, new, message)
     elif minor(new) < minor(newest) - 1:
@@ -100,7 +121,10 @@ def database(run: Run) -> Iterator[Change]:
         return
     restored = instance.get("snapshotIdentifier") or "none"
     if settings.restore_from and settings.restore_from != restored:
-        message = "replaces the database, and what was written since that snapshot is left in a final one."
+        message = (
+            "replaces the database, and what was written since that snapshot is left in a final one. "
+            f"An older schema is migrated to Temporal {run.settings.temporal.version}."
+        )
         yield DeletesData(
             "temporal.database.restoreFrom", restored, settings.restore_from, message, protected
         )
@@ -114,6 +138,25 @@ def database(run: Run) -> Iterator[Change]:
     if settings.max_storage_gb < size:
         message = f"RDS cannot shrink a disk. Set it above {size}."
         yield Impossible("temporal.database.maxStorageGb", str(size), str(settings.max_storage_gb), message)
+
+
+def external_database(run: Run) -> Iterator[Change]:
+    wanted = run.settings.temporal.database.external if run.settings.temporal else None
+    job, servers = run.deployed.of("temporal").one("Job", "schema"), deployed_servers(run)
+    if not (wanted and job and servers) or deployed_database(run):
+        return
+    message = (
+        "starts Temporal on another database, unless the same one is there. If that is missing or empty, no "
+        "workflow is found."
+    )
+    for key, old, new in (
+        # The servers' own, which a run that failed at the Job has left as it was.
+        ("host", _variable(servers[0], "SQL_HOST"), wanted.host),
+        ("port", _variable(job, "SQL_PORT"), str(wanted.port)),
+        ("name", migrated_database(_container(job)["command"]), wanted.name),
+    ):
+        if old != new:
+            yield Destructive(f"temporal.database.external.{key}", old, new, message)
 
 
 def password(run: Run) -> Iterator[Change]:
@@ -149,8 +192,9 @@ def retention(run: Run) -> Iterator[Change]:
     own, database = run.deployed.of("temporal"), settings.database
     applied = deployed_retentions(run)
     for name, namespace in settings.namespaces.items():
-        if namespace.retention_hours < (hours := applied.get(name, 0)):
-            old = f"{hours}h" if hours % 24 else f"{hours // 24}d"
+        hours = (applied[name] or DEFAULT_RETENTION_HOURS) if name in applied else 0
+        if namespace.retention and (namespace.retention_hours or 0) < hours:
+            old = in_days_or_hours(hours)
             message = "deletes the history of each workflow that much sooner after it closes."
             yield Destructive(f"temporal.namespaces.{name}.retention", old, namespace.retention, message)
     if database.external:
@@ -168,6 +212,9 @@ def load_balancer(run: Run) -> Iterator[Change]:
     if settings and service and not settings.needs().load_balancer_controller:
         message = "deletes the load balancer that clients dial, and its DNS name."
         yield Destructive("temporal.frontend.loadBalancer", "installed", "removed", message)
+    elif settings and service and (balancer := settings.frontend.load_balancer):
+        old, new = at(service, "metadata.annotations"), load_balancer_annotations(balancer)
+        yield from kept_attributes({"": "temporal.frontend.loadBalancer.annotations"}, old, new)
 
 
-CHECKS = (removal, server, authorities, database, password, retention, load_balancer)
+CHECKS = (removal, server, authorities, database, external_database, password, retention, load_balancer)

@@ -7,18 +7,18 @@ from typing import Any
 import pulumi
 
 from ..common.paths import at
-from ..common.problems import NOT_SHOWN, Doubt, Problem
+from ..common.problems import NOT_SHOWN, Doubt, Problem, first_run_problem
 from ..common.site import Site
 from ..common.system import Installed, System
 from ..guard.change import Run
 from .capacity import pods
-from .changes import CHECKS, deployed_database, deployed_retentions
+from .changes import CHECKS, deployed_database, deployed_retentions, deployed_servers, in_days_or_hours
 from .component import Temporal
 from .database import Database
 from .database_settings import PASSWORD_SECRET, bundle_url
 from .frontend_settings import UI_SECRET
 from .preflight import offer_problems, preflight, storage_doubts, user_problems
-from .settings import TemporalSettings
+from .settings import DEFAULT_RETENTION_HOURS, STATE_THE_VERSION, TemporalSettings
 
 
 def install(settings: TemporalSettings, site: Site) -> Installed:
@@ -77,9 +77,19 @@ def look_ups(settings: TemporalSettings, run: Run) -> Iterator[Problem]:
     if not database.external and (size := at(instance, "allocatedStorage")):
         problems += storage_doubts(database, size)
     yield from (problem.under("database") for problem in problems)
-    for name in sorted(deployed_retentions(run).keys() - settings.namespaces.keys()):
-        message = "has left the list, and is not deleted. If it returns, nothing guards its retention."
-        yield Doubt(("namespaces", name), NOT_SHOWN, message)
+    if database.restore_from not in (None, restored) and not (
+        settings.states_version or deployed_servers(run)
+    ):
+        yield first_run_problem(
+            "version", NOT_SHOWN, f"is required to start from a snapshot. {STATE_THE_VERSION}"
+        )
+    for name, hours in sorted(deployed_retentions(run).items()):
+        if name not in settings.namespaces:
+            message = "has left the list, and is not deleted. If it returns, nothing guards its retention."
+            yield Doubt(("namespaces", name), NOT_SHOWN, message)
+        elif hours and hours != DEFAULT_RETENTION_HOURS and not settings.namespaces[name].retention:
+            message = f"is no longer stated, so the namespace keeps its {in_days_or_hours(hours)}."
+            yield Doubt(("namespaces", name, "retention"), NOT_SHOWN, message)
 
 
 SYSTEM = System("temporal", install, look_ups, CHECKS, pods=pods)

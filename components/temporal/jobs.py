@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from ..versions import TEMPORAL_SCHEMA
 from .config import DATABASE_CA, INTERNAL_NAME
 from .pods import DatabaseAccess, Pod
 from .roles import FRONTEND, INTERNAL_FRONTEND
-from .settings import TemporalSettings
+from .settings import DEFAULT_RETENTION_HOURS, TemporalSettings
 from .trust import Trust
 
 ADMIN_COMPONENTS = ("admin", "namespaces")
@@ -18,21 +19,44 @@ create=$1; shift
 while [ $# -gt 0 ]; do
   if [ "$create" = create ]; then temporal-sql-tool --database="$1" create-database; fi
   temporal-sql-tool --database="$1" setup-schema --version=0.0
+  if [ -n "${BEFORE_MIGRATING:-}" ]; then
+    echo "$BEFORE_MIGRATING" |
+      temporal-sql-tool --database="$1" setup-schema --disable-versioning --schema-file=/dev/stdin
+  fi
   temporal-sql-tool --database="$1" update-schema --schema-name="$2"
   shift 2
 done
 """
 
+# No preview can see into the user's database. Only a server writes to that table, so a migration of ours
+# that was interrupted goes on. The block is in quotes, since the kubelet turns $$ into $.
+_UNLESS_IN_USE = f"""\
+DO 'BEGIN
+  IF to_regclass(''cluster_metadata_info'') IS NULL THEN RETURN; END IF;
+  IF EXISTS (SELECT FROM cluster_metadata_info) AND EXISTS (
+    SELECT FROM schema_version
+    WHERE string_to_array(curr_version, ''.'')::int[] < string_to_array(''{TEMPORAL_SCHEMA}'', ''.'')::int[]
+  ) THEN
+    RAISE ''An older Temporal has used this database, so it is left as it is. State temporal.version.'';
+  END IF;
+END';"""
+
+_KEEP = "keep"
 # For a few seconds after its creation a namespace can be neither updated nor created.
-_APPLY_NAMESPACES = """\
-apply() {
+_APPLY_NAMESPACES = f"""\
+apply() {{
   for attempt in 1 2 3 4 5; do
-    temporal operator namespace update --namespace="$1" --retention="$2" && return
-    temporal operator namespace create --namespace="$1" --retention="$2" && return
+    if [ "$2" = {_KEEP} ]; then
+      temporal operator namespace describe --namespace="$1" && return
+      temporal operator namespace create --namespace="$1" --retention={DEFAULT_RETENTION_HOURS}h && return
+    else
+      temporal operator namespace update --namespace="$1" --retention="$2" && return
+      temporal operator namespace create --namespace="$1" --retention="$2" && return
+    fi
     sleep "$attempt"
   done
   return 1
-}
+}}
 while [ $# -gt 0 ]; do
   apply "$1" "$2"
   shift 2
@@ -50,20 +74,28 @@ def schema_pod(settings: TemporalSettings, access: DatabaseAccess) -> Pod:
     pod.set_env(SQL_PLUGIN="postgres12", SQL_PORT=str(database.port), SQL_USER=database.user, SQL_TLS="true")
     if access.has_ca:
         pod.set_env(SQL_TLS_CA_FILE=DATABASE_CA)
+    if database.external and not settings.states_version:
+        pod.set_env(BEFORE_MIGRATING=_UNLESS_IN_USE)
     return pod
 
 
+def migrated_database(command: Sequence[str]) -> str:
+    """The main database of a `schema_pod` with this command."""
+    return command[command.index("schema") + 2]
+
+
 def namespaces_pod(settings: TemporalSettings) -> Pod:
-    namespaces = sorted(settings.namespaces.items())
-    arguments = [text for name, each in namespaces for text in (name, f"{each.retention_hours}h")]
+    arguments = []
+    for name, namespace in sorted(settings.namespaces.items()):
+        arguments += [name, f"{namespace.retention_hours}h" if namespace.retention else _KEEP]
     return _as_administrator(_script(settings, "namespaces", _APPLY_NAMESPACES, arguments), settings)
 
 
-def applied_retentions(command: Sequence[str]) -> dict[str, int]:
-    """The hours that a `namespaces_pod` with this command gave each namespace."""
+def applied_retentions(command: Sequence[str]) -> dict[str, int | None]:
+    """The hours that a `namespaces_pod` with this command gave each namespace, if it gave any."""
     arguments = command[command.index("namespaces") + 1 :]
     return {
-        name: int(hours.removesuffix("h"))
+        name: None if hours == _KEEP else int(hours.removesuffix("h"))
         for name, hours in zip(arguments[::2], arguments[1::2], strict=True)
     }
 

@@ -25,6 +25,11 @@ from .roles import FRONTEND, HISTORY, INTERNAL_FRONTEND, MATCHING, NAMESPACE, WO
 from .workers import WorkerAccount
 
 MEMBERSHIP_TLS = "system.enableRingpopTLS"
+DEFAULT_RETENTION_HOURS = 30 * 24
+STATE_THE_VERSION = (
+    "The schema would go straight to our default version, from whichever it is on. State the one that last "
+    f"ran on it, or {versions.TEMPORAL} if it is empty."
+)
 
 
 def _supported(version: str) -> str:
@@ -48,13 +53,19 @@ NamespaceName = Annotated[
 class NamespaceSettings(Settings):
     """A Temporal namespace. Taking it off the list does not delete it."""
 
-    retention: Annotated[
-        Text, matching(r"[1-9]\d{0,4}[dh]", "is not a number of days or hours. Write it like 7d or 36h.")
-    ] = "30d"
-    """How long closed workflows are kept."""
+    retention: (
+        Annotated[
+            Text, matching(r"[1-9]\d{0,4}[dh]", "is not a number of days or hours. Write it like 7d or 36h.")
+        ]
+        | None
+    ) = None
+    """How long closed workflows are kept. If omitted, a new namespace gets 30d, and one that exists keeps
+    what it has."""
 
     @property
-    def retention_hours(self) -> int:
+    def retention_hours(self) -> int | None:
+        if self.retention is None:
+            return None
         return int(self.retention[:-1]) * (24 if self.retention.endswith("d") else 1)
 
 
@@ -102,7 +113,8 @@ class TemporalSettings(Workload):
     """A Temporal service on PostgreSQL."""
 
     version: _Version = versions.TEMPORAL
-    """The server's version. Upgrade one minor version at a time."""
+    """The server's version. A database in use is migrated only to a version that is stated here, one minor
+    version at a time."""
     image_repository: _Repository = "temporalio"
     """Where the `server`, `admin-tools` and `ui` images are, for a mirror."""
     placement: Placement = Field(default_factory=Placement)
@@ -155,6 +167,10 @@ class TemporalSettings(Workload):
         copy = self.model_copy()
         copy._accounts = tuple(sorted(set(accounts)))
         return copy
+
+    @property
+    def states_version(self) -> bool:
+        return "version" in self.model_fields_set
 
     @property
     def roles(self) -> dict[Role, Pods]:
@@ -252,6 +268,13 @@ class TemporalSettings(Workload):
     @rule
     def _dynamic_config_agrees(self) -> Iterator[Problem]:
         return (doubt.under("dynamicConfig") for doubt in at_odds(self.dynamic_config, self.namespaces))
+
+    @rule
+    def _version_of_a_database_in_use_is_stated(self) -> Iterator[Problem]:
+        if (external := self.database.external) and not (external.create_databases or self.states_version):
+            yield Problem(
+                "version", NOT_SHOWN, f"is required with createDatabases: false. {STATE_THE_VERSION}"
+            )
 
     @rule
     def _version_exists(self) -> Iterator[Problem]:

@@ -84,9 +84,9 @@ def test_a_grant_that_outlives_the_stack_leaves_it_only_with_an_acknowledgement(
     assert entries == before
     assert refused.changes == []
     stack.config["acknowledge"] = acknowledged(refused)
-    warnings = stack.up(invokes=MIXED).succeeded().warnings
-    revived = [each for each in warnings if "applies again" in each]
-    assert [CREATOR in revived[0], TEAM in revived[1]] == [True, True]
+    revived = stack.preview(invokes=MIXED).refused(f"from {TEAM} to left to aws-auth", "(1 problem)")
+    stack.config["acknowledge"] += acknowledged(revived)
+    stack.up(invokes=MIXED).succeeded()
     assert entries == {arn: before[arn] for arn in (CREATOR, DEPLOYER)}
 
 

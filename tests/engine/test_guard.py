@@ -262,7 +262,7 @@ def test_what_loses_data_or_a_majority(project):
     stack.config = edited(losses, deployed)
     stack.config["acknowledge"] = acknowledgements(refused(stack, cluster()))
     assert [each["key"] for each in stack.config["acknowledge"]] == list(losses)
-    stack.up().succeeded()
+    assert [each.key for each in stack.up().succeeded().acknowledged] == list(losses)
 
 
 @pytest.mark.slow

@@ -6,8 +6,14 @@ import shutil
 
 import pytest
 
+from cli.report import Report
+from cli.report_json import as_json
+from cli.report_markdown import as_markdown
+from cli.report_sarif import as_sarif
+from cli.report_text import as_text
 from tests.support.command import command, commit, preview
-from tests.support.engine import CHECKOUT
+from tests.support.engine import CHECKOUT, acknowledgements
+from tests.support.stacks import minimal
 
 pytestmark = pytest.mark.slow
 
@@ -98,3 +104,23 @@ def test_a_violation_names_its_key_and_the_offered_exemption_accepts_it(tmp_path
     assert violation["cause"] == {"key": "eks-platform:network.natGateways", "file": stack.name, "line": line}
     (tmp_path / "policies/exemptions/dev.yaml").write_text(f"exemptions:\n{violation['exemption']}\n")
     assert preview(tmp_path)[0] == 0
+
+
+@pytest.mark.slow
+def test_an_acknowledged_change_comes_first_in_every_format_even_if_the_run_is_refused(project):
+    stack = project(config=minimal())
+    stack.up().succeeded()
+    stack.config |= {"tags": {"Team": "a"}, "cluster": minimal(logRetentionDays=30)["cluster"]}
+    lines = {each["key"]: each for each in acknowledgements(stack.preview())}
+    text = "cluster.logRetentionDays: from 365 to 30: deletes the logs that are older, for good."
+
+    stack.config["acknowledge"] = [lines["cluster.logRetentionDays"]]
+    assert Report("dev", outcome=stack.preview().refused("tags")).acknowledged == [text]
+
+    stack.config["acknowledge"] = list(lines.values())
+    report = Report("dev", "main", stack.preview().succeeded(), base_config={})
+    assert as_text(report).plain.splitlines()[3:5] == ["Acknowledged changes", f"  {text}"]
+    assert as_markdown(report).split("###")[1].startswith(f" :warning: Acknowledged changes\n\n- `{text}`")
+    assert [each["key"] for each in json.loads(as_json(report))["acknowledged"]] == list(lines)
+    assert text in as_sarif(report)
+    assert f"Acknowledged: {text}" in report.outcome.infos

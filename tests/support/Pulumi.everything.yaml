@@ -90,6 +90,7 @@ config:
       sessions: {bucket: recordings, replicas: 2}
     values: {operatorConfig: {logging: debug}}
   eks-platform:temporal:
+    version: 1.31.4
     historyShards: 1024
     placement: {spot: false, tolerates: [{key: example.com/platform}]}
     frontend:

@@ -51,4 +51,4 @@ def redeployed(config, edits, *, size=None, release=None, invokes=None, without=
 
     running = {key: state[_CLUSTER_URN][key] for key in ("version", "vpcConfig")}
     answers = {CLUSTER: running, NODES: nodes, **(invokes or {})}
-    return Cleared(edited(edits, config), answers, state=state, **more)
+    return Cleared(edited(edits, config), answers, state=state, inputs=state, **more)

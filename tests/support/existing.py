@@ -127,10 +127,13 @@ class Cleared:
     """What the program's checks say of `config`, and what it then registers, with the stand-ins' answers.
 
     `invokes` are laid over those, by token. One that is text is an error, and a function gets the arguments
-    and returns either. `commands` are the AWS CLI's answers, by its second word. `state` is outputs by URN.
+    and returns either. `commands` are the AWS CLI's answers, by its second word. `state` is outputs by URN,
+    and `inputs` those of the state.
     """
 
-    def __init__(self, config, invokes=None, commands=None, state=None, then=lambda platform: None):
+    def __init__(
+        self, config, invokes=None, commands=None, state=None, then=lambda platform: None, inputs=None
+    ):
         self.warnings, self.refusal, self.plan = [], "", None
         scenario = scenario_for(
             {(key if ":" in key else f"eks-platform:{key}"): v for key, v in config.items()}
@@ -156,7 +159,7 @@ class Cleared:
             assert self.platform.outputs
 
         with (
-            patch.object(preflight, "read_state", AsyncMock(return_value=State(state or {}))),
+            patch.object(preflight, "read_state", AsyncMock(return_value=State(state or {}, inputs or {}))),
             patch("pulumi.log.warn", self.warnings.append),
             patch("subprocess.run", run),
             patch("components.existing.component._SETTLING_SECONDS", 0),

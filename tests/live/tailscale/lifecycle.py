@@ -29,7 +29,7 @@ DEVICES = {
         "exit": {"exitNode": True},
     },
     "proxyGroups": {"pool": {"type": "egress"}, "api": {"type": "kube-apiserver", "replicas": 1}},
-    "recorders": {"audit": {"tags": ["tag:recorder"]}},
+    "recorders": {"audit": {"bucket": "recordings", "tags": ["tag:recorder"]}},
 }
 HOSTNAMES = {"vpc-connector-0", "vpc-connector-1", "exit-connector", "pool-0", "pool-1", "api-0", "orders"}
 

@@ -3,6 +3,7 @@
 import pulumi
 import pulumi_kubernetes as k8s
 
+from components.common.workload import Account
 from components.tailscale.component import Tailscale
 from components.tailscale.exposure import TailnetExposure
 from components.tailscale.settings import CLIENT_ID, CLIENT_SECRET, TailscaleSettings
@@ -26,6 +27,8 @@ tailscale = Tailscale(
     client_id=config.get_secret(CLIENT_ID),
     client_secret=config.get_secret(CLIENT_SECRET),
     exposed_tags=exposure.tags,
+    account=Account("111122223333", "eu-west-1"),
+    cluster_name="test",
     opts=pulumi.ResourceOptions(transformations=[for_the_test]),
 )
 k8s.core.v1.Service(

@@ -1,7 +1,10 @@
 """One frontend only, the user's own certificates and the user's own PostgreSQL."""
 
+import json
+
 import pytest
 
+from components import versions
 from tests.live.certificates import issue
 from tests.live.processes import wait_until
 from tests.live.temporal.clients import Greeting, frontend, internal
@@ -76,7 +79,7 @@ def test_schema_job_upgrades_databases_that_it_may_not_create(empty_node, planne
     postgres.sql(f"ALTER ROLE {name} NOCREATEDB")
     for database in (name, f"{name}_visibility"):
         postgres.sql(f"CREATE DATABASE {database} OWNER {name}")
-    node.apply(planned({"createDatabases": False}))
+    node.apply(planned({"createDatabases": False}, version=versions.TEMPORAL))
     sql_tool = ["temporal-sql-tool", "--database", name]
     node.run_job("schema", command=[*sql_tool, "setup-schema", "-v", "0.0"])
     older = ["update-schema", "--schema-name", "postgresql/v12/temporal", "-v", "1.17"]
@@ -85,8 +88,46 @@ def test_schema_job_upgrades_databases_that_it_may_not_create(empty_node, planne
 
     node.run_job("schema")
     version = postgres.sql("SELECT curr_version FROM schema_version", name)
-    assert int(version.removeprefix("1.")) > 17
+    assert version == versions.TEMPORAL_SCHEMA
     assert postgres.sql("SELECT data_encoding FROM shards", name) == "kept"
+
+
+def test_a_database_that_an_older_server_used_is_migrated_only_to_a_stated_version(
+    empty_node, planned, postgres
+):
+    node, name = empty_node, planned.name
+    sql_tool = ["temporal-sql-tool", "--database", name]
+    node.apply(planned())
+    node.run_job("schema", command=[*sql_tool, "create-database"])
+    node.run_job("schema", command=[*sql_tool, "setup-schema", "-v", "0.0"])
+    older = ["update-schema", "--schema-name", "postgresql/v12/temporal", "-v", "1.9"]
+    node.run_job("schema", command=[*sql_tool, *older])
+    postgres.sql("INSERT INTO cluster_metadata_info VALUES (0, 'active', '', 'Proto3', 1)", name)
+
+    code, output = node.run_job("schema", check=False)
+    assert (code, "State temporal.version." in output.splitlines()[-1]) == (1, True), output
+    assert postgres.sql("SELECT curr_version FROM schema_version", name) == "1.9"
+
+    for section in ({"version": versions.TEMPORAL}, {}):  # Once it is current, it needs no version.
+        node.apply(planned(**section))
+        node.run_job("schema")
+        assert postgres.sql("SELECT curr_version FROM schema_version", name) == versions.TEMPORAL_SCHEMA
+
+
+def test_a_namespace_keeps_its_retention_unless_one_is_stated(empty_node, planned, postgres):
+    node = empty_node
+
+    def days():
+        described = json.loads(node.admin("operator", "namespace", "describe", "-n", "orders", "-o", "json"))
+        return int(described["config"]["workflowExecutionRetentionTtl"].removesuffix("s")) // 86400
+
+    node.up(planned())
+    assert wait_until(days, "the namespace") == 30
+    assert postgres.sql("SELECT count(*) FROM cluster_metadata_info", planned.name) == "1"
+    for namespace in ({"retention": "90d"}, {}):
+        node.apply(planned(namespaces={"orders": namespace}))
+        node.run_job("namespaces")
+        assert days() == 90
 
 
 @pytest.mark.parametrize(

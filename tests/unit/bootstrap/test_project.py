@@ -37,7 +37,7 @@ def actions(plan, role):
 
 
 def admitted(plan, role):
-    """The jobs that get the role, as STS judges a token's claims. One that lacks a claim fails its condition."""
+    """The jobs that get the role, as STS judges a token's claims."""
     trust = statements(plan.one("Role", role), "assumeRolePolicy")
     assert all(list(each["Condition"]) == ["StringEquals"] for each in trust)
     conditions = [each["Condition"]["StringEquals"].items() for each in trust]

@@ -221,11 +221,11 @@ def test_an_entry_that_is_never_deleted_cannot_be_replaced():
 
 
 @pytest.mark.parametrize(("name", "warned"), [("API", False), ("API_AND_CONFIG_MAP", True)])
-def test_mixed_mode_warns_of_a_new_entry_and_of_a_removed_one(name, warned):
+def test_mixed_mode_warns_of_a_new_entry_and_refuses_a_removed_one(name, warned):
     assert ("hides its principal's aws-auth line" in Cleared(access_only(), mode(name)).warned) == warned
     before = state("Cluster", entry={"principalArn": role("team")})
-    ours = Cleared(minimal(authenticationMode=name), state=before).accepted()
-    assert ("aws-auth line for it applies again" in ours.warned) == warned
+    ours = Cleared(minimal(authenticationMode=name), state=before)
+    assert ("aws-auth line for it applies again" in ours.refusal) == bool(ours.refusal) == warned
 
 
 def test_a_cluster_that_the_run_creates_cannot_have_the_users_own_programs():

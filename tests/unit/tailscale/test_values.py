@@ -78,7 +78,7 @@ def test_the_tailnet_policy_covers_every_device():
                 "in": {"type": "ingress", "tags": ["tag:in"]},
                 "api": {"type": "kube-apiserver", "hostname": "prod", "tags": ["tag:api"]},
             },
-            "recorders": {"audit": {"tags": ["tag:audit"]}},
+            "recorders": {"audit": {"bucket": "logs", "tags": ["tag:audit"]}},
         }
     )
     owned = ["tag:api", "tag:audit", "tag:in", "tag:k8s", "tag:router", "tag:temporal"]

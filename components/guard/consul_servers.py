@@ -1,0 +1,129 @@
+"""Changes to the nodes, or to the choice among them, that cost Consul its majority."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..capacity.check import groups_of
+from ..capacity.demand import Demand
+from ..capacity.nodes import ZONE_LABELS, Group
+from ..cluster.group_edit import edits, zones_of
+from ..cluster.node_settings import NodeGroupSettings, Taint
+from ..common.paths import at
+from ..consul.capacity import server_pods
+from ..consul.values import chart_values
+from .change import Change, Destructive, Run
+from .deployed import RELEASE
+
+_ZONE_ID = "topology.k8s.aws/zone-id"
+
+
+def stranded(run: Run) -> Iterator[Change]:
+    """A server runs only in the zone of its volume."""
+    if not (consul := run.settings.consul) or not (old := _deployed_servers(run)):
+        return
+    new = _servers(chart_values(consul, storage_class="", keep_volumes=True))
+    ids = _zone_ids(old), _zone_ids(new)
+    if ids[1] and not (ids[0] and ids[0] <= ids[1]):
+        yield _stranding("another zone", ids[0] or {"any"}, ids[1])
+    if run.settings.cluster.existing:  # Its nodes are not known, so only what names a zone counts.
+        groups = [[Group("", NodeGroupSettings(desired_size=len(run.zones) or 1), run.zones)]] * 2
+        old, new = (
+            replace(
+                each, terms=[[part for part in term if part.get("key") in ZONE_LABELS] for term in each.terms]
+            )
+            for each in (old, new)
+        )
+    else:
+        groups = [_deployed_groups(run), groups_of(run.settings, run.zones)]
+    # A group with fewer nodes than zones may have none in a given one.
+    for is_enough in (lambda group: group.count > 0, lambda group: group.count >= len(group.zones)):
+        were, now = _zones(old, filter(is_enough, groups[0])), _zones(new, filter(is_enough, groups[1]))
+        if _zones(new, groups[1]) and were - now:
+            yield _stranding(" or ".join(sorted(were - now)), were, now or {"none"})
+            return
+
+
+def evicted(run: Run) -> Iterator[Change]:
+    """Neither a NoExecute taint nor a smaller group waits for the servers' disruption budget."""
+    servers = _deployed_servers(run)
+    if not (run.settings.consul and servers and (count := servers.replicas or 0) > 1):
+        return
+    hosts = {group.name: group for group in _deployed_groups(run) if group.admits(servers)}
+    # A toleration with a time limit only puts the eviction off.
+    lasting = replace(servers, tolerations=[t for t in servers.tolerations if "tolerationSeconds" not in t])
+    changes, nodes = [], 0
+    for edit in (each for each in edits(run) if each.name in hosts and not each.replaces):
+        was = hosts[edit.name]
+        size, wanted = was.count, edit.wanted.sizes[1]
+        added = (
+            each
+            for each in edit.wanted.taints
+            if each.effect == "NoExecute" and each not in was.settings.taints
+        )
+        if keys := [each.key for each in added if not lasting.tolerates([each])]:
+            nodes += size
+            message = (
+                "evicts Consul's servers all at once, since the nodes change before the pods do. In an "
+                "earlier run, list the taint in consul.placement.tolerates, or move the servers."
+            )
+            changes.append(Destructive(edit.key("taints"), "none", f"{','.join(keys)}:NoExecute", message))
+        elif wanted < size and not (was.scales or run.settings.cluster.autoscaler):
+            nodes += size - wanted
+            message = (
+                "ends nodes all at once, and those may hold so many of Consul's servers that it stops until "
+                "they are back. Take away one node in each run."
+            )
+            changes.append(Destructive(edit.key("desiredSize"), str(size), str(wanted), message))
+    if nodes > ((count - 1) // 2 if servers.apart else 0):
+        yield from changes
+
+
+def _stranding(where: str, were: set[str], now: set[str]) -> Change:
+    message = (
+        f"a server whose volume is in {where} would find no node, and Consul stops without a majority. "
+        "Keep a node that takes them there."
+    )
+    return Destructive("consul.placement", ",".join(sorted(were)), ",".join(sorted(now)), message)
+
+
+def _servers(values: Mapping[str, Any]) -> Demand:
+    return next(each for each in server_pods(values) if isinstance(each, Demand))
+
+
+def _deployed_servers(run: Run) -> Demand | None:
+    release = run.deployed.of("consul").one(RELEASE)
+    if release is None or run.renames_cluster:
+        return None
+    # The state holds every number as a float.
+    return replace(_servers(release["values"]), replicas=int(at(release, "values.server.replicas") or 1))
+
+
+def _deployed_groups(run: Run) -> list[Group]:
+    groups, scales = [], run.deployed.of("cluster").one(RELEASE, "autoscaler") is not None
+    for name, outputs in run.deployed.of("cluster").all("aws:eks/nodeGroup:NodeGroup").items():
+        settings = NodeGroupSettings.model_construct(
+            instance_types=tuple(outputs.get("instanceTypes") or ()),
+            spot=outputs.get("capacityType") == "SPOT",
+            desired_size=int(at(outputs, "scalingConfig.desiredSize") or 0),
+            max_size=int(at(outputs, "scalingConfig.maxSize") or 0),
+            labels=dict(outputs.get("labels") or {}),
+            taints=tuple(map(_taint, outputs.get("taints") or ())),
+        )
+        groups.append(Group(name.removeprefix("cluster-"), settings, sorted(zones_of(run, outputs)), scales))
+    return groups
+
+
+def _taint(recorded: Mapping[str, Any]) -> Taint:
+    effect: Any = recorded["effect"].title().replace("_", "")
+    return Taint(key=recorded["key"], value=recorded.get("value") or None, effect=effect)
+
+
+def _zones(servers: Demand, groups: Iterable[Group]) -> set[str]:
+    return {zone for group in groups for zone in group.zones if replace(group, zones=[zone]).admits(servers)}
+
+
+def _zone_ids(servers: Demand) -> set[str]:
+    """Those that the servers are held to. Which zone has which differs by account."""
+    parts = (part for term in servers.terms for part in term if part.get("key") == _ZONE_ID)
+    return {str(each) for part in parts if part.get("operator") == "In" for each in part.get("values") or ()}

@@ -1,0 +1,48 @@
+"""What stays on a load balancer after it has left the Service's annotations."""
+
+from collections.abc import Iterator, Mapping
+
+from ..guard.change import Change, Destructive
+from .attributes import ACCESS_LOGS, ATTRIBUTES, pairs_in
+from .service import PREFIX
+
+# Annotations that the controller treats as it does attributes, with the value that undoes each.
+_LIKE_ATTRIBUTES = {
+    "inbound-sg-rules-on-private-link-traffic": "on",
+    "minimum-load-balancer-capacity": "CapacityUnits=0",
+}
+
+
+def kept_attributes(
+    keys: Mapping[str, str], old: Mapping[str, str], new: Mapping[str, str]
+) -> Iterator[Change]:
+    """The controller sets what the annotations state, and resets nothing.
+
+    `keys` has the setting behind an annotation by its name, and under "" that behind the others.
+    """
+    wanted = _stated(new)
+    for (annotation, name), (value, default) in sorted(_stated(old).items()):
+        is_idle = (
+            name == "access_logs.s3.prefix" and wanted.get(("attributes", ACCESS_LOGS), [""])[0] != "true"
+        )
+        if (annotation, name) not in wanted and default not in (None, value) and not is_idle:
+            message = (
+                f'the load balancer keeps that value. To undo it, first deploy {name} as "{default}", and '
+                "remove it in a later run."
+            )
+            yield Destructive(keys.get(annotation, keys[""]), f"{name}={value}", "removed", message)
+
+
+def _stated(annotations: Mapping[str, str]) -> dict[tuple[str, str], tuple[str, str | None]]:
+    """Each value and AWS's default, by the annotation's name and the attribute's."""
+    ours = {key.removeprefix(PREFIX): text for key, text in annotations.items() if key.startswith(PREFIX)}
+    stated: dict[tuple[str, str], tuple[str, str | None]] = {}
+    for annotation, text in ours.items():
+        known = ATTRIBUTES.get(annotation.partition(".")[0], {})
+        for name, value in pairs_in(text).items() if known else ():
+            stated[annotation, name] = value, known[name].default if name in known else None
+        if annotation in _LIKE_ATTRIBUTES:
+            stated[annotation, annotation] = text.replace(" ", ""), _LIKE_ATTRIBUTES[annotation]
+    if ours.get("access-log-enabled") == "true":  # With false, the controller sends nothing.
+        stated["attributes", ACCESS_LOGS] = "true", "false"
+    return stated
