@@ -29,7 +29,6 @@ LOAD_BALANCER_CONTROLLER = "3.5.0"
 TAILSCALE = "1.102.4"
 # renovate: datasource=docker depName=temporalio/server
 TEMPORAL = "1.31.4"
-TEMPORAL_SCHEMA = "1.19"  # The main database's, in that minor version. A live test holds it to the tool's.
 # renovate: datasource=docker depName=temporalio/ui
 TEMPORAL_UI = "2.52.1"
 # renovate: datasource=docker depName=nginx

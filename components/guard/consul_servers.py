@@ -47,7 +47,7 @@ def stranded(run: Run) -> Iterator[Change]:
 def evicted(run: Run) -> Iterator[Change]:
     """Neither a NoExecute taint nor a smaller group waits for the servers' disruption budget."""
     servers = _deployed_servers(run)
-    if not (run.settings.consul and servers and (count := servers.replicas or 0) > 1):
+    if not (servers and (count := servers.replicas or 0) > 1):
         return
     hosts = {group.name: group for group in _deployed_groups(run) if group.admits(servers)}
     # A toleration with a time limit only puts the eviction off.
@@ -93,7 +93,7 @@ def _servers(values: Mapping[str, Any]) -> Demand:
 
 def _deployed_servers(run: Run) -> Demand | None:
     release = run.deployed.of("consul").one(RELEASE)
-    if release is None or run.renames_cluster:
+    if run.settings.consul is None or release is None or run.renames_cluster:
         return None
     # The state holds every number as a float.
     return replace(_servers(release["values"]), replicas=int(at(release, "values.server.replicas") or 1))

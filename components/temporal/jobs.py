@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..versions import TEMPORAL_SCHEMA
 from .config import DATABASE_CA, INTERNAL_NAME
 from .pods import DatabaseAccess, Pod
 from .roles import FRONTEND, INTERNAL_FRONTEND
@@ -13,6 +12,8 @@ from .settings import DEFAULT_RETENTION_HOURS, TemporalSettings
 from .trust import Trust
 
 ADMIN_COMPONENTS = ("admin", "namespaces")
+SCHEMA_VERSION = "1.19"
+"""That of the main database under our default version. A live test holds it to the tool's."""
 
 _MIGRATE = """\
 create=$1; shift
@@ -35,7 +36,7 @@ DO 'BEGIN
   IF to_regclass(''cluster_metadata_info'') IS NULL THEN RETURN; END IF;
   IF EXISTS (SELECT FROM cluster_metadata_info) AND EXISTS (
     SELECT FROM schema_version
-    WHERE string_to_array(curr_version, ''.'')::int[] < string_to_array(''{TEMPORAL_SCHEMA}'', ''.'')::int[]
+    WHERE string_to_array(curr_version, ''.'')::int[] < string_to_array(''{SCHEMA_VERSION}'', ''.'')::int[]
   ) THEN
     RAISE ''An older Temporal has used this database, so it is left as it is. State temporal.version.'';
   END IF;

@@ -37,7 +37,6 @@ def test_it_exports_every_variable_that_the_workflow_reads(deployed):
     workflow = (WORKFLOWS / "stack.yml").read_text()
     assert {name: each["AWS_ROLE_ARN"] for name, each in outputs["environments"].items()} == {
         "prod": outputs["deployerRoleArn"],
-        "prod-preview": outputs["previewRoleArn"],
         "prod-drift": outputs["previewRoleArn"],
     }
     assert workflow.count("${{ vars.") == len(outputs["environments"]["prod"])

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from components import versions
+from components.temporal.jobs import SCHEMA_VERSION
 from tests.live.certificates import issue
 from tests.live.processes import wait_until
 from tests.live.temporal.clients import Greeting, frontend, internal
@@ -88,7 +89,7 @@ def test_schema_job_upgrades_databases_that_it_may_not_create(empty_node, planne
 
     node.run_job("schema")
     version = postgres.sql("SELECT curr_version FROM schema_version", name)
-    assert version == versions.TEMPORAL_SCHEMA
+    assert version == SCHEMA_VERSION
     assert postgres.sql("SELECT data_encoding FROM shards", name) == "kept"
 
 
@@ -111,7 +112,7 @@ def test_a_database_that_an_older_server_used_is_migrated_only_to_a_stated_versi
     for section in ({"version": versions.TEMPORAL}, {}):  # Once it is current, it needs no version.
         node.apply(planned(**section))
         node.run_job("schema")
-        assert postgres.sql("SELECT curr_version FROM schema_version", name) == versions.TEMPORAL_SCHEMA
+        assert postgres.sql("SELECT curr_version FROM schema_version", name) == SCHEMA_VERSION
 
 
 def test_a_namespace_keeps_its_retention_unless_one_is_stated(empty_node, planned, postgres):

@@ -108,10 +108,10 @@ def test_the_disruption_budget_keeps_a_majority(servers, budget, expected):
 
 def test_an_attribute_goes_back_to_its_default_before_it_leaves():
     def stating(value):
-        return edited({"consul.ui.attributes": {"deletion_protection.enabled": value}})
+        return edited({"consul.ui.attributes": {"zonal_shift.config.enabled": value}})
 
     redeployed(stating(True), {"consul.ui.attributes": None}).refused(
-        "consul.ui.attributes: from deletion_protection.enabled=true to removed",
-        'first deploy deletion_protection.enabled as "false"',
+        "consul.ui.attributes: from zonal_shift.config.enabled=true to removed",
+        'first deploy zonal_shift.config.enabled as "false"',
     )
     redeployed(stating(False), {"consul.ui.attributes": None}).accepted()

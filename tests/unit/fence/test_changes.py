@@ -69,7 +69,8 @@ def test_a_level_that_up_could_not_overwrite_is_refused(namespaces, level, fix):
 @pytest.mark.parametrize("key", ["cluster.podSecurity", "namespaces"])
 def test_taking_a_level_away_under_a_prefix_would_stop_its_pods(key):
     stated = {"dev-a": "baseline", "other": "baseline"} if "." in key else {"dev-a": {}, "other": {}}
-    config = edited({key: stated}, GRANTED)
+    dropped = {"key": "namespaces.dev-a", "old": "declared", "new": "removed"}
+    config = edited({key: stated, "acknowledge": [dropped]}, GRANTED)
     redeployed(config, {key: None}).refused('{key: cluster.podSecurity, old: "dev-a", new: "no level"}')
     redeployed(config, {key: None}, then=lambda platform: platform.cluster.namespace("dev-a")).accepted()
     redeployed(config, {key: None, "cluster.access": [grant("default", "payments")]}).accepted()
