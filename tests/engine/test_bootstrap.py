@@ -32,6 +32,12 @@ def test_it_passes_the_pack_with_one_exemption(deployed):
     assert notice.urn.endswith("::deployer-AdministratorAccess")
 
 
+def test_a_number_that_yaml_rewrites_is_refused_here_too(project):
+    text = (CHECKOUT / "bootstrap/Pulumi.dev.yaml").read_text() + "    tags: {CostCenter: 0042}\n"
+    stack = project(source=CHECKOUT / "bootstrap", config=text)
+    stack.preview().refused("bootstrap.tags.CostCenter: starts with a zero")
+
+
 def test_it_exports_every_variable_that_the_workflow_reads(deployed):
     outputs = deployed[0].outputs()
     workflow = (WORKFLOWS / "stack.yml").read_text()

@@ -6,12 +6,15 @@ from fnmatch import fnmatch
 
 import pytest
 
+from components import versions
 from components.bootstrap.permissions import configuration_reads
 from components.common.workload import Account
 from tests.support.stacks import DEPLOYER, minimal
+from tests.support.verdict import edited
 
 ROLES, SNAPSHOT = "aws:iam/getRoles:getRoles", "aws:rds/getSnapshot:getSnapshot"
 BARE_ACCOUNT = {ROLES: {"arns": [DEPLOYER]}, SNAPSHOT: {"encrypted": False}}
+RESTORING = {"temporal.database.restoreFrom": "last-night", "temporal.version": versions.TEMPORAL}
 NEWCOMER = "arn:aws:iam::111122223333:role/newcomer"
 EXISTING_VPC = {"vpcId": "vpc-01", "privateSubnetIds": ["subnet-0a", "subnet-0b"]}
 
@@ -23,7 +26,7 @@ def created(stack):
 @pytest.mark.slow
 def test_a_missing_role_or_an_unfit_snapshot_stops_only_a_run_that_needs_it(project):
     stack = project()
-    stack.config["temporal"]["database"]["restoreFrom"] = "last-night"
+    stack.config = edited(RESTORING, stack.config)
     stack.up(invokes=BARE_ACCOUNT).refused(
         "cluster.access[0].principalArn", "IAM has no such role", "restoreFrom", "is not encrypted"
     )
@@ -55,7 +58,7 @@ def test_a_denied_look_up_in_iam_is_a_warning_and_the_run_goes_on(project):
 def test_any_other_failed_look_up_is_a_refusal_that_creates_nothing(project, look_up, network, key, problems):
     stack = project()
     stack.config["network"] = network
-    stack.config["temporal"]["database"]["restoreFrom"] = "last-night"
+    stack.config = edited(RESTORING, stack.config)
     run = stack.up(fail=look_up).refused(f"({problems} problem", key, "(failed, as the scenario asked)")
     assert created(stack) == [], run.explanation
 
@@ -113,7 +116,7 @@ def test_what_aws_would_refuse_later_is_refused_first_and_only_when_it_is_new(as
 
 
 def test_a_name_that_is_taken_and_a_snapshot_of_another_user_are_refused(asking):
-    asking.config["temporal"]["database"]["restoreFrom"] = "last-night"
+    asking.config = edited(RESTORING, asking.config)
     commands = {
         "rds describe-db-snapshots": {"DBSnapshots": [{"MasterUsername": "postgres"}]},
         "acm describe-certificate": "An error occurred (ResourceNotFoundException)",

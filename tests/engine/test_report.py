@@ -102,7 +102,8 @@ def test_a_violation_names_its_key_and_the_offered_exemption_accepts_it(tmp_path
     assert (code, violation["policy"]) == (1, "vpc-nat-per-zone"), json.dumps(answer["errors"])
     line = len(stack.read_text().splitlines())
     assert violation["cause"] == {"key": "eks-platform:network.natGateways", "file": stack.name, "line": line}
-    (tmp_path / "policies/exemptions/dev.yaml").write_text(f"exemptions:\n{violation['exemption']}\n")
+    entry = violation["exemption"].replace("SAY WHY", "It is cheaper.")
+    (tmp_path / "policies/exemptions/dev.yaml").write_text(f"exemptions:\n{entry}\n")
     assert preview(tmp_path)[0] == 0
 
 
@@ -112,7 +113,7 @@ def test_an_acknowledged_change_comes_first_in_every_format_even_if_the_run_is_r
     stack.up().succeeded()
     stack.config |= {"tags": {"Team": "a"}, "cluster": minimal(logRetentionDays=30)["cluster"]}
     lines = {each["key"]: each for each in acknowledgements(stack.preview())}
-    text = "cluster.logRetentionDays: from 365 to 30: deletes the logs that are older, for good."
+    text = "cluster.logRetentionDays: from 90 to 30: deletes the audit logs that are older, for good."
 
     stack.config["acknowledge"] = [lines["cluster.logRetentionDays"]]
     assert Report("dev", outcome=stack.preview().refused("tags")).acknowledged == [text]

@@ -13,7 +13,8 @@ import pulumi_aws as aws
 import pulumi_kubernetes as k8s
 
 aws.sqs.Queue("queue")
-k8s.helm.v3.Release("own", chart="own", version="1.0.0", repository_opts={"repo": "http://127.0.0.1:1"})
+unreachable = {"repo": "http://127.0.0.1:1"}
+k8s.helm.v3.Release("own", chart="own", version="1.0.0", namespace="own", repository_opts=unreachable)
 if pulumi.Config("mine").get_bool("open"):
     aws.vpc.SecurityGroupIngressRule(
         "ssh", security_group_id="sg-1", cidr_ipv4="0.0.0.0/0", ip_protocol="tcp", from_port=22, to_port=22
