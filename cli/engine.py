@@ -99,7 +99,14 @@ class OfflineStack:
             done = self.command(operation, "--event-log", str(log), *flags, **(environment | variables))
         states = _planned_states(done.stdout) if planning else self.recorded()
         dependencies = {state["urn"]: state.get("dependencies", []) for state in states}
-        outcome = read_outcome(done.returncode, _events(log), dependencies, done.stdout, done.stderr)
+        events = list(_events(log))
+        outcome = read_outcome(done.returncode, events, dependencies, done.stdout, done.stderr)
+        # Pulumi goes on when it cannot write an event, and a report from the rest would be wrong.
+        if (events or not done.returncode) and not any(event.cancel_event for event in events[-1:]):
+            outcome.errors.append(
+                f"Pulumi's events end early. Check that {self.scratch.parent} has free space."
+            )
+            outcome.exit_code, outcome.broken = outcome.exit_code or 2, True
         outcome.positions = {state["urn"]: state.get("sourcePosition", "") for state in states}
         if _UNSIGNED in outcome.output and (keys := self._file.oversized_numbers()):
             lines = [f"  - {key}: is too large a number for Pulumi. Put it in quotes." for key in keys]

@@ -12,6 +12,7 @@ import pytest
 from cli.engine import OfflineStack
 from cli.preview import NO_ENVIRONMENT
 from cli.project import Project
+from cli.stack_file import StackFile
 from cli.standins.scenario import Scenario
 from cli.tools import pulumi_folder
 from tests.support.command import COMMAND, preview
@@ -143,6 +144,24 @@ def test_an_integer_that_pulumi_cannot_hold_is_named_in_place_of_its_panic(tmp_p
     outcome = offline.run(Scenario(), "preview")
     assert ["  - acme:a.b: is too large a number" in error for error in outcome.errors] == [True] * panics
     assert not outcome.broken
+
+
+def test_events_that_a_full_disk_cut_short_are_no_answer(tmp_path, monkeypatch):
+    offline = loaded(tmp_path)
+    write(offline.folder, {"__main__.py": ""})
+    offline.configure(StackFile.parse(""))
+    assert offline.run(Scenario(), "preview").exit_code == 0
+    command = offline.command
+
+    def on_a_full_disk(*arguments, **variables):
+        done = command(*arguments, **variables)
+        log = Path(arguments[arguments.index("--event-log") + 1])
+        os.truncate(log, log.stat().st_size // 2)
+        return done
+
+    monkeypatch.setattr(offline, "command", on_a_full_disk)
+    outcome = offline.run(Scenario(), "preview")
+    assert (outcome.exit_code, outcome.broken, "has free space" in outcome.errors[0]) == (2, True, True)
 
 
 def test_a_hang_up_stops_the_program_and_removes_the_scratch_folder(tmp_path):
