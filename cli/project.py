@@ -10,9 +10,10 @@ from typing import Any
 import yaml
 from yaml.representer import SafeRepresenter
 
-from . import config_files
+from eks_platform_core import project_files
+
 from .errors import SetupError, StackFileError
-from .stack_file import NAMESPACE, StackFile
+from .stack_file import NAMESPACE, StackFile, key_schemas
 from .yaml_file import YamlFile
 
 PACK = "policies"
@@ -31,11 +32,11 @@ class Project:
 
     @staticmethod
     def is_at(folder: Path) -> bool:
-        return config_files.project_file(folder) is not None
+        return project_files.project_file(folder) is not None
 
     @classmethod
     def at(cls, folder: Path, root: Path | None = None) -> "Project":
-        if not (path := config_files.project_file(folder)):
+        if not (path := project_files.project_file(folder)):
             raise SetupError(
                 f"There is no Pulumi.yaml in {folder}. Change to the project's folder, "
                 "or start a project with `eks-platform init DIR`."
@@ -87,22 +88,22 @@ class Project:
 
     @property
     def stacks(self) -> list[str]:
-        pattern = config_files.stack_file(self.path, self.settings, "*")
+        pattern = project_files.stack_file(self.path, self.settings, "*")
         return sorted(path.stem.removeprefix("Pulumi.") for path in pattern.parent.glob(pattern.name))
 
     def stack_path(self, stack: str) -> Path:
         if stack not in self.stacks:
-            folder = config_files.stack_file(self.path, self.settings, "*").parent
+            folder = project_files.stack_file(self.path, self.settings, "*").parent
             choice = f"Pass --stack with one of: {', '.join(self.stacks)}." if self.stacks else "Create it."
             fix = " ".join(self.unread_files(stack)) or choice
             raise SetupError(f"There is no Pulumi.{stack}{self.path.suffix} in {folder}. {fix}")
-        return config_files.stack_file(self.path, self.settings, stack)
+        return project_files.stack_file(self.path, self.settings, stack)
 
     def stack_file(self, stack: str) -> StackFile:
         return StackFile.read(self.stack_path(stack)).of(self.file)
 
     def unread_files(self, stack: str) -> list[str]:
-        return config_files.unread_files(self.path, self.settings, stack)
+        return project_files.unread_files(self.path, self.settings, stack)
 
     def copy(
         self, into: Path, virtualenv: Path, pack: Path | None = None, pack_virtualenv: Path | None = None
@@ -145,8 +146,9 @@ class Project:
 def _is_for_the_program(key: yaml.Node, value: yaml.Node) -> bool:
     if key.value == "config":  # As text it names the stack files' folder, and the copy has none.
         return isinstance(value, yaml.MappingNode)
-    # The program warns of a section outside `config:`.
-    return key.value in ("name", "main") or str(key.value).startswith(NAMESPACE)
+    # The program refuses a section outside `config:`.
+    name = str(key.value)
+    return name in ("name", "main") or name.startswith(NAMESPACE) or f"{NAMESPACE}:{name}" in key_schemas()
 
 
 def _runtime(virtualenv: Path) -> Any:

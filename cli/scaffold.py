@@ -9,7 +9,8 @@ from pathlib import Path
 
 import yaml
 
-from .config_files import project_file
+from eks_platform_core.project_files import project_file
+
 from .errors import SetupError
 
 _HERE = Path(__file__).parent

@@ -18,7 +18,9 @@ from typing import Any, Self
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from .config_files import effective, qualified
+from eks_platform_core.project_files import effective, qualified
+from eks_platform_core.yaml_reader import RepeatedKey
+
 from .errors import StackFileError
 from .standins.values import at
 from .yaml_file import YamlFile
@@ -67,7 +69,10 @@ class StackFile(YamlFile):
         """Every scalar is the text in its file. With a project, this has the keys that the program gets."""
         stated = self.data.get("config")
         if self.project:
-            return effective(self._project_name, self.project.data.get("config"), stated)
+            try:
+                return effective(self._project_name, self.project.data.get("config"), stated)
+            except RepeatedKey as error:
+                raise StackFileError(f"The stack file {error}.") from None
         return stated if isinstance(stated, dict) else {}
 
     def opened(self) -> "StackFile | None":
@@ -124,7 +129,7 @@ class StackFile(YamlFile):
         """Only those that the settings call for: the program generates the others, or has no use for them."""
         return {
             key: placeholder(key, "")
-            for key, schema in _key_schemas().items()
+            for key, schema in key_schemas().items()
             if self._has(schema.get("x-needed-with"))
             and not self._has(schema.get("x-not-with"))
             and key not in self.config
@@ -132,7 +137,7 @@ class StackFile(YamlFile):
 
 
 @functools.cache
-def _key_schemas() -> dict[str, dict[str, Any]]:
+def key_schemas() -> dict[str, dict[str, Any]]:
     schema = json.loads(Path(__file__).with_name("stack.schema.json").read_bytes())
     return dict(schema["properties"]["config"]["properties"])
 
@@ -161,7 +166,7 @@ def _serialized(root: Node) -> str:
 def placeholder(key: str, ciphertext: str) -> str:
     """A value of the form that the key needs, which changes when the ciphertext does."""
     digest = hashlib.sha256(f"{key}\n{ciphertext}".encode()).digest()
-    form = _key_schemas().get(key, {}).get("x-form")
+    form = key_schemas().get(key, {}).get("x-form")
     if form == "uuid":
         return str(uuid.UUID(bytes=digest[:16], version=4))
     if form == "base64":

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from yaml import MappingNode, Node, SequenceNode
 
-from .config_files import qualified
+from eks_platform_core.project_files import qualified
 
 Key = tuple[str | int, ...]
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 
 from pydantic.alias_generators import to_snake
 
+from eks_platform_core.project_files import effective
+
 from .common.problems import NOT_SHOWN, Doubt, Key, Problem, nearest
 from .common.settings import Settings
-from .config_files import effective
 from .secret_hints import set_secret
 from .settings import NAMESPACE, SECRET_KEYS, SECTIONS, PlatformSettings
 from .written import Written, scalars
@@ -64,7 +65,7 @@ def outside_config(written: Written) -> Iterator[Problem]:
             is_missed = key.startswith(NAMESPACE) and key not in config
             if key == "config" or (used.intersection(scalars(value)) and not is_missed):
                 continue
-            for meant in _meant_at_the_top(key, value) if where == "stack" or key.startswith("eks-") else ():
+            for meant in _meant_at_the_top(key, value):
                 fix = _fix(meant, "Move it under `config:`, as")
                 message = f"is outside `config:` in the {where} file, where Pulumi ignores it. {fix}"
                 yield Problem((meant,), NOT_SHOWN, message)

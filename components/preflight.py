@@ -76,7 +76,8 @@ class Clearance:
 async def preflight(stack: Stack) -> Clearance:
     """Raises a Refusal if the stack file cannot be applied."""
     settings = stack.settings
-    state = await read_state(meanwhile=lambda: aws.ec2.Vpc)  # The largest SDK module loads on first use.
+    # The largest SDK module loads on first use.
+    state = await read_state(stack.always_refreshes, meanwhile=lambda: aws.ec2.Vpc)
     deployed = Deployed(state.outputs, list(settings.workloads), state.inputs)
     # Before any call to AWS: the first one records a provider for the new region in the state, even in a
     # run that is then refused, and setting the region back can replace every resource.

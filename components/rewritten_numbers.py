@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 import yaml
 
+from eks_platform_core.project_files import effective
+
 from .common.problems import NOT_SHOWN, Key, Problem
 from .common.values import entries
-from .config_files import effective
 from .written import Written, WrittenKey, scalars
 
 _PLAIN = re.compile(r"0|-?[1-9]\d{0,18}|-?(0|[1-9]\d*)\.\d*[1-9]")
@@ -21,12 +22,12 @@ _FREE_FORM = {"values", "dynamicConfig", "configuration"}
 _TEXT_IN_FREE_FORM = re.compile(r"(?i)(tag|version|name|id|labels|annotations|selector|args|env|vars|tags)$")
 
 
-def rewritten_numbers(written: Written, project: str, namespace: str) -> Iterator[Problem]:
-    """Problems inside the sections that the program gets, from either file."""
+def rewritten_numbers(written: Written, project: str, prefixes: tuple[str, ...]) -> Iterator[Problem]:
+    """Problems inside the sections whose keys start with one of `prefixes`, from either file."""
     declared = written.project.get("config")
     inherited = set(scalars(declared))
     for name, section in effective(project, declared, written.stack.get("config")).items():
-        for path, value in entries(section) if name.startswith(namespace) else ():
+        for path, value in entries(section) if name.startswith(prefixes) else ():
             key = path[-1].node if isinstance(path[-1], WrittenKey) else None
             for node in (key, value):
                 if not isinstance(node, yaml.ScalarNode) or node.style:

@@ -10,6 +10,7 @@ import pulumi.runtime.config
 
 from . import misplaced
 from .common.misread import misread_text
+from .common.paths import at
 from .common.problems import NOT_SHOWN, Doubt, Problem, Refusal, certain, secrets_in
 from .common.settings import UnknownKey, findings, unknown_key
 from .common.workload import Account
@@ -20,6 +21,7 @@ from .settings import NAMESPACE as NAMESPACE
 from .settings import SECRET_KEYS, SECTIONS, PlatformSettings
 from .written import Written
 
+_DEFAULT_TAGS = "aws:defaultTags"
 # The AWS CLI, which gets the cluster's tokens, knows nothing of these.
 _OTHER_CREDENTIALS = (
     "aws:profile",
@@ -38,6 +40,8 @@ class Stack:
     other_credentials: tuple[str, ...] = ()
     """The keys that give the AWS provider credentials of its own."""
     doubts: tuple[Problem, ...] = ()
+    always_refreshes: bool = False
+    """The project file's option."""
 
 
 def refusal(problems: Iterable[Problem], source: str = "The stack file") -> Refusal:
@@ -59,18 +63,22 @@ def _spelt(problem: Problem) -> Problem:
     return replace(problem, key=(first if ":" in str(first) else f"{NAMESPACE}{first}", *rest))
 
 
-def load_stack() -> Stack:
-    runtime = pulumi.runtime.config
-    config = {**runtime.get_config_env(), **runtime.CONFIG.get()}
+def passed_config() -> dict[str, str]:
+    config = {**pulumi.runtime.config.get_config_env(), **pulumi.runtime.config.CONFIG.get()}
     # Pulumi writes the environment in UTF-8, which Python leaves undecoded in an ASCII locale.
-    config = {key: value.encode(errors="surrogateescape").decode() for key, value in config.items()}
+    return {key: value.encode(errors="surrogateescape").decode() for key, value in config.items()}
+
+
+def load_stack() -> Stack:
+    runtime, config = pulumi.runtime.config, passed_config()
     encrypted = {*runtime.get_config_secret_keys_env(), *filter(runtime.is_config_secret, config)}
     written = Written.find(Path.cwd(), pulumi.get_project(), pulumi.get_stack())
     for remark in written.remarks:
         pulumi.log.warn(remark)
     stack = read_stack(config, encrypted, pulumi.get_project(), written)
     settle(stack.doubts)
-    return stack
+    refresh = getattr(at(written.project, "options.refresh"), "value", None)
+    return replace(stack, always_refreshes=refresh == "always")
 
 
 def read_stack(
@@ -94,13 +102,14 @@ def read_stack(
     else:
         message = "must name the region. Run: pulumi config set aws:region eu-west-1"
         problems.append(Problem(("aws:region",), region or NOT_SHOWN, message))
-    problems += findings(lambda: beside_default_tags(settings.tags, decoded.get("aws:defaultTags", "")))
+    problems += findings(lambda: beside_default_tags(settings.tags, decoded.get(_DEFAULT_TAGS, "")))
+    problems += misread_text(decoded.get(_DEFAULT_TAGS), (_DEFAULT_TAGS,))
     problems += _unknown_keys({key: decoded[f"{NAMESPACE}{key}"] for key in ours})
     problems += misplaced.in_config(decoded, project)
     if written:
         problems += misplaced.outside_config(written)
         problems += misplaced.not_inherited(written, project, decoded)
-        problems += rewritten_numbers(written, project, NAMESPACE)
+        problems += rewritten_numbers(written, project, (NAMESPACE, _DEFAULT_TAGS))
     problems += misread_text(secrets)
     problems += findings(lambda: _secret_problems(settings, secrets, encrypted))
     other = tuple(key for key in _OTHER_CREDENTIALS if key in config)

@@ -8,9 +8,8 @@ from typing import Any
 import pulumi
 import yaml
 
+from eks_platform_core import project_files
 from eks_platform_core.yaml_reader import FAST_LOADER, RefusedYaml, checked
-
-from . import config_files
 
 
 class WrittenKey(str):
@@ -29,15 +28,19 @@ class Written:
     @classmethod
     def find(cls, folder: Path, project: str, stack: str) -> "Written":
         """The program runs in the project's folder, or below it where the project file has `main`."""
-        path = next(filter(None, map(config_files.project_file, (folder, *folder.parents))), None)
+        path = next(filter(None, map(project_files.project_file, (folder, *folder.parents))), None)
         if not path:
             return cls()
         own = _read(path)
         settings = {key: node.value for key, node in own.items() if isinstance(node, yaml.ScalarNode)}
         if settings.get("name", project) != project:
             return cls()
-        stated = _read(config_files.stack_file(path, settings, stack))
-        return cls(own, stated, tuple(config_files.unread_files(path, settings, stack)))
+        stated = _read(project_files.stack_file(path, settings, stack))
+        try:
+            project_files.effective(project, None, stated.get("config"))
+        except RefusedYaml as error:
+            raise pulumi.RunError(f"The stack file {error}.") from None
+        return cls(own, stated, tuple(project_files.unread_files(path, settings, stack)))
 
 
 def scalars(value: object) -> Iterator[yaml.ScalarNode]:

@@ -1,5 +1,6 @@
 """What counts as a credential, and how it is kept out of every message and report."""
 
+import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
@@ -12,29 +13,35 @@ CREDENTIAL_KEY = (
     r"|(api|access|secret|private|account|client)[-_.]?key([-_.]?id)?|(ca|client)[-_.]?cert|certfile)$"
 )
 CREDENTIAL_VALUE = (
-    # A password may hold a slash, but digits before the first one are a port.
-    r"-----BEGIN |://[^/: \[]*:([^/@ ]+|[0-9]*[^0-9/@ ][^@ ]*|/[^@ ]*)@"
+    # A password may hold a slash. On the web, digits before it are a port.
+    r"-----BEGIN |://[^/: \[]*:([0-9]+|[0-9]*[^0-9/?#@ ][^@ ]*|[/?#][^@ ]*)@"
+    r"|(amqp|mongodb|mysql|nats|postgres|redis|sqlserver)[a-z+]*://[^/: \[]*:[0-9]+/[^@ =]*@"
     r"|(AKIA|ASIA)[0-9A-Z]{16}|eyJ[A-Za-z0-9_-]+[.]eyJ"
     r"|(?i:^bearer [a-z0-9._~+/-]{16}|(password|accountkey|sharedaccesskey)=)"
 )
 
 # How the name of a credential ends.
 _NAME = (
-    r"(?:pass(?:word|wd|phrase)|secret|token|credentials?|authorization|signature"
-    r"|(?:api|access|private|account|secret)[-_.]?key|(?<![a-z])(?:pass|pwd?|sig|encrypt))"
+    r"(?:(?:pass(?:word|wd|phrase)|secret|token)(?:[-_]?(?:\d+|b64|base64))?|credentials?|authorization"
+    r"|(?:api|access|private|account|secret|licen[sc]e|subscription)[-_.]?key"
+    r"|(?<!by)(?<!com)pass|signature|(?<![a-z])(?:pwd?|sig))"
 )
 SENSITIVE_KEY = re.compile(f"(?i){_NAME}$")
 MAY_HOLD_A_SECRET = re.compile(
-    r"(?i)pass|pwd|secret|token|key|cred|auth(?!or$)|licen[sc]e|header|conn|dsn|^env|env$|args$|^command$"
+    r"(?i)pass|pwd|secret|token|key|cred|auth(?!or$)|licen[sc]e|header|conn|dsn"
+    r"|^env(?!ironment$)|env$|env\w*vars$|args$|^command$"
 )
 """The name of a place whose values may be anything."""
 
+# One character stands for `HIDDEN` while the patterns run, so that none of them cuts it in two.
+_MARK = "\ue000"
 # A variable, a template, a switch or a file only stands for a credential.
 _NOT_ONE = (
-    r"""(?!["']?(?:\$[A-Z_({]|\{\{|\[(?:not shown|secret|unknown)\]"""
+    r"""(?!["']?(?:\$[({]|\$[A-Z_][A-Z\d_]*\b|\{\{|\[(?:secret|unknown)\]"""
     r"|(?i:true|false|null)\b|/(?:etc|var|run)/))"
 )
 _WORD = rf"""{_NOT_ONE}(?P<secret>"[^"\n]+"|'[^'\n]+'|[^\s"'=~)][^\s"]*)"""
+_USER = r"""[^\s/:"\[]*"""
 _ISSUED = (
     r"\b(?:tskey-|gh[pousr]_|github_pat_|glpat-|xox[abp]-|hvs\.|[sr]k_(?:live|test)_)[\w.-]{8,}"
     r"|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\beyJ[\w.-]{10,}"
@@ -44,19 +51,26 @@ _IN_TEXT = [
     for pattern in (
         f"(?P<secret>{_ISSUED})",
         r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\Z))",
-        # A URL's login. On the web, an @ after a port and a slash is part of the path.
-        rf"""://{_NOT_ONE}(?P<secret>[^\s/:"\[]*:(?!\d{{1,5}}[/?#])[^\s"]*|[^\s/?"]+)@""",
-        r"""(?<!http)(?<!https)(?<!oci)://(?P<secret>[^\s/:"\[]*:\d+[/?#][^\s"]*)@""",
+        # A URL's login: with a password, which may hold a space if the URL is all the text, or a token alone.
+        rf"""://(?P<secret>{_USER}:(?!\d{{1,5}}[/?#]|{_MARK}@){_NOT_ONE}[^\s"]*)@""",
+        rf"""^[a-z+]+://(?P<secret>{_USER}:(?!\d+\b|{_MARK}@)[^\n"/]+)@\S+\Z""",
+        rf"""://(?!git@){_NOT_ONE}(?P<secret>[^\s/:?#"]+)@""",
+        # This may be a port and a path, so what may be the host stays.
+        rf"""://{_USER}:(?P<secret>\d+[/?#][^\s"=]*(?<!/))@(?!sha256:)""",
         # The same with no scheme, as database drivers take it.
         r"""(?<![^\s"'=])(?!arn:)[\w.-]+:(?!//)(?P<secret>[^\s"]+)@(?:tcp\(|(?!sha256:)[a-z][\w.-]*(?::\d|/\w))""",
-        rf"""(?i:[?&](?:[\w.-]*{_NAME}|key|auth))={_NOT_ONE}(?P<secret>[^\s&"]+)""",
+        r"""jdbc:oracle:\w+:\w+/(?P<secret>[^\s"]+)@""",
+        rf"""(?i:[?&](?:[\w.-]*{_NAME}|(?:[\w.-]*[_.-])?key|auth))={_NOT_ONE}(?P<secret>[^\s&"]+)""",
+        # A command line, or a connection string.
         rf"(?<![\w.?&-])(?i:[\w.-]*{_NAME})={_WORD}",
-        rf"(?<!\S)(?<!config set )--?(?i:[\w-]*{_NAME}) +(?!-){_WORD}",
+        rf"(?<!\S)(?<!config set )--?(?i:[\w.-]*{_NAME}) +(?!-){_WORD}",
         rf"\b(?:mysql\w*|mariadb[\w-]*|mongo\w*|sshpass|login)(?: [^\n|;]*?)? -p ?(?!-){_WORD}",
-        rf"\bredis-cli(?: [^\n|;]*?)? -a {_WORD}",
-        rf"(?<!\S)(?:-u|--user)[ =][^\s:]+:{_WORD}",
-        rf"""(?i:{_NAME})\\?" *[:=] *\\?"{_NOT_ONE}(?P<secret>(?:[^"\\\n]|\\[^"])+)""",
+        rf"\b(?:redis-cli(?: [^\n|;]*?)? -a|sqlcmd(?: [^\n|;]*?)? -P) {_WORD}",
+        rf"(?<!\S)(?:-[a-zA-Z]*u|--user)[ =][^\s:]+:{_WORD}",
+        # JSON, a line of YAML, or a header.
+        rf"""(?i:{_NAME}|"encrypt)\\?" *[:=] *\\?"{_NOT_ONE}(?P<secret>(?:[^"\\\n]|\\[^"])+)""",
         rf"""(?m)(?:^ *|["'])(?i:[\w-]*{_NAME})(?:: +| = ){_WORD}(?=$|["'])""",
+        rf"(?i:authorization): \w+ {_WORD}",
         r"\b(?:Bearer|Basic) (?=\S*[\d=])(?P<secret>[\w+/=~.-]{8,})",
     )
 ]
@@ -66,7 +80,7 @@ _LIKELY = re.compile(
     "|".join(
         (
             r"PRIVATE KEY",
-            r"^[^\s:/@]+:[^\s/@]+@(?!sha256:)",
+            r"^(?!arn:)[^\s:/@]+:(?!//)[^\s@]+@(?!sha256:)",
             r"://[^/\s]+/\S*([A-Za-z0-9]{20}|[0-9a-f-]{36})",  # A webhook's address is its password.
             r'^\s*\{\s*"',  # A mapping, written as text.
             r"(?i:(password|secret|token|api_?key)(=|: ))",
@@ -84,14 +98,17 @@ _RANDOM = re.compile("|".join((_HEX, _MIXED, _AWS_SECRET_KEY)))
 _RUN_ON = re.compile(r"(?i)^([\w-]*(?:password|secret|token|key)[:=]).+", re.DOTALL)
 # A key such as secretName or kmsKeyId says where a credential is.
 _REFERENCE = re.compile(r"(?i)(names?|ids?|arns?|file|path|fromenv)$")
-_NAME_OF_AN_OBJECT = re.compile(r"[a-zA-Z]+([-_./]\w+)*")
+# Under a key such as existingSecret or secretKey, a name is that of a Secret or of its entry.
+_NAMES_A_SECRET = re.compile(r"^secret$|(?<!client)(?<!app)(?<!api)(?<!shared)(?<!jwt)Secret$|[sS]ecretKey$")
+_NAME_OF_AN_OBJECT = re.compile(r"[a-z]+([-./][a-z\d]+)*|[a-zA-Z_]+")
 
 
 def redacted(text: str) -> str:
     """Hides each credential that the text around it gives away, and leaves the rest readable."""
+    text = text.replace(HIDDEN, _MARK)
     for pattern in _IN_TEXT:
-        text = pattern.sub(_with_secret_hidden, text)
-    return text
+        text = pattern.sub(_with_secret_marked, text)
+    return text.replace(_MARK, HIDDEN)
 
 
 def redacted_data(value: Any, typed: Collection[str] = (), path: Sequence[str] = ()) -> Any:
@@ -110,6 +127,9 @@ def redacted_data(value: Any, typed: Collection[str] = (), path: Sequence[str] =
     if isinstance(value, list):
         items = _arguments(value) if all(isinstance(item, str) for item in value) else value
         return [redacted_data(item, typed, path) for item in items]
+    if isinstance(value, str) and (document := _json_in(value)):
+        shown = redacted_data(document, typed, path)
+        return value if shown == document else json.dumps(shown)
     if path and isinstance(value, str | int) and _is_secret_at(path, str(value), typed):
         return HIDDEN
     return redacted(value) if isinstance(value, str) else value
@@ -137,9 +157,17 @@ def without(message: str, secrets: Iterable[str]) -> str:
     return redacted(message)
 
 
-def _with_secret_hidden(match: re.Match[str]) -> str:
+def _with_secret_marked(match: re.Match[str]) -> str:
     start, end = match.span("secret")
-    return match.string[match.start() : start] + HIDDEN + match.string[end : match.end()]
+    return match.string[match.start() : start] + _MARK + match.string[end : match.end()]
+
+
+def _json_in(text: str) -> Any:
+    """As an add-on's configuration is passed."""
+    try:
+        return json.loads(text) if text.lstrip().startswith("{") else None
+    except (ValueError, RecursionError):
+        return None
 
 
 def _arguments(words: list[str]) -> Iterator[str]:
@@ -158,9 +186,10 @@ def _is_secret_at(path: Sequence[str], text: str, typed: Collection[str]) -> boo
     if not text or not re.match(_NOT_ONE, text) or _REFERENCE.search(name):
         return False
     if SENSITIVE_KEY.search(name):
-        # In camel case, as in existingSecret or secretKey, these two mostly name a Secret or its entry.
-        return not (re.search(r"([sS]ecret|secretKey)$", name) and _NAME_OF_AN_OBJECT.fullmatch(text))
+        return not (_NAMES_A_SECRET.search(name) and _NAME_OF_AN_OBJECT.fullmatch(text))
     if not any(map(MAY_HOLD_A_SECRET.search, path)):
+        return False
+    if re.fullmatch(r"--[\w-]+|-X\w+|[a-z]+\d+(\.\d+)+", text):  # A flag, or a program with its version.
         return False
     if re.match(r"\w+://|arn:|/", text):
         return text in typed and bool(_LIKELY.search(text)) and redacted(text) == text

@@ -31,8 +31,7 @@ class TooRepetitive(RefusedYaml):
 class RepeatedKey(RefusedYaml):
     """A loader would keep the last, and drop the first without a word."""
 
-    def __init__(self, key: str, line: int | None = None) -> None:
-        place = f", the second time at line {line}" if line else ""
+    def __init__(self, key: str, place: str = "") -> None:
         super().__init__(f"has the key {shown_key(key)} twice{place}. Keep one")
 
 
@@ -83,7 +82,8 @@ def checked(text: Text, loader: Any = yaml.SafeLoader, *, unique_keys: bool = Tr
         is_key = holder.is_mapping and holder.children % 2 == 0
         if unique_keys and is_key and node.text is not None and node.text != "<<":
             if node.text in holder.keys:
-                raise RepeatedKey(node.text, event.start_mark.line + 1 if event.start_mark else None)
+                mark: Any = event.start_mark
+                raise RepeatedKey(node.text, f", the second time at line {mark.line + 1}")
             holder.keys.add(node.text)
         holder.children += 1
         holder.size += node.size

@@ -113,7 +113,7 @@ def _entry_problems(entry: Any, key: str, rules: Collection[str]) -> Iterator[st
 
 def _is_placeholder(reason: str) -> bool:
     words = " ".join(re.findall(r"[^\W_]+", reason))
-    return REASON_PLACEHOLDER in words or words.upper() == REASON_PLACEHOLDER
+    return REASON_PLACEHOLDER in words or words.upper().startswith(REASON_PLACEHOLDER)
 
 
 def _unknown_keys(mapping: dict[Any, Any], prefix: str, known: tuple[str, ...]) -> Iterator[str]:

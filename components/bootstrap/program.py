@@ -4,20 +4,26 @@ from pathlib import Path
 
 import pulumi
 
-from ..common.problems import Refusal
+from ..misplaced import not_inherited
 from ..rewritten_numbers import rewritten_numbers
+from ..stack import passed_config, settle
 from ..written import Written
+from .misplaced import SECTION, misplaced
 from .settings import load
 
 
 def main() -> None:
     project, stack = pulumi.get_project(), pulumi.get_stack()
+    section = pulumi.Config("eks-platform").get_object("bootstrap")
     written = Written.find(Path.cwd(), project, stack)
-    if problems := list(rewritten_numbers(written, project, "eks-platform:")):
-        raise Refusal(problems)
-    settings, account = load(
-        pulumi.Config("eks-platform").get_object("bootstrap"), pulumi.Config("aws").get("region"), stack
+    settle(
+        [
+            *misplaced(passed_config(), project, written),
+            *rewritten_numbers(written, project, (SECTION,)),
+            *not_inherited(written, project, {SECTION: section}),
+        ]
     )
+    settings, account = load(section, pulumi.Config("aws").get("region"), stack)
 
     from .resources import build  # The AWS SDK loads slowly, so a refusal comes first.
 

@@ -126,4 +126,5 @@ class Group:
             "node.kubernetes.io/instance-type": settings.instance_types,
             "eks.amazonaws.com/capacityType": ["SPOT" if settings.spot else "ON_DEMAND"],
             **dict.fromkeys(ZONE_LABELS if self.zones else (), self.zones),
+            **({"topology.kubernetes.io/region": [self.zones[0][:-1]]} if self.zones else {}),
         }

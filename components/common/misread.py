@@ -5,11 +5,15 @@ from collections.abc import Iterator, Mapping
 
 from .problems import NOT_SHOWN, Key, Problem
 
+SWITCH_FOR_A_NUMBER = "is a switch, where a number belongs. Write the number, or remove it."
+
 _DATE_AS_GO_PRINTS_IT = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)? [+-]\d{4} \S+")
-_DOUBLE, _SINGLE = "\u201c\u201d\u201e\u00ab\u00bb", "\u2018\u2019\u201a"
-# A comma in a list parts a pair of quotes, so one alone counts too, unless it may be an apostrophe.
+_DOUBLE = "\u201c\u201d\u201e\u00ab\u00bb\u2039\u203a\u300c\u300d\uff02"
+_SINGLE = "\u2018\u2019\u201a"
+# A comma in a list parts a pair of quotes, so an opening one counts alone, unless it may be an apostrophe.
 _IN_TYPOGRAPHIC_QUOTES = re.compile(
-    rf"[{_DOUBLE}][^{_DOUBLE}]*[{_DOUBLE}]?|[^{_DOUBLE}]*[{_DOUBLE}]|[{_SINGLE}].*[{_SINGLE}\']|[\u2018\u201a][^\u2019]*"
+    rf'[{_DOUBLE}]([^{_DOUBLE}]+|[^{_DOUBLE}]*[{_DOUBLE}])|"[^{_DOUBLE}"]*[{_DOUBLE}]'
+    rf"|[{_SINGLE}].*[{_SINGLE}']|[\u2018\u201a][^\u2019]+"
 )
 
 

@@ -19,7 +19,7 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import CoreSchema, ErrorDetails
 
 from .docstrings import field_docstrings
-from .misread import misread_text
+from .misread import SWITCH_FOR_A_NUMBER, misread_text
 from .problems import NOT_SHOWN, Doubt, Key, Problem, Refusal, certain, nearest
 
 Found = TypeVar("Found")
@@ -152,7 +152,7 @@ class Settings(BaseModel):
         try:
             result = handler(value)
             if _switch_became_a_number(value, result):
-                raise ValueError("is a switch, where a number belongs. Write the number, or remove it.")
+                raise ValueError(SWITCH_FOR_A_NUMBER)
             return result
         except ValueError:
             if info.context == _SALVAGE:

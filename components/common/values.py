@@ -13,6 +13,7 @@ from eks_platform_core.flaws import flaw_in_value
 from eks_platform_core.yaml_reader import checked
 
 from ..catalogue.tables import chart_keys
+from .misread import SWITCH_FOR_A_NUMBER
 from .paths import at
 from .problems import NOT_SHOWN, Doubt, Key, Problem, nearest
 from .quantities import as_cpu, as_memory
@@ -163,11 +164,13 @@ def is_template(text: str) -> bool:
 
 
 def unit_problems(values: object, under: Key = ("values",)) -> Iterator[Problem]:
-    """Of any container's requests and limits, wherever a chart keeps them."""
+    """Of any workload's replicas, requests and limits, wherever a chart keeps them."""
     readers = {"cpu": as_cpu, "memory": as_memory}
     for path, value in entries(values, under):
         if path[-1] == "resources" and isinstance(value, str):
             yield from unit_problems(parsed(value), path)
+        if path[-1] in ("replicas", "replicaCount") and isinstance(value, bool):
+            yield Problem(path, value, SWITCH_FOR_A_NUMBER)
         read = readers.get(str(path[-1]))
         if path[-1] in ("limit", "request") and "resources" in path:
             yield Doubt(path, NOT_SHOWN, f"is not a field of resources. Write {path[-1]}s.")

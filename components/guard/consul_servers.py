@@ -15,7 +15,8 @@ from ..consul.values import chart_values
 from .change import Change, Destructive, Run
 from .deployed import RELEASE
 
-_ZONE_ID = "topology.k8s.aws/zone-id"
+_UNKNOWN_PLACES = ("topology.k8s.aws/zone-id", "kubernetes.io/hostname")
+"""Labels whose zones a preview cannot tell."""
 
 
 def stranded(run: Run) -> Iterator[Change]:
@@ -23,9 +24,8 @@ def stranded(run: Run) -> Iterator[Change]:
     if not (consul := run.settings.consul) or not (old := _deployed_servers(run)):
         return
     new = _servers(chart_values(consul, storage_class="", keep_volumes=True))
-    ids = _zone_ids(old), _zone_ids(new)
-    if ids[1] and not (ids[0] and ids[0] <= ids[1]):
-        yield _stranding("another zone", ids[0] or {"any"}, ids[1])
+    if limits := _limits(new) - _limits(old):
+        yield _stranding("another zone", _limits(old) or {"any"}, limits)
     if run.settings.cluster.existing:  # Its nodes are not known, so only what names a zone counts.
         groups = [[Group("", NodeGroupSettings(desired_size=len(run.zones) or 1), run.zones)]] * 2
         old, new = (
@@ -123,7 +123,10 @@ def _zones(servers: Demand, groups: Iterable[Group]) -> set[str]:
     return {zone for group in groups for zone in group.zones if replace(group, zones=[zone]).admits(servers)}
 
 
-def _zone_ids(servers: Demand) -> set[str]:
-    """Those that the servers are held to. Which zone has which differs by account."""
-    parts = (part for term in servers.terms for part in term if part.get("key") == _ZONE_ID)
-    return {str(each) for part in parts if part.get("operator") == "In" for each in part.get("values") or ()}
+def _limits(servers: Demand) -> set[str]:
+    parts = (part for term in servers.terms for part in term if part.get("key") in _UNKNOWN_PLACES)
+    return {
+        " ".join([part["key"], str(part.get("operator")), *sorted(map(str, part["values"]))])
+        for part in parts
+        if isinstance(part.get("values"), list)
+    }

@@ -84,14 +84,14 @@ def _is_of_grants(acknowledgement: Acknowledgement) -> bool:
 
 
 def _matched(changes: Iterable[Change | Problem], acknowledgements: Iterable[Acknowledgement]) -> Verdict:
-    unused = {(each.key, each.old, each.new): each for each in acknowledgements}
+    unused = {_identity(each): each for each in acknowledgements}
     given = set(unused)
     problems, acknowledged = [], []
     for change in changes:
         if isinstance(change, Problem):
             problems.append(change)
             continue
-        exact = (change.key, change.old, change.new)
+        exact = _identity(change)
         steps = []
         if isinstance(change, DeletesData) and change.protected:
             steps.append("First deploy deletionProtection: false, with nothing else changed.")
@@ -107,5 +107,11 @@ def _matched(changes: Iterable[Change | Problem], acknowledgements: Iterable[Ack
     return Verdict(problems, list(unused.values()), acknowledged)
 
 
+def _identity(change: Change | Acknowledgement) -> tuple[str, str, str]:
+    """As a refusal can show it, so that the line which it offers matches."""
+    return change.key, redacted(change.old), redacted(change.new)
+
+
 def _line(change: Change) -> str:
-    return f"{{key: {change.key}, old: {json.dumps(change.old)}, new: {json.dumps(change.new)}}}"
+    key, old, new = _identity(change)
+    return f"{{key: {key}, old: {json.dumps(old)}, new: {json.dumps(new)}}}"

@@ -22,14 +22,25 @@ class PulumiCommand:
                     return cls(parent.exe(), tuple(parent.cmdline()[1:]))
         return cls()
 
-    @property
-    def refreshes(self) -> bool:
-        return any(re.fullmatch(r"(--refresh|-[dfy]*r)(=true)?|-r[dfy]+", word) for word in self.arguments)
+    def refreshes(self, urn: str, by_default: bool) -> bool:
+        """`by_default` is what the project file says."""
+        flags = (re.fullmatch(r"(?:--refresh|-[dfy]*r[dfy]*)(?:=(\w+))?", word) for word in self.arguments)
+        asked = [by_default, *(flag[1] in (None, "true", "True", "1") for flag in flags if flag)][-1]
+        targets = self._values("--target", "-t", "--target-replace")
+        return (
+            asked and (not targets or _matches(targets, urn)) and not _matches(self._values("--exclude"), urn)
+        )
 
     def replaces(self, urn: str) -> bool:
-        words = (part for word in self.arguments for part in word.split("=", word.startswith("--")))
-        patterns = (value for flag, value in pairwise(words) if flag in ("--replace", "--target-replace"))
-        return any(
-            re.fullmatch(re.escape(pattern).replace(r"\*\*", ".*").replace(r"\*", "[^:]*"), urn)
-            for pattern in patterns
+        return _matches(self._values("--replace", "--target-replace"), urn)
+
+    def _values(self, *flags: str) -> list[str]:
+        words = (
+            part for word in self.arguments for part in word.split("=", 1 if word.startswith("-") else 0)
         )
+        return [value for flag, value in pairwise(words) if flag in flags]
+
+
+def _matches(patterns: list[str], urn: str) -> bool:
+    expressions = (re.escape(each).replace(r"\*\*", ".*").replace(r"\*", "[^:]*") for each in patterns)
+    return any(re.fullmatch(expression, urn) for expression in expressions)

@@ -36,7 +36,7 @@ class State:
     """The URNs of the AWS resources whose last step failed, and that this run does not refresh or replace."""
 
 
-async def read_state(meanwhile: Callable[[], object] = lambda: None) -> State:
+async def read_state(always_refreshes: bool = False, meanwhile: Callable[[], object] = lambda: None) -> State:
     """`meanwhile` fills the wait for the export."""
     stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
     command = PulumiCommand.find()
@@ -55,7 +55,9 @@ async def read_state(meanwhile: Callable[[], object] = lambda: None) -> State:
     return State(
         outputs,
         {each["urn"]: each.get("inputs") or {} for each in current},
-        tuple(urn for urn in failed if not (command.refreshes or command.replaces(urn))),
+        tuple(
+            urn for urn in failed if not (command.refreshes(urn, always_refreshes) or command.replaces(urn))
+        ),
     )
 
 

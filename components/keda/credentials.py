@@ -4,7 +4,7 @@ import re
 
 from pydantic import TypeAdapter, ValidationError
 
-from eks_platform_core.redact import CREDENTIAL_KEY, CREDENTIAL_VALUE
+from eks_platform_core.redact import CREDENTIAL_KEY, CREDENTIAL_VALUE, SENSITIVE_KEY
 
 from ..common.fields import Text
 
@@ -21,7 +21,7 @@ def holds_credential(key: str, value: str) -> bool:
     return (
         is_credential(key, value)
         or bool(re.search(r"(?i)(app|application|query)[-_.]?key$", key))
-        or any(re.search(CREDENTIAL_KEY, name) or name.lower() in ("pass", "pwd") for name in names)
+        or any(re.search(CREDENTIAL_KEY, name) or SENSITIVE_KEY.search(name) for name in names)
     )
 
 

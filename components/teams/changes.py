@@ -1,5 +1,6 @@
 """A team that leaves the stack file, and keeps its way into the namespace."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from eks_platform_core.fence import covers
@@ -10,6 +11,7 @@ from ..guard.change import Change, Destructive, Run
 
 KEYS = "namespaces."
 """How the keys of these changes start."""
+_BEYOND_A_VIEW = re.compile(r"^secrets$|\*|/(exec|attach|portforward|proxy)$")
 
 
 def dropped(run: Run, entries: Iterable[AccessEntry]) -> Iterator[Change | Problem]:
@@ -36,4 +38,5 @@ def _holders(run: Run, entries: Iterable[AccessEntry], namespace: str) -> Iterat
                 yield entry.principal_arn, policy != "AmazonEKSViewPolicy"
     for name, role in run.settings.cluster.groups.items():
         if namespace in (role.namespaces or ()):
-            yield f"the group {name}", role.writes
+            resources = (resource for rule in role.rules for resource in rule.resources)
+            yield f"the group {name}", role.writes or any(map(_BEYOND_A_VIEW.search, resources))

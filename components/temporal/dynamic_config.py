@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import Field
 
 from ..common.fields import Text
+from ..common.misread import SWITCH_FOR_A_NUMBER
 from ..common.problems import NOT_SHOWN, Doubt, Key, Problem, nearest
 from ..common.settings import Settings, rule
 
@@ -114,7 +115,7 @@ def known_keys() -> dict[str, tuple[str, str, str]]:
     return {name.lower(): (name, scope, kind) for name, scope, kind in map(str.split, lines)}
 
 
-def ignored(config: Mapping[str, Sequence[DynamicValue]], version: str) -> Iterator[Doubt]:
+def ignored(config: Mapping[str, Sequence[DynamicValue]], version: str) -> Iterator[Problem]:
     same_version = version.startswith(f"{KEYS_OF}.")
     for key, values in config.items():
         if key.lower() not in known_keys():
@@ -128,7 +129,9 @@ def ignored(config: Mapping[str, Sequence[DynamicValue]], version: str) -> Itera
         form, fits = _TYPES[kind]
         heeded = [name for name, (_, scopes) in _CONSTRAINTS.items() if scope in scopes.split()]
         for index, each in enumerate(values):
-            if not fits(each.value):
+            if isinstance(each.value, bool) and kind in ("int", "float", "duration"):
+                yield Problem((key, index, "value"), each.value, SWITCH_FOR_A_NUMBER)
+            elif not fits(each.value):
                 yield Doubt((key, index, "value"), each.value, f"is ignored by the server. Write {form}.")
             for name in each.constraints:
                 if _IN_ANY_CASE.get(name.lower()) not in (None, *heeded):

@@ -12,7 +12,7 @@ from ..common.site import Site
 from ..common.system import Installed, System
 from ..guard.change import Run
 from .capacity import pods
-from .changes import CHECKS, deployed_database, deployed_retentions, deployed_servers, in_days_or_hours
+from .changes import CHECKS, deployed_database, deployed_retentions, in_days_or_hours
 from .component import Temporal
 from .database import Database
 from .database_settings import PASSWORD_SECRET, bundle_url
@@ -77,9 +77,7 @@ def look_ups(settings: TemporalSettings, run: Run) -> Iterator[Problem]:
     if not database.external and (size := at(instance, "allocatedStorage")):
         problems += storage_doubts(database, size)
     yield from (problem.under("database") for problem in problems)
-    if database.restore_from not in (None, restored) and not (
-        settings.states_version or deployed_servers(run)
-    ):
+    if database.restore_from not in (None, restored) and not (settings.states_version or instance):
         yield first_run_problem(
             "version", NOT_SHOWN, f"is required to start from a snapshot. {STATE_THE_VERSION}"
         )

@@ -32,10 +32,12 @@ def test_it_passes_the_pack_with_one_exemption(deployed):
     assert notice.urn.endswith("::deployer-AdministratorAccess")
 
 
-def test_a_number_that_yaml_rewrites_is_refused_here_too(project):
-    text = (CHECKOUT / "bootstrap/Pulumi.dev.yaml").read_text() + "    tags: {CostCenter: 0042}\n"
-    stack = project(source=CHECKOUT / "bootstrap", config=text)
-    stack.preview().refused("bootstrap.tags.CostCenter: starts with a zero")
+def test_a_rewritten_number_and_a_misplaced_key_are_refused_here_too(project):
+    text = (CHECKOUT / "bootstrap/Pulumi.dev.yaml").read_text()
+    text += "    tags: {CostCenter: 0042}\n"
+    text += "  permissionsBoundaryArn: a\n  eks-platform:branch: b\ndefaultBranch: c"
+    refusal = project(source=CHECKOUT / "bootstrap", config=text).preview().refused("(4 problems)")
+    assert refusal.explanation.count("would be ignored") == 3
 
 
 def test_it_exports_every_variable_that_the_workflow_reads(deployed):

@@ -184,6 +184,11 @@ def test_a_failed_update_stops_every_up_until_it_is_recovered(project):
     stack.up(flags=["--refresh"]).succeeded()
     assert admitted() == ["192.0.2.0/24"]
 
+    fail_to_admit("203.0.113.0/25")
+    stack.write("Pulumi.yaml", (stack.folder / "Pulumi.yaml").read_text() + "options: {refresh: always}\n")
+    stack.up().succeeded()
+    assert admitted() == ["203.0.113.0/25"]
+
 
 OWN_RESOURCES = """
 import pulumi

@@ -57,6 +57,16 @@ def test_it_stops_for_a_chart_of_ours_unless_told_not_to(project, tmp_path, monk
     assert "does not watch" not in output
 
 
+@pytest.mark.parametrize("redirection", ["| true", ">/dev/full"])
+def test_output_that_is_lost_stops_no_update_and_exits_2(project, redirection):
+    stack = project("import pulumi_aws as aws\naws.sqs.Queue('queue')")
+    line = f'set -o pipefail; "$0" up --stack dev -- --yes {redirection}'
+    done = stack.shell("bash", "-c", line, COMMAND)
+    assert (done.returncode, "Queue" in deployed(stack)) == (2, True), done.stderr
+    assert done.stderr.endswith("Pulumi went on, and succeeded.\n")
+    assert stack.up().succeeded().changes == []  # No lock is left.
+
+
 @pytest.mark.parametrize("flags", [["--skip-preview"], ["-yf"], ["--stack", "prod"], ["--cwd=.."]])
 def test_a_flag_that_would_undo_its_checks_is_a_wrong_call(tmp_path, flags):
     done = command(tmp_path, "up", "--stack", "dev", "--", *flags)

@@ -3,9 +3,10 @@
 import re
 
 import pytest
+import yaml
 
 from cli.outcome import Outcome, Resource, Violation
-from cli.report import Report
+from cli.report import Report, printable
 from cli.report_json import as_json
 from cli.report_markdown import as_markdown
 from cli.report_sarif import as_sarif
@@ -13,7 +14,8 @@ from cli.report_text import as_text
 from components.common.problems import Problem
 from components.common.values import entries
 from eks_platform_core.redact import CREDENTIAL_VALUE, redacted, redacted_data
-from tests.support.stacks import config_of, plan
+from tests.support.deployed import redeployed
+from tests.support.stacks import config_of, minimal, plan
 from tests.support.verdict import check
 
 URN = "urn:pulumi:dev::p::kubernetes:apps/v1:Deployment::app"
@@ -23,10 +25,18 @@ IN_A_URL = [
     "redis://:/hunter@cache",
     "https://me@corp.example:a#b?hunter@example.com/path",
     "postgres://me:a@hunter@db/name",
+    "postgres://me:1234/hunter@db/name",
+    "http://${USER}:hunter@proxy:3128",
 ]
 LEAKS = [
     *IN_A_URL,
-    "postgres://me:1234/hunter@db/name",
+    "https://me:12345/hunter@example.com",
+    "jdbc:oracle:thin:me/hunter@db.example.com",
+    "https://example.com/?license_key=hunter",
+    "https://example.com/?dbpass=hunter&password1=hunter",
+    "PGPASS='$hunter' run --db.password hunter --requirepass hunter",
+    "sqlcmd -U sa -P hunter",
+    "curl -su me:hunter -H 'Authorization: Token hunter'",
     "https://hunter@git.example.com/repo",
     "me:hunter@tcp(db:3306)/name",
     "https://example.com/?a=b&api_key=hunter&c=d",
@@ -50,6 +60,8 @@ HARMLESS = [
     "https://example.com:8443/users/@me",
     "http://prometheus:9090/api?query=up@end",
     "http://[::1]:80/a@b",
+    "http://api:8080?next=/x&mail=ops@example.com",
+    "ssh://git@github.com/acme/platform",
     "oci://registry.example.com:5000/chart@sha256:0123",
     "arn:aws:sts::111122223333:assumed-role/ops/alice@example.com/x",
     "repo:example@123456/platform@789012:environment:dev",
@@ -75,6 +87,7 @@ def in_every_format(inputs, text="", config=None):
 def test_a_credential_in_text_is_in_no_format_and_no_refusal(text):
     assert "hunter" not in in_every_format({"spec": {"anything": [text]}}, text)
     assert "hunter" not in str(Problem("a", text, f"Write {text} otherwise."))
+    assert redacted(redacted(text)) == redacted(text)
 
 
 @pytest.mark.parametrize("text", HARMLESS)
@@ -93,6 +106,9 @@ def test_the_rest_of_the_text_stays():
     [
         {"values": {"server": {"extraEnvironmentVars": {"VAULT_TOKEN": "hunter"}}}},
         {"values": {"auth": {"adminPassword": "hunter"}}},
+        {"configurationValues": '{"env": [{"name": "ADMIN_PASSWORD_B64", "value": "hunter"}]}'},
+        {"values": {"oidc": {"clientSecret": "hunter"}, "client_secret": "a-hunter"}},
+        {"url": "postgres://me:a hunter@db/name"},
         {"env": [{"name": "DB_PASS", "value": "hunter"}]},
         {"env": [{"name": "CLIENT_SECRET", "value": "hunter"}]},
         {"env": [{"name": "ANYTHING", "value": "Xhunter14Y"}]},
@@ -124,8 +140,18 @@ def test_of_our_own_inputs_only_the_secrets_are_hidden():
     assert changed == {"aws:rds/instance:Instance", "kubernetes:core/v1:Secret"}
 
 
-@pytest.mark.parametrize("host", [*IN_A_URL, "https://example.com/?pwd=hunter"])
+@pytest.mark.parametrize(
+    "host", [*IN_A_URL, "https://example.com/?pwd=hunter", "https://a.com/?license_key=hunter"]
+)
 def test_a_trigger_with_a_password_in_its_address_is_refused(host):
     trigger = {"type": "rabbitmq", "metadata": {"host": host, "queueName": "a"}}
     scaled = [{"namespace": "orders", "name": "w", "triggers": {"a": trigger}}]
     check({"keda.scaledObjects": scaled}, "refused", "credential")
+
+
+@pytest.mark.parametrize("tags", [{"Repo": "ssh://ci@example.com/a", "Team": "b"}, {"Pass": "day", "Z": "y"}])
+def test_an_offered_acknowledgement_matches_though_a_part_of_it_is_hidden(tags):
+    refusal = printable(redeployed(minimal(), {"tags": tags}).refusal)
+    line = yaml.safe_load(refusal.rpartition("acknowledge: ")[2])
+    assert "[not shown]" in line["new"]
+    redeployed(minimal(), {"tags": tags, "acknowledge": [line]}).accepted()

@@ -20,12 +20,6 @@ def test_the_stand_ins_know_our_partitions(region):
     assert (theirs.partition, theirs.dns_suffix) == (ours.partition, ours.dns_suffix)
 
 
-def test_a_file_that_stands_twice_is_the_same():
-    assert (CHECKOUT / "components/config_files.py").read_text() == (
-        CHECKOUT / "cli/config_files.py"
-    ).read_text()
-
-
 @pytest.mark.parametrize(
     "config",
     [

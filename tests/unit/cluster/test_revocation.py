@@ -28,6 +28,15 @@ def grant(policy, *namespaces, **more):
             {
                 "cluster.groups.a": {
                     "namespaces": ["billing"],
+                    "rules": [{"resources": ["secrets"], "verbs": ["get"]}],
+                }
+            },
+            "the group a",
+        ),
+        (
+            {
+                "cluster.groups.a": {
+                    "namespaces": ["billing"],
                     "rules": [{"resources": ["pods"], "verbs": ["delete"]}],
                 }
             },

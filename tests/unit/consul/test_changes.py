@@ -30,6 +30,7 @@ def affinity(operator, *zones):
         ({"consul.placement.labels": {ZONE: "eu-west-1a"}}, "in eu-west-1b or eu-west-1c would"),
         ({"consul.placement.labels": {"topology.ebs.csi.aws.com/zone": "eu-west-1b"}}, "in eu-west-1a or"),
         ({"consul.placement.labels": {"topology.k8s.aws/zone-id": "euw1-az1"}}, "in another zone"),
+        ({"consul.placement.labels": {"kubernetes.io/hostname": "ip-10-0-1-5"}}, "in another zone"),
         ({"consul.values.server.nodeSelector": f"{ZONE}: eu-west-1c"}, "in eu-west-1a or eu-west-1b"),
         (affinity("NotIn", "eu-west-1b"), "in eu-west-1b would"),
         (
@@ -74,6 +75,7 @@ def test_nor_is_a_majority_evicted_at_once(before, edits, phrase):
         (ANYWHERE, {}),
         (ANYWHERE, affinity("In", "eu-west-1a", "eu-west-1b", "eu-west-1c")),
         (ANYWHERE, {"consul.placement.labels": {"kubernetes.io/arch": "amd64"}}),
+        (ANYWHERE, {"consul.placement.labels": {"topology.kubernetes.io/region": "eu-west-1"}}),
         (ANYWHERE, {"cluster.nodeGroups.default.desiredSize": 8}),
         (ANYWHERE, {"cluster.nodeGroups.batch": {"taints": [TAINT]}}),
         (edited({"consul.placement.labels": {ZONE: "eu-west-1a"}}, ANYWHERE), {"consul.cpu": "200m"}),
@@ -104,6 +106,11 @@ def test_what_leaves_the_majority_running_passes(before, edits):
 def test_the_disruption_budget_keeps_a_majority(servers, budget, expected):
     edits = {"consul.servers": servers, "consul.values.server.disruptionBudget": budget}
     check(edits, expected, *["server.disruptionBudget"] * (expected == "refused"), config=ANYWHERE)
+
+
+def test_another_region_has_no_node():
+    labels = {"topology.kubernetes.io/region": "us-east-1"}
+    check({"consul.placement.labels": labels}, "refused", "consul.placement", config=ANYWHERE)
 
 
 def test_an_attribute_goes_back_to_its_default_before_it_leaves():

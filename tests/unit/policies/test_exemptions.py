@@ -58,7 +58,9 @@ def test_it_covers_a_stack_rule_and_a_refused_unknown(run):
     )
 
 
-@pytest.mark.parametrize("reason", ["SAY WHY", " say  why. ", "“SAY WHY”", "SAY_WHY", "TODO: SAY WHY"])
+@pytest.mark.parametrize(
+    "reason", ["SAY WHY", " say  why. ", "“SAY WHY”", "SAY_WHY", "Say why here", "TODO: SAY WHY"]
+)
 def test_the_placeholder_is_no_reason(run, reason):
     invalid, violation = run([ENTRY | {"reason": reason}])
     assert levels([invalid, violation]) == [("exemption-invalid", True), ("rds-multi-az", True)]

@@ -1,5 +1,7 @@
 """Values that would reach the settings as something else than was meant."""
 
+# ruff: noqa: RUF001
+
 import pytest
 
 from components.bootstrap.settings import BootstrapSettings
@@ -41,7 +43,7 @@ def test_the_refusal_of_a_switch_names_it_in_python_too():
         TemporalSettings(history_shards=True)
 
 
-@pytest.mark.parametrize("text", ["“a”", "‘a’", "„a“", "«a»", '“a"', '"a”', " “a b” ", "“a", "a”"])  # noqa: RUF001
+@pytest.mark.parametrize("text", ["“a”", "‘a’", "„a“", "«a»", '“a"', '"a”', " “a b” ", "“a", "「a」"])
 @pytest.mark.parametrize("key", ["temporal.frontend.jwt.audience", "keda.values.podLabels.a", "cluster.name"])
 def test_typographic_quotes_around_a_value_are_the_one_problem(key, text):
     check({key: text}, "refused", "(1 problem)", f"{key}: is in typographic quotes")
@@ -56,7 +58,9 @@ def test_they_are_refused_around_a_key_an_item_a_secret_and_in_the_bootstrap():
     assert "typographic" in str(BootstrapSettings.inspect({"accountId": "“111122223333”"})[1])
 
 
-@pytest.mark.parametrize("text", ["Zoë", "James’", "’s-Hertogenbosch", "the “blue” one", "“a” and “b”"])  # noqa: RUF001
+@pytest.mark.parametrize(
+    "text", ["Zoë", "27”", "»", "James’", "’s-Hertogenbosch", "the “blue” one", "“a” and “b”"]
+)
 def test_quotes_and_apostrophes_inside_a_value_pass(text):
     check({"keda.values.podAnnotations.a": text}, "accepted")
 
@@ -72,3 +76,18 @@ def test_a_date_that_pulumi_rewrote_is_refused(key):
 )
 def test_a_repeated_key_in_a_text_that_consuls_chart_reads_is_refused(key, text):
     check({f"consul.values.server.{key}": text}, "refused", f"server.{key}: has the key", "twice")
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        {"certManager.values.replicaCount": True},
+        {"temporal.dynamicConfig": {"frontend.rps": [{"value": True}]}},
+    ],
+)
+def test_a_switch_for_a_number_is_refused_in_what_is_passed_on_too(edits):
+    check(edits, "refused", "= true")
+
+
+def test_the_providers_default_tags_are_read_as_ours_are():
+    check({"aws:defaultTags": {"tags": {"Team": "“a”"}}}, "refused", "aws:defaultTags.tags.Team: is in typo")

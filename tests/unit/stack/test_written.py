@@ -5,6 +5,8 @@ import json
 import pulumi
 import pytest
 
+from cli.errors import StackFileError
+from cli.project import Project
 from components.common.problems import Refusal
 from components.rewritten_numbers import rewritten_numbers
 from components.stack import read_stack
@@ -21,7 +23,7 @@ def written(folder, stack="", project="", ending="yaml"):
 
 
 def zeros(files):
-    return [problem.path[1:] for problem in rewritten_numbers(files, "acme", "eks-platform:")]
+    return [problem.path[1:] for problem in rewritten_numbers(files, "acme", ("eks-platform:",))]
 
 
 def doubts(config, files=None, project="acme"):
@@ -82,7 +84,7 @@ def test_a_zero_in_the_project_file_counts_unless_the_stack_overrides_it(tmp_pat
     project = "config: {eks-platform:cluster: {value: {a: 010}}, eks-platform:keda.b: 010}"
     files = written(tmp_path, project=project, ending="yml")
     assert zeros(files) == [("a",), ("b",)]
-    assert "in the project file" in str(next(rewritten_numbers(files, "acme", "eks-platform:")))
+    assert "in the project file" in str(next(rewritten_numbers(files, "acme", ("eks-platform:",))))
     stack = "config: {eks-platform:cluster: {}, eks-platform:keda: {b: 10}}"
     assert zeros(written(tmp_path, stack, project, "yml")) == []
 
@@ -99,6 +101,14 @@ def test_another_projects_files_are_not_judged(tmp_path):
 def test_a_file_that_cannot_be_checked_is_refused(tmp_path, text, cause):
     with pytest.raises(pulumi.RunError, match=f"Pulumi.dev.yaml {cause}"):
         written(tmp_path, text)
+
+
+def test_a_key_under_two_spellings_is_refused_by_the_program_and_by_the_command(tmp_path):
+    text, cause = "config: {size: 1, acme:size: 2}", "has the key acme:size twice, with and without"
+    with pytest.raises(pulumi.RunError, match=cause):
+        written(tmp_path, text, "runtime: python")
+    with pytest.raises(StackFileError, match=cause):
+        Project.at(tmp_path).stack_file("dev")
 
 
 def test_the_keys_that_a_stacks_section_drops_are_named(tmp_path):
@@ -139,6 +149,7 @@ def test_a_section_that_misses_our_namespace_is_refused_with_its_key(config):
         ("Config: {eks-platform:temporal: {}}", ""),
         ("config: {a: &a b}\neks-platform:temporal: {logLevel: *a}", ""),
         ("", "eks-platform:temporal: {}"),
+        ("", "temporal: {historyShards: 4}"),
     ],
 )
 def test_a_section_outside_config_is_refused(tmp_path, stack, project):

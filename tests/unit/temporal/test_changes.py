@@ -61,6 +61,11 @@ def test_a_database_from_elsewhere_needs_its_version():
     Cleared(edited({"temporal.version": versions.TEMPORAL}, snapshot), commands=commands).accepted()
 
 
+def test_so_does_a_snapshot_that_takes_the_place_of_the_users_database():
+    edits = {"temporal.database": {"restoreFrom": "theirs"}}
+    redeployed(EXTERNAL, edits).refused("temporal.version: is required to start from a snapshot")
+
+
 def test_a_retention_that_is_no_longer_stated_stays_and_that_is_said():
     key = "temporal.namespaces.orders.retention"
     assert "keeps its 90d" in redeployed(edited({key: "90d"}, ON_RDS), {key: None}).accepted().warned

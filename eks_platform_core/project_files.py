@@ -1,10 +1,12 @@
-"""Which files Pulumi reads, and how it joins their config. cli/ and components/ each hold this same file."""
+"""Which files Pulumi reads, and how it joins their config."""
 
 import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+from .yaml_reader import RepeatedKey
 
 ENDINGS = (".json", ".yaml", ".yml")
 """In the order in which Pulumi tries them."""
@@ -43,7 +45,11 @@ def qualified(key: str, project: str) -> str:
 
 def effective(project: str, declared: object, stated: object) -> dict[str, Any]:
     """The stack file's config, `stated`, and for each key that it lacks that of the project file."""
-    config = {qualified(key, project): value for key, value in _mapping(stated).items()}
+    config: dict[str, Any] = {}
+    for key, value in _mapping(stated).items():
+        if (name := qualified(key, project)) in config:
+            raise RepeatedKey(name, ", with and without its namespace")
+        config[name] = value
     for key, entry in sorted(_mapping(declared).items()):
         value = entry.get("default", entry.get("value")) if isinstance(entry, dict) else entry
         # Only in the project file is a key a path, such as `cluster.version`.

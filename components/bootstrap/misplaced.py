@@ -1,0 +1,21 @@
+"""Finds the bootstrap's keys where its program does not get them."""
+
+from collections.abc import Iterable, Iterator
+
+from ..common.problems import NOT_SHOWN, Problem
+from ..settings import NAMESPACE
+from ..written import Written
+from .settings import BootstrapSettings
+
+SECTION = f"{NAMESPACE}bootstrap"
+
+
+def misplaced(keys: Iterable[str], project: str, written: Written) -> Iterator[Problem]:
+    """`keys` are those of the config."""
+    fields = {field.alias for field in BootstrapSettings.model_fields.values()}
+    stray = [key for key in keys if key != SECTION and key.startswith((NAMESPACE, f"{project}:"))]
+    for key in (*stray, *written.stack, *written.project):
+        name = key.rpartition(":")[2]
+        if name in fields or name == "bootstrap" or key.startswith(NAMESPACE):
+            fix = f"The settings go under `config:`, inside {SECTION}."
+            yield Problem((key,), NOT_SHOWN, f"would be ignored. {fix}")
