@@ -8,8 +8,6 @@ from typing import Any
 import pulumi
 import pulumi_aws as aws
 
-from eks_platform_core.messages import Consequence, encode
-
 from .alarms import preflight as alarms
 from .caller import admin_problems, caller_problems
 from .capacity.check import capacity_problems
@@ -21,13 +19,14 @@ from .cluster.running import Running
 from .common.api_server import ApiServer
 from .common.look_up import Unanswered, ask
 from .common.paths import at
-from .common.problems import NOT_SHOWN, Doubt, Problem, certain
+from .common.problems import NOT_SHOWN, Problem, certain
 from .company.preflight import boundary_problems
 from .existing.changes import other_cluster
 from .existing.found import Found, find
 from .fence.scope import Levels
 from .guard.change import Run
 from .guard.deployed import Deployed
+from .guard.enforcer import Enforcer
 from .guard.guard import Verdict, judge, judge_grants, moved
 from .guard.live import Unfinished, observe
 from .guard.new_objects import NewObjects
@@ -112,23 +111,7 @@ async def preflight(stack: Stack) -> Clearance:
     settle([*_look_ups(run), *(found.problems(run) if found else _own_cluster(run, creating))])
 
     with_objects = dataclasses.replace(run, own_objects=True)
-    said = judge(run)
-    told: list[Consequence | Problem] = []
-
-    def enforce(*verdicts: Verdict, source: str = "This change") -> None:
-        """The grants are judged twice, and what both times find is said once."""
-        found = [each for verdict in verdicts for each in (*verdict.acknowledged, *verdict.problems)]
-        new = [each for each in found if each not in told]
-        told.extend(each for each in new if isinstance(each, Consequence | Doubt))
-        for consequence in (each for each in new if isinstance(each, Consequence)):
-            _announce(consequence)
-        for unused in (each for verdict in verdicts for each in verdict.unused):
-            pulumi.log.warn(
-                f"eks-platform:acknowledge: {unused.key} from {unused.old} to {unused.new} is unused, as "
-                "this run makes no such change. Remove it."
-            )
-        settle((each for each in new if isinstance(each, Problem)), source)
-
+    said, enforce = judge(run), Enforcer().enforce
     # It is not known yet whether the user's code will need an acknowledgement of the route, or of a grant.
     enforce(
         said._replace(unused=judge(with_objects).unused),
@@ -181,12 +164,6 @@ def _api_server(cluster: Mapping[str, Any] | None, region: str) -> ApiServer | N
         at(cluster, key) for key in ("name", "endpoint", "certificateAuthority.data")
     )
     return ApiServer(name, region, endpoint, authority) if endpoint and authority else None
-
-
-def _announce(consequence: Consequence) -> None:
-    """Once for the command's report, and once for whoever reads Pulumi's own output."""
-    pulumi.log.debug(encode(consequence))
-    pulumi.log.info(f"Acknowledged: {consequence.key}: {consequence.text}")
 
 
 def _look_ups(run: Run) -> Iterator[Problem]:

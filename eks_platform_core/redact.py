@@ -52,7 +52,7 @@ _IN_TEXT = [
         f"(?P<secret>{_ISSUED})",
         r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\Z))",
         # A URL's login: with a password, which may hold a space if the URL is all the text, or a token alone.
-        rf"""://(?P<secret>{_USER}:(?!\d{{1,5}}[/?#]|{_MARK}@){_NOT_ONE}[^\s"]*)@""",
+        rf"""://(?P<secret>{_USER}:(?!\d{{1,5}}[/?#]|{_MARK}@){_NOT_ONE}[^\s"]{{0,4096}})@""",
         rf"""^[a-z+]+://(?P<secret>{_USER}:(?!\d+\b|{_MARK}@)[^\n"/]+)@\S+\Z""",
         rf"""://(?!git@){_NOT_ONE}(?P<secret>[^\s/:?#"]+)@""",
         # This may be a port and a path, so what may be the host stays.
@@ -64,8 +64,8 @@ _IN_TEXT = [
         # A command line, or a connection string.
         rf"(?<![\w.?&-])(?i:[\w.-]*{_NAME})={_WORD}",
         rf"(?<!\S)(?<!config set )--?(?i:[\w.-]*{_NAME}) +(?!-){_WORD}",
-        rf"\b(?:mysql\w*|mariadb[\w-]*|mongo\w*|sshpass|login)(?: [^\n|;]*?)? -p ?(?!-){_WORD}",
-        rf"\b(?:redis-cli(?: [^\n|;]*?)? -a|sqlcmd(?: [^\n|;]*?)? -P) {_WORD}",
+        rf"\b(?:mysql\w*|mariadb[\w-]*|mongo\w*|sshpass|login)(?: [^\n|;]{{0,200}}?)? -p ?(?!-){_WORD}",
+        rf"\b(?:redis-cli(?: [^\n|;]{{0,200}}?)? -a|sqlcmd(?: [^\n|;]{{0,200}}?)? -P) {_WORD}",
         rf"(?<!\S)(?:-[a-zA-Z]*u|--user)[ =][^\s:]+:{_WORD}",
         # JSON, a line of YAML, or a header.
         rf"""(?i:{_NAME}|"encrypt)\\?" *[:=] *\\?"{_NOT_ONE}(?P<secret>(?:[^"\\\n]|\\[^"])+)""",

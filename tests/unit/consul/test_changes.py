@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.deployed import redeployed
+from tests.support.existing import Cleared, with_workloads
 from tests.support.stacks import minimal
 from tests.support.verdict import check, edited
 
@@ -106,6 +107,18 @@ def test_what_leaves_the_majority_running_passes(before, edits):
 def test_the_disruption_budget_keeps_a_majority(servers, budget, expected):
     edits = {"consul.servers": servers, "consul.values.server.disruptionBudget": budget}
     check(edits, expected, *["server.disruptionBudget"] * (expected == "refused"), config=ANYWHERE)
+
+
+def test_on_an_existing_cluster_a_choice_of_zones_counts_and_another_label_does_not():
+    config = with_workloads()
+    state = {
+        each.urn.replace("pulumi:pulumi:Stack$", ""): each.outputs for each in Cleared(config).accepted().plan
+    }
+    consul = {urn: outputs for urn, outputs in state.items() if "eks-platform:consul:" in urn}
+    Cleared(edited({"consul.placement.labels": {"pool": "data"}}, config), state=consul).accepted()
+    Cleared(edited({"consul.placement.labels": {ZONE: "eu-west-1a"}}, config), state=consul).refused(
+        "to eu-west-1a: a server whose volume is in eu-west-1b"
+    )
 
 
 def test_another_region_has_no_node():
