@@ -150,9 +150,7 @@ def _register(
         depends_on=terms.after or None,
     )
     # Before 3.174 Pulumi fails an import on any difference, so groups and the name wait for the next run.
-    # An ignored name is recorded as if it were stated, so one that is not stated is not ignored.
-    later = ["kubernetesGroups", *(["userName"] if settings.username else [])]
-    ignored = ["tags", "tagsAll"] * terms.kept + later * bool(terms.import_id)
+    ignored = ["tags", "tagsAll"] * terms.kept + ["kubernetesGroups", "userName"] * bool(terms.import_id)
     entry = aws.eks.AccessEntry(
         name,
         cluster_name=cluster_name,

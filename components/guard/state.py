@@ -1,4 +1,4 @@
-"""Reads the stack's state, by `pulumi stack export` and a call that the engine answers and does not document.
+"""Reads the stack's state, by `pulumi stack export` and two undocumented calls to the engine.
 
 Stack outputs would be the wrong record: a failed or targeted `up` leaves them stale or ahead.
 """
@@ -31,7 +31,7 @@ class State:
     outputs: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
     """By URN, with secrets in clear."""
     inputs: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
-    """By URN, with secrets encrypted."""
+    """By URN, with secrets encrypted. Not of what the last run imported, whose inputs are AWS's."""
     failed: tuple[str, ...] = ()
     """The URNs of the AWS resources whose last step failed, and that this run does not refresh or replace."""
 
@@ -43,7 +43,10 @@ async def read_state(always_refreshes: bool = False, meanwhile: Callable[[], obj
     await cast(pulumi.Resource, get_root_resource()).urn.future()
     export = asyncio.get_running_loop().run_in_executor(None, _exported, command.program, stack)
     meanwhile()
-    if not (resources := await export):  # The CLI panics on the call below while a stack has no state.
+    resources = await export
+    # The CLI panics on the second call while a stack has no state. Either call registers the engine's own
+    # provider, which a later run would otherwise have to create.
+    if not (resources or _engine_says("readStackOutputs", name=stack)):
         return State()
     outputs = {urn: at(each, "outputs") for urn, each in _engine_says(_RESOURCES, stackName=stack).items()}
     if not outputs:
@@ -54,7 +57,7 @@ async def read_state(always_refreshes: bool = False, meanwhile: Callable[[], obj
     failed = (each["urn"] for each in current if each["type"].startswith("aws:") and each.get("initErrors"))
     return State(
         outputs,
-        {each["urn"]: each.get("inputs") or {} for each in current},
+        {each["urn"]: each.get("inputs") or {} for each in current if not each.get("importID")},
         tuple(
             urn for urn in failed if not (command.refreshes(urn, always_refreshes) or command.replaces(urn))
         ),

@@ -62,7 +62,9 @@ def recorder_spec(settings: TailscaleSettings, name: str, account: Account) -> d
     return {
         "replicas": recorder.replicas,
         "tags": settings.tags_of(recorder),
-        "enableUI": recorder.ui,
+        **(
+            {"enableUI": True} if recorder.ui else {}
+        ),  # The operator drops false, which would count as drift.
         "statefulSet": {"pod": {"container": container}},
         "storage": {
             "s3": {"endpoint": f"s3.{account.region}.{account.dns_suffix}", "bucket": recorder.bucket}

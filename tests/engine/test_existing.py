@@ -54,6 +54,8 @@ def test_an_entry_is_adopted_and_destroy_leaves_what_the_cluster_needs(project, 
     adopted = entries[CREATOR]
     assert (adopted["kubernetesGroups"], adopted["userName"]) == (["new"], "founder")
     assert adopted["tags"] == {"owner": "terraform"}
+    del access[0]["username"]
+    stack.preview().refused("EKS keeps that username")
 
     stack.destroy().succeeded()
     assert stack.state() == []

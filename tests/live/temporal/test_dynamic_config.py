@@ -61,7 +61,9 @@ def test_we_warn_of_the_values_that_the_server_ignores(tmp_path, kind):
     key = next(name for name, _, its_kind in known_keys().values() if its_kind == kind)
     for value in VALUES:
         config = {key: [{"value": value}]}
-        assert list(map(bool, ours(config))) == list(map(bool, theirs(config, tmp_path))), value
+        errors, warnings = map(bool, theirs(config, tmp_path))
+        is_refused = errors or (warnings and value is True and kind in ("int", "float", "duration"))
+        assert list(map(bool, ours(config))) == [is_refused, warnings and not is_refused], value
 
 
 @pytest.mark.parametrize("key", ["frontend.rps", "matching.numTaskqueueWritePartitions"])
