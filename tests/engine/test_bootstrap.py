@@ -32,6 +32,7 @@ def test_it_passes_the_pack_with_one_exemption(deployed):
     assert notice.urn.endswith("::deployer-AdministratorAccess")
 
 
+@pytest.mark.slow
 def test_a_rewritten_number_and_a_misplaced_key_are_refused_here_too(project):
     text = (CHECKOUT / "bootstrap/Pulumi.dev.yaml").read_text()
     text += "    tags: {CostCenter: 0042}\n"

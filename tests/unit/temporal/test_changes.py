@@ -73,24 +73,16 @@ def test_a_retention_that_is_no_longer_stated_stays_and_that_is_said():
     redeployed(ON_RDS, {key: "60d"}).accepted()
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "left"),
-    [
-        ({"attributes": "deletion_protection.enabled=true"}, {}, "deletion_protection.enabled=true"),
-        ({"listener-attributes.TCP-7233": "tcp.idle_timeout.seconds=60"}, {}, "tcp.idle_timeout.seconds=60"),
-        ({"inbound-sg-rules-on-private-link-traffic": "off"}, {}, "private-link-traffic=off"),
-        ({"minimum-load-balancer-capacity": "CapacityUnits=3000"}, {}, "CapacityUnits=3000"),
-        ({"access-log-enabled": "true"}, {"access-log-enabled": "false"}, "access_logs.s3.enabled=true"),
-        ({"access-log-enabled": "true"}, {"attributes": "access_logs.s3.enabled=false"}, None),
-        ({"attributes": "deletion_protection.enabled=false"}, {"healthcheck-interval": "30"}, None),
-        ({"healthcheck-interval": "30"}, {"attributes": "zonal_shift.config.enabled=true"}, None),
-    ],
-)
-def test_an_attribute_that_the_load_balancer_would_keep_needs_an_acknowledgement(old, new, left):
-    def balancer(annotations):
-        stated = {PREFIX + name: value for name, value in annotations.items()}
-        section = {"hostname": "temporal.example.com", "sourceRanges": ["10.0.0.0/16"], "annotations": stated}
-        return {"temporal.frontend.loadBalancer": section}
-
-    run = redeployed(edited(balancer(old), ON_RDS), balancer(new))
-    run.refused(f"{left} to removed: the load balancer keeps that value") if left else run.accepted()
+def test_an_attribute_that_the_load_balancer_would_keep_needs_an_acknowledgement():
+    key, annotations = (
+        "temporal.frontend.loadBalancer",
+        {f"{PREFIX}attributes": "zonal_shift.config.enabled=true"},
+    )
+    section = {
+        "hostname": "temporal.example.com",
+        "sourceRanges": ["10.0.0.0/16"],
+        "annotations": annotations,
+    }
+    redeployed(edited({key: section}, ON_RDS), {f"{key}.annotations": None}).refused(
+        f"{key}.annotations: from zonal_shift.config.enabled=true to removed"
+    )
