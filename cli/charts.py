@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Callable, Collection
@@ -85,5 +86,7 @@ def _pull(helm: str, chart: Chart) -> None:
         except subprocess.TimeoutExpired:
             raise SetupError("its repository did not answer in two minutes.") from None
         if done.returncode or not (pulled := list(Path(draft).iterdir())):
-            raise SetupError(" ".join(done.stderr.removeprefix("Error: ").split()))
+            # Any part of the address's query may be what signs it.
+            said = re.sub(r'\?[^\s"]+', "", done.stderr.removeprefix("Error: "))
+            raise SetupError(" ".join(said.split()))
         pulled[0].replace(chart.archive)

@@ -13,8 +13,9 @@ CREDENTIAL_KEY = (
     r"|(api|access|secret|private|account|client)[-_.]?key([-_.]?id)?|(ca|client)[-_.]?cert|certfile)$"
 )
 CREDENTIAL_VALUE = (
-    # A password may hold a slash. On the web, digits before it are a port.
-    r"-----BEGIN |://[^/: \[]*:([0-9]+|[0-9]*[^0-9/?#@ ][^@ ]*|[/?#][^@ ]*)@"
+    r"-----BEGIN |://[^/@: ]*:[^/@ ]+@"
+    # A password may hold a slash too. On the web, digits before it are a port.
+    r"|://[^/: \[]*:([0-9]+|[0-9]*[^0-9/?#@ ][^@ ]*|[/?#][^@ ]*)@"
     r"|(amqp|mongodb|mysql|nats|postgres|redis|sqlserver)[a-z+]*://[^/: \[]*:[0-9]+/[^@ =]*@"
     r"|(AKIA|ASIA)[0-9A-Z]{16}|eyJ[A-Za-z0-9_-]+[.]eyJ"
     r"|(?i:^bearer [a-z0-9._~+/-]{16}|(password|accountkey|sharedaccesskey)=)"
@@ -29,7 +30,7 @@ _NAME = (
 SENSITIVE_KEY = re.compile(f"(?i){_NAME}$")
 MAY_HOLD_A_SECRET = re.compile(
     r"(?i)pass|pwd|secret|token|key|cred|auth(?!or$)|licen[sc]e|header|conn|dsn"
-    r"|^env(?!ironment$)|env$|env\w*vars$|args$|^command$"
+    r"|^env|env$|env\w*vars$|args$|^command$"
 )
 """The name of a place whose values may be anything."""
 
@@ -60,7 +61,9 @@ _IN_TEXT = [
         # The same with no scheme, as database drivers take it.
         r"""(?<![^\s"'=])(?!arn:)[\w.-]+:(?!//)(?P<secret>[^\s"]+)@(?:tcp\(|(?!sha256:)[a-z][\w.-]*(?::\d|/\w))""",
         r"""jdbc:oracle:\w+:\w+/(?P<secret>[^\s"]+)@""",
+        # In a query: by its name, or as a long random word.
         rf"""(?i:[?&](?:[\w.-]*{_NAME}|(?:[\w.-]*[_.-])?key|auth))={_NOT_ONE}(?P<secret>[^\s&"]+)""",
+        r"""[?&][\w.-]+=(?=[^\s&"]*(?:[A-Za-z0-9]{20}|[0-9a-f-]{36}))(?P<secret>[^\s&"]+)""",
         # A command line, or a connection string.
         rf"(?<![\w.?&-])(?i:[\w.-]*{_NAME})={_WORD}",
         rf"(?<!\S)(?<!config set )--?(?i:[\w.-]*{_NAME}) +(?!-){_WORD}",

@@ -13,7 +13,7 @@ import pulumi_aws as aws
 import pulumi_kubernetes as k8s
 
 aws.sqs.Queue("queue")
-unreachable = {"repo": "http://127.0.0.1:1"}
+unreachable = {"repo": "http://127.0.0.1:1/?t=hunter"}
 k8s.helm.v3.Release("own", chart="own", version="1.0.0", namespace="own", repository_opts=unreachable)
 if pulumi.Config("mine").get_bool("open"):
     aws.vpc.SecurityGroupIngressRule(
@@ -41,7 +41,8 @@ def test_any_project_is_previewed_under_the_built_in_rules_and_then_deployed(pro
     stack.config["mine:open"] = False
     exit_code, output = up(stack, "--", "--yes")
     assert (exit_code, deployed(stack) >= {"Queue", "Release"}) == (0, True), output
-    assert "own 1.0.0 is judged by its values alone" in output
+    [warning] = [line for line in output.splitlines() if "own 1.0.0 is judged by its values alone" in line]
+    assert "hunter" not in warning
 
 
 def test_it_stops_for_a_chart_of_ours_unless_told_not_to(project, tmp_path, monkeypatch):

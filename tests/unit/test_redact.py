@@ -27,6 +27,7 @@ IN_A_URL = [
     "postgres://me:a@hunter@db/name",
     "postgres://me:1234/hunter@db/name",
     "http://${USER}:hunter@proxy:3128",
+    "https://me:123#hunter@example.com",
 ]
 LEAKS = [
     *IN_A_URL,
@@ -41,6 +42,7 @@ LEAKS = [
     "me:hunter@tcp(db:3306)/name",
     "https://example.com/?a=b&api_key=hunter&c=d",
     "https://example.com/?key=hunter",
+    "https://example.com/keys?code=hunterAbCdEfGhIjKlMnOpQr",
     "jdbc:postgresql://db/name?user=me&pwd=hunter",
     "Server=db;User Id=me;Password=hunter;",
     "PGPASSWORD=hunter psql",

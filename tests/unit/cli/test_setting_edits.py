@@ -172,6 +172,8 @@ def test_a_signer_is_shown_though_its_address_holds_a_uuid():
         {"consul.values": {"global": {"acls": {"bootstrapToken": "hunter2"}}}},
         {"consul.values": {"server": {"extraConfig": '{"encrypt": "hunter2"}'}}},
         {"keda.values": {"env": [{"name": "A", "value": "hunter2"}]}},
+        {"keda.values": {"environment": {"DB": "hunter2"}}},
+        {"temporal.frontend.jwt.jwksUrls": ["https://id.example.com/keys?code=hunter2AbCdEfGhIjKlMnOpQr"]},
         {"keda.values": {"proxy": "https://me:hunter2@example.com"}},
         {"keda.values": {"podAnnotations": {"a": "hunter2/AbCdEfGhIjKlMnOpQrStUvWxYz/AbCdE"}}},
         {"keda.values": {"podAnnotations": {"a": "the old one, hunter2Xw9LpT4nB7cYd1KsE"}}},
