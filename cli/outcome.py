@@ -138,7 +138,7 @@ def read_outcome(
                 outcome.warnings.append(message)
             elif diagnostic.severity == "info":
                 outcome.infos.append(message)
-            elif (consequence := decode(message)) and consequence not in outcome.acknowledged:
+            elif consequence := decode(message):
                 outcome.acknowledged.append(consequence)
     steps = (_resource(step, outputs.get(step.urn), dependencies.get(step.urn, ())) for step in began)
     outcome.steps = [step for step in steps if not (step.unmodelled and step.custom)]  # Placeholders.

@@ -20,7 +20,7 @@ from .engine import OfflineStack
 from .errors import SetupError, StackFileError
 from .outcome import Outcome, reconfigured
 from .places import Places
-from .project import PACK, Project
+from .project import PACK, Project, check_named_pack
 from .report import Report
 from .standins import gaps
 from .standins.scenario import Scenario
@@ -55,8 +55,7 @@ def preview(
         report.notes += project.unread_files(stack)
         if file.data.get("environment"):
             report.notes.append(NO_ENVIRONMENT)
-        if pack and not (pack / "PulumiPolicy.yaml").is_file():
-            raise SetupError(f"--policy-pack {pack} has no PulumiPolicy.yaml. Name the pack's folder.")
+        check_named_pack(pack)
         with _offline(project, stack, tell) as offline:
             # They describe the account, which is the same for the base.
             account = partial(_scenario, read_answers(folder, offline.sdks), count)

@@ -143,6 +143,11 @@ class Project:
         return target
 
 
+def check_named_pack(pack: Path | None) -> None:
+    if pack and not (pack / "PulumiPolicy.yaml").is_file():
+        raise SetupError(f"--policy-pack {pack} has no PulumiPolicy.yaml. Name the pack's folder.")
+
+
 def _is_for_the_program(key: yaml.Node, value: yaml.Node) -> bool:
     if key.value == "config":  # As text it names the stack files' folder, and the copy has none.
         return isinstance(value, yaml.MappingNode)

@@ -15,7 +15,7 @@ from .errors import SetupError
 from .pulumi_cli import PulumiCli
 
 # A provider with one of these does not take its account from the caller, or checks it by itself.
-_FIXES_THE_ACCOUNT = (
+_OWN_CREDENTIALS = (
     *("accessKey", "allowedAccountIds", "assumeRole", "assumeRoles", "assumeRoleWithWebIdentity"),
     *("endpoints", "sharedConfigFiles", "sharedCredentialsFiles"),
 )
@@ -54,7 +54,7 @@ def check_account(deployment: dict[str, Any]) -> None:
         config = configs.get(resource.get("provider", ""), {})
         arn = re.match(r"arn:[^:]+:[^:]+:[^:]*:(\d{12}):", str((resource.get("outputs") or {}).get("arn")))
         is_managed = resource["type"].startswith("aws:") and not resource.get("external")
-        if arn and is_managed and not any(map(config.get, _FIXES_THE_ACCOUNT)):
+        if arn and is_managed and not any(map(config.get, _OWN_CREDENTIALS)):
             stated = (key for key in ("region", "profile") if isinstance(config.get(key), str))
             accounts[tuple(f"--{key}={config[key]}" for key in stated)].add(arn[1])
     for flags, expected in accounts.items():
@@ -70,7 +70,7 @@ def _callers_account(*flags: str) -> str:
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise SetupError(f"The AWS CLI must say whose the credentials are: {error}. Install it.") from None
+        raise SetupError(f"The AWS CLI is needed to check the account: {error}. Install it.") from None
     if done.returncode:
         raise SetupError(f"AWS did not say who the caller is ({' '.join(done.stderr.split())}). {_LOG_IN}")
     return str(json.loads(done.stdout)["Account"])

@@ -3,19 +3,17 @@
 import re
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from . import scaffold
 from .charts import ADVICE, charts_in, download
 from .errors import SetupError, StackFileError
-from .preview import registered
-from .project import PACK
+from .preview import Tell, registered
+from .project import PACK, check_named_pack
 from .pulumi_cli import PulumiCli
 from .recover import recover
 from .tools import pulumi_folder
-
-Tell = Callable[[str], None]
 
 _REFUSED_FLAGS = {
     r"--skip-preview(=true)?|-[dry]*f[dry]*": "up always previews first. Remove it.",
@@ -34,15 +32,14 @@ def up(
         for pattern, fix in _REFUSED_FLAGS.items():
             if re.fullmatch(pattern, flag):
                 raise SetupError(f"{flag} is not passed on to Pulumi: {fix}")
-    if pack and not (pack / "PulumiPolicy.yaml").is_file():
-        raise SetupError(f"--policy-pack {pack} has no PulumiPolicy.yaml. Name the pack's folder.")
+    check_named_pack(pack)
 
     try:
         _get_charts(folder, stack, tell)
     except (SetupError, StackFileError) as error:
         if needs_charts:
-            raise
-        tell(f"warning: {str(error).removesuffix(_WITHOUT_CHARTS).strip()}")
+            raise type(error)(f"{error}\n{_WITHOUT_CHARTS}") from None
+        tell(f"warning: {error}")
 
     pulumi = PulumiCli(pulumi_folder(tell), stack)
     if failed := recover(pulumi, tell):
@@ -59,13 +56,13 @@ def _get_charts(folder: Path, stack: str, tell: Tell) -> None:
     """One of the user's own may need credentials that only Pulumi has, so it stops nothing."""
     plan = registered(folder, stack.rpartition("/")[2], tell)
     if plan.exit_code:
-        lines = ["The offline plan, which lists the charts, stopped.", *plan.errors, _WITHOUT_CHARTS]
+        lines = ["The offline plan, which lists the charts, stopped.", *plan.errors]
         raise (SetupError if plan.broken else StackFileError)("\n".join(lines))
-    charts = charts_in(plan)
-    failures = download(charts, folder, tell)
-    ours = [f"  {chart}: {why}" for chart, why in failures.items() if charts[chart]]
-    for chart, why in failures.items():
-        if not charts[chart]:
+    charts, ours = charts_in(plan), []
+    for chart, why in download(charts, folder, tell).items():
+        if charts[chart]:
+            ours.append(f"  {chart}: {why}")
+        else:
             tell(f"warning: {chart} is judged by its values alone: {why}")
     if ours:
-        raise SetupError("\n".join([ADVICE, *ours, _WITHOUT_CHARTS]))
+        raise SetupError("\n".join([ADVICE, *ours]))

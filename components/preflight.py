@@ -110,11 +110,11 @@ async def preflight(stack: Stack) -> Clearance:
     )
     settle([*_look_ups(run), *(found.problems(run) if found else _own_cluster(run, creating))])
 
-    with_objects = dataclasses.replace(run, own_objects=True)
-    said, enforce = judge(run), Enforcer().enforce
+    said, with_objects = judge(run), judge(dataclasses.replace(run, own_objects=True))
+    enforce = Enforcer().enforce
     # It is not known yet whether the user's code will need an acknowledgement of the route, or of a grant.
     enforce(
-        said._replace(unused=judge(with_objects).unused),
+        said._replace(unused=with_objects.unused),
         judge_grants(run, None)._replace(unused=[]),
         Verdict(live.problems, [], []),
     )
@@ -129,11 +129,12 @@ async def preflight(stack: Stack) -> Clearance:
             *credential_problems(stack.other_credentials),
             *admin_problems(settings, caller, previewing=previewing),
         ]
-        verdict = judge(with_objects)
         if not problems:
-            problems += [problem for problem in verdict.problems if problem not in said.problems]
+            problems += [problem for problem in with_objects.problems if problem not in said.problems]
             problems += found.inside.route_problems() if found else ()
-        enforce(Verdict(problems, [], verdict.acknowledged), source="The program's own Kubernetes objects")
+        enforce(
+            Verdict(problems, [], with_objects.acknowledged), source="The program's own Kubernetes objects"
+        )
 
     def cert_manager() -> None:
         if found and not settings.uses_cert_manager:

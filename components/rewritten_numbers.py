@@ -46,9 +46,8 @@ def _message(text: str, path: Key) -> str | None:
     names = [step for step in path if isinstance(step, str)]
     is_free_form = bool(_FREE_FORM.intersection(names))
     if _LEADING_ZERO.fullmatch(digits):
-        if is_free_form and names[-1].lower().endswith(
-            "mode"
-        ):  # A file's, such as 0440, is meant to be octal.
+        # A file's mode, such as 0440, is meant to be octal.
+        if is_free_form and names[-1].lower().endswith("mode"):
             return None
         return "starts with a zero and has no quotes{}, so YAML reads it as another number. Put it in quotes."
     is_text = "dynamicConfig" not in names and any(map(_TEXT_IN_FREE_FORM.search, names[-2:]))

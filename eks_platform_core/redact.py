@@ -37,11 +37,11 @@ MAY_HOLD_A_SECRET = re.compile(
 # One character stands for `HIDDEN` while the patterns run, so that none of them cuts it in two.
 _MARK = "\ue000"
 # A variable, a template, a switch or a file only stands for a credential.
-_NOT_ONE = (
+_NOT_A_REFERENCE = (
     r"""(?!["']?(?:\$[({]|\$[A-Z_][A-Z\d_]*\b|\{\{|\[(?:secret|unknown)\]"""
     r"|(?i:true|false|null)\b|/(?:etc|var|run)/))"
 )
-_WORD = rf"""{_NOT_ONE}(?P<secret>"[^"\n]+"|'[^'\n]+'|[^\s"'=~)][^\s"]*)"""
+_WORD = rf"""{_NOT_A_REFERENCE}(?P<secret>"[^"\n]+"|'[^'\n]+'|[^\s"'=~)][^\s"]*)"""
 _USER = r"""[^\s/:"\[]*"""
 _ISSUED = (
     r"\b(?:tskey-|gh[pousr]_|github_pat_|glpat-|xox[abp]-|hvs\.|[sr]k_(?:live|test)_)[\w.-]{8,}"
@@ -53,16 +53,16 @@ _IN_TEXT = [
         f"(?P<secret>{_ISSUED})",
         r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\Z))",
         # A URL's login: with a password, which may hold a space if the URL is all the text, or a token alone.
-        rf"""://(?P<secret>{_USER}:(?!\d{{1,5}}[/?#]|{_MARK}@){_NOT_ONE}[^\s"]{{0,4096}})@""",
+        rf"""://(?P<secret>{_USER}:(?!\d{{1,5}}[/?#]|{_MARK}@){_NOT_A_REFERENCE}[^\s"]{{0,4096}})@""",
         rf"""^[a-z+]+://(?P<secret>{_USER}:(?!\d+\b|{_MARK}@)[^\n"/]+)@\S+\Z""",
-        rf"""://(?!git@){_NOT_ONE}(?P<secret>[^\s/:?#"]+)@""",
+        rf"""://(?!git@){_NOT_A_REFERENCE}(?P<secret>[^\s/:?#"]+)@""",
         # This may be a port and a path, so what may be the host stays.
         rf"""://{_USER}:(?P<secret>\d+[/?#][^\s"=]*(?<!/))@(?!sha256:)""",
         # The same with no scheme, as database drivers take it.
         r"""(?<![^\s"'=])(?!arn:)[\w.-]+:(?!//)(?P<secret>[^\s"]+)@(?:tcp\(|(?!sha256:)[a-z][\w.-]*(?::\d|/\w))""",
         r"""jdbc:oracle:\w+:\w+/(?P<secret>[^\s"]+)@""",
         # In a query: by its name, or as a long random word.
-        rf"""(?i:[?&](?:[\w.-]*{_NAME}|(?:[\w.-]*[_.-])?key|auth))={_NOT_ONE}(?P<secret>[^\s&"]+)""",
+        rf"""(?i:[?&](?:[\w.-]*{_NAME}|(?:[\w.-]*[_.-])?key|auth))={_NOT_A_REFERENCE}(?P<secret>[^\s&"]+)""",
         r"""[?&][\w.-]+=(?=[^\s&"]*(?:[A-Za-z0-9]{20}|[0-9a-f-]{36}))(?P<secret>[^\s&"]+)""",
         # A command line, or a connection string.
         rf"(?<![\w.?&-])(?i:[\w.-]*{_NAME})={_WORD}",
@@ -71,7 +71,7 @@ _IN_TEXT = [
         rf"\b(?:redis-cli(?: [^\n|;]{{0,200}}?)? -a|sqlcmd(?: [^\n|;]{{0,200}}?)? -P) {_WORD}",
         rf"(?<!\S)(?:-[a-zA-Z]*u|--user)[ =][^\s:]+:{_WORD}",
         # JSON, a line of YAML, or a header.
-        rf"""(?i:{_NAME}|"encrypt)\\?" *[:=] *\\?"{_NOT_ONE}(?P<secret>(?:[^"\\\n]|\\[^"])+)""",
+        rf"""(?i:{_NAME}|"encrypt)\\?" *[:=] *\\?"{_NOT_A_REFERENCE}(?P<secret>(?:[^"\\\n]|\\[^"])+)""",
         rf"""(?m)(?:^ *|["'])(?i:[\w-]*{_NAME})(?:: +| = ){_WORD}(?=$|["'])""",
         rf"(?i:authorization): \w+ {_WORD}",
         r"\b(?:Bearer|Basic) (?=\S*[\d=])(?P<secret>[\w+/=~.-]{8,})",
@@ -100,7 +100,7 @@ _RANDOM = re.compile("|".join((_HEX, _MIXED, _AWS_SECRET_KEY)))
 # With no space after its colon, a key runs on into its value.
 _RUN_ON = re.compile(r"(?i)^([\w-]*(?:password|secret|token|key)[:=]).+", re.DOTALL)
 # A key such as secretName or kmsKeyId says where a credential is.
-_REFERENCE = re.compile(r"(?i)(names?|ids?|arns?|file|path|fromenv)$")
+_POINTS_ELSEWHERE = re.compile(r"(?i)(names?|ids?|arns?|file|path|fromenv)$")
 # Under a key such as existingSecret or secretKey, a name is that of a Secret or of its entry.
 _NAMES_A_SECRET = re.compile(r"^secret$|(?<!client)(?<!app)(?<!api)(?<!shared)(?<!jwt)Secret$|[sS]ecretKey$")
 _NAME_OF_AN_OBJECT = re.compile(r"[a-z]+([-./][a-z\d]+)*|[a-zA-Z_]+")
@@ -186,7 +186,7 @@ def _arguments(words: list[str]) -> Iterator[str]:
 
 def _is_secret_at(path: Sequence[str], text: str, typed: Collection[str]) -> bool:
     name = path[-1]
-    if not text or not re.match(_NOT_ONE, text) or _REFERENCE.search(name):
+    if not text or not re.match(_NOT_A_REFERENCE, text) or _POINTS_ELSEWHERE.search(name):
         return False
     if SENSITIVE_KEY.search(name):
         return not (_NAMES_A_SECRET.search(name) and _NAME_OF_AN_OBJECT.fullmatch(text))

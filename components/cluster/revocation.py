@@ -62,11 +62,12 @@ def revived(run: Run, grants: Mapping[str, AccessEntry]) -> Iterator[Change]:
     if run.settings.cluster.authentication_mode != "API_AND_CONFIG_MAP" or run.renames_cluster:
         return
     own = run.deployed.of("cluster")
+    kept = own.all(KEPT)
     staying = {identity(grant.principal_arn) for grant in grants.values()}
     for name, entry in sorted(own.all("AccessEntry").items()):
         # Nodes need their line, and their entry is taken out only to go back to it.
         is_a_person = (entry.get("type") or "STANDARD") == "STANDARD"
-        is_deleted = name not in grants and name not in own.all(KEPT)
+        is_deleted = name not in grants and name not in kept
         if is_a_person and is_deleted and identity(entry["principalArn"]) not in staying:
             yield Destructive(KEY, entry["principalArn"], "left to aws-auth", _REVIVES)
 

@@ -143,9 +143,9 @@ def load_balancer(run: Run) -> Iterator[Change]:
         message = "replaces the UI's load balancer, which gets a new DNS name."
         yield Destructive("consul.ui.scheme", old, settings.ui.scheme, message)
     else:
-        keys = {"attributes": "consul.ui.attributes", "": "consul.ui.annotations"}
         wanted = load_balancer_service(settings.ui, "", None)
-        yield from kept_attributes(keys, *(at(each, "metadata.annotations") for each in (service, wanted)))
+        were, now = (at(each, "metadata.annotations") for each in (service, wanted))
+        yield from kept_attributes("consul.ui.annotations", were, now, "consul.ui.attributes")
 
 
 def backup(run: Run) -> Iterator[Change]:

@@ -27,20 +27,16 @@ def stranded(run: Run) -> Iterator[Change]:
     if limits := _limits(new) - _limits(old):
         yield _stranding("another zone", _limits(old) or {"any"}, limits)
     if run.settings.cluster.existing:  # Its nodes are not known, so only what names a zone counts.
-        groups = [[Group("", NodeGroupSettings(desired_size=len(run.zones) or 1), run.zones)]] * 2
-        old, new = (
-            replace(
-                each, terms=[[part for part in term if part.get("key") in ZONE_LABELS] for term in each.terms]
-            )
-            for each in (old, new)
-        )
+        before = after = [Group("", NodeGroupSettings(desired_size=len(run.zones) or 1), run.zones)]
+        old, new = _by_zone_alone(old), _by_zone_alone(new)
     else:
-        groups = [_deployed_groups(run), groups_of(run.settings, run.zones)]
-    # A group with fewer nodes than zones may have none in a given one.
-    for is_enough in (lambda group: group.count > 0, lambda group: group.count >= len(group.zones)):
-        were, now = _zones(old, filter(is_enough, groups[0])), _zones(new, filter(is_enough, groups[1]))
-        if _zones(new, groups[1]) and were - now:
-            yield _stranding(" or ".join(sorted(were - now)), were, now or {"none"})
+        before, after = _deployed_groups(run), groups_of(run.settings, run.zones)
+    if not _zones(new, after):  # The capacity check refuses that.
+        return
+    for has_nodes in (_has_any_node, _has_a_node_in_each_zone):
+        were, now = _zones(old, filter(has_nodes, before)), _zones(new, filter(has_nodes, after))
+        if lost := sorted(were - now):
+            yield _stranding(" or ".join(lost), were, now or {"none"})
             return
 
 
@@ -117,6 +113,19 @@ def _deployed_groups(run: Run) -> list[Group]:
 def _taint(recorded: Mapping[str, Any]) -> Taint:
     effect: Any = recorded["effect"].title().replace("_", "")
     return Taint(key=recorded["key"], value=recorded.get("value") or None, effect=effect)
+
+
+def _has_any_node(group: Group) -> bool:
+    return group.count > 0
+
+
+def _has_a_node_in_each_zone(group: Group) -> bool:
+    return group.count >= len(group.zones)
+
+
+def _by_zone_alone(servers: Demand) -> Demand:
+    terms = [[part for part in term if part.get("key") in ZONE_LABELS] for term in servers.terms]
+    return replace(servers, terms=terms)
 
 
 def _zones(servers: Demand, groups: Iterable[Group]) -> set[str]:

@@ -95,15 +95,14 @@ def refusals(kind: str, attributes: Mapping[str, str]) -> Iterator[tuple[str, st
         yield ACCESS_LOGS, f"needs a bucket. Add {_BUCKET}."
 
 
-def pairs_in(annotation: str) -> dict[str, str]:
-    pairs = (item.partition("=") for item in annotation.split(","))
-    return {name.strip(): value.strip() for name, equals, value in pairs if equals}
+def pairs_in(annotation: str) -> dict[str, str] | None:
+    """None if it is not a list of attributes."""
+    pairs = [item.strip().partition("=") for item in annotation.split(",") if item.strip()]
+    is_a_list = all(name and equals for name, equals, _ in pairs)
+    return {name: value for name, _, value in pairs} if is_a_list else None
 
 
 def refusal_of_annotation(kind: str, text: str) -> str | None:
-    pairs = [item.strip().partition("=") for item in text.split(",") if item.strip()]
-    if not all(name and equals for name, equals, _ in pairs):
+    if (pairs := pairs_in(text)) is None:
         return "is not a list of attributes. Write it like name=value,name=value."
-    return next(
-        (f"{name} {why}" for name, why in refusals(kind, {name: value for name, _, value in pairs})), None
-    )
+    return next((f"{name} {why}" for name, why in refusals(kind, pairs)), None)

@@ -14,23 +14,24 @@ _LIKE_ATTRIBUTES = {
 
 
 def kept_attributes(
-    keys: Mapping[str, str], old: Mapping[str, str], new: Mapping[str, str]
+    key: str, old: Mapping[str, str], new: Mapping[str, str], attributes_key: str | None = None
 ) -> Iterator[Change]:
     """The controller sets what the annotations state, and resets nothing.
 
-    `keys` has the setting behind an annotation by its name, and under "" that behind the others.
+    `key` is the setting behind the annotations, and `attributes_key` one behind `attributes` alone.
     """
     wanted = _stated(new)
+    logs, _ = wanted.get(("attributes", ACCESS_LOGS), ("false", None))
     for (annotation, name), (value, default) in sorted(_stated(old).items()):
-        is_idle = (
-            name == "access_logs.s3.prefix" and wanted.get(("attributes", ACCESS_LOGS), [""])[0] != "true"
+        has_no_effect = name == "access_logs.s3.prefix" and logs != "true"
+        if (annotation, name) in wanted or default in (None, value) or has_no_effect:
+            continue
+        message = (
+            f'the load balancer keeps that value. To undo it, first deploy {name} as "{default}", and '
+            "remove it in a later run."
         )
-        if (annotation, name) not in wanted and default not in (None, value) and not is_idle:
-            message = (
-                f'the load balancer keeps that value. To undo it, first deploy {name} as "{default}", and '
-                "remove it in a later run."
-            )
-            yield Destructive(keys.get(annotation, keys[""]), f"{name}={value}", "removed", message)
+        setting = attributes_key if attributes_key and annotation == "attributes" else key
+        yield Destructive(setting, f"{name}={value}", "removed", message)
 
 
 def _stated(annotations: Mapping[str, str]) -> dict[tuple[str, str], tuple[str, str | None]]:
@@ -39,7 +40,7 @@ def _stated(annotations: Mapping[str, str]) -> dict[tuple[str, str], tuple[str, 
     stated: dict[tuple[str, str], tuple[str, str | None]] = {}
     for annotation, text in ours.items():
         known = ATTRIBUTES.get(annotation.partition(".")[0], {})
-        for name, value in pairs_in(text).items() if known else ():
+        for name, value in (pairs_in(text) or {}).items() if known else ():
             stated[annotation, name] = value, known[name].default if name in known else None
         if annotation in _LIKE_ATTRIBUTES:
             stated[annotation, annotation] = text.replace(" ", ""), _LIKE_ATTRIBUTES[annotation]

@@ -62,9 +62,8 @@ def recorder_spec(settings: TailscaleSettings, name: str, account: Account) -> d
     return {
         "replicas": recorder.replicas,
         "tags": settings.tags_of(recorder),
-        **(
-            {"enableUI": True} if recorder.ui else {}
-        ),  # The operator drops false, which would count as drift.
+        # The operator drops false, which would count as drift.
+        **({"enableUI": True} if recorder.ui else {}),
         "statefulSet": {"pod": {"container": container}},
         "storage": {
             "s3": {"endpoint": f"s3.{account.region}.{account.dns_suffix}", "bucket": recorder.bucket}

@@ -1,7 +1,7 @@
 """A team that leaves the stack file, and keeps its way into the namespace."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from eks_platform_core.fence import covers
 
@@ -14,23 +14,23 @@ KEYS = "namespaces."
 _BEYOND_A_VIEW = re.compile(r"^secrets$|\*|/(exec|attach|portforward|proxy)$")
 
 
-def dropped(run: Run, entries: Iterable[AccessEntry]) -> Iterator[Change | Problem]:
+def dropped(run: Run, entries: Collection[AccessEntry]) -> Iterator[Change | Problem]:
     teams = run.deployed.of("teams", any_name=True).all("eks-platform:teams:Team")
-    entries = list(entries)
     for name in sorted(teams.keys() - run.settings.namespaces.keys()):
-        holders = dict(sorted(_holders(run, entries, name), key=lambda holder: holder[1]))
-        if strong := sorted(who for who, does_more in holders.items() if does_more):
+        holders = set(_holders(run, entries, name))
+        if strong := sorted(who for who, does_more in holders if does_more):
             message = (
                 "deletes the team's quota, NetworkPolicy and accounts. The namespace stays, and so does the "
                 f"access of {', '.join(strong)}. Remove that too."
             )
             yield Destructive(f"{KEYS}{name}", "declared", "removed", message)
         elif holders:
-            message = f"leaves the stack, and {', '.join(sorted(holders))} can still look into the namespace."
+            viewers = ", ".join(sorted(who for who, _ in holders))
+            message = f"leaves the stack, and {viewers} can still look into the namespace."
             yield Doubt(("namespaces", name), NOT_SHOWN, message)
 
 
-def _holders(run: Run, entries: Iterable[AccessEntry], namespace: str) -> Iterator[tuple[str, bool]]:
+def _holders(run: Run, entries: Collection[AccessEntry], namespace: str) -> Iterator[tuple[str, bool]]:
     """Who has a grant on that namespace in particular, and whether it is more than a view."""
     for entry in (each for each in entries if not each.is_admin):
         for policy, places in entry.scopes.items():

@@ -214,7 +214,7 @@ def load_balancer(run: Run) -> Iterator[Change]:
         yield Destructive("temporal.frontend.loadBalancer", "installed", "removed", message)
     elif settings and service and (balancer := settings.frontend.load_balancer):
         old, new = at(service, "metadata.annotations"), load_balancer_annotations(balancer)
-        yield from kept_attributes({"": "temporal.frontend.loadBalancer.annotations"}, old, new)
+        yield from kept_attributes("temporal.frontend.loadBalancer.annotations", old, new)
 
 
 CHECKS = (removal, server, authorities, database, external_database, password, retention, load_balancer)
