@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from eks_platform_core.fence import ADMINS_GROUP, GROUP_SCOPE, OPENED, listed
+from eks_platform_core.fence import ADMINS_GROUP, GROUP_SCOPE, OPENED, READ_ONLY_GROUP, listed
+from eks_platform_core.keys import NAMESPACE, at
 
 from .routes import Inputs, Side, items, routes, signers
-from .standins.values import at
 
 CLUSTER_ADMIN = "AmazonEKSClusterAdminPolicy in the whole cluster"
-_READ_ONLY_ROLE = "eks-platform:group:eks-platform:read-only"
+_READ_ONLY_ROLE = f"{NAMESPACE}group:{READ_ONLY_GROUP}"
 _RBAC = "kubernetes:rbac.authorization.k8s.io/v1:"
 
 

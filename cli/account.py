@@ -6,11 +6,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from .stack_file import NAMESPACE
+from eks_platform_core.aws import Principal, principal
+from eks_platform_core.keys import NAMESPACE, as_list, as_mapping
+
 from .standins.scenario import Scenario
 
-_ROLE = re.compile(r"arn:([\w-]+):iam::(\d{12}):role/(?:.*/)?(.+)")
-_USER = re.compile(r"arn:[\w-]+:iam::\d{12}:user/.+")
 _PRINCIPAL = re.compile(r"""arn:[\w-]+:iam::\d{12}:(?:role|user)/[^\s'"\\]+""")
 _PIN = re.compile(r"\bv\d[\w.+-]*")
 _BOUNDARY = re.compile(r"permissionsBoundaryArn'\W+(arn:[^\s']+)")
@@ -22,31 +22,33 @@ def scenario_for(config: Config, before: Config | None = None) -> Scenario:
     """`before` is the config that the stack was deployed with."""
     scenario = Scenario(principals=_PRINCIPAL.findall(text := str(config)), addon_pins=_PIN.findall(text))
     scenario.boundaries = _BOUNDARY.findall(text)
-    account_id = _text(config.get(f"{NAMESPACE}:accountId"))
+    account_id = _text(config.get(f"{NAMESPACE}accountId"))
     if re.fullmatch(r"\d{12}", account_id):
         scenario.account_id = account_id
     scenario.region = _text(config.get("aws:region")) or scenario.region
 
     # Only someone who has access already can change a deployed cluster.
     wanted, able = _operators(config), _operators(before or {})
-    callers = [arn for arn in wanted[:1] if arn in able] + able + wanted
-    scenario.caller_arn = next((_session(arn) for arn in callers if f"::{scenario.account_id}:" in arn), None)
+    callers = [who for who in wanted[:1] if who in able] + able + wanted
+    scenario.caller_arn = next(
+        (who.caller_arn("offline") for who in callers if who.account == scenario.account_id), None
+    )
 
-    existing = _mapping(_mapping(config.get(f"{NAMESPACE}:cluster")).get("existing"))
+    existing = as_mapping(as_mapping(config.get(f"{NAMESPACE}cluster")).get("existing"))
     scenario.existing_cluster = _text(existing.get("name")) or None
     scenario.service_cidr = _service_range(config) or scenario.service_cidr
 
-    network = _mapping(config.get(f"{NAMESPACE}:network"))
+    network = as_mapping(config.get(f"{NAMESPACE}network"))
     scenario.vpc_id = _text(network.get("vpcId")) or scenario.vpc_id
     scenario.vpc_cidr = _routed_range(config) or scenario.vpc_cidr
     for key in ("privateSubnetIds", "publicSubnetIds"):
-        scenario.subnet_lists.append([_text(id) for id in _list(network.get(key))])
+        scenario.subnet_lists.append([_text(id) for id in as_list(network.get(key))])
     return scenario
 
 
 def _service_range(config: Config) -> str | None:
     """Where the stack file says that an existing cluster's Services are."""
-    address = _text(_mapping(_mapping(config.get(f"{NAMESPACE}:consul")).get("dns")).get("clusterIp"))
+    address = _text(as_mapping(as_mapping(config.get(f"{NAMESPACE}consul")).get("dns")).get("clusterIp"))
     with contextlib.suppress(ValueError):
         return str(ipaddress.IPv4Network(f"{address}/16", strict=False))
     return None
@@ -54,12 +56,12 @@ def _service_range(config: Config) -> str | None:
 
 def _routed_range(config: Config) -> str | None:
     """Where the stack file says that its VPC is: at the start of a Connector's widest route."""
-    cluster = _mapping(config.get(f"{NAMESPACE}:cluster"))
-    if _text(_mapping(cluster.get("privateAccess")).get("tailnet")).lower() != "true":
+    cluster = as_mapping(config.get(f"{NAMESPACE}cluster"))
+    if _text(as_mapping(cluster.get("privateAccess")).get("tailnet")).lower() != "true":
         return None
     ranges, services = [], _text(cluster.get("serviceCidr")) or "172.20.0.0/16"
-    for connector in _mapping(_mapping(config.get(f"{NAMESPACE}:tailscale")).get("connectors")).values():
-        for route in _list(_mapping(connector).get("routes")):
+    for connector in as_mapping(as_mapping(config.get(f"{NAMESPACE}tailscale")).get("connectors")).values():
+        for route in as_list(as_mapping(connector).get("routes")):
             with contextlib.suppress(ValueError):
                 network = ipaddress.IPv4Network(_text(route))
                 start = next(network.subnets(new_prefix=max(network.prefixlen, 16)))
@@ -69,39 +71,28 @@ def _routed_range(config: Config) -> str | None:
     return str(widest) if widest and widest.prefixlen <= 24 else None
 
 
-def _operators(config: Config) -> list[str]:
+def _operators(config: Config) -> list[Principal]:
     """The deployer, then the cluster's admins."""
-    cluster = _mapping(config.get(f"{NAMESPACE}:cluster"))
+    cluster = as_mapping(config.get(f"{NAMESPACE}cluster"))
     creator_is_admin = _text(cluster.get("bootstrapClusterCreatorAdminPermissions")).lower() == "true"
     if creator_is_admin and not cluster.get("deployerRoleArn"):
         return []  # The creator may not have a declared entry as well.
     admins = [
-        entry.get("principalArn") for entry in map(_mapping, _list(cluster.get("access"))) if _admin(entry)
+        entry.get("principalArn")
+        for entry in map(as_mapping, as_list(cluster.get("access")))
+        if _admin(entry)
     ]
     arns = map(_text, [cluster.get("deployerRoleArn"), *admins])
-    return [arn for arn in arns if _ROLE.fullmatch(arn) or _USER.fullmatch(arn)]
+    return list(filter(None, map(principal, arns)))
 
 
 def _admin(entry: Config) -> bool:
     return _text(entry.get("grant")) == "admin" or any(
         _text(policy.get("name") or policy.get("arn")).endswith("AmazonEKSClusterAdminPolicy")
         and not policy.get("namespaces")
-        for policy in map(_mapping, _list(entry.get("policies")))
+        for policy in map(as_mapping, as_list(entry.get("policies")))
     )
-
-
-def _session(arn: str) -> str:
-    role = _ROLE.fullmatch(arn)
-    return role.expand(r"arn:\1:sts::\2:assumed-role/\3/offline") if role else arn
 
 
 def _text(value: Any) -> str:
     return value.strip() if isinstance(value, str) else ""
-
-
-def _list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def _mapping(value: Any) -> Config:
-    return value if isinstance(value, dict) else {}

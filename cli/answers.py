@@ -3,9 +3,8 @@
 Each scalar is read as the SDK types its field, so that `version: 1.30` and an account id keep their digits.
 """
 
-import difflib
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,8 @@ from typing import Any
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from eks_platform_core.yaml_reader import RefusedYaml, checked
+from eks_platform_core.keys import nearest
+from eks_platform_core.yaml_reader import RefusedYaml, checked, mapping_entries
 
 from .errors import SetupError
 from .standins.manifests import documents
@@ -106,20 +106,12 @@ def _block(node: Node, fields: dict[str, Shape], path: str) -> Properties:
     return block
 
 
-def _pairs(node: Node | None, path: str) -> Iterator[tuple[Node, Node]]:
-    """Those that `<<` brings in come first."""
+def _pairs(node: Node | None, path: str) -> list[tuple[Node, Node]]:
     if node is None or _is_null(node):
-        return
+        return []
     if not isinstance(node, MappingNode) or not all(isinstance(key, ScalarNode) for key, _ in node.value):
         raise _fault(node, path, "must be a mapping. Write it as `key: value`, with a space after the colon")
-    own = []
-    for key, value in node.value:
-        if key.tag.endswith(":merge"):
-            for source in reversed(value.value) if isinstance(value, SequenceNode) else [value]:
-                yield from _pairs(source, path)
-        else:
-            own.append((key, value))
-    yield from own
+    return list(mapping_entries(node).values())
 
 
 def _is_null(node: Node) -> bool:
@@ -134,8 +126,8 @@ def _number(text: str) -> float | None:
 
 
 def _unknown(key: Node, above: str, known: Collection[str]) -> SetupError:
-    close = difflib.get_close_matches(key.value, known, 1)
-    fix = f"Write {close[0]}" if close else f"Use one of: {', '.join(known)}"
+    meant = nearest(key.value, known)
+    fix = f"Write {meant}" if meant else f"Use one of: {', '.join(known)}"
     # Without a space after its colon, a key runs on into its value, which may be a secret.
     return _fault(key, above + key.value.partition(":")[0], f"is not a known key. {fix}")
 

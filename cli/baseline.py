@@ -10,6 +10,7 @@ from pathlib import Path
 
 import yaml
 
+from eks_platform_core.exemptions import EXEMPTIONS, exemption_path
 from eks_platform_core.yaml_reader import checked
 
 from . import exemption_file, scaffold
@@ -80,9 +81,9 @@ def baseline(
 def _record(report: Report, into: Path, project: Project, pack: Path, expires: date, reason: str) -> Baseline:
     """`into` is the pack, or its draft."""
     violations = _exemptable(report)
-    path = exemption_file.path_in(into, project.name, report.stack)
+    path = exemption_path(into, project.name, report.stack)
     if violations and not pack.resolve().is_relative_to(project.folder.resolve()):
-        path = _of_this_project(path, into / exemption_file.KEY / project.name)
+        path = _of_this_project(path, into / EXEMPTIONS / project.name)
     content = path.read_bytes() if path.exists() else b""
     held = exemption_file.entries_in(content)
     names = Names(report.outcome)

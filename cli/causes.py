@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from eks_platform_core.keys import NAMESPACE, Key, at
+
 from .outcome import Resource
-from .stack_file import NAMESPACE
-from .stack_keys import Key
-from .standins.values import at
 
 # The sections of the stack file whose components have another name.
 SECTIONS = {"cert-manager": "certManager", "load-balancer": "loadBalancerController", "teams": "namespaces"}
@@ -42,10 +41,10 @@ def cause(rule: str, resource: Resource, config: Mapping[str, Any]) -> Key | Non
 
 
 def _candidates(rule: str, resource: Resource, section: str, config: Mapping[str, Any]) -> Iterator[Key]:
-    top = f"{NAMESPACE}:{section}"
+    top = f"{NAMESPACE}{section}"
     for first, *rest in (each.split(".") for each in _BY_RULE.get(rule, ())):
         if first == section or not rest:
-            yield f"{NAMESPACE}:{first}", *rest
+            yield f"{NAMESPACE}{first}", *rest
     if resource.type.endswith("helm.sh/v3:Release"):
         yield (top, "autoscaler", "values") if section == "cluster" else (top, "values")
     elif rule.startswith("rbac-") and section == "cluster":

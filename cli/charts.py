@@ -1,6 +1,5 @@
 """Download the charts of a stack's releases, which is what lets the policy pack render them."""
 
-import hashlib
 import os
 import re
 import subprocess
@@ -9,12 +8,13 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from eks_platform_core.chart_cache import cache_folder, chart_archive
+from eks_platform_core.keys import NAMESPACE, at
+from eks_platform_core.wire import RELEASE, Urn
+
 from .errors import SetupError
 from .outcome import Outcome
-from .stack_file import NAMESPACE
-from .standins.kubernetes import RELEASE
-from .standins.values import at
-from .tools import cache, helm_program
+from .tools import helm_program
 
 ADVICE = (
     "Not every chart could be downloaded. Check the network, or put each chart in a folder of its name under "
@@ -35,9 +35,7 @@ class Chart:
 
     @property
     def archive(self) -> Path:
-        """Where the pack looks for it."""
-        digest = hashlib.sha256("\n".join([self.repository, self.name, self.version]).encode()).hexdigest()
-        return cache() / "charts" / f"{digest[:32]}.tgz"
+        return chart_archive(cache_folder(), self.repository, self.name, self.version)
 
 
 def charts_in(plan: Outcome) -> dict[Chart, bool]:
@@ -45,7 +43,9 @@ def charts_in(plan: Outcome) -> dict[Chart, bool]:
     charts: dict[Chart, bool] = {}
     for release in (resource for resource in plan.resources if resource.type == RELEASE):
         chart = Chart(*(str(at(release.inputs, path) or "") for path in _ADDRESS))
-        charts[chart] = charts.get(chart, False) or f"{NAMESPACE}:" in release.urn.split("::")[2]
+        charts[chart] = charts.get(chart, False) or any(
+            type.startswith(NAMESPACE) for type in Urn.parse(release.urn).types
+        )
     return charts
 
 

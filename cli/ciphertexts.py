@@ -5,7 +5,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from .tools import cache
+from eks_platform_core.chart_cache import cache_folder
 
 
 def cached(salt: str, value: str) -> str | None:
@@ -27,7 +27,7 @@ def keep(salt: str, value: str, ciphertext: str) -> None:
 
 
 def _path(salt: str, value: str) -> Path:
-    return cache() / "placeholders" / _digest(f"{salt}\n{value}")
+    return cache_folder() / "placeholders" / _digest(f"{salt}\n{value}")
 
 
 def _digest(text: str) -> str:

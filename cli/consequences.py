@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
+from eks_platform_core.aws import PRIVATE_RANGES
+from eks_platform_core.keys import as_list, at
+
 from .outcome import Resource
 from .routes import items
 from .setting_edits import Edit
-from .standins.values import at
 
 FINAL = "cannot be undone"
 _SIGNER = "trusts a new signer"
@@ -23,8 +25,6 @@ _ROLLING = ("diskSizeGib", "release", "releaseGeneration")
 _REPLACING = ("instanceTypes", "image", "spot", "zones")
 _SIZES = ("desiredSize", "minSize", "maxSize")
 _RANGES = ("publicAccessCidrs", "cidrs", "sourceRanges", "routes")
-PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10"]
-"""What Consul's UI admits when it lists no range."""
 
 _WHEN_SET = {
     "cluster.authenticationMode": FINAL,
@@ -89,11 +89,11 @@ def _of_setting(edit: Edit) -> Iterator[str]:
     )
     yield from (table[key] for table, holds in tables if holds and key in table)
     if key == "temporal.frontend.jwt.jwksUrls":
-        if any(each not in _list(edit.before) for each in _list(edit.after)):
+        if any(each not in as_list(edit.before) for each in as_list(edit.after)):
             yield _SIGNER
-        if any(each not in _list(edit.after) for each in _list(edit.before)):
+        if any(each not in as_list(edit.after) for each in as_list(edit.before)):
             yield _FORMER_SIGNER
-    implied = PRIVATE_RANGES if key == "consul.ui.sourceRanges" else []
+    implied = list(PRIVATE_RANGES) if key == "consul.ui.sourceRanges" else []
     was, now = [] if edit.is_new else edit.before or implied, edit.after or implied
     if last in _RANGES and (more := _addresses(was, now) - _addresses(was)) > 0:
         yield f"{'reaches' if last == 'routes' else 'admits'} {more:,} more address{'es' * (more != 1)}"
@@ -161,7 +161,7 @@ def _of_database(database: Resource) -> Iterator[Effect]:
 def _of_schema(job: Resource) -> Iterator[Effect]:
     ours = job.system == "temporal" and job.name.endswith("-schema")
     was, now = (
-        [str(image).rpartition(":")[2] for image in items(inputs, "spec.template.spec.containers.image")]
+        [each["image"].rpartition(":")[2] for each in items(inputs, "spec.template.spec.containers")]
         for inputs in (job.old_inputs, job.inputs)
     )
     if ours and now and now != was:  # By the tags, since a mirror changes the rest.
@@ -175,14 +175,14 @@ def group_name(group: Resource) -> str:
 def nodes(inputs: dict[str, Any]) -> str:
     """A node group in a few words."""
     least, size, most = (at(inputs, f"scalingConfig.{key}") for key in ("minSize", "desiredSize", "maxSize"))
-    types = " or ".join(map(str, _list(inputs.get("instanceTypes")))) or "its template's type"
+    types = " or ".join(map(str, as_list(inputs.get("instanceTypes")))) or "its template's type"
     spot = " on spot" * (inputs.get("capacityType") == "SPOT")
     return f"{size} of {types}{spot}" + f" (between {least} and {most})" * bool(least != most)
 
 
 def _addresses(*ranges: Any) -> int:
     networks = []
-    for each in (each for listed in ranges for each in _list(listed)):
+    for each in (each for listed in ranges for each in as_list(listed)):
         with contextlib.suppress(ValueError):
             networks.append(ipaddress.IPv4Network(str(each).strip(), strict=False))
     return sum(each.num_addresses for each in ipaddress.collapse_addresses(networks))
@@ -194,7 +194,3 @@ def _differs(resource: Resource, *paths: str) -> bool:
 
 def _dotted(edit: Edit) -> str:
     return ".".join(map(str, edit.path))
-
-
-def _list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]

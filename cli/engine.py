@@ -35,8 +35,6 @@ from .tools import absolute_folders
 _PASSPHRASE = "offline"
 _SALT = "v1:hsAgIQX9p60=:v1:YZyhB0u+YAppfJsF:gSPoby8r+PEQtFXExvf/6mfKjZvlQQ=="
 _NOT_INHERITED = ("PULUMI_", "AWS_", "KUBE", "HELM_", "OTEL_", "VIRTUAL_ENV")
-# How Pulumi 3.125.0 panics on an integer from 2^63 up to 2^64. A current CLI has a type for those.
-_UNSIGNED = "unexpected wire type uint64"
 
 # The language host runs `pip list` to learn which plugins to download. There are none to download,
 # the call takes a second, and an environment made by uv or pipx has no pip.
@@ -59,7 +57,6 @@ class OfflineStack:
         """Packages to leave to a plugin in `home`."""
         self.extra_environment: dict[str, str] = {}
         self.cloud = Cloud()
-        self._file = StackFile.parse("")
         self._programs = scratch / "bin"
         self._programs.mkdir(parents=True)
         self._virtualenv = _environment_of(python or Path(sys.executable), scratch / "venv")
@@ -81,7 +78,6 @@ class OfflineStack:
             self._checkpoint.write_text(json.dumps(empty))
 
     def configure(self, file: StackFile, secrets: Mapping[str, str] | None = None, fill: bool = True) -> None:
-        self._file = file
         text = file.offline_copy(_SALT, self._encrypt, secrets or {}, fill)
         (self.folder / f"Pulumi.{self.name}.yaml").write_text(text, encoding="utf-8")
 
@@ -108,9 +104,6 @@ class OfflineStack:
             )
             outcome.exit_code, outcome.broken = outcome.exit_code or 2, True
         outcome.positions = {state["urn"]: state.get("sourcePosition", "") for state in states}
-        if _UNSIGNED in outcome.output and (keys := self._file.oversized_numbers()):
-            lines = [f"  - {key}: is too large a number for Pulumi. Put it in quotes." for key in keys]
-            outcome.errors, outcome.broken = ["\n".join(["The stack file cannot be read:", *lines])], False
         return outcome
 
     @contextlib.contextmanager

@@ -4,9 +4,11 @@ import json
 import re
 from collections import Counter
 
+from eks_platform_core.exemptions import resource_names
 from eks_platform_core.messages import REASON_PLACEHOLDER
+from eks_platform_core.wire import Urn
 
-from .outcome import Outcome, Violation, name_in, type_in
+from .outcome import Outcome, Violation
 
 OUR_PACK, RULE_FAILED, EXPIRED = "eks-platform", "The rule failed with ", " Its exemption expired on "
 """As the pack says them."""
@@ -23,8 +25,8 @@ class Names:
 
     @staticmethod
     def possible(urn: str) -> list[str]:
-        """The shortest first."""
-        return [" ".join(name.split()) for name in (name_in(urn), f"{type_in(urn)}::{name_in(urn)}", urn)]
+        parts = Urn.parse(urn)
+        return resource_names(parts.type, parts.name, urn)
 
     def of(self, urn: str) -> str:
         """A name that two resources share would exempt both."""

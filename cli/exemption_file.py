@@ -1,31 +1,24 @@
 """Adds entries to a stack's exemption file. Every byte that it holds stays, which no YAML dumper promises."""
 
-import json
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import yaml
 
+from eks_platform_core.exemptions import EXEMPTIONS
 from eks_platform_core.yaml_reader import checked
 
 from .errors import SetupError
 
-KEY = "exemptions"
 Entry = Mapping[str, Any]
-
-
-def path_in(pack: Path, project: str, stack: str) -> Path:
-    """The file that the pack reads."""
-    folder = pack / KEY
-    return (folder / project if (folder / project).is_dir() else folder) / f"{stack}.yaml"
+_NO_PLACE = f"Its layout has no place for a new entry. Write `{EXEMPTIONS}:` as a list with hyphens."
 
 
 def entries_in(content: bytes | str) -> list[Entry]:
     """Of a file that the pack has accepted. Like the pack, this takes any run of spaces for one."""
-    listed = (yaml.safe_load(checked(content)) or {}).get(KEY) or []
+    listed = (yaml.safe_load(checked(content)) or {}).get(EXEMPTIONS) or []
     return [{key: " ".join(str(value).split()) for key, value in entry.items()} for entry in listed]
 
 
@@ -47,11 +40,11 @@ def extended(content: bytes, entries: Sequence[Entry]) -> bytes:
     newline = found[0] if (found := re.search(r"\r\n|\r|\n", text)) else "\n"
     result = text[:start] + added.replace("\n", newline) + text[end:]
     try:
-        kept = entries_in(result) == [*entries_in(text), *entries_in(_dumped({KEY: list(entries)}))]
+        kept = entries_in(result) == [*entries_in(text), *entries_in(_dumped({EXEMPTIONS: list(entries)}))]
     except (yaml.YAMLError, AttributeError):
         kept = False
     if not kept:
-        raise SetupError(f"Its layout has no place for a new entry. Write `{KEY}:` as a plain list.")
+        raise SetupError(_NO_PLACE)
     return result.encode(encoding)
 
 
@@ -59,35 +52,30 @@ def _edit(text: str, entries: Sequence[Entry]) -> tuple[int, int, str]:
     """The span to replace, and what takes its place."""
     root: Any = yaml.compose(checked(text), yaml.SafeLoader)
     key, listed = _find(root)
-    in_flow = isinstance(root, yaml.MappingNode) and root.flow_style
-    inline = ", ".join(json.dumps(entry, default=str, ensure_ascii=False) for entry in entries)
-
     if isinstance(listed, yaml.SequenceNode) and listed.value:
-        last = _end_of_last_entry(text, listed)
         if listed.flow_style:
-            return last, last, f", {inline}"
+            raise SetupError(_NO_PLACE)
         hyphen = next(_tokens(text, listed, yaml.BlockEntryToken)).start_mark.column
+        last = _end_of_last_entry(text, listed)
         return _after_line(text, last, _block(entries, hyphen), deeper_than=hyphen)
     if key and listed:  # It is null, or [].
         start, end = listed.start_mark.index, listed.end_mark.index
         if "#" in text[start:end]:
-            return start + 1, start + 1, inline
-        if in_flow:
-            return start, end, f" [{inline}]"
+            raise SetupError(_NO_PLACE)
         place, _, added = _after_line(text, end, _block(entries, key.start_mark.column + 2))
         return len(text[:start].rstrip(" ")), place, text[end:place].replace("\r\n", "\n") + added
-    if in_flow:
-        place = next(_tokens(text, root, yaml.FlowMappingStartToken)).end_mark.index
-        return place, place, f'"{KEY}": [{inline}]' + ", " * bool(root.value)
     indent = root.start_mark.column if isinstance(root, yaml.MappingNode) else 0
-    closing = [t.start_mark.index for t in yaml.scan(text) if isinstance(t, yaml.DocumentEndToken)]
+    closing = [
+        token.start_mark.index for token in yaml.scan(text) if isinstance(token, yaml.DocumentEndToken)
+    ]
     place = closing[0] if closing else len(text)
-    return place, place, _on_a_new_line(text, place, f"{' ' * indent}{KEY}:\n{_block(entries, indent + 2)}")
+    lines = f"{' ' * indent}{EXEMPTIONS}:\n{_block(entries, indent + 2)}"
+    return place, place, _on_a_new_line(text, place, lines)
 
 
 def _find(root: Any) -> tuple[Any, Any]:
     pairs = root.value if isinstance(root, yaml.MappingNode) else []
-    return next((pair for pair in reversed(pairs) if pair[0].value == KEY), (None, None))
+    return next((pair for pair in reversed(pairs) if pair[0].value == EXEMPTIONS), (None, None))
 
 
 def _tokens(text: str, node: Any, *kinds: type) -> Iterator[Any]:

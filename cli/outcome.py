@@ -8,13 +8,13 @@ from typing import Any
 from pulumi.automation.events import EngineEvent, StepEventMetadata
 
 from eks_platform_core.messages import Consequence, decode
+from eks_platform_core.wire import STACK, UNKNOWN, UNMODELLED, Urn, is_secret, revealed
 
-from .stack_file import NAMESPACE, TOO_LARGE
+from .stack_file import TOO_LARGE
 from .standins.server import INVALID, NOT_MODELLED
-from .standins.values import UNKNOWN, UNMODELLED, Properties, is_secret, revealed
+from .standins.values import Properties
 
 EXEMPT = "Exempt: "
-STACK = "pulumi:pulumi:Stack"
 PROVIDER = "pulumi:providers:"
 NO_STACK = 'unknown stack "'
 
@@ -55,9 +55,7 @@ class Resource:
 
     @property
     def system(self) -> str:
-        """From the type of the top-level component, `eks-platform:<system>:<Name>`."""
-        package, module, *_ = self.urn.split("::")[2].split(":")
-        return module if package == NAMESPACE else "other"
+        return Urn.parse(self.urn).system or "other"
 
 
 @dataclass(frozen=True)
@@ -158,16 +156,12 @@ def reconfigured(urn: str, old: Properties, new: Properties) -> Resource:
     """The step of a provider whose config changes."""
     changed = sorted(key for key in old | new if revealed(old.get(key)) != revealed(new.get(key)))
     return Resource(
-        urn, type_in(urn), name_in(urn), "update", _shown(new), old_inputs=_shown(old), changed=changed
+        urn, Urn.parse(urn).type, name_in(urn), "update", _shown(new), old_inputs=_shown(old), changed=changed
     )
 
 
 def name_in(urn: str) -> str:
-    return urn.split("::", 3)[-1]
-
-
-def type_in(urn: str) -> str:
-    return urn.split("::")[2].rpartition("$")[2]
+    return Urn.parse(urn).name if urn else ""
 
 
 def _resource(step: StepEventMetadata, outputs: Any, dependencies: Sequence[str]) -> Resource:

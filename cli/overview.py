@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 
+from eks_platform_core.keys import NAMESPACE, at
+
 from .access import CLUSTER_ADMIN, fence_openings, grants
 from .consequences import group_name, nodes
 from .project import PACK
 from .report import Report, counted, kind
 from .routes import ANYWHERE, TAILNET, Route, Side, items, routes, signers
-from .stack_file import NAMESPACE
-from .standins.values import at
 
 FULLNESS = "The platform's pods ask for "
 """As the program says it."""
@@ -45,7 +45,7 @@ def next_step(report: Report) -> str:
 
 
 def _cluster(side: Side) -> Iterator[str]:
-    account = [f"account {each}" for each in items(side.config, f"{NAMESPACE}:accountId")]
+    account = [f"account {each}" for each in items(side.config, f"{NAMESPACE}accountId")]
     place = "".join(f", in {each}" for each in (*items(side.config, "aws:region"), *account))
     for _, inputs in side.of("aws:eks/cluster:Cluster"):
         yield f"{inputs.get('name')}: Kubernetes {inputs.get('version', 'of the default version')}{place}"
@@ -110,10 +110,8 @@ def _parts(system: str, side: Side) -> Iterator[str]:
     for _, inputs in side.of("helm.sh/v3:Release"):
         yield f"chart {inputs.get('chart')} {inputs.get('version')}"
     if system == "temporal":
-        images = (
-            items(inputs, "spec.template.spec.containers.image") for _, inputs in side.of(":Deployment")
-        )
-        yield from sorted({str(image) for each in images for image in each})
+        images = (items(inputs, "spec.template.spec.containers") for _, inputs in side.of(":Deployment"))
+        yield from sorted({container["image"] for each in images for container in each})
     for _, inputs in side.of("rds/instance:Instance"):
         standby = "with a standby" if at(inputs, "multiAz") else "with no standby"
         yield f"PostgreSQL {inputs.get('engineVersion')} on {inputs.get('instanceClass')} {standby}"

@@ -9,12 +9,13 @@ from urllib.parse import unquote
 
 import yaml
 
+from eks_platform_core.keys import NAMESPACE, Key
+
 from . import exemption_file
 from .causes import SECTIONS
 from .outcome import Outcome, Violation
 from .project import Project
-from .stack_file import NAMESPACE
-from .stack_keys import Key, approaches
+from .stack_keys import approaches
 from .yaml_file import YamlFile
 
 
@@ -97,8 +98,8 @@ class Places:
 
     def _of_section(self, urn: str) -> Place | None:
         """The platform's own resources are changed through the stack file, not in their code."""
-        own = re.match(rf"{NAMESPACE}:([\w-]+):", urn.split("::")[2])
-        setting = self.setting((f"{NAMESPACE}:{SECTIONS.get(own[1], own[1])}",)) if own else None
+        own = re.match(rf"{NAMESPACE}([\w-]+):", urn.split("::")[2])
+        setting = self.setting((f"{NAMESPACE}{SECTIONS.get(own[1], own[1])}",)) if own else None
         return self.of_setting(setting) if setting else None
 
     @cached_property

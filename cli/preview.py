@@ -11,9 +11,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from eks_platform_core.exemptions import EXEMPTIONS, exemption_path
 from eks_platform_core.messages import POLICY_PACK, STATE_UNKNOWN
 
-from . import exemption_file, revision, scaffold
+from . import revision, scaffold
 from .account import Config, scenario_for
 from .answers import Answers, read_answers
 from .engine import OfflineStack
@@ -49,7 +50,7 @@ def preview(
     report = Report(stack, base)
     try:
         project = Project.at(folder)
-        exemptions = exemption_file.path_in(pack or folder / PACK, project.name, stack)
+        exemptions = exemption_path(pack or folder / PACK, project.name, stack)
         report.places = Places(project, project.stack_path(stack), exemptions)
         file = project.stack_file(stack)
         report.notes += project.unread_files(stack)
@@ -157,7 +158,7 @@ def _errors(outcome: Outcome, offline: OfflineStack, folder: Path) -> list[str]:
 
 def _name_the_pack(outcome: Outcome, name: str) -> None:
     """Its copy, which ran, has the usual name."""
-    copy, real = (f"{each}/{exemption_file.KEY}/" for each in (PACK, name))
+    copy, real = (f"{each}/{EXEMPTIONS}/" for each in (PACK, name))
     outcome.violations = [replace(v, message=v.message.replace(copy, real)) for v in outcome.violations]
 
 
@@ -202,13 +203,7 @@ def _bring_up(
     offline.load(old)
     offline.configure(file)
     # No pack: the base stands for what is deployed, whatever today's rules think of it.
-    scenario = account(file.config)
-    outcome = offline.run(scenario, "up", "--skip-preview")
-    # A base from before 0.2.0 refuses a first run by its own Connector, and got there in two runs.
-    if outcome.exit_code and not outcome.broken and (opened := file.opened()):
-        for step in (opened, file):
-            offline.configure(step)
-            outcome = offline.run(scenario, "up", "--skip-preview")
+    outcome = offline.run(account(file.config), "up", "--skip-preview")
     if outcome.exit_code:
         raise _unusable(base, _errors(outcome, offline, project.folder))
     return file.config

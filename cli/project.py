@@ -11,9 +11,10 @@ import yaml
 from yaml.representer import SafeRepresenter
 
 from eks_platform_core import project_files
+from eks_platform_core.keys import NAMESPACE
 
 from .errors import SetupError, StackFileError
-from .stack_file import NAMESPACE, StackFile, key_schemas
+from .stack_file import StackFile, key_schemas
 from .yaml_file import YamlFile
 
 PACK = "policies"
@@ -153,7 +154,7 @@ def _is_for_the_program(key: yaml.Node, value: yaml.Node) -> bool:
         return isinstance(value, yaml.MappingNode)
     # The program refuses a section outside `config:`.
     name = str(key.value)
-    return name in ("name", "main") or name.startswith(NAMESPACE) or f"{NAMESPACE}:{name}" in key_schemas()
+    return name in ("name", "main") or name.startswith(NAMESPACE) or f"{NAMESPACE}{name}" in key_schemas()
 
 
 def _runtime(virtualenv: Path) -> Any:

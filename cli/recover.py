@@ -11,6 +11,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+from eks_platform_core.wire import Urn
+
 from .errors import SetupError
 from .pulumi_cli import PulumiCli
 
@@ -29,7 +31,7 @@ def recover(pulumi: PulumiCli, tell: Callable[[str], None]) -> int:
     urns = doubtful(deployment)
     if not urns:
         return 0
-    tell(f"The last run did not finish {', '.join(urn.split('::', 3)[3] for urn in urns)}. Asking AWS.")
+    tell(f"The last run did not finish {', '.join(Urn.parse(urn).name for urn in urns)}. Asking AWS.")
     return pulumi.run("refresh", "--yes", "--skip-preview", *(f"--target={urn}" for urn in urns))
 
 

@@ -9,12 +9,13 @@ from functools import cached_property
 from typing import Any
 
 from eks_platform_core.redact import redacted
+from eks_platform_core.wire import STACK
 
 from .access import AccessChange, access_changes
 from .causes import cause
 from .consequences import Effect, consequences, effects
 from .exempting import Names, entry_for
-from .outcome import EXEMPT, PROVIDER, STACK, Outcome, Resource, Violation, name_in
+from .outcome import EXEMPT, PROVIDER, Outcome, Resource, Violation, name_in
 from .places import Places, Setting
 from .routes import Side
 from .setting_edits import Edit, edits

@@ -1,16 +1,15 @@
 """The report for a program. A later release may add fields, and changes none."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from eks_platform_core.keys import format_key, walk
 from eks_platform_core.redact import redacted_data
 
 from .outcome import Violation
 from .overview import overview
 from .report import Report
-from .stack_keys import written
 
 _RESOURCE_FIELDS = ("urn", "type", "name", "op", "inputs", "dependencies")
 _VIOLATION_FIELDS = ("policy", "level", "urn", "message")
@@ -26,7 +25,7 @@ def as_json(report: Report) -> str:
         "errors": report.outcome.errors,
         "notes": report.remarks,
         "refusals": [
-            {"key": written(each.key), "file": each.file, "line": each.line, "message": text}
+            {"key": format_key(each.key), "file": each.file, "line": each.line, "message": text}
             for text, each in report.refusals
         ],
         "settings": [
@@ -37,21 +36,13 @@ def as_json(report: Report) -> str:
         "access": [asdict(change) for change in report.access],
         "overview": overview(report),
     }
-    typed = {*_texts(report.config), *_texts(report.base_config)}
+    typed = {text.strip() for _, text in walk([report.config, report.base_config]) if isinstance(text, str)}
     return json.dumps(redacted_data(document, typed), indent=2)
-
-
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value.strip()
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
 
 
 def _violation(violation: Violation, report: Report) -> dict[str, Any]:
     cause = report.cause(violation)
     return {key: getattr(violation, key) for key in _VIOLATION_FIELDS} | {
-        "cause": cause and {"key": written(cause.key), "file": cause.file, "line": cause.line},
+        "cause": cause and {"key": format_key(cause.key), "file": cause.file, "line": cause.line},
         "exemption": report.exemption(violation),
     }

@@ -9,11 +9,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
+from eks_platform_core.keys import format_key
+
 from .outcome import Resource, Violation
 from .overview import next_step, overview
 from .report import OFFLINE, Report, edited, is_routine, kind, printable, subject, tally
 from .setting_edits import Edit
-from .stack_keys import written
 
 # GitHub takes 65,536 characters. This counts bytes, and leaves room for what a workflow adds.
 LIMIT = 64_000
@@ -94,7 +95,7 @@ def _setting(edit: Edit, consequences: list[str]) -> str:
 def _violation(report: Report, first: Violation, *more: Violation) -> list[str]:
     level, on = "Mandatory" if first.level == "mandatory" else "Advisory", code(subject(first))
     causes = dict.fromkeys(filter(None, map(report.cause, (first, *more))))
-    keys = [f"  - It comes from {code(written(each.key))}, at {code(str(each))}." for each in causes]
+    keys = [f"  - It comes from {code(format_key(each.key))}, at {code(str(each))}." for each in causes]
     if not more:
         return [f"- **{level}** {code(first.policy)} on {on}: {code(first.reported)}", *keys]
     rules = [f"  - {code(each.policy)}: {code(each.reported)}" for each in (first, *more)]

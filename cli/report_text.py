@@ -6,10 +6,11 @@ from itertools import groupby
 
 from rich.text import Text
 
+from eks_platform_core.keys import format_key
+
 from .outcome import Resource
 from .overview import next_step, overview
 from .report import OFFLINE, Report, edited, is_routine, kind, printable, subject, tally
-from .stack_keys import written
 
 _MARKS = {
     "create": ("+", "green"),
@@ -90,7 +91,7 @@ def _violations(report: Report) -> Iterator[Text]:
         for each in (first, *more):
             yield _line(textwrap.indent(f"{each.policy}: {each.reported}" if more else each.reported, "  "))
         for cause in dict.fromkeys(filter(None, map(report.cause, (first, *more)))):
-            yield _line(f"  It comes from {written(cause.key)}, at {cause}.")
+            yield _line(f"  It comes from {format_key(cause.key)}, at {cause}.")
 
 
 def _cut(lines: list[str], report: Report, most: int) -> list[Text]:

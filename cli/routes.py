@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from eks_platform_core.keys import NAMESPACE, at
+
 from .outcome import Resource
-from .stack_file import NAMESPACE
-from .standins.values import at
 
 Inputs = Mapping[str, Any]
 
@@ -38,7 +38,7 @@ class Side:
         return ((each, inputs) for each, inputs in self.resources if each.type.endswith(kinds))
 
     def setting(self, path: str) -> Any:
-        return at(self.config, f"{NAMESPACE}:{path}")
+        return at(self.config, f"{NAMESPACE}{path}")
 
 
 class Route(NamedTuple):
@@ -60,7 +60,7 @@ def signers(side: Side) -> Iterator[Route]:
         yield Route(str(inputs.get("url")), "IAM")
     for _, inputs in side.of("eks/identityProviderConfig:IdentityProviderConfig"):
         yield Route(str(at(inputs, "oidc.issuerUrl")), "the Kubernetes API")
-    if any("clientCertificates" in each for each in _mappings(side.config, f"{NAMESPACE}:temporal.frontend")):
+    if any("clientCertificates" in each for each in _mappings(side.config, f"{NAMESPACE}temporal.frontend")):
         yield Route("its own CA for client certificates", "Temporal's frontend")
     if issuer := side.setting("temporal.ui.oidc.issuerUrl"):  # In the plan it is part of a Secret.
         yield Route(str(issuer), "Temporal's UI")

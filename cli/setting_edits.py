@@ -8,10 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from eks_platform_core.keys import NAMESPACE, Key, format_key
 from eks_platform_core.redact import HIDDEN, MAY_HOLD_A_SECRET, SENSITIVE_KEY, looks_secret, redacted
-
-from .stack_file import NAMESPACE
-from .stack_keys import Key, written
 
 UNSET, SECRET = "unset", "[secret]"
 Schema = Mapping[str, Any]
@@ -39,11 +37,11 @@ class Edit:
     @property
     def path(self) -> Key:
         """The key with no `eks-platform:` before it."""
-        return str(self.key[0]).removeprefix(f"{NAMESPACE}:"), *self.key[1:]
+        return str(self.key[0]).removeprefix(NAMESPACE), *self.key[1:]
 
     @property
     def name(self) -> str:
-        return written(tuple(HIDDEN if looks_secret(str(step)) else step for step in self.path))
+        return format_key(tuple(HIDDEN if looks_secret(str(step)) else step for step in self.path))
 
 
 def edits(old: Mapping[str, Any], new: Mapping[str, Any], checked: bool) -> list[Edit]:
@@ -117,7 +115,7 @@ class _Comparison:
             return redacted(text)  # A reviewer must see who is trusted.
         if typed:
             return text or '""' if self.checked or not looks_secret(text) else HIDDEN
-        ours = str(key[0]).startswith(f"{NAMESPACE}:")
+        ours = str(key[0]).startswith(NAMESPACE)
         named = any(
             MAY_HOLD_A_SECRET.search(str(step)) or SENSITIVE_KEY.search(str(step)) for step in key[ours:]
         )

@@ -8,9 +8,8 @@ import base64
 import functools
 import hashlib
 import json
-import re
 import uuid
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -18,14 +17,13 @@ from typing import Any, Self
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
+from eks_platform_core.keys import as_mapping, at
 from eks_platform_core.project_files import effective, qualified
-from eks_platform_core.yaml_reader import RepeatedKey
+from eks_platform_core.yaml_reader import RepeatedKey, mapping_entries
 
 from .errors import StackFileError
-from .standins.values import at
 from .yaml_file import YamlFile
 
-NAMESPACE = "eks-platform"
 CONFIG_LIMIT = 128 * 1024
 TOO_LARGE = (
     "The stack's config is over 128 KiB. Pulumi passes all of it in one environment variable, which Linux "
@@ -35,8 +33,6 @@ TOO_LARGE = (
 # These name a key service or Pulumi ESC, and an offline run reaches neither.
 _REPLACED_KEYS = ("encryptionsalt", "encryptedkey", "secretsprovider", "environment")
 _STRING, _MAPPING = "tag:yaml.org,2002:str", "tag:yaml.org,2002:map"
-_SEQUENCE = "tag:yaml.org,2002:seq"
-_CLUSTER, _PUBLIC = f"{NAMESPACE}:cluster", "publicAccessCidrs"
 _ESCAPED_BY_GO = {ord(letter): f"\\u{ord(letter):04x}" for letter in "<>&\u2028\u2029"}
 _ROOM_FOR_SECRETS = 512
 
@@ -75,26 +71,6 @@ class StackFile(YamlFile):
                 raise StackFileError(f"The stack file {error}.") from None
         return stated if isinstance(stated, dict) else {}
 
-    def opened(self) -> "StackFile | None":
-        """The file with a public endpoint, as a first deployment needs some route from outside. None if it
-        has one, or if the cluster is not the stack's."""
-        stated = self.config.get(_CLUSTER)
-        if not isinstance(stated, dict) or "existing" in stated or stated.get(_PUBLIC):
-            return None
-        root = self.nodes()
-        config = self._config_in(root)
-        declared = _pairs(self._config_in(self.project.nodes()).get(_CLUSTER)) if self.project else {}
-        cluster = config.get(_CLUSTER) or declared.get("default") or declared.get("value")
-        public = SequenceNode(_SEQUENCE, [_text("203.0.113.0/24")])
-        config[_CLUSTER] = _mapping(_pairs(cluster) | {_PUBLIC: public})
-        opened = _mapping(_pairs(root) | {"config": _mapping(config)})
-        return StackFile.parse(_serialized(opened)).of(self.project)
-
-    def oversized_numbers(self) -> list[str]:
-        """The keys of the integers that fit in 64 bits only without a sign."""
-        config = self._config_in(self.nodes())
-        return [path for key, node in config.items() for path in _oversized_numbers(node, key)]
-
     def offline_copy(self, salt: str, encrypt: Encrypt, secrets: Mapping[str, str], fill: bool = True) -> str:
         """The file under our own key. `secrets` are set, and with `fill` so are those that are missing."""
         root = self.nodes()
@@ -122,8 +98,8 @@ class StackFile(YamlFile):
         return {qualified(k, self._project_name): v for k, v in config.items()} if self.project else config
 
     def _has(self, path: str | None) -> bool:
-        absent = object()
-        return path is not None and at(self.config, path, absent) is not absent
+        parent, _, name = (path or "").rpartition(".")
+        return name in as_mapping(at(self.config, parent) if parent else self.config)
 
     def _missing_secrets(self) -> dict[str, str]:
         """Only those that the settings call for: the program generates the others, or has no use for them."""
@@ -143,16 +119,7 @@ def key_schemas() -> dict[str, dict[str, Any]]:
 
 
 def _pairs(node: Node | None) -> dict[str, Node]:
-    """With those that `<<` brings in."""
-    inherited: dict[str, Node] = {}
-    own = {}
-    for key, value in node.value if isinstance(node, MappingNode) else ():
-        if key.tag.endswith(":merge"):
-            for source in value.value if isinstance(value, SequenceNode) else [value]:
-                inherited = _pairs(source) | inherited
-        else:
-            own[str(key.value)] = value
-    return inherited | own
+    return {name: value for name, (_, value) in mapping_entries(node).items()}
 
 
 def _mapping(pairs: Mapping[str, Node]) -> MappingNode:
@@ -176,20 +143,6 @@ def placeholder(key: str, ciphertext: str) -> str:
 
 def _text(value: str) -> ScalarNode:
     return ScalarNode(_STRING, value, style='"')
-
-
-def _oversized_numbers(node: Node, path: str) -> Iterator[str]:
-    if isinstance(node, ScalarNode):
-        digits = "" if node.style else node.value.replace("_", "")
-        is_integer = re.fullmatch(r"\+?[1-9][0-9]{18,19}|0x[0-9a-fA-F]{16}", digits)
-        if is_integer and 2**63 <= int(digits, 0) < 2**64:
-            yield path
-    elif isinstance(node, SequenceNode):
-        for index, item in enumerate(node.value):
-            yield from _oversized_numbers(item, f"{path}[{index}]")
-    for key, item in _pairs(node).items():
-        step = f".{key}" if re.fullmatch(r"[\w:-]+", key) else f"[{json.dumps(key)}]"
-        yield from _oversized_numbers(item, path + step)
 
 
 def _passed_size(config: Mapping[str, Any]) -> int:

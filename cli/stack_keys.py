@@ -5,21 +5,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from yaml import MappingNode, Node, SequenceNode
+from yaml import Node, SequenceNode
 
+from eks_platform_core.keys import Key
 from eks_platform_core.project_files import qualified
-
-Key = tuple[str | int, ...]
+from eks_platform_core.yaml_reader import mapping_entries
 
 _STEP = r'\.([\w:-]+)|\[([0-9]+|"(?:[^"\\]|\\.)*")\]'
 _PROBLEM = re.compile(rf'(?:  - )?(?:([\w-]+:[\w-]+)|(?=\["))((?:{_STEP})*)(?: = |: )')
-
-
-def written(key: Key) -> str:
-    return "".join(
-        f".{step}" if isinstance(step, str) and re.fullmatch(r"[\w:-]+", step) else f"[{json.dumps(step)}]"
-        for step in key
-    ).lstrip(".")
 
 
 def key_in(problem: str) -> Key:
@@ -56,12 +49,8 @@ def approaches(root: Node | None, key: Key, project: str, paths: bool) -> Iterat
 
 
 def _children(node: Node | None) -> Iterator[tuple[str | int, tuple[int, Node]]]:
-    """Each with its line. Of two with one name, the later holds."""
+    """Yields each child's name, with its line and its node."""
     if isinstance(node, SequenceNode):
         yield from ((index, (item.start_mark.line + 1, item)) for index, item in enumerate(node.value))
-    elif isinstance(node, MappingNode):
-        for key, value in node.value:
-            if key.tag.endswith(":merge"):
-                for source in reversed(value.value if isinstance(value, SequenceNode) else [value]):
-                    yield from _children(source)
-        yield from ((str(key.value), (key.start_mark.line + 1, value)) for key, value in node.value)
+    for name, (key, value) in mapping_entries(node).items():
+        yield name, (key.start_mark.line + 1, value)

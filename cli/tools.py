@@ -13,6 +13,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from eks_platform_core.chart_cache import cache_folder
+
 from .errors import SetupError
 
 OLDEST_PULUMI = (3, 125, 0)
@@ -22,10 +24,6 @@ PINNED_PULUMI = "3.125.0"
 PINNED_HELM = "4.2.0"
 PACKAGES = {"pulumi": ("pulumi-core", "pulumi-sdk-python"), "helm": ("kubernetes-helm",)}
 CHOSEN_FOLDER = "EKS_PLATFORM_PULUMI_DIR"
-
-
-def cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "eks-platform"
 
 
 def absolute_folders() -> dict[str, str]:
@@ -57,14 +55,14 @@ def helm_program(tell: Callable[[str], None] = lambda _: None) -> str:
 
 def disown_damaged_helm() -> None:
     """The pack runs whichever Helm is marked complete. Without the mark, it asks for one to be installed."""
-    prefix = cache() / f"helm-{PINNED_HELM}"
+    prefix = cache_folder() / f"helm-{PINNED_HELM}"
     with contextlib.suppress(OSError):
         if not _is_intact(prefix):
             (prefix / "complete").unlink()
 
 
 def _installed(name: str, version: str, tell: Callable[[str], None]) -> Path:
-    prefix = cache() / f"{name.lower()}-{version}"
+    prefix = cache_folder() / f"{name.lower()}-{version}"
     announce = partial(tell, f"Installing {name} {version} from conda-forge into {prefix}")
     try:
         _install_once(prefix, announce)

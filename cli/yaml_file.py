@@ -7,7 +7,7 @@ from typing import Any, Self
 import yaml
 from yaml import Node, ScalarNode, SequenceNode
 
-from eks_platform_core.yaml_reader import FAST_LOADER, RefusedYaml, checked
+from eks_platform_core.yaml_reader import FAST_LOADER, RefusedYaml, checked, mapping_entries
 
 from .errors import SetupError, StackFileError
 
@@ -63,12 +63,4 @@ def _plain(node: Node) -> Any:
         return None if node.tag.endswith(":null") else node.value
     if isinstance(node, SequenceNode):
         return [_plain(item) for item in node.value]
-    inherited: dict[str, Any] = {}
-    own = {}
-    for key, value in node.value:
-        if key.tag.endswith(":merge"):
-            for source in map(_plain, value.value if isinstance(value, SequenceNode) else [value]):
-                inherited = (source if isinstance(source, dict) else {}) | inherited
-        else:
-            own[str(key.value)] = _plain(value)
-    return inherited | own
+    return {name: _plain(value) for name, (_, value) in mapping_entries(node).items()}

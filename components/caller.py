@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from .cluster.principals import identity
+from eks_platform_core.aws import identity
+
 from .common.problems import NOT_SHOWN, Problem, first_run_problem
 from .settings import PlatformSettings
 

@@ -1,23 +1,24 @@
 """Finds our keys where the program does not get them: outside `config:`, nested, or in another namespace."""
 
-import difflib
-import re
 from collections.abc import Iterator, Mapping
 
 from pydantic.alias_generators import to_snake
 
+from eks_platform_core.keys import NAMESPACE, Key, nearest
 from eks_platform_core.project_files import effective
 
-from .common.problems import NOT_SHOWN, Doubt, Key, Problem, nearest
+from .common.problems import NOT_SHOWN, Doubt, Problem
 from .common.settings import Settings
 from .secret_hints import set_secret
-from .settings import NAMESPACE, SECRET_KEYS, SECTIONS, PlatformSettings
+from .settings import SECRET_KEYS, SECTIONS, PlatformSettings
 from .written import Written, scalars
 
 _KNOWN = (*SECTIONS, *SECRET_KEYS)
 # A project may well have keys of its own with these names.
 _MAY_BE_THEIRS = ("alarms", "mirror", "namespaces", "permissionsBoundaryArn", "tags")
-_OURS = "eksplatform"
+_OURS = NAMESPACE.removesuffix(":")
+# Providers have keys of these names too, and a stack file without ours is refused anyway.
+_REQUIRED = ("accountId", "cluster")
 
 
 class NotInherited(Doubt):
@@ -40,8 +41,9 @@ def in_config(config: Mapping[str, object], project: str) -> Iterator[Problem]:
                 yield Doubt((key,), NOT_SHOWN, f"is ignored by the platform. {fix}")
         elif name in _KNOWN and namespace in (project, "eks_platform", "eksplatform"):
             yield Problem((key,), NOT_SHOWN, f"would be ignored. {_fix(name, 'Rename it to')}")
-        elif meant := _joined(name) if namespace == project else _is_near_ours(namespace) and _meant(name):
-            yield Problem((key,), NOT_SHOWN, f"is ignored by the platform. {_fix(meant, 'Rename it to')}")
+        elif name in _KNOWN and name not in (*_MAY_BE_THEIRS, *_REQUIRED):
+            fix = _fix(name, "Unless something else reads it, rename it to")
+            yield Doubt((key,), NOT_SHOWN, f"is ignored by the platform. {fix}")
         else:
             yield from nested((key,), name if namespace == project else "", value)
 
@@ -51,7 +53,7 @@ def nested(path: Key, name: str, value: object) -> Iterator[Problem]:
     for key, item in value.items() if isinstance(value, Mapping) else ():
         # As text under another key, it is likelier the name of a tag.
         is_whole = key.startswith(NAMESPACE) and isinstance(item, Mapping | list)
-        if (is_whole or _is_near_ours(name)) and (meant := _meant(key.removeprefix(NAMESPACE))):
+        if (is_whole or name == _OURS) and (meant := _meant(key.removeprefix(NAMESPACE))):
             fix = _fix(meant, "Write it directly under `config:`, as")
             yield Problem((*path, key), NOT_SHOWN, f"is nested, and so is ignored by the platform. {fix}")
 
@@ -103,10 +105,10 @@ def _meant_at_the_top(key: str, value: object) -> Iterator[str]:
     namespace, _, name = key.rpartition(":")
     if key in _KNOWN:
         yield key
-    elif meant := _is_near_ours(namespace) and _meant(name):
+    elif meant := namespace == _OURS and _meant(name):
         yield meant
     for inner in value if isinstance(value, Mapping) else ():
-        is_ours = _is_near_ours(key) or inner.startswith(NAMESPACE)
+        is_ours = key == _OURS or inner.startswith(NAMESPACE)
         if is_ours and (meant := _meant(inner.removeprefix(NAMESPACE))):
             yield meant
 
@@ -117,17 +119,3 @@ def _fix(name: str, verb: str) -> str:
 
 def _meant(name: str) -> str | None:
     return nearest(name, _KNOWN, cutoff=0.85)
-
-
-def _joined(name: str) -> str | None:
-    """The key that `eks-platform.temporal` or `eks-platform/temporal` stands for."""
-    return next((known for known in _KNOWN if _letters(name) == _OURS + known.lower()), None)
-
-
-def _is_near_ours(namespace: str) -> bool:
-    """A slip of a letter or two. `eks`, `platform` and `eks-platform-prod` may be someone else's."""
-    return difflib.SequenceMatcher(None, _letters(namespace), _OURS).ratio() >= 0.9
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.lower())

@@ -8,6 +8,8 @@ from typing import Any
 import pulumi
 import pulumi_aws as aws
 
+from eks_platform_core.keys import at
+
 from .alarms import preflight as alarms
 from .caller import admin_problems, caller_problems
 from .capacity.check import capacity_problems
@@ -18,7 +20,6 @@ from .cluster.preflight import cluster_problems
 from .cluster.running import Running
 from .common.api_server import ApiServer
 from .common.look_up import Unanswered, ask
-from .common.paths import at
 from .common.problems import NOT_SHOWN, Problem, certain
 from .company.preflight import boundary_problems
 from .existing.changes import other_cluster

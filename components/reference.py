@@ -7,8 +7,9 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
+from eks_platform_core.keys import NAMESPACE
+
 from .settings import WORKLOADS, PlatformSettings
-from .stack import NAMESPACE
 
 Schema = dict[str, Any]
 

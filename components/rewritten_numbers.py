@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import yaml
 
+from eks_platform_core.keys import Key, walk
 from eks_platform_core.project_files import effective
 
-from .common.problems import NOT_SHOWN, Key, Problem
-from .common.values import entries
+from .common.problems import NOT_SHOWN, Problem
 from .written import Written, WrittenKey, scalars
 
 _PLAIN = re.compile(r"0|-?[1-9]\d{0,18}|-?(0|[1-9]\d*)\.\d*[1-9]")
@@ -27,7 +27,7 @@ def rewritten_numbers(written: Written, project: str, prefixes: tuple[str, ...])
     declared = written.project.get("config")
     inherited = set(scalars(declared))
     for name, section in effective(project, declared, written.stack.get("config")).items():
-        for path, value in entries(section) if name.startswith(prefixes) else ():
+        for path, value in walk(section) if name.startswith(prefixes) else ():
             key = path[-1].node if isinstance(path[-1], WrittenKey) else None
             for node in (key, value):
                 if not isinstance(node, yaml.ScalarNode) or node.style:

@@ -8,12 +8,12 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from eks_platform_core.addons import AWS_ADDON_NAMESPACES, addon_namespaces
+from eks_platform_core.namespaces import AWS_ADDON_NAMESPACES, PLATFORM_NAMESPACES, addon_namespaces
 
 from .alarms.settings import AlarmSettings
 from .cluster import joins as cluster_joins
 from .cluster.settings import ClusterSettings
-from .common.cert_manager_settings import CERT_MANAGER_NAMESPACE, CertManagerSettings
+from .common.cert_manager_settings import CertManagerSettings
 from .common.fields import PolicyArn, Text, matching, overlap
 from .common.installable import Installable
 from .common.problems import NOT_SHOWN, Doubt, Problem
@@ -26,7 +26,6 @@ from .consul.ui_settings import MOST_TAGS
 from .existing.statements import missing_statements
 from .fence import joins as fence_joins
 from .keda.settings import KedaSettings
-from .load_balancer.settings import NAMESPACE as CONTROLLER_NAMESPACE
 from .load_balancer.settings import ControllerSettings
 from .network.settings import NEW_VPC_KEYS, NetworkSettings
 from .tailscale.settings import TailscaleSettings
@@ -316,9 +315,5 @@ WORKLOADS: dict[str, type[Workload]] = {
     for section in get_args(field.annotation)
     if isinstance(section, type) and issubclass(section, Workload)
 }
-NAMESPACE = "eks-platform:"
 SECTIONS = [field.alias or name for name, field in PlatformSettings.model_fields.items()]
 SECRET_KEYS = sorted(key.name for section in WORKLOADS.values() for key in section.secret_keys)
-PLATFORM_NAMESPACES = frozenset(
-    (CERT_MANAGER_NAMESPACE, CONTROLLER_NAMESPACE, *(each.home_namespace for each in WORKLOADS.values()))
-)

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import pulumi.runtime.config
 
+from eks_platform_core.keys import NAMESPACE, at
+
 from . import misplaced
 from .common.misread import misread_text
-from .common.paths import at
 from .common.problems import NOT_SHOWN, Doubt, Problem, Refusal, certain, secrets_in
 from .common.settings import UnknownKey, findings, unknown_key
 from .common.workload import Account
 from .company.settings import beside_default_tags
 from .rewritten_numbers import rewritten_numbers
 from .secret_hints import pointed, set_secret
-from .settings import NAMESPACE as NAMESPACE
 from .settings import SECRET_KEYS, SECTIONS, PlatformSettings
 from .written import Written
 

@@ -1,7 +1,6 @@
 """Every pinned chart and image. The comments tell Renovate where to look."""
 
 from dataclasses import dataclass
-from datetime import date
 
 
 class OurImage(str):
@@ -40,13 +39,6 @@ CONSUL_CLI = "2.0.4"
 # renovate: datasource=docker depName=amazon/aws-cli
 AWS_CLI = "2.36.47"
 
-# By minor version. The policy pack has the same table.
-STANDARD_SUPPORT_ENDS = {
-    34: date(2026, 12, 2),
-    35: date(2027, 3, 27),
-    36: date(2027, 8, 2),
-    37: date(2027, 12, 1),
-}
 
 # Cluster Autoscaler's image, by the Kubernetes version that it is for.
 AUTOSCALER_IMAGES = {

@@ -9,11 +9,16 @@ import pulumi
 import yaml
 
 from eks_platform_core import project_files
-from eks_platform_core.yaml_reader import FAST_LOADER, RefusedYaml, checked
+from eks_platform_core.yaml_reader import FAST_LOADER, RefusedYaml, checked, mapping_entries
 
 
 class WrittenKey(str):
     node: yaml.Node
+
+    def __new__(cls, node: yaml.Node) -> "WrittenKey":
+        key = super().__new__(cls, node.value)
+        key.node = node
+        return key
 
 
 @dataclass(frozen=True)
@@ -67,14 +72,4 @@ def _tree(node: yaml.Node | None) -> Any:
         return [_tree(item) for item in node.value]
     if not isinstance(node, yaml.MappingNode):
         return node
-    inherited: dict[str, Any] = {}
-    own: dict[str, Any] = {}
-    for key, value in node.value:
-        if key.tag.endswith(":merge"):
-            for source in map(_tree, value.value if isinstance(value, yaml.SequenceNode) else [value]):
-                inherited = (source if isinstance(source, dict) else {}) | inherited
-        else:
-            name = WrittenKey(key.value)
-            name.node = key
-            own[name] = _tree(value)
-    return inherited | own
+    return {WrittenKey(key): _tree(value) for key, value in mapping_entries(node).values()}

@@ -7,6 +7,7 @@ from typing import Any
 
 ADMINS_GROUP = "eks-platform:admins"
 """The fence lets its members through. No role is bound to it."""
+READ_ONLY_GROUP = "eks-platform:read-only"
 READING_POLICIES = ("AmazonEKSViewPolicy", "AmazonEKSAdminViewPolicy", "AmazonEKSSecretReaderPolicy")
 READING_VERBS = {"get", "list", "watch"}
 RUNS_PODS = (

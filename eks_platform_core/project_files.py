@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from .keys import as_mapping
 from .yaml_reader import RepeatedKey
 
 ENDINGS = (".json", ".yaml", ".yml")
@@ -46,11 +47,11 @@ def qualified(key: str, project: str) -> str:
 def effective(project: str, declared: object, stated: object) -> dict[str, Any]:
     """The stack file's config, `stated`, and for each key that it lacks that of the project file."""
     config: dict[str, Any] = {}
-    for key, value in _mapping(stated).items():
+    for key, value in as_mapping(stated).items():
         if (name := qualified(key, project)) in config:
             raise RepeatedKey(name, ", with and without its namespace")
         config[name] = value
-    for key, entry in sorted(_mapping(declared).items()):
+    for key, entry in sorted(as_mapping(declared).items()):
         value = entry.get("default", entry.get("value")) if isinstance(entry, dict) else entry
         # Only in the project file is a key a path, such as `cluster.version`.
         namespace, _, path = qualified(key, project).partition(":")
@@ -64,10 +65,6 @@ def _with_default(holder: Any, steps: Sequence[Any], value: Any) -> Any:
     """A copy of `holder` that has something at `steps`."""
     step, *rest = steps
     is_list = isinstance(step, int)
-    items = dict(enumerate(holder if isinstance(holder, list) else ()) if is_list else _mapping(holder))
+    items = dict(enumerate(holder if isinstance(holder, list) else ()) if is_list else as_mapping(holder))
     items[step] = _with_default(items.get(step), rest, value) if rest else items.get(step, value)
     return list(items.values()) if is_list else items
-
-
-def _mapping(value: object) -> dict[Any, Any]:
-    return value if isinstance(value, dict) else {}

@@ -89,3 +89,16 @@ def checked(text: Text, loader: Any = yaml.SafeLoader, *, unique_keys: bool = Tr
         holder.size += node.size
         holder.depth = max(holder.depth, node.depth + 1)
     return text
+
+
+def mapping_entries(node: yaml.Node | None) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+    """Returns the nodes of each key and its value, with those that `<<` brings in. A non-mapping has none."""
+    inherited: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+    own = {}
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+        if key.tag.endswith(":merge"):
+            for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                inherited = mapping_entries(source) | inherited
+        else:
+            own[str(key.value)] = key, value
+    return inherited | own

@@ -3,10 +3,9 @@
 import ipaddress
 from collections.abc import Iterable
 
-_PRIVATE = [
-    ipaddress.ip_network(cidr)
-    for cidr in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7")
-]
+from eks_platform_core.aws import PRIVATE_RANGES
+
+_PRIVATE = [ipaddress.ip_network(cidr) for cidr in (*PRIVATE_RANGES, "fc00::/7")]
 # More than an IPv4 /8 or an IPv6 /24 is not one organisation's.
 _MOST_ADDRESSES = {4: 2**24, 6: 2**104}
 

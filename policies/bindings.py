@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from eks_platform_core.addons import addon_namespaces
+from eks_platform_core.namespaces import GUARDED_NAMESPACES, addon_namespaces
 
 from .field import Field
-from .platform_charts import GUARDED_NAMESPACES
 from .resource import Resource, Stack, with_patches
 from .rights import HARMLESS_ROLES, LIFT, RBAC, RUN, allows, is_admin_role, powers
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -12,6 +11,8 @@ from typing import Any
 
 import yaml
 
+from eks_platform_core.exemptions import exemption_path, resource_names
+from eks_platform_core.keys import nearest
 from eks_platform_core.messages import REASON_PLACEHOLDER
 from eks_platform_core.yaml_reader import RefusedYaml, checked
 
@@ -30,8 +31,7 @@ class Exemption:
     """The last day on which it holds."""
 
     def names(self, resource: Resource) -> bool:
-        names = (resource.name, f"{resource.type}::{resource.name}", resource.urn)
-        return self.resource in (" ".join(name.split()) for name in names)
+        return self.resource in resource_names(resource.type, resource.name, resource.urn)
 
     def expired(self, today: date) -> bool:
         return self.expires is not None and today > self.expires
@@ -45,15 +45,13 @@ class ExemptionFile:
     problems: list[str] = field(default_factory=list)
 
 
-def nearest(name: str, known: Collection[str]) -> str:
-    matches = difflib.get_close_matches(name, known, n=1)
-    return f" Did you mean {matches[0]}?" if matches else ""
+def suggestion(name: str, known: Collection[str]) -> str:
+    meant = nearest(name, known)
+    return f" Did you mean {meant}?" if meant else ""
 
 
 def load(pack: Path, project: str, stack: str, rules: Collection[str]) -> ExemptionFile:
-    """Read exemptions/STACK.yaml. A project that shares the pack has its own folder, exemptions/PROJECT/."""
-    folder = pack / "exemptions"
-    path = (folder / project if (folder / project).is_dir() else folder) / f"{stack}.yaml"
+    path = exemption_path(pack, project, stack)
     file = ExemptionFile(path.relative_to(pack.parent).as_posix())
     if not path.exists():
         if path.with_suffix(".yml").exists():
@@ -104,7 +102,7 @@ def _entry_problems(entry: Any, key: str, rules: Collection[str]) -> Iterator[st
         if not isinstance(entry.get(name), str) or not entry[name].strip():
             yield f"{key}.{name} is required. Add it, as text."
         elif name == "rule" and entry[name].strip() not in rules:
-            yield f"{key}.rule names no rule.{nearest(entry[name], rules) or ' See the rule catalogue.'}"
+            yield f"{key}.rule names no rule.{suggestion(entry[name], rules) or ' See the rule catalogue.'}"
         elif name == "reason" and _is_placeholder(entry[name]):
             yield f"{key}.reason is still the placeholder. Say why the violation is acceptable."
     if entry.get("expires") is not None and _day(entry["expires"]) is None:
@@ -119,7 +117,7 @@ def _is_placeholder(reason: str) -> bool:
 def _unknown_keys(mapping: dict[Any, Any], prefix: str, known: tuple[str, ...]) -> Iterator[str]:
     for key in mapping:
         if key not in known:
-            fix = nearest(str(key), known) or f" Use one of: {', '.join(known)}."
+            fix = suggestion(str(key), known) or f" Use one of: {', '.join(known)}."
             yield f"{prefix}{key} is not a known key.{fix}"
 
 

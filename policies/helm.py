@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import re
@@ -14,8 +13,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pulumi_policy.deserialize import SPECIAL_SECRET_SIG, SPECIAL_SIG_KEY
-from pulumi_policy.proxy import UNKNOWN_STRING_VALUE
+from eks_platform_core.chart_cache import cache_folder, chart_archive
+from eks_platform_core.wire import UNKNOWN, is_secret
 
 from .field import Unknown, parse_documents
 from .platform_charts import plain_values, quickened
@@ -90,18 +89,21 @@ class Helm:
         paths = [] if repository or not chart else [Path(chart)]
         if name and (folder := self.environment.get("CHARTS_DIR")):
             paths.append(Path(folder, name))
-        paths.append(downloaded(self._cache, repository, chart, str(release.get("version") or "")))
+        paths.append(
+            chart_archive(
+                cache_folder(self.environment), repository, chart, str(release.get("version") or "")
+            )
+        )
         # Old CLIs start the pack in its own folder, and new ones in the project's.
         projects = (Path.cwd(), self.pack.parent, Path(self.environment.get("PWD", ".")))
         return next(filter(_is_chart, (project / path for path in paths for project in projects)), None)
 
     def _program(self) -> str | None:
-        installed = (str(done.parent / "bin" / "helm") for done in self._cache.glob("helm-*/complete"))
+        installed = (
+            str(done.parent / "bin" / "helm")
+            for done in cache_folder(self.environment).glob("helm-*/complete")
+        )
         return shutil.which("helm", path=self.environment.get("PATH", "")) or max(installed, default=None)
-
-    @property
-    def _cache(self) -> Path:
-        return Path(self.environment.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "eks-platform"
 
     def _template(
         self, program: str, chart: Path, release: Mapping[str, Any], values: Mapping[str, Any]
@@ -134,12 +136,6 @@ class Helm:
             reason = " ".join((after or before).partition("Use --debug flag")[0].split())
             raise _Failure(f"Helm says: {reason[:_LONGEST_REASON].rstrip('.')}", is_helms=bool(said))
         return list(_objects(done.stdout))
-
-
-def downloaded(cache_folder: Path, repository: str, chart: str, version: str) -> Path:
-    """Where `eks-platform charts` puts a chart."""
-    digest = hashlib.sha256("\n".join([repository, chart, version]).encode()).hexdigest()
-    return cache_folder / "charts" / f"{digest[:32]}.tgz"
 
 
 class _Failure(Exception):
@@ -184,13 +180,13 @@ def _extra_objects(values: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
 
 def _with_placeholders(value: Any, secret: bool = False) -> Any:
     """No secret reaches Helm, whose errors quote values. A secret keeps its shape and its switches."""
+    if is_secret(value):
+        return _with_placeholders(value.get("value"), secret=True)
     if isinstance(value, dict):
-        if value.get(SPECIAL_SIG_KEY) == SPECIAL_SECRET_SIG:
-            return _with_placeholders(value.get("value"), secret=True)
         return {key: _with_placeholders(item, secret) for key, item in value.items()}
     if isinstance(value, list):
         return [_with_placeholders(item, secret) for item in value]
-    if value == UNKNOWN_STRING_VALUE or (secret and value and isinstance(value, str)):
+    if value == UNKNOWN or (secret and value and isinstance(value, str)):
         return _PLACEHOLDER
     return 1 if secret and value and isinstance(value, float) else value
 

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import date
 
-from .exemption import Exemption, ExemptionFile, nearest
+from eks_platform_core.namespaces import ENFORCE
+from eks_platform_core.wire import STACK
+
+from .exemption import Exemption, ExemptionFile, suggestion
 from .field import Field, Finding, merged
 from .platform_charts import is_needed
-from .pods import ENFORCE
 from .resource import Resource, Stack
 from .rule import Rule
 
@@ -48,7 +50,7 @@ class Judge:
         self._restricted: set[str] = set()
 
     def resource(self, resource: Resource) -> Iterator[Violation]:
-        if resource.type == "pulumi:pulumi:Stack":  # It comes first, so a broken file changes nothing.
+        if resource.type == STACK:  # It comes first, so a broken file changes nothing.
             yield from (
                 Violation(INVALID, resource.urn, f"{self.file.label}: {p}") for p in self.file.problems
             )
@@ -155,5 +157,5 @@ class Judge:
             return None
         if any(exemption.names(resource) for resource in resources):
             return f"is unused: {exemption.resource} does not break that rule. Remove it."
-        fix = nearest(exemption.resource, {resource.name for resource in resources}) or " Remove it."
+        fix = suggestion(exemption.resource, {resource.name for resource in resources}) or " Remove it."
         return f"is unused: no resource is called {exemption.resource}.{fix}"

@@ -23,10 +23,10 @@ import grpc
 from google.protobuf import empty_pb2, json_format, struct_pb2
 from pulumi.runtime.proto import analyzer_pb2 as proto
 from pulumi.runtime.proto import analyzer_pb2_grpc, plugin_pb2
-from pulumi_policy.deserialize import SPECIAL_SECRET_SIG, SPECIAL_SIG_KEY
 from pulumi_policy.proxy import unknown_checking_proxy
 
 from eks_platform_core import pack_lock
+from eks_platform_core.wire import UNMODELLED, Urn, revealed
 
 from . import exemption
 from .helm import Helm, Rendering
@@ -35,8 +35,6 @@ from .resource import Resource
 from .rule import Rule, built_in_rules
 
 NAME = "eks-platform"
-PLACEHOLDER = "__unmodelled"
-"""The only input of what an offline preview puts in the place of a child of, say, an awsx component."""
 _LARGEST_MESSAGE = 400 * 1024 * 1024
 
 
@@ -59,19 +57,9 @@ def serve(main_file: str, extra_rules: Iterable[Rule] = ()) -> None:
 
 
 def _decode(properties: struct_pb2.Struct) -> Mapping[str, Any]:
-    decoded: Mapping[str, Any] = unknown_checking_proxy(_revealed(json_format.MessageToDict(properties)))
+    # Not the SDK's decoder, which raises on an empty asset.
+    decoded: Mapping[str, Any] = unknown_checking_proxy(revealed(json_format.MessageToDict(properties)))
     return decoded
-
-
-def _revealed(value: Any) -> Any:
-    """Unwrap secrets. An asset stays a mapping, since the SDK's decoder raises on an empty one."""
-    if isinstance(value, list):
-        return [_revealed(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if value.get(SPECIAL_SIG_KEY) == SPECIAL_SECRET_SIG:
-        return _revealed(value.get("value"))
-    return {key: _revealed(item) for key, item in value.items()}
 
 
 class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
@@ -119,7 +107,7 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
 
     def Analyze(self, request: proto.AnalyzeRequest, context: Any) -> proto.AnalyzeResponse:
         judge = self._judge_for(request.urn)
-        if list(request.properties) == [PLACEHOLDER]:
+        if list(request.properties) == [UNMODELLED]:
             self._placeholders.add(request.urn)
             return proto.AnalyzeResponse()
         # This is how a new resource that --target leaves out arrives. A provider's Check leaves none so
@@ -177,7 +165,7 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
         with self._lock:
             if self._judge is None:
                 # Only a URN names the stack on every version of the CLI.
-                stack, project = urn.removeprefix("urn:pulumi:").split("::")[:2]
+                stack, project = Urn.parse(urn)[:2]
                 file = exemption.load(self._folder, project, stack, [rule.name for rule in self._rules])
                 self._judge = Judge(self._rules, file, datetime.now(UTC).date())
             return self._judge

@@ -5,12 +5,6 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-GUARDED_NAMESPACES = (
-    "kube-system",
-    *("aws-load-balancer-controller", "cert-manager", "consul", "keda", "tailscale", "temporal"),
-)
-"""Their pods and Secrets hold the keys to the cluster, or to one of the platform's systems."""
-
 _DROPPED = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
 _CONFINED = {"seccompProfile": {"type": "RuntimeDefault"}}
 # The part of the platform's own values that decides what each chart grants and exposes.

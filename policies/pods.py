@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from .field import Field
 from .resource import Resource
 
-ENFORCE = "pod-security.kubernetes.io/enforce"
 _TEMPLATES = {
     "core/Pod": "",
     "core/PodTemplate": "template",

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from eks_platform_core.fence import ADMINS_GROUP, READING_VERBS, RUNS_PODS
+from eks_platform_core.namespaces import GUARDED_NAMESPACES
 
 from .field import Field
-from .platform_charts import GUARDED_NAMESPACES
 
 RBAC = "rbac.authorization.k8s.io"
 RUN, LIFT = "run pods", "lift Pod Security"

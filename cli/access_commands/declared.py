@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from eks_platform_core.keys import NAMESPACE
+from eks_platform_core.wire import STACK
+
 from ..errors import SetupError, StackFileError
-from ..outcome import STACK, Outcome, Resource
+from ..outcome import Outcome, Resource
 from ..project import Project
-from ..stack_file import NAMESPACE
-from ..standins.values import at
+from ..standins.values import values_at
 from .entry import STANDARD, Entry, Scope
 from .findings import Finding, note
 
@@ -43,7 +45,7 @@ def declared_in(folder: Path, stack: str, tell: Callable[[str], None]) -> Declar
         said = "\n".join(plan.errors)
         hint = "\nA look-up of the program's got a placeholder. offline.yaml can give its answer."
         raise (SetupError if plan.broken else StackFileError)(said + hint * ("offline-" in said))
-    return from_plan(plan, _setting(config, f"{NAMESPACE}:accountId"), _setting(config, "aws:region"))
+    return from_plan(plan, _setting(config, f"{NAMESPACE}accountId"), _setting(config, "aws:region"))
 
 
 def from_plan(plan: Outcome, account: str, region: str) -> Declared:
@@ -68,7 +70,7 @@ def from_plan(plan: Outcome, account: str, region: str) -> Declared:
                 Entry(arn, kind, inputs.get("userName", ""), groups, policies.get(arn, {}))
             )
     for cluster in (r for r in resources if r.type == _CLUSTER and r.inputs.get("name") == declared.cluster):
-        if at(cluster.inputs, "accessConfig.bootstrapClusterCreatorAdminPermissions"):
+        if values_at(cluster.inputs, "accessConfig.bootstrapClusterCreatorAdminPermissions"):
             named = (resource.outputs.get("creator") for resource in resources if not resource.custom)
             declared.creator = next(filter(None, named), "")
     return declared
@@ -76,8 +78,8 @@ def from_plan(plan: Outcome, account: str, region: str) -> Declared:
 
 def scope_of(association: dict[str, Any]) -> tuple[str, Scope]:
     """A policy's name and scope. Pulumi's inputs and EKS's answers have the same fields."""
-    is_narrow = at(association, "accessScope.type") != "cluster"
-    namespaces = frozenset(at(association, "accessScope.namespaces") or ())
+    is_narrow = values_at(association, "accessScope.type") != "cluster"
+    namespaces = frozenset(values_at(association, "accessScope.namespaces") or ())
     return association["policyArn"].rpartition("/")[2], namespaces if is_narrow else None
 
 

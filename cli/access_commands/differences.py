@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from eks_platform_core.aws import CLUSTER_ADMIN, identity, principal
 from eks_platform_core.fence import ADMINS_GROUP
 
 from .cluster import CONFIG_MAP, MIXED, Cluster
 from .declared import Declared
-from .entry import CLUSTER_ADMIN, STANDARD, Entry, place
+from .entry import STANDARD, Entry, place
 from .findings import Finding, note
 from .iam import Iam
-from .principals import identity, principal
 
 _DEPLOY = "Deploy the stack with --refresh."
 _OF_AUTO_MODE = re.compile(r"AmazonEKS(BlockStorage|Compute|LoadBalancing|Networking)(Cluster)?Policy")
@@ -93,7 +93,7 @@ def _compared(wanted: Entry, live: Entry, cluster: Cluster) -> Iterator[Finding]
         who = principal(live.arn)
         if wanted.username and wanted.username != live.username:
             yield changed(f"has the username {live.username}, and the stack says {wanted.username}")
-        elif not wanted.username and who and live.username not in ("", who.default_username):
+        elif not wanted.username and who and live.username not in ("", who.caller_arn()):
             yield note(live.arn, f"has the username {live.username}, which stays while the stack sets none.")
     for name in sorted(wanted.policies | live.policies):
         if name not in live.policies:

@@ -3,10 +3,9 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from .principals import identity
+from eks_platform_core.aws import CLUSTER_ADMIN, identity
 
 STANDARD = "STANDARD"
-CLUSTER_ADMIN = "AmazonEKSClusterAdminPolicy"
 _BY_DNS_NAME, _BY_SESSION = "system:node:{{EC2PrivateDNSName}}", "system:node:{{SessionName}}"
 _NODE = frozenset({"system:bootstrappers", "system:nodes"})
 NODE_TYPES = {

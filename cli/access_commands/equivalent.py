@@ -2,11 +2,12 @@
 
 import re
 
+from eks_platform_core.aws import CLUSTER_ADMIN, RESERVED_PREFIXES
+
 from .aws_auth import Line
-from .entry import CLUSTER_ADMIN, NODE_TYPES, STANDARD, Entry
+from .entry import NODE_TYPES, STANDARD, Entry
 from .matching import MASTERS, Match
 
-RESERVED_PREFIXES = ("system:", "eks:", "aws:", "amazon:", "iam:")
 _GROUP = re.compile(r"(?!.*::)[\w.:@-]{1,63}", re.ASCII)
 _SESSION = "{{SessionName}}"
 
@@ -38,7 +39,7 @@ def lacks(entry: Entry, match: Match) -> str:
     line = match.line
     if entry.is_admin and not is_of_nodes(line):
         return ""
-    username, groups = entry.username or match.who.default_username, entry.groups
+    username, groups = entry.username or match.who.caller_arn(), entry.groups
     if entry.type != STANDARD:
         username, groups = NODE_TYPES.get(entry.type, (username, groups))
     missing = [

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from .entry import CLUSTER_ADMIN, Entry
-from .principals import principal
+from eks_platform_core.aws import CLUSTER_ADMIN, principal
+
+from .entry import Entry
 
 
 def exemptions(entries: list[Entry], account: str) -> list[dict[str, str]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from .principals import Principal
+from eks_platform_core.aws import Principal
 
 if TYPE_CHECKING:
     from .aws import Aws

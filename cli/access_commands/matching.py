@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from eks_platform_core.aws import Principal, principal
+
 from .aws_auth import AwsAuth, Line
 from .findings import Finding, note
 from .iam import Iam
-from .principals import Principal, principal
 
 MASTERS = "system:masters"
 _FLAGS = re.ASCII | re.IGNORECASE

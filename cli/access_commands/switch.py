@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from eks_platform_core.aws import identity
+
 from .aws_auth import EXPORT, AwsAuth
 from .cluster import CONFIG_MAP, Cluster
 from .differences import dead
@@ -11,7 +13,6 @@ from .equivalent import is_of_nodes, lacks
 from .findings import Finding
 from .iam import Iam
 from .matching import Match, in_force
-from .principals import identity
 
 _IF_MEANT = "Or, once nothing relies on that, remove the line from aws-auth."
 

@@ -7,10 +7,12 @@ from typing import Any
 
 from pulumi.runtime.proto import provider_pb2
 
+from eks_platform_core.wire import UNKNOWN
+
 from . import look_ups
 from .failures import Failure, PartialFailure
 from .provider import StandIn, Subject
-from .values import UNKNOWN, Properties, decode, encode, merged
+from .values import Properties, decode, encode, overlaid
 
 # Types that the provider names when the program does not, and the input that holds the name.
 NAMED = {
@@ -166,4 +168,4 @@ class Aws(StandIn):
 
     def failed_to_update(self, request: Any, subject: Subject, echoed: Properties) -> Failure:
         """The provider records what was asked for."""
-        return PartialFailure(request.id, merged(decode(request.olds), echoed), request.news)
+        return PartialFailure(request.id, overlaid(decode(request.olds), echoed), request.news)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from .values import Properties, merged
+from .values import Properties, overlaid
 
 
 @dataclass
@@ -18,7 +18,7 @@ class Cloud:
         """The outputs of the resources of that kind which have the wanted values."""
         for resource in self.recorded:
             if resource["type"] == kind and not resource.get("delete"):
-                outputs = merged(resource.get("outputs", {}), self.told(resource["urn"]))
+                outputs = overlaid(resource.get("outputs", {}), self.told(resource["urn"]))
                 if all(outputs.get(key) == value for key, value in wanted.items()):
                     yield outputs
 

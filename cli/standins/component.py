@@ -7,8 +7,10 @@ from typing import Any
 import grpc
 from pulumi.runtime.proto import provider_pb2, resource_pb2, resource_pb2_grpc
 
+from eks_platform_core.wire import SIGNATURE
+
 from .sdk import Sdks
-from .values import REFERENCE, SIGNATURE, Properties, decode, encode
+from .values import REFERENCE, Properties, decode, encode
 
 _OPTIONS = [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
 

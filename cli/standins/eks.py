@@ -8,11 +8,13 @@ from typing import Any
 
 from pulumi.runtime.proto import provider_pb2
 
+from eks_platform_core.wire import UNKNOWN, revealed
+
 from .component import Component, constructing, reference
 from .failures import Failure
 from .placeholders import Placeholders
 from .provider import StandIn
-from .values import UNKNOWN, NotModelled, Properties, at, decode, encode, revealed, without_nulls
+from .values import NotModelled, Properties, decode, encode, values_at, without_nulls
 
 # The SDK versions inside the real plugin. They give its children default providers of their own.
 AWS_VERSION, KUBERNETES_VERSION = "7.25.0", "4.19.0"
@@ -97,7 +99,7 @@ class Eks(StandIn):
         return component.finish(state, after=[cluster.urn])
 
     def _kubeconfig(self, cluster: Properties) -> Properties | str:
-        server, authority = cluster.get("endpoint", UNKNOWN), at(cluster, "certificateAuthority.data")
+        server, authority = cluster.get("endpoint", UNKNOWN), values_at(cluster, "certificateAuthority.data")
         if server == UNKNOWN:
             return UNKNOWN
         args = ["--region", self.scenario.region, "eks", "get-token", "--cluster-name", cluster["name"]]
@@ -115,8 +117,10 @@ class Eks(StandIn):
 def _not_modelled(inputs: Properties) -> list[str]:
     faults = [f"with {key}" for key in sorted(inputs.keys() - _MODELLED)]
     faults += [f"without {key}" for key in sorted(_REQUIRED - inputs.keys())]
-    faults += [f"unless {path} is {value}" for path, value in _FIXED.items() if at(inputs, path) != value]
-    if any(at(inputs, f"corednsAddonOptions.{key}") for key in ("enabled", "configurationValues")):
+    faults += [
+        f"unless {path} is {value}" for path, value in _FIXED.items() if values_at(inputs, path) != value
+    ]
+    if any(values_at(inputs, f"corednsAddonOptions.{key}") for key in ("enabled", "configurationValues")):
         faults.append("with the CoreDNS add-on")
     return faults
 

@@ -5,7 +5,7 @@ import base64
 from .failures import Failure
 from .gaps import Gap
 from .scenario import Scenario
-from .values import Properties, at
+from .values import Properties, values_at
 
 _CLUSTER, _NODES = "aws:eks/getCluster:getCluster", "aws:eks/getNodeGroup:getNodeGroup"
 _SUBNETS = [f"subnet-0ff1{digit}" for digit in "abc"]
@@ -19,14 +19,14 @@ COMMANDS: dict[str, object] = {
 
 
 def vpc_id(scenario: Scenario) -> str:
-    return str(at(scenario.invokes.get(_CLUSTER), "vpcConfig.vpcId") or scenario.vpc_id)
+    return str(values_at(scenario.invokes.get(_CLUSTER), "vpcConfig.vpcId") or scenario.vpc_id)
 
 
 def subnet_lists(scenario: Scenario) -> list[list[str]]:
     """The subnets of one list are in different zones."""
     given = (
-        at(scenario.invokes.get(_NODES), "subnetIds"),
-        at(scenario.invokes.get(_CLUSTER), "vpcConfig.subnetIds"),
+        values_at(scenario.invokes.get(_NODES), "subnetIds"),
+        values_at(scenario.invokes.get(_CLUSTER), "vpcConfig.subnetIds"),
     )
     return [*scenario.subnet_lists, *filter(None, given), _SUBNETS]
 
@@ -46,13 +46,13 @@ def answer(scenario: Scenario, token: str, args: Properties) -> Properties | Non
         case "aws:eks/getNodeGroup:getNodeGroup":
             return args | {
                 "nodeRoleArn": scenario.arn("iam", "role/offline-nodes"),
-                "subnetIds": at(scenario.invokes.get(_CLUSTER), "vpcConfig.subnetIds") or _SUBNETS,
+                "subnetIds": values_at(scenario.invokes.get(_CLUSTER), "vpcConfig.subnetIds") or _SUBNETS,
                 "scalingConfigs": [dict.fromkeys(("minSize", "desiredSize", "maxSize"), 100)],
                 "launchTemplates": [{"name": "offline"}],
                 **{key: [] for key in ("instanceTypes", "taints", "remoteAccesses")},
             }
         case "aws:eks/getAddon:getAddon":
-            if args.get("addonName") not in (*_ADDONS, at(given, "addonName")):
+            if args.get("addonName") not in (*_ADDONS, values_at(given, "addonName")):
                 raise Failure(_NOT_FOUND)
             return args | {"configurationValues": '{"enableNetworkPolicy": "true"}'}
         case "aws:eks/getAccessEntry:getAccessEntry":

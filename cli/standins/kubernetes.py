@@ -6,6 +6,8 @@ from typing import Any
 from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import provider_pb2
 
+from eks_platform_core.wire import RELEASE, UNKNOWN, UNMODELLED, revealed
+
 from . import manifests
 from .component import Component, constructing, reference
 from .failures import Failure
@@ -13,9 +15,8 @@ from .gaps import Gap
 from .provider import StandIn, Subject
 from .scenario import Scenario
 from .sdk import Shape
-from .values import UNKNOWN, UNMODELLED, Properties, at, decode, encode, merged, revealed, without_nulls
+from .values import Properties, decode, encode, overlaid, values_at, without_nulls
 
-RELEASE = "kubernetes:helm.sh/v3:Release"
 AUTO_NAMED = "pulumi.com/autonamed"
 _FROM_YAML = ("kubernetes:yaml/v2:ConfigFile", "kubernetes:yaml/v2:ConfigGroup")
 _RENDERERS = {
@@ -34,9 +35,9 @@ class Kubernetes(StandIn):
         generated = f"{subject.name}-{subject.seed[:8]}"
         if subject.type == RELEASE:
             return {} if "name" in subject.inputs else {"name": olds.get("name", generated)}
-        if at(subject.inputs, "metadata.name"):
+        if values_at(subject.inputs, "metadata.name"):
             return {}
-        name = at(olds, "metadata.name") if _is_auto_named(olds) else generated
+        name = values_at(olds, "metadata.name") if _is_auto_named(olds) else generated
         return {"metadata": {"name": name, "annotations": {AUTO_NAMED: "true"}}}
 
     def computed(self, subject: Subject, olds: Properties) -> Properties:
@@ -49,11 +50,13 @@ class Kubernetes(StandIn):
             namespace, _, name = subject.existing_id.rpartition("/")
             outputs["metadata"] |= {"name": name, "namespace": namespace}
         is_service = subject.type == "kubernetes:core/v1:Service"
-        if is_service and at(inputs, "spec.type") != "ExternalName":
+        if is_service and values_at(inputs, "spec.type") != "ExternalName":
             outputs["spec"] = {
                 "clusterIP": f"172.20.{int(subject.seed[:2], 16)}.{int(subject.seed[2:4], 16)}"
             }
-        if (is_service and at(inputs, "spec.type") == "LoadBalancer") or subject.type.endswith(":Ingress"):
+        if (is_service and values_at(inputs, "spec.type") == "LoadBalancer") or subject.type.endswith(
+            ":Ingress"
+        ):
             host = f"k8s-{subject.seed[:16]}.elb.{self.scenario.region}.{self.scenario.dns_suffix}"
             outputs["status"] = {"loadBalancer": {"ingress": [{"hostname": host}]}}
         return outputs
@@ -72,7 +75,11 @@ class Kubernetes(StandIn):
     def answer(self, token: str, args: Properties) -> Properties | None:
         if token == "kubernetes:yaml:decode":
             found = manifests.documents(args.get("text", ""), "the text of a ConfigFile or ConfigGroup")
-            return {"result": [each for each in found if at(each, "apiVersion") and at(each, "kind")]}
+            return {
+                "result": [
+                    each for each in found if values_at(each, "apiVersion") and values_at(each, "kind")
+                ]
+            }
         if token in _RENDERERS:
             self.scenario.gaps.add((Gap.RENDERING, _RENDERERS[token]))
             return {"result": []}
@@ -124,7 +131,7 @@ class Kubernetes(StandIn):
         with constructing(request, self.scenario.sdks, kept) as component:
             for each in manifests.placed(objects, _namespace(component), self.scenario.sdks):
                 if revealed(inputs.get("skipAwait")):
-                    each = merged(each, {"metadata": {"annotations": {"pulumi.com/skipAwait": "true"}}})
+                    each = overlaid(each, {"metadata": {"annotations": {"pulumi.com/skipAwait": "true"}}})
                 name = _qualified_name(each["metadata"])
                 child = component.child(manifests.token(each), f"{prefix}:{name}" if prefix else name, each)
                 children.append(reference(child))
@@ -159,9 +166,9 @@ def _namespace(component: Component) -> str:
 
 
 def _qualified_name(named: Any) -> str:
-    return "/".join(filter(None, [at(named, "namespace"), at(named, "name")]))
+    return "/".join(filter(None, [values_at(named, "namespace"), values_at(named, "name")]))
 
 
 def _is_auto_named(inputs: Properties) -> bool:
-    annotations = at(inputs, "metadata.annotations")
+    annotations = values_at(inputs, "metadata.annotations")
     return isinstance(annotations, dict) and AUTO_NAMED in annotations

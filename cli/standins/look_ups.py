@@ -9,7 +9,7 @@ from datetime import date
 from . import alarms, existing
 from .policy_document import policy_document
 from .scenario import Scenario
-from .values import Properties, at
+from .values import Properties, values_at
 
 _NO_LIMIT = 100_000
 _AWS_POLICY = re.compile(r"(Amazon|AWS)[A-Z]|(Administrator|PowerUser|ReadOnly|IAMFull|CloudWatchFull)Access")
@@ -45,7 +45,7 @@ def answer(scenario: Scenario, token: str, args: Properties) -> Properties | Non
                 "enableDnsSupport": True,
             }
         case "aws:ec2/getSubnet:getSubnet":
-            id = at(args, "id")
+            id = values_at(args, "id")
             place = next((ids.index(id) for ids in existing.subnet_lists(scenario) if id in ids), 0) % len(
                 zones
             )

@@ -8,10 +8,11 @@ from typing import Any
 
 import yaml
 
+from eks_platform_core.wire import revealed
 from eks_platform_core.yaml_reader import FAST_LOADER, RefusedYaml, checked
 
 from .sdk import Sdks
-from .values import Invalid, Properties, at, merged, revealed, secret
+from .values import Invalid, Properties, overlaid, secret, values_at
 
 _CLUSTER_WIDE = {
     *("APIService", "CSIDriver", "CSINode", "CertificateSigningRequest", "ClusterRole", "ClusterRoleBinding"),
@@ -77,15 +78,15 @@ def token(manifest: Properties) -> str:
 def placed(objects: list[Properties], namespace: str, sdks: Sdks) -> Iterator[Properties]:
     """With the provider's namespace where a kind is known to need one, as it is in the resource's name."""
     defined = {
-        (at(each, "spec.group"), at(each, "spec.names.kind"))
+        (values_at(each, "spec.group"), values_at(each, "spec.names.kind"))
         for each in map(revealed, objects)
-        if each["kind"] == "CustomResourceDefinition" and at(each, "spec.scope") == "Namespaced"
+        if each["kind"] == "CustomResourceDefinition" and values_at(each, "spec.scope") == "Namespaced"
     }
     for each in objects:
         built_in = sdks.outputs(token(each)) and each["kind"] not in _CLUSTER_WIDE
         needs_one = built_in or (each["apiVersion"].partition("/")[0], each["kind"]) in defined
-        has_one = at(each, "metadata.namespace")
-        yield merged(each, {"metadata": {"namespace": namespace}}) if needs_one and not has_one else each
+        has_one = values_at(each, "metadata.namespace")
+        yield overlaid(each, {"metadata": {"namespace": namespace}}) if needs_one and not has_one else each
 
 
 def _checked(found: Iterable[Any], source: str) -> Iterator[Properties]:
@@ -94,7 +95,7 @@ def _checked(found: Iterable[Any], source: str) -> Iterator[Properties]:
             yield from _checked(each["items"], source)
         elif each != {}:
             for path in ("apiVersion", "kind", "metadata.name"):
-                if not isinstance(at(each, path), str):
+                if not isinstance(values_at(each, path), str):
                     raise Invalid(f"{source}: an object has no {path}. Add it")
             hidden = ("data", "stringData") if token(each) == "kubernetes:core/v1:Secret" else ()
             yield {key: secret(value) if key in hidden else value for key, value in each.items()}

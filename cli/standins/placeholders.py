@@ -8,9 +8,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from eks_platform_core.wire import SIGNATURE, UNKNOWN, revealed
+
 from .scenario import Scenario
 from .sdk import Shape
-from .values import SIGNATURE, UNKNOWN, Properties, revealed, secret, without_nulls
+from .values import Properties, secret, without_nulls
 
 Fields = Mapping[str, Shape]
 

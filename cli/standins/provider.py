@@ -9,6 +9,8 @@ from typing import Any
 from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import plugin_pb2, provider_pb2
 
+from eks_platform_core.wire import UNKNOWN, UNMODELLED, Urn, revealed
+
 from . import replacements
 from .component import constructing, reference
 from .failures import AS_ASKED, Failure
@@ -16,19 +18,7 @@ from .gaps import Gap
 from .placeholders import Placeholders, as_outputs
 from .scenario import Scenario
 from .sdk import Shape
-from .values import (
-    UNKNOWN,
-    UNMODELLED,
-    NotModelled,
-    Properties,
-    at,
-    decode,
-    encode,
-    merged,
-    revealed,
-    unknown_like,
-    without_nulls,
-)
+from .values import NotModelled, Properties, decode, encode, overlaid, unknown_like, values_at, without_nulls
 
 _PLACEHOLDER = {UNMODELLED: True}
 # The engine keeps these among a provider's config.
@@ -45,16 +35,16 @@ class Subject:
 
     @property
     def type(self) -> str:
-        return self.urn.split("::", 3)[2].rpartition("$")[2]
+        return Urn.parse(self.urn).type
 
     @property
     def name(self) -> str:
-        return self.urn.split("::", 3)[3]
+        return Urn.parse(self.urn).name
 
     @property
     def identity(self) -> Properties:
         """The inputs that cannot be edited in place."""
-        return {path: at(self.inputs, path) for path in replacements.forcing(self.type)}
+        return {path: values_at(self.inputs, path) for path in replacements.forcing(self.type)}
 
     @property
     def seed(self) -> str:
@@ -131,13 +121,13 @@ class StandIn:
         fields = self.scenario.sdks.outputs(token)
         placeholders = Placeholders(self.scenario, token, _digest(token, args))
         if (known := self.answer(token, args)) is not None:
-            answer = merged(placeholders.under_an_answer(fields), without_nulls(known))
+            answer = overlaid(placeholders.under_an_answer(fields), without_nulls(known))
         else:
             if token not in self.scenario.invokes:
                 self.scenario.gaps.add((Gap.LOOK_UP, token))
             answer = placeholders.everything(fields)
             answer |= {key: args[key] for key in args if type(args[key]) is type(answer.get(key))}
-        result: dict[str, Any] = {"return": encode(merged(answer, self.scenario.invokes.get(token, {})))}
+        result: dict[str, Any] = {"return": encode(overlaid(answer, self.scenario.invokes.get(token, {})))}
         return provider_pb2.InvokeResponse(**result)
 
     def Construct(self, request: Any) -> provider_pb2.ConstructResponse:
@@ -156,7 +146,7 @@ class StandIn:
 
             placeholders = Placeholders(self.scenario, request.type, _digest(component.urn), refer)
             outputs = placeholders.everything(self.scenario.sdks.outputs(request.type))
-            return component.finish(merged(outputs, self.scenario.outputs.get(request.type, {})))
+            return component.finish(overlaid(outputs, self.scenario.outputs.get(request.type, {})))
 
     def Call(self, request: Any) -> provider_pb2.CallResponse:
         raise NotModelled(f"the method {request.tok}")
@@ -165,7 +155,7 @@ class StandIn:
         self.scenario.on_resource(request.urn)
         news, olds = decode(request.news), revealed(decode(request.olds))
         added = {} if news == _PLACEHOLDER else self.checked(Subject(request.urn, revealed(news)), olds)
-        return provider_pb2.CheckResponse(inputs=encode(merged(added, news)) if added else request.news)
+        return provider_pb2.CheckResponse(inputs=encode(overlaid(added, news)) if added else request.news)
 
     def Diff(self, request: Any) -> provider_pb2.DiffResponse:
         old = Subject(request.urn, self._believed(request))
@@ -190,8 +180,8 @@ class StandIn:
                 raise self.failed_to_create(request, subject, echoed)
         computed = self._outputs(subject, {}, may_be_unknown=request.preview)
         if request.preview and self.scenario.unknown:
-            return provider_pb2.CreateResponse(properties=encode(merged(unknown_like(computed), echoed)))
-        return provider_pb2.CreateResponse(id=self.id(subject), properties=encode(merged(computed, echoed)))
+            return provider_pb2.CreateResponse(properties=encode(overlaid(unknown_like(computed), echoed)))
+        return provider_pb2.CreateResponse(id=self.id(subject), properties=encode(overlaid(computed, echoed)))
 
     def Update(self, request: Any) -> provider_pb2.UpdateResponse:
         (subject, echoed), olds = self._accept(request, request.news), decode(request.olds)
@@ -209,7 +199,7 @@ class StandIn:
         if request.preview and self.scenario.unknown:
             moved = [key for key in computed if not isinstance(computed[key], dict)]
             computed |= {key: UNKNOWN for key in moved if computed[key] != olds.get(key)}
-        return provider_pb2.UpdateResponse(properties=encode(merged(computed, echoed)))
+        return provider_pb2.UpdateResponse(properties=encode(overlaid(computed, echoed)))
 
     def Read(self, request: Any) -> provider_pb2.ReadResponse:
         outputs, inputs = decode(request.properties), decode(request.inputs)
@@ -217,11 +207,11 @@ class StandIn:
             subject = Subject(request.urn, revealed(outputs), request.id)
             self.scenario.gaps.add((Gap.EXISTING, f"{subject.type} {subject.name}"))
             inputs = {} if outputs else _PLACEHOLDER
-            outputs = merged(self._outputs(subject, {}), outputs)
+            outputs = overlaid(self._outputs(subject, {}), outputs)
         drift = self.scenario.cloud.told(request.urn) | self.scenario.drift(request.urn)
-        inputs = merged(inputs, {key: value for key, value in drift.items() if key in inputs})
+        inputs = overlaid(inputs, {key: value for key, value in drift.items() if key in inputs})
         return provider_pb2.ReadResponse(
-            id=request.id, properties=encode(merged(outputs, drift)), inputs=encode(inputs)
+            id=request.id, properties=encode(overlaid(outputs, drift)), inputs=encode(inputs)
         )
 
     def Delete(self, request: Any) -> Empty:
@@ -247,7 +237,7 @@ class StandIn:
         else:
             typed = placeholders.beside(subject.inputs, self.fields(subject), may_be_unknown)
         given = self.scenario.outputs.get(subject.type, {})
-        outputs: Properties = merged(merged(typed, self.computed(subject, olds)), given)
+        outputs: Properties = overlaid(overlaid(typed, self.computed(subject, olds)), given)
         return outputs
 
 

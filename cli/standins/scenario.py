@@ -5,22 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from eks_platform_core.aws import dns_suffix_of, partition_of
+
 from .cloud import Cloud
 from .gaps import Gap
 from .sdk import Sdks
 from .values import Properties
-
-# By how a region's name starts: the partition, and the domain of its endpoints.
-_PARTITIONS = {
-    "cn-": ("aws-cn", "amazonaws.com.cn"),
-    "us-gov-": ("aws-us-gov", "amazonaws.com"),
-    "us-iso-": ("aws-iso", "c2s.ic.gov"),
-    "us-isob-": ("aws-iso-b", "sc2s.sgov.gov"),
-    "eu-isoe-": ("aws-iso-e", "cloud.adc-e.uk"),
-    "us-isof-": ("aws-iso-f", "csp.hci.ic.gov"),
-    "eusc-": ("aws-eusc", "amazonaws.eu"),
-    "": ("aws", "amazonaws.com"),
-}
 
 
 @dataclass
@@ -68,11 +58,11 @@ class Scenario:
 
     @property
     def partition(self) -> str:
-        return next(name for prefix, (name, _) in _PARTITIONS.items() if self.region.startswith(prefix))
+        return partition_of(self.region)
 
     @property
     def dns_suffix(self) -> str:
-        return dict(_PARTITIONS.values())[self.partition]
+        return dns_suffix_of(self.region)
 
     def arn(self, service: str, resource: str) -> str:
         region = "" if service in ("iam", "sts") else self.region

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+
+from eks_platform_core.keys import as_list, at
 
 from ..common.look_up import Unanswered, ask_cli
-from ..common.paths import at
 from ..common.problems import NOT_SHOWN, Doubt, Problem
 from ..common.workload import Account
 from ..guard.change import Run
@@ -101,17 +101,13 @@ def _key_problems(topic_arn: str, key: str) -> Iterator[Problem]:
 def _may_admit_cloudwatch(policy: str | None) -> bool:
     """By its principals alone: actions and conditions are not judged."""
     allowed = [
-        each for each in _listed(json.loads(policy or "{}").get("Statement")) if each["Effect"] == "Allow"
+        each for each in as_list(json.loads(policy or "{}").get("Statement")) if each["Effect"] == "Allow"
     ]
     principals = [each.get("Principal", "*") for each in allowed]
     names = [
         name
         for each in principals
         for group in (each.values() if isinstance(each, dict) else [each])
-        for name in _listed(group)
+        for name in as_list(group)
     ]
     return CLOUDWATCH in names or "*" in names
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value] if value else []

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from eks_platform_core.keys import NAMESPACE
+
 from ..common.problems import NOT_SHOWN, Problem
-from ..settings import NAMESPACE
 from ..written import Written
 from .settings import BootstrapSettings
 

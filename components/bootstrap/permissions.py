@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ..common.iam import policy_document
+from ..common.documents import policy_document
 from ..common.workload import Account
 
 ISSUER = "token.actions.githubusercontent.com"

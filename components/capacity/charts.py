@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..common.paths import at
+from eks_platform_core.keys import at, mappings_in
+
 from ..common.problems import NOT_SHOWN, Problem
 from ..common.quantities import amount
 from ..common.values import TEMPLATE, UNSET, Values, parsed, stated_at
@@ -47,12 +48,14 @@ class ChartPods:
         path, selector = self._stated(values, "nodeSelector")
         affinity_path, affinity = self._stated(values, "affinity")
         tolerations_path, tolerations = self._stated(values, "tolerations")
-        for each in _mappings(tolerations):
+        for each in mappings_in(tolerations):
             if fix := _fault(each):
                 yield Problem(f"values.{tolerations_path}", NOT_SHOWN, f"the API server refuses one. {fix}")
         labels = selector.items() if isinstance(selector, Mapping) else ()
         selected = [{"key": key, "operator": "In", "values": [value]} for key, value in labels]
-        terms = [_mappings(term.get("matchExpressions")) for term in _mappings(at(affinity, _REQUIRED_NODES))]
+        terms = [
+            mappings_in(term.get("matchExpressions")) for term in mappings_in(at(affinity, _REQUIRED_NODES))
+        ]
         placed_by = affinity_path if terms else path
         yield Demand(
             more.pop("name", self.name),
@@ -61,7 +64,7 @@ class ChartPods:
             sizes[0],
             sizes[1],
             terms=[[*selected, *term] for term in terms or [[]]],
-            tolerations=[{"operator": "Exists"}] if tolerations is TEMPLATE else _mappings(tolerations),
+            tolerations=[{"operator": "Exists"}] if tolerations is TEMPLATE else mappings_in(tolerations),
             placed_by=("values", *placed_by.split(".")) if placed_by else (),
             **more,
         )
@@ -97,7 +100,3 @@ def _fault(toleration: Mapping[str, Any]) -> str | None:
     if toleration.get("operator") == "Exists":
         return "Remove the value beside Exists." if toleration.get("value") else None
     return None if toleration.get("key") else "Give it a key, or operator: Exists."
-
-
-def _mappings(value: object) -> list[Mapping[str, Any]]:
-    return [each for each in value if isinstance(each, Mapping)] if isinstance(value, list) else []

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from eks_platform_core.keys import Key
+
 from ..cluster.node_settings import Taint
 from ..cluster.placement import Placement
-from ..common.problems import Key
 from ..common.quantities import amount
 
 

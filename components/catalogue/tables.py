@@ -3,11 +3,11 @@
 import csv
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from ..common.problems import Doubt, nearest
+from eks_platform_core.keys import nearest
 
 INSTANCE_TYPES = Path(__file__).with_name("instance_types.csv")
 CHART_KEYS = Path(__file__).with_name("chart_keys.csv")
@@ -49,12 +49,6 @@ def nearest_name(name: str, known: Iterable[str]) -> str | None:
     same_letters = [each for each in same_size if each.startswith(letters)]
     same_start = [each for each in names if each.startswith(re.split(r"\d", family)[0])]
     return nearest(name, same_family or same_letters or same_start)
-
-
-def far_ahead(version: str, pinned: str) -> Iterator[Doubt]:
-    """Kubernetes and Temporal each release about three minor versions a year."""
-    if int(version.split(".")[1]) > int(pinned.split(".")[1]) + 6:
-        yield Doubt("version", version, f"is years ahead of {pinned.lstrip('v')}. Check that it exists.")
 
 
 @functools.cache

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, TypeAlias
 import pulumi
 import pulumi_aws as aws
 
+from eks_platform_core.aws import identity
+
 from ..common.problems import NOT_SHOWN, Problem, Refusal
 from ..common.workload import Account
-from .access_settings import AccessEntry
-from .principals import identity, objection
+from .access_settings import AccessEntry, objection
 
 Grantee: TypeAlias = "str | pulumi.Output[str] | aws.iam.Role"
 _ONE_ENTRY = "already has an entry, and EKS allows one per principal. Put all its access into one grant."

@@ -1,25 +1,23 @@
 """Who may use the cluster: access entries, their policies, and the RBAC behind groups."""
 
-import difflib
 import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from eks_platform_core.fence import ADMINS_GROUP, READING_POLICIES, READING_VERBS, RUNS_PODS
+from eks_platform_core.aws import CLUSTER_ADMIN, RESERVED_PREFIXES, principal, role_of_session
+from eks_platform_core.fence import ADMINS_GROUP, READ_ONLY_GROUP, READING_POLICIES, READING_VERBS, RUNS_PODS
+from eks_platform_core.keys import Key, nearest
 
 from ..common.fields import LABEL_OR_PREFIX, DnsLabel, Text, matching
 from ..common.namespaces import system_namespace_problems
-from ..common.problems import Doubt, Key, Problem
+from ..common.problems import Doubt, Problem
 from ..common.settings import Settings, rule
 from ..common.workload import Account
 from ..fence.settings import Allow
-from .principals import objection, principal
 from .rbac_words import CLUSTER_WIDE, group_problems, resource_problems, verb_problems
 
-CLUSTER_ADMIN = "AmazonEKSClusterAdminPolicy"
-READ_ONLY_GROUP = "eks-platform:read-only"
 _AUTO_NODE = "AmazonEKSAutoNodePolicy"
 _POLICY_NAMES = [
     f"AmazonEKS{name}Policy"
@@ -39,7 +37,6 @@ _POLICY_NAMES = [
     )
 ]
 _WORKLOADS = {"*", "*/ephemeralcontainers", *(each.partition(".")[0] for each in RUNS_PODS.split())}
-_RESERVED_PREFIXES = ("system:", "eks:", "aws:", "amazon:", "iam:")
 
 # EKS also has HYPERPOD_LINUX, which the AWS provider refuses.
 EntryType = Literal["STANDARD", "EC2", "EC2_LINUX", "EC2_WINDOWS", "FARGATE_LINUX", "HYBRID_LINUX"]
@@ -58,6 +55,26 @@ _NODE_GROUPS = {
     "system:bootstrappers": "EC2_LINUX",
 }
 _AS_A_NODE = "Remove kubernetesGroups and username, and set type: {}."
+
+
+def objection(arn: str) -> str | None:
+    """Says why EKS would refuse an entry for `arn`, and gives the fix."""
+    if role := role_of_session(arn):
+        return f"is a session. Use its role's ARN: aws iam get-role --role-name {role.name}"
+    who = principal(arn)
+    if who is None or who.arn != arn:
+        return (
+            "is not one IAM role or user; groups, account roots and wildcards cannot have an entry. "
+            "Write it like arn:aws:iam::111122223333:role/name."
+        )
+    if who.is_service_linked:
+        return "is a service-linked role, which EKS refuses. Use an ordinary role."
+    if who.lacks_sso_path:
+        return (
+            "is an SSO role without its path, /aws-reserved/sso.amazonaws.com/. "
+            f"Use the whole ARN: aws iam get-role --role-name {who.name}"
+        )
+    return None
 
 
 def _not_a_nodes(groups: object) -> object:
@@ -83,8 +100,8 @@ Group = Annotated[
     Text,
     AfterValidator(_not_the_masters),
     matching(
-        rf"(?!.*::|{'|'.join(_RESERVED_PREFIXES)})[\w.:@-]{{1,63}}",
-        f"is not a valid group: it may not start with {' '.join(_RESERVED_PREFIXES)}. Use up to "
+        rf"(?!.*::|{'|'.join(RESERVED_PREFIXES)})[\w.:@-]{{1,63}}",
+        f"is not a valid group: it may not start with {' '.join(RESERVED_PREFIXES)}. Use up to "
         "63 letters, digits and _.:@- characters.",
     ),
 ]
@@ -141,9 +158,9 @@ class AccessPolicy(_Scoped):
         if (self.name is None) == (self.arn is None):
             yield Problem("name", self.name, "give either name or arn, and not both.")
         elif self.name is not None and self.name not in _POLICY_NAMES:
-            nearest = difflib.get_close_matches(self.name, _POLICY_NAMES, n=1, cutoff=0)[0]
+            meant = nearest(self.name, _POLICY_NAMES, cutoff=0)
             yield Problem(
-                "name", self.name, f"is not a known policy. Did you mean {nearest}? Else give its arn."
+                "name", self.name, f"is not a known policy. Did you mean {meant}? Else give its arn."
             )
 
 
@@ -235,8 +252,8 @@ class AccessEntry(Settings):
         if self.username and self.username.startswith("system:node:") and self.type == "STANDARD":
             message = f"is a node's name. {_AS_A_NODE.format('EC2_LINUX, or that of its kind of node')}"
             yield Problem("username", self.username, message)
-        elif self.username and self.username.startswith(_RESERVED_PREFIXES):
-            message = f"starts with a reserved prefix. Avoid {' '.join(_RESERVED_PREFIXES)}."
+        elif self.username and self.username.startswith(RESERVED_PREFIXES):
+            message = f"starts with a reserved prefix. Avoid {' '.join(RESERVED_PREFIXES)}."
             yield Problem("username", self.username, message)
         elif self.username and re.match(r"[^:]*\{\{SessionName(Raw)?\}\}", self.username):
             message = "needs a colon before the session name. Write it like team:{{SessionName}}."

@@ -8,9 +8,10 @@ from typing import Any
 
 import pulumi_aws as aws
 
+from eks_platform_core.keys import at, nearest
+
 from ..common.look_up import Unanswered, ask, ask_cli
-from ..common.paths import at
-from ..common.problems import NOT_SHOWN, Doubt, Problem, nearest
+from ..common.problems import NOT_SHOWN, Doubt, Problem
 from ..common.settings import unknown_key
 from ..guard.change import Run
 from .addon_settings import CNI, EBS, AddonSettings

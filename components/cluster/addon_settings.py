@@ -5,10 +5,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from eks_platform_core.keys import at, nearest
+
 from ..common.fields import DottedName, PolicyArn, Text, matching
 from ..common.limits import attached_policies
-from ..common.paths import at
-from ..common.problems import NOT_SHOWN, Doubt, Problem, nearest
+from ..common.problems import NOT_SHOWN, Doubt, Problem
 from ..common.settings import Settings, rule
 from ..common.values import unit_problems
 from ..common.workload import Account

@@ -9,8 +9,10 @@ from typing import Any
 import pulumi
 import pulumi_aws as aws
 
+from eks_platform_core.keys import merged
+
 from ..common import iam
-from ..common.kubernetes import SAFE_TO_EVICT_VOLUMES, merged
+from ..common.kubernetes import SAFE_TO_EVICT_VOLUMES
 from . import cloudwatch
 from .addon_settings import CNI, EBS, EBS_ACCOUNT, AddonSettings
 from .first_answer import first_answer

@@ -8,11 +8,14 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
+from eks_platform_core.keys import merged
+
 from .. import versions
 from ..capacity.charts import ChartPods
 from ..capacity.demand import Demand
 from ..common import iam
-from ..common.kubernetes import KubernetesTarget, helm_release, merged, restricted_container, restricted_pod
+from ..common.documents import policy_document
+from ..common.kubernetes import KubernetesTarget, helm_release, restricted_container, restricted_pod
 from ..common.problems import Problem
 from ..common.values import is_on
 from ..common.workload import Account
@@ -62,7 +65,7 @@ def pods(settings: AutoscalerSettings) -> Iterator[Demand | Problem]:
 
 def permissions(account: Account, cluster_name: str) -> str:
     """EKS tags the Auto Scaling group behind each managed group with its cluster's name."""
-    return iam.policy_document(
+    return policy_document(
         {"Action": _READS, "Resource": "*"},
         {"Action": "eks:DescribeNodegroup", "Resource": account.arn("eks", f"nodegroup/{cluster_name}/*")},
         {

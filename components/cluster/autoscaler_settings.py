@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 
 from pydantic import Field
 
+from eks_platform_core.keys import at
+
 from .. import versions
 from ..common.fields import HelmValues
-from ..common.paths import at
 from ..common.problems import NOT_SHOWN, Doubt, Problem
 from ..common.settings import Settings, rule
 from ..common.values import (

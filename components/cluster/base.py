@@ -9,18 +9,19 @@ import pulumi
 import pulumi_aws as aws
 import pulumi_kubernetes as k8s
 
-from eks_platform_core.addons import addon_namespaces
+from eks_platform_core.aws import identity
+from eks_platform_core.keys import nearest
+from eks_platform_core.namespaces import ENFORCE, addon_namespaces
 
 from ..common.fields import DnsLabel, checked
-from ..common.kubernetes import ENFORCE, KubernetesTarget
+from ..common.kubernetes import KubernetesTarget
 from ..common.namespaces import is_kubernetes_own
-from ..common.problems import Doubt, Problem, Refusal, nearest
+from ..common.problems import Doubt, Problem, Refusal
 from ..common.workload import Account
 from ..fence.component import Fence
 from ..fence.scope import Levels, Scope, Tenancy, beyond, to_label
 from .access_settings import AccessEntry, GroupRole
 from .grants import Granting
-from .principals import identity
 from .rbac import bind_group
 from .settings import ClusterSettings
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from eks_platform_core.keys import at
+
 from ..capacity.charts import ChartPods
 from ..capacity.demand import Demand, sized
-from ..common.paths import at
 from ..common.problems import Problem
 from . import autoscaler
 from .addon_settings import CNI, EBS, METRICS, AddonSettings

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from ..common.paths import at
+from eks_platform_core.aws import CLUSTER_ADMIN, identity
+from eks_platform_core.keys import at
+
 from ..common.version_numbers import version_numbers
 from ..guard.change import IF_IT_FAILED, Change, DeletesData, Destructive, Impossible, Run, minor, shorter
-from .access_settings import CLUSTER_ADMIN
 from .addon_preflight import planned_version
 from .addon_settings import CNI
-from .principals import identity
 
 NEW_CLUSTER = "Set it back. For a new cluster, make a new stack or change cluster.name too."
 _MODES = ["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"]

@@ -7,8 +7,8 @@ context, so a namespace at the `restricted` level refuses the pod.
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ..common.kubernetes import merged
-from ..common.paths import at, nested
+from eks_platform_core.keys import at, merged, nested
+
 from ..common.version_numbers import version_numbers
 
 CLOUDWATCH = "amazon-cloudwatch-observability"

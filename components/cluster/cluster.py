@@ -12,12 +12,14 @@ import pulumi_aws as aws
 import pulumi_eks as eks
 import pulumi_kubernetes as k8s
 
+from eks_platform_core.aws import CLUSTER_ADMIN
+
 from ..common import iam
 from ..common.problems import Problem, Refusal, certain
 from ..common.workload import Account
 from ..fence.scope import Tenancy, scope_of
 from .access import Draft, Entries, Grant, Grantee
-from .access_settings import CLUSTER_ADMIN, AccessEntry, GroupRole
+from .access_settings import AccessEntry, GroupRole
 from .addon_settings import AGENT, CNI, EBS, EBS_ACCOUNT, NEEDS_CERT_MANAGER, AddonSettings
 from .addons import addon, configuration_of
 from .autoscaler import autoscaler
@@ -26,8 +28,7 @@ from .control_plane import control_plane, endpoint_security_group
 from .kubeconfig import kubeconfig
 from .nodes import node_group, node_role
 from .running import Running
-from .settings import STORAGE_CLASS as STORAGE_CLASS  # Released under this module.
-from .settings import ClusterSettings
+from .settings import STORAGE_CLASS, ClusterSettings
 
 
 class Cluster(AnyCluster):

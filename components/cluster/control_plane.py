@@ -8,11 +8,12 @@ import pulumi
 import pulumi_aws as aws
 import pulumi_eks as eks
 
+from eks_platform_core.aws import LOG_TYPES
+
 from ..common import iam
+from ..common.documents import policy_document
 from ..common.workload import Account
 from .settings import ClusterSettings, PrivateAccess
-
-LOG_TYPES = ["api", "audit", "authenticator", "controllerManager", "scheduler"]
 
 
 def control_plane(
@@ -38,7 +39,7 @@ def control_plane(
         description=f"Kubernetes data of {cluster_name}",
         enable_key_rotation=True,
         deletion_window_in_days=30,
-        policy=iam.policy_document(
+        policy=policy_document(
             {
                 "Principal": {"AWS": f"arn:{account.partition}:iam::{account.id}:root"},
                 "Action": "kms:*",
@@ -87,7 +88,7 @@ def control_plane(
         endpoint_private_access=True,
         endpoint_public_access=bool(settings.public_access_cidrs),
         public_access_cidrs=sorted(set(settings.public_access_cidrs)) or None,
-        enabled_cluster_log_types=LOG_TYPES,
+        enabled_cluster_log_types=list(LOG_TYPES),
         encryption_config_key_arn=key.arn,
         kubernetes_service_ip_address_range=settings.service_cidr,
         deletion_protection=deletion_protection,

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from eks_platform_core.keys import at, merged
+
 from .. import versions
-from ..common.kubernetes import SAFE_TO_EVICT_VOLUMES, chart_of, merged
-from ..common.paths import at
+from ..common.kubernetes import SAFE_TO_EVICT_VOLUMES, chart_of
 
 # The chart writes this text among lines of its own, so it cannot be JSON.
 _STAYS = 'cluster-autoscaler.kubernetes.io/safe-to-evict: "false"'

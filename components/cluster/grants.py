@@ -7,13 +7,15 @@ from typing import Any
 
 import pulumi
 
+from eks_platform_core.aws import identity
+from eks_platform_core.fence import READ_ONLY_GROUP
+
 from ..common.kubernetes import KubernetesTarget
 from ..common.problems import NOT_SHOWN, Problem, Refusal
 from ..common.workload import Account
 from ..fence.settings import Allow
 from .access import Draft, Entries, Grant, Grantee
-from .access_settings import READ_ONLY_GROUP, AccessEntry, AccessPolicy, GroupRole
-from .principals import identity
+from .access_settings import AccessEntry, AccessPolicy, GroupRole
 from .rbac import bind_group, read_only_role
 
 

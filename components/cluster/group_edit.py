@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import cast
 
-from ..common.paths import at
+from eks_platform_core.keys import at
+
 from ..guard.change import LiveGroup, Run
 from ..guard.deployed import Outputs
 from .node_settings import NodeGroupSettings

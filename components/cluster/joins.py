@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ..common.paths import at
+from eks_platform_core.keys import at
+
 from ..common.problems import Problem
 from ..common.settings import Settings
 from .addon_settings import CERT_MANAGER, CNI

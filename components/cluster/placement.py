@@ -6,7 +6,9 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from ..common.problems import Problem, nearest
+from eks_platform_core.keys import nearest
+
+from ..common.problems import Problem
 from ..common.settings import Settings, rule
 from .node_settings import LabelKey, LabelValue, NodeGroupName, NodeGroupSettings, Taint
 

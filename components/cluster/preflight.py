@@ -1,19 +1,19 @@
 """Asks AWS what EKS would only tell once the network or the control plane is built."""
 
-import difflib
 from collections.abc import Collection, Iterator
 
 import pulumi
 import pulumi_aws as aws
 
+from eks_platform_core.aws import identity
+from eks_platform_core.keys import at, nearest
+
 from ..common.look_up import Unanswered, ask
-from ..common.paths import at
 from ..common.problems import Problem
 from ..guard.change import Run
 from .addon_preflight import addon_problems
 from .group_edit import edits
 from .node_preflight import offering_problems, quota_problems
-from .principals import identity
 from .release_preflight import release_problems
 from .settings import ClusterSettings
 
@@ -123,5 +123,5 @@ def _is(arn: str, account_id: str, kind: str) -> bool:
 
 def _remedy(arn: str, listed: Collection[str]) -> str:
     by_name = {each.rpartition("/")[2]: each for each in listed}
-    nearest = difflib.get_close_matches(arn.rpartition("/")[2], by_name, n=1, cutoff=0.8)
-    return f"Create it first, or use {by_name[nearest[0]] if nearest else 'one that exists'}"
+    meant = nearest(arn.rpartition("/")[2], by_name, cutoff=0.8)
+    return f"Create it first, or use {by_name[meant] if meant else 'one that exists'}"

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ..common.problems import Doubt, Problem, nearest
+from eks_platform_core.keys import nearest
+
+from ..common.problems import Doubt, Problem
 
 _VERBS = """
     get list watch create update patch delete deletecollection approve attest bind escalate impersonate proxy

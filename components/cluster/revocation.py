@@ -3,10 +3,11 @@
 import shlex
 from collections.abc import Iterator, Mapping
 
-from ..common.paths import at
+from eks_platform_core.aws import CLUSTER_ADMIN, identity
+from eks_platform_core.keys import at
+
 from ..guard.change import Change, Destructive, Impossible, Run
-from .access_settings import CLUSTER_ADMIN, AccessEntry
-from .principals import identity
+from .access_settings import AccessEntry
 
 KEY = "cluster.access"
 KEPT = "eks-platform:cluster:Kept"

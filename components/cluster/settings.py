@@ -8,10 +8,11 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from .. import versions
-from ..catalogue.tables import far_ahead
+from eks_platform_core.aws import PRIVATE_RANGES, identity
+from eks_platform_core.fence import READ_ONLY_GROUP
+from eks_platform_core.keys import Key, nearest
+
 from ..common.fields import (
-    PRIVATE_RANGES,
     UNROUTED_RANGES,
     Cidr,
     DnsLabel,
@@ -23,14 +24,13 @@ from ..common.fields import (
     within,
 )
 from ..common.limits import security_group_rules
-from ..common.problems import NOT_SHOWN, Doubt, Key, Problem, nearest
+from ..common.problems import NOT_SHOWN, Doubt, Problem
 from ..common.settings import Settings, findings, rule
 from ..common.workload import Account
-from .access_settings import READ_ONLY_GROUP, AccessEntry, AccessPolicy, Group, GroupRole, other_partition
+from .access_settings import AccessEntry, AccessPolicy, Group, GroupRole, objection, other_partition
 from .addon_settings import CERT_MANAGER, NEEDS_CERT_MANAGER, AddonSettings, AnyAddonName, addon_problems
 from .autoscaler_settings import AutoscalerSettings
 from .node_settings import NodeGroupName, NodeGroupSettings
-from .principals import identity, objection
 
 AuthenticationMode = Literal["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"]
 AddonName = Literal["vpc-cni", "kube-proxy", "eks-pod-identity-agent", "coredns", "aws-ebs-csi-driver"]
@@ -337,11 +337,6 @@ class ClusterSettings(Settings):
             allowed = ", ".join(_SERVICE_RANGES)
             message = f"EKS needs a private range of /12 to /24, in {allowed}. Write it like 172.20.0.0/16."
             yield Problem("serviceCidr", self.service_cidr, message)
-
-    @rule
-    def _version_exists(self) -> Iterator[Problem]:
-        if self.version:
-            yield from far_ahead(self.version, versions.KUBECTL)
 
     @rule
     def _kube_proxy_suits_the_version(self) -> Iterator[Problem]:

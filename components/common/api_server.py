@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from eks_platform_core.keys import at
+
 from .look_up import Unanswered, ask_cli
-from .paths import at
 
 
 @dataclass(frozen=True)

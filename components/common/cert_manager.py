@@ -7,12 +7,13 @@ from typing import Any
 
 import pulumi
 
+from eks_platform_core.keys import at, merged
+
 from ..capacity.charts import ChartPods
 from ..capacity.demand import Demand
 from ..versions import CERT_MANAGER_CHART
 from .cert_manager_settings import CERT_MANAGER_NAMESPACE
-from .kubernetes import KubernetesComponent, KubernetesTarget, helm_release, merged, namespace
-from .paths import at
+from .kubernetes import KubernetesComponent, KubernetesTarget, helm_release, namespace
 from .problems import Problem
 from .values import is_on
 

@@ -6,6 +6,8 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from eks_platform_core.keys import walk
+
 from ..versions import CERT_MANAGER_CHART
 from .fields import DnsLabel, HelmValues
 from .installable import Installable
@@ -15,7 +17,6 @@ from .values import (
     NO_RIGHTS,
     RENAMES,
     UNSET,
-    entries,
     is_on,
     keeps_labels,
     kept_off,
@@ -106,10 +107,10 @@ class CertManagerSettings(Installable):
         message = "needs a kind that Kubernetes no longer has. Remove it."
         yield from kept_off(values, message, "global.podSecurityPolicy.enabled")
         signers = stated_at(values, "approveSignerNames")
-        if signers and signers is not UNSET and not {str(name) for _, name in entries(signers)} >= _SIGNERS:
+        if signers and signers is not UNSET and not {str(name) for _, name in walk(signers)} >= _SIGNERS:
             message = f"leaves the platform's requests unapproved. Add {' and '.join(sorted(_SIGNERS))}."
             yield Problem("values.approveSignerNames", NOT_SHOWN, message)
-        for path, flag in entries(stated_at(values, "extraArgs"), ("values", "extraArgs")):
+        for path, flag in walk(stated_at(values, "extraArgs"), ("values", "extraArgs")):
             if _NARROWING_FLAG.match(str(flag)):
                 yield Problem(path, flag, _NOT_ISSUED)
 
@@ -119,7 +120,7 @@ class CertManagerSettings(Installable):
         values = self.values
         yield from only(values, "cainjector.config.namespace", CERT_MANAGER_NAMESPACE, _NOT_ISSUED)
         # A flag's value may be the next item.
-        flags = " ".join(str(flag) for _, flag in entries(stated_at(values, "cainjector.extraArgs")))
+        flags = " ".join(str(flag) for _, flag in walk(stated_at(values, "cainjector.extraArgs")))
         if _ANOTHER_NAMESPACE.search(flags):
             message = "watches another namespace, so the webhook never gets its CA. Remove --namespace."
             yield Problem("values.cainjector.extraArgs", NOT_SHOWN, message)

@@ -5,8 +5,8 @@ from typing import Any
 
 import pulumi
 
-OURS = "eks-platform:"
-"""How the types of our components start."""
+from eks_platform_core.keys import NAMESPACE
+
 Edit = Callable[[str, dict[str, Any]], dict[str, Any]]
 """From a resource's type and arguments, to its new arguments."""
 Lineage = Sequence[pulumi.ResourceTransformationArgs]
@@ -19,7 +19,7 @@ def visit_our_resources(visit: Callable[[Lineage], pulumi.ResourceTransformation
 
     def transform(args: pulumi.ResourceTransformationArgs) -> pulumi.ResourceTransformationResult | None:
         lineage = lineages[args.resource] = [*lineages.get(args.opts.parent, ()), args]
-        return visit(lineage) if any(each.type_.startswith(OURS) for each in lineage) else None
+        return visit(lineage) if any(each.type_.startswith(NAMESPACE) for each in lineage) else None
 
     # Not a transform, which the engine calls back for each resource, and which cannot see a parent's type.
     pulumi.runtime.register_stack_transformation(transform)

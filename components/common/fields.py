@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
 
+from eks_platform_core.aws import PRIVATE_RANGES
 from eks_platform_core.flaws import flaw_in_image
 
 from .problems import Problem, Refusal
@@ -92,7 +93,6 @@ def too_wide(cidrs: tuple[str, ...]) -> bool:
     return sum(network.num_addresses for network in ipaddress.collapse_addresses(public)) > 2**24
 
 
-PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10")
 # "This network", loopback, link-local, and multicast with what is reserved above it.
 UNROUTED_RANGES = ("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3")
 DNS_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"

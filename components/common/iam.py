@@ -8,7 +8,7 @@ from typing import Any
 import pulumi
 import pulumi_aws as aws
 
-from .documents import policy_document as policy_document  # Released under this module.
+from .documents import policy_document
 
 
 def service_trust(service: str, conditions: Mapping[str, str] | None = None, *, tagged: bool = False) -> str:

@@ -9,12 +9,13 @@ from typing import Any, Literal
 import pulumi
 import pulumi_kubernetes as k8s
 
+from eks_platform_core.namespaces import ENFORCE
+from eks_platform_core.wire import RELEASE
+
 from ..versions import Chart
 from .component import Component
-from .namespaces import ENFORCE as ENFORCE
 
 PodSecurity = Literal["privileged", "baseline", "restricted"]
-RELEASE = "kubernetes:helm.sh/v3:Release"
 PROTECTION = "eks-platform/deletion-protection"
 """An annotation that repeats Pulumi's `protect`, which the change guard cannot read from the state."""
 SAFE_TO_EVICT_VOLUMES = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
@@ -72,15 +73,6 @@ def data_namespace(
         # None and not False, so that `protect` on the component is still inherited.
         opts=opts.merge(pulumi.ResourceOptions(protect=protect or None)),
     )
-
-
-def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Merge as Helm does: mappings key by key, anything else replaced."""
-    result = dict(base)
-    for key, value in overrides.items():
-        both_mappings = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-        result[key] = merged(result[key], value) if both_mappings else value
-    return result
 
 
 def without_nulls(fields: Mapping[str, Any]) -> dict[str, Any]:

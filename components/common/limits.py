@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from .problems import NOT_SHOWN, Doubt, Key, Problem
+from eks_platform_core.keys import Key
+
+from .problems import NOT_SHOWN, Doubt, Problem
 
 _INLINE_POLICY_CHARACTERS = 10240
 

@@ -7,7 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from .problems import NOT_SHOWN, Doubt, Key
+from eks_platform_core.keys import Key
+
+from .problems import NOT_SHOWN, Doubt
 
 Answer = TypeVar("Answer")
 

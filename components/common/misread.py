@@ -1,9 +1,11 @@
 """Text that reaches the program as something else than its writer meant."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from .problems import NOT_SHOWN, Key, Problem
+from eks_platform_core.keys import Key, walk
+
+from .problems import NOT_SHOWN, Problem
 
 SWITCH_FOR_A_NUMBER = "is a switch, where a number belongs. Write the number, or remove it."
 
@@ -18,17 +20,14 @@ _IN_TYPOGRAPHIC_QUOTES = re.compile(
 
 
 def misread_text(value: object, path: Key = ()) -> Iterator[Problem]:
-    """Of all the keys and values in `value`."""
-    if isinstance(value, Mapping | list | tuple):
-        for step, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from misread_text(step, (*path, step))
-            yield from misread_text(item, (*path, step))
-    elif isinstance(value, str) and "\n" not in (text := value.strip()):
-        if _DATE_AS_GO_PRINTS_IT.fullmatch(text):
-            message = (
-                "is what Pulumi makes of a date with no quotes. Write the date in quotes, as you mean it."
-            )
-            yield Problem(path, NOT_SHOWN, message)
-        elif _IN_TYPOGRAPHIC_QUOTES.fullmatch(text):
-            message = 'is in typographic quotes, which become part of it. Use plain ones ("), or none.'
-            yield Problem(path, NOT_SHOWN, message)
+    """Checks every key and every value in `value`."""
+    for key, item in ((path, value), *walk(value, path)):
+        for text in (key[-1] if key != path else None, item):
+            if not isinstance(text, str) or "\n" in text.strip():
+                continue
+            if _DATE_AS_GO_PRINTS_IT.fullmatch(text.strip()):
+                fix = "Write the date in quotes, as you mean it."
+                yield Problem(key, NOT_SHOWN, f"is what Pulumi makes of a date with no quotes. {fix}")
+            elif _IN_TYPOGRAPHIC_QUOTES.fullmatch(text.strip()):
+                message = 'is in typographic quotes, which become part of it. Use plain ones ("), or none.'
+                yield Problem(key, NOT_SHOWN, message)

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from .problems import Doubt, Problem, nearest
+from eks_platform_core.keys import nearest
+from eks_platform_core.namespaces import ENFORCE
 
-ENFORCE = "pod-security.kubernetes.io/enforce"
+from .problems import Doubt, Problem
+
 _BUILT_IN = ("kube-node-lease", "kube-public", "kube-system")
 
 

@@ -1,6 +1,5 @@
 """What is wrong with a stack, and how that is said."""
 
-import difflib
 import json
 import os
 import re
@@ -10,10 +9,9 @@ from typing import Self
 
 import pulumi
 
+from eks_platform_core.keys import Key, format_key
 from eks_platform_core.messages import STATE_UNKNOWN
 from eks_platform_core.redact import SENSITIVE_KEY, looks_secret, shown_key, without
-
-Key = tuple[str | int, ...]
 
 NOT_SHOWN = object()
 _LONGEST_VALUE = 160
@@ -42,7 +40,7 @@ class Problem:
 
     def __str__(self) -> str:
         steps = [_shown_step(step, index == 0) for index, step in enumerate(self.path)]
-        key = "".join(map(_step, steps)).lstrip(".")
+        key = format_key(steps)
         # A message may quote the value, or a key, by itself.
         hidden = [str(step) for step, shown in zip(self.path, steps, strict=True) if step != shown]
         message = without(self.message, [*hidden, *secrets_in(self.value)])
@@ -65,12 +63,6 @@ def first_run_problem(key: str | Key, value: object, message: str) -> Problem:
 
 def certain(problems: Iterable[Problem]) -> list[Problem]:
     return [problem for problem in problems if not isinstance(problem, Doubt)]
-
-
-def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
-    spellings = {name.lower(): name for name in known}
-    found = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=cutoff)
-    return spellings[found[0]] if found else None
 
 
 class Refusal(pulumi.RunError):
@@ -100,11 +92,6 @@ def secrets_in(value: object) -> list[str]:
     if isinstance(value, list | tuple):
         return [secret for item in value for secret in secrets_in(item)]
     return [value.strip()] if isinstance(value, str) and looks_secret(value) else []
-
-
-def _step(step: str | int) -> str:
-    plain = isinstance(step, str) and re.fullmatch(r"[\w:-]+", step)
-    return f".{step}" if plain else f"[{json.dumps(step)}]"
 
 
 def _shown(value: object) -> str | None:

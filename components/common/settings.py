@@ -18,9 +18,11 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 from pydantic_core import CoreSchema, ErrorDetails
 
+from eks_platform_core.keys import Key, nearest
+
 from .docstrings import field_docstrings
 from .misread import SWITCH_FOR_A_NUMBER, misread_text
-from .problems import NOT_SHOWN, Doubt, Key, Problem, Refusal, certain, nearest
+from .problems import NOT_SHOWN, Doubt, Problem, Refusal, certain
 
 Found = TypeVar("Found")
 Rule = TypeVar("Rule", bound=Callable[[Any], Iterable[Problem]])

@@ -10,12 +10,12 @@ from typing import Any
 import yaml
 
 from eks_platform_core.flaws import flaw_in_value
+from eks_platform_core.keys import Key, at, nearest, walk
 from eks_platform_core.yaml_reader import checked
 
 from ..catalogue.tables import chart_keys
 from .misread import SWITCH_FOR_A_NUMBER
-from .paths import at
-from .problems import NOT_SHOWN, Doubt, Key, Problem, nearest
+from .problems import NOT_SHOWN, Doubt, Problem
 from .quantities import as_cpu, as_memory
 
 UNSET = NOT_SHOWN
@@ -37,14 +37,6 @@ Values = Mapping[str, Any]
 def stated_at(values: Values, path: str) -> Any:
     """What `values` puts at `path`: None also where it wipes a whole branch, and UNSET for no change."""
     return at(values, path, absent=UNSET)
-
-
-def entries(value: object, path: Key = ()) -> Iterator[tuple[Key, object]]:
-    """Everything nested in `value`, with its path."""
-    if isinstance(value, Mapping | list):
-        for step, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield (*path, step), item
-            yield from entries(item, (*path, step))
 
 
 def parsed(value: object) -> Any:
@@ -105,7 +97,7 @@ def kept_running(values: Values, *paths: str) -> Iterator[Problem]:
 
 def keeps_labels(values: Values, path: str, selected: Mapping[str, object]) -> Iterator[Problem]:
     """A chart writes the labels at `path` after those that it selects its pods by. UNSET allows no value."""
-    for (label, *_), value in entries(stated_at(values, path)):
+    for (label, *_), value in walk(stated_at(values, path)):
         if selected.get(str(label), value) != value:
             yield Problem(("values", *path.split("."), label), value, RENAMES)
 
@@ -134,7 +126,7 @@ def default_budget(values: Values, *paths: str) -> dict[str, int]:
 def own_variables(values: Values, path: str, names: str) -> Iterator[Problem]:
     """Refuses a variable whose name matches `names`. A chart lists them, or maps each name to its value."""
     stated = stated_at(values, path)
-    for step, item in ((key[0], item) for key, item in entries(stated) if len(key) == 1):
+    for step, item in ((key[0], item) for key, item in walk(stated) if len(key) == 1):
         name = item.get("name") if isinstance(stated, list) and isinstance(item, Mapping) else step
         if re.fullmatch(names, str(name)):
             message = f"sets {name}, which overrides what the platform wires. Remove that variable."
@@ -146,7 +138,7 @@ def stays_text(values: Values, quoted: str) -> Iterator[Problem]:
 
     `quoted` matches the dotted paths under which this chart quotes or indents what it is given.
     """
-    for path, value in entries(values):
+    for path, value in walk(values):
         key, text = str(path[-1]), value if isinstance(value, str) else ""
         dotted = ".".join(step for step in path if isinstance(step, str))
         if _OTHER_LINE_BREAK.search(key + text) or "\n" in key:
@@ -166,7 +158,7 @@ def is_template(text: str) -> bool:
 def unit_problems(values: object, under: Key = ("values",)) -> Iterator[Problem]:
     """Of any workload's replicas, requests and limits, wherever a chart keeps them."""
     readers = {"cpu": as_cpu, "memory": as_memory}
-    for path, value in entries(values, under):
+    for path, value in walk(values, under):
         if path[-1] == "resources" and isinstance(value, str):
             yield from unit_problems(parsed(value), path)
         if path[-1] in ("replicas", "replicaCount") and isinstance(value, bool):
@@ -182,7 +174,7 @@ def unit_problems(values: object, under: Key = ("values",)) -> Iterator[Problem]
 
 
 def flawed_versions(values: Values | None, chart: str) -> Iterator[Problem]:
-    for path, value in entries(values):
+    for path, value in walk(values):
         dotted = ".".join(map(str, path))
         if isinstance(value, str | float) and (flaw := flaw_in_value(chart, dotted, str(value))):
             yield Problem(("values", *path), value, str(flaw))
@@ -190,7 +182,7 @@ def flawed_versions(values: Values | None, chart: str) -> Iterator[Problem]:
 
 def unknown_keys(values: Values | None, chart: str) -> Iterator[Doubt]:
     """Helm ignores them. Below the top a chart passes much on unread, so only a near miss counts there."""
-    for path, _ in entries(values):
+    for path, _ in walk(values):
         *parents, key = map(str, path)
         known = chart_keys().get((chart, ".".join(parents))) if len(parents) < 2 else None
         if not known or key in (*known, *_IN_ANY_CHART):

@@ -5,20 +5,10 @@ from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import ClassVar, Literal
 
+from eks_platform_core.aws import dns_suffix_of, partition_of
+
 from .problems import Problem
 from .settings import Settings
-
-# By how a region's name starts: the partition, and the domain of its endpoints.
-PARTITIONS = {
-    "cn-": ("aws-cn", "amazonaws.com.cn"),
-    "us-gov-": ("aws-us-gov", "amazonaws.com"),
-    "us-iso-": ("aws-iso", "c2s.ic.gov"),
-    "us-isob-": ("aws-iso-b", "sc2s.sgov.gov"),
-    "eu-isoe-": ("aws-iso-e", "cloud.adc-e.uk"),
-    "us-isof-": ("aws-iso-f", "csp.hci.ic.gov"),
-    "eusc-": ("aws-eusc", "amazonaws.eu"),
-    "": ("aws", "amazonaws.com"),
-}
 
 
 @dataclass(frozen=True)
@@ -30,11 +20,11 @@ class Account:
 
     @property
     def partition(self) -> str:
-        return next(name for prefix, (name, _) in PARTITIONS.items() if self.region.startswith(prefix))
+        return partition_of(self.region)
 
     @property
     def dns_suffix(self) -> str:
-        return dict(PARTITIONS.values())[self.partition]
+        return dns_suffix_of(self.region)
 
     def arn(self, service: str, resource: str) -> str:
         return f"arn:{self.partition}:{service}:{self.region}:{self.id}:{resource}"

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from eks_platform_core.keys import at, merged, nested
+
 from .. import versions
-from ..common.kubernetes import merged
-from ..common.paths import at, nested
 from .settings import MirrorSettings
 
 # By chart: the values that say where an image comes from, with the chart's defaults.

@@ -6,8 +6,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
+from eks_platform_core.keys import at
+
 from ..common.fields import Text, matching
-from ..common.paths import at
 from ..common.problems import NOT_SHOWN, Doubt, Problem
 from ..common.settings import Settings, rule
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..common.kubernetes import merged
-from ..common.paths import at
+from eks_platform_core.keys import at, merged
+
 from ..load_balancer.service import CLASS, PREFIX
 
 _ANNOTATION = f"{PREFIX}additional-resource-tags"

@@ -7,10 +7,11 @@ from typing import Any
 
 import pulumi
 
+from eks_platform_core.keys import at, merged
+
 from .. import versions
 from ..cluster.placement import Placement
-from ..common.kubernetes import literal, merged, restricted_container, restricted_pod
-from ..common.paths import at
+from ..common.kubernetes import literal, restricted_container, restricted_pod
 from .backup_settings import BackupSettings
 from .names import BACKUP_NAME, BOOTSTRAP_TOKEN, CA_SECRET, SERVER_HOST, SNAPSHOT_KEY
 

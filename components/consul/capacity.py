@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from eks_platform_core.keys import at
+
 from ..capacity.charts import ChartPods
 from ..capacity.demand import Demand, placed, sized
-from ..common.paths import at
 from ..common.problems import Problem
 from ..common.values import UNSET, Values, is_on, stated_at
 from . import backup_job

@@ -8,9 +8,11 @@ import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from ..common.paths import at
+from eks_platform_core.keys import at
+from eks_platform_core.wire import RELEASE
+
 from ..common.problems import Doubt, Problem
-from ..guard.deployed import RELEASE, Part
+from ..guard.deployed import Part
 from .names import CERTIFICATE_LABEL
 from .settings import ConsulSettings
 

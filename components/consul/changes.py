@@ -4,9 +4,10 @@ import base64
 import hashlib
 from collections.abc import Iterator
 
-from ..common.paths import at
+from eks_platform_core.keys import at
+from eks_platform_core.wire import RELEASE
+
 from ..guard.change import Change, DeletesData, Destructive, Impossible, Run, shorter
-from ..guard.deployed import RELEASE
 from ..load_balancer.changes import kept_attributes
 from ..load_balancer.service import PREFIX
 from .names import (

@@ -8,8 +8,10 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
+from eks_platform_core.namespaces import ENFORCE
+
 from ..common.iam import pod_identity
-from ..common.kubernetes import ENFORCE, KubernetesComponent, KubernetesTarget, data_namespace, helm_release
+from ..common.kubernetes import KubernetesComponent, KubernetesTarget, data_namespace, helm_release
 from ..common.problems import NOT_SHOWN, Problem, Refusal
 from ..common.workload import Account
 from ..load_balancer.service import READINESS_GATE

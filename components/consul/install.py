@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from ..common.paths import at
+from eks_platform_core.keys import at
+
 from ..common.problems import Problem, first_run_problem
 from ..common.site import Site
 from ..common.system import Installed, System

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..common.paths import at
+from eks_platform_core.keys import at
+
 from .names import SERVER_LABELS
 
 _HTTP, _HTTPS, _GRPC, _DNS, _RPC, _LAN_GOSSIP, _WAN_GOSSIP = 8500, 8501, 8502, 8600, 8300, 8301, 8302

@@ -9,14 +9,14 @@ from collections.abc import Iterator
 
 import yaml
 
+from eks_platform_core.keys import Key, walk
 from eks_platform_core.yaml_reader import RepeatedKey, checked
 
-from ..common.problems import NOT_SHOWN, Key, Problem
+from ..common.problems import NOT_SHOWN, Problem
 from ..common.values import (
     RENAMES,
     UNSET,
     Values,
-    entries,
     fixed,
     is_on,
     keeps_labels,
@@ -118,7 +118,7 @@ def with_other_keys(values: Values) -> Iterator[Problem]:
 
 def misshapen(values: Values) -> Iterator[Problem]:
     yield from stays_text(values, _QUOTED)
-    for path, value in entries(values):
+    for path, value in walk(values):
         name = str(path[-1])
         if name in (*_TEXT_BLOCKS, "extraConfig", "resources") and (repeated := _repeated_key(value)):
             yield Problem(("values", *path), NOT_SHOWN, f"{repeated}.")

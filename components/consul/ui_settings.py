@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from ..common.fields import PRIVATE_RANGES, Cidr, Hostname, Text, matching, too_wide, within
+from eks_platform_core.aws import PRIVATE_RANGES
+
+from ..common.fields import Cidr, Hostname, Text, matching, too_wide, within
 from ..common.limits import security_group_rules
 from ..common.problems import NOT_SHOWN, Doubt, Problem
 from ..common.settings import Settings, rule

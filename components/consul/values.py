@@ -4,8 +4,8 @@ import hashlib
 import json
 from typing import Any
 
-from ..common.kubernetes import merged
-from ..common.paths import nested
+from eks_platform_core.keys import merged, nested
+
 from .names import BOOTSTRAP_TOKEN, CERTIFICATE_LABEL, GOSSIP_KEY, PRIORITY_CLASS, SERVER_LABELS
 from .settings import PLACED, ConsulSettings, is_address
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 
 import pulumi_aws as aws
 
+from eks_platform_core.aws import CLUSTER_ADMIN, identity
+from eks_platform_core.keys import at
+
 from ..cluster.access import Terms
-from ..cluster.access_settings import CLUSTER_ADMIN, AccessEntry
-from ..cluster.principals import identity
+from ..cluster.access_settings import AccessEntry
 from ..cluster.revocation import KEPT, NO_ADMIN, disassociation
 from ..cluster.settings import ClusterSettings
 from ..common.look_up import Unanswered, ask, ask_cli
-from ..common.paths import at
 from ..common.problems import NOT_SHOWN, Doubt, Problem, certain
 from ..guard.deployed import Part
 from ..stack import settle

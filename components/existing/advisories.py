@@ -4,15 +4,14 @@ import ipaddress
 import json
 import re
 from collections.abc import Iterator
-from datetime import date
 
-from ..cluster.control_plane import LOG_TYPES
+from eks_platform_core.aws import LOG_TYPES, in_standard_support
+from eks_platform_core.keys import at
+
 from ..common.fields import too_wide
 from ..common.look_up import Unanswered, ask_cli
-from ..common.paths import at
 from ..common.problems import NOT_SHOWN, Doubt
 from ..guard.change import minor
-from ..versions import STANDARD_SUPPORT_ENDS
 from .facts import KEY, Facts
 from .statements import ENFORCE_POLICIES
 
@@ -51,7 +50,7 @@ def _of_control_plane(facts: Facts) -> Iterator[tuple[str, str]]:
         fix = facts.command("update-cluster-config", "--deletion-protection")
         yield "eks-deletion-protection", f"one call can delete it. Run: {fix}"
     running = minor(cluster.version)
-    if running < min(STANDARD_SUPPORT_ENDS) or date.today() > STANDARD_SUPPORT_ENDS.get(running, date.max):
+    if not in_standard_support(running):
         fix = facts.command("update-cluster-version", f"--kubernetes-version 1.{running + 1}")
         yield "eks-version-supported", f"{cluster.version} is out of standard support. Run: {fix}"
     if not cluster.tags:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from eks_platform_core.keys import at
+
 from ..cluster.settings import ClusterSettings
-from ..common.paths import at
 from ..common.problems import NOT_SHOWN, Problem
 from ..guard.change import Change, Impossible, Run
 from ..guard.deployed import Deployed, Outputs

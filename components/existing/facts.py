@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 
 import pulumi_aws as aws
 
+from eks_platform_core.keys import nearest
+
 from ..common.look_up import Unanswered, ask
-from ..common.problems import Problem, nearest
+from ..common.problems import Problem
 from ..stack import refusal
 
 KEY = ("cluster", "existing")

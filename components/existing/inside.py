@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from http import HTTPStatus
 
+from eks_platform_core.keys import at, nearest
+from eks_platform_core.namespaces import ENFORCE
+
 from ..common.api_server import ApiServer
-from ..common.namespaces import ENFORCE, level_conflicts
-from ..common.paths import at
-from ..common.problems import NOT_SHOWN, Doubt, Problem, nearest
+from ..common.namespaces import level_conflicts
+from ..common.problems import NOT_SHOWN, Doubt, Problem
 from ..guard.deployed import Deployed
 from .facts import KEY, NAME, Facts
 

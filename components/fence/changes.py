@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from eks_platform_core.fence import NEED_A_LEVEL, OPENED, READING_POLICIES, covers, listed
+from eks_platform_core.keys import at
+from eks_platform_core.namespaces import ENFORCE
 
-from ..common.namespaces import ENFORCE, is_kubernetes_own, level_conflicts
-from ..common.paths import at
+from ..common.namespaces import is_kubernetes_own, level_conflicts
 from ..common.problems import Doubt, Problem
 from ..guard.change import Change, Destructive, Run
 from ..guard.deployed import Deployed, Recorded

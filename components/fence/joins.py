@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from eks_platform_core.fence import covers
+from eks_platform_core.keys import Key
 
 from ..cluster.addon_settings import CERT_MANAGER
-from ..common.problems import NOT_SHOWN, Doubt, Key, Problem
+from ..common.problems import NOT_SHOWN, Doubt, Problem
 from ..common.workload import Needs
 from .scaling import declared_trigger
 from .scope import Devices, Scope, Tenancy, places_of, scope_of

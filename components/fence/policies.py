@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from eks_platform_core.aws import principal
 from eks_platform_core.fence import ADMINS_GROUP, GROUP_SCOPE, NEED_A_LEVEL
+from eks_platform_core.namespaces import ENFORCE
 
-from ..cluster.principals import principal
 from ..common.cel import cel, constraints, long_list, namespace_selector, resource_rule, validation, variables
-from ..common.namespaces import ENFORCE
 from .expressions import NEW, OLD, Rule, allows, here, refusal, scope_variables
 from .publishing import ingress_rules, network_policy_rules, service_rules
 from .scaling import scaling_rules, scaling_variables
@@ -122,9 +122,7 @@ def _trusted(tenancy: Tenancy, deployer: str | None) -> str:
     ]
     # By name too: a creator's entry has no group, and a token may be older than the group on its entry.
     if (who := principal(deployer or "")) and who.kind == "role":
-        known.append(
-            f"{user}.startsWith({cel(f'arn:{who.partition}:sts::{who.account}:assumed-role/{who.name}/')})"
-        )
+        known.append(f"{user}.startsWith({cel(who.caller_arn(session=''))})")
     elif deployer:
         known.append(f"{user} == {cel(deployer)}")
     return " || ".join(known)

@@ -4,16 +4,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from eks_platform_core.keys import at
+from eks_platform_core.wire import RELEASE
+
 from ..capacity.check import groups_of
 from ..capacity.demand import Demand
 from ..capacity.nodes import ZONE_LABELS, Group
 from ..cluster.group_edit import edits, zones_of
 from ..cluster.node_settings import NodeGroupSettings, Taint
-from ..common.paths import at
 from ..consul.capacity import server_pods
 from ..consul.values import chart_values
 from .change import Change, Destructive, Run
-from .deployed import RELEASE
 
 _UNKNOWN_PLACES = ("topology.k8s.aws/zone-id", "kubernetes.io/hostname")
 """Labels whose zones a preview cannot tell."""

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
+from eks_platform_core.keys import at
+from eks_platform_core.wire import Urn
+
 from ..common.component import STANDALONE
 from ..common.kubernetes import PROTECTION
-from ..common.kubernetes import RELEASE as RELEASE
-from ..common.paths import at
 from ..common.workload import Account
 from ..settings import WORKLOADS
 
@@ -76,8 +77,7 @@ class Deployed:
 
     @cached_property
     def resources(self) -> list[Recorded]:
-        urns = ((urn, urn.split("::", 3), outputs) for urn, outputs in self.outputs.items())
-        return [Recorded(types.split("$"), name, outputs, urn) for urn, (*_, types, name), outputs in urns]
+        return [Recorded(*Urn.parse(urn)[2:], outputs, urn) for urn, outputs in self.outputs.items()]
 
     @cached_property
     def cluster(self) -> Outputs | None:

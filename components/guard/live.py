@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import pulumi
 import pulumi_aws as aws
 
-from ..common.kubernetes import merged
+from eks_platform_core.keys import at, merged
+from eks_platform_core.wire import Urn
+
 from ..common.look_up import Unanswered, ask, ask_cli
-from ..common.paths import at
 from ..common.problems import NOT_SHOWN, Doubt, Problem
 from ..settings import WORKLOADS
 from .change import LiveGroup
@@ -57,7 +58,7 @@ def observe(deployed: Deployed, region: str, failed: Collection[str]) -> Live:
     settings: dict[str, str] = {}
     missing: dict[str, str] = {}
     for urn, kind, outputs, seen in _look(deployed, region):
-        name = urn.split("::", 3)[3]
+        name = Urn.parse(urn).name
         if isinstance(seen, Unanswered) and seen.not_found:
             missing[urn] = f"the {_NOUNS[kind]} {name} is missing"
             if kind in (_NODES, _ADDON):  # The other checks take it for one that the next run creates.
@@ -103,7 +104,7 @@ def observe(deployed: Deployed, region: str, failed: Collection[str]) -> Live:
         live.problems.append((in_an_update if versions else Doubt)("state", NOT_SHOWN, message))
     # What failed to create has its own way out, and what is missing is named below.
     if unrecovered := [urn for urn in failed if urn not in (*live.unfinished, *missing)]:
-        names = ", ".join(urn.split("::", 3)[3] for urn in unrecovered)
+        names = ", ".join(Urn.parse(urn).name for urn in unrecovered)
         message = (
             f"records the failed update of {names} as done, so `up` would not try it again. First run: "
             f"eks-platform recover --stack {shlex.quote(pulumi.get_stack())}"

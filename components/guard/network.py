@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from eks_platform_core.keys import at
+
 from ..cluster.changes import NEW_CLUSTER
-from ..common.paths import at
 from ..temporal.changes import deployed_database
 from .change import Change, DeletesData, Destructive, Impossible, Run, shorter
 

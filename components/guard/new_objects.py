@@ -13,10 +13,11 @@ from urllib.parse import quote
 
 import pulumi
 
+from eks_platform_core.keys import NAMESPACE, at
+from eks_platform_core.wire import RELEASE
+
 from ..common.api_server import ApiServer
-from ..common.edits import OURS, Lineage, visit_our_resources
-from ..common.kubernetes import RELEASE
-from ..common.paths import at
+from ..common.edits import Lineage, visit_our_resources
 from ..common.problems import NOT_SHOWN, Doubt, Problem
 from .deployed import Deployed, Recorded
 
@@ -97,7 +98,7 @@ class NewObjects:
                 yield Problem((self._sections[each],), NOT_SHOWN, f"makes {each}, {self._conflict(each)}")
 
     def _note(self, lineage: Lineage) -> None:
-        args, component = lineage[-1], next(each for each in lineage if each.type_.startswith(OURS))
+        args, component = lineage[-1], next(each for each in lineage if each.type_.startswith(NAMESPACE))
         if args.type_ == "pulumi:providers:kubernetes" and lineage[0].name == "cluster":
             self._provider = self._provider or args.resource
         wanted = _Object.of(args.type_, dict(args.props or {}))

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from ..common.fields import PRIVATE_RANGES, overlap, within
-from ..common.paths import at
+from eks_platform_core.aws import PRIVATE_RANGES
+from eks_platform_core.keys import at
+
+from ..common.fields import overlap, within
 from ..common.problems import Doubt, Problem, first_run_problem
 from ..routes import reach_endpoint
 from ..tailscale.changes import OTHER_ROUTE, deployed_connectors

@@ -18,11 +18,12 @@ from google.protobuf import json_format, struct_pb2
 from pulumi.runtime.proto import resource_pb2
 from pulumi.runtime.settings import get_monitor, get_root_resource
 
-from ..common.paths import at
+from eks_platform_core.keys import at
+from eks_platform_core.wire import revealed
+
 from ..common.problems import NOT_SHOWN, Problem, Refusal
 from .pulumi_command import PulumiCommand
 
-_SIGNATURE, _SECRET = "4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270"
 _RESOURCES = "readStackResourceOutputs"
 
 
@@ -90,7 +91,7 @@ def _engine_says(function: str, **arguments: str) -> dict[str, Any]:
     if response.failures:
         raise _unreadable(function, f"failed ({'; '.join(each.reason for each in response.failures)})")
     answer = json_format.MessageToDict(getattr(response, "return"))
-    outputs = _unwrapped(answer.get("outputs")) if answer else {}
+    outputs = revealed(answer.get("outputs")) if answer else {}
     if not isinstance(outputs, dict):
         raise _unreadable(function, "answered in a form that we do not know")
     return outputs
@@ -103,11 +104,3 @@ def _unreadable(function: str, what_happened: str) -> Refusal:
         f"version as the Python SDK, {version('pulumi')}, and report this."
     )
     return Refusal([Problem("state", NOT_SHOWN, message)], "This change")
-
-
-def _unwrapped(value: Any) -> Any:
-    if isinstance(value, dict):
-        if value.get(_SIGNATURE) == _SECRET:
-            return _unwrapped(value.get("value"))
-        return {key: _unwrapped(item) for key, item in value.items()}
-    return [_unwrapped(item) for item in value] if isinstance(value, list) else value

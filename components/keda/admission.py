@@ -7,7 +7,6 @@ from typing import Any
 
 from eks_platform_core.redact import CREDENTIAL_KEY, CREDENTIAL_VALUE
 
-from ..common.admission import enforce as enforce  # Released under this module.
 from ..common.cel import cel, constraints, long_list, namespace_selector, resource_rule, validation, variables
 from ..common.cert_manager_settings import CERT_MANAGER_NAMESPACE
 from ..temporal.roles import WORKER_FRONTEND

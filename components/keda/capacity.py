@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from eks_platform_core.keys import at
+
 from ..capacity.charts import ChartPods
 from ..capacity.demand import Demand, sized
-from ..common.paths import at
 from ..common.problems import Problem
 from .settings import KedaSettings
 from .values import helm_values

@@ -9,12 +9,13 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from .. import versions
+from ..common.admission import enforce
 from ..common.iam import pod_identity
 from ..common.kubernetes import KubernetesComponent, KubernetesTarget, helm_release, namespace
 from ..common.problems import NOT_SHOWN, Problem, Refusal
 from ..common.workload import Account
 from ..temporal.connection import Connections
-from .admission import enforce, temporal_policies, trigger_policy
+from .admission import temporal_policies, trigger_policy
 from .built_in import AWS_AUTHENTICATION
 from .isolation import isolate, isolate_operator, labels
 from .pods import kubectl_pod

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from eks_platform_core.keys import at
+
 from ..cluster.addon_settings import METRICS
-from ..common.paths import at
 from ..common.problems import Doubt, Problem
 from ..common.site import Site
 from ..common.system import Installed, System

@@ -8,8 +8,9 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
+from eks_platform_core.keys import at
+
 from ..common.kubernetes import KubernetesComponent
-from ..common.paths import at
 from .scaler_settings import KEDA_NAMESPACE, OPERATOR
 
 ISOLATED_PARTS = ("keda-job", "keda-scaler")

@@ -5,7 +5,9 @@ import zoneinfo
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..common.problems import NOT_SHOWN, Doubt, Problem, nearest
+from eks_platform_core.keys import nearest
+
+from ..common.problems import NOT_SHOWN, Doubt, Problem
 from .built_in import OF_PODS, SQS, TEMPORAL, Metadata
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..common.paths import at
+from eks_platform_core.keys import at
+
 from ..common.problems import NOT_SHOWN, Problem
 from ..common.values import (
     AWS_CREDENTIALS,

@@ -10,7 +10,7 @@ from ..common.problems import Doubt, Problem
 from ..common.settings import Settings, rule
 from . import built_in
 from .scaler_settings import Client, Container, Namespace, identity_problems
-from .trigger_settings import Trigger as Trigger  # Released under this module.
+from .trigger_settings import Trigger
 
 # KEDA names the autoscaler keda-hpa-<name>, which must fit 63 characters.
 ScaledName = Annotated[

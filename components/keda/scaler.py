@@ -10,12 +10,13 @@ import pulumi_kubernetes as k8s
 from pydantic import TypeAdapter, ValidationError
 
 from ..common import iam
+from ..common.admission import enforce
 from ..common.cert_manager_settings import CERT_MANAGER_NAMESPACE
 from ..common.certificates import Issuer, certificate, certificate_authority
 from ..common.kubernetes import KubernetesComponent, KubernetesTarget
 from ..common.problems import NOT_SHOWN, Problem, Refusal
 from . import sidecar
-from .admission import enforce, issuer_policy
+from .admission import issuer_policy
 from .isolation import isolate, labels
 from .pods import scaler_pod
 from .scaler_settings import KEDA_NAMESPACE, TLS_PORT, Client, ScalerName, ScalerSettings

@@ -6,11 +6,14 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from eks_platform_core.keys import Key
+from eks_platform_core.namespaces import PLATFORM_NAMESPACES
+
 from .. import versions
 from ..common.documents import policy_document
 from ..common.fields import DnsLabel, DottedName, Image, PolicyArn, Port, RoleArn, Text, matching
 from ..common.limits import attached_policies
-from ..common.problems import NOT_SHOWN, Key, Problem
+from ..common.problems import NOT_SHOWN, Problem
 from ..common.quantities import Cpu, Memory
 from ..common.settings import Settings, rule
 from .credentials import is_credential, text_values
@@ -30,9 +33,6 @@ _LONGEST_COMMON_NAME = 64
 
 
 def _application_namespace(name: str) -> str:
-    # Not at the top: the list is derived from every section, this one too.
-    from ..settings import PLATFORM_NAMESPACES
-
     if name in PLATFORM_NAMESPACES or name.startswith("kube-"):
         raise ValueError("belongs to Kubernetes or to the platform. Name a namespace for applications.")
     return name

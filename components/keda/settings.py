@@ -6,19 +6,21 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from eks_platform_core.keys import Key, at
+
 from ..common.documents import policy_document
 from ..common.fields import DnsLabel, HelmValues
 from ..common.installable import Installable
 from ..common.limits import inline_policy
-from ..common.paths import at
-from ..common.problems import NOT_SHOWN, Doubt, Key, Problem
+from ..common.problems import NOT_SHOWN, Doubt, Problem
 from ..common.settings import rule
 from ..common.workload import Account, Needs, Surroundings, Workload
 from ..temporal.workers import WorkerAccount
 from ..versions import KEDA_CHART
 from . import built_in, overrides
-from .scaled_settings import Scaled, ScaledJobSettings, ScaledObjectSettings, Trigger
+from .scaled_settings import Scaled, ScaledJobSettings, ScaledObjectSettings
 from .scaler_settings import KEDA_NAMESPACE, OPERATOR, Namespace, ScalerName, ScalerSettings
+from .trigger_settings import Trigger
 
 
 class KedaSettings(Installable, Workload):

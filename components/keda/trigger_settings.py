@@ -6,8 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
+from eks_platform_core.keys import nearest
+
 from ..common.fields import DottedName, RoleArn, Text
-from ..common.problems import NOT_SHOWN, Problem, nearest
+from ..common.problems import NOT_SHOWN, Problem
 from ..common.settings import Settings, rule
 from . import built_in
 from .credentials import holds_credential, is_credential, text_values

@@ -3,8 +3,8 @@
 import functools
 from typing import Any
 
-from ..common.kubernetes import merged
-from ..common.paths import at
+from eks_platform_core.keys import at, merged
+
 from ..common.values import default_budget
 from .overrides import CA_FOLDERS, MOUNTS, TOKEN_ROLES, VOLUMES, budget_paths
 from .pods import kubectl_pod

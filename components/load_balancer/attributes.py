@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from ..common.problems import nearest
+from eks_platform_core.keys import nearest
 
 
 @dataclass(frozen=True)

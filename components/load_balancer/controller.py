@@ -7,6 +7,8 @@ from typing import Any
 
 import pulumi
 
+from eks_platform_core.keys import merged
+
 from ..capacity.charts import ChartPods
 from ..capacity.demand import Demand
 from ..common.iam import pod_identity
@@ -14,7 +16,6 @@ from ..common.kubernetes import (
     KubernetesComponent,
     KubernetesTarget,
     helm_release,
-    merged,
     namespace,
     restricted_container,
     restricted_pod,

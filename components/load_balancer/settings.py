@@ -6,6 +6,8 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from eks_platform_core.keys import walk
+
 from ..common.fields import HelmValues
 from ..common.installable import Installable
 from ..common.problems import Problem
@@ -14,7 +16,6 @@ from ..common.values import (
     AWS_CREDENTIALS,
     NO_RIGHTS,
     RENAMES,
-    entries,
     fixed,
     keeps_labels,
     kept_off,
@@ -82,7 +83,7 @@ class ControllerSettings(Installable):
         yield from own_accounts(values, "serviceAccount.name")
         other_role = "takes the place of the role that the platform gives the controller. Remove it."
         yield from kept_off(values, other_role, "envSecretName")
-        for path, role in entries(stated_at(values, "serviceAccount.annotations")):
+        for path, role in walk(stated_at(values, "serviceAccount.annotations")):
             if path == ("eks.amazonaws.com/role-arn",):
                 yield Problem(("values", "serviceAccount", "annotations", *path), role, other_role)
         yield from own_variables(values, "env", AWS_CREDENTIALS)
@@ -91,7 +92,7 @@ class ControllerSettings(Installable):
 
     @rule
     def _gates_keep_source_ranges(self) -> Iterator[Problem]:
-        for path, value in entries(stated_at(self.values, "controllerConfig.featureGates"), _GATES):
+        for path, value in walk(stated_at(self.values, "controllerConfig.featureGates"), _GATES):
             # The chart joins them with commas, so one gate could carry another.
             name, switch = str(path[-1]), str(value).strip().lower()
             if not re.fullmatch(r"[A-Za-z]\w*", name) or (value is not None and switch not in _TRUE + _FALSE):

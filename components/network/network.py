@@ -9,6 +9,7 @@ import pulumi
 import pulumi_aws as aws
 
 from ..common import iam
+from ..common.documents import policy_document
 from ..common.outputs import once_made
 from ..common.problems import Refusal
 from ..common.workload import Account
@@ -156,7 +157,7 @@ class Network(pulumi.ComponentResource):
             "Resource": account.arn("logs", f"log-group:{group_name}:*"),
         }
         trust = iam.service_trust("vpc-flow-logs.amazonaws.com", {"aws:SourceAccount": account.id})
-        role, grants = iam.role(name, trust, self, policy=iam.policy_document(writing))
+        role, grants = iam.role(name, trust, self, policy=policy_document(writing))
         aws.ec2.FlowLog(
             name,
             vpc_id=self.vpc_id,

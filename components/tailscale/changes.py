@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from ..common.paths import at
+from eks_platform_core.keys import at
+from eks_platform_core.wire import RELEASE
+
 from ..guard.change import Change, Destructive, Impossible, Run
-from ..guard.deployed import RELEASE
 
 OTHER_ROUTE = "First deploy by another route: cluster.publicAccessCidrs or cluster.privateAccess.cidrs."
 _HOSTED = "the hosted service"

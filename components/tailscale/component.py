@@ -9,7 +9,8 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
-from ..common.iam import pod_identity, policy_document
+from ..common.documents import policy_document
+from ..common.iam import pod_identity
 from ..common.kubernetes import KubernetesComponent, KubernetesTarget, helm_release, namespace
 from ..common.problems import NOT_SHOWN, Problem, Refusal
 from ..common.workload import Account

@@ -6,10 +6,12 @@ from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from eks_platform_core.keys import Key, walk
+
 from ..common.fields import DNS_LABEL, HelmValues, HttpsUrl, Text, matching, overlap
-from ..common.problems import NOT_SHOWN, Key, Problem
+from ..common.problems import NOT_SHOWN, Problem
 from ..common.settings import Settings, rule
-from ..common.values import entries, fixed, keeps_labels, kept_on, own_variables, stays_text
+from ..common.values import fixed, keeps_labels, kept_on, own_variables, stays_text
 from ..common.workload import Needs, SecretKey, Surroundings, Workload
 from ..versions import TAILSCALE_CHART
 from .devices import TAILNET_RANGE, ApiProxyMode, Connector, DeviceName, ProxyGroup, Recorder
@@ -166,7 +168,7 @@ class TailscaleSettings(Workload):
 
     @rule
     def _values_leave_the_login_server_alone(self) -> Iterator[Problem]:
-        for path, value in entries(self.values, ("values",)):
+        for path, value in walk(self.values, ("values",)):
             if path == ("values", "loginServer") or value == "OPERATOR_LOGIN_SERVER":
                 hidden = "hides the login server from the change guard and leaves log upload on."
                 yield Problem(path, NOT_SHOWN, f"{hidden} {_MOVE_LOGIN_SERVER}")
@@ -188,7 +190,7 @@ class TailscaleSettings(Workload):
                 "would turn log upload back on. Remove it, and name your class on each Service "
                 "with the annotation tailscale.com/proxy-class."
             )
-        for path, _ in entries(self.values, ()):
+        for path, _ in walk(self.values, ()):
             if path in refused:
                 yield Problem(("values", *path), NOT_SHOWN, refused[path])
 

@@ -4,7 +4,8 @@ import json
 import re
 from typing import Any
 
-from ..common.kubernetes import merged
+from eks_platform_core.keys import merged
+
 from ..versions import TAILSCALE, OurImage
 from .settings import TailscaleSettings
 

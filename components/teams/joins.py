@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from ..common.problems import NOT_SHOWN, Doubt, Key, Problem, nearest
+from eks_platform_core.keys import Key, nearest
+
+from ..common.problems import NOT_SHOWN, Doubt, Problem
 from ..common.quantities import amount
 from ..common.settings import findings
 from ..temporal.workers import WorkerAccount

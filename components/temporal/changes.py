@@ -3,7 +3,8 @@
 import base64
 from collections.abc import Iterator
 
-from ..common.paths import at
+from eks_platform_core.keys import at
+
 from ..guard.change import Change, DeletesData, Destructive, Impossible, Run, minor, shorter
 from ..guard.deployed import Outputs
 from ..load_balancer.changes import kept_attributes

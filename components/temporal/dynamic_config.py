@@ -11,9 +11,11 @@ from typing import Any
 
 from pydantic import Field
 
+from eks_platform_core.keys import Key, nearest
+
 from ..common.fields import Text
 from ..common.misread import SWITCH_FOR_A_NUMBER
-from ..common.problems import NOT_SHOWN, Doubt, Key, Problem, nearest
+from ..common.problems import NOT_SHOWN, Doubt, Problem
 from ..common.settings import Settings, rule
 
 KEYS_OF = "1.31"

@@ -6,7 +6,8 @@ from typing import Any
 
 import pulumi
 
-from ..common.paths import at
+from eks_platform_core.keys import at
+
 from ..common.problems import NOT_SHOWN, Doubt, Problem, first_run_problem
 from ..common.site import Site
 from ..common.system import Installed, System

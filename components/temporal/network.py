@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..common.namespaces import ENFORCE
+from eks_platform_core.namespaces import ENFORCE
+
 from ..keda.scaler_settings import KEDA_NAMESPACE, OPERATOR
 from ..load_balancer.service import PREFIX, READINESS_GATE, load_balancer_spec
 from .frontend_settings import FrontendLoadBalancer

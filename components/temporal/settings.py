@@ -8,7 +8,6 @@ from pydantic import AfterValidator, Field
 from eks_platform_core import flaws
 
 from .. import versions
-from ..catalogue.tables import far_ahead
 from ..cluster.placement import Placement
 from ..common.fields import DnsLabel, Text, matching
 from ..common.namespaces import system_namespace_problems
@@ -275,10 +274,6 @@ class TemporalSettings(Workload):
             yield Problem(
                 "version", NOT_SHOWN, f"is required with createDatabases: false. {STATE_THE_VERSION}"
             )
-
-    @rule
-    def _version_exists(self) -> Iterator[Problem]:
-        return far_ahead(self.version, versions.TEMPORAL)
 
     @rule
     def _metrics_namespaces_exist(self) -> Iterator[Problem]:

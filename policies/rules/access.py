@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from ..platform_charts import GUARDED_NAMESPACES
+from eks_platform_core.aws import RESERVED_PREFIXES
+from eks_platform_core.namespaces import GUARDED_NAMESPACES
+
 from ..resource import Resource, Stack
 from ..rule import Findings, rule, stack_rule
 
@@ -13,7 +15,6 @@ ENTRY = "aws:eks/accessEntry:AccessEntry"
 ASSOCIATION = "aws:eks/accessPolicyAssociation:AccessPolicyAssociation"
 ROLE = "aws:iam/role:Role"
 _EXISTING_CLUSTER = "eks-platform:cluster:ExistingCluster"
-RESERVED_PREFIXES = ("system:", "eks:", "aws:", "amazon:", "iam:")
 _CLUSTER_ADMIN, _ADMIN_VIEW = "AmazonEKSClusterAdminPolicy", "AmazonEKSAdminViewPolicy"
 _POWERS = {
     **dict.fromkeys((_CLUSTER_ADMIN, "AmazonEKSAdminPolicy", "AmazonEKSEditPolicy"), "run pods"),

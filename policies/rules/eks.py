@@ -1,7 +1,8 @@
 """EKS clusters"""
 
 import re
-from datetime import date
+
+from eks_platform_core.aws import LOG_TYPES, in_standard_support
 
 from ..addresses import too_wide
 from ..resource import Resource
@@ -9,13 +10,6 @@ from ..rule import Findings, rule
 
 CLUSTER = "aws:eks/cluster:Cluster"
 ADDON = "aws:eks/addon:Addon"
-LOG_TYPES = ("api", "audit", "authenticator", "controllerManager", "scheduler")
-STANDARD_SUPPORT_ENDS = {
-    34: date(2026, 12, 2),
-    35: date(2027, 3, 27),
-    36: date(2027, 8, 2),
-    37: date(2027, 12, 1),
-}
 
 
 @rule(CLUSTER, unknown="refuse", cis="5.4.2", hub="EKS.1")
@@ -69,13 +63,11 @@ def eks_version_pinned(resource: Resource) -> Findings:
 @rule(CLUSTER, advisory="The date passes with no change to the program.", hub="EKS.2")
 def eks_version_supported(cluster: Resource) -> Findings:
     """The Kubernetes version is in standard support."""
-    if match := re.fullmatch(r"1\.([0-9]{1,3})", cluster["version"].text()):
-        minor = int(match[1])
-        ends = STANDARD_SUPPORT_ENDS.get(minor, date.min if minor < min(STANDARD_SUPPORT_ENDS) else date.max)
-        if date.today() > ends:
-            yield cluster["version"].problem(
-                "is out of standard support, and extended support costs more. Upgrade one minor at a time."
-            )
+    match = re.fullmatch(r"1\.([0-9]{1,3})", cluster["version"].text())
+    if match and not in_standard_support(int(match[1])):
+        yield cluster["version"].problem(
+            "is out of standard support, and extended support costs more. Upgrade one minor at a time."
+        )
 
 
 @rule(

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from eks_platform_core.namespaces import GUARDED_NAMESPACES
 from eks_platform_core.redact import CREDENTIAL_KEY, CREDENTIAL_VALUE
 
 from ..field import Field
 from ..flaws import known_flaws
 from ..load_balancers import SERVICE
-from ..platform_charts import GUARDED_NAMESPACES
 from ..resource import Resource, Stack
 from ..rule import Findings, rule, stack_rule
 

@@ -1,13 +1,13 @@
 """Kubernetes RBAC"""
 
-import re
 from collections.abc import Iterator
 
+from eks_platform_core.aws import principal
 from eks_platform_core.fence import READING_VERBS
+from eks_platform_core.namespaces import GUARDED_NAMESPACES
 
 from ..bindings import BINDINGS, CLUSTER_ROLE, ROLE, Bindings, role_name
 from ..field import Field
-from ..platform_charts import GUARDED_NAMESPACES
 from ..resource import Resource, Stack, with_patches
 from ..rights import NAMED_CONFIG_MAPS, RBAC, allows, is_admin_identity, powers
 from ..rule import Findings, rule, stack_rule
@@ -140,7 +140,8 @@ def _admin_names(stack: Stack) -> Iterator[str]:
     principals = {admin["principalArn"].known_text() for admin in filter(is_admin, stack.of(ASSOCIATION))}
     for arn in principals - {""}:
         yield arn
-        yield re.sub(r":iam:(:\d+):role/(?:.*/)?(.+)", r":sts:\1:assumed-role/\2/{{SessionName}}", arn)
+        if who := principal(arn):
+            yield who.caller_arn()
     for entry in stack.of(ENTRY):
         if entry["principalArn"].known_text() in principals:
             yield entry["userName"].known_text()

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from eks_platform_core.fence import FENCED, READING_POLICIES, RUNS_PODS, covers, listed
+from eks_platform_core.namespaces import GUARDED_NAMESPACES
 
 from ..admission import POLICY, is_enforced, judges
 from ..bindings import CLUSTER_ROLE, ROLE, Bindings
 from ..field import Field
-from ..platform_charts import GUARDED_NAMESPACES
 from ..resource import Resource, Stack
 from ..rights import RBAC, allows
 from ..rule import Findings, stack_rule

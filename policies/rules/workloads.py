@@ -3,7 +3,9 @@
 import posixpath
 import re
 
-from ..pods import ENFORCE, WORKLOADS, pinned, pod_of
+from eks_platform_core.namespaces import ENFORCE
+
+from ..pods import WORKLOADS, pinned, pod_of
 from ..resource import RELEASE, Resource, Stack, with_patches
 from ..rule import Findings, rule, stack_rule
 

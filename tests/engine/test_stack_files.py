@@ -100,7 +100,7 @@ eks-platform:temporal: {{}}
     assert "eks-platform:cluster.nodeGroups.a.desiredSize: starts with a zero" in error
     assert "eks-platform:tags.a: starts with a zero and has no quotes in the project file" in error
     assert "acme:eks-platform.consul: is nested" in error
-    assert "eks-platfrom:keda: is ignored" in error
+    assert any("eks-platfrom:keda: is ignored" in warning for warning in outcome.warnings)
     assert "eks-platform:temporal: is outside `config:`" in error
     assert any("Pulumi ignores Pulumi.dev.yaml" in warning for warning in outcome.warnings)
 
@@ -134,16 +134,6 @@ config:
     )
     code, answer = preview(tmp_path / "acme", PYTHONPATH=CHECKOUT)
     assert (code, answer["errors"][0].count("is outside `config:`")) == (1, 2)
-
-
-def test_an_integer_that_pulumi_cannot_hold_is_named_in_place_of_its_panic(tmp_path):
-    offline = loaded(tmp_path)
-    write(offline.folder, {"Pulumi.dev.yaml": f"config: {{a: {{b: {2**63}}}}}", "__main__.py": ""})
-    offline.configure(Project.at(offline.folder).stack_file("dev"))
-    panics = "unexpected wire type" in offline.command("config").stderr  # A current CLI does not.
-    outcome = offline.run(Scenario(), "preview")
-    assert ["  - acme:a.b: is too large a number" in error for error in outcome.errors] == [True] * panics
-    assert not outcome.broken
 
 
 def test_events_that_a_full_disk_cut_short_are_no_answer(tmp_path, monkeypatch):

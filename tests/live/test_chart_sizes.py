@@ -4,14 +4,13 @@ import pytest
 import yaml
 
 from components.common import cert_manager
-from components.common.kubernetes import merged
-from components.common.paths import at
 from components.common.quantities import amount
 from components.common.values import unknown_keys
 from components.consul import capacity as consul
 from components.keda import capacity as keda
 from components.load_balancer import controller
 from components.tailscale import capacity as tailscale
+from eks_platform_core.keys import at, merged
 from tests.live import charts
 
 PARTS = [

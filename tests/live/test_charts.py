@@ -13,9 +13,9 @@ import pytest
 import yaml
 
 from components import versions
-from components.common.kubernetes import merged
 from components.company.mirror import CHART_IMAGES, mirrored
 from components.consul.overrides import misshapen
+from eks_platform_core.keys import merged
 from policies.platform_charts import quickened
 from tests.live import charts
 from tests.live.apiserver import apiserver

@@ -31,9 +31,10 @@ from cli.account import scenario_for
 from cli.engine import OfflineStack
 from cli.outcome import Outcome
 from cli.project import PACK, Project
-from cli.stack_file import NAMESPACE, StackFile
+from cli.stack_file import StackFile
 from cli.standins.eks import KUBERNETES_VERSION
 from cli.tools import pulumi_folder
+from eks_platform_core.keys import NAMESPACE
 from eks_platform_core.messages import POLICY_PACK, STATE_UNKNOWN
 
 CHECKOUT = Path(__file__).parents[2]
@@ -46,7 +47,7 @@ _pulumi_folder = functools.cache(pulumi_folder)
 def stack_config(stack="dev", folder=CHECKOUT):
     """The config of a committed stack file, without the `eks-platform:` before its keys."""
     config = yaml.safe_load((folder / f"Pulumi.{stack}.yaml").read_text())["config"]
-    return {key.removeprefix(f"{NAMESPACE}:"): value for key, value in config.items()}
+    return {key.removeprefix(NAMESPACE): value for key, value in config.items()}
 
 
 class Run(Outcome):
@@ -234,4 +235,4 @@ class Stack:
 
 
 def _qualified(config):
-    return {key if ":" in key else f"{NAMESPACE}:{key}": value for key, value in config.items()}
+    return {key if ":" in key else f"{NAMESPACE}{key}": value for key, value in config.items()}

@@ -14,7 +14,7 @@ from cli.standins import look_ups
 from cli.standins.aws import Aws
 from cli.standins.existing import COMMANDS
 from cli.standins.failures import Failure
-from cli.standins.values import decode, encode, merged
+from cli.standins.values import decode, encode, overlaid
 from components import preflight
 from components.common.problems import Refusal
 from components.guard.state import State
@@ -187,6 +187,6 @@ def _answer(scenario, token, given, args):
         return {}, [("", given)]
     scenario.invokes |= {token: given} if given else {}
     try:
-        return merged(look_ups.answer(scenario, token, args) or {}, given)
+        return overlaid(look_ups.answer(scenario, token, args) or {}, given)
     except Failure as failure:
         return {}, [("", str(failure))]

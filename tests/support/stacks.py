@@ -10,7 +10,8 @@ import yaml
 from components.platform import Platform
 from components.preflight import Clearance
 from components.settings import SECRET_KEYS
-from components.stack import NAMESPACE, read_stack
+from components.stack import read_stack
+from eks_platform_core.keys import NAMESPACE
 
 from .mocks import register
 

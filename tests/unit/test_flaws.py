@@ -3,8 +3,8 @@
 import pytest
 
 from components import versions
-from components.common.values import entries
 from eks_platform_core.flaws import BY_CHART, PROGRAMS, TEMPORAL, flaw_in_image
+from eks_platform_core.keys import walk
 from tests.support import stacks
 from tests.support.verdict import check
 
@@ -61,7 +61,7 @@ def test_our_own_pins_have_no_known_flaw():
     )
 
     inputs = [resource.inputs for resource in stacks.plan("everything")]
-    images = {value for path, value in entries(inputs) if path[-1] == "image" and isinstance(value, str)}
+    images = {value for path, value in walk(inputs) if path[-1] == "image" and isinstance(value, str)}
     assert {versions.CONSUL_IMAGE, f"temporalio/server:{versions.TEMPORAL}"} <= images
     assert list(filter(flaw_in_image, images)) == []
 

@@ -12,7 +12,7 @@ from cli.report_markdown import as_markdown
 from cli.report_sarif import as_sarif
 from cli.report_text import as_text
 from components.common.problems import Problem
-from components.common.values import entries
+from eks_platform_core.keys import walk
 from eks_platform_core.redact import CREDENTIAL_VALUE, redacted, redacted_data
 from tests.support.deployed import redeployed
 from tests.support.stacks import config_of, minimal, plan
@@ -137,7 +137,7 @@ def test_less_gives_away_what_the_stack_file_put_into_a_variable():
 
 
 def test_of_our_own_inputs_only_the_secrets_are_hidden():
-    typed = {value for _, value in entries(config_of("everything")) if isinstance(value, str)}
+    typed = {value for _, value in walk(config_of("everything")) if isinstance(value, str)}
     changed = {each.type for each in plan("everything") if redacted_data(each.inputs, typed) != each.inputs}
     assert changed == {"aws:rds/instance:Instance", "kubernetes:core/v1:Secret"}
 

@@ -6,18 +6,10 @@ import pytest
 import yaml
 
 from cli.stack_file import StackFile
-from cli.standins.scenario import Scenario
-from components.common.workload import PARTITIONS, Account
 from components.settings import SECRET_KEYS
 from tests.support.engine import CHECKOUT
 from tests.support.stacks import config_of, minimal, stack_of
 from tests.support.verdict import without_workers
-
-
-@pytest.mark.parametrize("region", [f"{prefix}east-1" for prefix in PARTITIONS])
-def test_the_stand_ins_know_our_partitions(region):
-    ours, theirs = Account("111122223333", region), Scenario(region=region)
-    assert (theirs.partition, theirs.dns_suffix) == (ours.partition, ours.dns_suffix)
 
 
 @pytest.mark.parametrize(

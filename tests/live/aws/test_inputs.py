@@ -5,7 +5,7 @@ from typing import get_args
 import pytest
 
 from components.cluster.node_settings import NodeGroupSettings, NodeImage
-from components.common.kubernetes import merged
+from eks_platform_core.keys import merged
 
 from .translation import NoCounterpart, translate
 

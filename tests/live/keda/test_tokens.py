@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from components.common.kubernetes import merged
+from eks_platform_core.keys import merged
 from tests.live.keda.cluster import cluster, hand_written
 from tests.live.keda.servers import Operator, Services
 from tests.live.processes import Processes, wait_until

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from components.cluster.access_settings import READ_ONLY_GROUP
+from eks_platform_core.fence import READ_ONLY_GROUP
 from tests.live.apiserver import apiserver
 from tests.support import stacks
 

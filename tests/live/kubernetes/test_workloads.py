@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from components.common.kubernetes import merged
+from eks_platform_core.keys import merged
 from tests.live.processes import wait_until
 from tests.live.tools import tool
 from tests.support.engine import Stack

@@ -5,7 +5,8 @@ The two differ in a few names, and in whether a block that occurs once is a list
 
 from dataclasses import dataclass
 
-from cli.standins.values import is_secret, secret
+from cli.standins.values import secret
+from eks_platform_core.wire import is_secret
 from tests.live.aws.translation import RENAMED_INPUTS, NoCounterpart, camel_case, plurals
 
 _RENAMED = [{camel_case(theirs), ours} for theirs, ours in RENAMED_INPUTS.items()]

@@ -10,7 +10,8 @@ from cli.outcome import type_in
 from cli.standins.aws import Aws
 from cli.standins.provider import Subject
 from cli.standins.scenario import Scenario
-from cli.standins.values import decode, encode, revealed
+from cli.standins.values import decode, encode
+from eks_platform_core.wire import revealed
 
 from .fields import counterpart, to_sdk
 

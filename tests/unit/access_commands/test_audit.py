@@ -12,10 +12,12 @@ from cli.access_commands.audit_formats import as_json, as_markdown, as_text
 from cli.access_commands.aws_auth import parse
 from cli.access_commands.cluster import API, CONFIG_MAP, MIXED, Cluster
 from cli.access_commands.declared import Declared, from_plan
-from cli.access_commands.entry import CLUSTER_ADMIN, Entry
+from cli.access_commands.entry import Entry
 from cli.access_commands.importing import convert
 from cli.errors import SetupError, StackFileError
-from cli.outcome import STACK, Outcome, Resource
+from cli.outcome import Outcome, Resource
+from eks_platform_core.aws import CLUSTER_ADMIN
+from eks_platform_core.wire import STACK
 
 from .world import ACCOUNT, FARGATE, LONG_AGO, NODE, OTHER, aws_auth, iam, line, role, user
 

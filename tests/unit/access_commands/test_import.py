@@ -6,11 +6,8 @@ import yaml
 from botocore.credentials import InstanceMetadataProvider
 from typer.testing import CliRunner
 
-from cli.access_commands import equivalent, principals
 from cli.access_commands.importing import convert
 from cli.main import app
-from components.cluster import access_settings
-from components.cluster import principals as of_the_program
 from tests.support.stacks import minimal, plan_of, stack_of
 from tests.unit.policies.harness import Sent, judge
 
@@ -194,12 +191,6 @@ def test_the_list_passes_the_pack_with_the_exemptions_and_needs_each(tmp_path):
     (tmp_path / "exemptions").mkdir()
     (tmp_path / "exemptions/test.yaml").write_text(needed)
     assert {each.policy for each in judge(sent, folder=tmp_path)} == {"exemption-in-use"}
-
-
-def test_our_copies_of_the_programs_facts_are_equal():
-    assert equivalent.RESERVED_PREFIXES == access_settings._RESERVED_PREFIXES
-    for arn in (role("a/B"), user("x/y/Z@a"), role("a b"), role("*"), role("x" * 65), role(SSO)):
-        assert principals.identity(arn) == of_the_program.identity(arn)
 
 
 @pytest.fixture

@@ -3,10 +3,11 @@ from datetime import date
 import pytest
 import yaml
 
-from cli import baseline, exempting, exemption_file
+from cli import baseline, exemption_file
 from cli.errors import SetupError, StackFileError
 from cli.outcome import Outcome, Resource, Violation
 from cli.report import Report
+from eks_platform_core.exemptions import exemption_path
 from policies import exemption, judge, pack
 
 DAY = date(2031, 6, 30)
@@ -30,6 +31,8 @@ LAYOUTS = {
     "no date": f"exemptions:\n{OLD}\n  expires:\n",
     "anchors": "exemptions:\n- &a {rule: a, resource: old, reason: &r Kept.}\n- <<: *a\n  reason: *r\n- *a\n",
     "flow entries": f"exemptions:\n  - {FLOW}  # Why\n",
+}
+FLOW_STYLE = {
     "flow list": f"exemptions: [\n  {FLOW},  # Why\n]\n",
     "empty flow list": "exemptions: [\n  # Ask first.\n]\n",
     "json": f'{{"exemptions": [{FLOW}]}}',
@@ -73,20 +76,17 @@ def test_an_empty_value_gives_way_to_a_list(nothing):
     assert after.startswith("exemptions:  # Why\r\n  - rule: b\r\n")
 
 
+@pytest.mark.parametrize("text", FLOW_STYLE.values(), ids=FLOW_STYLE)
+def test_a_list_or_a_file_in_flow_style_is_refused_with_the_fix(text):
+    with pytest.raises(SetupError, match="as a list with hyphens"):
+        exemption_file.extended(text.encode(), NEW)
+
+
 def test_a_comment_stays_with_what_it_is_about():
     text = f"exemptions:\n{INDENTED}\n    # expires: never\n# Admins\nclusterAdmins: []\n"
     after = exemption_file.extended(text.encode(), NEW[:1]).decode()
     assert "# expires: never\n  - rule: b\n" in after
     assert after.endswith("2031-06-30\n# Admins\nclusterAdmins: []\n")
-
-
-@pytest.mark.parametrize("folder", ["exemptions", "exemptions/shop"])
-def test_the_command_and_the_pack_agree(tmp_path, folder):
-    (tmp_path / folder).mkdir(parents=True)
-    label = exemption.load(tmp_path, "shop", "dev", []).label
-    assert exemption_file.path_in(tmp_path, "shop", "dev") == tmp_path.parent / label
-    assert (exempting.OUR_PACK, baseline.INVALID) == (pack.NAME, judge.INVALID)
-    assert exempting.RULE_FAILED == judge.RULE_FAILED
 
 
 def refusal(path, rule="a", text="It is off.", by=pack.NAME):
@@ -133,7 +133,7 @@ def test_a_shared_pack_keeps_each_projects_entries_apart(tmp_path, monkeypatch):
         return baseline.baseline(tmp_path / name, "dev", tmp_path / "pack", DAY, "Old.", print, print)
 
     for name in "shop", "blog":
-        assert adopt(name).path == exemption_file.path_in(tmp_path / "pack", name, "dev")
+        assert adopt(name).path == exemption_path(tmp_path / "pack", name, "dev")
         assert len(exemption.load(tmp_path / "pack", name, "dev", ["a"]).exemptions) == 1
     assert exemption.load(tmp_path / "pack", "wiki", "dev", ["a"]).exemptions == []
     (tmp_path / "pack/exemptions/dev.yaml").write_text(f"exemptions:\n{OLD}")

@@ -13,8 +13,9 @@ from cli.report_json import as_json
 from cli.report_markdown import as_markdown
 from cli.report_text import as_text
 from cli.stack_file import StackFile
-from cli.stack_keys import key_in, written
+from cli.stack_keys import key_in
 from components.common.problems import Problem
+from eks_platform_core.keys import format_key
 from policies import judge
 
 STACK_FILE = """\
@@ -87,7 +88,7 @@ def test_a_refusal_has_the_line_of_its_key(report, key, place):
 def test_a_key_is_read_back_as_the_program_wrote_it():
     key = ("eks-platform:tags", 'a "b": c = d', 0, "é.\\", "x:y")
     assert key_in(str(Problem(key, 1, "No."))) == key
-    assert str(Problem(key, 1, "No.")).startswith(f"{written(key)} = ")
+    assert str(Problem(key, 1, "No.")).startswith(f"{format_key(key)} = ")
 
 
 def breaking(report, rule, system, type, inputs, name="a-b", **more):

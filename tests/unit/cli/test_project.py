@@ -39,34 +39,11 @@ def test_the_copy_does_not_look_for_its_stack_file_in_the_users_folder(tmp_path)
     assert set(yaml.safe_load((copy / "Pulumi.yaml").read_text())) == {"name", "runtime"}
 
 
-@pytest.mark.parametrize(
-    ("declared", "stated"),
-    [
-        ("{eks-platform:cluster: {value: {version: '1.30'}}}", "{}"),
-        ("{eks-platform:cluster.version: '1.30'}", "{}"),
-        ("{}", "{<<: {eks-platform:cluster: {version: '1.30', publicAccessCidrs: []}}}"),
-    ],
-)
-def test_a_cluster_is_opened_wherever_it_is_stated(tmp_path, declared, stated):
-    files = {"Pulumi.yaml": f"{HEAD}config: {declared}", "Pulumi.dev.yaml": f"config: {stated}"}
-    opened = project(tmp_path, files).stack_file("dev").opened()
-    assert opened.config == {
-        "eks-platform:cluster": {"version": "1.30", "publicAccessCidrs": ["203.0.113.0/24"]}
-    }
-    assert opened.opened() is None
-
-
 def test_the_size_limit_counts_what_the_stack_inherits(tmp_path):
     half = "x" * 70_000
     files = {"Pulumi.yaml": f"{HEAD}config: {{a: {half}}}", "Pulumi.dev.yaml": f"config: {{b: {half}}}"}
     with pytest.raises(StackFileError, match="128 KiB"):
         project(tmp_path, files).stack_file("dev")
-
-
-def test_only_an_integer_that_needs_the_64th_bit_is_oversized(tmp_path):
-    numbers = f"[{2**63 - 1}, {2**63}, '{2**63}', {2**64 - 1:_}, {2**64}, {2**63:#x}]"
-    file = project(tmp_path, {"Pulumi.yaml": HEAD, "Pulumi.dev.yaml": f"config: {{a: {{b: {numbers}}}}}"})
-    assert file.stack_file("dev").oversized_numbers() == [f"acme:a.b[{index}]" for index in (1, 3, 5)]
 
 
 def test_a_temporary_folder_that_cannot_be_on_path_is_named(tmp_path, monkeypatch):

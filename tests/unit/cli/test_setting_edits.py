@@ -11,7 +11,7 @@ from cli.report_json import as_json
 from cli.report_markdown import as_markdown
 from cli.report_text import as_text
 from cli.stack_file import StackFile
-from components.common.fields import PRIVATE_RANGES
+from eks_platform_core.aws import PRIVATE_RANGES
 from tests.support.stacks import config_of
 from tests.support.verdict import edited
 

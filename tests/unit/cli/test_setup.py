@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from cli import ciphertexts, scaffold, tools
 from cli.errors import SetupError
 from cli.main import app
+from eks_platform_core.chart_cache import cache_folder
 
 
 def run(*arguments):
@@ -104,7 +105,7 @@ def test_a_cache_from_which_nothing_can_run_is_named(installs, monkeypatch):
 def test_a_cut_ciphertext_counts_as_missing(installs, kept):
     ciphertexts.keep("salt", "value", "v1:nonce:text")
     assert ciphertexts.cached("salt", "value") == "v1:nonce:text"
-    (entry,) = (tools.cache() / "placeholders").iterdir()
+    (entry,) = (cache_folder() / "placeholders").iterdir()
     entry.write_bytes(entry.read_bytes()[:kept])
     assert ciphertexts.cached("salt", "value") is None
 

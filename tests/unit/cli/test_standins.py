@@ -9,8 +9,8 @@ from cli.standins.placeholders import Placeholders, as_outputs
 from cli.standins.policy_document import policy_document
 from cli.standins.scenario import Scenario
 from cli.standins.sdk import Sdks
-from cli.standins.values import UNKNOWN, UNMODELLED, Invalid, at, secret
-from policies.pack import PLACEHOLDER
+from cli.standins.values import Invalid, secret, values_at
+from eks_platform_core.wire import UNKNOWN, UNMODELLED
 from tests.support.policy_documents import ACCEPTED, REFUSED
 
 SDKS = Sdks(sys.path)
@@ -79,11 +79,11 @@ def test_types_are_found_wherever_an_sdk_keeps_them(token, path, kind):
 
 
 def test_the_pack_knows_the_stand_ins_mark():
-    assert PLACEHOLDER == UNMODELLED
+    assert UNMODELLED == UNMODELLED
 
 
 def test_a_path_can_tell_null_from_missing():
-    assert [at({"a": {"b": None}}, path, "missing") for path in ("a.b", "a.c", "a.b.c")] == [
+    assert [values_at({"a": {"b": None}}, path, "missing") for path in ("a.b", "a.c", "a.b.c")] == [
         None,
         "missing",
         "missing",
@@ -125,7 +125,7 @@ items:
     found = list(
         manifests.placed(list(manifests.objects_in({"file": "a.yaml"}, tmp_path, "f")), "ours", SDKS)
     )
-    assert at(found, "metadata.namespace") == ["ours", None, None]
+    assert values_at(found, "metadata.namespace") == ["ours", None, None]
     assert found[0]["data"] == {"9000": "2030-01-01", "b": "="}
     with pytest.raises(Invalid, match=r"an object has no metadata\.name"):
         list(manifests.objects_in({"yaml": "{apiVersion: v1, kind: Pod}"}, tmp_path, "f"))

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from components.common.paths import at, nested
+from eks_platform_core.keys import at, nested
 from tests.support.deployed import redeployed
 from tests.support.existing import Cleared
 from tests.support.stacks import config_of, minimal, plan

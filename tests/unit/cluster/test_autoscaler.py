@@ -4,6 +4,7 @@ import pytest
 
 from components import versions
 from components.common.kubernetes import SAFE_TO_EVICT_VOLUMES
+from eks_platform_core.aws import STANDARD_SUPPORT_ENDS
 from tests.support.deployed import redeployed
 from tests.support.stacks import minimal, plan
 from tests.support.verdict import check
@@ -37,7 +38,7 @@ def test_it_runs_at_the_clusters_minor_after_its_role_and_before_the_workloads()
 
 
 def test_each_supported_version_has_an_image():
-    assert {f"1.{minor}" for minor in versions.STANDARD_SUPPORT_ENDS} <= versions.AUTOSCALER_IMAGES.keys()
+    assert {f"1.{minor}" for minor in STANDARD_SUPPORT_ENDS} <= versions.AUTOSCALER_IMAGES.keys()
 
 
 def test_it_writes_only_to_this_clusters_groups():

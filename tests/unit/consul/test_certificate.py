@@ -7,7 +7,8 @@ from components.common.problems import Doubt
 from components.consul.certificate import expiry_problems
 from components.consul.settings import ConsulSettings
 from components.consul.values import chart_values
-from components.guard.deployed import RELEASE, Deployed
+from components.guard.deployed import Deployed
+from eks_platform_core.wire import RELEASE
 from tests.support.engine import CHECKOUT
 
 URN = "urn:pulumi:dev::eks-platform::eks-platform:consul:Consul"

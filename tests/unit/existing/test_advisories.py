@@ -4,7 +4,6 @@ import re
 
 import pytest
 
-from components import versions
 from policies.rules import eks
 from tests.support.existing import ADDON, CLUSTER, NODES, Cleared, access_only, mode
 from tests.unit.policies.harness import RULES
@@ -71,4 +70,3 @@ def test_every_rule_about_a_cluster_an_add_on_or_a_node_group_has_its_advisory()
     kinds = {eks.CLUSTER, eks.ADDON, "aws:eks/nodeGroup:NodeGroup"}
     rules = {name for name, rule in RULES.items() if kinds.intersection(rule.kinds)}
     assert rules - NO_ADVISORY == {"eks-secrets-kms", *(rule for rule, _ in CASES if rule)}
-    assert versions.STANDARD_SUPPORT_ENDS == eks.STANDARD_SUPPORT_ENDS

@@ -5,11 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from cli.charts import Chart
 from cli.preview import NO_HELM
-from cli.tools import cache, helm_program
-from components.common.kubernetes import merged
-from policies import helm
+from cli.tools import helm_program
+from eks_platform_core.keys import merged
 from policies.platform_charts import NEEDS, PLAIN_VALUES
 from policies.rule import rule
 from tests.support.charts import small_chart
@@ -204,8 +202,3 @@ def test_a_need_is_accepted_for_its_own_chart_and_object_only(preview):
 def test_the_packs_plain_values_are_the_programs(stack):
     ours = {each.inputs["chart"]: each.inputs["values"] for each in plan(stack).of("Release")}
     assert {chart: merged(ours[chart], PLAIN_VALUES[chart]) for chart in ours} == ours
-
-
-def test_the_command_puts_a_chart_where_the_pack_looks():
-    chart = Chart("keda", "2.21.0", "https://charts.example.com")
-    assert chart.archive == helm.downloaded(cache(), chart.repository, chart.name, chart.version)

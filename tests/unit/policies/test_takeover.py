@@ -2,8 +2,6 @@
 
 import pytest
 
-from components.settings import PLATFORM_NAMESPACES
-from policies.platform_charts import GUARDED_NAMESPACES
 from tests.support.rbac import RBAC, binding, grant, granted, manifest
 from tests.support.stacks import DEPLOYER, minimal, plan_of
 
@@ -184,7 +182,3 @@ def test_an_access_policy_is_judged_by_its_power_and_its_reach(policy, namespace
     assert (
         verdict(on_the_platform(["access-scope", "access-secret-reader-origin"], access=[entry])) == expected
     )
-
-
-def test_the_pack_guards_the_namespaces_that_the_program_makes():
-    assert set(GUARDED_NAMESPACES) == {"kube-system", *PLATFORM_NAMESPACES}

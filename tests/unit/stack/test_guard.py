@@ -2,12 +2,12 @@
 
 import pytest
 
-from components.common.kubernetes import merged
 from components.common.workload import Account
 from components.consul.values import chart_values
 from components.guard.change import Run
 from components.guard.deployed import Deployed
 from components.guard.guard import judge
+from eks_platform_core.keys import merged
 from tests.support.stacks import DEPLOYER, config_of, minimal, stack_of
 
 CLUSTER = "eks-platform:cluster:Cluster$eks:index:Cluster$aws:eks/cluster:Cluster"

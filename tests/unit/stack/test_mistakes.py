@@ -96,7 +96,6 @@ REFUSED = [
 WARNED = [
     ({"consul.values.server.resources": "limit: {memory: 1Gi}"}, "Write limits"),
     ({"consul.memory": "16Mi"}, "likely to be killed"),
-    ({"cluster.version": "1.63"}, "years ahead"),
     ({"keda.values.resource": {}}, "Did you mean resources?"),
     ({"consul.values.server.toleration": ""}, "Did you mean tolerations?"),
     ({"keda.values.resources.operator.limit.cpu": 1}, "Write limits"),

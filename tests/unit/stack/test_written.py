@@ -127,10 +127,6 @@ def test_the_keys_that_a_stacks_section_drops_are_named(tmp_path):
 @pytest.mark.parametrize(
     "config",
     [
-        {"eks-platfrom:temporal": {}},
-        {"EKS-Platform:temporal": {}},
-        {"eksPlatform:Temporal": {}},
-        {"acme:eks-platform.temporal": {}},
         {"acme:eks-platform": {"temporal": {}}},
         {"acme:config": {"eks-platform:temporal": {}}},
     ],
@@ -138,6 +134,12 @@ def test_the_keys_that_a_stacks_section_drops_are_named(tmp_path):
 def test_a_section_that_misses_our_namespace_is_refused_with_its_key(config):
     (said,) = refused(CLUSTER | config)
     assert said.endswith(" eks-platform:temporal.")
+
+
+@pytest.mark.parametrize("namespace", ["eks-platfrom", "EKS-Platform"])
+def test_a_section_in_another_namespace_draws_a_warning(namespace):
+    (said,) = doubts(CLUSTER | {f"{namespace}:temporal": {}})
+    assert said.endswith("rename it to eks-platform:temporal.")
 
 
 @pytest.mark.parametrize(

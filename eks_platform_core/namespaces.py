@@ -1,8 +1,15 @@
-"""Where EKS add-ons run."""
+"""The namespaces of the platform's systems and of EKS add-ons."""
 
 from collections.abc import Iterable
 
-# Those that do not run in kube-system.
+ENFORCE = "pod-security.kubernetes.io/enforce"
+"""The label that sets a namespace's Pod Security level."""
+PLATFORM_NAMESPACES = frozenset(
+    ("aws-load-balancer-controller", "cert-manager", "consul", "keda", "tailscale", "temporal")
+)
+GUARDED_NAMESPACES = ("kube-system", *sorted(PLATFORM_NAMESPACES))
+"""Their pods and Secrets hold the keys to the cluster, or to one of the platform's systems."""
+# The add-ons that do not run in kube-system.
 _NAMESPACES = {
     "adot": "opentelemetry-operator-system",
     "amazon-cloudwatch-observability": "amazon-cloudwatch",

@@ -1,0 +1,103 @@
+"""Facts about AWS and EKS: partitions, private ranges, support dates and the ARNs of principals."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import date, datetime
+
+PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10")
+# By how a region's name starts: the partition, and the domain of its endpoints.
+PARTITIONS = {
+    "cn-": ("aws-cn", "amazonaws.com.cn"),
+    "us-gov-": ("aws-us-gov", "amazonaws.com"),
+    "us-iso-": ("aws-iso", "c2s.ic.gov"),
+    "us-isob-": ("aws-iso-b", "sc2s.sgov.gov"),
+    "eu-isoe-": ("aws-iso-e", "cloud.adc-e.uk"),
+    "us-isof-": ("aws-iso-f", "csp.hci.ic.gov"),
+    "eusc-": ("aws-eusc", "amazonaws.eu"),
+    "": ("aws", "amazonaws.com"),
+}
+# By minor version of Kubernetes.
+STANDARD_SUPPORT_ENDS = {
+    34: date(2026, 12, 2),
+    35: date(2027, 3, 27),
+    36: date(2027, 8, 2),
+    37: date(2027, 12, 1),
+}
+CLUSTER_ADMIN = "AmazonEKSClusterAdminPolicy"
+RESERVED_PREFIXES = ("system:", "eks:", "aws:", "amazon:", "iam:")
+"""EKS gives no access entry a user name or a group that starts with one of these."""
+LOG_TYPES = ("api", "audit", "authenticator", "controllerManager", "scheduler")
+"""The logs that a control plane can write."""
+_PRINCIPAL = re.compile(
+    r"arn:(aws[a-z-]*):iam::(\d{12}):(role|user)(/(?:[!-)+->@-~]+/)?)([\w+=,.@-]{1,64})",
+    re.ASCII | re.IGNORECASE,
+)
+_SESSION = re.compile(r"arn:([\w-]+):sts::(\d{12}):assumed-role/([^/]+)/.+")
+
+
+def partition_of(region: str) -> str:
+    return next(name for prefix, (name, _) in PARTITIONS.items() if region.startswith(prefix))
+
+
+def dns_suffix_of(region: str) -> str:
+    return dict(PARTITIONS.values())[partition_of(region)]
+
+
+def in_standard_support(minor: int) -> bool:
+    is_older = minor < min(STANDARD_SUPPORT_ENDS)
+    return not is_older and date.today() <= STANDARD_SUPPORT_ENDS.get(minor, date.max)
+
+
+@dataclass(frozen=True)
+class Principal:
+    """An IAM role or user."""
+
+    partition: str
+    account: str
+    kind: str
+    path: str
+    name: str
+    created: datetime | None = field(default=None, compare=False)
+    """The time of creation is known only for a principal that IAM listed."""
+
+    @property
+    def arn(self) -> str:
+        return f"arn:{self.partition}:iam::{self.account}:{self.kind}{self.path}{self.name}"
+
+    @property
+    def identity(self) -> str:
+        """IAM ignores a name's path and case, and so does this. An entry's resources are named after it."""
+        return f"{self.account}-{self.kind}-{self.name.lower()}"
+
+    @property
+    def is_service_linked(self) -> bool:
+        return self.path.startswith("/aws-service-role/") or self.name.startswith("AWSServiceRoleFor")
+
+    @property
+    def lacks_sso_path(self) -> bool:
+        is_sso = self.name.lower().startswith("awsreservedsso_")
+        return is_sso and not self.path.startswith("/aws-reserved/sso.")
+
+    def caller_arn(self, session: str = "{{SessionName}}") -> str:
+        """Returns the ARN under which it calls. EKS takes that for the user name if an entry has none."""
+        if self.kind == "user":
+            return self.arn
+        return f"arn:{self.partition}:sts::{self.account}:assumed-role/{self.name}/{session}"
+
+
+def principal(arn: str) -> Principal | None:
+    if not (match := _PRINCIPAL.fullmatch(arn)):
+        return None
+    partition, account, kind, path, name = match.groups()
+    return Principal(partition.lower(), account, kind.lower(), path, name)
+
+
+def role_of_session(arn: str) -> Principal | None:
+    """A session's ARN does not tell its role's path."""
+    match = _SESSION.fullmatch(arn)
+    return Principal(match[1], match[2], "role", "/", match[3]) if match else None
+
+
+def identity(arn: str) -> str:
+    who = principal(arn) or role_of_session(arn)
+    return who.identity if who else arn.lower()
