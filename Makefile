@@ -29,6 +29,7 @@ lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 audit:  ## Ask OSV about every pinned program and the lock files
 	$(PYTHON) -m tests.audit $(FLAGS)
@@ -37,12 +38,12 @@ bench: .venv/dev-installed  ## The speed targets, as ratios from one run
 	$(BIN)/python -m tests.bench
 
 docs: setup  ## Regenerate the settings reference, the JSON Schema and the rule catalogue
-	$(BIN)/python -m components.reference
-	$(BIN)/python -m policies.catalogue > docs/rules.md
+	$(BIN)/python -m components.platform.loading.reference
+	$(BIN)/python -m policies.engine.catalogue > docs/rules.md
 
 catalogue: .venv/dev-installed  ## Renew the tables of instance types, database classes and charts' keys
 	$(BIN)/python -m tests.live.chart_keys
-	$(BIN)/python -m components.catalogue.renew
+	$(BIN)/python -m components.base.catalogue.renew
 
 LOCK = uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --generate-hashes --no-annotate --no-header
 lock:  ## Pin the dependencies of pyproject.toml; needs uv

@@ -81,13 +81,13 @@ def preview(
     """
     from rich.console import Console
 
-    from .preview import preview as plan
-    from .progress import progress
-    from .report import OFFLINE, printable
-    from .report_json import as_json
-    from .report_markdown import as_markdown
-    from .report_sarif import as_sarif
-    from .report_text import as_text
+    from .commands.preview import preview as plan
+    from .commands.progress import progress
+    from .report.json_format import as_json
+    from .report.markdown_format import as_markdown
+    from .report.report import OFFLINE, printable
+    from .report.sarif_format import as_sarif
+    from .report.text_format import as_text
 
     _clean_up_on_signals()
     with progress() as (tell, count):
@@ -127,9 +127,9 @@ def baseline(
     """
     from datetime import UTC, datetime, timedelta
 
-    from .baseline import baseline as adopt
-    from .progress import progress
-    from .report import printable
+    from .commands.baseline import baseline as adopt
+    from .commands.progress import progress
+    from .report.report import printable
 
     if not (reason := " ".join(printable(reason).split())):
         _stop("--reason is empty. Say why the violations are acceptable for now.")
@@ -152,8 +152,8 @@ def charts(stack: Stack = "dev") -> None:
 
     Exits 0 if all are at hand, 1 if the stack file is refused, and 2 if one could not be had.
     """
-    from .charts import ADVICE, charts_in, download
-    from .preview import registered
+    from .commands.charts import ADVICE, charts_in, download
+    from .offline.run import registered
 
     _clean_up_on_signals()
     with _stopping_on_errors():
@@ -179,7 +179,7 @@ def up(
 
     Exits 0 if it is deployed, 1 if it is refused or fails, and 2 on a wrong call or a broken set-up.
     """
-    from .up import up as deploy
+    from .commands.up import up as deploy
 
     _clean_up_on_signals()
     with _stopping_on_errors():
@@ -192,8 +192,8 @@ def recover(stack: DeployedStack) -> None:
 
     It checks that your credentials are for the stack's account, and changes only the state.
     """
-    from .pulumi_cli import PulumiCli
-    from .recover import recover as refresh
+    from .commands.pulumi_cli import PulumiCli
+    from .commands.recover import recover as refresh
     from .tools import pulumi_folder
 
     with _stopping_on_errors():
@@ -213,7 +213,7 @@ def init(
     ] = False,
 ) -> None:
     """Write a small Pulumi project that uses eks-platform. If a file is in the way, nothing is written."""
-    from .scaffold import UNKNOWN_SOURCE, obstacles_on_github, requirement, write_project
+    from .commands.scaffold import UNKNOWN_SOURCE, obstacles_on_github, requirement, write_project
 
     with _stopping_on_errors():
         written = write_project(folder, github)
@@ -250,7 +250,7 @@ def access_import(
 
     Exits 0 if the list is whole, 1 if stderr names something that needs a person, and 2 on a wrong call.
     """
-    from .access_commands import aws_auth, importing
+    from .commands.access import aws_auth, importing
 
     with _stopping_on_errors():
         imported = importing.run(aws_auth.read(file), iam)
@@ -272,8 +272,8 @@ def access_audit(
 
     Exits 0 if they agree, 1 on a difference or a loss, and 2 on a wrong call or a broken set-up.
     """
-    from .access_commands.audit import run
-    from .access_commands.audit_formats import as_json, as_markdown, as_text
+    from .commands.access.audit import run
+    from .commands.access.audit_formats import as_json, as_markdown, as_text
 
     _clean_up_on_signals()
     audit = run(Path.cwd(), stack, aws_auth, lambda stage: _tell(f"{stage}..."))
@@ -291,7 +291,7 @@ def _clean_up_on_signals() -> None:
 
 
 def _tell(line: str) -> None:
-    from .report import printable
+    from .report.report import printable
 
     typer.echo(printable(line), err=True)
 

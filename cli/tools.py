@@ -18,8 +18,10 @@ from eks_platform_core.chart_cache import cache_folder
 from .errors import SetupError
 
 OLDEST_PULUMI = (3, 125, 0)
+# osv: Go:github.com/pulumi/pulumi/pkg/v3 GIT:pulumi/pulumi@v
 # renovate: datasource=conda depName=conda-forge/pulumi-core
 PINNED_PULUMI = "3.125.0"
+# osv: Go:helm.sh/helm/v4 GIT:helm/helm@v
 # renovate: datasource=conda depName=conda-forge/kubernetes-helm
 PINNED_HELM = "4.2.0"
 PACKAGES = {"pulumi": ("pulumi-core", "pulumi-sdk-python"), "helm": ("kubernetes-helm",)}

@@ -6,7 +6,7 @@ import gc
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .platform import Platform
+    from .platform.platform import Platform
 
 
 async def build() -> Platform:
@@ -14,15 +14,16 @@ async def build() -> Platform:
     # The imports below define thousands of classes, and none of that is garbage.
     gc.set_threshold(1_000_000)
     try:
-        from .policy_pack import missing_pack
-        from .stack import load_stack, settle
+        from .base.problems import settle
+        from .platform.loading.policy_pack import missing_pack
+        from .platform.loading.stack import load_stack
 
         stack = load_stack()
         settle(missing_pack(stack.settings), "This run")
 
         # Only now, so that a mistake in the settings is reported without loading the providers' SDKs.
-        from .platform import Platform
-        from .preflight import preflight
+        from .platform.platform import Platform
+        from .platform.preflight.preflight import preflight
 
         return Platform(stack, await preflight(stack))
     finally:

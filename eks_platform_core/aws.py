@@ -24,6 +24,7 @@ STANDARD_SUPPORT_ENDS = {
     37: date(2027, 12, 1),
 }
 CLUSTER_ADMIN = "AmazonEKSClusterAdminPolicy"
+METRICS_ADDON = "metrics-server"
 RESERVED_PREFIXES = ("system:", "eks:", "aws:", "amazon:", "iam:")
 """EKS gives no access entry a user name or a group that starts with one of these."""
 LOG_TYPES = ("api", "audit", "authenticator", "controllerManager", "scheduler")

@@ -28,11 +28,12 @@ from pulumi_policy.proxy import unknown_checking_proxy
 from eks_platform_core import pack_lock
 from eks_platform_core.wire import UNMODELLED, Urn, revealed
 
-from . import exemption
-from .helm import Helm, Rendering
-from .judge import EXEMPTION_POLICIES, INVALID, Judge, Violation
+from .charts.helm import Helm, Rendering
+from .engine import exemption
+from .engine.discovery import built_in_rules
+from .engine.judge import EXEMPTION_POLICIES, INVALID, Judge, Violation
 from .resource import Resource
-from .rule import Rule, built_in_rules
+from .rule import Rule
 
 NAME = "eks-platform"
 _LARGEST_MESSAGE = 400 * 1024 * 1024

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from .charts.helm import EXTRA_OBJECTS, Manifests, Rendering
+from .charts.platform import PLAIN_VALUES
 from .field import Field, Unknown
-from .helm import EXTRA_OBJECTS, Manifests, Rendering
-from .platform_charts import PLAIN_VALUES
 
 RELEASE = "helm.sh/Release"
 Properties = Callable[[], Mapping[str, Any]]

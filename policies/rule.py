@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import importlib
-import pkgutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from types import ModuleType
 from typing import Any, Literal, TypedDict, Unpack
 
-from . import rules
 from .field import Field, Finding, unknowns_read
 from .resource import Resource, Stack, with_patches
 
@@ -79,16 +75,3 @@ def rule(
 def stack_rule(**options: Unpack[Options]) -> Callable[[Callable[[Stack], Findings]], Rule]:
     """Judge resources together. This stops a preview, but under --skip-preview it runs after the fact."""
     return lambda check: Rule(check, (), options)
-
-
-def rules_in(module: ModuleType) -> list[Rule]:
-    return [value for value in vars(module).values() if isinstance(value, Rule)]
-
-
-def rule_modules() -> list[ModuleType]:
-    names = (found.name for found in pkgutil.iter_modules(rules.__path__))
-    return [importlib.import_module(f"{rules.__name__}.{name}") for name in names]
-
-
-def built_in_rules() -> list[Rule]:
-    return [found for module in rule_modules() for found in rules_in(module)]

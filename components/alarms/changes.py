@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from ..guard.change import Change, Destructive, Impossible, Run
+from ..base.checks.change import Change, Destructive, Impossible
+from ..base.checks.context import Run
+from .settings import AlarmSettings
 
 
-def topic(run: Run) -> Iterator[Change]:
-    own, settings = run.deployed.of("alarms").one("aws:sns/topic:Topic"), run.settings.alarms
+def topic(settings: AlarmSettings | None, run: Run) -> Iterator[Change]:
+    own = run.deployed.of("alarms").one("aws:sns/topic:Topic")
     if own is None:
         return
     loss = "deletes the stack's topic, with the subscriptions that others have made to it."

@@ -9,11 +9,11 @@ from functools import partial
 import pulumi
 import pulumi_aws as aws
 
-from ..common import iam
-from ..common.component import Component
-from ..common.outputs import once_made
-from ..common.problems import Refusal, certain
-from ..common.workload import Account
+from ..base.aws import iam
+from ..base.aws.account import Account
+from ..base.problems import Refusal, certain
+from ..base.resources.component import Component
+from ..base.resources.outputs import once_made
 from ..consul.backup_settings import BackupSettings
 from ..temporal.database_settings import DatabaseSettings
 from . import events, permissions

@@ -6,8 +6,8 @@ it would admit every account's rules.
 
 from typing import Any
 
-from ..common.documents import policy_document
-from ..common.workload import Account
+from ..base.aws.account import Account
+from ..base.aws.documents import policy_document
 
 CLOUDWATCH = "cloudwatch.amazonaws.com"
 _ENCRYPTING = ("kms:Decrypt", "kms:GenerateDataKey*")

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..common.fields import Text, matching
-from ..common.problems import Doubt, Problem
-from ..common.settings import Settings
-from ..common.workload import Account
+from ..base.aws.account import Account
+from ..base.problems import Doubt, Problem
+from ..base.settings.fields import Text, matching
+from ..base.settings.model import Settings
 
 TopicArn = Annotated[
     Text,

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from eks_platform_core.keys import NAMESPACE
 
-from ..common.problems import NOT_SHOWN, Problem
-from ..written import Written
+from ..base.problems import NOT_SHOWN, Problem
+from ..platform.loading.raw_config import Written
 from .settings import BootstrapSettings
 
 SECTION = f"{NAMESPACE}bootstrap"

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from ..common.documents import policy_document
-from ..common.workload import Account
+from ..base.aws.account import Account
+from ..base.aws.documents import policy_document
 
 ISSUER = "token.actions.githubusercontent.com"
 AUDIENCE = "sts.amazonaws.com"

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pulumi
 
-from ..misplaced import not_inherited
-from ..rewritten_numbers import rewritten_numbers
-from ..stack import passed_config, settle
-from ..written import Written
+from ..base.problems import settle
+from ..platform.loading.misplaced import not_inherited
+from ..platform.loading.raw_config import Written
+from ..platform.loading.rewritten_numbers import rewritten_numbers
+from ..platform.loading.stack import passed_config
 from .misplaced import SECTION, misplaced
 from .settings import load
 

@@ -8,8 +8,8 @@ from typing import Any
 import pulumi
 import pulumi_aws as aws
 
-from ..common.documents import tls_only
-from ..common.workload import Account
+from ..base.aws.account import Account
+from ..base.aws.documents import tls_only
 from . import permissions
 from .settings import BootstrapSettings
 

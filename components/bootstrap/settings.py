@@ -6,12 +6,12 @@ from typing import Annotated
 from pydantic import Field
 
 from ..alarms.settings import TopicArn
-from ..common.fields import PolicyArn, Text, matching
-from ..common.problems import NOT_SHOWN, Problem, Refusal
-from ..common.settings import Settings
-from ..common.workload import Account
-from ..company.settings import Tags
-from ..settings import AccountId
+from ..base.aws.account import Account
+from ..base.problems import NOT_SHOWN, Problem, Refusal
+from ..base.settings.fields import PolicyArn, Text, matching
+from ..base.settings.model import Settings
+from ..platform.settings.company import Tags
+from ..platform.settings.sections import AccountId
 
 
 class BootstrapSettings(Settings):

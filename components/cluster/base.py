@@ -13,17 +13,17 @@ from eks_platform_core.aws import identity
 from eks_platform_core.keys import nearest
 from eks_platform_core.namespaces import ENFORCE, addon_namespaces
 
-from ..common.fields import DnsLabel, checked
-from ..common.kubernetes import KubernetesTarget
-from ..common.namespaces import is_kubernetes_own
-from ..common.problems import Doubt, Problem, Refusal
-from ..common.workload import Account
+from ..base.aws.account import Account
+from ..base.kubernetes.namespaces import is_kubernetes_own
+from ..base.problems import Doubt, Problem, Refusal
+from ..base.resources.component import KubernetesTarget
+from ..base.settings.fields import DnsLabel, checked
 from ..fence.component import Fence
 from ..fence.scope import Levels, Scope, Tenancy, beyond, to_label
-from .access_settings import AccessEntry, GroupRole
-from .grants import Granting
-from .rbac import bind_group
-from .settings import ClusterSettings
+from .access.grants import Granting
+from .access.rbac import bind_group
+from .settings.access import AccessEntry, GroupRole
+from .settings.cluster import ClusterSettings
 
 
 class AnyCluster(Granting):

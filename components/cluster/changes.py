@@ -5,17 +5,19 @@ from collections.abc import Iterator
 from eks_platform_core.aws import CLUSTER_ADMIN, identity
 from eks_platform_core.keys import at
 
-from ..common.version_numbers import version_numbers
-from ..guard.change import IF_IT_FAILED, Change, DeletesData, Destructive, Impossible, Run, minor, shorter
-from .addon_preflight import planned_version
-from .addon_settings import CNI
+from ..base.checks.change import IF_IT_FAILED, Change, DeletesData, Destructive, Impossible, shorter
+from ..base.checks.context import Run
+from ..base.version_numbers import minor, version_numbers
+from .addons.lookups import planned_version
+from .settings.addons import CNI
+from .settings.cluster import ClusterSettings
 
 NEW_CLUSTER = "Set it back. For a new cluster, make a new stack or change cluster.name too."
 _MODES = ["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"]
 
 
-def identity_of_cluster(run: Run) -> Iterator[Change]:
-    cluster, settings = run.deployed.cluster, run.settings.cluster
+def identity_of_cluster(settings: ClusterSettings, run: Run) -> Iterator[Change]:
+    cluster = run.deployed.cluster
     if cluster is None:
         return
     services = at(cluster, "kubernetesNetworkConfig.serviceIpv4Cidr")
@@ -56,9 +58,9 @@ def identity_of_cluster(run: Run) -> Iterator[Change]:
         yield Impossible("cluster.bootstrapClusterCreatorAdminPermissions", was, wanted, message)
 
 
-def creator(run: Run) -> Iterator[Change]:
+def creator(settings: ClusterSettings, run: Run) -> Iterator[Change]:
     """With creator admin the deployer has the entry that EKS made, and a successor would get none."""
-    old, new = run.deployed.creator, run.settings.cluster.deployer_role_arn
+    old, new = run.deployed.creator, settings.deployer_role_arn
     if old and run.deployed.cluster and not run.renames_cluster and identity(old) != identity(new or ""):
         message = (
             "names the cluster's creator, and another role would get no access from it. "
@@ -67,10 +69,10 @@ def creator(run: Run) -> Iterator[Change]:
         yield Impossible("cluster.deployerRoleArn", old, new or "none", message)
 
 
-def authentication_mode(run: Run) -> Iterator[Change]:
+def authentication_mode(settings: ClusterSettings, run: Run) -> Iterator[Change]:
     old, new = (
         at(run.deployed.cluster, "accessConfig.authenticationMode"),
-        run.settings.cluster.authentication_mode,
+        settings.authentication_mode,
     )
     if old is None or run.renames_cluster:
         return
@@ -83,8 +85,8 @@ def authentication_mode(run: Run) -> Iterator[Change]:
         yield Impossible("cluster.authenticationMode", old, new, message)
 
 
-def kubernetes_version(run: Run) -> Iterator[Change]:
-    old, new = at(run.deployed.cluster, "version"), run.settings.cluster.version
+def kubernetes_version(settings: ClusterSettings, run: Run) -> Iterator[Change]:
+    old, new = at(run.deployed.cluster, "version"), settings.version
     if old is None or old == new or run.renames_cluster:
         return
     nodes = run.deployed.of("cluster").all("aws:eks/nodeGroup:NodeGroup")
@@ -102,14 +104,14 @@ def kubernetes_version(run: Run) -> Iterator[Change]:
     yield Impossible("cluster.version", old, new, message)
 
 
-def cni_version(run: Run) -> Iterator[Change]:
+def cni_version(settings: ClusterSettings, run: Run) -> Iterator[Change]:
     old = at(run.deployed.of("cluster").one("Addon", CNI), "addonVersion")
-    new = planned_version(run, CNI) if old and not run.renames_cluster else None
+    new = planned_version(settings, run, CNI) if old and not run.renames_cluster else None
     if not isinstance(new, str):
         return
     major, running = version_numbers(old)[:2]
     if version_numbers(new)[:2] > (major, running + 1):
-        key = ".".join(map(str, ("cluster", *run.settings.cluster.key_of_pin(CNI))))
+        key = ".".join(map(str, ("cluster", *settings.key_of_pin(CNI))))
         message = (
             "moves the VPC CNI by more than one minor version. AWS advises against that, and EKS may refuse "
             f"it after the control plane has moved. Pin a v{major}.{running + 1} here, from `aws eks "
@@ -118,9 +120,9 @@ def cni_version(run: Run) -> Iterator[Change]:
         yield Destructive(key, old, new, message)
 
 
-def callers_access(run: Run) -> Iterator[Change]:
+def callers_access(settings: ClusterSettings, run: Run) -> Iterator[Change]:
     """Deployed objects are read and deleted before any new entry exists, so the caller needs an old one."""
-    settings, caller = run.settings.cluster, identity(run.caller_arn)
+    caller = identity(run.caller_arn)
     if not run.deployed.has_kubernetes_objects or settings.bootstrap_cluster_creator_admin_permissions:
         return
     admins = sorted(
@@ -143,9 +145,9 @@ def callers_access(run: Run) -> Iterator[Change]:
         )
 
 
-def log_retention(run: Run) -> Iterator[Change]:
+def log_retention(settings: ClusterSettings, run: Run) -> Iterator[Change]:
     days = at(run.deployed.of("cluster").one("LogGroup"), "retentionInDays")
-    return shorter("cluster.logRetentionDays", days, run.settings.cluster.log_retention_days, "audit logs")
+    return shorter("cluster.logRetentionDays", days, settings.log_retention_days, "audit logs")
 
 
 CHECKS = (

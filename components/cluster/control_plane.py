@@ -10,10 +10,10 @@ import pulumi_eks as eks
 
 from eks_platform_core.aws import LOG_TYPES
 
-from ..common import iam
-from ..common.documents import policy_document
-from ..common.workload import Account
-from .settings import ClusterSettings, PrivateAccess
+from ..base.aws import iam
+from ..base.aws.account import Account
+from ..base.aws.documents import policy_document
+from .settings.cluster import ClusterSettings, PrivateAccess
 
 
 def control_plane(

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ..common.problems import NOT_SHOWN, Problem
-from ..common.values import UNSET, Values, is_template, stated_at
+from ..base.helm.values import UNSET, Values, is_template, stated_at
+from ..base.problems import NOT_SHOWN, Problem
 
 _SERVERS = "server.extraConfig"
 _ANY = None

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import pulumi
 import pulumi_aws as aws
 
-from ..common.documents import policy_document, tls_only
-from ..common.outputs import once_made
+from ..base.aws.documents import policy_document, tls_only
+from ..base.resources.outputs import once_made
 from .names import SNAPSHOT_KEY
 
 

@@ -10,8 +10,8 @@ import pulumi
 from eks_platform_core.keys import at, merged
 
 from .. import versions
-from ..cluster.placement import Placement
-from ..common.kubernetes import literal, restricted_container, restricted_pod
+from ..base.kubernetes.pod_specs import literal, restricted_container, restricted_pod
+from ..base.settings.placement import Placement
 from .backup_settings import BackupSettings
 from .names import BACKUP_NAME, BOOTSTRAP_TOKEN, CA_SECRET, SERVER_HOST, SNAPSHOT_KEY
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from ..common.settings import Settings
+from ..base.settings.model import Settings
 
 
 def _divides_a_day(hours: int) -> int:

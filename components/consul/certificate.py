@@ -11,8 +11,8 @@ from datetime import date, timedelta
 from eks_platform_core.keys import at
 from eks_platform_core.wire import RELEASE
 
-from ..common.problems import Doubt, Problem
-from ..guard.deployed import Part
+from ..base.checks.deployed import Part
+from ..base.problems import Doubt, Problem
 from .names import CERTIFICATE_LABEL
 from .settings import ConsulSettings
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from eks_platform_core.keys import at
 from eks_platform_core.wire import RELEASE
 
-from ..guard.change import Change, DeletesData, Destructive, Impossible, Run, shorter
+from ..base.checks.change import Change, DeletesData, Destructive, Impossible, shorter
+from ..base.checks.context import Run
 from ..load_balancer.changes import kept_attributes
 from ..load_balancer.service import PREFIX
 from .names import (
@@ -21,6 +22,7 @@ from .names import (
     UI_CHILD,
 )
 from .services import load_balancer_service
+from .settings import ConsulSettings
 from .values import chart_values
 
 _OLD_NAME = "the servers' data and certificates carry the old name. Set it back."
@@ -46,27 +48,27 @@ _VALUES: tuple[tuple[type[Change], str | None, str, object, str], ...] = (
 )
 
 
-def removal(run: Run) -> Iterator[Change]:
+def removal(settings: ConsulSettings | None, run: Run) -> Iterator[Change]:
     own = run.deployed.of("consul")
-    if run.settings.consul is None and own.one(RELEASE):
+    if settings is None and own.one(RELEASE):
         message = "deletes the servers, their data and their keys."
         yield DeletesData(
             "consul", "installed", "removed", message, run.deployed.protects(own.one("Namespace"))
         )
 
 
-def servers(run: Run) -> Iterator[Change]:
-    settings, release = run.settings.consul, run.deployed.of("consul").one(RELEASE)
+def servers(settings: ConsulSettings | None, run: Run) -> Iterator[Change]:
+    release = run.deployed.of("consul").one(RELEASE)
     if settings is None or release is None:
         return
     old = release["values"]
-    new = chart_values(settings, storage_class=run.settings.cluster.storage_class, keep_volumes=True)
+    new = chart_values(settings, storage_class=run.storage_class, keep_volumes=True)
     for kind, key, path, default, message in _VALUES:
         # The state holds every number as a float.
         before, after = (str(at(values, path) or default).removesuffix(".0") for values in (old, new))
         if before != after:
             stated = path == "server.storageClass" and not at(settings.values, path)
-            where = "cluster.existing.storageClass" if stated and run.settings.cluster.existing else None
+            where = "cluster.existing.storageClass" if stated and run.on_existing_cluster else None
             yield kind(where or f"consul.{key or f'values.{path}'}", before, after, message)
 
     if not at(old, "dns.enabled"):
@@ -83,9 +85,9 @@ def servers(run: Run) -> Iterator[Change]:
         yield Impossible("consul.dns.clusterIp", address or "any", wanted, message)
 
 
-def majority(run: Run) -> Iterator[Change]:
+def majority(settings: ConsulSettings | None, run: Run) -> Iterator[Change]:
     """The chart stops the surplus servers all at once, and those that stay must still elect a leader."""
-    settings, release = run.settings.consul, run.deployed.of("consul").one(RELEASE)
+    release = run.deployed.of("consul").one(RELEASE)
     if settings is None or release is None:
         return
     old = int(at(release, "values.server.replicas") or 1)
@@ -99,8 +101,8 @@ def majority(run: Run) -> Iterator[Change]:
         yield Impossible("consul.servers", str(old), str(settings.servers), message)
 
 
-def credentials(run: Run) -> Iterator[Change]:
-    if run.settings.consul is None or run.deployed.of("consul").one(RELEASE) is None:
+def credentials(settings: ConsulSettings | None, run: Run) -> Iterator[Change]:
+    if settings is None or run.deployed.of("consul").one(RELEASE) is None:
         return
     for key, name, field, consequence in (
         (
@@ -116,7 +118,7 @@ def credentials(run: Run) -> Iterator[Change]:
             "Consul keeps the old one, and the chart's ACL Job fails. Create it as a management token first.",
         ),
     ):
-        secret, new = run.deployed.of("consul").one("Secret", name), run.stack.secrets.get(key, "").strip()
+        secret, new = run.deployed.of("consul").one("Secret", name), run.secrets.get(key, "").strip()
         if secret is None or (not new and run.deployed.of("consul").one("RandomPassword", name)):
             continue
         old = (
@@ -133,8 +135,8 @@ def _fingerprint(secret: str) -> str:
     return f"sha256-{hashlib.sha256(secret.encode()).hexdigest()[:12]}"
 
 
-def load_balancer(run: Run) -> Iterator[Change]:
-    settings, service = run.settings.consul, run.deployed.of("consul").one("Service", UI_CHILD)
+def load_balancer(settings: ConsulSettings | None, run: Run) -> Iterator[Change]:
+    service = run.deployed.of("consul").one("Service", UI_CHILD)
     if settings is None or service is None:
         return
     old = at(service, "metadata.annotations")[f"{PREFIX}scheme"]
@@ -149,8 +151,8 @@ def load_balancer(run: Run) -> Iterator[Change]:
         yield from kept_attributes("consul.ui.annotations", were, now, "consul.ui.attributes")
 
 
-def backup(run: Run) -> Iterator[Change]:
-    own, wanted = run.deployed.of("consul"), run.settings.consul.backup if run.settings.consul else None
+def backup(settings: ConsulSettings | None, run: Run) -> Iterator[Change]:
+    own, wanted = run.deployed.of("consul"), settings.backup if settings else None
     if (bucket := own.one("Bucket", BACKUP_CHILD)) is None:
         return
     if wanted is None:

@@ -10,10 +10,12 @@ import pulumi_kubernetes as k8s
 
 from eks_platform_core.namespaces import ENFORCE
 
-from ..common.iam import pod_identity
-from ..common.kubernetes import KubernetesComponent, KubernetesTarget, data_namespace, helm_release
-from ..common.problems import NOT_SHOWN, Problem, Refusal
-from ..common.workload import Account
+from ..base.aws.account import Account
+from ..base.aws.iam import pod_identity
+from ..base.helm.release import helm_release
+from ..base.kubernetes.objects import data_namespace
+from ..base.problems import NOT_SHOWN, Problem, Refusal
+from ..base.resources.component import KubernetesComponent, KubernetesTarget
 from ..load_balancer.service import READINESS_GATE
 from ..versions import CONSUL_CHART
 from .backup_bucket import snapshot_bucket

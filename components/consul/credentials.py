@@ -9,7 +9,7 @@ import uuid
 import pulumi
 import pulumi_random as random
 
-from ..common.outputs import once_made
+from ..base.resources.outputs import once_made
 
 
 def generated_gossip_key(name: str, parent: pulumi.Resource) -> pulumi.Output[str]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import pulumi
 import pulumi_aws as aws
 
-from ..common.outputs import once_made
+from ..base.resources.outputs import once_made
 
 
 def issued_certificate(

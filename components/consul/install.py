@@ -5,23 +5,22 @@ from datetime import UTC, datetime
 
 from eks_platform_core.keys import at
 
-from ..common.problems import Problem, first_run_problem
-from ..common.site import Site
-from ..common.system import Installed, System
-from ..guard.change import Run
+from ..base.checks.context import Run
+from ..base.problems import Problem, first_run_problem
+from ..base.system.install import Installed, Installer, Site
 from ..load_balancer.service import PREFIX
-from .capacity import pods
+from ..tailscale.component import Tailscale
 from .certificate import expiry_problems
-from .changes import CHECKS
 from .component import Consul
+from .lookups import certificate_problems, preflight
 from .names import BOOTSTRAP_TOKEN, CA_SECRET, GOSSIP_SECRET, NAMESPACE, SERVER_HOST, TOKEN_SECRET
-from .preflight import certificate_problems, preflight
 from .settings import ConsulSettings
 
 
 def install(settings: ConsulSettings, site: Site) -> Installed:
     ui = settings.ui
     public = ui is not None and ui.scheme == "internet-facing"
+    tailscale = site.find(Tailscale)
     consul = Consul(
         "consul",
         settings,
@@ -32,7 +31,7 @@ def install(settings: ConsulSettings, site: Site) -> Installed:
         deletion_protection=site.deletion_protection,
         storage=site.storage,
         load_balancer_controller=site.load_balancer_controller,
-        tailscale=site.tailscale,
+        tailscale=tailscale.ready if tailscale else (),
         account=site.account,
         cluster_name=site.cluster_name,
         cluster=[site.cluster],
@@ -56,7 +55,7 @@ def _read_secret(name: str, key: str) -> str:
 
 
 def look_ups(settings: ConsulSettings, run: Run) -> Iterator[Problem]:
-    yield from preflight(settings, run.stack.secrets)
+    yield from preflight(settings, run.secrets)
     yield from expiry_problems(settings, run.deployed.of("consul"), datetime.now(UTC).date())
     if settings.ui and settings.ui.subnet_ids and not run.vpc_exists:
         message = "cannot be in the VPC that this run makes. Remove them, or set network.vpcId."
@@ -65,7 +64,7 @@ def look_ups(settings: ConsulSettings, run: Run) -> Iterator[Problem]:
     in_use = [(at(each, "metadata.annotations") or {}).get(f"{PREFIX}ssl-cert") for each in services]
     arn = settings.ui.certificate_arn if settings.ui else None
     if arn and arn not in in_use:
-        yield from certificate_problems(arn, run.stack.account.region)
+        yield from certificate_problems(arn, run.account.region)
 
 
-SYSTEM = System("consul", install, look_ups, CHECKS, pods=pods)
+INSTALLER = Installer(install, look_ups)

@@ -12,8 +12,7 @@ import yaml
 from eks_platform_core.keys import Key, walk
 from eks_platform_core.yaml_reader import RepeatedKey, checked
 
-from ..common.problems import NOT_SHOWN, Problem
-from ..common.values import (
+from ..base.helm.values import (
     RENAMES,
     UNSET,
     Values,
@@ -28,6 +27,7 @@ from ..common.values import (
     stated_at,
     stays_text,
 )
+from ..base.problems import NOT_SHOWN, Problem
 from .agent_config import OPEN_API
 from .names import BOOTSTRAP_TOKEN, GOSSIP_KEY, SERVER_LABELS
 

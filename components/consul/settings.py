@@ -7,14 +7,14 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, Field
 
-from ..cluster.placement import Placement
-from ..common.fields import DNS_LABEL, DnsLabel, HelmValues, Text, matching
-from ..common.namespaces import system_namespace_problems
-from ..common.problems import NOT_SHOWN, Problem
-from ..common.quantities import Cpu, amount, as_memory, too_little
-from ..common.settings import Settings, rule
-from ..common.values import UNSET, is_on, ports, stated_at
-from ..common.workload import Needs, SecretKey, Surroundings, Workload
+from ..base.helm.values import UNSET, is_on, ports, stated_at
+from ..base.kubernetes.namespaces import system_namespace_problems
+from ..base.problems import NOT_SHOWN, Problem
+from ..base.settings.fields import DNS_LABEL, DnsLabel, HelmValues, Text, matching
+from ..base.settings.model import Settings, rule
+from ..base.settings.placement import Placement
+from ..base.settings.quantities import Cpu, amount, as_memory, too_little
+from ..base.system.section import Needs, SecretKey, Surroundings, Workload
 from ..versions import CONSUL_CHART
 from . import overrides
 from .agent_config import harmful_options

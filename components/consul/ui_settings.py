@@ -7,11 +7,11 @@ from pydantic import BeforeValidator, Field
 
 from eks_platform_core.aws import PRIVATE_RANGES
 
-from ..common.fields import Cidr, Hostname, Text, matching, too_wide, within
-from ..common.limits import security_group_rules
-from ..common.problems import NOT_SHOWN, Doubt, Problem
-from ..common.settings import Settings, rule
-from ..common.workload import Surroundings
+from ..base.aws.limits import security_group_rules
+from ..base.problems import NOT_SHOWN, Doubt, Problem
+from ..base.settings.fields import Cidr, Hostname, Text, matching, too_wide, within
+from ..base.settings.model import Settings, rule
+from ..base.system.section import Surroundings
 from ..load_balancer.attributes import refusals
 from ..load_balancer.service import AnnotationKey
 from ..network.settings import SubnetId

@@ -7,8 +7,8 @@ from collections.abc import Collection
 
 import pulumi
 
-from ..common.admission import enforce
-from ..common.kubernetes import KubernetesComponent, KubernetesTarget
+from ..base.kubernetes.admission import enforce
+from ..base.resources.component import KubernetesComponent, KubernetesTarget
 from .policies import objects_policy, pods_policy
 from .scope import Scope, Tenancy
 

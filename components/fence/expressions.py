@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from eks_platform_core.fence import FENCED, GROUP_SCOPE, OPENED
 
-from ..common.cel import cel, long_list, variables
+from ..base.kubernetes.cel import cel, long_list, variables
 from .scope import Scope
 
 NEW, OLD = "variables.new", "variables.old"

@@ -7,7 +7,15 @@ from eks_platform_core.aws import principal
 from eks_platform_core.fence import ADMINS_GROUP, GROUP_SCOPE, NEED_A_LEVEL
 from eks_platform_core.namespaces import ENFORCE
 
-from ..common.cel import cel, constraints, long_list, namespace_selector, resource_rule, validation, variables
+from ..base.kubernetes.cel import (
+    cel,
+    constraints,
+    long_list,
+    namespace_selector,
+    resource_rule,
+    validation,
+    variables,
+)
 from .expressions import NEW, OLD, Rule, allows, here, refusal, scope_variables
 from .publishing import ingress_rules, network_policy_rules, service_rules
 from .scaling import scaling_rules, scaling_variables

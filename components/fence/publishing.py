@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..common.cel import cel
-from ..keda.isolation import ISOLATED_PARTS
+from ..base.kubernetes.cel import cel
+from ..keda.scaler_settings import ISOLATED_PARTS
 from ..load_balancer.service import CLASS, PREFIX
 from .expressions import (
     NEW,

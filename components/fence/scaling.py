@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from ..common.cel import cel
+from ..base.kubernetes.cel import cel
 from ..keda.built_in import EXTERNAL, JUDGED_FIELDS, OF_PODS, READS_A_FILE, TEMPORAL, TOKEN_LEAKS
 from ..temporal.roles import WORKER_FRONTEND
 from .expressions import NEW, OLD, Rule, allows

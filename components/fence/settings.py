@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 from pydantic.alias_generators import to_camel
 
-from ..common.fields import LABEL_OR_PREFIX, DottedName, Text, matching
-from ..common.settings import Settings
+from ..base.settings.fields import LABEL_OR_PREFIX, DottedName, Text, matching
+from ..base.settings.model import Settings
 from ..keda.trigger_settings import TriggerType
 from ..tailscale.devices import DeviceName
 from ..tailscale.exposure import Tag

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..common.cel import cel
+from ..base.kubernetes.cel import cel
 from .expressions import (
     NEW,
     Rule,

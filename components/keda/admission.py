@@ -7,8 +7,16 @@ from typing import Any
 
 from eks_platform_core.redact import CREDENTIAL_KEY, CREDENTIAL_VALUE
 
-from ..common.cel import cel, constraints, long_list, namespace_selector, resource_rule, validation, variables
-from ..common.cert_manager_settings import CERT_MANAGER_NAMESPACE
+from ..base.kubernetes.cel import (
+    cel,
+    constraints,
+    long_list,
+    namespace_selector,
+    resource_rule,
+    validation,
+    variables,
+)
+from ..cert_manager.settings import CERT_MANAGER_NAMESPACE
 from ..temporal.roles import WORKER_FRONTEND
 from .built_in import JUDGED_FIELDS, SCALER_PREFIX
 

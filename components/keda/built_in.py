@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator, Mapping
 
-from ..common.problems import NOT_SHOWN, Problem
+from ..base.problems import NOT_SHOWN, Problem
 from ..temporal.roles import WORKER_FRONTEND
 
 EXTERNAL = ("external", "external-push")

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from eks_platform_core.keys import at
 from eks_platform_core.wire import RELEASE
 
-from ..guard.change import Change, Destructive, Impossible, Run
+from ..base.checks.change import Change, Destructive, Impossible
+from ..base.checks.context import Run
+from .settings import KedaSettings
 
 
-def removal(run: Run) -> Iterator[Change]:
-    settings = run.settings.keda
+def removal(settings: KedaSettings | None, run: Run) -> Iterator[Change]:
     if settings is None and run.deployed.of("keda").one(RELEASE):
         message = "deletes every team's ScaledObjects, ScaledJobs and TriggerAuthentications."
         yield Destructive("keda", "installed", "removed", message)
@@ -21,9 +22,9 @@ def removal(run: Run) -> Iterator[Change]:
         yield Impossible("keda.install", "true", "false", message)
 
 
-def namespaces(run: Run) -> Iterator[Change]:
+def namespaces(settings: KedaSettings | None, run: Run) -> Iterator[Change]:
     """Pulumi updates the chart first and deletes last, when KEDA would no longer drop its finalizers."""
-    if (settings := run.settings.keda) is None:
+    if settings is None:
         return
     served = str(at(run.deployed.of("keda").one(RELEASE), "values.watchNamespace") or "")
     holding = {

@@ -9,11 +9,13 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from .. import versions
-from ..common.admission import enforce
-from ..common.iam import pod_identity
-from ..common.kubernetes import KubernetesComponent, KubernetesTarget, helm_release, namespace
-from ..common.problems import NOT_SHOWN, Problem, Refusal
-from ..common.workload import Account
+from ..base.aws.account import Account
+from ..base.aws.iam import pod_identity
+from ..base.helm.release import helm_release
+from ..base.kubernetes.admission import enforce
+from ..base.kubernetes.objects import namespace
+from ..base.problems import NOT_SHOWN, Problem, Refusal
+from ..base.resources.component import KubernetesComponent, KubernetesTarget
 from ..temporal.connection import Connections
 from .admission import temporal_policies, trigger_policy
 from .built_in import AWS_AUTHENTICATION

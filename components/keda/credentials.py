@@ -6,7 +6,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from eks_platform_core.redact import CREDENTIAL_KEY, CREDENTIAL_VALUE, SENSITIVE_KEY
 
-from ..common.fields import Text
+from ..base.settings.fields import Text
 
 _TEXT: TypeAdapter[str] = TypeAdapter(Text)
 

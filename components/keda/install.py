@@ -3,16 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
+from eks_platform_core.aws import METRICS_ADDON
 from eks_platform_core.keys import at
 
-from ..cluster.addon_settings import METRICS
-from ..common.problems import Doubt, Problem
-from ..common.site import Site
-from ..common.system import Installed, System
-from ..guard.change import Run
+from ..base.checks.context import Run
+from ..base.problems import Doubt, Problem
+from ..base.system.install import Installed, Installer, Site
+from ..temporal.component import Temporal
 from .built_in import OF_PODS
-from .capacity import pods
-from .changes import CHECKS
 from .component import Keda
 from .scaled import ScaledWorkload
 from .scaled_settings import ScaledJobSettings, ScaledObjectSettings
@@ -21,10 +19,11 @@ from .settings import KedaSettings
 
 
 def install(settings: KedaSettings, site: Site) -> Installed:
+    temporal = site.find(Temporal)
     keda = Keda(
         "keda",
         settings,
-        temporal=site.temporal,
+        temporal=temporal.connections if temporal else None,
         account=site.account,
         cluster_name=site.cluster_name,
         cluster=[site.cluster],
@@ -57,8 +56,7 @@ def install(settings: KedaSettings, site: Site) -> Installed:
 
 def look_ups(settings: KedaSettings, run: Run) -> Iterator[Problem]:
     deployed = run.deployed.of("keda", any_name=True).all("ScaledObject")
-    cluster = run.settings.cluster
-    theirs = cluster.existing is not None
+    theirs = run.on_existing_cluster
     for index, scaled in enumerate(settings.scaled_objects):
         running = at(deployed.get(f"{scaled.namespace}/{scaled.name}"), "spec.triggers") or ()
         for kind in sorted(scaled.types.intersection(OF_PODS) - {each["type"] for each in running}):
@@ -72,11 +70,11 @@ def look_ups(settings: KedaSettings, run: Run) -> Iterator[Problem]:
                 message + " It needs a metrics-server too." * theirs,
             )
         if (kinds := sorted(scaled.types.intersection(OF_PODS))) and not (
-            theirs or METRICS in cluster.addons
+            theirs or METRICS_ADDON in run.addons
         ):
             message = (
                 f"a {kinds[0]} trigger scales nothing without a metrics-server. Unless you run one, add "
-                f"{METRICS}: {{}} to cluster.addons."
+                f"{METRICS_ADDON}: {{}} to cluster.addons."
             )
             yield Doubt(("scaledObjects", index, "name"), scaled.name, message)
 
@@ -89,4 +87,4 @@ def _summary(scaler: ExternalScaler) -> dict[str, Any]:
     }
 
 
-SYSTEM = System("keda", install, look_ups, CHECKS, pods=pods)
+INSTALLER = Installer(install, look_ups)

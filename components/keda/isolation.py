@@ -10,11 +10,9 @@ import pulumi_kubernetes as k8s
 
 from eks_platform_core.keys import at
 
-from ..common.kubernetes import KubernetesComponent
+from ..base.resources.component import KubernetesComponent
 from .scaler_settings import KEDA_NAMESPACE, OPERATOR
 
-ISOLATED_PARTS = ("keda-job", "keda-scaler")
-"""The components, in teams' namespaces, that `isolate` guards."""
 _METRICS_SERVICE = 9666
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from eks_platform_core.keys import nearest
 
-from ..common.problems import NOT_SHOWN, Doubt, Problem
+from ..base.problems import NOT_SHOWN, Doubt, Problem
 from .built_in import OF_PODS, SQS, TEMPORAL, Metadata
 
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from eks_platform_core.keys import at
 
-from ..common.problems import NOT_SHOWN, Problem
-from ..common.values import (
+from ..base.helm.values import (
     AWS_CREDENTIALS,
     NO_RIGHTS,
     UNSET,
@@ -24,6 +23,7 @@ from ..common.values import (
     stated_at,
     stays_text,
 )
+from ..base.problems import NOT_SHOWN, Problem
 from .scaler_settings import OPERATOR
 
 _HIDES_CERTIFICATES = (

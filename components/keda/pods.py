@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from .. import versions
-from ..common.kubernetes import literal, restricted_container, restricted_pod
+from ..base.kubernetes.pod_specs import literal, restricted_container, restricted_pod
 from . import sidecar
 from .scaler_settings import NATIVE_TLS_VARIABLES, Container, ScalerSettings
 

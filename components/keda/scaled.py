@@ -8,8 +8,9 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
-from ..common.kubernetes import KubernetesComponent, KubernetesTarget, without_nulls
-from ..common.problems import Problem, Refusal
+from ..base.kubernetes.objects import without_nulls
+from ..base.problems import Problem, Refusal
+from ..base.resources.component import KubernetesComponent, KubernetesTarget
 from . import built_in
 from .admission import MANAGED_BY
 from .isolation import isolate, labels

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ..common.fields import DnsLabel, DottedName, matching
-from ..common.problems import Doubt, Problem
-from ..common.settings import Settings, rule
+from ..base.problems import Doubt, Problem
+from ..base.settings.fields import DnsLabel, DottedName, matching
+from ..base.settings.model import Settings, rule
 from . import built_in
 from .scaler_settings import Client, Container, Namespace, identity_problems
 from .trigger_settings import Trigger

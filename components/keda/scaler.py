@@ -9,12 +9,12 @@ import pulumi
 import pulumi_kubernetes as k8s
 from pydantic import TypeAdapter, ValidationError
 
-from ..common import iam
-from ..common.admission import enforce
-from ..common.cert_manager_settings import CERT_MANAGER_NAMESPACE
-from ..common.certificates import Issuer, certificate, certificate_authority
-from ..common.kubernetes import KubernetesComponent, KubernetesTarget
-from ..common.problems import NOT_SHOWN, Problem, Refusal
+from ..base.aws import iam
+from ..base.kubernetes.admission import enforce
+from ..base.problems import NOT_SHOWN, Problem, Refusal
+from ..base.resources.component import KubernetesComponent, KubernetesTarget
+from ..cert_manager.certificates import Issuer, certificate, certificate_authority
+from ..cert_manager.settings import CERT_MANAGER_NAMESPACE
 from . import sidecar
 from .admission import issuer_policy
 from .isolation import isolate, labels

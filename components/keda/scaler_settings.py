@@ -10,12 +10,12 @@ from eks_platform_core.keys import Key
 from eks_platform_core.namespaces import PLATFORM_NAMESPACES
 
 from .. import versions
-from ..common.documents import policy_document
-from ..common.fields import DnsLabel, DottedName, Image, PolicyArn, Port, RoleArn, Text, matching
-from ..common.limits import attached_policies
-from ..common.problems import NOT_SHOWN, Problem
-from ..common.quantities import Cpu, Memory
-from ..common.settings import Settings, rule
+from ..base.aws.documents import policy_document
+from ..base.aws.limits import attached_policies
+from ..base.problems import NOT_SHOWN, Problem
+from ..base.settings.fields import DnsLabel, DottedName, Image, PolicyArn, Port, RoleArn, Text, matching
+from ..base.settings.model import Settings, rule
+from ..base.settings.quantities import Cpu, Memory
 from .credentials import is_credential, text_values
 
 KEDA_NAMESPACE = "keda"
@@ -179,3 +179,7 @@ class ScalerSettings(Container):
     def _identities_fit_a_certificate(self) -> Iterator[Problem]:
         for index, client in enumerate(self.clients):
             yield from identity_problems(("clients", index), client.identity)
+
+
+ISOLATED_PARTS = ("keda-job", "keda-scaler")
+"""The components, in teams' namespaces, that `isolate` guards."""

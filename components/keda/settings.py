@@ -8,13 +8,14 @@ from pydantic import Field
 
 from eks_platform_core.keys import Key, at
 
-from ..common.documents import policy_document
-from ..common.fields import DnsLabel, HelmValues
-from ..common.installable import Installable
-from ..common.limits import inline_policy
-from ..common.problems import NOT_SHOWN, Doubt, Problem
-from ..common.settings import rule
-from ..common.workload import Account, Needs, Surroundings, Workload
+from ..base.aws.account import Account
+from ..base.aws.documents import policy_document
+from ..base.aws.limits import inline_policy
+from ..base.problems import NOT_SHOWN, Doubt, Problem
+from ..base.settings.fields import DnsLabel, HelmValues
+from ..base.settings.installable import Installable
+from ..base.settings.model import rule
+from ..base.system.section import Needs, Surroundings, Workload
 from ..temporal.workers import WorkerAccount
 from ..versions import KEDA_CHART
 from . import built_in, overrides
@@ -60,7 +61,9 @@ class KedaSettings(Installable, Workload):
             if trigger.wired == built_in.TEMPORAL and (namespace := trigger.metadata.get("namespace")):
                 name = built_in.scaler_account(namespace)
                 operator = f"system:serviceaccount:{KEDA_NAMESPACE}:{self.operator_account}"
-                account = WorkerAccount(scaled.namespace, name, namespace, "read", operator)
+                account = WorkerAccount(
+                    scaled.namespace, name, namespace, "read", operator, (KEDA_NAMESPACE, OPERATOR)
+                )
                 yield (*key, "metadata", "namespace"), account
 
     @property

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..common.kubernetes import restricted_container
+from ..base.kubernetes.pod_specs import restricted_container
 from ..versions import OurImage
 from .scaler_settings import SIDECAR_REQUESTS, TLS_PORT, ScalerSettings
 

@@ -8,9 +8,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from eks_platform_core.keys import nearest
 
-from ..common.fields import DottedName, RoleArn, Text
-from ..common.problems import NOT_SHOWN, Problem
-from ..common.settings import Settings, rule
+from ..base.problems import NOT_SHOWN, Problem
+from ..base.settings.fields import DottedName, RoleArn, Text
+from ..base.settings.model import Settings, rule
 from . import built_in
 from .credentials import holds_credential, is_credential, text_values
 from .metadata_checks import metadata_problems

@@ -5,7 +5,7 @@ from typing import Any
 
 from eks_platform_core.keys import at, merged
 
-from ..common.values import default_budget
+from ..base.helm.values import default_budget
 from .overrides import CA_FOLDERS, MOUNTS, TOKEN_ROLES, VOLUMES, budget_paths
 from .pods import kubectl_pod
 from .scaler_settings import KEDA_NAMESPACE

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from ..guard.change import Change, Destructive
+from ..base.checks.change import Change, Destructive
 from .attributes import ACCESS_LOGS, ATTRIBUTES, pairs_in
 from .service import PREFIX
 

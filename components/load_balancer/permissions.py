@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..common.documents import policy_document
+from ..base.aws.documents import policy_document
 
 _ELB = "elasticloadbalancing"
 # The controller puts this tag on what it creates. A Null condition of "false" means "the tag is there".

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-from ..common.fields import DNS_LABEL, Text, matching
+from ..base.settings.fields import DNS_LABEL, Text, matching
 from .attributes import ATTRIBUTES, refusal_of_annotation
 
 CLASS = "service.k8s.aws/nlb"

@@ -8,11 +8,7 @@ from pydantic import Field
 
 from eks_platform_core.keys import walk
 
-from ..common.fields import HelmValues
-from ..common.installable import Installable
-from ..common.problems import Problem
-from ..common.settings import rule
-from ..common.values import (
+from ..base.helm.values import (
     AWS_CREDENTIALS,
     NO_RIGHTS,
     RENAMES,
@@ -28,6 +24,10 @@ from ..common.values import (
     stated_at,
     stays_text,
 )
+from ..base.problems import Problem
+from ..base.settings.fields import HelmValues
+from ..base.settings.installable import Installable
+from ..base.settings.model import rule
 from ..versions import LOAD_BALANCER_CONTROLLER_CHART
 from .service import CLASS
 

@@ -7,8 +7,8 @@ import pulumi_aws as aws
 
 from eks_platform_core.keys import Key
 
-from ..common.look_up import Unanswered, ask
-from ..common.problems import Doubt, Problem
+from ..base.aws.lookup import Unanswered, ask
+from ..base.problems import Doubt, Problem
 from .settings import NetworkSettings
 
 _FIX = "Route 0.0.0.0/0 to a NAT gateway, or use another subnet."

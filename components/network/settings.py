@@ -6,9 +6,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..common.fields import UNROUTED_RANGES, Cidr, LogRetentionDays, Text, matching, within
-from ..common.problems import Problem
-from ..common.settings import Settings, rule
+from ..base.problems import Problem
+from ..base.settings.fields import UNROUTED_RANGES, Cidr, LogRetentionDays, Text, matching, within
+from ..base.settings.model import Settings, rule
 
 VpcId = Annotated[Text, matching(r"vpc-[0-9a-f]+", "is not a VPC id. Write it like vpc-0123456789abcdef0.")]
 SubnetId = Annotated[

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from eks_platform_core.keys import at
 from eks_platform_core.wire import RELEASE
 
-from ..guard.change import Change, Destructive, Impossible, Run
+from ..base.checks.change import Change, Destructive, Impossible
+from ..base.checks.context import Run
+from .settings import TailscaleSettings
 
 OTHER_ROUTE = "First deploy by another route: cluster.publicAccessCidrs or cluster.privateAccess.cidrs."
 _HOSTED = "the hosted service"
@@ -19,18 +21,18 @@ def deployed_connectors(run: Run) -> dict[str, list[str]]:
     }
 
 
-def removal(run: Run) -> Iterator[Change]:
-    if run.settings.tailscale is None and run.deployed.of("tailscale").one(RELEASE):
+def removal(settings: TailscaleSettings | None, run: Run) -> Iterator[Change]:
+    if settings is None and run.deployed.of("tailscale").one(RELEASE):
         message = "takes every device off the tailnet, and deletes those that teams declared too."
         yield Destructive("tailscale", "installed", "removed", message)
 
 
-def login_server(run: Run) -> Iterator[Change]:
-    settings, release = run.settings.tailscale, run.deployed.of("tailscale").one(RELEASE)
+def login_server(settings: TailscaleSettings | None, run: Run) -> Iterator[Change]:
+    release = run.deployed.of("tailscale").one(RELEASE)
     if settings is None or release is None:
         return
     old, new = at(release, "values.loginServer") or _HOSTED, settings.login_server or _HOSTED
-    if old != new and run.settings.cluster.only_on_the_tailnet:
+    if old != new and run.only_on_the_tailnet:
         message = f"would cut the route that this run uses. {OTHER_ROUTE}"
         yield Impossible("tailscale.loginServer", old, new, message)
     elif old != new:

@@ -9,11 +9,13 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
-from ..common.documents import policy_document
-from ..common.iam import pod_identity
-from ..common.kubernetes import KubernetesComponent, KubernetesTarget, helm_release, namespace
-from ..common.problems import NOT_SHOWN, Problem, Refusal
-from ..common.workload import Account
+from ..base.aws.account import Account
+from ..base.aws.documents import policy_document
+from ..base.aws.iam import pod_identity
+from ..base.helm.release import helm_release
+from ..base.kubernetes.objects import namespace
+from ..base.problems import NOT_SHOWN, Problem, Refusal
+from ..base.resources.component import KubernetesComponent, KubernetesTarget
 from ..versions import TAILSCALE_CHART
 from .settings import NAMESPACE, TailscaleSettings
 from .specs import connector_spec, proxy_class_spec, proxy_group_spec, recorder_spec

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from ..common.fields import Cidr, Image, Text, matching, overlap
-from ..common.problems import Problem
-from ..common.settings import Settings, rule
+from ..base.problems import Problem
+from ..base.settings.fields import Cidr, Image, Text, matching, overlap
+from ..base.settings.model import Settings, rule
 from .exposure import Tag, TailnetHostname
 
 TAILNET_RANGE = "100.64.0.0/10"

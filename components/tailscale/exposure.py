@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-from ..common.fields import Text, matching
-from ..common.settings import Settings
+from ..base.settings.fields import Text, matching
+from ..base.settings.model import Settings
 
 Tag = Annotated[
     Text,

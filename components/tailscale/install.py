@@ -1,13 +1,8 @@
 """Tailscale on the platform's cluster."""
 
-import dataclasses
-
 import pulumi
 
-from ..common.site import Site
-from ..common.system import Installed, System
-from .capacity import pods
-from .changes import CHECKS
+from ..base.system.install import Installed, Installer, Site
 from .component import Tailscale
 from .settings import CLIENT_ID, CLIENT_SECRET, TailscaleSettings
 
@@ -25,7 +20,7 @@ def install(settings: TailscaleSettings, site: Site) -> Installed:
         cluster_name=pulumi.Output.all(site.cluster_name, site.cluster.urn).apply(lambda known: known[0]),
         target=site.target,
     )
-    return Installed(tailscale, tailscale.outputs, dataclasses.replace(site, tailscale=tailscale.ready))
+    return Installed(tailscale, tailscale.outputs)
 
 
-SYSTEM = System("tailscale", install, checks=CHECKS, pods=pods)
+INSTALLER = Installer(install)

@@ -8,11 +8,11 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from eks_platform_core.keys import Key, walk
 
-from ..common.fields import DNS_LABEL, HelmValues, HttpsUrl, Text, matching, overlap
-from ..common.problems import NOT_SHOWN, Problem
-from ..common.settings import Settings, rule
-from ..common.values import fixed, keeps_labels, kept_on, own_variables, stays_text
-from ..common.workload import Needs, SecretKey, Surroundings, Workload
+from ..base.helm.values import fixed, keeps_labels, kept_on, own_variables, stays_text
+from ..base.problems import NOT_SHOWN, Problem
+from ..base.settings.fields import DNS_LABEL, HelmValues, HttpsUrl, Text, matching, overlap
+from ..base.settings.model import Settings, rule
+from ..base.system.section import Needs, SecretKey, Surroundings, Workload
 from ..versions import TAILSCALE_CHART
 from .devices import TAILNET_RANGE, ApiProxyMode, Connector, DeviceName, ProxyGroup, Recorder
 from .exposure import Tag, TailnetHostname

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..common.workload import Account
+from ..base.aws.account import Account
 from ..versions import OurImage
 from .settings import TailscaleSettings
 from .values import IMAGE_TAG, PROXY_CLASS, log_upload_env

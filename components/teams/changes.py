@@ -1,23 +1,26 @@
 """A team that leaves the stack file, and keeps its way into the namespace."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from eks_platform_core.fence import covers
 
-from ..cluster.access_settings import AccessEntry
-from ..common.problems import NOT_SHOWN, Doubt, Problem
-from ..guard.change import Change, Destructive, Run
+from ..base.checks.change import Change, Destructive
+from ..base.checks.context import Run
+from ..base.problems import NOT_SHOWN, Doubt, Problem
+from ..cluster.settings.access import AccessEntry, GroupRole
 
 KEYS = "namespaces."
 """How the keys of these changes start."""
 _BEYOND_A_VIEW = re.compile(r"^secrets$|\*|/(exec|attach|portforward|proxy)$")
 
 
-def dropped(run: Run, entries: Collection[AccessEntry]) -> Iterator[Change | Problem]:
+def dropped(
+    declared: Collection[str], entries: Collection[AccessEntry], groups: Mapping[str, GroupRole], run: Run
+) -> Iterator[Change | Problem]:
     teams = run.deployed.of("teams", any_name=True).all("eks-platform:teams:Team")
-    for name in sorted(teams.keys() - run.settings.namespaces.keys()):
-        holders = set(_holders(run, entries, name))
+    for name in sorted(teams.keys() - set(declared)):
+        holders = set(_holders(entries, groups, name))
         if strong := sorted(who for who, does_more in holders if does_more):
             message = (
                 "deletes the team's quota, NetworkPolicy and accounts. The namespace stays, and so does the "
@@ -30,13 +33,15 @@ def dropped(run: Run, entries: Collection[AccessEntry]) -> Iterator[Change | Pro
             yield Doubt(("namespaces", name), NOT_SHOWN, message)
 
 
-def _holders(run: Run, entries: Collection[AccessEntry], namespace: str) -> Iterator[tuple[str, bool]]:
+def _holders(
+    entries: Collection[AccessEntry], groups: Mapping[str, GroupRole], namespace: str
+) -> Iterator[tuple[str, bool]]:
     """Who has a grant on that namespace in particular, and whether it is more than a view."""
     for entry in (each for each in entries if not each.is_admin):
         for policy, places in entry.scopes.items():
             if any(covers(place, namespace) for place in places or ()):
                 yield entry.principal_arn, policy != "AmazonEKSViewPolicy"
-    for name, role in run.settings.cluster.groups.items():
+    for name, role in groups.items():
         if namespace in (role.namespaces or ()):
             resources = (resource for rule in role.rules for resource in rule.resources)
             yield f"the group {name}", role.writes or any(map(_BEYOND_A_VIEW.search, resources))

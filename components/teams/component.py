@@ -8,9 +8,9 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
-from ..common.iam import pod_identity
-from ..common.kubernetes import KubernetesComponent, KubernetesTarget
-from ..keda.isolation import ISOLATED_PARTS
+from ..base.aws.iam import pod_identity
+from ..base.resources.component import KubernetesComponent, KubernetesTarget
+from ..keda.scaler_settings import ISOLATED_PARTS
 from .settings import IngressFrom, Quota, TeamSettings
 
 OBJECT_NAME = "eks-platform"

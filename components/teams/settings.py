@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from ..common.fields import Cidr, DnsLabel, DottedName, PolicyArn, too_wide
-from ..common.limits import attached_policies
-from ..common.problems import NOT_SHOWN, Problem
-from ..common.quantities import Cpu, Memory, TotalCpu, amount
-from ..common.settings import Settings, rule
-from ..common.workload import Account
+from ..base.aws.account import Account
+from ..base.aws.limits import attached_policies
+from ..base.problems import NOT_SHOWN, Problem
+from ..base.settings.fields import Cidr, DnsLabel, DottedName, PolicyArn, too_wide
+from ..base.settings.model import Settings, rule
+from ..base.settings.quantities import Cpu, Memory, TotalCpu, amount
 from ..fence.settings import Allow
 from ..keda.built_in import SCALER_PREFIX
 from ..keda.scaler_settings import Namespace

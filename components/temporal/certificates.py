@@ -6,17 +6,12 @@ from collections.abc import Sequence
 
 import pulumi
 
-from ..common.certificates import Issuer, Usage, certificate, certificate_authority
-from ..common.kubernetes import KubernetesComponent, KubernetesTarget
+from ..base.resources.component import KubernetesComponent, KubernetesTarget
+from ..cert_manager.certificates import Issuer, Usage, certificate, certificate_authority
 from .config import INTERNAL_NAME
 from .roles import NAMESPACE, WORKER_FRONTEND
 from .settings import TemporalSettings
-from .trust import Identity, Trust
-
-
-def authority_prefix(domain: str) -> str:
-    """A CA's name, up to its generation."""
-    return f"temporal-{domain}-ca-"
+from .trust import Identity, Trust, authority_prefix
 
 
 class Certificates(KubernetesComponent):

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 
 from eks_platform_core.keys import at
 
-from ..guard.change import Change, DeletesData, Destructive, Impossible, Run, minor, shorter
-from ..guard.deployed import Outputs
+from ..base.checks.change import Change, DeletesData, Destructive, Impossible, shorter
+from ..base.checks.context import Run
+from ..base.checks.deployed import Outputs
+from ..base.version_numbers import minor
 from ..load_balancer.changes import kept_attributes
-from .certificates import authority_prefix
-from .component import LOAD_BALANCER_CHILD, SHARDS_ANNOTATION, VERSION_ANNOTATION
 from .jobs import applied_retentions, migrated_database
 from .network import load_balancer_annotations
-from .settings import DEFAULT_RETENTION_HOURS
+from .roles import LOAD_BALANCER_CHILD, SHARDS_ANNOTATION, VERSION_ANNOTATION
+from .settings import DEFAULT_RETENTION_HOURS, TemporalSettings
+from .trust import authority_prefix
 
 
 def deployed_database(run: Run) -> Outputs | None:
@@ -41,16 +43,15 @@ def _variable(workload: Outputs, name: str) -> str:
     return next(str(each["value"]) for each in _container(workload)["env"] if each["name"] == name)
 
 
-def removal(run: Run) -> Iterator[Change]:
+def removal(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
     instance, home = deployed_database(run), run.deployed.of("temporal").one("Namespace")
-    if run.settings.temporal is None and (instance or home):
+    if settings is None and (instance or home):
         lost = "the database, leaving a final snapshot" if instance else "the CAs that clients trust"
         protected = run.deployed.protects(instance) or run.deployed.protects(home)
         yield DeletesData("temporal", "installed", "removed", f"deletes {lost}.", protected)
 
 
-def server(run: Run) -> Iterator[Change]:
-    settings = run.settings.temporal
+def server(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
     servers = [at(each, "metadata.annotations") for each in deployed_servers(run)]
     if settings is None or not servers:
         return
@@ -84,8 +85,8 @@ def server(run: Run) -> Iterator[Change]:
         yield Destructive("temporal.version", newest, new, message)
 
 
-def authorities(run: Run) -> Iterator[Change]:
-    if (settings := run.settings.temporal) is None:
+def authorities(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
+    if settings is None:
         return
     certificates = [at(each, "spec") for each in run.deployed.of("temporal").all("Certificate").values()]
     for key, name, authority in (
@@ -105,44 +106,42 @@ def authorities(run: Run) -> Iterator[Change]:
             )
 
 
-def database(run: Run) -> Iterator[Change]:
-    if run.settings.temporal is None:
+def database(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
+    if settings is None:
         return
-    settings, instance = run.settings.temporal.database, deployed_database(run)
+    wanted, instance = settings.database, deployed_database(run)
     if instance is None:
         # Servers are created after the instance, so servers with no instance use a database of the user's.
-        if not settings.external and run.deployed.of("temporal").all("Deployment"):
+        if not wanted.external and run.deployed.of("temporal").all("Deployment"):
             message = "moves Temporal to a new database. Unless restoreFrom is set, it has no workflows."
             yield Destructive("temporal.database", "external", "rds", message)
         return
     protected = run.deployed.protects(instance)
-    if settings.external:
+    if wanted.external:
         message = "deletes the instance, leaving a final snapshot."
         yield DeletesData("temporal.database", "rds", "external", message, protected)
         return
     restored = instance.get("snapshotIdentifier") or "none"
-    if settings.restore_from and settings.restore_from != restored:
+    if wanted.restore_from and wanted.restore_from != restored:
         message = (
             "replaces the database, and what was written since that snapshot is left in a final one. "
-            f"An older schema is migrated to Temporal {run.settings.temporal.version}."
+            f"An older schema is migrated to Temporal {settings.version}."
         )
-        yield DeletesData(
-            "temporal.database.restoreFrom", restored, settings.restore_from, message, protected
-        )
+        yield DeletesData("temporal.database.restoreFrom", restored, wanted.restore_from, message, protected)
         return
     major = str(instance["engineVersion"]).split(".")[0]
-    if int(settings.postgres_version) < int(major):
+    if int(wanted.postgres_version) < int(major):
         message = f"RDS cannot downgrade. Set it to {major}."
-        yield Impossible("temporal.database.postgresVersion", major, settings.postgres_version, message)
+        yield Impossible("temporal.database.postgresVersion", major, wanted.postgres_version, message)
     size = int(instance["allocatedStorage"])
     # The provider ignores a smaller storageGb, as RDS grows the disk by itself, but not a smaller limit.
-    if settings.max_storage_gb < size:
+    if wanted.max_storage_gb < size:
         message = f"RDS cannot shrink a disk. Set it above {size}."
-        yield Impossible("temporal.database.maxStorageGb", str(size), str(settings.max_storage_gb), message)
+        yield Impossible("temporal.database.maxStorageGb", str(size), str(wanted.max_storage_gb), message)
 
 
-def external_database(run: Run) -> Iterator[Change]:
-    wanted = run.settings.temporal.database.external if run.settings.temporal else None
+def external_database(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
+    wanted = settings.database.external if settings else None
     job, servers = run.deployed.of("temporal").one("Job", "schema"), deployed_servers(run)
     if not (wanted and job and servers) or deployed_database(run):
         return
@@ -160,18 +159,18 @@ def external_database(run: Run) -> Iterator[Change]:
             yield Destructive(f"temporal.database.external.{key}", old, new, message)
 
 
-def password(run: Run) -> Iterator[Change]:
+def password(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
     """The state holds a password that RDS refused as if it were set, and no refresh can tell.
 
     Temporal's Secret follows only a change that RDS took. If it lags, only sending a new password is safe.
     """
     own, instance = run.deployed.of("temporal"), deployed_database(run)
-    if run.settings.temporal is None or run.settings.temporal.database.external or instance is None:
+    if settings is None or settings.database.external or instance is None:
         return
     secret, generated = own.one("Secret", "database"), own.one("RandomPassword")
     stored = at(secret, "data.password")
     used = base64.b64decode(stored).decode() if stored else at(secret, "stringData.password")
-    generation = run.settings.temporal.database.password_generation
+    generation = settings.database.password_generation
     sent = instance.get("password")
     if (
         used
@@ -187,8 +186,8 @@ def password(run: Run) -> Iterator[Change]:
         yield Impossible("temporal.database.passwordGeneration", str(generation), str(generation), message)
 
 
-def retention(run: Run) -> Iterator[Change]:
-    if (settings := run.settings.temporal) is None:
+def retention(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
+    if settings is None:
         return
     own, database = run.deployed.of("temporal"), settings.database
     applied = deployed_retentions(run)
@@ -208,8 +207,8 @@ def retention(run: Run) -> Iterator[Change]:
     yield from shorter("temporal.database.logRetentionDays", days, database.log_retention_days, "logs")
 
 
-def load_balancer(run: Run) -> Iterator[Change]:
-    settings, service = run.settings.temporal, run.deployed.of("temporal").one("Service", LOAD_BALANCER_CHILD)
+def load_balancer(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
+    service = run.deployed.of("temporal").one("Service", LOAD_BALANCER_CHILD)
     if settings and service and not settings.needs().load_balancer_controller:
         message = "deletes the load balancer that clients dial, and its DNS name."
         yield Destructive("temporal.frontend.loadBalancer", "installed", "removed", message)

@@ -10,10 +10,11 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
-from ..common.admission import enforce
-from ..common.kubernetes import KubernetesComponent, KubernetesTarget, data_namespace
-from ..common.outputs import once_made
-from ..common.problems import NOT_SHOWN, Problem, Refusal
+from ..base.kubernetes.admission import enforce
+from ..base.kubernetes.objects import data_namespace
+from ..base.problems import NOT_SHOWN, Problem, Refusal
+from ..base.resources.component import KubernetesComponent, KubernetesTarget
+from ..base.resources.outputs import once_made
 from ..load_balancer.service import PREFIX
 from . import connection, jobs, network, ui
 from .certificates import Certificates
@@ -22,15 +23,24 @@ from .database_settings import usable_password
 from .fields import read_certificates
 from .frontend_settings import UI_SECRET
 from .pods import SERVICE_ACCOUNT, DatabaseAccess, Pod
-from .roles import FRONTEND, INTERNAL_FRONTEND, NAMESPACE, UI_PORT, WORKER, WORKER_FRONTEND, Role, labels
+from .roles import (
+    FRONTEND,
+    INTERNAL_FRONTEND,
+    LOAD_BALANCER_CHILD,
+    NAMESPACE,
+    SHARDS_ANNOTATION,
+    UI_PORT,
+    VERSION_ANNOTATION,
+    WORKER,
+    WORKER_FRONTEND,
+    Role,
+    labels,
+)
 from .servers import server_pod
 from .settings import TemporalSettings
 from .trust import Trust
 from .workers import TOKEN_POLICY, token_policy
 
-VERSION_ANNOTATION = "eks-platform/temporal-version"
-SHARDS_ANNOTATION = "eks-platform/history-shards"
-LOAD_BALANCER_CHILD = "frontend-nlb"
 # Pulumi's own ten minutes are too few for a migration, or to roll many pods one by one.
 _TIMEOUTS = pulumi.CustomTimeouts(create="30m", update="30m")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from ..common.version_numbers import version_numbers
+from ..base.version_numbers import version_numbers
 from .dynamic_config import COMPUTE_PROVIDERS
 from .roles import FRONTEND, INTERNAL_FRONTEND, METRICS_PORT, WORKER_FRONTEND, Role
 from .settings import MEMBERSHIP_TLS, TemporalSettings

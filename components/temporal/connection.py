@@ -14,8 +14,8 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from .. import versions
-from ..common.kubernetes import KubernetesComponent, KubernetesTarget
-from ..common.outputs import once_made
+from ..base.resources.component import KubernetesComponent, KubernetesTarget
+from ..base.resources.outputs import once_made
 from . import jobs
 from .pods import JOB_SIZE, Pod, container
 from .roles import NAMESPACE, WORKER_FRONTEND, labels

@@ -9,8 +9,8 @@ import pulumi
 import pulumi_aws as aws
 import pulumi_random as random
 
-from ..common.component import Component
-from ..common.outputs import once_made
+from ..base.resources.component import Component
+from ..base.resources.outputs import once_made
 from .database_settings import DatabaseSettings
 
 _LOGS = ("postgresql", "upgrade")

@@ -9,11 +9,11 @@ from pydantic import Field
 from pydantic.alias_generators import to_camel
 
 from .. import versions
-from ..catalogue.tables import database_classes, instances, nearest_name
-from ..common.fields import Hostname, LogRetentionDays, Port, Text, matching
-from ..common.problems import NOT_SHOWN, Doubt, Problem, Refusal
-from ..common.settings import Settings, rule
-from ..common.workload import Account
+from ..base.aws.account import Account
+from ..base.catalogue.tables import database_classes, instances, nearest_name
+from ..base.problems import NOT_SHOWN, Doubt, Problem, Refusal
+from ..base.settings.fields import Hostname, LogRetentionDays, Port, Text, matching
+from ..base.settings.model import Settings, rule
 from .fields import CaFile
 
 PASSWORD_SECRET = "temporalDatabasePassword"

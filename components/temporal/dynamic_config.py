@@ -13,10 +13,10 @@ from pydantic import Field
 
 from eks_platform_core.keys import Key, nearest
 
-from ..common.fields import Text
-from ..common.misread import SWITCH_FOR_A_NUMBER
-from ..common.problems import NOT_SHOWN, Doubt, Problem
-from ..common.settings import Settings, rule
+from ..base.problems import NOT_SHOWN, Doubt, Problem
+from ..base.settings.fields import Text
+from ..base.settings.misread import SWITCH_FOR_A_NUMBER
+from ..base.settings.model import Settings, rule
 
 KEYS_OF = "1.31"
 """The version of dynamic_keys.txt."""

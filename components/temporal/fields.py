@@ -6,10 +6,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from ..common.fields import Text
-from ..common.problems import Problem
-from ..common.quantities import Cpu, Memory, too_little
-from ..common.settings import Settings, rule
+from ..base.problems import Problem
+from ..base.settings.fields import Text
+from ..base.settings.model import Settings, rule
+from ..base.settings.quantities import Cpu, Memory, too_little
 
 # A ConfigMap holds 1 MiB; AWS's bundle for all regions has under 200 KiB.
 _LARGEST_CA_FILE = 900_000

@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field
 
 from .. import versions
-from ..common.fields import Cidr, Hostname, HttpsUrl, Image, Text, matching, too_wide
-from ..common.limits import security_group_rules
-from ..common.problems import NOT_SHOWN, Doubt, Problem
-from ..common.quantities import Memory
-from ..common.settings import Settings, rule
+from ..base.aws.limits import security_group_rules
+from ..base.problems import NOT_SHOWN, Doubt, Problem
+from ..base.settings.fields import Cidr, Hostname, HttpsUrl, Image, Text, matching, too_wide
+from ..base.settings.model import Settings, rule
+from ..base.settings.quantities import Memory
 from ..load_balancer.service import PREFIX, AnnotationKey
 from ..tailscale.exposure import TailnetExposure
 from .annotations import ANNOTATIONS, NO_EFFECT

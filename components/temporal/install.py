@@ -1,6 +1,5 @@
 """Temporal on the platform's cluster."""
 
-import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,17 +7,16 @@ import pulumi
 
 from eks_platform_core.keys import at
 
-from ..common.problems import NOT_SHOWN, Doubt, Problem, first_run_problem
-from ..common.site import Site
-from ..common.system import Installed, System
-from ..guard.change import Run
-from .capacity import pods
-from .changes import CHECKS, deployed_database, deployed_retentions, in_days_or_hours
+from ..base.checks.context import Run
+from ..base.problems import NOT_SHOWN, Doubt, Problem, first_run_problem
+from ..base.system.install import Installed, Installer, Site
+from ..tailscale.component import Tailscale
+from .changes import deployed_database, deployed_retentions, in_days_or_hours
 from .component import Temporal
 from .database import Database
 from .database_settings import PASSWORD_SECRET, bundle_url
 from .frontend_settings import UI_SECRET
-from .preflight import offer_problems, preflight, storage_doubts, user_problems
+from .lookups import offer_problems, preflight, storage_doubts, user_problems
 from .settings import DEFAULT_RETENTION_HOURS, STATE_THE_VERSION, TemporalSettings
 
 
@@ -40,6 +38,7 @@ def install(settings: TemporalSettings, site: Site) -> Installed:
         host, password = database.host, database.password
         outputs["database"] = database.outputs
     region = settings.database.rds_region(site.account.region)
+    tailscale = site.find(Tailscale)
     temporal = Temporal(
         "temporal",
         settings,
@@ -50,15 +49,13 @@ def install(settings: TemporalSettings, site: Site) -> Installed:
         load_balancer_subnet_ids=site.private_subnet_ids,
         deletion_protection=site.deletion_protection,
         cert_manager=site.cert_manager,
-        tailscale=site.tailscale,
+        tailscale=tailscale.ready if tailscale else (),
         load_balancer_controller=site.load_balancer_controller,
         oidc_issuer=site.oidc_issuer,
         namespaces=site.namespaces,
         target=site.target,
     )
-    return Installed(
-        temporal, temporal.outputs | outputs, dataclasses.replace(site, temporal=temporal.connections)
-    )
+    return Installed(temporal, temporal.outputs | outputs)
 
 
 def look_ups(settings: TemporalSettings, run: Run) -> Iterator[Problem]:
@@ -66,7 +63,7 @@ def look_ups(settings: TemporalSettings, run: Run) -> Iterator[Problem]:
     restored = at(instance, "snapshotIdentifier")
     problems = list(preflight(database, restored))
     if database.restore_from not in (None, restored) and not problems:
-        problems += user_problems(database, run.stack.account.region)
+        problems += user_problems(database, run.account.region)
     running = at(instance, "engineVersionActual") or at(instance, "engineVersion")
     deployed = str(running).partition(".")[0], at(instance, "instanceClass"), at(instance, "multiAz")
     if not database.external and deployed != (
@@ -74,7 +71,7 @@ def look_ups(settings: TemporalSettings, run: Run) -> Iterator[Problem]:
         database.instance_class,
         database.multi_az,
     ):
-        problems += offer_problems(database, running if "." in str(running) else None, run.zones)
+        problems += offer_problems(database, running if "." in str(running) else None, run.network.zones)
     if not database.external and (size := at(instance, "allocatedStorage")):
         problems += storage_doubts(database, size)
     yield from (problem.under("database") for problem in problems)
@@ -91,4 +88,4 @@ def look_ups(settings: TemporalSettings, run: Run) -> Iterator[Problem]:
             yield Doubt(("namespaces", name, "retention"), NOT_SHOWN, message)
 
 
-SYSTEM = System("temporal", install, look_ups, CHECKS, pods=pods)
+INSTALLER = Installer(install, look_ups)

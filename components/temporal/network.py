@@ -7,7 +7,6 @@ from typing import Any
 
 from eks_platform_core.namespaces import ENFORCE
 
-from ..keda.scaler_settings import KEDA_NAMESPACE, OPERATOR
 from ..load_balancer.service import PREFIX, READINESS_GATE, load_balancer_spec
 from .frontend_settings import FrontendLoadBalancer
 from .jobs import ADMIN_COMPONENTS
@@ -83,9 +82,11 @@ def network_policies(settings: TemporalSettings) -> dict[str, dict[str, Any]]:
 def _workers(settings: TemporalSettings) -> Iterator[dict[str, Any]]:
     if teams := {each.namespace for each in settings.accounts if not each.operator}:
         yield {"namespaceSelector": _one_of(_NAMESPACE_LABEL, teams)}
-    if any(each.operator for each in settings.accounts):
-        keda = {"matchLabels": {_NAMESPACE_LABEL: KEDA_NAMESPACE}}
-        yield {"namespaceSelector": keda, "podSelector": {"matchLabels": {"app": OPERATOR}}}
+    for namespace, app in sorted(
+        {account.operator_pods for account in settings.accounts if account.operator_pods}
+    ):
+        home = {"matchLabels": {_NAMESPACE_LABEL: namespace}}
+        yield {"namespaceSelector": home, "podSelector": {"matchLabels": {"app": app}}}
 
 
 def _allow(components: Iterable[str], ports: Iterable[int], *peers: object) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import pulumi
 
-from ..common.kubernetes import restricted_container, restricted_pod
+from ..base.kubernetes.pod_specs import restricted_container, restricted_pod
 from .config import DATABASE_CA
 from .fields import Pods
 from .roles import labels

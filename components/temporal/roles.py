@@ -46,3 +46,7 @@ INTERNAL_FRONTEND = Role("internal-frontend", 7236, 6936, 7246)
 HISTORY = Role("history", 7234, 6934)
 MATCHING = Role("matching", 7235, 6935)
 WORKER = Role("worker", 7239, 6939)
+
+VERSION_ANNOTATION = "eks-platform/temporal-version"
+SHARDS_ANNOTATION = "eks-platform/history-shards"
+LOAD_BALANCER_CHILD = "frontend-nlb"

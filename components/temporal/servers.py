@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 import pulumi
 
-from ..common.quantities import amount
+from ..base.settings.quantities import amount
 from .config import CLIENT_CA, CONFIG_DIR, CONFIG_FILE, tls_config
 from .pods import DatabaseAccess, Pod, probes
 from .roles import FRONTEND, METRICS_PORT, WORKER, WORKER_FRONTEND, Role

@@ -8,14 +8,14 @@ from pydantic import AfterValidator, Field
 from eks_platform_core import flaws
 
 from .. import versions
-from ..cluster.placement import Placement
-from ..common.fields import DnsLabel, Text, matching
-from ..common.namespaces import system_namespace_problems
-from ..common.problems import NOT_SHOWN, Problem
-from ..common.quantities import Cpu, Memory
-from ..common.settings import Settings, rule
-from ..common.version_numbers import version_numbers
-from ..common.workload import Needs, SecretKey, Surroundings, Workload
+from ..base.kubernetes.namespaces import system_namespace_problems
+from ..base.problems import NOT_SHOWN, Problem
+from ..base.settings.fields import DnsLabel, Text, matching
+from ..base.settings.model import Settings, rule
+from ..base.settings.placement import Placement
+from ..base.settings.quantities import Cpu, Memory
+from ..base.system.section import Needs, SecretKey, Surroundings, Workload
+from ..base.version_numbers import version_numbers
 from .database_settings import PASSWORD_SECRET, DatabaseSettings, bundle_url
 from .dynamic_config import DynamicValue, at_odds, ignored, unsafe
 from .fields import Authority, Pods

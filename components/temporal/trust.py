@@ -64,3 +64,8 @@ class Trust:
         self.frontend_name = frontend.dns_names[0]
         self.frontend_ca_files = self.frontend.ca_files if self.frontend else []
         """Empty for the user's certificate, whose Secret may have no ca.crt: see `Pod.trust_frontend`."""
+
+
+def authority_prefix(domain: str) -> str:
+    """A CA's name, up to its generation."""
+    return f"temporal-{domain}-ca-"

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..common.cel import cel, constraints, long_list, resource_rule, validation, variables
+from ..base.kubernetes.cel import cel, constraints, long_list, resource_rule, validation, variables
 
 Access = Literal["read", "write"]
 
@@ -26,6 +26,8 @@ class WorkerAccount:
     access: Access
     operator: str = ""
     """For a trigger's account: the user name of KEDA's operator, which alone gets its tokens."""
+    operator_pods: tuple[str, str] | None = None
+    """The namespace and the `app` label of that operator's pods."""
 
     @property
     def audience(self) -> str:

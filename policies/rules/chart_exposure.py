@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from ..addresses import too_wide
-from ..chart_values import in_use
+from ..charts.helm import EXTRA_OBJECTS
 from ..field import Field
-from ..helm import EXTRA_OBJECTS
-from ..load_balancers import SERVICE, leaves_cluster
+from ..models.addresses import too_wide
+from ..models.chart_values import in_use
+from ..models.load_balancers import SERVICE, leaves_cluster
 from ..resource import RELEASE, Resource
 from ..rule import Findings, rule
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from ..chart_values import in_use
 from ..field import Field
-from ..pods import pinned
+from ..models.chart_values import in_use
+from ..models.pods import pinned
 from ..resource import RELEASE, Resource, Stack
 from ..rule import Findings, rule, stack_rule
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ..field import Field
-from ..load_balancers import SERVICE, LoadBalancer, aws_load_balancer, leaves_cluster, target_port
+from ..models.load_balancers import SERVICE, LoadBalancer, aws_load_balancer, leaves_cluster, target_port
 from ..resource import Resource, Stack
 from ..rule import Findings, rule, stack_rule
 

@@ -1,6 +1,6 @@
 """Coverage"""
 
-from ..harmless import is_harmless
+from ..models.harmless import is_harmless
 from ..resource import Stack
 from ..rule import Findings, stack_rule
 

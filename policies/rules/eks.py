@@ -4,7 +4,7 @@ import re
 
 from eks_platform_core.aws import LOG_TYPES, in_standard_support
 
-from ..addresses import too_wide
+from ..models.addresses import too_wide
 from ..resource import Resource
 from ..rule import Findings, rule
 

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from ..field import Field
-from ..resource import Resource
-from ..rule import Findings, rule
-from ..statements import (
+from ..models.statements import (
     CALLER_KEY,
     IDENTITY_POLICIES,
     KEY_POLICIES,
@@ -18,6 +16,8 @@ from ..statements import (
     limits,
     policies_in,
 )
+from ..resource import Resource
+from ..rule import Findings, rule
 
 KEY = "aws:kms/key:Key"
 POLICIES = (ROLE, *IDENTITY_POLICIES)

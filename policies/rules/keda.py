@@ -7,8 +7,8 @@ from eks_platform_core.namespaces import GUARDED_NAMESPACES
 from eks_platform_core.redact import CREDENTIAL_KEY, CREDENTIAL_VALUE
 
 from ..field import Field
-from ..flaws import known_flaws
-from ..load_balancers import SERVICE
+from ..models.flaws import known_flaws
+from ..models.load_balancers import SERVICE
 from ..resource import Resource, Stack
 from ..rule import Findings, rule, stack_rule
 

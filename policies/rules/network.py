@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from ..addresses import too_wide
 from ..field import Field
+from ..models.addresses import too_wide
 from ..resource import Resource, Stack
 from ..rule import Findings, rule, stack_rule
 

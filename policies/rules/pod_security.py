@@ -1,6 +1,6 @@
 """Pod Security Standards"""
 
-from ..pods import WORKLOADS, pod_of
+from ..models.pods import WORKLOADS, pod_of
 from ..resource import Resource
 from ..rule import Findings, rule
 

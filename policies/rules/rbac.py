@@ -6,10 +6,10 @@ from eks_platform_core.aws import principal
 from eks_platform_core.fence import READING_VERBS
 from eks_platform_core.namespaces import GUARDED_NAMESPACES
 
-from ..bindings import BINDINGS, CLUSTER_ROLE, ROLE, Bindings, role_name
 from ..field import Field
+from ..models.bindings import BINDINGS, CLUSTER_ROLE, ROLE, Bindings, role_name
+from ..models.rights import NAMED_CONFIG_MAPS, RBAC, allows, is_admin_identity, powers
 from ..resource import Resource, Stack, with_patches
-from ..rights import NAMED_CONFIG_MAPS, RBAC, allows, is_admin_identity, powers
 from ..rule import Findings, rule, stack_rule
 from .access import ASSOCIATION, ENTRY, is_admin
 

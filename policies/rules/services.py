@@ -2,10 +2,10 @@
 
 import re
 
-from ..addresses import too_wide
 from ..field import Field
-from ..ingresses import INGRESS, Alb
-from ..load_balancers import SERVICE, LoadBalancer, aws_load_balancer, port_names
+from ..models.addresses import too_wide
+from ..models.ingresses import INGRESS, Alb
+from ..models.load_balancers import SERVICE, LoadBalancer, aws_load_balancer, port_names
 from ..resource import Resource, Stack, with_patches
 from ..rule import Findings, rule, stack_rule
 

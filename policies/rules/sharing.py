@@ -3,9 +3,16 @@
 import re
 
 from ..field import Field
+from ..models.statements import (
+    CALLER_OR_NETWORK_KEY,
+    RESOURCE_POLICIES,
+    admits_anyone,
+    allowed,
+    limits,
+    policies_in,
+)
 from ..resource import Resource
 from ..rule import Findings, rule
-from ..statements import CALLER_OR_NETWORK_KEY, RESOURCE_POLICIES, admits_anyone, allowed, limits, policies_in
 
 ACLS = (
     "aws:s3/bucket:Bucket",

@@ -3,7 +3,7 @@
 from urllib.parse import urlsplit
 
 from ..field import Field
-from ..pods import pinned
+from ..models.pods import pinned
 from ..resource import Resource, Stack
 from ..rule import Findings, rule, stack_rule
 

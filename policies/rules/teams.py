@@ -6,11 +6,11 @@ from fnmatch import fnmatchcase
 from eks_platform_core.fence import FENCED, READING_POLICIES, RUNS_PODS, covers, listed
 from eks_platform_core.namespaces import GUARDED_NAMESPACES
 
-from ..admission import POLICY, is_enforced, judges
-from ..bindings import CLUSTER_ROLE, ROLE, Bindings
 from ..field import Field
+from ..models.admission import POLICY, is_enforced, judges
+from ..models.bindings import CLUSTER_ROLE, ROLE, Bindings
+from ..models.rights import RBAC, allows
 from ..resource import Resource, Stack
-from ..rights import RBAC, allows
 from ..rule import Findings, stack_rule
 from .access import ASSOCIATION, policy_name
 

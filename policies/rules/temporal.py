@@ -3,11 +3,9 @@
 import re
 
 from ..field import Field
-from ..load_balancers import SERVICE, ingress_backends, leaves_cluster, target_port
-from ..pods import WORKLOADS, pod_of
-from ..resource import Resource, Stack
-from ..rule import Findings, rule, stack_rule
-from ..temporal_config import (
+from ..models.load_balancers import SERVICE, ingress_backends, leaves_cluster, target_port
+from ..models.pods import WORKLOADS, pod_of
+from ..models.temporal_config import (
     CHART,
     FRONTEND,
     HOLDERS,
@@ -22,6 +20,8 @@ from ..temporal_config import (
     is_config,
     servers,
 )
+from ..resource import Resource, Stack
+from ..rule import Findings, rule, stack_rule
 
 # The internal frontend's gRPC and HTTP ports, then history, matching and worker, then membership.
 INTERNAL_PORTS = {"7236", "7246", "7234", "7235", "7239", "6933", "6934", "6935", "6936", "6939"}

@@ -1,10 +1,10 @@
 """Temporal for ServiceAccounts"""
 
-from ..admission import POLICY, is_enforced, judges
-from ..load_balancers import SERVICE, ingress_backends, leaves_cluster
+from ..models.admission import POLICY, is_enforced, judges
+from ..models.load_balancers import SERVICE, ingress_backends, leaves_cluster
+from ..models.temporal_config import CHART, FRONTEND, audience_prefix, configs_in, servers
 from ..resource import Resource, Stack
 from ..rule import Findings, stack_rule
-from ..temporal_config import CHART, FRONTEND, audience_prefix, configs_in, servers
 
 
 @stack_rule()

@@ -2,8 +2,8 @@
 
 from eks_platform_core.flaws import KEDA
 
-from ..flaws import known_flaws
-from ..pods import WORKLOADS
+from ..models.flaws import known_flaws
+from ..models.pods import WORKLOADS
 from ..resource import RELEASE, Resource
 from ..rule import Findings, rule
 

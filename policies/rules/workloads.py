@@ -5,7 +5,7 @@ import re
 
 from eks_platform_core.namespaces import ENFORCE
 
-from ..pods import WORKLOADS, pinned, pod_of
+from ..models.pods import WORKLOADS, pinned, pod_of
 from ..resource import RELEASE, Resource, Stack, with_patches
 from ..rule import Findings, rule, stack_rule
 

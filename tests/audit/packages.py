@@ -1,11 +1,12 @@
-"""What we pin, under the names that OSV knows it by."""
+"""What we pin, under the names that OSV knows it by.
+
+A pin has a comment `# osv: ECOSYSTEM:NAME ...`. OSV also files a CVE under its repository's tags, whether or
+not an ecosystem's database has it: that is `GIT:OWNER/REPOSITORY@TAG_PREFIX`, on GitHub.
+"""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
-
-from cli import tools
-from components import versions
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -17,52 +18,19 @@ class Package:
     version: str
 
 
-def go(module, version):
-    return Package("Go", module, version.removeprefix("v"))
+def packages_of(names, value):
+    for version in re.findall(r'"v?(\d+\.\d+\.\d+)"', value):
+        for ecosystem, name, prefix in re.findall(r"(\w+):([^@\s]+)@?(\S*)", names):
+            host = "https://github.com/" if ecosystem == "GIT" else ""
+            yield Package(ecosystem, host + name, prefix + version)
 
 
-def git(repository, tag):
-    """OSV files a CVE under its repository's tags, whether or not an ecosystem's database has it."""
-    return Package("GIT", f"https://github.com/{repository}", tag)
-
-
-def go_program(module, repository, version):
-    return [go(module, version), git(repository, f"v{version.removeprefix('v')}")]
-
-
+# As text, since the workflow installs nothing.
+_PINS = "".join((CHECKOUT / file).read_text() for file in ("components/versions.py", "cli/tools.py"))
 # By the name of the pin.
 PROGRAMS = {
-    "AUTOSCALER": [git("kubernetes/autoscaler", f"cluster-autoscaler-chart-{versions.AUTOSCALER}")],
-    "AUTOSCALER_IMAGES": [
-        package
-        for tag in versions.AUTOSCALER_IMAGES.values()
-        for package in (
-            go("k8s.io/autoscaler/cluster-autoscaler", tag),
-            git("kubernetes/autoscaler", f"cluster-autoscaler-{tag.removeprefix('v')}"),
-        )
-    ],
-    "AWS_CLI": [git("aws/aws-cli", versions.AWS_CLI)],  # PyPI has only its version 1.
-    "CERT_MANAGER": go_program(
-        "github.com/cert-manager/cert-manager", "cert-manager/cert-manager", versions.CERT_MANAGER
-    ),
-    "CONSUL": go_program("github.com/hashicorp/consul-k8s", "hashicorp/consul-k8s", versions.CONSUL),
-    "CONSUL_CLI": go_program("github.com/hashicorp/consul", "hashicorp/consul", versions.CONSUL_CLI),
-    "KEDA": go_program("github.com/kedacore/keda/v2", "kedacore/keda", versions.KEDA),
-    # Its flaws are filed under the whole of Kubernetes.
-    "KUBECTL": [go("k8s.io/kubernetes", versions.KUBECTL)],
-    "LOAD_BALANCER_CONTROLLER": go_program(
-        "sigs.k8s.io/aws-load-balancer-controller/v3",
-        "kubernetes-sigs/aws-load-balancer-controller",
-        versions.LOAD_BALANCER_CONTROLLER,
-    ),
-    "NGINX": [Package("Bitnami", "nginx", versions.NGINX), git("nginx/nginx", f"release-{versions.NGINX}")],
-    "TAILSCALE": go_program("tailscale.com", "tailscale/tailscale", versions.TAILSCALE),
-    "TEMPORAL": go_program("go.temporal.io/server", "temporalio/temporal", versions.TEMPORAL),
-    "TEMPORAL_UI": go_program(
-        "github.com/temporalio/ui-server/v2", "temporalio/ui-server", versions.TEMPORAL_UI
-    ),
-    "PINNED_HELM": go_program("helm.sh/helm/v4", "helm/helm", tools.PINNED_HELM),
-    "PINNED_PULUMI": go_program("github.com/pulumi/pulumi/pkg/v3", "pulumi/pulumi", tools.PINNED_PULUMI),
+    pin: list(packages_of(names, value))
+    for names, pin, value in re.findall(r'# osv: (.*)\n(?:#.*\n)*(\w+) = ("[^"]*"|\{[^}]*\})', _PINS)
 }
 
 # Findings that do not reach our use of the program, by its version and any of the flaw's ids.

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from components.common.certificates import CERT_MANAGER_NAMESPACE
+from components.cert_manager.certificates import CERT_MANAGER_NAMESPACE
 
 EXTENDED_USAGES = {
     "server auth": ExtendedKeyUsageOID.SERVER_AUTH,

@@ -4,7 +4,7 @@ import re
 
 import yaml
 
-from components.catalogue.tables import CHART_KEYS
+from components.base.catalogue.tables import CHART_KEYS
 
 from . import charts
 

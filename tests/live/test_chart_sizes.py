@@ -3,13 +3,13 @@
 import pytest
 import yaml
 
-from components.common import cert_manager
-from components.common.quantities import amount
-from components.common.values import unknown_keys
-from components.consul import capacity as consul
-from components.keda import capacity as keda
-from components.load_balancer import controller
-from components.tailscale import capacity as tailscale
+from components.base.helm.values import unknown_keys
+from components.base.settings.quantities import amount
+from components.cert_manager import component as cert_manager
+from components.consul import system as consul
+from components.keda import system as keda
+from components.load_balancer import component as controller
+from components.tailscale import system as tailscale
 from eks_platform_core.keys import at, merged
 from tests.live import charts
 

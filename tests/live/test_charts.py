@@ -13,17 +13,17 @@ import pytest
 import yaml
 
 from components import versions
-from components.company.mirror import CHART_IMAGES, mirrored
 from components.consul.overrides import misshapen
+from components.platform.company.mirror import CHART_IMAGES, mirrored
 from eks_platform_core.keys import merged
-from policies.platform_charts import quickened
+from policies.charts.platform import quickened
 from tests.live import charts
 from tests.live.apiserver import apiserver
 from tests.live.tools import tool
 from tests.support import stacks
-from tests.unit.consul.stack import installed
+from tests.unit.components.consul.stack import installed
 from tests.unit.policies.harness import judge
-from tests.unit.policies.test_platform import as_sent
+from tests.unit.policies.rules.test_platform import as_sent
 
 # DNS is refused beside the UI's load balancer, so even the stack with every option on lacks it.
 CONSUL_WITH_DNS = {

@@ -27,12 +27,12 @@ from unittest.mock import patch
 
 import yaml
 
-from cli.account import scenario_for
-from cli.engine import OfflineStack
-from cli.outcome import Outcome
-from cli.project import PACK, Project
-from cli.stack_file import StackFile
-from cli.standins.eks import KUBERNETES_VERSION
+from cli.offline.account import scenario_for
+from cli.offline.engine import OfflineStack
+from cli.offline.outcome import Outcome
+from cli.offline.standins.eks import KUBERNETES_VERSION
+from cli.project.project import PACK, Project
+from cli.project.stack_file import StackFile
 from cli.tools import pulumi_folder
 from eks_platform_core.keys import NAMESPACE
 from eks_platform_core.messages import POLICY_PACK, STATE_UNKNOWN
@@ -51,7 +51,7 @@ def stack_config(stack="dev", folder=CHECKOUT):
 
 
 class Run(Outcome):
-    """An `Outcome` (cli/outcome.py): exit_code, output, steps, resources, changes, violations, errors,
+    """An `Outcome`: exit_code, output, steps, resources, changes, violations, errors,
     warnings. A step or resource has urn, type, name, op, inputs, old_inputs, outputs, dependencies,
     parent and protect. A violation has policy, level, urn and message."""
 

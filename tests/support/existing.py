@@ -9,16 +9,16 @@ from unittest.mock import AsyncMock, patch
 import pytest
 from pulumi.runtime.proto import provider_pb2
 
-from cli.account import scenario_for
-from cli.standins import look_ups
-from cli.standins.aws import Aws
-from cli.standins.existing import COMMANDS
-from cli.standins.failures import Failure
-from cli.standins.values import decode, encode, overlaid
-from components import preflight
-from components.common.problems import Refusal
-from components.guard.state import State
-from components.platform import Platform
+from cli.offline.account import scenario_for
+from cli.offline.standins import look_ups
+from cli.offline.standins.aws import Aws
+from cli.offline.standins.existing import COMMANDS
+from cli.offline.standins.failures import Failure
+from cli.offline.standins.values import decode, encode, overlaid
+from components.base.problems import Refusal
+from components.platform.guard.state import State
+from components.platform.platform import Platform
+from components.platform.preflight import preflight
 
 from .mocks import plain, register
 from .stacks import DEPLOYER, OUTPUTS, SECRETS, config_of, stack_of
@@ -162,7 +162,7 @@ class Cleared:
             patch.object(preflight, "read_state", AsyncMock(return_value=State(state or {}, inputs or {}))),
             patch("pulumi.log.warn", self.warnings.append),
             patch("subprocess.run", run),
-            patch("components.existing.component._SETTLING_SECONDS", 0),
+            patch("components.platform.existing.component._SETTLING_SECONDS", 0),
         ):
             try:
                 self.plan = register(program, OUTPUTS, Invokes())

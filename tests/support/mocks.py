@@ -11,7 +11,7 @@ from pulumi.runtime import mocks, rpc, stack
 from pulumi.runtime.rpc_manager import RPCManager
 from pulumi.runtime.settings import SETTINGS
 
-from cli.standins.values import decode
+from cli.offline.standins.values import decode
 
 SIGNATURE = rpc._special_sig_key
 # Mocks do not run pulumi-eks, so the child that it would register is given.

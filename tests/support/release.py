@@ -1,6 +1,6 @@
 """The releases that every later commit is held to."""
 
-from cli.revision import export
+from cli.project.revision import export
 
 from .engine import CHECKOUT
 

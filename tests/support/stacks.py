@@ -3,14 +3,16 @@
 import functools
 import json
 from pathlib import Path
+from unittest.mock import create_autospec
 
 import pulumi
 import yaml
 
-from components.platform import Platform
-from components.preflight import Clearance
-from components.settings import SECRET_KEYS
-from components.stack import read_stack
+from components.platform.loading.stack import read_stack
+from components.platform.platform import Platform
+from components.platform.preflight.deferred import DeferredChecks
+from components.platform.preflight.preflight import Clearance
+from components.platform.settings.sections import SECRET_KEYS
 from eks_platform_core.keys import NAMESPACE
 
 from .mocks import register
@@ -72,7 +74,13 @@ def plan_of(config, invokes=None, then=lambda platform: None):
     stack, exported, built = stack_of(config), {}, []
 
     def program():
-        platform = Platform(stack, Clearance(subnet_zones=stack.settings.network.zones or ()))
+        platform = Platform(
+            stack,
+            Clearance(
+                create_autospec(DeferredChecks, instance=True),
+                subnet_zones=stack.settings.network.zones or (),
+            ),
+        )
         built.append(platform)
         then(platform)
         pulumi.Output.from_input(platform.outputs).apply(exported.update)

@@ -1,7 +1,7 @@
 """Prints, as JSON, what the code in the current folder offers its users.
 
 Its argument is the release's folder, whose docs say which names are public. It runs on the release
-as well as on today's code, so it imports only what the release has.
+as well as on today's code, where some modules have moved.
 """
 
 import ast
@@ -25,6 +25,10 @@ policies.field import Field
 policies.resource import Stack
 policies.rule import Options, stack_rule
 """
+
+
+def moved(today, released):
+    return importlib.import_module(today if Path(f"{today.replace('.', '/')}.py").exists() else released)
 
 
 def documented():
@@ -83,9 +87,7 @@ def python():
 
 def keys():
     """Each key of a stack file, and `key=choice` for each of its choices."""
-    from components.reference import json_schema
-
-    schema = json_schema()
+    schema = moved("components.platform.loading.reference", "components.reference").json_schema()
 
     def walk(node, path):
         if "$ref" in node:
@@ -117,23 +119,24 @@ def flags():
 
 
 def report_fields():
-    from cli.outcome import Outcome, Resource, Violation
-    from cli.report import Report
-    from cli.report_json import as_json
-
-    step = Resource("stack::project::a:b:C::name", "a:b:C", "name", "create", {})
-    violation = Violation("rule", "advisory", "", "")
-    report = Report("dev", outcome=Outcome(0, steps=[step], violations=[violation]))
+    outcome = moved("cli.offline.outcome", "cli.outcome")
+    as_json = moved("cli.report.json_format", "cli.report_json").as_json
+    step = outcome.Resource("stack::project::a:b:C::name", "a:b:C", "name", "create", {})
+    violation = outcome.Violation("rule", "advisory", "", "")
+    report = moved("cli.report.report", "cli.report").Report(
+        "dev", outcome=outcome.Outcome(0, steps=[step], violations=[violation])
+    )
     for key, items in json.loads(as_json(report)).items():
         yield key
         yield from (f"{key}.{field}" for item in items if isinstance(item, dict) for field in item)
 
 
 def rules():
-    from policies.judge import EXEMPTION_POLICIES
-    from policies.rule import built_in_rules
-
-    return [*(rule.name for rule in built_in_rules()), *EXEMPTION_POLICIES]
+    built_in = moved("policies.engine.discovery", "policies.rule").built_in_rules()
+    return [
+        *(rule.name for rule in built_in),
+        *moved("policies.engine.judge", "policies.judge").EXEMPTION_POLICIES,
+    ]
 
 
 if __name__ == "__main__":

@@ -2,9 +2,9 @@
 
 import copy
 
-from components.capacity.check import capacity_problems
-from components.common.problems import Refusal, certain
-from components.network.survey import Survey
+from components.base.checks.context import Survey
+from components.base.problems import Refusal, certain
+from components.platform.capacity.check import capacity_problems
 
 from .stacks import SECRETS, config_of, stack_of
 

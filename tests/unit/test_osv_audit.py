@@ -69,8 +69,8 @@ def test_the_audit_knows_every_pin():
     )
     pins = {name: value for name, value in vars(versions).items() if name.isupper() and name not in derived}
     pins |= {name: value for name, value in vars(tools).items() if name.startswith("PINNED_")}
-    # AWS picks and patches the releases of these two.
-    assert pins.keys() - {"POSTGRESQL", "STANDARD_SUPPORT_ENDS"} == PROGRAMS.keys()
+    # AWS picks and patches PostgreSQL's releases.
+    assert pins.keys() - {"POSTGRESQL"} == PROGRAMS.keys(), "Give the pin an `# osv:` comment."
     for name, packages in PROGRAMS.items():
         tags = pins[name].values() if isinstance(pins[name], dict) else [pins[name]]
         asked = {re.search(r"\d.*", package.version)[0] for package in packages}

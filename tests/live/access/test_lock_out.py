@@ -8,10 +8,10 @@ import pytest
 import yaml
 from pulumi.runtime.proto import provider_pb2
 
-from cli.standins.aws import Aws
-from cli.standins.failures import Failure
-from cli.standins.server import STAND_INS
-from cli.standins.values import decode
+from cli.offline.standins.aws import Aws
+from cli.offline.standins.failures import Failure
+from cli.offline.standins.server import STAND_INS
+from cli.offline.standins.values import decode
 from tests.live.ministack import REGION
 from tests.live.tools import tool
 from tests.support.engine import CHECKOUT, Stack

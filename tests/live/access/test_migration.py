@@ -11,12 +11,12 @@ from fnmatch import fnmatch
 import pytest
 import yaml
 
+from components.base.aws.account import Account
 from components.bootstrap.permissions import configuration_reads
-from components.common.workload import Account
 from tests.live.ministack import ACCOUNT, REGION
 from tests.live.tools import tool
 from tests.support.command import command, preview
-from tests.unit.access_commands.world import FARGATE, NODE, OTHER, config_map, line, role, user
+from tests.unit.cli.commands.access.world import FARGATE, NODE, OTHER, config_map, line, role, user
 
 from .local_aws import local_aws
 

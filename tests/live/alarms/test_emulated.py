@@ -6,8 +6,8 @@ import os
 import pytest
 
 from components.alarms import events, permissions
-from components.alarms.preflight import topic_problems, trail_problems
-from components.common.workload import Account
+from components.alarms.lookups import topic_problems, trail_problems
+from components.base.aws.account import Account
 from tests.live.access.local_aws import local_aws
 from tests.live.ministack import ACCOUNT, REGION
 from tests.live.tools import tool

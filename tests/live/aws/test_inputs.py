@@ -4,7 +4,7 @@ from typing import get_args
 
 import pytest
 
-from components.cluster.node_settings import NodeGroupSettings, NodeImage
+from components.cluster.settings.nodes import NodeGroupSettings, NodeImage
 from eks_platform_core.keys import merged
 
 from .translation import NoCounterpart, translate

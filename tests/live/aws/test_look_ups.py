@@ -8,26 +8,26 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 
-from components.cluster.addon_preflight import _pin_problems, _unfit
-from components.cluster.addon_settings import AddonSettings
-from components.cluster.node_preflight import offering_problems, quota_problems
-from components.cluster.node_settings import NodeGroupSettings
-from components.cluster.release_preflight import _available
-from components.cluster.settings import ClusterSettings
-from components.common.problems import Doubt
-from components.company.preflight import boundary_problems
-from components.consul.preflight import certificate_problems
-from components.existing import needs
-from components.existing.adoption import Adoption
-from components.existing.advisories import advisories
-from components.existing.facts import look_up
-from components.guard.change import Run
-from components.guard.deployed import Deployed
-from components.guard.live import _addon
+from components.base.checks.deployed import Deployed
+from components.base.problems import Doubt
+from components.cluster.addons.lookups import _pin_problems, _unfit
+from components.cluster.nodes.lookups import offering_problems, quota_problems
+from components.cluster.nodes.release_lookups import _available
+from components.cluster.settings.addons import AddonSettings
+from components.cluster.settings.cluster import ClusterSettings
+from components.cluster.settings.nodes import NodeGroupSettings
+from components.consul.lookups import certificate_problems
 from components.network.egress import egress_problems
 from components.network.settings import NetworkSettings
+from components.platform.company.lookups import boundary_problems
+from components.platform.context import StackContext
+from components.platform.existing import needs
+from components.platform.existing.adoption import Adoption
+from components.platform.existing.advisories import advisories
+from components.platform.existing.description import look_up
+from components.platform.guard.live import _addon
 from components.temporal.database_settings import DatabaseSettings
-from components.temporal.preflight import offer_problems, user_problems
+from components.temporal.lookups import offer_problems, user_problems
 from tests.live.processes import STAY_LOCAL
 from tests.live.tools import tool
 from tests.support.existing import access_only, role
@@ -165,7 +165,7 @@ def test_the_provider_gives_the_newest_release_in_clear(said, provider):
 
 def test_a_boundary_that_is_missing_is_told_from_a_denial(said):
     stack = stack_of(minimal() | {"permissionsBoundaryArn": "arn:aws:iam::111122223333:policy/boundary"})
-    run = Run(stack, Deployed(), "ours", (), DEPLOYER)
+    run = StackContext.of(stack, Deployed(), "ours", DEPLOYER)
     missing = 404, xml("ErrorResponse", xml("Error", Code="NoSuchEntity"))
     assert said(lambda: boundary_problems(run), GetPolicy=missing).startswith("refusal:")
     assert said(lambda: boundary_problems(run)).startswith("warning:")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cli.standins.policy_document import policy_document
+from cli.offline.standins.policy_document import policy_document
 from tests.support.policy_documents import ACCEPTED, ACCEPTED_IN_ANY_ORDER, REFUSED
 
 KIND = "aws_iam_policy_document"

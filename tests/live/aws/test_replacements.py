@@ -2,7 +2,7 @@
 
 import pytest
 
-from cli.standins.replacements import AWS
+from cli.offline.standins.replacements import AWS
 
 from .edits import changed, edit_of, value_at
 from .translation import paths

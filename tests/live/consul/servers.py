@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tests.live.certificates import issue
 from tests.live.processes import free_port, is_listening, wait_until
 from tests.live.tools import tool
-from tests.unit.consul.stack import PREFIX, secret_behind
+from tests.unit.components.consul.stack import PREFIX, secret_behind
 
 HTTP, HTTPS = 8500, 8501
 

@@ -16,7 +16,7 @@ from tests.live.consul.servers import HTTPS, Server, request, trusting_anyone
 from tests.live.processes import Processes, wait_until
 from tests.live.tools import tool
 from tests.support.engine import CHECKOUT
-from tests.unit.consul.stack import BUCKET, installed
+from tests.unit.components.consul.stack import BUCKET, installed
 
 SECTION = {"servers": 1, "datacenter": "eu1", "backup": {}}
 OTHER_TOKEN = "7c1d2e3f-4a5b-4c6d-8e7f-9a0b1c2d3e4f"

@@ -10,7 +10,7 @@ from components.consul.settings import ConsulSettings
 from tests.live.consul.servers import HTTP, HTTPS, LoadBalancer, Server, request
 from tests.live.processes import Processes, is_listening
 from tests.live.tools import tool
-from tests.unit.consul.stack import ARN, PREFIX, installed
+from tests.unit.components.consul.stack import ARN, PREFIX, installed
 
 THE_ERROR = "Client sent an HTTP request to an HTTPS server"
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from components.common.admission import LARGEST_POLICY
+from components.base.kubernetes.admission import LARGEST_POLICY
 from components.fence.policies import objects_policy, pods_policy
 from components.fence.scope import Scope, Tenancy
 from components.keda.admission import trigger_policy

@@ -6,8 +6,8 @@ import pytest
 
 from tests.live.keda.cluster import SCALED, before_the_policy, cluster, hand_written, manifests, refusal
 from tests.live.processes import wait_until
-from tests.unit.keda.metadata import HARMLESS, UNSAFE
-from tests.unit.keda.stack import installed, section
+from tests.unit.components.keda.metadata import HARMLESS, UNSAFE
+from tests.unit.components.keda.stack import installed, section
 
 CERT_MANAGER = ["--as=system:serviceaccount:cert-manager:cert-manager", "--as-group=system:masters"]
 ISSUER = {"name": "keda-scaler-queue", "kind": "ClusterIssuer"}

@@ -5,7 +5,7 @@ import pytest
 from tests.live import charts
 from tests.live.apiserver import apiserver
 from tests.live.keda.cluster import manifests, namespace
-from tests.unit.keda.stack import installed, section
+from tests.unit.components.keda.stack import installed, section
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from tests.live.keda.cluster import QUEUE, SCALED, before_the_policy, cluster, h
 from tests.live.keda.grpc_scaler import Scaler
 from tests.live.keda.servers import Operator, Services, Sidecar
 from tests.live.processes import Processes, wait_until
-from tests.unit.keda.stack import ORDERS_ROLE, installed, section
+from tests.unit.components.keda.stack import ORDERS_ROLE, installed, section
 
 TLS_HANDSHAKE, PLAINTEXT_HTTP2 = b"\x16\x03\x01", b"PRI"
 

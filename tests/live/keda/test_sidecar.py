@@ -13,7 +13,7 @@ from tests.live.keda.cluster import manifests
 from tests.live.keda.grpc_scaler import SERVICE, Active, Ref, Scaler
 from tests.live.keda.servers import Sidecar
 from tests.live.processes import Processes, free_port, wait_until
-from tests.unit.keda.stack import BILLING_ROLE, ORDERS_ROLE, installed, section
+from tests.unit.components.keda.stack import BILLING_ROLE, ORDERS_ROLE, installed, section
 
 HOST = "queue.keda-scalers.svc"
 IDENTITY, ROLE = "x-scaler-identity", "x-scaler-role-arn"

@@ -12,7 +12,7 @@ from eks_platform_core.keys import merged
 from tests.live.keda.cluster import cluster, hand_written
 from tests.live.keda.servers import Operator, Services
 from tests.live.processes import Processes, wait_until
-from tests.unit.keda.stack import installed, section
+from tests.unit.components.keda.stack import installed, section
 
 OPERATOR = "system:serviceaccount:keda:keda-operator"
 

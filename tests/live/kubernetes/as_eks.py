@@ -2,7 +2,7 @@
 
 import base64
 
-from cli.standins.aws import Aws
+from cli.offline.standins.aws import Aws
 
 
 def authority(*bundle):

@@ -1,6 +1,6 @@
 """What an object names. The API server takes a name that leads nowhere, and the pod then never starts."""
 
-from components.common.certificates import CERT_MANAGER_NAMESPACE
+from components.cert_manager.certificates import CERT_MANAGER_NAMESPACE
 from components.teams.component import OBJECT_NAME
 
 from .manifests import DEFINED_BY, fields, identity, manifests, pods

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from components.cluster.settings import STORAGE_CLASS
+from components.cluster.settings.cluster import STORAGE_CLASS
 from tests.live.certificates import issue
 from tests.live.tools import tool
 from tests.support import stacks

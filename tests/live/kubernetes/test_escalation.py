@@ -8,13 +8,13 @@ import json
 
 import pytest
 
-from policies.rights import HARMLESS_ROLES, is_admin_role
+from policies.models.rights import HARMLESS_ROLES, is_admin_role
 from tests.live.apiserver import apiserver
 from tests.live.keda.cluster import namespace
 from tests.live.processes import wait_until
 from tests.support.rbac import RBAC, binding, grant, granted
 from tests.unit.policies.harness import as_resource, judge
-from tests.unit.policies.test_takeover import RBAC_RULES
+from tests.unit.policies.rules.test_takeover import RBAC_RULES
 
 # Kubernetes lets it rewrite any ClusterRole.
 POWERFUL = "clusterrole-aggregation-controller"

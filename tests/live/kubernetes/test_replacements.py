@@ -10,8 +10,8 @@ import grpc
 import pytest
 from pulumi.runtime.proto import provider_pb2, provider_pb2_grpc
 
-from cli.standins import replacements
-from cli.standins.values import encode, secret
+from cli.offline.standins import replacements
+from cli.offline.standins.values import encode, secret
 from tests.live.processes import Processes, wait_until
 from tests.live.tools import tool
 from tests.support import stacks

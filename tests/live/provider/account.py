@@ -5,7 +5,7 @@ import contextlib
 import socket
 from pathlib import Path
 
-from components.common.iam import service_trust
+from components.base.aws.iam import service_trust
 from tests.live.certificates import issue
 from tests.live.ministack import ministack
 

@@ -9,7 +9,7 @@ import grpc
 from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import engine_pb2_grpc, provider_pb2, provider_pb2_grpc
 
-from cli.standins.values import encode
+from cli.offline.standins.values import encode
 from tests.live.aws.translation import NoCounterpart, camel_case, terraform_name, terraform_type
 from tests.live.processes import Processes, wait_until
 from tests.live.tools import terraform_provider_aws, tool

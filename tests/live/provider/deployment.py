@@ -9,7 +9,7 @@ from importlib.metadata import version
 import yaml
 from pulumi.runtime.proto import provider_pb2_grpc
 
-from cli.standins.eks import AWS_VERSION
+from cli.offline.standins.eks import AWS_VERSION
 from tests.live.ministack import REGION
 from tests.live.tools import tool
 from tests.support.engine import CHECKOUT, Stack, stack_config

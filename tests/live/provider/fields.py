@@ -5,7 +5,7 @@ The two differ in a few names, and in whether a block that occurs once is a list
 
 from dataclasses import dataclass
 
-from cli.standins.values import secret
+from cli.offline.standins.values import secret
 from eks_platform_core.wire import is_secret
 from tests.live.aws.translation import RENAMED_INPUTS, NoCounterpart, camel_case, plurals
 
@@ -74,7 +74,7 @@ class Block:
 
 
 def to_sdk(fields, values):
-    """`fields` are the SDK's, from cli/standins/sdk.py. The program could not read any other."""
+    """`fields` are the SDK's, from cli/offline/standins/sdk.py. The program could not read any other."""
     translated = {}
     for name, value in values.items():
         key = counterpart(name, fields)

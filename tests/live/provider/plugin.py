@@ -6,11 +6,11 @@ import traceback
 import grpc
 from pulumi.runtime.proto import provider_pb2, provider_pb2_grpc
 
-from cli.outcome import type_in
-from cli.standins.aws import Aws
-from cli.standins.provider import Subject
-from cli.standins.scenario import Scenario
-from cli.standins.values import decode, encode
+from cli.offline.outcome import type_in
+from cli.offline.standins.aws import Aws
+from cli.offline.standins.provider import Subject
+from cli.offline.standins.scenario import Scenario
+from cli.offline.standins.values import decode, encode
 from eks_platform_core.wire import revealed
 
 from .fields import counterpart, to_sdk

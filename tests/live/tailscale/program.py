@@ -3,7 +3,7 @@
 import pulumi
 import pulumi_kubernetes as k8s
 
-from components.common.workload import Account
+from components.base.aws.account import Account
 from components.tailscale.component import Tailscale
 from components.tailscale.exposure import TailnetExposure
 from components.tailscale.settings import CLIENT_ID, CLIENT_SECRET, TailscaleSettings

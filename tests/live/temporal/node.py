@@ -13,7 +13,7 @@ from pathlib import Path
 from tests.live.certificates import CertManager
 from tests.live.processes import Processes, wait_until
 from tests.live.tools import tool
-from tests.unit.temporal.plans import RDS_HOST, pod_template
+from tests.unit.components.temporal.plans import RDS_HOST, pod_template
 
 SERVERS = ("history", "matching", "internal-frontend", "frontend", "worker")
 _addresses = (f"127.{1 + os.getpid() % 250}.{n // 250}.{1 + n % 250}" for n in itertools.count())

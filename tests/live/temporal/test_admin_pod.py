@@ -4,7 +4,7 @@ import shlex
 
 from tests.live.apiserver import apiserver
 from tests.live.processes import wait_until
-from tests.unit.temporal.plans import plan
+from tests.unit.components.temporal.plans import plan
 
 
 def test_exported_command_starts_a_pod_and_none_runs_before(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from components import versions
-from components.common.problems import certain
+from components.base.problems import certain
 from components.temporal.dynamic_config import _CONSTRAINTS, _TASK_TYPES, KEYS_OF, known_keys
 from components.temporal.settings import TemporalSettings
 from tests.live.processes import STAY_LOCAL

@@ -9,7 +9,7 @@ from components.temporal.jobs import SCHEMA_VERSION
 from tests.live.certificates import issue
 from tests.live.processes import wait_until
 from tests.live.temporal.clients import Greeting, frontend, internal
-from tests.unit.temporal.plans import plan
+from tests.unit.components.temporal.plans import plan
 
 PASSWORD = r"""'it''s"#:{{.x}}\n\@/%41+&$(SQL_HOST)é"'"""
 

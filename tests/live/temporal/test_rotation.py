@@ -3,7 +3,7 @@
 from tests.live.processes import wait_until
 from tests.live.temporal.clients import Greeting, frontend, internal
 from tests.live.temporal.node import SERVERS
-from tests.unit.temporal.plans import EXAMPLE, JWT, plan
+from tests.unit.components.temporal.plans import EXAMPLE, JWT, plan
 
 STEPS = [{"generation": 1, "alsoTrust": 2}, {"generation": 2, "alsoTrust": 1}, {"generation": 2}]
 

@@ -16,7 +16,7 @@ from components.temporal.dynamic_config import COMPUTE_PROVIDERS
 from tests.live.processes import wait_until
 from tests.live.temporal.clients import frontend
 from tests.live.temporal.node import Node
-from tests.unit.temporal.plans import EXAMPLE, JWT, plan
+from tests.unit.components.temporal.plans import EXAMPLE, JWT, plan
 
 # The server's own test provider, which starts nothing.
 PROVIDER = "test-invoke"

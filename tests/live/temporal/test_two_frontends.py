@@ -17,7 +17,7 @@ from tests.live.temporal.clients import NEXUS_QUEUE, Greeting, ThroughNexus, fro
 from tests.live.temporal.node import SERVERS, Node
 from tests.live.temporal.world import signing_key
 from tests.live.tools import tool
-from tests.unit.temporal.plans import JWT, UI, plan
+from tests.unit.components.temporal.plans import JWT, UI, plan
 
 # A token only matches if the config's template left all of this alone.
 AUDIENCE = """api://{{ env "SQL_PASSWORD" }} {{{ it's: #1 \\n é $(POD_IP)"""

@@ -20,7 +20,7 @@ from tests.live.tools import tool
 from tests.support.engine import CHECKOUT, stack_config
 from tests.support.stacks import plan_of
 from tests.support.verdict import edited
-from tests.unit.temporal.plans import JWT
+from tests.unit.components.temporal.plans import JWT
 
 EXAMPLE = CHECKOUT / "examples" / "worker"
 MORE = {

@@ -9,9 +9,11 @@ from types import SimpleNamespace
 import pytest
 from typer.testing import CliRunner
 
-from cli import ciphertexts, scaffold, tools
+from cli import tools
+from cli.commands import scaffold
 from cli.errors import SetupError
 from cli.main import app
+from cli.offline import ciphertexts
 from eks_platform_core.chart_cache import cache_folder
 
 
@@ -161,7 +163,7 @@ def test_the_requirement_never_points_at_pypi(monkeypatch, origin, line):
 )
 def test_json_is_printed_whatever_stops_the_preview(tmp_path, monkeypatch, arguments, code, cause):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("cli.preview.pulumi_folder", lambda _: tmp_path)
+    monkeypatch.setattr("cli.offline.run.pulumi_folder", lambda _: tmp_path)
     (tmp_path / "Pulumi.yaml").write_text("{name: a, runtime: python}")
     (tmp_path / "Pulumi.dev.yaml").write_text("")
     (tmp_path / "Pulumi.broken.yaml").write_text("config: [")

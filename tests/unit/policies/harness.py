@@ -10,9 +10,9 @@ from pathlib import Path
 from pulumi.runtime.proto import analyzer_pb2 as proto
 from pulumi_policy.proxy import UNKNOWN_STRING_VALUE as UNKNOWN
 
-from policies.helm import Helm
+from policies.charts.helm import Helm
+from policies.engine.discovery import built_in_rules
 from policies.pack import Analyzer
-from policies.rule import built_in_rules
 
 RULES = {rule.name: rule for rule in built_in_rules()}
 NO_EXEMPTIONS = Path(__file__).parent

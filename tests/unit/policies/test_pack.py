@@ -3,13 +3,13 @@ from pathlib import Path
 import pytest
 from pulumi.runtime.proto import analyzer_pb2 as proto
 
-from policies.catalogue import catalogue
+from policies.engine.catalogue import catalogue
 from policies.pack import Analyzer
 from policies.rule import rule
 
-from .cases_aws import CIDRS, CLUSTER, DATABASE, aws
-from .cases_kubernetes import k8s, pod
 from .harness import NO_EXEMPTIONS, RULES, UNKNOWN, judge
+from .rules.cases_aws import CIDRS, CLUSTER, DATABASE, aws
+from .rules.cases_kubernetes import k8s, pod
 
 
 def test_the_catalogue_is_current():

@@ -3,9 +3,9 @@
 import pulumi
 import pulumi_kubernetes as k8s
 
-from components.cluster.cluster import Cluster
-from components.cluster.settings import ClusterSettings
-from components.common.workload import Account
+from components.base.aws.account import Account
+from components.cluster.component import Cluster
+from components.cluster.settings.cluster import ClusterSettings
 
 config = pulumi.Config("eks-platform")
 cluster = Cluster(

@@ -1,0 +1,91 @@
+"""`access audit`: the cluster's entries against the stack's, and against aws-auth. It only reads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ...errors import SetupError, StackFileError
+from ...report.report import counted
+from .aws import Aws
+from .aws_auth import AwsAuth, read
+from .cluster import API, MIXED, Cluster, read_cluster
+from .declared import Declared, declared_in
+from .differences import differences, with_real_names
+from .findings import Finding, note
+from .iam import Iam
+from .switch import obstacles
+
+
+@dataclass
+class Audit:
+    stack: str
+    cluster: Cluster | None = None
+    differences: list[Finding] = field(default_factory=list)
+    obstacles: list[Finding] | None = None
+    """None if no aws-auth was given."""
+    notes: list[Finding] = field(default_factory=list)
+    error: SetupError | StackFileError | None = None
+
+    @property
+    def exit_code(self) -> int:
+        return (
+            2
+            if isinstance(self.error, SetupError)
+            else int(any([self.error, self.differences, self.obstacles]))
+        )
+
+    @property
+    def is_safe(self) -> bool | None:
+        """None if nobody asked, or the step is taken. Access that the stack lacks is not lost by the step."""
+        if self.obstacles is None or self.cluster is None or self.cluster.mode == API:
+            return None
+        return not self.obstacles and all(finding.kind == "extra" for finding in self.differences)
+
+    @property
+    def verdict(self) -> str:
+        if self.error:
+            return "Could not audit."
+        said = f"{counted(len(self.differences), 'difference') if self.differences else 'No differences'}."
+        if self.obstacles is None:
+            return said
+        if self.is_safe is None:
+            return f"{said} The cluster is in mode API already, and ignores aws-auth."
+        return f"{said} {'Safe' if self.is_safe else 'Not safe'} to switch to API."
+
+
+def run(folder: Path, stack: str, aws_auth_file: str | None, tell: Callable[[str], None]) -> Audit:
+    """Every failure comes back as an audit."""
+    try:
+        aws_auth = None if aws_auth_file is None else read(aws_auth_file)
+        declared = declared_in(folder, stack, tell)
+        tell(f"Reading cluster {declared.cluster}")
+        aws = Aws(declared.region)
+        if aws.account != declared.account:
+            raise SetupError(
+                f"The credentials are for account {aws.account}, and stack {stack} is in {declared.account}. "
+                "Choose that account through the environment, as in `export AWS_PROFILE=NAME`."
+            )
+        cluster = read_cluster(aws, declared.cluster, declared.region)
+        return compare(stack, declared, cluster, Iam(aws), aws_auth)
+    except (SetupError, StackFileError) as error:
+        return Audit(stack, error=error)
+    except OSError as error:
+        return Audit(stack, error=SetupError(error))
+
+
+def compare(stack: str, declared: Declared, cluster: Cluster, iam: Iam, aws_auth: AwsAuth | None) -> Audit:
+    declared = replace(declared, entries=with_real_names(declared, cluster))
+    audit = Audit(stack, cluster, notes=list(declared.notes))
+
+    def without_notes(findings: list[Finding]) -> list[Finding]:
+        audit.notes += [finding for finding in findings if finding.kind == "note"]
+        return [finding for finding in findings if finding.kind != "note"]
+
+    audit.differences = without_notes(list(differences(declared, cluster, iam)))
+    if aws_auth:
+        audit.obstacles = without_notes(list(obstacles(aws_auth, declared.entries, cluster, iam)))
+    if cluster.mode != API and not aws_auth:
+        audit.notes.append(note("aws-auth", "grants access too, and was not checked. Pass --aws-auth."))
+    if cluster.mode == MIXED and any(finding.kind == "extra" for finding in audit.differences):
+        audit.notes.append(note("Deleting an entry", "revives its principal's line in aws-auth, if any."))
+    return audit

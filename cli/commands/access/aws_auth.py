@@ -1,0 +1,209 @@
+"""Read the aws-auth ConfigMap into the lines that aws-iam-authenticator would take from it."""
+
+import contextlib
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from eks_platform_core.yaml_reader import RefusedYaml, RepeatedKey, checked
+
+from ...errors import SetupError
+from .findings import Finding, note
+
+EXPORT = "kubectl get configmap aws-auth --namespace kube-system --output yaml"
+_ARN_FIELDS = {"mapRoles": "rolearn", "mapUsers": "userarn"}
+_KEYS = (*_ARN_FIELDS, "mapAccounts")
+_BLANK = ("", "``", '""', "''")
+
+
+@dataclass(frozen=True)
+class Line:
+    key: str
+    index: int
+    arn: str
+    username: str
+    groups: frozenset[str]
+
+    @property
+    def place(self) -> str:
+        return f"{self.key}[{self.index}]"
+
+    def __str__(self) -> str:
+        return f"{self.place} {self.arn}"
+
+
+@dataclass
+class AwsAuth:
+    lines: list[Line] = field(default_factory=list)
+    accounts: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    """What could not be read as a line, or only in part."""
+    is_whole: bool = True
+
+
+class _Bare(str):
+    """A number or a flag with no quotes, as it was typed: an account id may start with a zero."""
+
+
+class _Loader(yaml.SafeLoader):
+    pass
+
+
+def _as_typed(loader: _Loader, node: Any) -> str:
+    # To the authenticator's YAML, a date is text, and so is a number in base 60.
+    is_text = node.tag.endswith(("timestamp", "value")) or ":" in node.value
+    return (str if is_text else _Bare)(loader.construct_scalar(node))
+
+
+for _tag in ("int", "float", "bool", "timestamp", "value"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _as_typed)
+
+
+def read(file: str) -> AwsAuth:
+    """`-` is the standard input."""
+    if file == "-":
+        return parse(sys.stdin.buffer.read(), "The standard input")
+    try:
+        return parse(Path(file).read_bytes(), file)
+    except OSError as error:
+        raise SetupError(f"Cannot read {file}: {error.strerror}.") from None
+
+
+def parse(content: bytes, name: str) -> AwsAuth:
+    data = _data(_documents(content, name), name)
+    found = AwsAuth(is_whole=isinstance(data, dict))
+    if isinstance(data, list):
+        is_of_users = any("userarn" in _fields(item) for item in data)
+        is_of_roles = any("rolearn" in _fields(item) for item in data)
+        if is_of_users == is_of_roles:
+            raise SetupError(f"{name} is a list, but not of roles alone or of users alone. Give: {EXPORT}")
+        data = {"mapUsers" if is_of_users else "mapRoles": data}
+    for key in data:
+        if key not in _KEYS:
+            message = f"is not read by the authenticator, which knows {', '.join(_KEYS)}."
+            found.findings.append(_unclear(str(key), f"{message} Correct it or remove it."))
+    for key in _ARN_FIELDS:
+        for index, item in enumerate(_items(data.get(key), f"{key} in {name}")):
+            results = list(_line(key, index, _fields(item)))
+            found.lines += [each for each in results if isinstance(each, Line)]
+            found.findings += [each for each in results if isinstance(each, Finding)]
+    for index, item in enumerate(_items(data.get("mapAccounts"), f"mapAccounts in {name}")):
+        if not isinstance(item, str):
+            found.findings.append(_unclear(f"mapAccounts[{index}]", "is not an account id. Remove it."))
+        elif item not in found.accounts:
+            found.accounts.append(str(item))
+    return found
+
+
+def _documents(content: bytes | str, name: str) -> list[Any]:
+    """Both parsers tell UTF-8 from UTF-16 by themselves."""
+    try:
+        with contextlib.suppress(ValueError):  # PyYAML refuses JSON that is indented with tabs.
+            return [json.loads(content, parse_int=_Bare, parse_float=_Bare, object_pairs_hook=_unique)]
+        return [document for document in yaml.load_all(checked(content), _Loader) if document is not None]
+    except RefusedYaml as error:
+        raise SetupError(f"{name} {error}, or give: {EXPORT}") from None
+    except yaml.reader.ReaderError:
+        raise SetupError(
+            f"{name} holds a control character, or is not UTF-8 or UTF-16 text. Save it as UTF-8."
+        ) from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        fix = "Indent with plain spaces, and quote a value that starts with a brace"
+        raise SetupError(f"{name} is not valid YAML at its line {line}: {error.problem}. {fix}.") from None
+    except (ValueError, OverflowError):
+        raise SetupError(f"{name} has an escape, such as \\U, that names no character. Correct it.") from None
+    except RecursionError:
+        raise SetupError(f"{name} nests too deeply to be aws-auth. Give: {EXPORT}") from None
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise RepeatedKey(key)
+    return dict(pairs)
+
+
+def _data(documents: list[Any], name: str) -> dict[Any, Any] | list[Any]:
+    """The ConfigMap's `data`, or one of its lists."""
+    if not documents:  # As after a kubectl that failed. That must not pass for a ConfigMap with no lines.
+        raise SetupError(f"{name} is empty. Give: {EXPORT}")
+    if len(documents) == 1 and isinstance(documents[0], list):
+        return documents[0]
+    listed = [_get(document, "items") for document in documents]
+    objects = documents + [item for items in listed if isinstance(items, list) for item in items]
+    found = []
+    for each in objects:
+        called, data = _get(_get(each, "metadata"), "name"), _get(each, "data")
+        is_ours = _get(each, "kind") in (None, "ConfigMap") and called in (None, "aws-auth")
+        if is_ours and _get(_get(each, "metadata"), "namespace") in (None, "kube-system"):
+            if _get(each, "metadata") and each.keys() & set(_KEYS):
+                raise SetupError(f"{name} has a list beside `data`, where it is not read. Indent it.")
+            part = each if data is None and called is None else data or {}
+            if isinstance(part, dict) and (called or part.keys() & set(_KEYS)):
+                found.append(part)
+    if len(found) > 1:
+        raise SetupError(f"{name} holds aws-auth {len(found)} times. Keep the one of this cluster.")
+    if not found:
+        raise SetupError(
+            f"{name} holds neither the ConfigMap kube-system/aws-auth nor its {', '.join(_KEYS)}. "
+            f"Give: {EXPORT}"
+        )
+    return found[0]
+
+
+def _items(value: Any, name: str) -> list[Any]:
+    if isinstance(value, str):
+        documents = [] if value.strip() in _BLANK else _documents(value, name)
+        if len(documents) > 1:
+            raise SetupError(f"{name} has a --- line, after which the authenticator stops. Remove it.")
+        value = documents[0] if documents else None
+    if value is not None and not isinstance(value, list):
+        raise SetupError(f"{name} is not a list. Start each item with a hyphen and a space.")
+    return value or []
+
+
+def _line(key: str, index: int, fields: dict[str, Any]) -> Iterator[Line | Finding]:
+    arn_field, place = _ARN_FIELDS[key], f"{key}[{index}]"
+    arn, username, groups = (fields.get(name) for name in (arn_field, "username", "groups"))
+    if key == "mapRoles" and fields.get("sso") is not None:
+        message = "matches roles by their permission set, which no entry can. Name the role in rolearn."
+        yield _unclear(place, message)
+        return
+    if not _is_text(arn) or not arn:
+        yield _unclear(place, f"has no {arn_field}, so the authenticator skips it. Correct it or remove it.")
+        return
+    subject, stated = f"{place} {arn}", groups if isinstance(groups, list) else []
+    if unknown := sorted(fields.keys() - {arn_field, "username", "groups", "userid"}):
+        yield note(subject, f"has fields that the authenticator ignores: {', '.join(unknown)}.")
+    if groups is not None and not isinstance(groups, list):
+        yield _unclear(subject, "has groups that are not a list, so it gets none. Correct that.")
+    if not all(each is None or _is_text(each) for each in (username, *stated)):
+        message = "has a username or a group that YAML does not read as text, so it is dropped. Quote it."
+        yield _unclear(subject, message)
+    names = frozenset(group for group in stated if _is_text(group) and group)
+    yield Line(key, index, arn, str(username) if _is_text(username) else "", names)
+
+
+def _fields(item: Any) -> dict[str, Any]:
+    """The authenticator decodes them as JSON, with the keys sorted and their case ignored."""
+    keys = sorted(item, key=str) if isinstance(item, dict) else []
+    return {str(key).lower(): item[key] for key in keys}
+
+
+def _get(value: Any, key: str) -> Any:
+    return value.get(key) if isinstance(value, dict) else None
+
+
+def _is_text(value: Any) -> bool:
+    return type(value) is str
+
+
+def _unclear(subject: str, message: str) -> Finding:
+    return Finding("unclear", subject, message)

@@ -1,0 +1,108 @@
+"""The entries that the stack declares, from an offline plan of its program."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from eks_platform_core.keys import NAMESPACE
+from eks_platform_core.wire import STACK
+
+from ...errors import SetupError, StackFileError
+from ...offline.outcome import Outcome, Resource
+from ...offline.standins.values import values_at
+from ...project.project import Project
+from .entry import STANDARD, Entry, Scope
+from .findings import Finding, note
+
+_CLUSTER, _ROLE = "aws:eks/cluster:Cluster", "aws:iam/role:Role"
+_ENTRY = "aws:eks/accessEntry:AccessEntry"
+_ASSOCIATION = "aws:eks/accessPolicyAssociation:AccessPolicyAssociation"
+_NOT_KNOWN = re.compile(r"\[secret\]|\[unknown\]|offline-[0-9a-f]{12}")
+
+
+@dataclass
+class Declared:
+    cluster: str
+    account: str
+    region: str
+    entries: list[Entry] = field(default_factory=list)
+    generated: dict[str, str] = field(default_factory=dict)
+    """For a role whose name gets a random ending: its placeholder ARN, and a pattern of the real one."""
+    creator: str | None = None
+    """If the creator is meant to be an administrator: its ARN, or empty if the stack does not say."""
+    notes: list[Finding] = field(default_factory=list)
+
+
+def declared_in(folder: Path, stack: str, tell: Callable[[str], None]) -> Declared:
+    from ...offline.run import registered
+
+    config = Project.at(folder).stack_file(stack).config
+    tell(f"Planning stack {stack} offline")
+    plan = registered(folder, stack, tell)
+    if plan.exit_code:
+        said = "\n".join(plan.errors)
+        hint = "\nA look-up of the program's got a placeholder. offline.yaml can give its answer."
+        raise (SetupError if plan.broken else StackFileError)(said + hint * ("offline-" in said))
+    return from_plan(plan, _setting(config, f"{NAMESPACE}accountId"), _setting(config, "aws:region"))
+
+
+def from_plan(plan: Outcome, account: str, region: str) -> Declared:
+    resources = [resource for resource in plan.resources if resource.op != "read"]
+    outputs = next((resource.outputs for resource in resources if resource.type == STACK), {})
+    declared = Declared(_cluster(outputs, resources), account, region, generated=dict(_generated(resources)))
+    policies: dict[str, dict[str, Scope]] = {}
+    for each in (r.inputs for r in resources if r.type == _ASSOCIATION):
+        if each.get("clusterName") == declared.cluster:
+            name, scope = scope_of(each)
+            policies.setdefault(each["principalArn"], {})[name] = scope
+    for resource in (resource for resource in resources if resource.type == _ENTRY):
+        inputs, arn = resource.inputs, resource.inputs["principalArn"]
+        if inputs.get("clusterName") != declared.cluster:
+            declared.notes.append(note(resource.name, "is an entry of another cluster, and was not checked."))
+        elif _NOT_KNOWN.search(str([inputs, policies.get(arn)])):
+            message = "has a value that is secret or unknown offline, so it counts as not declared."
+            declared.notes.append(note(resource.name, f"{message} offline.yaml can give an unknown one."))
+        else:
+            kind, groups = inputs.get("type") or STANDARD, frozenset(inputs.get("kubernetesGroups") or ())
+            declared.entries.append(
+                Entry(arn, kind, inputs.get("userName", ""), groups, policies.get(arn, {}))
+            )
+    for cluster in (r for r in resources if r.type == _CLUSTER and r.inputs.get("name") == declared.cluster):
+        if values_at(cluster.inputs, "accessConfig.bootstrapClusterCreatorAdminPermissions"):
+            named = (resource.outputs.get("creator") for resource in resources if not resource.custom)
+            declared.creator = next(filter(None, named), "")
+    return declared
+
+
+def scope_of(association: dict[str, Any]) -> tuple[str, Scope]:
+    """A policy's name and scope. Pulumi's inputs and EKS's answers have the same fields."""
+    is_narrow = values_at(association, "accessScope.type") != "cluster"
+    namespaces = frozenset(values_at(association, "accessScope.namespaces") or ())
+    return association["policyArn"].rpartition("/")[2], namespaces if is_narrow else None
+
+
+def _setting(config: dict[str, Any], key: str) -> str:
+    value = config.get(key)
+    if not value or not isinstance(value, str):
+        raise SetupError(f"The audit needs {key} to find the cluster. Set it in the stack file, in clear.")
+    return str(value).strip()
+
+
+def _cluster(outputs: dict[str, Any], resources: list[Resource]) -> str:
+    names = {outputs.get("clusterName")} - {None}
+    names = names or {r.inputs.get("name") for r in resources if r.type == _CLUSTER}
+    names = names or {r.inputs.get("clusterName") for r in resources if r.type == _ENTRY}
+    if len(names) != 1 or _NOT_KNOWN.search(name := str(names.pop())):
+        raise SetupError("The program does not say which cluster to audit. Export its name as clusterName.")
+    return name
+
+
+def _generated(resources: list[Resource]) -> Iterator[tuple[str, str]]:
+    for role in (resource for resource in resources if resource.type == _ROLE):
+        arn, name = role.outputs.get("arn", ""), role.inputs.get("name")
+        if name is None:  # The provider adds 26 characters to namePrefix, and Pulumi 7 to a resource's name.
+            yield arn, re.escape(arn[:-26]) + r"\w{26}"
+        elif re.fullmatch(re.escape(role.name) + "-[0-9a-f]{7}", name):
+            yield arn, re.escape(arn[:-7]) + "[0-9a-f]{7}"

@@ -1,0 +1,92 @@
+"""Download the charts of a stack's releases, which is what lets the policy pack render them."""
+
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from eks_platform_core.chart_cache import cache_folder, chart_archive
+from eks_platform_core.keys import NAMESPACE, at
+from eks_platform_core.wire import RELEASE, Urn
+
+from ..errors import SetupError
+from ..offline.outcome import Outcome
+from ..tools import helm_program
+
+ADVICE = (
+    "Not every chart could be downloaded. Check the network, or put each chart in a folder of its name under "
+    "CHARTS_DIR."
+)
+_ADDRESS = ("chart", "version", "repositoryOpts.repo")
+
+
+@dataclass(frozen=True, order=True)
+class Chart:
+    name: str
+    version: str
+    repository: str
+
+    def __str__(self) -> str:
+        # An address may hold credentials.
+        return f"{self.name.partition('?')[0].rpartition('/')[2]} {self.version}".strip()
+
+    @property
+    def archive(self) -> Path:
+        return chart_archive(cache_folder(), self.repository, self.name, self.version)
+
+
+def charts_in(plan: Outcome) -> dict[Chart, bool]:
+    """Each, with whether one of the platform's components installs it."""
+    charts: dict[Chart, bool] = {}
+    for release in (resource for resource in plan.resources if resource.type == RELEASE):
+        chart = Chart(*(str(at(release.inputs, path) or "") for path in _ADDRESS))
+        charts[chart] = charts.get(chart, False) or any(
+            type.startswith(NAMESPACE) for type in Urn.parse(release.urn).types
+        )
+    return charts
+
+
+def download(charts: Collection[Chart], project: Path, tell: Callable[[str], None]) -> dict[Chart, str]:
+    """Returns what went wrong. One chart's failure does not keep the others out."""
+    helm, failures = helm_program(tell) if charts else "", {}
+    for chart in sorted(charts):
+        given = Path(os.environ.get("CHARTS_DIR") or os.devnull, chart.name)
+        if (not chart.repository and os.path.exists(project / chart.name)) or os.path.isdir(
+            given / "templates"
+        ):
+            tell(f"{chart}: local")
+        elif chart.archive.exists():
+            tell(f"{chart}: cached")
+        else:
+            try:
+                _pull(helm, chart)
+                tell(f"{chart}: downloaded")
+            except (SetupError, OSError) as error:
+                failures[chart] = str(error)
+    return failures
+
+
+def _pull(helm: str, chart: Chart) -> None:
+    chart.archive.parent.mkdir(parents=True, exist_ok=True)
+    flags = [
+        f"--{flag}={value}"
+        for flag, value in (("repo", chart.repository), ("version", chart.version))
+        if value
+    ]
+    # Beside its place, so that no run sees half an archive.
+    with tempfile.TemporaryDirectory(dir=chart.archive.parent) as draft:
+        command = [helm, "pull", *flags, f"--destination={draft}", "--", chart.name]
+        try:
+            done = subprocess.run(
+                command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120
+            )
+        except subprocess.TimeoutExpired:
+            raise SetupError("its repository did not answer in two minutes.") from None
+        if done.returncode or not (pulled := list(Path(draft).iterdir())):
+            # Any part of the address's query may be what signs it.
+            said = re.sub(r'\?[^\s"]+', "", done.stderr.removeprefix("Error: "))
+            raise SetupError(" ".join(said.split()))
+        pulled[0].replace(chart.archive)

@@ -1,0 +1,145 @@
+"""Write a new project."""
+
+import json
+import os
+import re
+from collections.abc import Collection, Iterator
+from importlib import metadata
+from pathlib import Path
+
+import yaml
+
+from eks_platform_core.project_files import project_file
+
+from ..errors import SetupError
+
+_HERE = Path(__file__).parents[1]
+_TEMPLATES = _HERE / "templates"
+# Copies of those in .github/workflows. Under this name, Renovate updates their pins too.
+_WORKFLOWS = _TEMPLATES / "workflow-templates"
+_WORKFLOWS_NEED = ("requirements.txt", "policies/PulumiPolicy.yaml")
+# Other names under which Pulumi and make look for the same file.
+_RIVALS = {"Pulumi.yaml": ("Pulumi.yml", "Pulumi.json"), "Makefile": ("GNUmakefile", "makefile")}
+_SCHEMA = "stack.schema.json"
+_BUILT_IN = "from eks_platform.policies.pack import serve\n\nserve(__file__)\n"
+UNKNOWN_SOURCE = (
+    "# Name your copy of eks-platform here, like: eks-platform @ git+https://HOST/eks-platform@TAG"
+)
+
+
+def write_project(folder: Path, github: bool = False) -> list[str]:
+    """Returns the files written. If any is in the way, none is. A project gains only what `github` adds."""
+    name = re.sub(r"[^a-z0-9]+", "-", folder.resolve().name.lower())[:40].strip("-") or "platform"
+    earlier = project_file(folder) if github else None
+    if earlier and earlier.suffix != ".yaml":
+        raise SetupError(
+            f"The workflows read only files that end in .yaml. Nothing was written. Give {earlier.name} "
+            "and the stack files that ending."
+        )
+    adding = earlier is not None
+    if adding and (missing := [path for path in _WORKFLOWS_NEED if not (folder / path).is_file()]):
+        raise SetupError(
+            f"{folder} lacks {' and '.join(missing)}, which the workflows use. Nothing was written. "
+            "Run init on a new folder, and copy what is missing from there."
+        )
+    files = ({} if adding else _project(folder, name)) | (_github(name) if github else {})
+
+    if taken := _in_the_way(folder, files):
+        fix = "Move what is in the way, and merge it afterwards." if adding else "Name a new folder."
+        raise SetupError(f"{folder} already has {', '.join(taken)}. Nothing was written. {fix}")
+    try:
+        _write(folder, files)
+    except OSError as error:
+        raise SetupError(f"Cannot write {error.filename}: {error.strerror}.") from None
+    return sorted(files)
+
+
+def write_pack(folder: Path, stack: str, virtualenv: str | None = None) -> Path:
+    _write(folder, _pack(stack, virtualenv))
+    return folder
+
+
+def obstacles_on_github(folder: Path) -> Iterator[str]:
+    """What would keep the workflows of the project in `folder` from running."""
+    text = (folder / "requirements.txt").read_text(encoding="utf-8", errors="replace")
+    ours = requirement()
+    if ours == UNKNOWN_SOURCE or "file://" in ours:
+        if UNKNOWN_SOURCE in text or "file://" in text:
+            yield "The workflows install requirements.txt. Name a source of eks-platform that GitHub reaches."
+    elif ours not in text:
+        yield f"The new files are for this copy of eks-platform. Name it in requirements.txt: {ours}"
+    place = folder.resolve()
+    if next((up for up in (place, *place.parents) if (up / ".git").exists()), place) != place:
+        yield "GitHub runs workflows only from a repository's root. Give this project its own repository."
+
+
+def requirement() -> str:
+    """Where this package came from. Its bare name would fetch whatever has that name on PyPI."""
+    try:
+        origin = json.loads(metadata.distribution("eks-platform").read_text("direct_url.json") or "{}")
+    except metadata.PackageNotFoundError:
+        origin = {}
+    if "url" not in origin:
+        return UNKNOWN_SOURCE
+    url = origin["url"]
+    if vcs := origin.get("vcs_info"):
+        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+    if subdirectory := origin.get("subdirectory"):
+        url += f"#subdirectory={subdirectory}"
+    # The pip that comes with Python 3.11 rejects a name before a git URL that has no host.
+    return url if "+file:///" in url else f"eks-platform @ {url}"
+
+
+def _project(folder: Path, name: str) -> dict[str, str]:
+    templates = _rendered(_TEMPLATES, name=name, requirement=requirement())
+    files = {path: text for path, text in templates.items() if not path.startswith("github/")}
+    files[_SCHEMA] = (_HERE / _SCHEMA).read_text(encoding="utf-8")
+    ignored = files.pop("gitignore")  # Packaging leaves out a name that starts with a dot.
+    if not (folder / ".gitignore").exists():
+        files[".gitignore"] = ignored
+    return files
+
+
+def _github(name: str) -> dict[str, str]:
+    workflows = {
+        f".github/workflows/{path.relative_to(_WORKFLOWS)}": path.read_text(encoding="utf-8")
+        for path in _WORKFLOWS.rglob("*.*")
+    }
+    # A pack of its own, which a preview in that folder finds without a flag.
+    pack = {f"bootstrap/policies/{path}": text for path, text in _pack("dev", "../../.venv").items()}
+    return workflows | pack | _rendered(_TEMPLATES / "github", name=name)
+
+
+def _pack(stack: str, virtualenv: str | None) -> dict[str, str]:
+    """The built-in rules alone, without the example rule of a new project."""
+    files = _rendered(_TEMPLATES / "policies")
+    runtime = {"name": "python", **({"options": {"virtualenv": virtualenv}} if virtualenv else {})}
+    settings = yaml.safe_load(files["PulumiPolicy.yaml"]) | {"runtime": runtime}
+    files |= {"__main__.py": _BUILT_IN, "PulumiPolicy.yaml": yaml.safe_dump(settings, sort_keys=False)}
+    files[f"exemptions/{stack}.yaml"] = files.pop("exemptions/dev.yaml")
+    return files
+
+
+def _in_the_way(folder: Path, files: Collection[str]) -> list[str]:
+    """Each folder must be new, but for .github, which may hold other workflows."""
+    shared = {Path(path) for path in files if path.startswith(".github/")}
+    names = {Path(path).parts[0] for path in files} - {".github"} | set(map(str, shared))
+    names |= {rival for name, rivals in _RIVALS.items() if name in files for rival in rivals}
+    names |= {str(up) for path in shared for up in path.parents[:-1] if not (folder / up).is_dir()}
+    return sorted(name for name in names if os.path.lexists(folder / name))
+
+
+def _rendered(folder: Path, **values: str) -> dict[str, str]:
+    # Not string.Template, which would halve the $$ of a Makefile.
+    return {
+        str(path.relative_to(folder).with_suffix("")): re.sub(
+            r"\$(\w+)", lambda match: values.get(match[1], match[0]), path.read_text(encoding="utf-8")
+        )
+        for path in folder.rglob("*.tmpl")
+    }
+
+
+def _write(folder: Path, files: dict[str, str]) -> None:
+    for path, text in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text, encoding="utf-8")

@@ -1,0 +1,68 @@
+"""Deploy a stack: its charts, a state that can be trusted, then a preview and an update under the pack."""
+
+import re
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import SetupError, StackFileError
+from ..offline.run import Tell, registered
+from ..project.project import PACK, check_named_pack
+from ..tools import pulumi_folder
+from . import scaffold
+from .charts import ADVICE, charts_in, download
+from .pulumi_cli import PulumiCli
+from .recover import recover
+
+_REFUSED_FLAGS = {
+    r"--skip-preview(=true)?|-[dry]*f[dry]*": "up always previews first. Remove it.",
+    r"--stack(=.*)?|-s.*": "Name the stack before the `--`.",
+    r"--cwd(=.*)?|-C.*": "Run up in the project's folder.",
+}
+_WITHOUT_CHARTS = (
+    "To deploy with charts that the policy pack judges by their values alone, pass --without-charts."
+)
+
+
+def up(
+    folder: Path, stack: str, pack: Path | None, needs_charts: bool, flags: Sequence[str], tell: Tell
+) -> int:
+    for flag in flags:
+        for pattern, fix in _REFUSED_FLAGS.items():
+            if re.fullmatch(pattern, flag):
+                raise SetupError(f"{flag} is not passed on to Pulumi: {fix}")
+    check_named_pack(pack)
+
+    try:
+        _get_charts(folder, stack, tell)
+    except (SetupError, StackFileError) as error:
+        if needs_charts:
+            raise type(error)(f"{error}\n{_WITHOUT_CHARTS}") from None
+        tell(f"warning: {error}")
+
+    pulumi = PulumiCli(pulumi_folder(tell), stack)
+    if failed := recover(pulumi, tell):
+        return failed
+    with tempfile.TemporaryDirectory(prefix="eks-platform-") as scratch:
+        if pack is None and not (folder / PACK / "PulumiPolicy.yaml").is_file():
+            tell(f"There is no pack in {PACK}/, so the built-in rules run, with no exemptions.")
+            pack = scaffold.write_pack(Path(scratch), stack.rpartition("/")[2], sys.prefix)
+        # The last flag outweighs an environment variable that would skip the preview.
+        return pulumi.run("up", f"--policy-pack={pack or PACK}", *flags, "--skip-preview=false")
+
+
+def _get_charts(folder: Path, stack: str, tell: Tell) -> None:
+    """One of the user's own may need credentials that only Pulumi has, so it stops nothing."""
+    plan = registered(folder, stack.rpartition("/")[2], tell)
+    if plan.exit_code:
+        lines = ["The offline plan, which lists the charts, stopped.", *plan.errors]
+        raise (SetupError if plan.broken else StackFileError)("\n".join(lines))
+    charts, ours = charts_in(plan), []
+    for chart, why in download(charts, folder, tell).items():
+        if charts[chart]:
+            ours.append(f"  {chart}: {why}")
+        else:
+            tell(f"warning: {chart} is judged by its values alone: {why}")
+    if ours:
+        raise SetupError("\n".join([ADVICE, *ours]))

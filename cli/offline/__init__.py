@@ -1,0 +1,1 @@
+"""Runs the real Pulumi engine over stand-in providers."""

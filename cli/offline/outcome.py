@@ -1,0 +1,198 @@
+"""What one run of the engine did, read from its events."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pulumi.automation.events import EngineEvent, StepEventMetadata
+
+from eks_platform_core.messages import Consequence, decode
+from eks_platform_core.wire import STACK, UNKNOWN, UNMODELLED, Urn, is_secret, revealed
+
+from ..project.stack_file import TOO_LARGE
+from .standins.server import INVALID, NOT_MODELLED
+from .standins.values import Properties
+
+EXEMPT = "Exempt: "
+PROVIDER = "pulumi:providers:"
+NO_STACK = 'unknown stack "'
+
+_COLOUR = re.compile(r"<\{%.*?%\}>|\x1b\[[\d;]*m")
+# The engine's closing words, which add nothing to the errors before them.
+_ECHO = re.compile(
+    r"(preview|update) failed|an unhandled error occurred: [Pp]rogram exited with non-zero exit .*"
+)
+# Not in a refusal's list of problems, which quotes the stack file.
+_BROKEN = re.compile(
+    r"^(?!  - ).*(Traceback \(most recent|failed with an unhandled exception|no resource plugin"
+    rf"|{NOT_MODELLED}|{INVALID}|{NO_STACK}|Exception calling application"
+    r"|[Nn]o space left on device|[Dd]isk quota exceeded)",
+    re.MULTILINE,
+)
+_PARTS_OF_A_REPLACEMENT = ("create-replacement", "delete-replaced", "discard-replaced")
+
+
+@dataclass(frozen=True)
+class Resource:
+    urn: str
+    type: str
+    name: str
+    op: str
+    inputs: dict[str, Any]
+    """Secrets read "[secret]", and unknown values "[unknown]". Empty for a deletion."""
+    dependencies: list[str] = field(default_factory=list)
+    old_inputs: dict[str, Any] = field(default_factory=dict)
+    outputs: dict[str, Any] = field(default_factory=dict)
+    parent: str = ""
+    custom: bool = True
+    protect: bool = False
+    changed: list[str] = field(default_factory=list)
+    replaced_by: list[str] = field(default_factory=list)
+    """The inputs whose change forces the replacement."""
+    unmodelled: bool = False
+    """A component that stands for children which are not in the plan."""
+
+    @property
+    def system(self) -> str:
+        return Urn.parse(self.urn).system or "other"
+
+
+@dataclass(frozen=True)
+class Violation:
+    policy: str
+    level: str
+    urn: str
+    message: str
+    pack: str = ""
+
+    @property
+    def is_exemption(self) -> bool:
+        return self.level == "advisory" and self.reported.startswith(EXEMPT)
+
+    @property
+    def reported(self) -> str:
+        """The message without its first line, which is the rule's description."""
+        return self.message.partition("\n")[2] or self.message
+
+
+@dataclass
+class Outcome:
+    exit_code: int
+    output: str = ""
+    """Everything that the CLI said."""
+    steps: list[Resource] = field(default_factory=list)
+    """In the order in which they began. A replacement is three steps."""
+    violations: list[Violation] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    infos: list[str] = field(default_factory=list)
+    acknowledged: list[Consequence] = field(default_factory=list)
+    broken: bool = False
+    """The run failed for a reason other than a refusal."""
+    positions: dict[str, str] = field(default_factory=dict)
+    """By URN, where the program made the resource, as in project:///__main__.py#12."""
+
+    @property
+    def resources(self) -> list[Resource]:
+        """One step for each resource."""
+        parts = {step.urn: step for step in self.steps if step.op in _PARTS_OF_A_REPLACEMENT}
+        whole = {step.urn: step for step in self.steps if step.op not in _PARTS_OF_A_REPLACEMENT}
+        return [*whole.values(), *(step for urn, step in parts.items() if urn not in whole)]
+
+    @property
+    def changes(self) -> list[Resource]:
+        return [resource for resource in self.resources if resource.op not in ("same", "read", "refresh")]
+
+
+def read_outcome(
+    exit_code: int,
+    events: Iterable[EngineEvent],
+    dependencies: Mapping[str, Sequence[str]],
+    stdout: str,
+    stderr: str,
+) -> Outcome:
+    outcome, said = Outcome(exit_code), []
+    began: list[StepEventMetadata] = []
+    outputs: dict[str, Any] = {}
+    for event in events:
+        if event.resource_pre_event:
+            began.append(event.resource_pre_event.metadata)
+        elif event.res_outputs_event and (new := event.res_outputs_event.metadata.new):
+            outputs[new.urn] = new.outputs
+        elif policy := event.policy_event:
+            message = _clean(policy.message)
+            said.append(f"[{policy.enforcement_level}] {policy.policy_name}: {message}")
+            urn = policy.resource_urn or ""
+            outcome.violations.append(
+                Violation(policy.policy_name, policy.enforcement_level, urn, message, policy.policy_pack_name)
+            )
+        elif (diagnostic := event.diagnostic_event) and not diagnostic.ephemeral:
+            said.append(message := _clean(diagnostic.message))
+            if diagnostic.severity == "error" and not _ECHO.fullmatch(message):
+                about = name_in(diagnostic.urn) if diagnostic.urn and STACK not in diagnostic.urn else ""
+                outcome.errors.append(f"{about}: {message}" if about else message)
+            elif diagnostic.severity == "warning":
+                outcome.warnings.append(message)
+            elif diagnostic.severity == "info":
+                outcome.infos.append(message)
+            elif consequence := decode(message):
+                outcome.acknowledged.append(consequence)
+    steps = (_resource(step, outputs.get(step.urn), dependencies.get(step.urn, ())) for step in began)
+    outcome.steps = [step for step in steps if not (step.unmodelled and step.custom)]  # Placeholders.
+    outcome.output = "\n".join([*said, stdout, stderr])
+
+    if "argument list too long" in outcome.output and exit_code:
+        outcome.errors = [TOO_LARGE]
+    elif exit_code and not outcome.errors and all(v.level != "mandatory" for v in outcome.violations):
+        outcome.errors = ["\n".join([*said, _clean(stderr)]).strip() or f"pulumi exited with {exit_code}."]
+        outcome.broken = "getting stack configuration" not in stderr  # That is a mistake in the stack file.
+    outcome.errors = list(dict.fromkeys(outcome.errors))
+    outcome.broken |= any(map(_BROKEN.search, outcome.errors))
+    return outcome
+
+
+def reconfigured(urn: str, old: Properties, new: Properties) -> Resource:
+    """The step of a provider whose config changes."""
+    changed = sorted(key for key in old | new if revealed(old.get(key)) != revealed(new.get(key)))
+    return Resource(
+        urn, Urn.parse(urn).type, name_in(urn), "update", _shown(new), old_inputs=_shown(old), changed=changed
+    )
+
+
+def name_in(urn: str) -> str:
+    return Urn.parse(urn).name if urn else ""
+
+
+def _resource(step: StepEventMetadata, outputs: Any, dependencies: Sequence[str]) -> Resource:
+    state = step.new or step.old
+    return Resource(
+        urn=step.urn,
+        type=step.type,
+        name=name_in(step.urn),
+        op=step.op.value,
+        inputs=_shown(step.new.inputs or {}) if step.new else {},
+        dependencies=sorted(dependencies),
+        old_inputs=_shown(step.old.inputs or {}) if step.old else {},
+        outputs=_shown(outputs or {}),
+        parent=state.parent if state else "",
+        custom=bool(state and state.custom),
+        protect=bool(state and state.protect),
+        changed=sorted(step.diffs or ()),
+        replaced_by=sorted(step.keys or ()),
+        unmodelled=bool(state and UNMODELLED in (state.inputs or {})),
+    )
+
+
+def _shown(value: Any) -> Any:
+    if is_secret(value):
+        return "[secret]"
+    if isinstance(value, dict):
+        return {key: _shown(item) for key, item in value.items() if key not in ("__defaults", UNMODELLED)}
+    if isinstance(value, list):
+        return [_shown(item) for item in value]
+    return "[unknown]" if value == UNKNOWN else value
+
+
+def _clean(text: str) -> str:
+    return _COLOUR.sub("", text).strip()

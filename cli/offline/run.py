@@ -1,0 +1,67 @@
+"""Sets up an offline run, and plans a stack with no pack."""
+
+import os
+import socket
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from eks_platform_core.messages import POLICY_PACK, STATE_UNKNOWN
+
+from ..errors import SetupError
+from ..project.project import Project
+from ..tools import pulumi_folder
+from .account import Config, scenario_for
+from .answers import Answers, read_answers
+from .engine import OfflineStack
+from .error_hints import explained
+from .outcome import Outcome
+from .standins.scenario import Scenario
+
+Tell = Callable[[str], None]
+
+
+def registered(folder: Path, stack: str, tell: Tell) -> Outcome:
+    """What the stack is made of, with no pack to judge it."""
+    project = Project.at(folder)
+    file = project.stack_file(stack)
+    with offline_stack(project, stack, tell) as offline:
+        offline.load(project)
+        offline.configure(file)
+        scenario = scenario_with(read_answers(folder, offline.sdks), lambda urn: None, file.config)
+        outcome = offline.run(scenario, "preview")
+        outcome.errors = errors_of(outcome, offline, folder)
+        return outcome
+
+
+@contextmanager
+def offline_stack(project: Project, stack: str, tell: Tell) -> Iterator[OfflineStack]:
+    if os.pathsep in os.path.realpath(tempfile.gettempdir()):  # The real `aws` would run, not its stand-in.
+        raise SetupError(
+            f"The temporary folder, {os.path.realpath(tempfile.gettempdir())}, cannot be put on PATH. "
+            f"Set TMPDIR to a folder with no `{os.pathsep}` in its path."
+        )
+    with (
+        tempfile.TemporaryDirectory(prefix="eks-platform-", ignore_cleanup_errors=True) as temporary,
+        socket.socket() as closed,
+    ):
+        offline = OfflineStack(Path(temporary).resolve(), stack, pulumi_folder(tell), project.python)
+        # An SDK may download by itself, as `yaml.ConfigFile` does. This proxy refuses every connection.
+        closed.bind(("127.0.0.1", 0))
+        proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        offline.extra_environment |= {"http_proxy": proxy, "https_proxy": proxy}
+        offline.extra_environment["no_grpc_proxy"] = "127.0.0.1,localhost"
+        offline.extra_environment |= {STATE_UNKNOWN: "true", POLICY_PACK: "optional"}
+        yield offline
+
+
+def scenario_with(answers: Answers, count: Tell, config: Config, before: Config | None = None) -> Scenario:
+    scenario = scenario_for(config, before)
+    scenario.invokes, scenario.outputs, scenario.on_resource = answers.invokes, answers.outputs, count
+    return scenario
+
+
+def errors_of(outcome: Outcome, offline: OfflineStack, folder: Path) -> list[str]:
+    errors = explained(outcome.errors, offline.folder) if outcome.broken else outcome.errors
+    return [error.replace(str(offline.folder), str(folder)) for error in errors]

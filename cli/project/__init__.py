@@ -1,0 +1,1 @@
+"""A project's files: Pulumi.yaml, stack files, exemption files and git revisions."""

@@ -1,0 +1,176 @@
+"""Read a stack file, and write the copy that an offline run uses.
+
+The copy is made from YAML nodes, not from Python values, so each scalar keeps the text and the
+quoting that the user gave it. The Pulumi CLI then reads `1.30` or `012345678901` as it always would.
+"""
+
+import base64
+import functools
+import hashlib
+import json
+import uuid
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
+
+from eks_platform_core.keys import as_mapping, at
+from eks_platform_core.project_files import effective, qualified
+from eks_platform_core.yaml_reader import RepeatedKey, mapping_entries
+
+from ..errors import StackFileError
+from .yaml_file import YamlFile
+
+CONFIG_LIMIT = 128 * 1024
+TOO_LARGE = (
+    "The stack's config is over 128 KiB. Pulumi passes all of it in one environment variable, which Linux "
+    "caps at that size. Move long lists and values into Python, or split the stack."
+)
+
+# These name a key service or Pulumi ESC, and an offline run reaches neither.
+_REPLACED_KEYS = ("encryptionsalt", "encryptedkey", "secretsprovider", "environment")
+_STRING, _MAPPING = "tag:yaml.org,2002:str", "tag:yaml.org,2002:map"
+_ESCAPED_BY_GO = {ord(letter): f"\\u{ord(letter):04x}" for letter in "<>&\u2028\u2029"}
+_ROOM_FOR_SECRETS = 512
+
+Encrypt = Callable[[Collection[str]], Mapping[str, str]]
+
+
+@dataclass(frozen=True)
+class StackFile(YamlFile):
+    project: YamlFile | None = None
+    """Pulumi.yaml, whose config the stack inherits."""
+
+    @classmethod
+    def parse(cls, text: str, name: str = "The stack file") -> Self:
+        if len(text) > 16 * CONFIG_LIMIT:
+            raise StackFileError(TOO_LARGE)
+        file = super().parse(text, name)
+        if not isinstance(file.data.get("config") or {}, dict):
+            raise StackFileError(f"{name} must be a mapping, with the settings as a mapping under `config:`.")
+        return file
+
+    def __post_init__(self) -> None:
+        if _passed_size(self.config) > CONFIG_LIMIT:
+            raise StackFileError(TOO_LARGE)
+
+    def of(self, project: YamlFile | None) -> "StackFile":
+        return StackFile(self.text, self.data, project)
+
+    @functools.cached_property
+    def config(self) -> dict[str, Any]:
+        """Every scalar is the text in its file. With a project, this has the keys that the program gets."""
+        stated = self.data.get("config")
+        if self.project:
+            try:
+                return effective(self._project_name, self.project.data.get("config"), stated)
+            except RepeatedKey as error:
+                raise StackFileError(f"The stack file {error}.") from None
+        return stated if isinstance(stated, dict) else {}
+
+    def offline_copy(self, salt: str, encrypt: Encrypt, secrets: Mapping[str, str], fill: bool = True) -> str:
+        """The file under our own key. `secrets` are set, and with `fill` so are those that are missing."""
+        root = self.nodes()
+        config = _mapping({key: node for key, node in self._config_in(root).items() if key not in secrets})
+        root.value = [pair for pair in root.value if pair[0].value not in (*_REPLACED_KEYS, "config")]
+        root.value += [(_text("encryptionsalt"), _text(salt)), (_text("config"), config)]
+
+        ciphertexts = _prepare(root, "", set())
+        for key, value in {**(self._missing_secrets() if fill else {}), **secrets}.items():
+            ciphertexts.append((node := _text(""), value))
+            config.value.append(
+                (_text(key), MappingNode(_MAPPING, [(_text("secure"), node)], flow_style=False))
+            )
+        encrypted = encrypt({value for _, value in ciphertexts})
+        for node, value in ciphertexts:
+            node.tag, node.value = _STRING, encrypted[value]
+        return _serialized(root)
+
+    @property
+    def _project_name(self) -> str:
+        return str(self.project.data.get("name")) if self.project else ""
+
+    def _config_in(self, root: Node) -> dict[str, Node]:
+        config = _pairs(_pairs(root).get("config"))
+        return {qualified(k, self._project_name): v for k, v in config.items()} if self.project else config
+
+    def _has(self, path: str | None) -> bool:
+        parent, _, name = (path or "").rpartition(".")
+        return name in as_mapping(at(self.config, parent) if parent else self.config)
+
+    def _missing_secrets(self) -> dict[str, str]:
+        """Only those that the settings call for: the program generates the others, or has no use for them."""
+        return {
+            key: placeholder(key, "")
+            for key, schema in key_schemas().items()
+            if self._has(schema.get("x-needed-with"))
+            and not self._has(schema.get("x-not-with"))
+            and key not in self.config
+        }
+
+
+@functools.cache
+def stack_schema() -> dict[str, Any]:
+    return dict(json.loads((Path(__file__).parents[1] / "stack.schema.json").read_bytes()))
+
+
+def key_schemas() -> dict[str, dict[str, Any]]:
+    return dict(stack_schema()["properties"]["config"]["properties"])
+
+
+def _pairs(node: Node | None) -> dict[str, Node]:
+    return {name: value for name, (_, value) in mapping_entries(node).items()}
+
+
+def _mapping(pairs: Mapping[str, Node]) -> MappingNode:
+    return MappingNode(_MAPPING, [(_text(key), value) for key, value in pairs.items()])
+
+
+def _serialized(root: Node) -> str:
+    return str(yaml.serialize(root, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper), width=2**30))
+
+
+def placeholder(key: str, ciphertext: str) -> str:
+    """A value of the form that the key needs, which changes when the ciphertext does."""
+    digest = hashlib.sha256(f"{key}\n{ciphertext}".encode()).digest()
+    form = key_schemas().get(key, {}).get("x-form")
+    if form == "uuid":
+        return str(uuid.UUID(bytes=digest[:16], version=4))
+    if form == "base64":
+        return base64.b64encode(digest).decode()
+    return f"placeholder-{digest.hex()[:16]}"
+
+
+def _text(value: str) -> ScalarNode:
+    return ScalarNode(_STRING, value, style='"')
+
+
+def _passed_size(config: Mapping[str, Any]) -> int:
+    """Pulumi encodes each object as JSON, and then the whole as JSON again.
+
+    This errs on the large side, because a recent Pulumi hangs when the pack cannot start for its config.
+    """
+
+    def encoded(value: Any) -> str:
+        return json.dumps(value, separators=(",", ":"), ensure_ascii=False).translate(_ESCAPED_BY_GO)
+
+    passed = {key: value if isinstance(value, str) else encoded(value) for key, value in config.items()}
+    return len(f"PULUMI_CONFIG={encoded(passed)}".encode()) + _ROOM_FOR_SECRETS
+
+
+def _prepare(node: Node, key: str, seen: set[int]) -> list[tuple[ScalarNode, str]]:
+    """Set block style, in which no plain scalar needs quotes. Returns ciphertexts and their placeholders."""
+    if id(node) in seen or not isinstance(node, MappingNode | SequenceNode):
+        return []
+    seen.add(id(node))
+    node.flow_style = False
+    if isinstance(node, SequenceNode):
+        return [found for item in node.value for found in _prepare(item, key, seen)]
+    if len(node.value) == 1 and node.value[0][0].value == "secure":
+        ciphertext = node.value[0][1]
+        if isinstance(ciphertext, ScalarNode) and ciphertext.tag == _STRING:
+            return [(ciphertext, placeholder(key, ciphertext.value))]
+    return [found for name, value in node.value for found in _prepare(value, str(name.value), seen)]

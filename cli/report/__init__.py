@@ -1,0 +1,1 @@
+"""Lays out a preview's plan, its violations and the program's messages."""

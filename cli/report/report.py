@@ -1,0 +1,258 @@
+"""What every format of the report says."""
+
+import os
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from eks_platform_core.redact import redacted
+from eks_platform_core.wire import STACK
+
+from ..offline.outcome import EXEMPT, PROVIDER, Outcome, Resource, Violation, name_in
+from ..offline.standins import replacements
+from ..project.stack_keys import key_in
+from .access import AccessChange, access_changes
+from .causes import cause
+from .consequences import Effect, consequences, effects
+from .exemptions import Names, entry_for
+from .routes import Side
+from .setting_changes import Edit, edits
+from .source_map import Places, Setting
+
+OFFLINE = "Offline preview: the real Pulumi engine and policy pack, with stand-ins for AWS and Kubernetes."
+OPERATIONS = {"create": "to create", "update": "to update", "replace": "to replace", "delete": "to delete"}
+
+_ITEM = "  - "
+_AFTER_THE_SETTINGS = "This change cannot be applied"
+_SYSTEM_ORDER = ("network", "cluster")
+_MOST_PATHS = 6
+
+
+@dataclass
+class Report:
+    stack: str
+    base: str | None = None
+    outcome: Outcome = field(default_factory=lambda: Outcome(0))
+    notes: list[str] = field(default_factory=list)
+    providers: list[Resource] = field(default_factory=list)
+    """Those whose config changes."""
+    places: Places | None = None
+    """Once the project and its stack file are found."""
+    config: Mapping[str, Any] = field(default_factory=dict)
+    base_config: Mapping[str, Any] | None = None
+    """None for a first deployment."""
+    in_full: bool = False
+    """Nothing is folded."""
+
+    @property
+    def project_name(self) -> str:
+        return self.places.project.name if self.places else ""
+
+    @property
+    def exit_code(self) -> int:
+        return 2 if self.outcome.broken else min(abs(self.outcome.exit_code), 1)
+
+    @property
+    def verdict(self) -> str:
+        return ("Acceptable", "Refused", "Could not preview")[self.exit_code]
+
+    @property
+    def resources(self) -> list[Resource]:
+        """What exists in the cloud, or stands for it, and the providers whose config changes."""
+        real = [r for r in self.outcome.resources if r.unmodelled or r.custom]
+        real = [r for r in real if not r.type.startswith("pulumi:")] + self.providers
+        return sorted((r for r in real if r.op not in ("read", "discard")), key=_reading_order)
+
+    @property
+    def changes(self) -> list[Resource]:
+        return [resource for resource in self.resources if resource.op != "same"]
+
+    @property
+    def violations(self) -> list[Violation]:
+        found = {violation for violation in self.outcome.violations if not violation.is_exemption}
+        return sorted(found, key=lambda v: (v.level != "mandatory", v.policy, v.urn, v.message))
+
+    @property
+    def findings(self) -> list[list[Violation]]:
+        """The violations, with those of one level on one pod together. A bare pod breaks seven rules."""
+        groups: dict[object, list[Violation]] = defaultdict(list)
+        for each in self.violations:
+            groups[(each.level, each.urn) if each.policy.startswith("pod-") else each].append(each)
+        return list(groups.values())
+
+    @property
+    def exemptions(self) -> list[tuple[str, str]]:
+        """Each resource's name, with the rule and the reason."""
+        used = (violation for violation in self.outcome.violations if violation.is_exemption)
+        return sorted({(name_in(v.urn), v.reported.removeprefix(EXEMPT)) for v in used})
+
+    @property
+    def remarks(self) -> list[str]:
+        remarks = [*self.notes, *dict.fromkeys(self.outcome.warnings)]
+        updated = {resource.type for resource in self.changes if resource.op == "update"}
+        updated -= {provider.type for provider in self.providers}
+        if self.providers:
+            remarks.append("A provider's config changes. The real one may also change each of its resources.")
+        if unsure := sorted(type for type in updated if not replacements.covers(type)):
+            remarks.append(f"The stand-ins cannot tell an update from a replacement for {', '.join(unsure)}.")
+        if self.outcome.errors and self.resources:
+            remarks.append("The run stopped on an error, so the plan may be incomplete.")
+        return remarks
+
+    @property
+    def summary(self) -> str:
+        mandatory = sum(violation.level == "mandatory" for violation in self.violations)
+        parts = [counted(mandatory, "mandatory violation")] if mandatory else []
+        if self.outcome.errors:
+            return ", ".join([*parts, "see the error" + "s" * (len(self.outcome.errors) > 1)])
+        return ", ".join([*parts, tally(self.resources) if self.changes else "no changes"])
+
+    @property
+    def is_first(self) -> bool:
+        return self.base_config is None
+
+    @property
+    def acknowledged(self) -> list[str]:
+        """What the changes do that the stack file consents to. Every format says these first."""
+        return [f"{each.key}: {each.text}" for each in self.outcome.acknowledged]
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        return effects(self.resources)
+
+    @cached_property
+    def settings(self) -> list[tuple[Edit, list[str]]]:
+        """Those that change, each with its consequences. Those with none come last."""
+        if self.base_config is None:
+            return []
+        checked = all(error.startswith(_AFTER_THE_SETTINGS) for error in self.outcome.errors)
+        changed = edits(self.base_config, self.config, checked)
+        return sorted(((each, consequences(each, self.effects)) for each in changed), key=lambda e: not e[1])
+
+    @property
+    def other_effects(self) -> list[str]:
+        """Those that no setting explains."""
+        return [each.text for each in self.effects if not any(each.comes_of(e) for e, _ in self.settings)]
+
+    @property
+    def access(self) -> list[AccessChange]:
+        if not (resources := self.outcome.resources) or not self.changes:
+            return []
+        # A run that stopped leaves out resources, on both sides. Settings alone would tell half.
+        old, new = ({}, {}) if self.outcome.errors else (self.base_config or {}, self.config)
+        return access_changes(Side.before(resources, old), Side.after(resources, new))
+
+    @property
+    def refusals(self) -> list[tuple[str, Setting]]:
+        """The problems whose key is in a file."""
+        lines = (line for error in self.outcome.errors for line in error.split("\n"))
+        return [(line.removeprefix(_ITEM), place) for line in lines if (place := self._setting_in(line))]
+
+    def with_lines(self, message: str) -> str:
+        """Each problem gets the file and the line of its key."""
+
+        def placed(line: str) -> str:
+            place, problem = self._setting_in(line), line.removeprefix(_ITEM)
+            return f"{line.removesuffix(problem)}{place}: {problem}" if place else line
+
+        return "\n".join(map(placed, message.split("\n")))
+
+    def cause(self, violation: Violation) -> Setting | None:
+        resource = self._by_urn.get(violation.urn)
+        key = cause(violation.policy, resource, self.config) if resource else None
+        return self.places.setting(key) if self.places and key else None
+
+    def exemption(self, violation: Violation) -> str | None:
+        return entry_for(violation, self._names)
+
+    @property
+    def exempting(self) -> tuple[str, list[str]]:
+        """Where to paste, and the entries."""
+        entries = list(dict.fromkeys(filter(None, map(self.exemption, self.violations))))
+        if not (self.places and self.places.exemptions and self.places.pack):
+            return "", []
+        return os.path.relpath(self.places.exemptions, self.places.project.folder), entries
+
+    def _setting_in(self, line: str) -> Setting | None:
+        return self.places.setting(key_in(line)) if self.places and self.config else None
+
+    @cached_property
+    def _by_urn(self) -> dict[str, Resource]:
+        return {resource.urn: resource for resource in self.outcome.resources}
+
+    @cached_property
+    def _names(self) -> Names:
+        return Names(self.outcome)
+
+
+def is_routine(resource: Resource) -> bool:
+    """What the platform makes anew on many a change: its records, its Jobs, and pods' copies of config."""
+    if resource.system == "other":
+        return False
+    return resource.type.endswith((":RandomId", "batch/v1:Job")) or (
+        resource.op == "replace" and resource.type.endswith(":ConfigMap")
+    )
+
+
+def kind(resource: Resource) -> str:
+    package, module, name = [*resource.type.split(":"), "", ""][:3]
+    if resource.type.startswith(PROVIDER):
+        return f"{name} provider"
+    if package == "kubernetes":
+        return "Helm release" if name == "Release" else name
+    return f"aws {module.partition('/')[0]} {name}" if package == "aws" else name
+
+
+def subject(violation: Violation) -> str:
+    return "the stack" if STACK in violation.urn or not violation.urn else name_in(violation.urn)
+
+
+def edited(resource: Resource) -> str:
+    """The paths of the inputs that change; for a replacement, those that force it. Never their values."""
+    if resource.op not in ("update", "replace"):
+        return ""
+    paths = list(_differences(resource.old_inputs, resource.inputs, "")) or resource.changed
+    if resource.replaced_by:
+        paths = [
+            path for path in paths if path.partition(".")[0] in resource.replaced_by
+        ] or resource.replaced_by
+    return ", ".join(paths[:_MOST_PATHS]) + ", ..." * (len(paths) > _MOST_PATHS)
+
+
+def tally(resources: Iterable[Resource]) -> str:
+    counts = Counter(resource.op for resource in resources)
+    words = {**OPERATIONS, "same": "unchanged"}
+    return ", ".join(
+        f"{counts[op]} {words.get(op, op)}" for op in dict.fromkeys([*words, *counts]) if counts[op]
+    )
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def printable(text: str) -> str:
+    """Hides credentials, and spells out what would steer a terminal or reorder a line. Line feeds stay."""
+    return "".join(
+        ascii(letter)[1:-1]
+        if letter != "\n" and unicodedata.category(letter) in ("Cc", "Cf", "Cs")
+        else letter
+        for letter in redacted(text)
+    )
+
+
+def _reading_order(resource: Resource) -> tuple[int, str, str, str]:
+    name = resource.system
+    rank = _SYSTEM_ORDER.index(name) if name in _SYSTEM_ORDER else len(_SYSTEM_ORDER) + (name == "other")
+    return rank, name, resource.type, resource.name
+
+
+def _differences(old: Any, new: Any, path: str) -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in sorted(old | new):
+            yield from _differences(old.get(key), new.get(key), f"{path}.{key}" if path else key)
+    elif old != new:
+        yield path

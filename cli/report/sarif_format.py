@@ -1,0 +1,118 @@
+"""The report as SARIF 2.1.0, with every property that GitHub's code scanning requires."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import metadata
+from typing import Any
+from urllib.parse import quote
+
+from ..offline.outcome import Violation
+from .report import OFFLINE, Report, printable, subject
+from .source_map import Place
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_LONGEST_DESCRIPTION = 1024
+_REFUSED = "stack-refused"
+_EXEMPTING = "To accept a violation, add its rule and resource to the stack's exemption file, with a reason."
+
+
+@dataclass(frozen=True)
+class _Alert:
+    rule: str
+    description: str
+    level: str
+    identity: str
+    """What makes it the same alert in the next run, wherever its line has moved."""
+    text: str
+    place: Place
+
+
+def as_sarif(report: Report) -> str:
+    """Exemptions in use are left out: GitHub ignores `suppressions`, and would show each as an alert."""
+    alerts = list(_alerts(report))
+    descriptions = {alert.rule: alert.description for alert in sorted(alerts, key=lambda alert: alert.rule)}
+    driver = {
+        "name": "eks-platform",
+        "version": metadata.version("eks-platform"),
+        "rules": [_rule(name, description) for name, description in descriptions.items()],
+    }
+    said = [
+        *(("warning", f"Acknowledged: {text}") for text in report.acknowledged),
+        *(("error", error) for error in report.outcome.errors),
+        *(("note", remark) for remark in (OFFLINE, *report.remarks)),
+    ]
+    invocation = {
+        "executionSuccessful": not report.outcome.errors,
+        "exitCode": report.exit_code,
+        "toolExecutionNotifications": [{"level": level, "message": _message(text)} for level, text in said],
+    }
+    run = {
+        "tool": {"driver": driver},
+        # The category. Each stack needs its own, or one's upload would close the alerts of another.
+        "automationDetails": {"id": f"eks-platform/{report.project_name}/{report.stack}/"},
+        "invocations": [invocation],
+        "columnKind": "unicodeCodePoints",
+        "results": [_result(alert, list(descriptions).index(alert.rule)) for alert in alerts],
+    }
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
+
+
+def _alerts(report: Report) -> Iterator[_Alert]:
+    if not (places := report.places):
+        return
+    # One alert for a rule and a resource, as one exemption covers them. Entries of the file stay apart.
+    grouped: dict[tuple[str, str], list[Violation]] = defaultdict(list)
+    for violation in report.violations:
+        about_the_file = violation.policy.startswith("exemption-")
+        grouped[violation.policy, violation.reported if about_the_file else violation.urn].append(violation)
+    for (rule, identity), violations in grouped.items():
+        first = violations[0]
+        level = "error" if first.level == "mandatory" else "warning"
+        text = "\n".join(f"On {subject(first)}: {violation.reported}" for violation in violations)
+        description = first.message.partition("\n")[0] or rule
+        cause = report.cause(first)
+        place = places.of_setting(cause) if cause else places.of(first, report.outcome)
+        yield _Alert(rule, description, level, identity, text, place)
+    if report.outcome.errors and report.exit_code == 1:
+        description = "The stack file and the change are ones that the program accepts."
+        text = "\n".join(map(report.with_lines, report.outcome.errors))
+        lines = (places.of_setting(setting) for _, setting in report.refusals)
+        yield _Alert(_REFUSED, description, "error", "", text, next(lines, places.of_the_stack))
+
+
+def _rule(name: str, description: str) -> dict[str, Any]:
+    text = {"text": _message(description)["text"][:_LONGEST_DESCRIPTION]}
+    exemptable = name != _REFUSED and not name.startswith("exemption-")
+    return {
+        "id": name,
+        "name": name,
+        "shortDescription": text,
+        "fullDescription": text,
+        "help": _message(f"{description} {_EXEMPTING}" if exemptable else description),
+        "properties": {"tags": ["security"]},
+    }
+
+
+def _result(alert: _Alert, index: int) -> dict[str, Any]:
+    place = alert.place
+    region = {"startLine": place.line, "startColumn": 1, "endLine": place.line, "endColumn": place.length + 1}
+    digest = hashlib.sha256(json.dumps([alert.rule, alert.identity]).encode()).hexdigest()
+    return {
+        "ruleId": alert.rule,
+        "ruleIndex": index,
+        "level": alert.level,
+        "message": _message(alert.text),
+        "locations": [
+            {"physicalLocation": {"artifactLocation": {"uri": quote(place.path)}, "region": region}}
+        ],
+        # The one key that GitHub reads. A hash of the line would be the same for a loop's resources.
+        "partialFingerprints": {"primaryLocationLineHash": f"{digest[:16]}:1"},
+    }
+
+
+def _message(text: str) -> dict[str, str]:
+    """In SARIF even plain text has placeholders in braces, and links as in Markdown."""
+    return {"text": printable(text).replace("{", "{{").replace("}", "}}").replace("](", "] (")}

@@ -1,0 +1,113 @@
+"""Asks AWS about what would keep an alarm from arriving, as that fails in silence."""
+
+import json
+from collections.abc import Iterator
+
+from eks_platform_core.keys import as_list, at
+
+from ..base.aws.account import Account
+from ..base.aws.lookup import Unanswered, ask_cli
+from ..base.checks.context import Run
+from ..base.problems import NOT_SHOWN, Doubt, Problem
+from ..temporal.database_settings import DatabaseSettings
+from .permissions import CLOUDWATCH
+from .settings import AlarmSettings
+
+_AWS_KEY = (
+    "is encrypted under AWS's own key, which CloudWatch cannot use, so every alarm would be dropped. "
+    "Give the topic a key of yours, or remove topicArn to have a topic made."
+)
+
+
+def look_ups(settings: AlarmSettings, database: DatabaseSettings | None, run: Run) -> Iterator[Problem]:
+    own, account = run.deployed.of("alarms"), run.account
+    yield from _unwatched(settings, database)
+    if (target := own.one("EventTarget", "access")) is None:
+        yield from trail_problems(account.region)
+    if settings.topic_arn not in (None, at(target, "arn")):
+        yield from topic_problems(str(settings.topic_arn), account)
+
+
+def _unwatched(settings: AlarmSettings, database: DatabaseSettings | None) -> Iterator[Problem]:
+    if database is None or database.external:
+        yield from settings.without_effect(["database"], "with no RDS instance in the stack")
+    elif database.memory_gib is None:
+        message = f"has no alarm on memory or connections, as our table lacks {database.instance_class}."
+        yield Doubt("database", NOT_SHOWN, f"{message} Add your own.")
+
+
+def trail_problems(region: str) -> Iterator[Problem]:
+    # The answer includes the organization's trails, and those of other regions that cover this one.
+    found = ask_cli("cloudtrail", "describe-trails", region=region)
+    if isinstance(found, Unanswered):
+        yield found.warning("", "whether a trail reports access changes", "cloudtrail:DescribeTrails")
+    elif not found.get("trailList"):
+        message = (
+            f"will report no change of access entries, as no CloudTrail trail covers {region}. Create one."
+        )
+        yield Doubt("", NOT_SHOWN, message)
+
+
+def topic_problems(arn: str, account: Account) -> Iterator[Problem]:
+    found = ask_cli("sns", "get-topic-attributes", "--topic-arn", arn, region=account.region)
+    if isinstance(found, Unanswered):
+        if "(NotFound)" in found.reason:
+            yield Problem("topicArn", arn, "does not exist. Name one from `aws sns list-topics`.")
+        else:
+            permission = "sns:GetTopicAttributes, as the bootstrap's alarmTopicArn does for the preview role"
+            yield found.warning("topicArn", "whether the topic takes alarms", permission)
+        return
+    if not _may_admit_cloudwatch(at(found, "Attributes.Policy")):
+        yield Doubt("topicArn", arn, f"has a policy that leaves out {CLOUDWATCH}. Allow it sns:Publish.")
+    key = at(found, "Attributes.KmsMasterKeyId") or ""
+    if "alias/aws/" in key:
+        yield Problem("topicArn", arn, _AWS_KEY)
+    elif key:
+        owner = Account(arn.split(":")[4], account.region)
+        # A short name would be looked up in the caller's account, which may not be the topic's.
+        resource = key if key.startswith("alias/") else f"key/{key}"
+        yield from _key_problems(arn, key if key.startswith("arn:") else owner.arn("kms", resource))
+
+
+def _key_problems(topic_arn: str, key: str) -> Iterator[Problem]:
+    region, about = key.split(":")[3], "whether CloudWatch can use the topic's key"
+    found = ask_cli("kms", "describe-key", "--key-id", key, region=region)
+    if isinstance(found, Unanswered):
+        if "(NotFoundException)" in found.reason:
+            yield Problem(
+                "topicArn", topic_arn, f"is encrypted under {key}, which is gone. Give it another key."
+            )
+        else:
+            yield found.warning("topicArn", about, "kms:DescribeKey")
+        return
+    facts = found["KeyMetadata"]
+    if facts["KeyManager"] == "AWS":
+        yield Problem("topicArn", topic_arn, _AWS_KEY)
+        return
+    if not facts["Enabled"]:
+        yield Problem("topicArn", topic_arn, f"is encrypted under {key}, which is not enabled. Enable it.")
+    policy = ask_cli(
+        "kms", "get-key-policy", "--key-id", facts["Arn"], "--policy-name", "default", region=region
+    )
+    if isinstance(policy, Unanswered):
+        yield policy.warning("topicArn", about, "kms:GetKeyPolicy")
+    elif not _may_admit_cloudwatch(policy["Policy"]):
+        message = (
+            f"has a key whose policy leaves out {CLOUDWATCH}. Allow it kms:Decrypt and kms:GenerateDataKey*."
+        )
+        yield Doubt("topicArn", topic_arn, message)
+
+
+def _may_admit_cloudwatch(policy: str | None) -> bool:
+    """By its principals alone: actions and conditions are not judged."""
+    allowed = [
+        each for each in as_list(json.loads(policy or "{}").get("Statement")) if each["Effect"] == "Allow"
+    ]
+    principals = [each.get("Principal", "*") for each in allowed]
+    names = [
+        name
+        for each in principals
+        for group in (each.values() if isinstance(each, dict) else [each])
+        for name in as_list(group)
+    ]
+    return CLOUDWATCH in names or "*" in names

@@ -1,0 +1,1 @@
+"""What every system builds on. Nothing here knows a particular system."""

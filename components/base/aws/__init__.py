@@ -1,0 +1,1 @@
+"""Accounts, IAM and look-ups."""

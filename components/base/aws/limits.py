@@ -1,0 +1,34 @@
+"""AWS's documented limits. Above a default quota is a doubt, and above its ceiling a problem."""
+
+import re
+from collections.abc import Iterator
+
+from eks_platform_core.keys import Key
+
+from ..problems import NOT_SHOWN, Doubt, Problem
+
+_INLINE_POLICY_CHARACTERS = 10240
+
+
+def security_group_rules(key: str | Key, count: int) -> Iterator[Problem]:
+    return _quota(key, count, "inbound rules in one security group", 60, 1000, "Merge ranges")
+
+
+def attached_policies(key: str | Key, count: int) -> Iterator[Problem]:
+    return _quota(key, count, "policies on one role", 10, 25, "Merge policies")
+
+
+def inline_policy(key: str | Key, document: str, fix: str) -> Iterator[Problem]:
+    if (size := len(re.sub(r"\s", "", document))) > _INLINE_POLICY_CHARACTERS:
+        message = (
+            f"makes a policy of {size} characters, and IAM allows a role {_INLINE_POLICY_CHARACTERS}. {fix}"
+        )
+        yield Problem(key, NOT_SHOWN, message)
+
+
+def _quota(key: str | Key, count: int, what: str, default: int, ceiling: int, fix: str) -> Iterator[Problem]:
+    if count > ceiling:
+        yield Problem(key, NOT_SHOWN, f"makes {count} {what}, and AWS allows at most {ceiling}. {fix}.")
+    elif count > default:
+        message = f"makes {count} {what}, and the default quota is {default}. {fix}, unless yours is higher."
+        yield Doubt(key, NOT_SHOWN, message)

@@ -1,0 +1,56 @@
+"""A question to AWS that may fail, as a value that a refusal can quote."""
+
+import json
+import re
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from eks_platform_core.keys import Key
+
+from ..problems import NOT_SHOWN, Doubt
+
+Answer = TypeVar("Answer")
+
+_WRAPPING = re.compile(r"invoke of \S+ failed: |invocation of \S+ returned an error: ")
+_NOT_FOUND = re.compile(
+    r"couldn't find resource|ResourceNotFoundException|ParameterNotFound|NoSuchEntity|no matching .* found"
+)
+
+
+@dataclass(frozen=True)
+class Unanswered:
+    reason: str
+
+    @property
+    def not_found(self) -> bool:
+        """Whether AWS said that there is no such thing, and did not merely refuse to tell."""
+        return bool(_NOT_FOUND.search(self.reason))
+
+    def warning(self, key: str | Key, about: str, permission: str) -> Doubt:
+        """For a question that a deployment can do without."""
+        message = f"AWS did not say {about}. Allow the caller {permission}. ({self.reason})"
+        return Doubt(key, NOT_SHOWN, message)
+
+
+def ask(function: Callable[..., Answer], **arguments: object) -> Answer | Unanswered:
+    try:
+        return function(**arguments)
+    except Exception as error:
+        # The SDK raises a bare Exception for whatever the provider reports. Any subclass is a bug of ours.
+        if type(error) is not Exception:
+            raise
+        return Unanswered(" ".join(_WRAPPING.sub("", str(error)).split()))
+
+
+def ask_cli(*arguments: str, region: str) -> Any | Unanswered:
+    """For what the provider has no look-up for. A deployment needs the AWS CLI anyway, for its tokens."""
+    command = ["aws", *arguments, "--region", region, "--output", "json"]
+    try:
+        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=60)
+        if done.returncode:
+            return Unanswered(" ".join(done.stderr.decode(errors="replace").split()))
+        return json.loads(done.stdout)
+    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+        return Unanswered(f"the AWS CLI did not answer: {type(error).__name__}")

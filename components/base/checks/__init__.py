@@ -1,0 +1,1 @@
+"""What a check of a change is given, and what it finds."""

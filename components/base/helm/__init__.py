@@ -1,0 +1,1 @@
+"""Releases, the user's values, and the pods that values describe."""

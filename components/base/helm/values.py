@@ -1,0 +1,195 @@
+"""Reading a user's Helm values, and the checks that hold for every chart.
+
+These refuse what would undo the platform's wiring. What the values expose or grant is for the policy pack.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import yaml
+
+from eks_platform_core.flaws import flaw_in_value
+from eks_platform_core.keys import Key, at, nearest, walk
+from eks_platform_core.yaml_reader import checked
+
+from ..catalogue.tables import chart_keys
+from ..problems import NOT_SHOWN, Doubt, Problem
+from ..settings.misread import SWITCH_FOR_A_NUMBER
+from ..settings.quantities import as_cpu, as_memory
+
+UNSET = NOT_SHOWN
+TEMPLATE = object()
+RENAMES = "renames what selectors and outputs refer to. Remove it."
+AWS_CREDENTIALS = r"AWS_(\w*ACCESS_KEY\w*|SESSION_TOKEN|PROFILE|ROLE_ARN|WEB_IDENTITY\w+|CONTAINER\w+)"
+"""The variables that take the place of a Pod Identity role."""
+NO_RIGHTS = "leaves the pods without the account or the rights that they run with. Remove it."
+
+# Helm indents a text at line feeds only, and YAML starts a new line at these too.
+_OTHER_LINE_BREAK = re.compile(r"\r(?!\n)|[\x85\u2028\u2029]")
+_RELEASE_FIELD = re.compile(r"\{\{-? *\.Release\.\w+ *-?\}\}")
+
+_IN_ANY_CHART = ("global", "nameOverride", "fullnameOverride")
+
+Values = Mapping[str, Any]
+
+
+def stated_at(values: Values, path: str) -> Any:
+    """What `values` puts at `path`: None also where it wipes a whole branch, and UNSET for no change."""
+    return at(values, path, absent=UNSET)
+
+
+def parsed(value: object) -> Any:
+    """Consul's chart takes YAML as text, and runs it as a template."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return TEMPLATE if "{{" in value else yaml.safe_load(checked(value))
+    except (yaml.YAMLError, ValueError):
+        return TEMPLATE
+
+
+def is_on(values: Values, path: str) -> bool:
+    """As a template asks, to which the text "false" is on."""
+    value = stated_at(values, path)
+    return value is not UNSET and bool(value)
+
+
+def problem(values: Values, path: str, message: str) -> Problem:
+    return Problem(f"values.{path}", stated_at(values, path), message)
+
+
+def ports(values: Values, *paths: str) -> Iterator[Problem]:
+    """For those that a NetworkPolicy of ours repeats."""
+    for path in paths:
+        port = str(at(values, path) or 1)
+        if not (port.isdecimal() and int(port) < 2**16):
+            yield problem(values, path, "is not a port. Write a number from 1 to 65535.")
+
+
+def fixed(values: Values, path: str, expected: object, message: str) -> Iterator[Problem]:
+    if stated_at(values, path) not in (UNSET, expected):
+        yield problem(values, path, message)
+
+
+def only(values: Values, path: str, allowed: object, message: str) -> Iterator[Problem]:
+    """For a key whose absence is fine too."""
+    if is_on(values, path) and str(stated_at(values, path)) != str(allowed):
+        yield problem(values, path, message)
+
+
+def kept_on(values: Values, message: str, *paths: str) -> Iterator[Problem]:
+    yield from (problem(values, path, message) for path in paths if not stated_at(values, path))
+
+
+def kept_off(values: Values, message: str, *paths: str) -> Iterator[Problem]:
+    # Not shown, since some of these hold keys.
+    yield from (Problem(f"values.{path}", NOT_SHOWN, message) for path in paths if is_on(values, path))
+
+
+def kept_running(values: Values, *paths: str) -> Iterator[Problem]:
+    for path in paths:
+        if stated_at(values, path) in (0, "0"):
+            yield problem(
+                values, path, "runs no pod, and what comes after the chart needs one. Use 1 or more."
+            )
+
+
+def keeps_labels(values: Values, path: str, selected: Mapping[str, object]) -> Iterator[Problem]:
+    """A chart writes the labels at `path` after those that it selects its pods by. UNSET allows no value."""
+    for (label, *_), value in walk(stated_at(values, path)):
+        if selected.get(str(label), value) != value:
+            yield Problem(("values", *path.split("."), label), value, RENAMES)
+
+
+def own_accounts(values: Values, *paths: str) -> Iterator[Problem]:
+    message = "exists already, so Helm cannot create it, and other pods run as it. Choose another name."
+    yield from (problem(values, path, message) for path in paths if stated_at(values, path) == "default")
+
+
+def one_bound(values: Values, *paths: str) -> Iterator[Problem]:
+    """`paths` are those of the mappings that a chart pours into one disruption budget."""
+    least, most = (
+        next((path for each in paths if is_on(values, path := f"{each}.{bound}")), None)
+        for bound in ("minAvailable", "maxUnavailable")
+    )
+    if least and most:
+        message = f"cannot stand beside {most} in one disruption budget. Remove either."
+        yield Problem(f"values.{least}", NOT_SHOWN, message)
+
+
+def default_budget(values: Values, *paths: str) -> dict[str, int]:
+    """Ours, unless the user states the other bound: Kubernetes takes only one."""
+    return {} if any(is_on(values, f"{path}.minAvailable") for path in paths) else {"maxUnavailable": 1}
+
+
+def own_variables(values: Values, path: str, names: str) -> Iterator[Problem]:
+    """Refuses a variable whose name matches `names`. A chart lists them, or maps each name to its value."""
+    stated = stated_at(values, path)
+    for step, item in ((key[0], item) for key, item in walk(stated) if len(key) == 1):
+        name = item.get("name") if isinstance(stated, list) and isinstance(item, Mapping) else step
+        if re.fullmatch(names, str(name)):
+            message = f"sets {name}, which overrides what the platform wires. Remove that variable."
+            yield Problem(("values", *path.split("."), step), NOT_SHOWN, message)
+
+
+def stays_text(values: Values, quoted: str) -> Iterator[Problem]:
+    """A chart pastes most values into YAML bare, where a second line or a template can add any object.
+
+    `quoted` matches the dotted paths under which this chart quotes or indents what it is given.
+    """
+    for path, value in walk(values):
+        key, text = str(path[-1]), value if isinstance(value, str) else ""
+        dotted = ".".join(step for step in path if isinstance(step, str))
+        if _OTHER_LINE_BREAK.search(key + text) or "\n" in key:
+            message = "holds a character that YAML takes for a line break. Remove it."
+        elif ("\n" in text.rstrip("\r\n") or is_template(key + text)) and not re.search(quoted, dotted):
+            message = "is pasted into a manifest as it is. Write it on one line, with no {{ template }}."
+        else:
+            continue
+        yield Problem(("values", *path), NOT_SHOWN, message)
+
+
+def is_template(text: str) -> bool:
+    """The release's own name or namespace does not count."""
+    return "{{" in _RELEASE_FIELD.sub("", text)
+
+
+def unit_problems(values: object, under: Key = ("values",)) -> Iterator[Problem]:
+    """Of any workload's replicas, requests and limits, wherever a chart keeps them."""
+    readers = {"cpu": as_cpu, "memory": as_memory}
+    for path, value in walk(values, under):
+        if path[-1] == "resources" and isinstance(value, str):
+            yield from unit_problems(parsed(value), path)
+        if path[-1] in ("replicas", "replicaCount") and isinstance(value, bool):
+            yield Problem(path, value, SWITCH_FOR_A_NUMBER)
+        read = readers.get(str(path[-1]))
+        if path[-1] in ("limit", "request") and "resources" in path:
+            yield Doubt(path, NOT_SHOWN, f"is not a field of resources. Write {path[-1]}s.")
+        if read and path[-2] in ("requests", "limits") and value is not None and "{{" not in str(value):
+            try:
+                read(str(value))
+            except ValueError as error:
+                yield Problem(path, value, str(error))
+
+
+def flawed_versions(values: Values | None, chart: str) -> Iterator[Problem]:
+    for path, value in walk(values):
+        dotted = ".".join(map(str, path))
+        if isinstance(value, str | float) and (flaw := flaw_in_value(chart, dotted, str(value))):
+            yield Problem(("values", *path), value, str(flaw))
+
+
+def unknown_keys(values: Values | None, chart: str) -> Iterator[Doubt]:
+    """Helm ignores them. Below the top a chart passes much on unread, so only a near miss counts there."""
+    for path, _ in walk(values):
+        *parents, key = map(str, path)
+        known = chart_keys().get((chart, ".".join(parents))) if len(parents) < 2 else None
+        if not known or key in (*known, *_IN_ANY_CHART):
+            continue
+        if meant := nearest(key, known, cutoff=0.85 if parents else 0.6):
+            yield Doubt(("values", *path), NOT_SHOWN, f"is not a value of the chart. Did you mean {meant}?")
+        elif not parents:
+            yield Doubt(
+                ("values", key), NOT_SHOWN, "is not a value of the chart, which ignores it. Remove it."
+            )

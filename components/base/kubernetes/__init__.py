@@ -1,0 +1,1 @@
+"""Objects, pods, admission policies and the API server."""

@@ -1,0 +1,69 @@
+"""Asks a cluster's API server, as the caller. It only reads."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from eks_platform_core.keys import at
+
+from ..aws.lookup import Unanswered, ask_cli
+
+
+@dataclass(frozen=True)
+class ApiServer:
+    cluster_name: str
+    region: str
+    endpoint: str
+    authority: str
+    """The CA's certificate, in base64."""
+
+    @property
+    def answers(self) -> bool:
+        return self._token is not None and self.unreachable is None
+
+    @property
+    def lets_in(self) -> bool:
+        return bool(self.namespaces)
+
+    @property
+    def unreachable(self) -> str | None:
+        """Why the server did not answer a caller who had a token."""
+        return self._client.reason if isinstance(self._client, Unanswered) else None
+
+    @cached_property
+    def namespaces(self) -> Mapping[str, Mapping[str, str]]:
+        """The labels of each namespace, by its name."""
+        listed = self.list("v1", "Namespace") or ()
+        return {at(item, "metadata.name"): at(item, "metadata.labels") or {} for item in listed}
+
+    def has_api_group(self, group: str) -> bool:
+        """This is only for a caller whom the server `lets_in`."""
+        return group in self._client.resources.parse_api_groups()["apis"]
+
+    def list(self, api_version: str, kind: str, **selectors: str | None) -> Sequence[Any] | None:
+        """Returns None if the server does not tell."""
+        items: Sequence[Any] | None = at(self.get(api_version, kind, **selectors), "items")
+        return items
+
+    def get(self, api_version: str, kind: str, **selectors: str | None) -> Any:
+        """Returns None if there is no such kind or object, or if the server does not tell."""
+        if self._client is None or isinstance(self._client, Unanswered):
+            return None
+        from .api_client import read
+
+        return read(self._client, api_version, kind, **selectors)
+
+    @cached_property
+    def _client(self) -> Any:
+        """This is None for a caller who has no token, or whom the server does not know."""
+        if self._token is None:
+            return None
+        from .api_client import connect  # The library takes a third of a second to load.
+
+        return connect(self.endpoint, self.authority, self._token)
+
+    @cached_property
+    def _token(self) -> str | None:
+        answer = ask_cli("eks", "get-token", "--cluster-name", self.cluster_name, region=self.region)
+        return None if isinstance(answer, Unanswered) else str(at(answer, "status.token"))

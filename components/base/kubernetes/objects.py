@@ -1,0 +1,39 @@
+"""Kubernetes objects that several systems make."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from eks_platform_core.namespaces import ENFORCE
+
+from ..resources.component import PROTECTION
+
+PodSecurity = Literal["privileged", "baseline", "restricted"]
+
+
+def namespace(
+    resource_name: str, name: str, pod_security: PodSecurity, opts: pulumi.ResourceOptions
+) -> k8s.core.v1.Namespace:
+    labels = {ENFORCE: pod_security}
+    return k8s.core.v1.Namespace(resource_name, metadata={"name": name, "labels": labels}, opts=opts)
+
+
+def data_namespace(
+    resource_name: str, name: str, labels: Mapping[str, str], protect: bool, opts: pulumi.ResourceOptions
+) -> k8s.core.v1.Namespace:
+    """A namespace whose deletion loses data."""
+    return k8s.core.v1.Namespace(
+        resource_name,
+        metadata={"name": name, "labels": labels, "annotations": {PROTECTION: str(protect).lower()}},
+        # None and not False, so that `protect` on the component is still inherited.
+        opts=opts.merge(pulumi.ResourceOptions(protect=protect or None)),
+    )
+
+
+def without_nulls(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Pulumi sends a None as null. A custom resource with one is created, and fails every later run."""
+    return {key: value for key, value in fields.items() if value is not None}

@@ -1,0 +1,30 @@
+"""Parts of a pod's spec that every system needs."""
+
+from typing import Any
+
+SAFE_TO_EVICT_VOLUMES = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
+"""The autoscaler removes no node that has a pod with an emptyDir, unless this annotation lists it."""
+
+
+def restricted_pod(user: int) -> dict[str, Any]:
+    """A pod security context that meets the `restricted` Pod Security Standard."""
+    return {
+        "runAsNonRoot": True,
+        "runAsUser": user,
+        "runAsGroup": user,
+        "fsGroup": user,
+        "seccompProfile": {"type": "RuntimeDefault"},
+    }
+
+
+def restricted_container() -> dict[str, Any]:
+    return {
+        "allowPrivilegeEscalation": False,
+        "readOnlyRootFilesystem": True,
+        "capabilities": {"drop": ["ALL"]},
+    }
+
+
+def literal(text: str) -> str:
+    """Keep Kubernetes from expanding $(NAME) in a container's env value, command or argument."""
+    return text.replace("$", "$$")

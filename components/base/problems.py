@@ -1,0 +1,125 @@
+"""What is wrong with a stack, and how that is said."""
+
+import json
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import pulumi
+import pulumi.runtime.config
+
+from eks_platform_core.keys import NAMESPACE, Key, format_key
+from eks_platform_core.messages import STATE_UNKNOWN
+from eks_platform_core.redact import SENSITIVE_KEY, looks_secret, shown_key, without
+
+NOT_SHOWN = object()
+_LONGEST_VALUE = 160
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`key` is a dotted path or a tuple of steps. `message` says what is wrong, then the fix."""
+
+    key: str | Key
+    value: object
+    message: str
+
+    @property
+    def path(self) -> Key:
+        return tuple(filter(None, self.key.split("."))) if isinstance(self.key, str) else self.key
+
+    def under(self, *prefix: str | int) -> Self:
+        return replace(self, key=(*prefix, *self.path))
+
+    def hiding(self, secrets: Collection[str]) -> Self:
+        """A rule may quote any value, and not only the one that it refuses."""
+        shown = _shown(self.value) or ""
+        value = self.value if without(shown, secrets) == shown else NOT_SHOWN
+        return replace(self, value=value, message=without(self.message, secrets))
+
+    def __str__(self) -> str:
+        steps = [_shown_step(step, index == 0) for index, step in enumerate(self.path)]
+        key = format_key(steps)
+        # A message may quote the value, or a key, by itself.
+        hidden = [str(step) for step, shown in zip(self.path, steps, strict=True) if step != shown]
+        message = without(self.message, [*hidden, *secrets_in(self.value)])
+        shown = _shown(self.value)
+        if shown is None or hidden or SENSITIVE_KEY.search(key):
+            return f"{key}: {message}".strip()
+        return f"{key} = {shown}: {message}".strip()
+
+
+class Doubt(Problem):
+    """What is likely to go wrong, or has no effect. It warns, and refuses nothing."""
+
+
+def first_run_problem(key: str | Key, value: object, message: str) -> Problem:
+    """A fault of the run that creates the VPC or the cluster. It only warns if that run may be past."""
+    if os.environ.get(STATE_UNKNOWN):
+        return Doubt(key, value, f"{message} A first `up` refuses this; a deployed stack is not affected.")
+    return Problem(key, value, message)
+
+
+def certain(problems: Iterable[Problem]) -> list[Problem]:
+    return [problem for problem in problems if not isinstance(problem, Doubt)]
+
+
+class Refusal(pulumi.RunError):
+    """Pulumi prints a RunError as its message alone, with no traceback."""
+
+    def __init__(self, problems: Iterable[Problem], source: str = "The settings") -> None:
+        by_text = {str(problem): problem for problem in problems}
+        self.problems = list(by_text.values())
+        lines = [f"  - {text}" for text in by_text]
+        count = f"{len(lines)} problem{'s' * (len(lines) != 1)}"
+        super().__init__("\n".join([f"{source} cannot be applied ({count}):", *lines]))
+
+
+def _shown_step(step: str | int, is_first: bool) -> str | int:
+    if isinstance(step, int):
+        return step
+    namespace = found[0] if is_first and (found := re.match(r"[\w-]+:", step)) else ""
+    return namespace + shown_key(step.removeprefix(namespace))
+
+
+def secrets_in(value: object) -> list[str]:
+    if isinstance(value, Mapping):
+        return [
+            *(key for key in map(str, value) if shown_key(key) != key),
+            *secrets_in(list(value.values())),
+        ]
+    if isinstance(value, list | tuple):
+        return [secret for item in value for secret in secrets_in(item)]
+    return [value.strip()] if isinstance(value, str) and looks_secret(value) else []
+
+
+def _shown(value: object) -> str | None:
+    """Mappings stay out of messages, since any of their values may be a credential."""
+    items = value if isinstance(value, list | tuple) else [value]
+    if not all(item is None or isinstance(item, str | int | float) for item in items):
+        return None
+    if secrets_in(value):
+        return None
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
+
+
+def refusal(problems: Iterable[Problem], source: str = "The stack file") -> Refusal:
+    return Refusal(map(_spelt, problems), source)
+
+
+def settle(problems: Iterable[Problem], source: str = "The stack file") -> None:
+    """Warns of the doubts, and refuses the rest."""
+    found = list(problems)
+    for text in dict.fromkeys(str(_spelt(each)) for each in found if isinstance(each, Doubt)):
+        pulumi.log.warn(text)
+    if refused := certain(found):
+        raise refusal(refused, source)
+
+
+def _spelt(problem: Problem) -> Problem:
+    """With its key as the stack file spells it."""
+    first, *rest = problem.path
+    return replace(problem, key=(first if ":" in str(first) else f"{NAMESPACE}{first}", *rest))

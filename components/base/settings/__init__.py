@@ -1,0 +1,1 @@
+"""The base of the settings models, and the field types that they share."""

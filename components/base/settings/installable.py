@@ -1,0 +1,21 @@
+"""Sections whose program may be the user's own."""
+
+from collections.abc import Iterator
+
+from ..problems import Problem
+from .model import Settings, rule
+
+
+class Installable(Settings):
+    install: bool = True
+    """With false, the cluster runs yours already. The stack uses it, and changes nothing of it."""
+
+    def kept_at(self, namespace: str, ours: str) -> Iterator[Problem]:
+        if self.install and namespace != ours:
+            message = f"only says where your own runs. Set install: false, or remove it to install in {ours}."
+            yield Problem("namespace", namespace, message)
+
+    @rule
+    def _values_need_the_chart(self) -> Iterator[Problem]:
+        if not self.install:
+            yield from self.without_effect(["values"], "with install: false")

@@ -1,0 +1,81 @@
+"""The `placement` of a system's pods."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from ..problems import Problem
+from .fields import Text, matching
+from .model import Settings, rule
+
+GROUP_LABEL_PREFIX = "eks-platform/"
+_CAPACITY = "eks.amazonaws.com/capacityType"
+
+_LABEL_NAME = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
+LabelKey = Annotated[
+    Text,
+    matching(
+        rf"(?=.{{1,63}}$)([a-z0-9]([a-z0-9.-]*[a-z0-9])?/)?{_LABEL_NAME}",
+        "is not a label key. Write it like team or example.com/team, in up to 63 characters.",
+    ),
+]
+LabelValue = Annotated[
+    Text,
+    matching(_LABEL_NAME, "is not a label value. Use up to 63 letters, digits and inner _.- characters."),
+]
+NodeGroupName = Annotated[
+    Text,
+    matching(
+        r"[a-z0-9][a-z0-9-]{0,31}",
+        "is not a valid name. Use up to 32 lower-case letters, digits and hyphens.",
+    ),
+]
+
+
+class Taint(Settings):
+    """Keeps pods that do not tolerate it off the nodes."""
+
+    key: LabelKey
+    """The taint's key."""
+    value: LabelValue | None = None
+    """The taint's value."""
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] = "NoSchedule"
+    """As in Kubernetes."""
+
+
+class Placement(Settings):
+    """Which nodes the pods may use. A change restarts them."""
+
+    node_groups: tuple[NodeGroupName, ...] = ()
+    """Names from `cluster.nodeGroups`, whose taints the pods then tolerate. If omitted, any."""
+    spot: bool = True
+    """With false, only the On-Demand nodes of managed groups."""
+    labels: dict[LabelKey, LabelValue] = Field(default_factory=dict)
+    """What a node must have, as on an existing cluster."""
+    tolerates: tuple[Taint, ...] = ()
+    """Taints of those nodes."""
+
+    @property
+    def selector(self) -> dict[str, str]:
+        return self.labels | ({} if self.spot else {_CAPACITY: "ON_DEMAND"})
+
+    @property
+    def tolerations(self) -> list[dict[str, str]]:
+        return [each.model_dump(exclude_none=True) for each in dict.fromkeys(self.tolerates)]
+
+    @property
+    def pod_fields(self) -> dict[str, Any]:
+        fields = {"nodeSelector": self.selector, "tolerations": self.tolerations}
+        return {key: value for key, value in fields.items() if value}
+
+    @rule
+    def _one_kind_of_capacity(self) -> Iterator[Problem]:
+        if not self.spot and (stated := self.labels.get(_CAPACITY)) not in (None, "ON_DEMAND"):
+            yield Problem(("labels", _CAPACITY), stated, "contradicts spot: false. Remove one of them.")
+
+    def unresolved(self) -> Iterator[Problem]:
+        """Where no stack file's `cluster.nodeGroups` gives the names a meaning."""
+        if self.node_groups and not any(key.startswith(GROUP_LABEL_PREFIX) for key in self.labels):
+            message = "are not groups that this stack file makes. Select the nodes by `labels` instead."
+            yield Problem("nodeGroups", self.node_groups, message)

@@ -1,0 +1,25 @@
+"""What a system says of itself. None of it loads a provider's SDK."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from ..checks.change import Change
+from ..checks.context import Run
+from ..kubernetes.requests import Demand
+from ..problems import Problem
+from .section import Workload
+
+Section = TypeVar("Section", bound=Workload)
+
+
+@dataclass(frozen=True)
+class System(Generic[Section]):
+    """Each system's `system.py` has one of these, as `SYSTEM`."""
+
+    pods: Callable[[Section], Iterable[Demand | Problem]]
+    """This yields what the system asks of the nodes, with keys that are relative to its section."""
+    checks: Sequence[Callable[[Section | None, Run], Iterable[Change | Problem]]]
+    """The guard runs these against the deployed state, also when the section is absent."""
+    images: Mapping[str, str] = field(default_factory=dict)
+    """The values of its chart that say where an image comes from, with the chart's defaults."""

@@ -1,0 +1,63 @@
+"""How the platform installs a system."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import pulumi
+
+from ..aws.account import Account
+from ..checks.context import Run
+from ..problems import Problem
+from ..resources.component import KubernetesTarget
+from .definition import Section
+
+Kind = TypeVar("Kind")
+
+
+@dataclass(frozen=True)
+class Site:
+    account: Account
+    cluster_name: str
+    """A preview knows the name, so nothing waits for it. Depend on `cluster` where that must exist."""
+    cluster: pulumi.Resource
+    oidc_issuer: pulumi.Output[str]
+    vpc_id: pulumi.Input[str]
+    private_subnet_ids: Sequence[pulumi.Input[str]]
+    public_subnet_ids: Sequence[pulumi.Input[str]]
+    node_security_group_id: pulumi.Output[str] | Sequence[str]
+    deletion_protection: bool
+    secrets: Mapping[str, pulumi.Output[str]]
+    target: KubernetesTarget
+    storage_class: str
+    cert_manager_namespace: str
+    tailnet_tags: Sequence[str]
+    """The tags of the Services that any section puts on the tailnet."""
+    # What to depend on to use each helper. A list is empty unless a section's `needs` asked for it.
+    storage: Sequence[pulumi.Resource]
+    cert_manager: Sequence[pulumi.Resource]
+    load_balancer_controller: Sequence[pulumi.Resource]
+    namespaces: Sequence[pulumi.Resource]
+    installed: list[pulumi.ComponentResource] = field(default_factory=list)
+
+    def find(self, kind: type[Kind]) -> Kind | None:
+        """Returns the component of an earlier system, if the stack has that system."""
+        return next((component for component in self.installed if isinstance(component, kind)), None)
+
+
+class Installed(NamedTuple):
+    component: pulumi.ComponentResource
+    outputs: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Installer(Generic[Section]):
+    """Each system's `install.py` has one of these, as `INSTALLER`."""
+
+    install: Callable[[Section, Site], Installed]
+    """The guard finds the system by its section's KEY: the component has that name and a type
+    `eks-platform:KEY:*`, and its children's names start with KEY."""
+    look_ups: Callable[[Section, Run], Iterable[Problem]] | None = None
+    """These ask AWS before any resource is registered. Their keys are relative to the section."""

@@ -1,0 +1,1 @@
+"""cert-manager, and the private certificates that it issues."""

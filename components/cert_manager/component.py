@@ -1,0 +1,40 @@
+"""cert-manager, which issues and renews the platform's private certificates."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import pulumi
+
+from ..base.helm.release import helm_release
+from ..base.kubernetes.objects import namespace
+from ..base.resources.component import KubernetesComponent, KubernetesTarget
+from ..versions import CERT_MANAGER_CHART
+from .settings import CERT_MANAGER_NAMESPACE
+from .values import chart_values
+
+
+class CertManager(KubernetesComponent):
+    """With `install=False` it is empty, and stands for one that the cluster has."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        values: Mapping[str, Any] | None = None,
+        install: bool = True,
+        target: KubernetesTarget | None = None,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        super().__init__("eks-platform:cert-manager:CertManager", name, target, opts)
+        if install:
+            home = namespace(name, CERT_MANAGER_NAMESPACE, "restricted", self.child())
+            self.release = helm_release(
+                name,
+                CERT_MANAGER_CHART,
+                namespace=CERT_MANAGER_NAMESPACE,
+                values=chart_values(values or {}),
+                opts=self.child(home),
+            )
+        self.register_outputs({})

@@ -1,0 +1,137 @@
+"""The `certManager` section."""
+
+import re
+from collections.abc import Iterator
+from typing import ClassVar
+
+from pydantic import Field
+
+from eks_platform_core.keys import walk
+
+from ..base.helm.values import (
+    NO_RIGHTS,
+    RENAMES,
+    UNSET,
+    is_on,
+    keeps_labels,
+    kept_off,
+    kept_on,
+    kept_running,
+    one_bound,
+    only,
+    own_accounts,
+    stated_at,
+    stays_text,
+)
+from ..base.problems import NOT_SHOWN, Problem
+from ..base.settings.fields import DnsLabel, HelmValues
+from ..base.settings.installable import Installable
+from ..base.settings.model import rule
+from ..versions import CERT_MANAGER_CHART
+
+CERT_MANAGER_NAMESPACE = "cert-manager"
+# The prefix of each program's values.
+PROGRAMS = ("", "webhook.", "cainjector.", "startupapicheck.")
+
+_QUOTED = r"[aA]nnotations\b|^extraObjects|\b(extraContainers|extraEnv|config|volumes)\b"
+_NARROWING_FLAG = re.compile(r"--?(namespace|cluster-resource-namespace|controllers)\b")
+_ANOTHER_NAMESPACE = re.compile(r"(^| )--?namespace[= ](?!(cert-manager|\$\(POD_NAMESPACE\))?( |$))")
+_NOT_ISSUED = "keeps the platform's certificates from being issued. Remove it."
+_SIGNERS = {"issuers.cert-manager.io/*", "clusterissuers.cert-manager.io/*"}
+
+
+class CertManagerSettings(Installable):
+    """cert-manager, which is installed when a section needs it."""
+
+    namespace: DnsLabel = CERT_MANAGER_NAMESPACE
+    """With `install: false`: where yours runs, and reads the Secrets of ClusterIssuers."""
+    values: HelmValues = Field(default_factory=dict)
+    """Helm values, merged last. Those that undo the platform's wiring are refused."""
+
+    chart_name: ClassVar[str] = CERT_MANAGER_CHART.name
+
+    @rule
+    def _ours_has_one_namespace(self) -> Iterator[Problem]:
+        return self.kept_at(self.namespace, CERT_MANAGER_NAMESPACE)
+
+    @rule
+    def _values_keep_the_definitions(self) -> Iterator[Problem]:
+        values = self.values
+        if not is_on(values, "installCRDs"):
+            yield from kept_on(
+                values, "leaves no kind for the stack's Certificates. Remove it.", "crds.enabled"
+            )
+        elif stated_at(values, "crds.enabled"):
+            yield from kept_off(values, "fails beside crds.enabled, which is on. Remove it.", "installCRDs")
+        yield from kept_on(values, "lets an uninstall delete every Certificate. Remove it.", "crds.keep")
+
+    @rule
+    def _values_keep_the_names(self) -> Iterator[Problem]:
+        for path in ("nameOverride", "fullnameOverride"):
+            yield from only(self.values, path, "cert-manager", RENAMES)
+        for path, name, component in (
+            ("podLabels", "cert-manager", "controller"),
+            ("webhook.podLabels", "webhook", "webhook"),
+            ("cainjector.podLabels", "cainjector", "cainjector"),
+            ("global.commonLabels", UNSET, UNSET),
+        ):
+            selected = {"name": name, "component": component, "instance": "cert-manager"}
+            labels = {f"app.kubernetes.io/{key}": value for key, value in selected.items()}
+            yield from keeps_labels(self.values, path, labels)
+        for path in ("namespace", "clusterResourceNamespace", "config.clusterResourceNamespace"):
+            message = "is not where the platform keeps its CAs and expects cert-manager. Remove it."
+            yield from only(self.values, path, CERT_MANAGER_NAMESPACE, message)
+
+    @rule
+    def _values_keep_it_issuing(self) -> Iterator[Problem]:
+        values = self.values
+        yield from kept_on(values, NO_RIGHTS, "global.rbac.create")
+        for program in PROGRAMS:
+            yield from kept_on(values, NO_RIGHTS, f"{program}serviceAccount.create")
+            yield from own_accounts(values, f"{program}serviceAccount.name")
+            if not is_on(values, f"{program}volumes"):  # A volume may bring the token instead.
+                mounts = ("automountServiceAccountToken", "serviceAccount.automountServiceAccountToken")
+                yield from kept_on(values, NO_RIGHTS, *(program + path for path in mounts))
+        yield from kept_running(values, "replicaCount", "webhook.replicaCount", "cainjector.replicaCount")
+        yield from kept_on(values, _NOT_ISSUED, "cainjector.enabled")
+        yield from kept_off(
+            values,
+            _NOT_ISSUED,
+            "disableAutoApproval",
+            "config.namespace",
+            "config.controllers",
+            "webhook.url.host",
+        )
+        message = "lets the first Issuer be sent before the webhook can take it. Remove it."
+        yield from kept_on(values, message, "startupapicheck.enabled")
+        message = "needs a kind that Kubernetes no longer has. Remove it."
+        yield from kept_off(values, message, "global.podSecurityPolicy.enabled")
+        signers = stated_at(values, "approveSignerNames")
+        if signers and signers is not UNSET and not {str(name) for _, name in walk(signers)} >= _SIGNERS:
+            message = f"leaves the platform's requests unapproved. Add {' and '.join(sorted(_SIGNERS))}."
+            yield Problem("values.approveSignerNames", NOT_SHOWN, message)
+        for path, flag in walk(stated_at(values, "extraArgs"), ("values", "extraArgs")):
+            if _NARROWING_FLAG.match(str(flag)):
+                yield Problem(path, flag, _NOT_ISSUED)
+
+    @rule
+    def _values_keep_the_webhook_trusted(self) -> Iterator[Problem]:
+        """The injector hands the API server the webhook's CA, from a Secret in cert-manager's namespace."""
+        values = self.values
+        yield from only(values, "cainjector.config.namespace", CERT_MANAGER_NAMESPACE, _NOT_ISSUED)
+        # A flag's value may be the next item.
+        flags = " ".join(str(flag) for _, flag in walk(stated_at(values, "cainjector.extraArgs")))
+        if _ANOTHER_NAMESPACE.search(flags):
+            message = "watches another namespace, so the webhook never gets its CA. Remove --namespace."
+            yield Problem("values.cainjector.extraArgs", NOT_SHOWN, message)
+
+    @rule
+    def _values_can_be_rendered(self) -> Iterator[Problem]:
+        yield from stays_text(self.values, _QUOTED)
+        for program in PROGRAMS:
+            if is_on(self.values, f"{program}podDisruptionBudget.enabled"):
+                yield from one_bound(self.values, f"{program}podDisruptionBudget")
+        objects = self.values.get("extraObjects") or []
+        if not isinstance(objects, list) or not all(isinstance(each, str) for each in objects):
+            message = "must be a list of texts for this chart. Start each manifest with `- |`."
+            yield Problem("values.extraObjects", NOT_SHOWN, message)

@@ -1,0 +1,41 @@
+"""The values of cert-manager's chart, and the pods that they make."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from eks_platform_core.keys import at, merged
+
+from ..base.helm.pods import ChartPods
+from ..base.helm.values import is_on
+from ..base.kubernetes.requests import Demand
+from ..base.problems import Problem
+
+
+def chart_values(values: Mapping[str, Any]) -> dict[str, Any]:
+    # The chart's start-up check stays on: it holds the release until the webhook accepts an Issuer.
+    ours: dict[str, Any] = {"crds": {"enabled": True}}
+    # The controller and the injector cache Secrets, so they grow with the cluster.
+    for program, limit in (
+        ("", "1Gi"),
+        ("cainjector", "1Gi"),
+        ("webhook", "256Mi"),
+        ("startupapicheck", "256Mi"),
+    ):
+        # Not merged: a request of the user's could be above our limit, or their limit below our request.
+        if not is_on(values, f"{program}.resources".lstrip(".")):
+            size = {"resources": {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": {"memory": limit}}}
+            ours |= {program: size} if program else size
+    return merged(ours, values)
+
+
+def pods(values: Mapping[str, Any]) -> Iterator[Demand | Problem]:
+    final = chart_values(values)
+    for name, prefix, replicas in (
+        ("cert-manager", "", "replicaCount"),
+        ("cert-manager's webhook", "webhook", "webhook.replicaCount"),
+        ("cert-manager's injector", "cainjector", "cainjector.replicaCount"),
+        ("cert-manager's start-up check", "startupapicheck", 0),
+    ):
+        if at(final, f"{prefix}.enabled") is not False:
+            resources = f"{prefix}.resources".lstrip(".")
+            yield from ChartPods(name, [prefix, "global"], resources, replicas).demands(final)

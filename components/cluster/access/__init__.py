@@ -1,0 +1,1 @@
+"""Access entries, grants and RBAC."""

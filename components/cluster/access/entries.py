@@ -1,0 +1,185 @@
+"""Access entries and their policy associations."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
+
+import pulumi
+import pulumi_aws as aws
+
+from eks_platform_core.aws import identity
+
+from ...base.aws.account import Account
+from ...base.problems import NOT_SHOWN, Problem, Refusal
+from ..settings.access import AccessEntry, objection
+
+Grantee: TypeAlias = "str | pulumi.Output[str] | aws.iam.Role"
+_ONE_ENTRY = "already has an entry, and EKS allows one per principal. Put all its access into one grant."
+
+
+@dataclass(frozen=True)
+class Grant:
+    """One principal's access. Depend on `resources` to use it."""
+
+    entry: aws.eks.AccessEntry
+    associations: list[aws.eks.AccessPolicyAssociation]
+    settings: AccessEntry
+    summary: dict[str, Any]
+
+    @property
+    def resources(self) -> list[pulumi.Resource]:
+        return [self.entry, *self.associations]
+
+
+class Draft(NamedTuple):
+    """A grant that is checked, and not yet registered."""
+
+    name: str
+    entry: AccessEntry
+    arn: pulumi.Input[str]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How a stack holds a grant on a cluster that outlives it."""
+
+    import_id: str | None = None
+    """Of an entry that is there already, and not yet in the state."""
+    kept: bool = False
+    """Pulumi forgets the entry and its associations, and never deletes them."""
+    after: Sequence[pulumi.Resource] = ()
+
+
+class Custody:
+    """Sets the terms. On a cluster that goes with the stack, there are none."""
+
+    def terms(self, name: str, entry: AccessEntry, *, known: bool) -> Terms:
+        """`name` is the resource's. Unless the principal is `known`, `entry` has a placeholder for it."""
+        return Terms()
+
+    def vet(self, name: str, entry: AccessEntry) -> None:
+        """Raises a Refusal for a principal that became known too late for `terms`."""
+
+
+class Entries:
+    """A cluster's grants, one for each principal."""
+
+    def __init__(
+        self,
+        prefix: str,
+        parent: pulumi.Resource,
+        cluster_name: pulumi.Input[str],
+        account: Account,
+        custody: Custody | None = None,
+    ) -> None:
+        self._custody = custody or Custody()
+        self._prefix, self._parent, self._cluster_name, self._account = prefix, parent, cluster_name, account
+        self._holders: dict[str, str] = {}
+        self.grants: dict[str, Grant] = {}
+
+    @property
+    def admins(self) -> list[pulumi.Resource]:
+        """What gives the administrators their access."""
+        return [each for grant in self.grants.values() if grant.settings.is_admin for each in grant.resources]
+
+    def draft(self, entry: AccessEntry) -> Draft:
+        name = identity(entry.principal_arn)
+        return Draft(name, entry, self._claim(entry.principal_arn, name))
+
+    def draft_for(self, principal: Grantee, name: str | None, fields: Mapping[str, Any]) -> Draft:
+        if isinstance(principal, str):
+            return self.draft(AccessEntry(principal_arn=principal, **fields))
+        if isinstance(principal, aws.iam.Role):
+            name, principal = name or principal.pulumi_resource_name, principal.arn
+        if name is None:
+            raise Refusal([Problem("name", NOT_SHOWN, "an Output cannot name a resource. Pass name=.")])
+        # The other fields are judged now, and the ARN as soon as it is known.
+        entry = AccessEntry(principal_arn=f"arn:aws:iam::{self._account.id}:role/unknown", **fields)
+
+        def vetted(arn: str) -> str:
+            self._claim(arn, name)
+            self._custody.vet(f"{self._prefix}-{name}", entry.model_copy(update={"principal_arn": arn}))
+            return arn
+
+        return Draft(name, entry, principal.apply(vetted))
+
+    def _claim(self, arn: str, name: str) -> str:
+        reason = objection(arn)
+        if not reason and arn.split(":")[1] != self._account.partition:
+            reason = f"is in another partition. Start it with arn:{self._account.partition}:."
+        if not reason and self._holders.setdefault(identity(arn), name) != name:
+            reason = _ONE_ENTRY
+        if reason:
+            raise Refusal([Problem("principal", arn, reason)])
+        return arn
+
+    def add(self, draft: Draft, after: Sequence[pulumi.Resource] = ()) -> Grant:
+        name, entry, arn = draft
+        if name in self.grants:
+            raise Refusal([Problem("principal", arn if isinstance(arn, str) else name, _ONE_ENTRY)])
+        terms = self._custody.terms(f"{self._prefix}-{name}", entry, known=isinstance(arn, str))
+        self.grants[name] = _register(
+            f"{self._prefix}-{name}",
+            self._parent,
+            entry,
+            principal_arn=arn,
+            cluster_name=self._cluster_name,
+            partition=self._account.partition,
+            terms=replace(terms, after=[*terms.after, *after]),
+        )
+        return self.grants[name]
+
+
+def _register(
+    name: str,
+    parent: pulumi.Resource,
+    settings: AccessEntry,
+    *,
+    principal_arn: pulumi.Input[str],
+    cluster_name: pulumi.Input[str],
+    partition: str,
+    terms: Terms,
+) -> Grant:
+    # AWS knows an entry by its principal, and an association by principal and policy. Creating the
+    # replacement first would fail for the one, and for the other overwrite what is then deleted.
+    opts = pulumi.ResourceOptions(
+        parent=parent,
+        delete_before_replace=True,
+        retain_on_delete=terms.kept or None,
+        depends_on=terms.after or None,
+    )
+    # Before 3.174 Pulumi fails an import on any difference, so groups and the name wait for the next run.
+    ignored = ["tags", "tagsAll"] * terms.kept + ["kubernetesGroups", "userName"] * bool(terms.import_id)
+    entry = aws.eks.AccessEntry(
+        name,
+        cluster_name=cluster_name,
+        principal_arn=principal_arn,
+        type=settings.type,
+        user_name=settings.username,
+        # An omitted list keeps the old groups; only an empty one clears them.
+        kubernetes_groups=settings.groups if settings.type == "STANDARD" else None,
+        opts=opts.merge(pulumi.ResourceOptions(import_=terms.import_id, ignore_changes=ignored or None)),
+    )
+    associations = [
+        aws.eks.AccessPolicyAssociation(
+            f"{name}/{policy}",
+            cluster_name=cluster_name,
+            # The entry's own output, so that replacing the entry, which drops its policies, replaces this.
+            principal_arn=entry.principal_arn,
+            policy_arn=f"arn:{partition}:eks::aws:cluster-access-policy/{policy}",
+            access_scope={"type": "namespace", "namespaces": namespaces}
+            if namespaces
+            else {"type": "cluster"},
+            opts=opts,
+        )
+        for policy, namespaces in settings.scopes.items()
+    ]
+    summary = {
+        "principalArn": principal_arn,
+        "type": settings.type,
+        "policies": {policy: namespaces or "cluster" for policy, namespaces in settings.scopes.items()},
+        "kubernetesGroups": settings.groups,
+    }
+    return Grant(entry, associations, settings, summary)

@@ -1,0 +1,106 @@
+"""Grants that leave the stack, and are not revoked by that."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+
+from eks_platform_core.aws import CLUSTER_ADMIN, identity
+from eks_platform_core.keys import at
+
+from ...base.checks.change import Change, Destructive, Impossible
+from ...base.checks.context import Run
+from ..settings.access import AccessEntry
+from ..settings.cluster import ClusterSettings
+
+KEY = "cluster.access"
+KEPT = "eks-platform:cluster:Kept"
+"""A component with the name of an entry that Pulumi never deletes. The guard cannot read that option."""
+
+IN_STACK_FILE = "inStackFile"
+"""Its output: whether the stack file made that grant, and not the user's code."""
+
+NO_ADMIN = (
+    "may leave the cluster with no admin. First set deployerRoleArn, or add an entry with grant: admin."
+)
+_REVIVES = (
+    "once its entry is deleted, any aws-auth line for it applies again. First remove that line: "
+    "kubectl -n kube-system edit configmap aws-auth."
+)
+
+
+def unrevoked(
+    settings: ClusterSettings, run: Run, grants: Mapping[str, AccessEntry] | None
+) -> Iterator[Change]:
+    """With None, before the user's code has made its grants: only of those that the stack file had."""
+    own, region = run.deployed.of("cluster"), run.account.region
+    kept, entries = own.all(KEPT), own.all("AccessEntry")
+    if grants is None:
+        kept = {name: mark for name, mark in kept.items() if mark.get(IN_STACK_FILE)}
+        grants = _of_the_stack_file(settings, run)
+    for name in sorted(kept.keys() & entries.keys() - grants.keys()):
+        arn = entries[name]["principalArn"]
+        command = _command("delete-access-entry", region, run.cluster_name, arn)
+        message = f"its entry outlives the stack, so it keeps its access. Afterwards run `{command}`."
+        yield Destructive(KEY, arn, "not revoked", message)
+    for name, association in sorted(own.all("AccessPolicyAssociation").items()):
+        entry, _, policy = name.rpartition("/")
+        if entry in kept and entry in grants and policy not in grants[entry].scopes:
+            arn = association["principalArn"]
+            command = disassociation(region, run.cluster_name, arn, association["policyArn"])
+            message = (
+                f"the entry's policies outlive the stack, so it keeps this one. Afterwards run `{command}`."
+            )
+            yield Destructive(KEY, f"{policy} of {arn}", "not revoked", message)
+
+
+def last_admin(settings: ClusterSettings, run: Run, grants: Mapping[str, AccessEntry]) -> Iterator[Change]:
+    """A new scope overwrites the old, even where the stack deletes nothing."""
+    if any(each.is_admin for each in grants.values()):
+        return
+    for name, association in run.deployed.of("cluster").all("AccessPolicyAssociation").items():
+        entry, _, policy = name.rpartition("/")
+        was_admin = policy == CLUSTER_ADMIN and at(association, "accessScope.type") == "cluster"
+        if settings.existing and was_admin and entry in grants and policy in grants[entry].scopes:
+            yield Impossible(KEY, f"the admin {association['principalArn']}", "some namespaces", NO_ADMIN)
+
+
+def revived(settings: ClusterSettings, run: Run, grants: Mapping[str, AccessEntry]) -> Iterator[Change]:
+    if settings.authentication_mode != "API_AND_CONFIG_MAP" or run.renames_cluster:
+        return
+    own = run.deployed.of("cluster")
+    kept = own.all(KEPT)
+    staying = {identity(grant.principal_arn) for grant in grants.values()}
+    for name, entry in sorted(own.all("AccessEntry").items()):
+        # Nodes need their line, and their entry is taken out only to go back to it.
+        is_a_person = (entry.get("type") or "STANDARD") == "STANDARD"
+        is_deleted = name not in grants and name not in kept
+        if is_a_person and is_deleted and identity(entry["principalArn"]) not in staying:
+            yield Destructive(KEY, entry["principalArn"], "left to aws-auth", _REVIVES)
+
+
+def kept_usernames(
+    settings: ClusterSettings, run: Run, grants: Mapping[str, AccessEntry] | None
+) -> Iterator[Change]:
+    """The provider takes a username that is left out for one that EKS chose, and changes nothing."""
+    grants = _of_the_stack_file(settings, run) if grants is None else grants
+    for entry in () if run.renames_cluster else run.deployed.of("cluster").resources:
+        username, grant = at(run.deployed.inputs.get(entry.urn), "userName"), grants.get(entry.name)
+        if isinstance(username, str) and grant and grant.type == "STANDARD" and not grant.username:
+            message = (
+                "EKS keeps that username, with all that RBAC binds to it. State another, or remove the entry "
+                "in one run and add it in the next."
+            )
+            old = f"username {username} of {entry.outputs['principalArn']}"
+            yield Destructive(KEY, old, "not removed", message)
+
+
+def _of_the_stack_file(settings: ClusterSettings, run: Run) -> dict[str, AccessEntry]:
+    return {f"cluster-{identity(each.principal_arn)}": each for each in settings.entries}
+
+
+def disassociation(region: str, cluster: str, principal_arn: str, policy_arn: str) -> str:
+    return _command("disassociate-access-policy", region, cluster, principal_arn, "--policy-arn", policy_arn)
+
+
+def _command(verb: str, region: str, cluster: str, principal_arn: str, *more: str) -> str:
+    where = "--region", region, "--cluster-name", cluster, "--principal-arn", principal_arn
+    return shlex.join(["aws", "eks", verb, *where, *more])

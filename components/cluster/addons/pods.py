@@ -1,0 +1,55 @@
+"""The pods of the add-ons, with the requests of their upstream manifests."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from eks_platform_core.aws import METRICS_ADDON
+from eks_platform_core.keys import at
+
+from ...base.helm.pods import ChartPods
+from ...base.kubernetes.requests import Demand, sized
+from ...base.problems import Problem
+from ..settings.addons import CNI, EBS, AddonSettings
+from ..settings.cluster import ClusterSettings
+from . import autoscaler_values
+
+_KEY = ("nodeGroups",)
+_ANY_TAINT = ({"operator": "Exists"},)
+_CRITICAL = [{"key": "CriticalAddonsOnly", "operator": "Exists"}]
+_DNS = ChartPods("CoreDNS", [""], "resources", "replicaCount", 2, ("100m", "70Mi"))
+_METRICS = ChartPods("metrics-server", [""], "resources", "replicas", 2, ("100m", "200Mi"))
+
+
+def first_pods(settings: ClusterSettings) -> Iterator[Demand | Problem]:
+    """Those that must start before anything adds a node."""
+    yield sized("aws-node", _KEY, None, ("50m", "0"), tolerations=_ANY_TAINT)
+    yield sized("kube-proxy", _KEY, None, ("100m", "0"), tolerations=_ANY_TAINT)
+    yield sized("the Pod Identity agent", _KEY, None, ("0", "0"), tolerations=_ANY_TAINT)
+    yield from _configured(settings, "coredns", _DNS)
+    if settings.autoscaler:
+        yield from (each.under("autoscaler") for each in autoscaler_values.pods(settings.autoscaler))
+
+
+def later_pods(settings: ClusterSettings, *, storage: bool) -> Iterator[Demand | Problem]:
+    if storage or EBS in settings.addons:
+        yield sized("ebs-csi-node", _KEY, None, ("30m", "120Mi"), tolerations=_ANY_TAINT)
+        yield sized("the EBS controller", _KEY, 2, ("50m", "200Mi"), tolerations=_CRITICAL)
+    if METRICS_ADDON in settings.addons:
+        yield from _configured(settings, METRICS_ADDON, _METRICS)
+
+
+def delegates_prefixes(settings: ClusterSettings) -> bool:
+    configuration = settings.addons.get(CNI, AddonSettings()).configuration
+    return bool(at(configuration, "env.ENABLE_PREFIX_DELEGATION") == "true")
+
+
+def _configured(settings: ClusterSettings, name: str, pods: ChartPods) -> Iterator[Demand | Problem]:
+    configuration = settings.addons.get(name, AddonSettings()).configuration
+    under = ("addons", name, "configuration")
+    # A chart's keys start with `values`, and an add-on's do not.
+    for each in pods.demands({"tolerations": _CRITICAL} | configuration):
+        if isinstance(each, Problem):
+            yield replace(each, key=(*under, *each.path[1:]))
+        else:
+            key = (*under, "resources") if "resources" in configuration else _KEY
+            yield replace(each, key=key, placed_by=(*under, *each.placed_by[1:]) if each.placed_by else ())

@@ -1,0 +1,129 @@
+"""Asks AWS what EKS would only tell once the network or the control plane is built."""
+
+from collections.abc import Collection, Iterator
+
+import pulumi
+import pulumi_aws as aws
+
+from eks_platform_core.aws import identity
+from eks_platform_core.keys import at, nearest
+
+from ..base.aws.lookup import Unanswered, ask
+from ..base.checks.context import Run
+from ..base.problems import Problem
+from .addons.lookups import addon_problems
+from .nodes.lookups import offering_problems, quota_problems
+from .nodes.release_lookups import release_problems
+from .nodes.update import edits
+from .settings.cluster import ClusterSettings
+
+
+def cluster_problems(settings: ClusterSettings, run: Run, creating: bool) -> Iterator[Problem]:
+    """Only of what this run would create or change: an answer about the rest must not block a repair."""
+    own = run.deployed.of("cluster")
+    running = None if creating else at(run.deployed.cluster, "version")
+    yield from version_problems(settings, running)
+    yield from principal_problems(settings, run.account.id, [] if creating else run.deployed.principals)
+    if creating:
+        yield from _name_problems(run.cluster_name, at(own.one("LogGroup"), "name"))
+    yield from addon_problems(settings, run, running)
+    yield from release_problems(settings, run)
+    if problems := list(_zone_problems(settings, run)):
+        yield from problems
+        return
+
+    deployed = {each.name: each for each in edits(settings, run)}
+    new, replaced, grown = {}, set(), False
+    for name, group in settings.node_groups.items():
+        edit = deployed.get(name)
+        if edit is None or edit.replaces:
+            new[name] = group
+        if edit and (edit.replaces or edit.rolls):
+            replaced.add(name)
+        size, key = (2, "maxSize") if settings.autoscaler else (1, "desiredSize")
+        grown |= group.sizes[size] > (at(edit and edit.was, f"scalingConfig.{key}") or 0)
+    yield from offering_problems(new, run.network.zones)
+    if new or replaced or grown:
+        yield from quota_problems(
+            settings.node_groups, len(run.network.zones), replaced, bool(settings.autoscaler)
+        )
+
+
+def _zone_problems(settings: ClusterSettings, run: Run) -> Iterator[Problem]:
+    for name, group in settings.node_groups.items() if run.network.zones else ():
+        if not set(group.zones) <= set(run.network.zones):
+            message = (
+                f"the cluster has private subnets only in {', '.join(run.network.zones)}. Choose from those."
+            )
+            yield Problem(("nodeGroups", name, "zones"), group.zones, message)
+
+
+def _name_problems(name: str, own_log_group: str | None) -> Iterator[Problem]:
+    clusters = ask(aws.eks.get_clusters)
+    if isinstance(clusters, Unanswered):
+        yield clusters.warning("name", "whether this name is taken", "eks:ListClusters")
+    elif name in (clusters.names or ()):
+        yield Problem(
+            "name", name, "is taken by a cluster that this stack does not hold. Choose another name."
+        )
+        return
+    if (log_group := f"/aws/eks/{name}/cluster") == own_log_group:
+        return
+    groups = ask(aws.cloudwatch.get_log_groups, log_group_name_prefix=log_group)
+    if isinstance(groups, Unanswered):
+        yield groups.warning("name", f"whether {log_group} exists", "logs:DescribeLogGroups")
+    elif log_group in (groups.log_group_names or ()):
+        message = (
+            "has a log group already, as EKS can leave behind after a destroy. Choose another name, or save "
+            f"what you need of it and run: aws logs delete-log-group --log-group-name {log_group}"
+        )
+        yield Problem("name", name, message)
+
+
+def version_problems(settings: ClusterSettings, running: str | None) -> Iterator[Problem]:
+    if settings.version == running:
+        return
+    # The add-ons make this call too, so it needs no further permission.
+    addon = ask(aws.eks.get_addon_version, addon_name="vpc-cni", kubernetes_version=settings.version)
+    if isinstance(addon, Unanswered):
+        message = (
+            f"EKS named no add-on for it ({addon.reason}). Use a version from `aws eks "
+            "describe-cluster-versions`, and allow the caller eks:DescribeAddonVersions."
+        )
+        yield Problem("version", settings.version, message)
+
+
+def principal_problems(
+    settings: ClusterSettings, account_id: str, existing: Collection[str]
+) -> Iterator[Problem]:
+    """`existing` principals have an entry already, and one that was deleted since must not block a run."""
+    new = {entry.principal_arn for entry in settings.entries}.difference(existing)
+    for kind in ("role", "user"):
+        # IAM does not answer for other accounts.
+        own = [(key, arn) for key, arn in settings.principals() if arn in new and _is(arn, account_id, kind)]
+        if not own:
+            continue
+        listed = ask(aws.iam.get_roles) if kind == "role" else ask(aws.iam.get_users)
+        if isinstance(listed, Unanswered):
+            # Nothing else needs this permission, so a deployment can succeed without it.
+            pulumi.log.warn(
+                f"Could not check that the {kind}s of new access entries exist. Allow the caller "
+                f"iam:List{kind.title()}s. ({listed.reason})"
+            )
+            continue
+        known = {identity(arn): arn for arn in listed.arns}
+        for key, arn in own:
+            if (actual := known.get(identity(arn))) is None:
+                yield Problem(key, arn, f"IAM has no such {kind}. {_remedy(arn, listed.arns)}")
+            elif actual != arn:
+                yield Problem(key, arn, f"differs from IAM's ARN in its path or case. Use {actual}")
+
+
+def _is(arn: str, account_id: str, kind: str) -> bool:
+    return identity(arn).startswith(f"{account_id}-{kind}-")
+
+
+def _remedy(arn: str, listed: Collection[str]) -> str:
+    by_name = {each.rpartition("/")[2]: each for each in listed}
+    meant = nearest(arn.rpartition("/")[2], by_name, cutoff=0.8)
+    return f"Create it first, or use {by_name[meant] if meant else 'one that exists'}"

@@ -1,0 +1,344 @@
+"""Who may use the cluster: access entries, their policies, and the RBAC behind groups."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from eks_platform_core.aws import CLUSTER_ADMIN, RESERVED_PREFIXES, principal, role_of_session
+from eks_platform_core.fence import ADMINS_GROUP, READ_ONLY_GROUP, READING_POLICIES, READING_VERBS, RUNS_PODS
+from eks_platform_core.keys import Key, nearest
+
+from ...base.aws.account import Account
+from ...base.kubernetes.namespaces import system_namespace_problems
+from ...base.problems import Doubt, Problem
+from ...base.settings.fields import LABEL_OR_PREFIX, DnsLabel, Text, matching
+from ...base.settings.model import Settings, rule
+from ...fence.settings import Allow
+from .rbac_terms import CLUSTER_WIDE, group_problems, resource_problems, verb_problems
+
+_AUTO_NODE = "AmazonEKSAutoNodePolicy"
+_POLICY_NAMES = [
+    f"AmazonEKS{name}Policy"
+    for name in (
+        *("ClusterAdmin", "Admin", "Edit", "View", "AdminView", "SecretReader", "SecretAdmin", "AutoNode"),
+        *(
+            "BlockStorage",
+            "BlockStorageCluster",
+            "Compute",
+            "ComputeCluster",
+            "Hybrid",
+            "Event",
+            "PodIdentity",
+        ),
+        *("LoadBalancing", "LoadBalancingCluster", "Networking", "NetworkingCluster"),
+        *("ACK", "ArgoCD", "ArgoCDCluster", "KRO"),
+    )
+]
+_WORKLOADS = {"*", "*/ephemeralcontainers", *(each.partition(".")[0] for each in RUNS_PODS.split())}
+
+# EKS also has HYPERPOD_LINUX, which the AWS provider refuses.
+EntryType = Literal["STANDARD", "EC2", "EC2_LINUX", "EC2_WINDOWS", "FARGATE_LINUX", "HYBRID_LINUX"]
+NamespacePattern = Annotated[
+    Text,
+    matching(
+        LABEL_OR_PREFIX,
+        "is not a namespace. Write a name, or a prefix like dev-*. For every namespace, omit the list.",
+    ),
+]
+# The groups that aws-auth gave nodes, most telling first, and the entry type that gives the same.
+_NODE_GROUPS = {
+    "eks:kube-proxy-windows": "EC2_WINDOWS",
+    "system:node-proxier": "FARGATE_LINUX",
+    "system:nodes": "EC2_LINUX",
+    "system:bootstrappers": "EC2_LINUX",
+}
+_AS_A_NODE = "Remove kubernetesGroups and username, and set type: {}."
+
+
+def objection(arn: str) -> str | None:
+    """Says why EKS would refuse an entry for `arn`, and gives the fix."""
+    if role := role_of_session(arn):
+        return f"is a session. Use its role's ARN: aws iam get-role --role-name {role.name}"
+    who = principal(arn)
+    if who is None or who.arn != arn:
+        return (
+            "is not one IAM role or user; groups, account roots and wildcards cannot have an entry. "
+            "Write it like arn:aws:iam::111122223333:role/name."
+        )
+    if who.is_service_linked:
+        return "is a service-linked role, which EKS refuses. Use an ordinary role."
+    if who.lacks_sso_path:
+        return (
+            "is an SSO role without its path, /aws-reserved/sso.amazonaws.com/. "
+            f"Use the whole ARN: aws iam get-role --role-name {who.name}"
+        )
+    return None
+
+
+def _not_a_nodes(groups: object) -> object:
+    stated = [str(group).strip() for group in (groups if isinstance(groups, list | tuple) else [groups])]
+    if kind := next((kind for group, kind in _NODE_GROUPS.items() if group in stated), None):
+        raise ValueError(
+            f"is for nodes, which get their groups from the entry's type. {_AS_A_NODE.format(kind)}"
+        )
+    return groups
+
+
+def _not_the_masters(group: str) -> str:
+    if group == "system:masters":
+        raise ValueError("is reserved, so EKS refuses it. In its place, write grant: admin.")
+    if group == ADMINS_GROUP:
+        raise ValueError(
+            "is set for you on admins, whom the fence lets through. Write grant: admin, or allow."
+        )
+    return group
+
+
+Group = Annotated[
+    Text,
+    AfterValidator(_not_the_masters),
+    matching(
+        rf"(?!.*::|{'|'.join(RESERVED_PREFIXES)})[\w.:@-]{{1,63}}",
+        f"is not a valid group: it may not start with {' '.join(RESERVED_PREFIXES)}. Use up to "
+        "63 letters, digits and _.:@- characters.",
+    ),
+]
+AccessPolicyArn = Annotated[
+    Text,
+    matching(
+        r"arn:aws[a-z-]*:eks::aws:cluster-access-policy/\w+",
+        "is not an access policy; IAM policies do not apply here. "
+        "Write it like arn:aws:eks::aws:cluster-access-policy/AmazonEKSViewPolicy.",
+    ),
+]
+
+
+def other_partition(key: Key, arn: str, account: Account) -> Iterator[Problem]:
+    if (found := re.match(r"arn:(aws[a-z-]*):", arn)) and found[1] != account.partition:
+        message = f"is not in the partition of {account.region}. Start it with arn:{account.partition}:."
+        yield Problem(key, arn, message)
+
+
+class _Scoped(Settings):
+    @model_validator(mode="before")
+    @classmethod
+    def _emptied_is_not_omitted(cls, data: Any) -> Any:
+        # Deleting the last namespace must not widen a grant to the whole cluster.
+        if isinstance(data, Mapping) and "namespaces" in data and data["namespaces"] in (None, ""):
+            return {**data, "namespaces": ()}
+        return data
+
+    @rule
+    def _names_a_namespace(self) -> Iterator[Problem]:
+        if self.salvaged("namespaces") == ():
+            yield Problem(
+                "namespaces", [], "is empty. List a namespace, or remove the key for the whole cluster."
+            )
+        yield from system_namespace_problems("namespaces", self.salvaged("namespaces") or ())
+
+
+class AccessPolicy(_Scoped):
+    """One of the access policies that EKS defines."""
+
+    name: Text | None = None
+    """Such as AmazonEKSEditPolicy."""
+    arn: AccessPolicyArn | None = None
+    """In place of `name`, for a policy that is newer than this program."""
+    namespaces: tuple[NamespacePattern, ...] | None = None
+    """Names, or prefixes like `dev-*`. If omitted, the whole cluster."""
+
+    @property
+    def policy_name(self) -> str:
+        return self.name or (self.arn or "").rpartition("/")[2]
+
+    @rule
+    def _names_one_policy(self) -> Iterator[Problem]:
+        if (self.name is None) == (self.arn is None):
+            yield Problem("name", self.name, "give either name or arn, and not both.")
+        elif self.name is not None and self.name not in _POLICY_NAMES:
+            meant = nearest(self.name, _POLICY_NAMES, cutoff=0)
+            yield Problem(
+                "name", self.name, f"is not a known policy. Did you mean {meant}? Else give its arn."
+            )
+
+
+class AccessEntry(Settings):
+    """What one IAM principal may do in the cluster."""
+
+    principal_arn: Text
+    """An IAM role or user, with its path."""
+    type: EntryType = "STANDARD"
+    """Any other type is for the role of nodes that this program does not manage."""
+    grant: Literal["admin", "readOnly"] | None = None
+    """`admin` is everything. `readOnly` is what the console shows, with nodes and custom resources but
+    no Secrets."""
+    policies: tuple[AccessPolicy, ...] = ()
+    """Access policies. The same policy twice is one grant over both scopes."""
+    kubernetes_groups: Annotated[tuple[Group, ...], BeforeValidator(_not_a_nodes)] = ()
+    """Groups that RBAC bindings name: those of `cluster.groups`, or your own."""
+    username: Text | None = None
+    """The name in audit logs. If omitted, a new entry gets one from its ARN, and an adopted one keeps its
+    own."""
+    allow: Allow = Field(default_factory=Allow)
+    """For the namespaces in which it writes. If omitted, the whole fence holds."""
+
+    @property
+    def scopes(self) -> dict[str, list[str] | None]:
+        """Each policy's namespaces, or None for the cluster."""
+        shorthand = {"admin": CLUSTER_ADMIN, "readOnly": "AmazonEKSViewPolicy"}
+        scopes: dict[str, list[str] | None] = {shorthand[self.grant]: None} if self.grant else {}
+        for policy in self.policies:
+            before = scopes.get(policy.policy_name, [])
+            whole_cluster = before is None or policy.namespaces is None
+            scopes[policy.policy_name] = (
+                None if whole_cluster else sorted({*(before or ()), *(policy.namespaces or ())})
+            )
+        return dict(sorted(scopes.items()))
+
+    @property
+    def groups(self) -> list[str]:
+        return sorted({*self.kubernetes_groups, *([READ_ONLY_GROUP] if self.grant == "readOnly" else [])})
+
+    @property
+    def is_admin(self) -> bool:
+        return self.scopes.get(CLUSTER_ADMIN, []) is None
+
+    @property
+    def writes_in(self) -> set[str]:
+        """The namespaces and prefixes of its policies that are not known only to read. An admin has none."""
+        return self._namespaces_beyond(READING_POLICIES)
+
+    @property
+    def runs_pods_in(self) -> set[str]:
+        return self._namespaces_beyond((*READING_POLICIES, "AmazonEKSSecretAdminPolicy"))
+
+    def _namespaces_beyond(self, harmless: tuple[str, ...]) -> set[str]:
+        scopes = {} if self.is_admin else self.scopes
+        return {each for policy, names in scopes.items() if policy not in harmless for each in names or ()}
+
+    def past_the_fence(self) -> Self:
+        """With the group by which the fence knows an admin, if it is one."""
+        return self.model_copy(
+            update={"kubernetes_groups": (*self.kubernetes_groups, *[ADMINS_GROUP] * self.is_admin)}
+        )
+
+    def without_writing(self) -> Self:
+        """Less the policies that need the fence."""
+        kept = (each for each in self.policies if each.policy_name in READING_POLICIES or not each.namespaces)
+        return self.model_copy(update={"policies": tuple(kept)})
+
+    def conflicts(self, account: Account) -> Iterator[Problem]:
+        """Problems that depend on where the cluster is."""
+        yield from other_partition(("principalArn",), self.principal_arn, account)
+        found = principal(self.principal_arn)
+        if found and self.type != "STANDARD" and found.account != account.id:
+            message = f"is in another account. A {self.type} entry needs a role of {account.id}."
+            yield Problem("principalArn", self.principal_arn, message)
+        for position, policy in enumerate(self.policies):
+            yield from other_partition(("policies", position, "arn"), policy.arn or "", account)
+
+    @rule
+    def _principal_can_have_an_entry(self) -> Iterator[Problem]:
+        found = principal(self.principal_arn)
+        if reason := objection(self.principal_arn):
+            yield Problem("principalArn", self.principal_arn, reason)
+        elif found and found.kind == "user" and self.type != "STANDARD":
+            yield Problem("principalArn", self.principal_arn, f"is a user. A {self.type} entry needs a role.")
+
+    @rule
+    def _username_is_allowed(self) -> Iterator[Problem]:
+        if self.username and self.username.startswith("system:node:") and self.type == "STANDARD":
+            message = f"is a node's name. {_AS_A_NODE.format('EC2_LINUX, or that of its kind of node')}"
+            yield Problem("username", self.username, message)
+        elif self.username and self.username.startswith(RESERVED_PREFIXES):
+            message = f"starts with a reserved prefix. Avoid {' '.join(RESERVED_PREFIXES)}."
+            yield Problem("username", self.username, message)
+        elif self.username and re.match(r"[^:]*\{\{SessionName(Raw)?\}\}", self.username):
+            message = "needs a colon before the session name. Write it like team:{{SessionName}}."
+            yield Problem("username", self.username, message)
+
+    @rule
+    def _node_entries_are_bare(self) -> Iterator[Problem]:
+        if self.type == "STANDARD":
+            return
+        fix = f"cannot be set on a {self.type} entry. Remove it, or use type STANDARD."
+        for key, value in (
+            ("grant", self.grant),
+            ("username", self.username),
+            ("kubernetesGroups", self.kubernetes_groups),
+        ):
+            if value:
+                yield Problem(key, value, fix)
+        names = [policy.policy_name for policy in self.policies]
+        if set(names) - ({_AUTO_NODE} if self.type == "EC2" else set()):
+            yield Problem("policies", names, fix)
+
+    @rule
+    def _grants_something(self) -> Iterator[Problem]:
+        if self.type != "STANDARD" or self.grant or self.policies or self.kubernetes_groups:
+            return
+        if self.username:
+            message = "is all that this entry sets, so it grants only what RBAC binds to that name."
+            yield Doubt("username", self.username, message)
+        else:
+            message = "grants nothing. Add grant, policies or kubernetesGroups, or remove the entry."
+            yield Problem((), self.principal_arn, message)
+
+
+class RbacRule(Settings):
+    """A rule of a Kubernetes Role."""
+
+    api_groups: Annotated[tuple[Text, ...], Field(min_length=1)] = ("",)
+    """If omitted, the core group."""
+    resources: Annotated[tuple[Text, ...], Field(min_length=1)]
+    """Such as `pods` or `pods/log`."""
+    verbs: Annotated[tuple[Text, ...], Field(min_length=1)]
+    """Such as `get` or `list`."""
+    resource_names: tuple[Text, ...] = ()
+    """If omitted, every object."""
+
+    @rule
+    def _verbs_are_verbs(self) -> Iterator[Problem]:
+        return verb_problems(self.verbs)
+
+    @rule
+    def _names_what_exists(self) -> Iterator[Problem]:
+        yield from group_problems(self.api_groups)
+        yield from resource_problems(self.resources, self.api_groups)
+        for index, name in enumerate(self.resource_names):
+            if "*" in name and "/" not in name:
+                yield Doubt(
+                    ("resourceNames", index), name, "is no pattern, and matches nothing. List each name."
+                )
+
+
+class GroupRole(_Scoped):
+    """The Role and binding behind a Kubernetes group."""
+
+    namespaces: tuple[DnsLabel, ...] | None = None
+    """A Role in each of these, which are created if they are missing. If omitted, a ClusterRole."""
+    rules: Annotated[tuple[RbacRule, ...], Field(min_length=1)]
+    """What the group may do."""
+
+    @property
+    def writes(self) -> bool:
+        return any(set(each.verbs) - READING_VERBS for each in self.rules)
+
+    @property
+    def runs_pods(self) -> bool:
+        return any(
+            {"*", "create", "update", "patch"}.intersection(each.verbs)
+            and _WORKLOADS.intersection(each.resources)
+            for each in self.rules
+        )
+
+    @rule
+    def _resources_are_in_namespaces(self) -> Iterator[Problem]:
+        for index, each in enumerate(self.rules if self.namespaces else ()):
+            if wide := [name for name in each.resources if name in CLUSTER_WIDE]:
+                message = (
+                    "are in no namespace, so nothing is granted. Move them to a group without namespaces."
+                )
+                yield Doubt(("rules", index, "resources"), wide, message)

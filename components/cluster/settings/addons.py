@@ -1,0 +1,95 @@
+"""The `cluster.addons` section."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from eks_platform_core.keys import at, nearest
+
+from ...base.aws.account import Account
+from ...base.aws.limits import attached_policies
+from ...base.helm.values import unit_problems
+from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.settings.fields import DottedName, PolicyArn, Text, matching
+from ...base.settings.model import Settings, rule
+
+CNI, AGENT, EBS = "vpc-cni", "eks-pod-identity-agent", "aws-ebs-csi-driver"
+EBS_ACCOUNT = "ebs-csi-controller-sa"
+CERT_MANAGER = "cert-manager"
+NEEDS_CERT_MANAGER = "adot"
+# Only for spelling, where AWS cannot be asked.
+_WELL_KNOWN = (
+    *(CNI, AGENT, EBS, "kube-proxy", "coredns", "metrics-server", "amazon-cloudwatch-observability"),
+    *("aws-efs-csi-driver", "aws-fsx-csi-driver", "aws-mountpoint-s3-csi-driver", "snapshot-controller"),
+    *("eks-node-monitoring-agent", "aws-guardduty-agent", "cert-manager", "external-dns"),
+)
+
+AnyAddonName = Annotated[
+    Text, matching(r"[a-z0-9][a-z0-9_-]{0,99}", "is not an add-on's name. Write it like metrics-server.")
+]
+AnyAddonVersion = Annotated[
+    Text, matching(r"v\d[\w.+-]*", "is not an add-on version. Write it like v1.20.4-eksbuild.2.")
+]
+
+
+class AddonAccount(Settings):
+    """A ServiceAccount of the add-on, which gets a Pod Identity role."""
+
+    policy_arns: Annotated[tuple[PolicyArn, ...], Field(min_length=1)]
+    """The role's IAM policies."""
+
+    @rule
+    def _policies_fit(self) -> Iterator[Problem]:
+        yield from attached_policies("policyArns", len(set(self.policy_arns)))
+        if len({arn.split(":policy/")[-1] for arn in self.policy_arns}) < len(set(self.policy_arns)):
+            message = "has two policies of one name. Keep one, or rename it."
+            yield Problem("policyArns", self.policy_arns, message)
+
+
+class AddonSettings(Settings):
+    """An EKS add-on. `aws eks describe-addon-configuration` shows its keys and its accounts."""
+
+    version: AnyAddonVersion | None = None
+    """If omitted, AWS's default for the Kubernetes version, kept until that changes."""
+    configuration: dict[str, Any] = Field(default_factory=dict)
+    """Merged over the platform's own. It is not encrypted, so put no secret here."""
+    service_accounts: dict[DottedName, AddonAccount] = Field(default_factory=dict)
+    """By name."""
+
+    def conflicts(self, account: Account) -> Iterator[Problem]:
+        for name, each in self.service_accounts.items():
+            yield from account.policy_problems(each.policy_arns, "serviceAccounts", name)
+
+    @rule
+    def _units_can_be_meant(self) -> Iterator[Problem]:
+        return unit_problems(self.configuration, ("configuration",))
+
+
+def addon_problems(addons: Mapping[str, AddonSettings], pins: Mapping[Any, str]) -> Iterator[Problem]:
+    for name, each in addons.items():
+        if name not in _WELL_KNOWN and (meant := nearest(name, _WELL_KNOWN, cutoff=0.9)):
+            yield Doubt((name,), NOT_SHOWN, f"is not an add-on that we know. Did you mean {meant}?")
+        if each.version and pins.get(name, each.version) != each.version:
+            message = f"contradicts cluster.addonVersions, which says {pins[name]}. Remove one of them."
+            yield Problem((name, "version"), each.version, message)
+        yield from (problem.under(name, "configuration") for problem in _harmful(name, each.configuration))
+        if name in (AGENT, "kube-proxy") and each.service_accounts:
+            message = "cannot have a role, since it starts before any is served. Remove it."
+            yield Problem((name, "serviceAccounts"), NOT_SHOWN, message)
+
+
+def _harmful(name: str, configuration: Mapping[str, Any]) -> Iterator[Problem]:
+    """What the add-on's schema allows, and leaves pods with no network."""
+    if name == "coredns" and configuration.get("replicaCount") in (0, "0"):
+        yield Problem("replicaCount", 0, "leaves the cluster with no DNS. Use 2 or more.")
+    if name != CNI:
+        return
+    if at(configuration, mode := "env.NETWORK_POLICY_ENFORCING_MODE") == "strict":
+        message = "cuts off each pod that no NetworkPolicy allows, CoreDNS and ours too. Write those first."
+        yield Doubt(mode, "strict", message)
+    custom = "env.AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG"
+    if at(configuration, custom) == "true" and not at(configuration, "eniConfig.create"):
+        yield Doubt(
+            custom, "true", "gives pods no address until each zone has an ENIConfig. Set eniConfig too."
+        )

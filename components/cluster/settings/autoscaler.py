@@ -1,0 +1,74 @@
+"""The `cluster.autoscaler` section."""
+
+from collections.abc import Iterator, Mapping
+
+from pydantic import Field
+
+from eks_platform_core.keys import at
+
+from ... import versions
+from ...base.helm.values import (
+    AWS_CREDENTIALS,
+    NO_RIGHTS,
+    fixed,
+    kept_off,
+    kept_on,
+    one_bound,
+    own_variables,
+    stays_text,
+    unit_problems,
+    unknown_keys,
+)
+from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.settings.fields import HelmValues
+from ...base.settings.model import Settings, rule
+
+NAME = versions.AUTOSCALER_CHART.name
+
+
+class AutoscalerSettings(Settings):
+    """Cluster Autoscaler. It moves each node group between its `minSize` and its `maxSize`."""
+
+    values: HelmValues = Field(default_factory=dict)
+    """Helm values, merged last. Its flags are under `extraArgs`."""
+
+    def version_problems(self, kubernetes: str) -> Iterator[Problem]:
+        """It embeds the scheduler, so only one of the cluster's minor predicts where pods fit."""
+        tag = at(self.values, "image.tag")
+        if not tag and kubernetes not in versions.AUTOSCALER_IMAGES:
+            message = f"has no image that we know for Kubernetes {kubernetes}. Set values.image.tag to one."
+            yield Problem((), NOT_SHOWN, message)
+        elif tag and not str(tag).startswith(f"v{kubernetes}."):
+            message = f"may misjudge the pods of Kubernetes {kubernetes}. Use a v{kubernetes} tag, or none."
+            yield Doubt("values.image.tag", tag, message)
+
+    @rule
+    def _values_can_be_meant(self) -> Iterator[Problem]:
+        yield from unit_problems(self.values)
+        yield from unknown_keys(self.values, NAME)
+        yield from one_bound(self.values, "podDisruptionBudget")
+        yield from stays_text(self.values, r"[aA]nnotations\b|^(expanderPriorities|prometheusRule)\b")
+
+    @rule
+    def _flags_have_no_dashes(self) -> Iterator[Problem]:
+        flags = self.values.get("extraArgs")
+        for flag in flags if isinstance(flags, Mapping) else ():
+            if flag.startswith("-"):
+                message = (
+                    f"gets its dashes from the chart, and with more the pod fails. Write {flag.lstrip('-')}."
+                )
+                yield Problem(("values", "extraArgs", flag), NOT_SHOWN, message)
+
+    @rule
+    def _values_keep_its_wiring(self) -> Iterator[Problem]:
+        values, wired = self.values, "is set for you, and its role reaches only this cluster. Remove it."
+        yield from fixed(values, "cloudProvider", "aws", wired)
+        for path in ("autoDiscovery.clusterName", "awsRegion"):
+            yield from fixed(values, path, object(), wired)
+        yield from fixed(values, "rbac.serviceAccount.name", NAME, NO_RIGHTS)
+        account = (f"rbac.serviceAccount.{key}" for key in ("create", "automountServiceAccountToken"))
+        yield from kept_on(values, NO_RIGHTS, "rbac.create", "rbac.clusterScoped", *account)
+        other_role = "takes the place of the role that the platform gives the autoscaler. Remove it."
+        yield from kept_off(values, other_role, "awsAccessKeyID", "awsSecretAccessKey")
+        for path in ("extraEnv", "extraEnvSecrets", "extraEnvConfigMaps"):
+            yield from own_variables(values, path, AWS_CREDENTIALS)

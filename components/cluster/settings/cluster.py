@@ -1,0 +1,386 @@
+"""The `cluster` section."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from eks_platform_core.aws import PRIVATE_RANGES, identity
+from eks_platform_core.fence import READ_ONLY_GROUP
+from eks_platform_core.keys import Key, nearest
+
+from ...base.aws.account import Account
+from ...base.aws.limits import security_group_rules
+from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.settings.fields import (
+    UNROUTED_RANGES,
+    Cidr,
+    DnsLabel,
+    DottedName,
+    LogRetentionDays,
+    Text,
+    matching,
+    too_wide,
+    within,
+)
+from ...base.settings.model import Settings, findings, rule
+from ...base.settings.placement import NodeGroupName
+from .access import AccessEntry, AccessPolicy, Group, GroupRole, objection, other_partition
+from .addons import CERT_MANAGER, NEEDS_CERT_MANAGER, AddonSettings, AnyAddonName, addon_problems
+from .autoscaler import AutoscalerSettings
+from .nodes import NodeGroupSettings
+
+AuthenticationMode = Literal["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"]
+AddonName = Literal["vpc-cni", "kube-proxy", "eks-pod-identity-agent", "coredns", "aws-ebs-csi-driver"]
+
+STORAGE_CLASS = "gp3-encrypted"
+_SERVICE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
+_ON_ANY_CLUSTER = {"existing", "deployer_role_arn", "preview_role_arn", "access", "groups", "pod_security"}
+_NOT_ROUTED = "is never routed, so no call comes from it. List the address that the endpoint sees."
+
+
+def _undamaged_version(value: object) -> object:
+    if not isinstance(value, float):
+        return value
+    if re.fullmatch(r"1\.\d", str(value)):
+        raise ValueError(
+            f'YAML read an unquoted {value}0 as the number {value}. Put it in quotes: "{value}0".'
+        )
+    return str(value)
+
+
+KubernetesVersion = Annotated[
+    Text,
+    BeforeValidator(_undamaged_version),
+    matching(
+        r"1\.[3-9]\d", 'is not a version that EKS offers. Write a minor version in quotes, like "1.36".'
+    ),
+]
+ClusterName = Annotated[
+    Text,
+    matching(r"[A-Za-z0-9][\w-]{0,99}", "is not a valid name. Use up to 100 letters, digits, - and _."),
+]
+SecurityGroupId = Annotated[
+    Text, matching(r"sg-[0-9a-f]+", "is not a security group id. Write it like sg-0123456789abcdef0.")
+]
+AddonVersion = Annotated[
+    Text,
+    matching(
+        r"v\d+\.\d+\.\d+(-minimal)?-eksbuild\.\d+",
+        "is not an add-on version. Write it like v1.20.4-eksbuild.2.",
+    ),
+]
+
+
+class PrivateAccess(Settings):
+    """Who else may reach the private endpoint, such as a CI runner or a subnet router."""
+
+    cidrs: tuple[Cidr, ...] = ()
+    """Ranges that are routed to the VPC."""
+    security_group_ids: tuple[SecurityGroupId, ...] = ()
+    """Security groups in the VPC."""
+    tailnet: bool = False
+    """Pulumi comes through this stack's own Tailscale Connector, which an earlier run must install."""
+
+    @rule
+    def _not_everyone(self) -> Iterator[Problem]:
+        if too_wide(self.cidrs):
+            yield Problem("cidrs", self.cidrs, "admits nearly any address. List your own networks.")
+
+    @rule
+    def _rules_fit(self) -> Iterator[Problem]:
+        yield from security_group_rules("cidrs", len({*self.cidrs, *self.security_group_ids}))
+
+    @rule
+    def _ranges_can_call(self) -> Iterator[Problem]:
+        for index, cidr in enumerate(self.cidrs):
+            if within(cidr, *UNROUTED_RANGES):
+                yield Problem(("cidrs", index), cidr, _NOT_ROUTED)
+
+
+class ExistingSettings(Settings):
+    """A cluster that something else manages, and what AWS cannot tell about it."""
+
+    name: ClusterName
+    """Its name in EKS, in this stack's account and region."""
+    network_policy_enforced: bool | None = None
+    """Whether it enforces NetworkPolicies. Temporal and KEDA's scalers need true."""
+    node_security_group_ids: Annotated[tuple[SecurityGroupId, ...], Field(max_length=60)] = ()
+    """For Temporal's RDS database, which admits these. Every node must have one of them."""
+    storage_class: DottedName | None = None
+    """For Consul's volumes."""
+    self_managed_addons: tuple[Literal["eks-pod-identity-agent", "aws-ebs-csi-driver"], ...] = ()
+    """Those that run, or have a substitute, though EKS lists no such add-on."""
+    enough_nodes: bool = False
+    """There is room beyond its managed node groups' present sizes, as with Karpenter, an autoscaler or
+    self-managed nodes. Whether the pods fit is then not judged."""
+
+
+class ClusterSettings(Settings):
+    """The EKS cluster."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"anyOf": [{"required": [k]} for k in ("version", "existing")]}
+    )
+
+    version: KubernetesVersion = Field(default_factory=str)
+    """The Kubernetes minor version, in quotes, like "1.36". Required, unless the cluster is `existing`."""
+    existing: ExistingSettings | None = None
+    """Use a cluster that exists, which is looked up and never changed. Beside it go only `deployerRoleArn`,
+    `previewRoleArn`, `access`, `groups` and `podSecurity`."""
+    name: ClusterName | None = None
+    """If omitted, the Pulumi project's name and the stack's."""
+    authentication_mode: AuthenticationMode = "API"
+    """It can only move towards API, a step at a time."""
+    bootstrap_cluster_creator_admin_permissions: bool = False
+    """EKS makes whoever creates the cluster an administrator, outside this file. Counts only at creation."""
+    deployer_role_arn: Text | None = None
+    """The role that runs `pulumi up`. It gets an ordinary administrator's entry."""
+    preview_role_arn: Text | None = None
+    """The role that runs `pulumi preview`. It can read everything, Secrets too, and change nothing."""
+    access: Annotated[tuple[AccessEntry, ...], Field(max_length=2990)] = ()
+    """One entry per IAM principal, in any order."""
+    groups: dict[Group, GroupRole] = Field(default_factory=dict)
+    """RBAC for the groups that entries name."""
+    pod_security: dict[DnsLabel, Literal["baseline", "restricted"]] = Field(default_factory=dict)
+    """The Pod Security Standard of each application namespace that the stack file names; if omitted,
+    baseline. For one that exists and has a level, give that level. One under a granted prefix is created."""
+    public_access_cidrs: Annotated[tuple[Cidr, ...], Field(max_length=40)] = ()
+    """Ranges that may reach the public endpoint. With none, there is no public endpoint."""
+    private_access: PrivateAccess = Field(default_factory=PrivateAccess)
+    """The private endpoint is always on, and admits only the nodes unless this says more."""
+    service_cidr: Cidr = "172.20.0.0/16"
+    """The range of Kubernetes Services: private, /12 to /24, outside the VPC."""
+    log_retention_days: LogRetentionDays = 90
+    """How long CloudWatch keeps the control plane's logs."""
+    support_type: Literal["STANDARD", "EXTENDED"] = "EXTENDED"
+    """At the end of standard support, STANDARD lets AWS upgrade the cluster and EXTENDED costs more."""
+    node_groups: Annotated[dict[NodeGroupName, NodeGroupSettings], Field(max_length=30)] = Field(
+        default_factory=lambda: {"default": NodeGroupSettings()},
+        json_schema_extra={"default": {"default": {}}},
+    )
+    """By name. If omitted, one group of three nodes."""
+    addon_versions: dict[AddonName, AddonVersion] = Field(default_factory=dict)
+    """Pins. Any other add-on gets AWS's default for `version`, and keeps it until `version` changes."""
+    addons: dict[AnyAddonName, AddonSettings] = Field(default_factory=dict)
+    """More EKS add-ons, or settings for the platform's own, by name."""
+    autoscaler: AutoscalerSettings | None = None
+    """If omitted, each group stays at its `desiredSize`."""
+
+    def name_in(self, project: str, stack: str) -> str:
+        if self.existing:
+            return self.existing.name
+        return self.name or re.sub(r"[^\w-]", "-", f"{project}-{stack}", flags=re.ASCII).lstrip("_-")[:100]
+
+    @property
+    def storage_class(self) -> str:
+        return self.existing.storage_class or "" if self.existing else STORAGE_CLASS
+
+    @property
+    def pins(self) -> dict[str, str]:
+        """The add-ons' versions that are stated, by either key."""
+        stated = {name: each.version for name, each in self.addons.items() if each.version}
+        return {str(name): pin for name, pin in self.addon_versions.items()} | stated
+
+    @property
+    def entries(self) -> list[AccessEntry]:
+        """Every entry to create. With creator admin, EKS creates the deployer's and would refuse a second."""
+        entries = list(self.access)
+        if self.deployer_role_arn and not self.bootstrap_cluster_creator_admin_permissions:
+            entries.append(AccessEntry.model_construct(principal_arn=self.deployer_role_arn, grant="admin"))
+        if self.preview_role_arn:
+            reading = (AccessPolicy(name="AmazonEKSAdminViewPolicy"),)
+            entries.append(AccessEntry.model_construct(principal_arn=self.preview_role_arn, policies=reading))
+        return entries
+
+    @property
+    def admin_arns(self) -> list[str]:
+        admins = [entry.principal_arn for entry in self.access if entry.is_admin]
+        return [self.deployer_role_arn, *admins] if self.deployer_role_arn else admins
+
+    @property
+    def has_rbac(self) -> bool:
+        return bool(self.groups) or any(READ_ONLY_GROUP in entry.groups for entry in self.access)
+
+    @property
+    def fences_a_grant(self) -> bool:
+        return not self.existing and any(entry.writes_in for entry in self.access)
+
+    def unreachable_fence(self) -> Iterator[Problem]:
+        for index, entry in enumerate(() if self.has_route else self.access):
+            if entry.writes_in:
+                message = (
+                    "writes there, so Pulumi must reach the cluster to fence it and set Pod Security, and no "
+                    "route is stated. Set cluster.publicAccessCidrs or cluster.privateAccess, or for a first "
+                    "run awsOnly: true, which leaves this grant for the next."
+                )
+                yield Problem(("access", index, "policies"), sorted(entry.writes_in), message)
+
+    @property
+    def addon_needs_cert_manager(self) -> bool:
+        """Whether one does, and no add-on provides it."""
+        return NEEDS_CERT_MANAGER in self.addons and CERT_MANAGER not in self.addons
+
+    @property
+    def has_outside_route(self) -> bool:
+        """Whether the endpoint can be reached without anything that runs in the cluster."""
+        access = self.private_access
+        return bool(self.existing or self.public_access_cidrs or access.cidrs or access.security_group_ids)
+
+    @property
+    def has_route(self) -> bool:
+        return self.has_outside_route or self.private_access.tailnet
+
+    @property
+    def only_on_the_tailnet(self) -> bool:
+        return self.private_access.tailnet and not self.has_outside_route
+
+    @property
+    def untainted_nodes(self) -> int:
+        return sum(group.sizes[1] for group in self.node_groups.values() if group.takes_any_pod)
+
+    def key_of_pin(self, addon: str) -> Key:
+        return ("addonVersions", addon) if addon in self.addon_versions else ("addons", addon, "version")
+
+    def principals(self) -> Iterator[tuple[Key, str]]:
+        for key, name in ("deployerRoleArn", "deployer_role_arn"), ("previewRoleArn", "preview_role_arn"):
+            if arn := self.salvaged(name):
+                yield (key,), arn
+        for index, entry in enumerate(self.access):
+            if arn := entry.salvaged("principal_arn"):
+                yield ("access", index, "principalArn"), arn
+
+    def conflicts(self, account: Account) -> Iterator[Problem]:
+        """Problems that depend on where the cluster is."""
+        for key, arn in self.principals():
+            if len(key) == 1:
+                yield from other_partition(key, arn, account)
+        for index, entry in enumerate(self.access):
+            yield from (
+                problem.under("access", index) for problem in findings(partial(entry.conflicts, account))
+            )
+        for name, addon in self.addons.items():
+            yield from (problem.under("addons", name) for problem in addon.conflicts(account))
+
+    @rule
+    def _new_or_existing(self) -> Iterator[Problem]:
+        if self.existing:
+            for name in sorted(self.model_fields_set - _ON_ANY_CLUSTER):
+                message = "is for a cluster that this stack creates, and an existing one is never changed."
+                yield Problem(to_camel(name), NOT_SHOWN, f"{message} Remove it.")
+        elif not self.version:
+            message = 'is required. Add the Kubernetes minor version, in quotes, like "1.36".'
+            yield Problem("version", NOT_SHOWN, f"{message} For a cluster that exists, set cluster.existing.")
+
+    @rule
+    def _roles_can_have_entries(self) -> Iterator[Problem]:
+        for key, arn in (
+            ("deployerRoleArn", self.deployer_role_arn),
+            ("previewRoleArn", self.preview_role_arn),
+        ):
+            if arn and (reason := objection(arn)):
+                yield Problem(key, arn, reason)
+
+    @rule
+    def _one_entry_each(self) -> Iterator[Problem]:
+        first: dict[str, Key] = {}
+        for key, arn in self.principals():
+            earlier = first.setdefault(identity(arn), key)
+            if earlier != key:
+                where = earlier[0] if len(earlier) == 1 else f"access[{earlier[1]}]"
+                message = f"is a duplicate of {where}, and EKS allows one entry per principal. Merge the two."
+                yield Problem(key, arn, message)
+
+    @rule
+    def _config_map_mode(self) -> Iterator[Problem]:
+        if self.existing or self.authentication_mode != "CONFIG_MAP":
+            return
+        ignored = "is ignored in CONFIG_MAP mode. Remove it, or set authenticationMode: API_AND_CONFIG_MAP."
+        if self.access:
+            yield Problem("access", [entry.principal_arn for entry in self.access], ignored)
+        if self.preview_role_arn:
+            yield Problem("previewRoleArn", self.preview_role_arn, ignored)
+        if not self.bootstrap_cluster_creator_admin_permissions:
+            message = (
+                "leaves a CONFIG_MAP cluster with no admin. Set it to true, or use authenticationMode: API."
+            )
+            yield Problem("bootstrapClusterCreatorAdminPermissions", False, message)
+
+    @rule
+    def _someone_is_admin(self) -> Iterator[Problem]:
+        if self.authentication_mode == "CONFIG_MAP" or self.bootstrap_cluster_creator_admin_permissions:
+            return
+        if not (self.admin_arns or self.salvaged("existing")):
+            message = (
+                "leaves the cluster with no admin. Set deployerRoleArn, or add an entry with grant: admin."
+            )
+            yield Problem("access", NOT_SHOWN, message)
+
+    @rule
+    def _public_ranges_are_narrow(self) -> Iterator[Problem]:
+        if too_wide(self.public_access_cidrs):
+            message = "opens the API server to the internet. List the addresses that you come from."
+            yield Problem("publicAccessCidrs", self.public_access_cidrs, message)
+        for index, cidr in enumerate(self.public_access_cidrs):
+            if within(cidr, *PRIVATE_RANGES):
+                message = "is private, so the public endpoint never sees it. Move it to privateAccess.cidrs."
+                yield Problem(("publicAccessCidrs", index), cidr, message)
+            elif within(cidr, *UNROUTED_RANGES):
+                yield Problem(("publicAccessCidrs", index), cidr, _NOT_ROUTED)
+
+    @rule
+    def _service_range_is_allowed(self) -> Iterator[Problem]:
+        prefix = int(self.service_cidr.split("/")[1])
+        if not within(self.service_cidr, *_SERVICE_RANGES) or not 12 <= prefix <= 24:
+            allowed = ", ".join(_SERVICE_RANGES)
+            message = f"EKS needs a private range of /12 to /24, in {allowed}. Write it like 172.20.0.0/16."
+            yield Problem("serviceCidr", self.service_cidr, message)
+
+    @rule
+    def _kube_proxy_suits_the_version(self) -> Iterator[Problem]:
+        if self.version and (pin := self.pins.get("kube-proxy")):
+            minor = int(self.version.split(".")[1])
+            if not pin.startswith(tuple(f"v1.{minor - behind}." for behind in range(4))):
+                message = (
+                    f"Kubernetes allows a kube-proxy of {self.version}, or up to three minors older. "
+                    f"Pin a v{self.version} one, or remove the pin."
+                )
+                yield Problem(self.key_of_pin("kube-proxy"), pin, message)
+
+    @rule
+    def _addons_can_be_meant(self) -> Iterator[Problem]:
+        return (problem.under("addons") for problem in addon_problems(self.addons, self.addon_versions))
+
+    @rule
+    def _releases_suit_the_version(self) -> Iterator[Problem]:
+        for name, group in self.node_groups.items() if self.version else ():
+            yield from (each.under("nodeGroups", name) for each in group.release_problems(self.version))
+
+    @rule
+    def _autoscaler_can_work(self) -> Iterator[Problem]:
+        if not (self.autoscaler and self.version):
+            return
+        yield from (each.under("autoscaler") for each in self.autoscaler.version_problems(self.version))
+        for name, group in self.node_groups.items():
+            yield from (each.under("nodeGroups", name) for each in group.scaling_problems())
+        if all(group.sizes[0] == group.sizes[2] for group in self.node_groups.values()):
+            yield Doubt("autoscaler", NOT_SHOWN, "has no effect. Give a group a maxSize above its minSize.")
+
+    @rule
+    def _groups_are_spelt_alike(self) -> Iterator[Problem]:
+        for index, entry in enumerate(self.access):
+            for place, group in enumerate(entry.kubernetes_groups):
+                meant = None if group in self.groups else nearest(group, self.groups, cutoff=0.75)
+                if meant:
+                    message = f"is not in cluster.groups, and we bind nothing to it. Did you mean {meant}?"
+                    yield Doubt(("access", index, "kubernetesGroups", place), group, message)
+
+    @rule
+    def _room_for_dns(self) -> Iterator[Problem]:
+        if self.untainted_nodes == 0:
+            empty = any(group.takes_any_pod for group in self.node_groups.values())
+            fix = "Raise a minSize or desiredSize above 0." if empty else "Add a node that has no taint."
+            yield Problem("nodeGroups", NOT_SHOWN, f"CoreDNS would never start. {fix}")

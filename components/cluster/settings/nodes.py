@@ -1,0 +1,219 @@
+"""Managed node groups."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Literal
+
+from pydantic import Field, PlainValidator
+
+from ...base.catalogue.tables import instances, nearest_name
+from ...base.problems import Doubt, Problem
+from ...base.settings.fields import Text, matching
+from ...base.settings.model import Settings, rule
+from ...base.settings.placement import LabelKey, LabelValue, Taint
+from ...network.settings import Zone
+from . import node_releases as releases
+
+# EKS and the kubelet refuse these prefixes, and a node that carries one never joins.
+_RESERVED_LABEL = re.compile(r"([a-z0-9.-]+\.)?(kubernetes\.io|k8s\.io|eks\.amazonaws\.com)/.*")
+
+InstanceType = Annotated[
+    Text, matching(r"[a-z][a-z0-9-]*\.[a-z0-9-]+", "is not an instance type. Write it like m6i.large.")
+]
+Size = Annotated[int, Field(ge=0, le=450)]
+Release = Annotated[
+    Text,
+    matching(
+        f"{releases.AMAZON_LINUX}|{releases.BOTTLEROCKET}",
+        "is not a release. Write it like 1.36.0-20260701, or for Bottlerocket like 1.45.0-0a1b2c3d.",
+    ),
+]
+NodeImage = Literal["standard", "nvidia", "neuron", "bottlerocket", "bottlerocket-nvidia"]
+
+_AMI_TYPES: dict[NodeImage, str] = {
+    "standard": "AL2023_{}_STANDARD",
+    "nvidia": "AL2023_{}_NVIDIA",
+    "neuron": "AL2023_{}_NEURON",
+    "bottlerocket": "BOTTLEROCKET_{}",
+    "bottlerocket-nvidia": "BOTTLEROCKET_{}_NVIDIA",
+}
+
+
+def _count_or_share(value: object) -> str:
+    if not (found := re.fullmatch(r"([1-9]\d?|100) ?(%?)", str(value).strip())):
+        raise ValueError("is not a number of nodes from 1 to 100, or a share. Write it like 2 or 25%.")
+    return "".join(found.groups())
+
+
+def _is_arm(instance_type: str) -> bool:
+    return bool(re.match(r"a1\.|[a-z]+\d+g", instance_type))
+
+
+class NodeGroupSettings(Settings):
+    """Nodes in the private subnets."""
+
+    instance_types: Annotated[tuple[InstanceType, ...], Field(min_length=1, max_length=20)] = ("m6i.large",)
+    """All x86, or all Graviton, which selects the Arm image."""
+    image: NodeImage = "standard"
+    """Amazon Linux 2023, plain or with the drivers of an accelerator, or Bottlerocket. A change replaces the
+    group."""
+    spot: bool = False
+    """Spot capacity. List several instance types with it."""
+    desired_size: Size | None = None
+    """The number of nodes. If omitted, `minSize`, or else 3. With the autoscaler, only the first number."""
+    min_size: Size | None = None
+    """If omitted, the number of nodes."""
+    max_size: Annotated[int, Field(ge=1, le=450)] | None = None
+    """If omitted, the number of nodes."""
+    disk_size_gib: Annotated[int, Field(ge=20, le=16384)] = 50
+    """The encrypted volume of images and pods."""
+    labels: dict[LabelKey, LabelValue] = Field(default_factory=dict)
+    """Kubernetes labels."""
+    taints: Annotated[tuple[Taint, ...], Field(max_length=50)] = ()
+    """The platform's own pods tolerate none, unless a `placement` or a chart's `values` say so."""
+    zones: tuple[Zone, ...] = ()
+    """If omitted, all of the cluster's. A change replaces the group."""
+    release: Release | None = None
+    """Pins the image's release. A change rolls the nodes, and EKS never goes back."""
+    release_generation: Annotated[int, Field(ge=1)] | None = None
+    """Set or raise it to roll the nodes onto the newest release."""
+    auto_repair: bool | None = None
+    """Whether EKS replaces a node that stays unhealthy. If omitted, it does not."""
+    max_unavailable: Annotated[str, PlainValidator(_count_or_share, json_schema_input_type=int | str)] = "1"
+    """How many nodes a roll replaces at once, like 2 or 25%."""
+
+    @property
+    def is_arm(self) -> bool:
+        return _is_arm(self.instance_types[0])
+
+    @property
+    def ami_type(self) -> str:
+        return _AMI_TYPES[self.image].format("ARM_64" if self.is_arm else "x86_64")
+
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        """Minimum, desired and maximum."""
+        desired = next(
+            size
+            for size in (self.desired_size, self.min_size, min(3, self.max_size or 3))
+            if size is not None
+        )
+        return desired if self.min_size is None else self.min_size, desired, self.max_size or max(desired, 1)
+
+    def size_from(self, running: int | None) -> int:
+        """The nearest that the bounds allow to the `running` number of nodes."""
+        least, desired, most = self.sizes
+        return desired if running is None else min(max(running, least), most)
+
+    def scaling_problems(self) -> Iterator[Problem]:
+        """For a group that the autoscaler may resize."""
+        known = [instances()[name] for name in self.instance_types if name in instances()]
+        memory = [each.memory_mib for each in known]
+        if self.sizes[0] == self.sizes[2] or not known:
+            return
+        # Families of one size differ by a few percent of memory.
+        if len({each.vcpus for each in known}) > 1 or min(memory) < 0.95 * max(memory):
+            message = "differ in size, and the autoscaler plans with only one. Use a group for each size."
+            yield Problem("instanceTypes", self.instance_types, message)
+
+    def release_problems(self, kubernetes: str) -> Iterator[Problem]:
+        if self.release is None:
+            return
+        if self.release_generation:
+            message = "contradicts release, which pins one. Remove one of them."
+            yield Problem("releaseGeneration", self.release_generation, message)
+        dated = re.fullmatch(releases.AMAZON_LINUX, self.release)
+        newest = releases.parameter(kubernetes, self.image, self.is_arm)
+        fix = f"The newest is what this prints: aws ssm get-parameter --name {newest}"
+        if bool(dated) == self.image.startswith("bottlerocket"):
+            yield Problem("release", self.release, f"is not a release of the {self.image} image. {fix}")
+        elif dated and dated[1] != kubernetes:
+            yield Problem("release", self.release, f"is not for Kubernetes {kubernetes}. {fix}")
+
+    @property
+    def takes_any_pod(self) -> bool:
+        return all(taint.effect == "PreferNoSchedule" for taint in self.taints)
+
+    @rule
+    def _sizes_in_order(self) -> Iterator[Problem]:
+        least, desired, most = self.sizes
+        if least > desired:
+            yield Problem(
+                "minSize", least, f"is above desiredSize. Use {desired} or less, or remove desiredSize."
+            )
+        if desired > most:
+            yield Problem("maxSize", most, f"is below the number of nodes. Use {desired} or more.")
+
+    @rule
+    def _a_roll_leaves_some_nodes(self) -> Iterator[Problem]:
+        limit, most = self.max_unavailable, self.sizes[2]
+        if most > 1 and (limit == "100%" or (limit.isdecimal() and int(limit) >= most)):
+            message = "lets a roll drain every node of the group at once. Use 1, or a share like 25%."
+            yield Doubt("maxUnavailable", limit, message)
+
+    @rule
+    def _zones_are_distinct(self) -> Iterator[Problem]:
+        for index, zone in enumerate(self.zones):
+            if zone in self.zones[:index]:
+                yield Doubt(("zones", index), zone, "is there twice. Keep one.")
+
+    @rule
+    def _one_architecture(self) -> Iterator[Problem]:
+        if len(set(map(_is_arm, self.instance_types))) > 1:
+            yield Problem(
+                "instanceTypes", self.instance_types, "mixes Arm and x86. Use a node group for each."
+            )
+
+    @rule
+    def _types_are_known(self) -> Iterator[Problem]:
+        for index, name in enumerate(self.instance_types):
+            key = ("instanceTypes", index)
+            if name in self.instance_types[:index]:
+                yield Doubt(key, name, "is there twice. Keep one.")
+            elif name not in instances():
+                meant = nearest_name(name, instances())
+                fix = (
+                    f"Did you mean {meant}?" if meant else "Check it with `aws ec2 describe-instance-types`."
+                )
+                yield Doubt(key, name, f"is not in our table, so what fits on it is not worked out. {fix}")
+
+    @rule
+    def _image_suits_the_types(self) -> Iterator[Problem]:
+        drivers = self.image.removeprefix("bottlerocket").lstrip("-").removeprefix("standard")
+        if self.is_arm and drivers == "neuron":
+            yield Problem(
+                "image", self.image, "does not exist for Arm. Use inf or trn instances, or remove it."
+            )
+            return
+        for index, name in enumerate(self.instance_types):
+            needed = instances()[name].accelerator if name in instances() else drivers
+            if needed and needed != drivers:
+                image = (
+                    f"bottlerocket-{needed}" if (self.image, needed) == ("bottlerocket", "nvidia") else needed
+                )
+                message = (
+                    f"has an accelerator that the {self.image} image has no driver for. Set image: {image}, "
+                    "which replaces a running group."
+                )
+                yield Doubt(("instanceTypes", index), name, message)
+            elif drivers and not needed:
+                message = (
+                    f"has no accelerator for the {self.image} image. Use a type with one, or remove image."
+                )
+                yield Doubt(("instanceTypes", index), name, message)
+
+    @rule
+    def _taints_are_distinct(self) -> Iterator[Problem]:
+        pairs = [(taint.key, taint.effect) for taint in self.taints]
+        for index, (key, effect) in enumerate(pairs):
+            if (key, effect) in pairs[:index]:
+                message = f"is there twice with {effect}, and such a node cannot join. Keep one."
+                yield Problem(("taints", index, "key"), key, message)
+
+    @rule
+    def _labels_are_ours_to_set(self) -> Iterator[Problem]:
+        for key in filter(_RESERVED_LABEL.fullmatch, self.labels):
+            yield Problem(("labels", key), self.labels[key], "has a reserved prefix. Use your own, or none.")
+
+
+Groups = Mapping[str, NodeGroupSettings]

@@ -1,0 +1,111 @@
+"""The API server stores any word in a Role, and one that no request uses grants nothing."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from eks_platform_core.keys import nearest
+
+from ...base.problems import Doubt, Problem
+
+_VERBS = """
+    get list watch create update patch delete deletecollection approve attest bind escalate impersonate proxy
+    sign use unsafe-delete-ignore-read-errors request-serviceaccounts-token-audience""".split()  # noqa: SIM905
+# What people write after kubectl's commands, HTTP's methods and the built-in roles.
+_INSTEAD = {
+    "read view describe logs": "get, list and watch",
+    "write edit apply put post modify scale": "create, update and patch",
+    "exec attach portforward port-forward": "create, on a subresource such as pods/exec",
+    "remove": "delete",
+    "all admin": '"*"',
+}
+_RESOURCES = {
+    "": """configmaps endpoints events limitranges namespaces nodes persistentvolumeclaims persistentvolumes
+        pods replicationcontrollers resourcequotas secrets serviceaccounts services bindings podtemplates
+        componentstatuses""",
+    "apps": "controllerrevisions daemonsets deployments replicasets statefulsets",
+    "autoscaling": "horizontalpodautoscalers",
+    "batch": "cronjobs jobs",
+    "keda.sh": "clustertriggerauthentications scaledjobs scaledobjects triggerauthentications",
+    "networking.k8s.io": "ingressclasses ingresses ipaddresses networkpolicies servicecidrs",
+    "policy": "poddisruptionbudgets",
+    "rbac.authorization.k8s.io": "clusterrolebindings clusterroles rolebindings roles",
+}
+_GROUP_OF = {name: group for group, names in _RESOURCES.items() for name in names.split()}
+# Authorizers ask about these, though the API does not serve them.
+_VIRTUAL = ("users", "groups", "uids", "userextras")
+_POD_PARTS = "attach binding ephemeralcontainers eviction exec log portforward proxy resize status".split()  # noqa: SIM905
+CLUSTER_WIDE = (
+    "clusterrolebindings",
+    "customresourcedefinitions",
+    "ingressclasses",
+    "nodes",
+    "persistentvolumes",
+    "storageclasses",
+)
+_SEVERAL = "is several words in one, and matches nothing. List each by itself, like [{}]."
+
+
+def verb_problems(verbs: Sequence[str]) -> Iterator[Problem]:
+    for index, verb in enumerate(verbs):
+        if verb == "*" or verb in _VERBS or verb.startswith(("impersonate:", "impersonate-on:")):
+            continue
+        instead = next((fix for words, fix in _INSTEAD.items() if verb.lower() in words.split()), None)
+        if len(words := _words(verb)) > 1:
+            yield Problem(("verbs", index), verb, _SEVERAL.format(", ".join(words)))
+        elif meant := instead or nearest(verb, _VERBS, cutoff=0.65):
+            yield Problem(("verbs", index), verb, f"is not a verb, and grants nothing. Use {meant}.")
+        else:
+            message = "is not a verb of Kubernetes. Unless an extension defines it, use one like get or list."
+            yield Doubt(("verbs", index), verb, message)
+
+
+def group_problems(groups: Sequence[str]) -> Iterator[Problem]:
+    for index, group in enumerate(groups):
+        bare = re.sub(r"^core(/|$)|(^|/)v\d\w*$", "", group.lower())
+        if len(words := _words(group)) > 1:
+            yield Problem(("apiGroups", index), group, _SEVERAL.format(", ".join(words)))
+        elif bare != group:
+            bare = re.sub(r"^v\d\w*$", "", bare)
+            yield Problem(
+                ("apiGroups", index), group, f'is not an API group, and grants nothing. Write "{bare}".'
+            )
+
+
+def resource_problems(resources: Sequence[str], groups: Sequence[str]) -> Iterator[Problem]:
+    for index, resource in enumerate(resources):
+        key, (name, _, part) = ("resources", index), resource.partition("/")
+        if len(words := _words(resource)) > 1:
+            yield Problem(key, resource, _SEVERAL.format(", ".join(words)))
+        elif name != name.lower():
+            plural = nearest(name, _GROUP_OF, cutoff=0.8) or "its plural in lower case"
+            yield Problem(key, resource, f"is not how RBAC names a resource. Write {plural}.")
+        elif name == "pods" and part and part not in _POD_PARTS:
+            fix = (
+                f"Use pods/{meant}." if (meant := nearest(part, _POD_PARTS)) else "List each, like pods/log."
+            )
+            yield Doubt(key, resource, f"is no part of a pod, and grants nothing. {fix}")
+        elif (
+            name in ("*", *_VIRTUAL)
+            or _GROUP_OF.get(name) in groups
+            or any(_may_have(each, name) for each in groups)
+        ):
+            continue
+        elif name in _GROUP_OF:
+            message = (
+                f'is in none of these apiGroups, so nothing is granted. Add "{_GROUP_OF[name]}" to them.'
+            )
+            yield Doubt(key, resource, message)
+        else:
+            meant = nearest(name, _GROUP_OF, cutoff=0.8)
+            fix = f"Did you mean {meant}?" if meant else "`kubectl api-resources` names its group."
+            yield Doubt(key, resource, f"is in none of these apiGroups, so nothing is granted. {fix}")
+
+
+def _may_have(group: str, resource: str) -> bool:
+    """An extension's group may have any resource. Its name has a dot, and is not one of ours misspelt."""
+    misspelt = nearest(group, [_GROUP_OF.get(resource, "")], cutoff=0.7) and not group.endswith("k8s.io")
+    return group == "*" or ("." in group and group not in _RESOURCES and not misspelt)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\s,;|]+", text)

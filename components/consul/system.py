@@ -1,0 +1,68 @@
+"""What Consul says of itself: its pods, its images, its checks and its part of the report."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from eks_platform_core.keys import at
+
+from ..base.helm.pods import ChartPods
+from ..base.helm.values import UNSET, Values, is_on, stated_at
+from ..base.kubernetes.requests import Demand, placed, sized
+from ..base.problems import Problem
+from ..base.system.definition import System
+from ..versions import CONSUL
+from . import backup_job
+from .changes import CHECKS
+from .settings import ConsulSettings
+from .values import chart_values
+
+
+def _part(name: str, path: str, cpu: str, memory: str, replicas: str | int | None = 1) -> ChartPods:
+    return ChartPods(
+        name, [path], f"{path}.resources", replicas, requests=(cpu, memory), limits=(cpu, memory)
+    )
+
+
+SERVERS = _part("Consul's servers", "server", "100m", "200Mi", "server.replicas")
+ACL_JOB = _part("Consul's ACL Job", "global.acls", "50m", "50Mi", 0)
+OPTIONAL = (
+    _part("Consul's catalog sync", "syncCatalog", "50m", "50Mi"),
+    _part("Consul's clients", "client", "100m", "100Mi", None),
+    _part("Consul's injector", "connectInject", "50m", "200Mi", "connectInject.replicas"),
+    _part("Consul's mesh gateway", "meshGateway", "100m", "100Mi", "meshGateway.replicas"),
+    _part(
+        "Consul's telemetry collector", "telemetryCollector", "1000m", "512Mi", "telemetryCollector.replicas"
+    ),
+)
+
+
+def server_pods(values: Values, **more: Any) -> Iterator[Demand | Problem]:
+    # The chart's own affinity is what keeps the servers apart.
+    affinity = stated_at(values, "server.affinity")
+    apart = affinity is UNSET or "required" in str(affinity).partition("podAntiAffinity")[2]
+    return SERVERS.demands(values, apart=apart, zonal=True, **more)
+
+
+def pods(settings: ConsulSettings) -> Iterator[Demand | Problem]:
+    values = chart_values(settings, storage_class="", keep_volumes=True)
+    key = ("values", "server", "resources") if at(settings.values, "server.resources") else ()
+    for each in (*server_pods(values, key=key), *ACL_JOB.demands(values)):
+        if isinstance(each, Demand) and settings.placement.pod_fields:
+            each = replace(each, placed_by=("placement",))
+        yield each
+    if settings.backup:
+        size = backup_job.CPU, backup_job.MEMORY
+        yield sized("Consul's backup", ("backup",), 0, size, **placed(settings.placement))
+    for part in OPTIONAL:
+        if is_on(values, f"{part.place[0]}.enabled"):
+            yield from part.demands(values)
+
+
+_IMAGES = {
+    "global.image": f"hashicorp/consul:{CONSUL}",
+    "global.imageK8S": f"hashicorp/consul-k8s-control-plane:{CONSUL}",
+    "global.imageConsulDataplane": f"hashicorp/consul-dataplane:{CONSUL}",
+    "telemetryCollector.image": "hashicorp/consul-telemetry-collector:0.0.2",
+}
+SYSTEM = System(pods, CHECKS, images=_IMAGES)

@@ -1,0 +1,45 @@
+"""What KEDA says of itself: its pods, its images, its checks and its part of the report."""
+
+from collections.abc import Iterator
+
+from eks_platform_core.keys import at
+
+from ..base.helm.pods import ChartPods
+from ..base.kubernetes.requests import Demand, sized
+from ..base.problems import Problem
+from ..base.system.definition import System
+from .changes import CHECKS
+from .settings import KedaSettings
+from .values import helm_values
+
+CHART_PODS = [
+    ChartPods(
+        f"KEDA's {name}",
+        [path, ""],
+        f"resources.{resources}",
+        f"{path}.replicaCount",
+        requests=("100m", "100Mi"),
+        limits=("1", "1000Mi"),
+    )
+    for name, path, resources in (
+        ("operator", "operator", "operator"),
+        ("metrics server", "metricsServer", "metricServer"),  # The chart spells it in two ways.
+        ("webhooks", "webhooks", "webhooks"),
+    )
+]
+
+
+def pods(settings: KedaSettings) -> Iterator[Demand | Problem]:
+    values = helm_values(settings)
+    for part in CHART_PODS:
+        if settings.install and at(values, f"{part.place[0]}.enabled") is not False:
+            yield from part.demands(values)
+    for name, scaler in settings.scalers.items():
+        yield sized(f"the scaler {name}", ("scalers", name), scaler.replicas, *scaler.requests, surges=True)
+    for index, scaled in enumerate(settings.scaled_jobs):
+        key, size = ("scaledJobs", index, "job"), (scaled.job.cpu, scaled.job.memory)
+        yield sized(f"the ScaledJob {scaled.name}", key, scaled.min_replica_count, size)
+
+
+_IMAGES = {f"image.{part}.registry": "ghcr.io" for part in ("keda", "metricsApiServer", "webhooks")}
+SYSTEM = System(pods, CHECKS, images=_IMAGES)

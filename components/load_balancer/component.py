@@ -1,0 +1,76 @@
+"""The AWS Load Balancer Controller, which turns a Service into a Network Load Balancer."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pulumi
+
+from eks_platform_core.keys import merged
+
+from ..base.aws.account import Account
+from ..base.aws.iam import pod_identity
+from ..base.helm.release import helm_release
+from ..base.helm.values import default_budget
+from ..base.kubernetes.objects import namespace
+from ..base.resources.component import KubernetesComponent, KubernetesTarget
+from ..versions import LOAD_BALANCER_CONTROLLER_CHART
+from .permissions import controller_policy
+from .settings import NAMESPACE
+from .values import SERVICE_ACCOUNT, chart_values
+
+
+def _service_account(values: Mapping[str, Any]) -> str:
+    """Read from the merged values, so that a renamed ServiceAccount keeps its credentials."""
+    match values:
+        case {"serviceAccount": {"name": str(name)}} if name:
+            return name
+    return SERVICE_ACCOUNT
+
+
+class LoadBalancerController(KubernetesComponent):
+    """Make each Service that it serves depend on it, so that `destroy` can still delete the load balancer.
+
+    `target.ready` must hold the cluster and its Pod Identity agent. With the control plane as `cluster`, the
+    role is associated while the nodes start: a pod that is admitted within seconds of that has no
+    credentials. With `install=False` it is empty, and stands for one that the cluster has.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        account: Account,
+        cluster_name: str,
+        vpc_id: pulumi.Input[str],
+        values: Mapping[str, Any],
+        install: bool = True,
+        target: KubernetesTarget | None = None,
+        cluster: Sequence[pulumi.Resource] | None = None,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        super().__init__("eks-platform:load-balancer:Controller", name, target, opts)
+        if not install:
+            self.register_outputs({})
+            return
+        budget = {"podDisruptionBudget": default_budget(values, "podDisruptionBudget")}
+        final_values = merged(chart_values(cluster_name, account.region, vpc_id) | budget, values)
+        self.role, association = pod_identity(
+            name,
+            self,
+            cluster_name=cluster_name,
+            namespace=NAMESPACE,
+            service_account=_service_account(final_values),
+            policy=controller_policy(account.partition),
+            after=self.target.ready if cluster is None else cluster,
+        )
+        home = namespace(name, NAMESPACE, "restricted", self.child())
+        self.release = helm_release(
+            name,
+            LOAD_BALANCER_CONTROLLER_CHART,
+            namespace=NAMESPACE,
+            values=final_values,
+            opts=self.child(home, association),
+        )
+        self.register_outputs({"roleArn": self.role.arn})

@@ -1,0 +1,50 @@
+"""The values of the controller's chart, and the pods that they make."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pulumi
+
+from eks_platform_core.keys import merged
+
+from ..base.helm.pods import ChartPods
+from ..base.kubernetes.pod_specs import restricted_container, restricted_pod
+from ..base.kubernetes.requests import Demand
+from ..base.problems import Problem
+
+SERVICE_ACCOUNT = "aws-load-balancer-controller"
+_NOBODY = 65534
+
+
+def chart_values(cluster_name: str, region: str, vpc_id: pulumi.Input[str]) -> dict[str, Any]:
+    return {
+        "clusterName": cluster_name,
+        # Otherwise read from instance metadata, which pods cannot reach at hop limit 1.
+        "region": region,
+        "vpcId": vpc_id,
+        "serviceAccount": {"name": SERVICE_ACCOUNT},
+        # The role has no permission for these, and the controller would log a denial for each.
+        "enableShield": False,
+        "enableWaf": False,
+        "enableWafv2": False,
+        # This webhook fails every Service in the cluster until a controller pod is ready, and only
+        # fills in a class that our Services state.
+        "enableServiceMutatorWebhook": False,
+        # We make no Ingress, and this one would fail everyone else's while no controller pod is ready.
+        "webhookConfig": {"ingressValdationFailurePolicy": "Ignore"},  # The chart's own spelling.
+        # With either annotation an Ingress skips its class's parameters.
+        "disableIngressClassAnnotation": True,
+        "disableIngressGroupNameAnnotation": True,
+        "createIngressClassResource": False,
+        "ingressClassParams": {"create": False},
+        # Otherwise each upgrade swaps the webhook's certificate under the running pods.
+        "keepTLSSecret": True,
+        "podSecurityContext": restricted_pod(_NOBODY),
+        "securityContext": restricted_container(),
+        "resources": {"requests": {"cpu": "50m", "memory": "128Mi"}, "limits": {"memory": "512Mi"}},
+    }
+
+
+def pods(values: Mapping[str, Any]) -> Iterator[Demand | Problem]:
+    chart = ChartPods("the load balancer controller", [""], "resources", "replicaCount", default_replicas=2)
+    return chart.demands(merged(chart_values("", "", ""), values))

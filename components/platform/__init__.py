@@ -1,0 +1,1 @@
+"""All that sees the whole stack file."""

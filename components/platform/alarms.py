@@ -1,0 +1,31 @@
+"""Points the alarms at what the stack file made, and at nothing that it only uses."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..alarms.component import Alarms, WatchedBackup, WatchedDatabase
+from ..base.aws.account import Account
+from ..network.component import Network
+from .settings.stack_file import PlatformSettings
+
+
+def watch(
+    settings: PlatformSettings, account: Account, network: Network, outputs: Mapping[str, Any]
+) -> Alarms | None:
+    """`outputs` are the stack's, once the systems are installed."""
+    if settings.alarms is None:
+        return None
+    database = backup = None
+    if "temporal" in outputs and settings.temporal and not settings.temporal.database.external:
+        database = WatchedDatabase(outputs["temporal"]["database"]["identifier"], settings.temporal.database)
+    if "consul" in outputs and settings.consul and settings.consul.backup:
+        backup = WatchedBackup(outputs["consul"]["backupBucket"], settings.consul.backup)
+    return Alarms(
+        "alarms",
+        settings.alarms,
+        account=account,
+        cluster_name=outputs["clusterName"],
+        nat_gateway_ids=network.nat_gateway_ids,
+        database=database,
+        backup=backup,
+    )

@@ -1,0 +1,25 @@
+"""Tells the autoscaler which of the platform's pods may leave a node."""
+
+from typing import Any
+
+from eks_platform_core.keys import at, merged
+
+from .. import versions
+from ..base.helm.release import chart_of
+from ..base.kubernetes.pod_specs import SAFE_TO_EVICT_VOLUMES
+
+# The chart writes this text among lines of its own, so it cannot be JSON.
+_STAYS = 'cluster-autoscaler.kubernetes.io/safe-to-evict: "false"'
+
+
+def for_the_autoscaler(type_: str, props: dict[str, Any]) -> dict[str, Any]:
+    """Our Deployments keep only scratch files. A Consul server that moves can cost the leader."""
+    if type_ == "kubernetes:apps/v1:Deployment":
+        volumes = at(props, "spec.template.spec.volumes") or ()
+        if scratch := ",".join(each["name"] for each in volumes if "emptyDir" in each):
+            template = {"metadata": {"annotations": {SAFE_TO_EVICT_VOLUMES: scratch}}}
+            return merged(props, {"spec": {"template": template}})
+    if chart_of(type_, props) == versions.CONSUL_CHART.name:
+        # Beside annotations of the user's, their emptyDir volumes still keep the servers' nodes.
+        return props | {"values": merged({"server": {"annotations": _STAYS}}, props["values"])}
+    return props

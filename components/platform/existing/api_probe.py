@@ -1,0 +1,102 @@
+"""What an existing cluster runs already, and would stop a run half-way."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from eks_platform_core.keys import at, nearest
+from eks_platform_core.namespaces import ENFORCE
+
+from ...base.checks.deployed import Deployed
+from ...base.kubernetes.api_server import ApiServer
+from ...base.kubernetes.namespaces import level_conflicts
+from ...base.problems import NOT_SHOWN, Doubt, Problem
+from .description import KEY, NAME, Facts
+
+_EBS = ("ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com", "kubernetes.io/aws-ebs")
+
+
+@dataclass(frozen=True)
+class Helper:
+    """A program of which a cluster can run only one."""
+
+    key: str
+    home: str
+    """Where ours runs."""
+    pods: str
+    """A label of its controller."""
+    api_group: str
+
+
+@dataclass
+class Inside:
+    facts: Facts
+    deployed: Deployed
+    server: ApiServer
+
+    def route_problems(self) -> Iterator[Problem]:
+        """For a run that registers Kubernetes objects."""
+        vpc = self.facts.cluster.vpc_config
+        if reason := self.server.unreachable:
+            ranges = ", ".join(vpc.public_access_cidrs or ())
+            public = f", or from {ranges}" * bool(vpc.endpoint_public_access and ranges)
+            message = (
+                f"does not answer here ({reason}). Run from its VPC, in a security group that may "
+                f"call {vpc.cluster_security_group_id} on port 443{public}."
+            )
+            # The provider would pass the preview and fail `up`. A later run may only be mending an entry.
+            yield (Doubt if self.deployed.has_kubernetes_objects else Problem)(NAME, self.facts.name, message)
+        elif not self.server.lets_in and not self.deployed.has_kubernetes_objects:
+            message = (
+                "the caller cannot look inside yet, so this run does not judge what it runs already. If it "
+                "has cert-manager, the load balancer controller or KEDA, set their install to false. To have "
+                "that checked, first deploy with no workload."
+            )
+            yield Doubt(KEY, NOT_SHOWN, message)
+
+    def helper_problems(self, helper: Helper, install: bool, namespace: str | None) -> Iterator[Problem]:
+        """`namespace` is where the user's own must be, if that matters."""
+        if not self.server.lets_in or helper.home in self.deployed.namespaces:
+            return
+        pods = self.server.list("v1", "Pod", label_selector=helper.pods) or ()
+        homes = sorted({at(pod, "metadata.namespace") for pod in pods})
+        if install:
+            if homes:
+                message = (
+                    f"the cluster runs one already, in {', '.join(homes)}. Set it to false, to use that."
+                )
+                yield Problem((helper.key, "install"), True, message)
+        elif not self.server.has_api_group(helper.api_group):
+            message = f"the cluster has no API {helper.api_group}. Install yours first, or set it to true."
+            yield Problem((helper.key, "install"), False, message)
+        elif namespace and homes and namespace not in homes:
+            yield Problem(
+                (helper.key, "namespace"), namespace, f"is not where it runs. Set it to {homes[0]}."
+            )
+        elif not homes:
+            message = f"no pod has the label {helper.pods}. Check that yours runs, from its own chart."
+            yield Doubt((helper.key, "install"), False, message)
+
+    def level_problems(self, namespace: str, level: str) -> Iterator[Problem]:
+        """Of an application namespace, on which the stack sets a Pod Security level."""
+        ours = self.deployed.of("cluster").one("NamespacePatch", namespace)
+        if namespace not in self.server.namespaces or ours is not None:
+            return
+        labels = self.server.namespaces[namespace]
+        yield from level_conflicts(namespace, level, labels)
+        if ENFORCE not in labels:
+            trial = f"kubectl label --dry-run=server namespace {namespace} {ENFORCE}={level}"
+            message = f"will be enforced on a namespace that exists. To see what it stops: {trial}"
+            yield Doubt(("cluster", "podSecurity", namespace), level, message)
+
+    def storage_problems(self, name: str) -> Iterator[Problem]:
+        listed = self.server.list("storage.k8s.io/v1", "StorageClass") if self.server.lets_in else None
+        if listed is None:
+            return
+        key, classes = (*KEY, "storageClass"), {at(each, "metadata.name"): each for each in listed}
+        if name not in classes:
+            meant = nearest(name, classes, cutoff=0)
+            fix = f"Create it, or use one that it has, such as {meant}." if meant else "Create it."
+            yield Problem(key, name, f"is no StorageClass of the cluster. {fix}")
+        elif classes[name]["provisioner"] in _EBS and at(classes[name], "parameters.encrypted") != "true":
+            fix = 'Unless the account encrypts every volume, use a class with encrypted: "true".'
+            yield Doubt(key, name, f"falls short of storage-class-encrypted. {fix}")

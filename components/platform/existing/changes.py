@@ -1,0 +1,60 @@
+"""Changes to a stack on an existing cluster that the guard refuses."""
+
+from collections.abc import Iterator
+
+from eks_platform_core.keys import at
+
+from ...base.checks.change import Change, Impossible
+from ...base.checks.deployed import Deployed, Outputs
+from ...base.problems import NOT_SHOWN, Problem
+from ...cluster.settings.cluster import ClusterSettings
+from ..context import StackContext
+from .description import KEY, NAME, Facts
+
+COMPONENT = "eks-platform:cluster:ExistingCluster"
+RECORD = "eks-platform:cluster:ControlPlane"
+"""A component with no children, so that its outputs reach the state however the run ends."""
+
+_NEW_STACK = "Set it back, and make a new stack for the other cluster."
+
+
+def recorded(deployed: Deployed) -> Outputs:
+    return deployed.of("cluster").one(RECORD) or {}
+
+
+def other_cluster(deployed: Deployed, settings: ClusterSettings) -> Iterator[Problem]:
+    own = deployed.of("cluster")
+    was = recorded(deployed).get("name") or at(own.one("AccessEntry"), "clusterName")
+    if settings.existing and (own.all("eks-platform:cluster:Cluster") or deployed.of("network").one("Vpc")):
+        message = (
+            "would delete the cluster and the network that this stack made. Remove the key, and make a new "
+            "stack for the existing one."
+        )
+        yield Problem(KEY, NOT_SHOWN, message)
+    elif not own.all(COMPONENT) or not was:
+        return
+    elif not settings.existing:
+        message = f"from {was} to none: would create a cluster, and nothing moves there. {_NEW_STACK}"
+        yield Problem(KEY, NOT_SHOWN, message)
+    elif settings.existing.name != was:
+        message = f"from {was} to {settings.existing.name}: nothing moves between clusters. {_NEW_STACK}"
+        yield Problem(NAME, NOT_SHOWN, message)
+
+
+def created_again(deployed: Deployed, facts: Facts) -> Iterator[Problem]:
+    """Each cluster has an endpoint of its own."""
+    if recorded(deployed).get("endpoint") not in (None, facts.cluster.endpoint):
+        message = (
+            "is not the cluster that this stack was deployed to, but a later one of the same name. Make a "
+            "new stack for it. To clear this one, run: PULUMI_K8S_DELETE_UNREACHABLE=true pulumi destroy"
+        )
+        yield Problem(NAME, facts.name, message)
+
+
+def database_subnets(run: StackContext) -> Iterator[Change]:
+    settings, group = run.settings, run.deployed.of("temporal").one("SubnetGroup")
+    if settings.cluster.existing and group and any(needs.database for needs in settings.needs.values()):
+        before, after = sorted(group["subnetIds"]), sorted(set(settings.network.private_subnet_ids))
+        if set(before) - set(after):
+            message = "RDS cannot leave a subnet that it uses. Keep those, and only add."
+            yield Impossible("network.privateSubnetIds", ",".join(before), ",".join(after), message)

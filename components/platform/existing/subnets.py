@@ -1,0 +1,50 @@
+"""The subnets for databases and internal load balancers, where the stack file names none."""
+
+from collections.abc import Iterator
+
+import pulumi_aws as aws
+
+from ...base.aws.lookup import Unanswered, ask
+from ...base.problems import NOT_SHOWN, Problem
+from ...network.egress import way_out
+from ...network.lookups import ZONES_WITHOUT_EKS
+from ...network.settings import NetworkSettings
+from ..settings.stack_file import PlatformSettings
+from .description import Facts
+
+
+def private_subnets(facts: Facts) -> tuple[str, ...]:
+    """One in each zone, and none unless there are two. The nodes' own come before the control plane's."""
+    vpc = facts.cluster.vpc_config
+    of_nodes = {subnet for group in facts.node_groups.values() for subnet in group.subnet_ids or ()}
+    by_zone: dict[str, str] = {}
+    for subnet_id in dict.fromkeys([*sorted(of_nodes), *sorted(vpc.subnet_ids or ())]):
+        subnet = ask(aws.ec2.get_subnet, id=subnet_id)
+        if (
+            not isinstance(subnet, Unanswered)
+            and subnet.availability_zone not in by_zone
+            and subnet.availability_zone_id not in ZONES_WITHOUT_EKS
+            and not subnet.map_public_ip_on_launch
+            and way_out(subnet_id, vpc.vpc_id) in ("other", "none")
+        ):
+            by_zone[subnet.availability_zone] = subnet_id
+    return tuple(sorted(by_zone.values())) if len(by_zone) > 1 else ()
+
+
+def stated_subnet_problems(stated: NetworkSettings, vpc_id: str) -> Iterator[Problem]:
+    for index, subnet in enumerate(stated.private_subnet_ids):
+        if way_out(subnet, vpc_id) == "internet gateway":
+            message = "is public: it goes out through an internet gateway. Use a private subnet."
+            yield Problem(("network", "privateSubnetIds", index), subnet, message)
+
+
+def missing_subnets(settings: PlatformSettings, region: str) -> Iterator[Problem]:
+    vpc_id = settings.network.vpc_id
+    needy = [name for name, needs in settings.needs.items() if needs.private_subnets]
+    if needy and not settings.network.private_subnet_ids:
+        message = (
+            f"is required for {' and '.join(needy)}, as AWS showed no private subnets in two zones among the "
+            f"cluster's and its node groups'. Set network.vpcId: {vpc_id}, and choose some from: aws ec2 "
+            f"describe-subnets --region {region} --filters Name=vpc-id,Values={vpc_id}"
+        )
+        yield Problem("network.privateSubnetIds", NOT_SHOWN, message)

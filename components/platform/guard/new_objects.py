@@ -1,0 +1,146 @@
+"""Finds the objects that a run would create and that the cluster has already.
+
+Pulumi's provider adopts nothing, and its preview does not tell. So `up` would stop half-way.
+"""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pulumi
+
+from eks_platform_core.keys import NAMESPACE
+from eks_platform_core.wire import RELEASE
+
+from ...base.checks.deployed import Deployed, Recorded
+from ...base.kubernetes.api_server import ApiServer
+from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.resources.transforms import Lineage, visit_our_resources
+
+_NAMESPACE = "kubernetes:core/v1:Namespace"
+# By the middle of a component's type, where that is not its section of the stack file.
+_SECTIONS = {"teams": "namespaces", "cert-manager": "certManager", "load-balancer": "loadBalancerController"}
+
+
+@dataclass(frozen=True)
+class _Object:
+    type: str
+    namespace: str | None
+    name: str
+
+    @classmethod
+    def of(cls, type_: str, fields: Mapping[str, Any]) -> Self | None:
+        """None for a patch, which is meant for what exists, and for a name that Pulumi will choose."""
+        metadata = fields if type_ == RELEASE else fields.get("metadata")
+        if not type_.startswith("kubernetes:") or type_.endswith("Patch") or not isinstance(metadata, dict):
+            return None
+        name, namespace = metadata.get("name"), metadata.get("namespace") or None
+        known = isinstance(name, str) and isinstance(namespace, str | None)
+        return cls(type_, namespace, str(name)) if known else None
+
+    @property
+    def kind(self) -> str:
+        return "Helm release" if self.type == RELEASE else self.type.rpartition(":")[2]
+
+    @property
+    def api_version(self) -> str:
+        return self.type.split(":")[1].removeprefix("core/")
+
+    @property
+    def removal(self) -> str:
+        resource = ".".join([self.kind.lower(), *self.api_version.split("/")[:-1]])
+        verb = ["helm", "uninstall"] if self.type == RELEASE else ["kubectl", "delete", resource]
+        return shlex.join([*verb, self.name, *(["--namespace", self.namespace] if self.namespace else ())])
+
+    def __str__(self) -> str:
+        return f"the {self.kind} {self.name}" + (f" in {self.namespace}" if self.namespace else "")
+
+
+class NewObjects:
+    """Watches our components as they register objects on the platform's cluster.
+
+    It is for a preview. An update may create an object before the program gets to ask for it.
+    """
+
+    def __init__(self, deployed: Deployed, server: ApiServer | None) -> None:
+        """`server` is None for a cluster that this run creates."""
+        self._server = server
+        self._holders: dict[_Object | None, list[Recorded]] = defaultdict(list)
+        for each in deployed.resources:
+            self._holders[_Object.of(each.types[-1], each.outputs)].append(each)
+        self._provider: pulumi.Resource | None = None
+        self._sections: dict[_Object, str] = {}
+        """The section of the stack file that makes each."""
+        self._new: list[_Object] = []
+        self._twice: list[Problem] = []
+        visit_our_resources(self._note)
+
+    def problems(self) -> Iterator[Problem]:
+        """Of those that were registered since the last call."""
+        new, self._new = self._new, []
+        if new and self._server and (reason := self._server.unreachable):
+            # It only warns, since this very run may open the route.
+            message = (
+                f"its API server does not answer here ({reason}), and this run creates Kubernetes objects. "
+                "Unless it also opens the route, run it from where the endpoint can be reached."
+            )
+            yield Doubt("cluster", NOT_SHOWN, message)
+        yield from self._twice
+        taken = [each for each in new if self._is_taken(each)]
+        namespaces = {each.name for each in taken if each.type == _NAMESPACE}
+        for each in taken:
+            if each.namespace not in namespaces:
+                yield Problem((self._sections[each],), NOT_SHOWN, f"makes {each}, {self._conflict(each)}")
+
+    def _note(self, lineage: Lineage) -> None:
+        args, component = lineage[-1], next(each for each in lineage if each.type_.startswith(NAMESPACE))
+        if args.type_ == "pulumi:providers:kubernetes" and lineage[0].name == "cluster":
+            self._provider = self._provider or args.resource
+        wanted = _Object.of(args.type_, dict(args.props or {}))
+        if wanted is None or self._provider is None or args.opts.provider is not self._provider:
+            return
+        system = component.type_.split(":")[1]
+        section = _SECTIONS.get(system, system)
+        if first := self._sections.get(wanted):
+            self._new = [each for each in self._new if each != wanted]
+            message = f"makes {wanted}, and so does {first}. Rename one of them."
+            self._twice.append(Problem((section,), NOT_SHOWN, message))
+        elif not (args.opts.import_ or any(_continues(lineage, each) for each in self._holders[wanted])):
+            self._new.append(wanted)
+        self._sections[wanted] = section
+
+    def _is_taken(self, wanted: _Object) -> bool:
+        server = self._server
+        if not (server and server.lets_in):
+            return bool(self._holders[wanted])
+        if wanted.namespace and wanted.namespace not in server.namespaces:
+            return False
+        if wanted.type == RELEASE:
+            revisions = f"owner=helm,name={wanted.name}"
+            return bool(server.list("v1", "Secret", namespace=wanted.namespace, label_selector=revisions))
+        return bool(server.get(wanted.api_version, wanted.kind, namespace=wanted.namespace, name=wanted.name))
+
+    def _conflict(self, wanted: _Object) -> str:
+        if holders := self._holders[wanted]:
+            return (
+                f"which this stack holds already as {holders[0].name}. Pulumi creates before it deletes, "
+                "so remove that one in a run of its own first. If your code moved a component, give that an "
+                "alias."
+            )
+        return (
+            "and the cluster has one that this stack does not hold. If that one must stay, leave ours out. "
+            f"If nothing needs it, run: {wanted.removal}"
+        )
+
+
+def _continues(lineage: Lineage, deployed: Recorded) -> bool:
+    """Whether Pulumi may take the two for one resource."""
+    if (deployed.types, deployed.name) == ([each.type_ for each in lineage], lineage[-1].name):
+        return True
+    aliases = (alias for each in lineage for alias in each.opts.aliases or ())
+    # The SDK gives most kinds an alias for each of their other API versions, which renames nothing.
+    is_renamed = any(not str(getattr(alias, "type_", "")).startswith("kubernetes:") for alias in aliases)
+    has_unseen_parent = lineage[0].opts.parent is not None  # It was made before `build`.
+    return is_renamed or has_unseen_parent

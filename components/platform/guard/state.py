@@ -1,0 +1,106 @@
+"""Reads the stack's state, by `pulumi stack export` and two undocumented calls to the engine.
+
+Stack outputs would be the wrong record: a failed or targeted `up` leaves them stale or ahead.
+"""
+
+import asyncio
+import json
+import os
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from typing import Any, cast
+
+import grpc
+import pulumi
+from google.protobuf import json_format, struct_pb2
+from pulumi.runtime.proto import resource_pb2
+from pulumi.runtime.settings import get_monitor, get_root_resource
+
+from eks_platform_core.keys import at
+from eks_platform_core.wire import revealed
+
+from ...base.problems import NOT_SHOWN, Problem, Refusal
+from .pulumi_command import PulumiCommand
+
+_RESOURCES = "readStackResourceOutputs"
+
+
+@dataclass(frozen=True)
+class State:
+    outputs: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
+    """By URN, with secrets in clear."""
+    inputs: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
+    """By URN, with secrets encrypted. Not of what the last run imported, whose inputs are AWS's."""
+    failed: tuple[str, ...] = ()
+    """The URNs of the AWS resources whose last step failed, and that this run does not refresh or replace."""
+
+
+async def read_state(always_refreshes: bool = False, meanwhile: Callable[[], object] = lambda: None) -> State:
+    """`meanwhile` fills the wait for the export."""
+    stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
+    command = PulumiCommand.find()
+    await cast(pulumi.Resource, get_root_resource()).urn.future()
+    export = asyncio.get_running_loop().run_in_executor(None, _exported, command.program, stack)
+    meanwhile()
+    resources = await export
+    # The CLI panics on the second call while a stack has no state. Either call registers the engine's own
+    # provider, which a later run would otherwise have to create.
+    if not (resources or _engine_says("readStackOutputs", name=stack)):
+        return State()
+    outputs = {urn: at(each, "outputs") for urn, each in _engine_says(_RESOURCES, stackName=stack).items()}
+    if not outputs:
+        raise _unreadable(_RESOURCES, "named no resource, though the stack has some")
+    if not all(urn.count("::") >= 3 and isinstance(each, dict) for urn, each in outputs.items()):
+        raise _unreadable(_RESOURCES, "answered in a form that we do not know")
+    current = [each for each in resources if not each.get("delete")]
+    failed = (each["urn"] for each in current if each["type"].startswith("aws:") and each.get("initErrors"))
+    return State(
+        outputs,
+        {each["urn"]: each.get("inputs") or {} for each in current if not each.get("importID")},
+        tuple(
+            urn for urn in failed if not (command.refreshes(urn, always_refreshes) or command.replaces(urn))
+        ),
+    )
+
+
+def _exported(program: str, stack: str) -> list[dict[str, Any]]:
+    """The export takes no lock. It has the inputs and the errors, which the engine leaves out."""
+    command = [program, "stack", "export", "--stack", stack, "--non-interactive"]
+    quiet = os.environ | {"PULUMI_SKIP_UPDATE_CHECK": "true"}
+    try:
+        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, env=quiet, timeout=300)
+        if done.returncode:
+            raise _unreadable("export", f"failed ({' '.join(done.stderr.decode(errors='replace').split())})")
+        return list(at(json.loads(done.stdout), "deployment.resources") or ())
+    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+        raise _unreadable("export", f"failed ({error})") from None
+
+
+def _engine_says(function: str, **arguments: str) -> dict[str, Any]:
+    # Not `pulumi.runtime.invoke`: it would look up each resource reference, and none is registered yet.
+    struct = struct_pb2.Struct()
+    struct.update(arguments)
+    request = resource_pb2.ResourceInvokeRequest(tok=f"pulumi:pulumi:{function}", args=struct)
+    monitor: Any = get_monitor()
+    try:
+        response = monitor.Invoke(request)
+    except grpc.RpcError as error:
+        raise _unreadable(function, f"failed ({' '.join(str(error.details()).split())})") from None
+    if response.failures:
+        raise _unreadable(function, f"failed ({'; '.join(each.reason for each in response.failures)})")
+    answer = json_format.MessageToDict(getattr(response, "return"))
+    outputs = revealed(answer.get("outputs")) if answer else {}
+    if not isinstance(outputs, dict):
+        raise _unreadable(function, "answered in a form that we do not know")
+    return outputs
+
+
+def _unreadable(function: str, what_happened: str) -> Refusal:
+    message = (
+        f"The change guard cannot read the stack's state: Pulumi's {function} {what_happened}. Check that "
+        "`pulumi stack export` works with these credentials. If it does, use the Pulumi CLI of the same "
+        f"version as the Python SDK, {version('pulumi')}, and report this."
+    )
+    return Refusal([Problem("state", NOT_SHOWN, message)], "This change")

@@ -1,0 +1,1 @@
+"""Reads the stack's config, and finds what Pulumi would drop or misread."""

@@ -1,0 +1,122 @@
+"""Finds our keys where the program does not get them: outside `config:`, nested, or in another namespace."""
+
+from collections.abc import Iterator, Mapping
+
+from pydantic.alias_generators import to_snake
+
+from eks_platform_core.keys import NAMESPACE, Key, nearest
+from eks_platform_core.project_files import effective
+
+from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.settings.model import Settings
+from ..settings.sections import SECRET_KEYS, SECTIONS
+from ..settings.stack_file import PlatformSettings
+from .raw_config import Written, scalars
+from .secret_hints import set_secret
+
+_KNOWN = (*SECTIONS, *SECRET_KEYS)
+# A project may well have keys of its own with these names.
+_MAY_BE_THEIRS = ("alarms", "mirror", "namespaces", "permissionsBoundaryArn", "tags")
+_OURS = NAMESPACE.removesuffix(":")
+# Providers have keys of these names too, and a stack file without ours is refused anyway.
+_REQUIRED = ("accountId", "cluster")
+
+
+class NotInherited(Doubt):
+    pass
+
+
+def in_config(config: Mapping[str, object], project: str) -> Iterator[Problem]:
+    """Of the keys in other namespaces, whose values are decoded."""
+    for key, value in config.items():
+        namespace, _, name = key.partition(":")
+        if key.startswith(NAMESPACE):
+            continue
+        # `pulumi config set cluster ...` files a key under the project's name.
+        if name in _KNOWN and namespace == project and name in _MAY_BE_THEIRS:
+            if _has_our_form(name, value) and f"{NAMESPACE}{name}" not in config:
+                fix = f"Rename it to {NAMESPACE}{name}, or, if your own code reads it, to another name."
+                yield Problem((key,), NOT_SHOWN, f"would be ignored. {fix}")
+            else:
+                fix = f"Unless your code reads it, rename it to {NAMESPACE}{name}."
+                yield Doubt((key,), NOT_SHOWN, f"is ignored by the platform. {fix}")
+        elif name in _KNOWN and namespace in (project, "eks_platform", "eksplatform"):
+            yield Problem((key,), NOT_SHOWN, f"would be ignored. {_fix(name, 'Rename it to')}")
+        elif name in _KNOWN and name not in (*_MAY_BE_THEIRS, *_REQUIRED):
+            fix = _fix(name, "Unless something else reads it, rename it to")
+            yield Doubt((key,), NOT_SHOWN, f"is ignored by the platform. {fix}")
+        else:
+            yield from nested((key,), name if namespace == project else "", value)
+
+
+def nested(path: Key, name: str, value: object) -> Iterator[Problem]:
+    """Our keys one level too deep: under `eks-platform:`, or with their whole name under any other key."""
+    for key, item in value.items() if isinstance(value, Mapping) else ():
+        # As text under another key, it is likelier the name of a tag.
+        is_whole = key.startswith(NAMESPACE) and isinstance(item, Mapping | list)
+        if (is_whole or name == _OURS) and (meant := _meant(key.removeprefix(NAMESPACE))):
+            fix = _fix(meant, "Write it directly under `config:`, as")
+            yield Problem((*path, key), NOT_SHOWN, f"is nested, and so is ignored by the platform. {fix}")
+
+
+def outside_config(written: Written) -> Iterator[Problem]:
+    for where, file in (("stack", written.stack), ("project", written.project)):
+        config = file["config"] if isinstance(file.get("config"), dict) else {}
+        used = set(scalars(config))
+        for key, value in file.items():
+            # A key at the top may hold the anchors for `config:`, but not in the place of its section.
+            is_missed = key.startswith(NAMESPACE) and key not in config
+            if key == "config" or (used.intersection(scalars(value)) and not is_missed):
+                continue
+            for meant in _meant_at_the_top(key, value):
+                fix = _fix(meant, "Move it under `config:`, as")
+                message = f"is outside `config:` in the {where} file, where Pulumi ignores it. {fix}"
+                yield Problem((meant,), NOT_SHOWN, message)
+
+
+def not_inherited(written: Written, project: str, config: Mapping[str, object]) -> Iterator[Doubt]:
+    """A section in the stack file takes the place of the project file's. `config` is what arrived."""
+    for name, section in effective(project, written.project.get("config"), None).items():
+        if name.startswith(NAMESPACE) and (keys := list(_lacking(section, config.get(name)))):
+            message = (
+                f"replaces the project file's section whole, and so drops {', '.join(keys)}. Repeat what "
+                f"you need here, or write it in the project file as a path, like {name}.{keys[0]}."
+            )
+            yield NotInherited((name,), NOT_SHOWN, message)
+
+
+def _lacking(declared: object, arrived: object) -> Iterator[str]:
+    for key, item in declared.items() if isinstance(declared, Mapping) else ():
+        if isinstance(arrived, Mapping) and key in arrived:
+            yield from (f"{key}.{below}" for below in _lacking(item, arrived[key]))
+        else:
+            yield key
+
+
+def _has_our_form(name: str, value: object) -> bool:
+    """Any project's tags have it, so there it tells nothing."""
+    settings, _ = PlatformSettings.examine({name: value})
+    section = settings.salvaged(to_snake(name))
+    if isinstance(section, Settings):
+        return isinstance(value, Mapping) and (not value or bool(section.model_fields_set))
+    return name != "tags" and bool(section)
+
+
+def _meant_at_the_top(key: str, value: object) -> Iterator[str]:
+    namespace, _, name = key.rpartition(":")
+    if key in _KNOWN:
+        yield key
+    elif meant := namespace == _OURS and _meant(name):
+        yield meant
+    for inner in value if isinstance(value, Mapping) else ():
+        is_ours = key == _OURS or inner.startswith(NAMESPACE)
+        if is_ours and (meant := _meant(inner.removeprefix(NAMESPACE))):
+            yield meant
+
+
+def _fix(name: str, verb: str) -> str:
+    return f"Remove it, and run: {set_secret(name)}" if name in SECRET_KEYS else f"{verb} {NAMESPACE}{name}."
+
+
+def _meant(name: str) -> str | None:
+    return nearest(name, _KNOWN, cutoff=0.85)

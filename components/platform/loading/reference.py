@@ -1,0 +1,126 @@
+"""Generates the editors' JSON Schema and the settings reference, for `make docs`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic.alias_generators import to_camel
+
+from eks_platform_core.keys import NAMESPACE
+
+from ..settings.sections import WORKLOADS
+from ..settings.stack_file import PlatformSettings
+
+Schema = dict[str, Any]
+
+_MOST_CHOICES = 30
+_HEADER = """\
+# Settings
+
+Generated from the settings models by `make docs`. Each section is one key under `config:` in
+`Pulumi.STACK.yaml`, with `eks-platform:` before it, beside `aws:region`. `[]` stands for an item of a
+list and `*` for a name that you choose. [The first deployment](first-deployment.md#secrets) has the secrets.
+"""
+
+
+def json_schema() -> Schema:
+    platform = PlatformSettings.model_json_schema()
+    keys = {NAMESPACE + key: value for key, value in platform["properties"].items()}
+    config = {
+        "type": "object",
+        "properties": {
+            "aws:region": {"type": "string", "description": "The AWS region, such as eu-west-1."},
+            **keys,
+            **dict(sorted(_secrets())),
+        },
+        "required": ["aws:region", *(NAMESPACE + key for key in platform["required"])],
+        # Other namespaces are Pulumi's and its providers'.
+        "patternProperties": {f"^(?!{NAMESPACE})": {}},
+        "additionalProperties": False,
+    }
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "eks-platform stack file",
+        "type": "object",
+        "properties": {"config": config},
+        "$defs": platform["$defs"],
+    }
+
+
+def _secrets() -> Iterator[tuple[str, Schema]]:
+    """The `x-` keywords tell the offline preview when a placeholder is needed, and of what form."""
+    for name, section in WORKLOADS.items():
+        for key in section.secret_keys:
+            schema = {
+                "type": "object",
+                "required": ["secure"],
+                "description": "Set it with pulumi config set --secret.",
+                "x-form": key.form,
+            }
+            if not key.generated:
+                schema["x-needed-with"] = _stack_path(name, key.only_with)
+            if key.not_with:
+                schema["x-not-with"] = _stack_path(name, key.not_with)
+            yield NAMESPACE + key.name, schema
+
+
+def _stack_path(section: str, inside: str | None) -> str:
+    steps = [section, *inside.split(".")] if inside else [section]
+    return NAMESPACE + ".".join(map(to_camel, steps))
+
+
+def reference() -> str:
+    platform = PlatformSettings.model_json_schema()
+    tables: dict[str, list[str]] = {}
+    for path, row in _rows(platform, platform["$defs"], ""):
+        section = path.partition(".")[0] if "." in path else "Top level"
+        tables.setdefault(section.removesuffix("[]"), []).append(f"| `{path}` | {row} |")
+    heading = "| Key | Type | Default | Meaning |\n|---|---|---|---|"
+    return _HEADER + "".join(
+        "\n".join([f"\n## {name}\n", heading, *rows, ""]) for name, rows in tables.items()
+    )
+
+
+def _rows(model: Schema, definitions: Schema, prefix: str) -> Iterator[tuple[str, str]]:
+    for key, field in model["properties"].items():
+        kind, suffix, inner = _describe(field, definitions)
+        default = field.get("default")
+        shown = "" if default in (None, [], {}) or inner else f"`{json.dumps(default)}`"
+        meaning = " ".join(field.get("description", "").split()).replace("|", "\\|")
+        if kind != "null":
+            yield (
+                prefix + key,
+                f"{kind} | {'required' if key in model.get('required', ()) else shown} | {meaning}",
+            )
+        if inner:
+            yield from _rows(inner, definitions, f"{prefix}{key}{suffix}.")
+
+
+def _describe(field: Schema, definitions: Schema) -> tuple[str, str, Schema | None]:
+    """A field's type in words, the path from it to the section that it holds, and that section."""
+    field = next((option for option in field.get("anyOf", ()) if option.get("type") != "null"), field)
+    if "$ref" in field:
+        return "section", "", definitions[field["$ref"].rpartition("/")[2]]
+    if len(field.get("enum", ())) > _MOST_CHOICES:
+        return "text", "", None
+    if "enum" in field:
+        return ", ".join(f"`{value}`" for value in field["enum"]), "", None
+    for keyword, word, step in ("items", "list", "[]"), ("additionalProperties", "map", ".*"):
+        if isinstance(field.get(keyword), dict):
+            kind, suffix, inner = _describe(field[keyword], definitions)
+            return word if inner else f"{word} of {kind}", step + suffix, inner
+    return {"string": "text", "object": "map"}.get(field.get("type", ""), field.get("type", "any")), "", None
+
+
+def generated_files() -> dict[Path, str]:
+    root = Path(__file__).parents[3]
+    return {
+        root / "cli" / "stack.schema.json": json.dumps(json_schema(), indent=1) + "\n",
+        root / "docs" / "settings.md": reference(),
+    }
+
+
+if __name__ == "__main__":
+    for file, text in generated_files().items():
+        file.write_text(text)

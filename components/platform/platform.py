@@ -1,0 +1,231 @@
+"""Builds what a stack file describes, and hands it to the user's code."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pulumi
+
+from ..base.problems import NOT_SHOWN, Doubt, Problem, settle
+from ..base.resources.component import KubernetesTarget, from_stack_file
+from ..base.resources.transforms import Edit, edit_our_resources
+from ..base.system.install import Site
+from ..cert_manager.component import CertManager
+from ..cluster.base import AnyCluster
+from ..cluster.component import Cluster
+from ..cluster.settings.addons import CERT_MANAGER
+from ..consul.component import Consul
+from ..keda.component import Keda
+from ..load_balancer.component import LoadBalancerController
+from ..network.component import Network
+from ..tailscale.component import Tailscale
+from ..teams.component import TeamNamespace
+from ..temporal.component import Temporal
+from .alarms import watch
+from .company.rules import CompanyRules
+from .eviction import for_the_autoscaler
+from .existing.component import ExistingCluster
+from .loading.stack import Stack
+from .preflight.preflight import Clearance
+from .settings.cross_section_fence import tenancy
+from .settings.stack_file import PlatformSettings
+from .systems import SYSTEMS, installer
+
+
+def _edits(settings: PlatformSettings) -> Iterator[Edit]:
+    if settings.tags or settings.permissions_boundary_arn or settings.mirror:
+        yield CompanyRules(settings.tags, settings.permissions_boundary_arn, settings.mirror)
+    if settings.cluster.autoscaler:
+        yield for_the_autoscaler
+
+
+class Platform:
+    """What `build` returns. A plain object and not a component, so it is in no URN."""
+
+    # Every system is an attribute: its component, or None. These lines give their types.
+    tailscale: Tailscale | None
+    temporal: Temporal | None
+    consul: Consul | None
+    keda: Keda | None
+
+    def __init__(self, stack: Stack, clearance: Clearance) -> None:
+        found = clearance.found
+        settings = found.settings if found else stack.settings
+        self.settings, self.account = settings, stack.account
+        self._checks = clearance.deferred
+        self._cert_manager: CertManager | None = None
+        self._controller: LoadBalancerController | None = None
+        edit_our_resources([*_edits(settings)])
+        self.network = Network(
+            "network",
+            settings.network,
+            account=stack.account,
+            cluster_name=settings.cluster.name_in(pulumi.get_project(), pulumi.get_stack()),
+            zones=clearance.zones,
+            deletion_protection=settings.deletion_protection,
+        )
+        self.cluster: AnyCluster = (
+            ExistingCluster("cluster", found, before_objects=self._checks.check_kubernetes_access)
+            if found
+            else Cluster(
+                "cluster",
+                settings.cluster,
+                account=stack.account,
+                vpc_id=self.network.vpc_id,
+                private_subnet_ids=self.network.private_subnet_ids,
+                egress=self.network.egress,
+                deletion_protection=settings.deletion_protection,
+                reserved_namespaces=settings.reserved_namespaces,
+                before_objects=self._checks.check_kubernetes_access,
+                aws_only=settings.aws_only,
+                subnet_zones=clearance.subnet_zones,
+                tags=settings.tags,
+                running=clearance.running,
+                cert_manager=self._cert_manager_for_an_addon,
+                tenancy=tenancy(settings),
+            )
+        )
+        self._outputs: dict[str, Any] = {
+            "clusterName": self.cluster.cluster_name,
+            "clusterEndpoint": self.cluster.endpoint,
+            "kubeconfig": self.cluster.kubeconfig,
+            "vpcId": self.network.vpc_id,
+        }
+        for key in SYSTEMS:
+            setattr(self, key, None)
+        with from_stack_file():
+            teams = () if settings.aws_only else sorted(settings.namespaces)
+            self.namespaces = {name: self._team(name) for name in teams}
+            if (settings.workloads or settings.uses_load_balancers) and not settings.aws_only:
+                self._install(self._site(stack))
+            self.alarms = watch(settings, self.account, self.network, self._outputs)
+        if self.alarms:
+            self._outputs["alarms"] = self.alarms.outputs
+        if self.namespaces:
+            self._outputs["namespaces"] = {
+                name: {"roleArns": each.role_arns} for name, each in self.namespaces.items()
+            }
+        self._checks.check_replaced(*self.cluster.node_groups, *self.cluster.addons.values())
+        self._checks.check_new_objects()
+
+    @property
+    def outputs(self) -> dict[str, Any]:
+        """The stack's outputs, with the grants made so far. Add your own, and return it from `main`."""
+        self._outputs["access"] = self.cluster.access
+        # Only now, since the user's code may have given a setting its effect.
+        settle(() if self.settings.aws_only else self._unused_settings())
+        self._checks.check_grants(self.cluster.grants, self.cluster.levels)
+        self._checks.check_new_objects()
+        return self._outputs
+
+    def options(
+        self, *after: pulumi.Resource | Sequence[pulumi.Resource], **more: Any
+    ) -> pulumi.ResourceOptions:
+        """For a Kubernetes object or chart of your own: the cluster's provider, and the order of our objects.
+
+        It comes after the application namespaces made so far, and after `after`. `more` are further
+        arguments of `pulumi.ResourceOptions`.
+        """
+        target = self.cluster.target.after(*self.cluster.namespaces, *self.namespaces.values())
+        for each in after:
+            target = target.after(*each) if isinstance(each, Sequence) else target.after(each)
+        ours = pulumi.ResourceOptions(provider=target.provider, depends_on=list(target.ready))
+        return pulumi.ResourceOptions.merge(ours, pulumi.ResourceOptions(**more))
+
+    def cert_manager(self) -> CertManager:
+        """Installs it, unless it is yours, or a section or an earlier call has. Pass it to `options`."""
+        return self._cert_manager_on(self.cluster.target)
+
+    def load_balancer_controller(self) -> LoadBalancerController:
+        """Installs it, unless it is yours, or a section or an earlier call has. Pass it to `options`."""
+        if self._controller is None:
+            self._checks.check_load_balancer_controller()
+            self._controller = LoadBalancerController(
+                "load-balancer-controller",
+                account=self.account,
+                cluster_name=self.cluster.cluster_name,
+                vpc_id=self.network.vpc_id,
+                values=self.settings.load_balancer_controller.values,
+                install=self.settings.load_balancer_controller.install,
+                cluster=[self.cluster.control_plane],
+                target=self.cluster.target,
+            )
+        return self._controller
+
+    def _cert_manager_on(self, target: KubernetesTarget) -> CertManager:
+        if self._cert_manager is None:
+            section = self.settings.cert_manager
+            install = section.install and CERT_MANAGER not in self.settings.cluster.addons
+            self._checks.check_cert_manager()
+            self._cert_manager = CertManager(
+                "cert-manager", values=section.values, install=install, target=target
+            )
+        return self._cert_manager
+
+    def _cert_manager_for_an_addon(self, cluster: Cluster) -> list[pulumi.Resource]:
+        if not (
+            self.settings.uses_kubernetes
+            and self.settings.uses_cert_manager
+            and self.settings.cert_manager.install
+        ):
+            return []
+        with from_stack_file():
+            return [self._cert_manager_on(cluster.target)]
+
+    def _unused_settings(self) -> Iterator[Problem]:
+        yield from (doubt.under("cluster") for doubt in self.cluster.unused_settings())
+        if self.cluster.allows_load_balancers and self._controller is None:
+            message = (
+                "is not installed, though your code allows load balancers. Call load_balancer_controller()."
+            )
+            yield Doubt("loadBalancerController", NOT_SHOWN, message)
+        for key, section, installed in (
+            ("certManager", self.settings.cert_manager, self._cert_manager),
+            ("loadBalancerController", self.settings.load_balancer_controller, self._controller),
+        ):
+            if section.install and section.values and installed is None:
+                yield Doubt(
+                    (key, "values"), NOT_SHOWN, "has no effect, as nothing needs that chart. Remove it."
+                )
+
+    def _team(self, name: str) -> TeamNamespace:
+        cluster = self.cluster
+        return TeamNamespace(
+            name,
+            self.settings.namespaces[name],
+            cluster_name=cluster.cluster_name,
+            cluster=[cluster.control_plane],
+            target=cluster.target.after(*cluster.namespace(name)),
+        )
+
+    def _install(self, site: Site) -> None:
+        for key, section in self.settings.workloads.items():
+            component, self._outputs[key] = installer(key).install(section, site)
+            setattr(self, key, component)
+            site.installed.append(component)
+
+    def _site(self, stack: Stack) -> Site:
+        """Installs the helpers that some workload needs, and no others."""
+        network, cluster, needs = self.network, self.cluster, self.settings.needs.values()
+        namespaces = sorted({name for need in needs for name in need.namespaces})
+        return Site(
+            account=self.account,
+            cluster_name=cluster.cluster_name,
+            cluster=cluster.control_plane,
+            oidc_issuer=cluster.oidc_issuer,
+            vpc_id=network.vpc_id,
+            private_subnet_ids=network.private_subnet_ids,
+            public_subnet_ids=network.public_subnet_ids,
+            node_security_group_id=cluster.node_security_groups,
+            deletion_protection=self.settings.deletion_protection,
+            secrets={key: pulumi.Output.secret(value) for key, value in stack.secrets.items()},
+            target=cluster.target,
+            storage_class=cluster.storage_class,
+            cert_manager_namespace=self.settings.cert_manager.namespace,
+            tailnet_tags=sorted({tag for need in needs for tag in need.tailnet_tags}),
+            cert_manager=[self.cert_manager()] if self.settings.uses_cert_manager else (),
+            load_balancer_controller=[self.load_balancer_controller()]
+            if self.settings.uses_load_balancers
+            else (),
+            storage=cluster.storage if any(need.storage for need in needs) else (),
+            namespaces=[resource for name in namespaces for resource in cluster.namespace(name)],
+        )

@@ -1,0 +1,1 @@
+"""Runs the checks that need AWS or the stack's state."""

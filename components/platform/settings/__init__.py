@@ -1,0 +1,1 @@
+"""The stack file's model, and the rules that span its sections."""

@@ -1,0 +1,71 @@
+"""How the fence bears on the stack file's sections."""
+
+from collections.abc import Iterator
+
+from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...cluster.access.fence_scope import scope_of
+from ...cluster.settings.addons import CERT_MANAGER
+from ...fence.scaling import declared_trigger
+from ...fence.scope import Devices, Scope, Tenancy
+from ...fence.settings import Allow
+from .sections import Sections
+
+
+def tenancy(settings: Sections) -> Tenancy:
+    keda, controller = settings.keda, settings.load_balancer_controller
+    triggers = []
+    for home, trigger in keda.built_in_triggers if keda else ():
+        metadata, authentication = trigger.as_applied()
+        triggers.append(declared_trigger(home, trigger.type, authentication, metadata))
+    cert_manager = settings.cert_manager.namespace
+    scheme = controller.values.get("defaultLoadBalancerScheme") or "internal"
+    return Tenancy(
+        teams=_teams(settings),
+        triggers=triggers,
+        scaler_addresses=keda.scaler_addresses if keda else (),
+        # Not cert-manager, which writes whatever Ingress a team's Issuer describes.
+        operator_namespaces=settings.platform_namespaces - {cert_manager, CERT_MANAGER},
+        cert_manager_namespace=cert_manager if cert_manager in settings.platform_namespaces else None,
+        default_scheme=str(scheme) if controller.install else "",
+        devices=_devices(settings),
+    )
+
+
+def _teams(settings: Sections) -> dict[str, Allow]:
+    return {name: team.allow for name, team in settings.namespaces.items()}
+
+
+def stated_scope(settings: Sections) -> Scope:
+    cluster = settings.cluster
+    return scope_of(cluster.access, cluster.groups, _teams(settings), settings.reserved_namespaces)
+
+
+def _without_effect(settings: Sections) -> Iterator[Problem]:
+    fenced = "of the namespaces section" if settings.cluster.existing else "by its policies or cluster.groups"
+    for key, _, holds in settings.allow_of_grants():
+        if not holds:
+            message = (
+                f"has no effect, as this entry is an admin's or writes in no namespace {fenced}. Remove it."
+            )
+            yield Doubt(key, NOT_SHOWN, message)
+
+
+def _devices(settings: Sections) -> Devices:
+    if (tailscale := settings.tailscale) is None:
+        return Devices()
+    exposed = [section.needs() for section in settings.workloads.values()]
+    own = (*tailscale.connectors.values(), *tailscale.proxy_groups.values())
+    return Devices(
+        {*tailscale.hostnames, *(name for each in exposed for name in each.tailnet_hostnames)},
+        tailscale.operator_tags,
+        {tag for each in own for tag in each.tags} | {tag for each in exposed for tag in each.tailnet_tags},
+    )
+
+
+def _tailnet_problems(settings: Sections) -> Iterator[Problem]:
+    devices = _devices(settings)
+    for key, allow in settings.allow_in_force():
+        yield from (each.under(*key) for each in devices.problems(allow))
+
+
+CHECKS = (_without_effect, _tailnet_problems)

@@ -1,0 +1,173 @@
+"""The sections of a stack file, and what follows from them."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Literal, get_args
+
+from pydantic import BeforeValidator, Field
+
+from eks_platform_core.fence import covers
+from eks_platform_core.keys import Key
+from eks_platform_core.namespaces import AWS_ADDON_NAMESPACES, PLATFORM_NAMESPACES, addon_namespaces
+
+from ...alarms.settings import AlarmSettings
+from ...base.settings.fields import PolicyArn, Text, matching
+from ...base.settings.model import Settings, findings
+from ...base.system.section import Needs, Workload
+from ...cert_manager.settings import CertManagerSettings
+from ...cluster.access.fence_scope import places_of
+from ...cluster.settings.cluster import ClusterSettings
+from ...consul.settings import ConsulSettings
+from ...fence.settings import Allow
+from ...keda.settings import KedaSettings
+from ...load_balancer.settings import ControllerSettings
+from ...network.settings import NetworkSettings
+from ...tailscale.settings import TailscaleSettings
+from ...teams.settings import TeamName, TeamSettings
+from ...temporal.settings import TemporalSettings
+from .company import MirrorSettings, Tags
+
+
+def _undamaged_account(value: object) -> object:
+    if re.fullmatch(r"\d{1,11}|\d\.\d+e\+?\d+|\d+\.0", str(value).strip()):
+        raise ValueError(
+            "does not have 12 digits. YAML reads an unquoted id as a number, which drops a leading zero "
+            "or takes it for octal. Put the whole id in quotes."
+        )
+    return value
+
+
+AccountId = Annotated[
+    Text,
+    BeforeValidator(_undamaged_account),
+    matching(r"\d{12}", 'is not an AWS account id. Write 12 digits in quotes, like "111122223333".'),
+]
+
+
+class Acknowledgement(Settings):
+    """Consent to one destructive change. The refusal gives the exact line."""
+
+    key: Text
+    """What changes."""
+    old: Text
+    """Its deployed value."""
+    new: Text
+    """Its new value."""
+
+
+class Sections(Settings):
+    account_id: AccountId
+    """The AWS account, in quotes. Credentials for any other are refused."""
+    deletion_protection: bool = True
+    """AWS refuses to delete the cluster and the database, Pulumi refuses `destroy`, and volumes stay."""
+    aws_only: bool = False
+    """Leaves out all that calls the Kubernetes API, for a private cluster's first run. Then remove it."""
+    policy_pack: Literal["required", "optional"] = "required"
+    """With `required`, an update that our policy pack does not watch is refused, and a preview warns."""
+    tags: Tags = Field(default_factory=dict)
+    """AWS tags for all that the platform creates. On a deployed stack, a change rolls the nodes."""
+    permissions_boundary_arn: PolicyArn | None = None
+    """The permissions boundary of every role that the platform creates."""
+    mirror: MirrorSettings | None = None
+    """If omitted, images and charts come from their makers' registries."""
+    network: NetworkSettings = Field(default_factory=NetworkSettings)
+    """If omitted, a new VPC."""
+    cluster: ClusterSettings
+    """The EKS cluster, its nodes and who may use it."""
+    namespaces: dict[TeamName, TeamSettings] = Field(default_factory=dict)
+    """Teams' namespaces, by name."""
+    # The systems are installed in this order, and each can use those before it.
+    tailscale: TailscaleSettings | None = None
+    """If omitted, not installed."""
+    temporal: TemporalSettings | None = None
+    """If omitted, not installed."""
+    consul: ConsulSettings | None = None
+    """If omitted, not installed."""
+    keda: KedaSettings | None = None
+    """If omitted, not installed."""
+    alarms: AlarmSettings | None = None
+    """If omitted, none."""
+    cert_manager: CertManagerSettings = Field(default_factory=CertManagerSettings)
+    """cert-manager."""
+    load_balancer_controller: ControllerSettings = Field(default_factory=ControllerSettings)
+    """The AWS Load Balancer Controller."""
+    acknowledge: tuple[Acknowledgement, ...] = ()
+    """Destructive changes that are meant. Remove each once it is applied."""
+
+    @property
+    def workloads(self) -> dict[str, Workload]:
+        return {name: section for name in WORKLOADS if (section := self.salvaged(name)) is not None}
+
+    @property
+    def needs(self) -> dict[str, Needs]:
+        needs = {name: section.needs() for name, section in self.workloads.items()}
+        if teams := self.salvaged("namespaces"):
+            roles = any(team.has_roles for team in teams.values())
+            needs["namespaces"] = Needs(pod_identity=roles, network_policies=True, namespaces=tuple(teams))
+        return needs | dict(findings(self._needs_of_allow))
+
+    @property
+    def uses_kubernetes(self) -> bool:
+        return not self.aws_only and (self._has_objects or self.cluster.fences_a_grant)
+
+    @property
+    def _has_objects(self) -> bool:
+        cluster = self.cluster
+        installs_helper = self.uses_cert_manager and self.cert_manager.install
+        return bool(
+            self.workloads or self.namespaces or cluster.autoscaler or cluster.has_rbac or installs_helper
+        )
+
+    @property
+    def uses_cert_manager(self) -> bool:
+        return self.cluster.addon_needs_cert_manager or any(
+            needs.cert_manager for needs in self.needs.values()
+        )
+
+    @property
+    def uses_load_balancers(self) -> bool:
+        return any(needs.load_balancer_controller for needs in self.needs.values())
+
+    @property
+    def platform_namespaces(self) -> frozenset[str]:
+        """The platform's, and those where the user's own cert-manager and KEDA hold keys for it."""
+        theirs = {self.cert_manager.namespace, *([self.keda.namespace] if self.keda else [])}
+        return PLATFORM_NAMESPACES | (theirs - {"kube-system", "default"})
+
+    @property
+    def reserved_namespaces(self) -> frozenset[str]:
+        """Those of the platform and of its add-ons."""
+        if self.cluster.salvaged("existing"):
+            return self.platform_namespaces | AWS_ADDON_NAMESPACES
+        return self.platform_namespaces | addon_namespaces(self.cluster.salvaged("addons") or ())
+
+    def allow_of_grants(self) -> Iterator[tuple[Key, Allow, bool]]:
+        """Yields the `allow` of each access entry that has one, and whether it holds anywhere."""
+        for index, entry in enumerate(self.cluster.access):
+            if entry.allow != Allow():
+                places = list(places_of(entry, self.cluster.groups))
+                in_a_team = any(covers(place, name) for place in places for name in self.namespaces)
+                holds = in_a_team if self.cluster.existing else bool(places)
+                yield ("cluster", "access", index, "allow"), entry.allow, holds
+
+    def allow_in_force(self) -> Iterator[tuple[Key, Allow]]:
+        yield from ((("namespaces", name, "allow"), team.allow) for name, team in self.namespaces.items())
+        yield from ((key, allow) for key, allow, holds in self.allow_of_grants() if holds)
+
+    def _needs_of_allow(self) -> Iterator[tuple[str, Needs]]:
+        allowed = [allow for _, allow in self.allow_in_force()]
+        tags = tuple(tag for allow in allowed if allow.tailnet for tag in allow.tailnet.tags)
+        yield (
+            "allow",
+            Needs(load_balancer_controller=any(allow.load_balancers for allow in allowed), tailnet_tags=tags),
+        )
+
+
+WORKLOADS: dict[str, type[Workload]] = {
+    name: section
+    for name, field in Sections.model_fields.items()
+    for section in get_args(field.annotation)
+    if isinstance(section, type) and issubclass(section, Workload)
+}
+SECTIONS = [field.alias or name for name, field in Sections.model_fields.items()]
+SECRET_KEYS = sorted(key.name for section in WORKLOADS.values() for key in section.secret_keys)

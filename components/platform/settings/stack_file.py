@@ -1,0 +1,174 @@
+"""The stack file as a whole, and the rules that span its sections."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Self
+
+from pydantic.alias_generators import to_camel
+
+from ...base.aws.account import Account
+from ...base.helm.values import flawed_versions, is_on, unit_problems, unknown_keys
+from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.settings.fields import overlap
+from ...base.settings.installable import Installable
+from ...base.settings.model import Settings, findings, rule
+from ...base.system.section import Surroundings
+from ...consul.ui_settings import MOST_TAGS
+from ...network.settings import NEW_VPC_KEYS
+from . import cross_section_cluster as cluster_joins
+from . import cross_section_fence as fence_joins
+from . import cross_section_teams as joins
+from .cross_section_existing import missing_statements
+from .sections import Sections
+
+
+class PlatformSettings(Sections):
+    """Everything under `eks-platform:` in a stack file."""
+
+    def _resolved(self) -> Self:
+        settings = self.model_copy(update=joins.joined(self))
+        return settings.model_copy(update=dict(findings(partial(cluster_joins.placed, settings))))
+
+    def conflicts(self, account: Account, vpc_cidrs: tuple[str, ...]) -> list[Problem]:
+        """Problems that depend on the account, the region or the VPC's ranges."""
+
+        def ranges() -> Iterator[Problem]:
+            for cidr in () if self.cluster.existing else vpc_cidrs:
+                if overlap(cidr, self.cluster.service_cidr):
+                    message = f"overlaps the VPC's {cidr}. Use a range outside it, such as 10.100.0.0/16."
+                    yield Problem("cluster.serviceCidr", self.cluster.service_cidr, message)
+
+        def of_workload(name: str) -> Iterator[Problem]:
+            if self.cluster.existing and not vpc_cidrs:  # Its range of Services is not known yet either.
+                return iter(())
+            surroundings = Surroundings(
+                account, vpc_cidrs, self.cluster.service_cidr, self.deletion_protection
+            )
+            return (problem.under(name) for problem in self.workloads[name].conflicts(surroundings))
+
+        def of_teams() -> Iterator[Problem]:
+            for name, team in self.namespaces.items():
+                yield from (problem.under("namespaces", name) for problem in team.conflicts(account))
+
+        def of_alarms() -> Iterator[Problem]:
+            if self.alarms:
+                yield from (problem.under("alarms") for problem in self.alarms.conflicts(account))
+
+        def boundary() -> Iterator[Problem]:
+            if (arn := self.permissions_boundary_arn) and (reason := account.cannot_attach(arn)):
+                yield Problem("permissionsBoundaryArn", arn, reason)
+
+        return [
+            *findings(of_alarms),
+            *findings(ranges),
+            *findings(boundary),
+            *findings(of_teams),
+            *(problem.under("cluster") for problem in findings(lambda: self.cluster.conflicts(account))),
+            *(problem for name in self.workloads for problem in findings(partial(of_workload, name))),
+        ]
+
+    def unstated_route(self) -> Iterator[Problem]:
+        """For a run that registers Kubernetes objects."""
+        if not self.cluster.has_route:
+            yield Problem(
+                "cluster.publicAccessCidrs",
+                [],
+                "Pulumi must reach the cluster for workloads and RBAC, and no route is stated. List the "
+                "addresses it comes from here or in cluster.privateAccess, or set awsOnly: true for now.",
+            )
+
+    @rule
+    def _route_is_stated(self) -> Iterator[Problem]:
+        if self.uses_kubernetes:
+            of_grants = (each.under("cluster") for each in self.cluster.unreachable_fence())
+            yield from self.unstated_route() if self._has_objects else of_grants
+
+    @rule
+    def _tailnet_route_exists(self) -> Iterator[Problem]:
+        if self.cluster.private_access.tailnet and not (
+            self.tailscale and any(connector.routes for connector in self.tailscale.connectors.values())
+        ):
+            message = (
+                "nothing routes the tailnet to the VPC. Add a Connector with routes to tailscale.connectors."
+            )
+            yield Problem("cluster.privateAccess.tailnet", True, message)
+
+    @rule
+    def _an_existing_cluster_has_its_vpc(self) -> Iterator[Problem]:
+        if self.cluster.existing and not self.network.vpc_id:
+            for name in sorted(self.network.model_fields_set.intersection(NEW_VPC_KEYS)):
+                message = "is for a new VPC, and an existing cluster has its own. Remove it."
+                yield Problem(("network", to_camel(name)), NOT_SHOWN, message)
+
+    @rule
+    def _what_aws_cannot_tell_is_stated(self) -> Iterator[Problem]:
+        if existing := self.cluster.existing:
+            for name, needs in self.needs.items():
+                found = missing_statements(existing, name, needs)
+                yield from (problem.under("cluster", "existing") for problem in found)
+
+    @rule
+    def _the_sections_agree(self) -> Iterator[Problem]:
+        for check in (*joins.CHECKS, *cluster_joins.CHECKS, *fence_joins.CHECKS):
+            yield from findings(partial(check, self))
+
+    @rule
+    def _company_rules_reach_consul(self) -> Iterator[Problem]:
+        if self.consul and self.consul.ui and len({*self.tags, *self.consul.ui.tags}) > MOST_TAGS:
+            message = f"are too many for a load balancer, with the stack's tags. Keep {MOST_TAGS} in all."
+            yield Problem("consul.ui.tags", NOT_SHOWN, message)
+        if self.consul and self.mirror and self.mirror.images:
+            for path in ("prometheus.enabled", "global.generateManifests"):
+                if is_on(self.consul.values, path):
+                    message = (
+                        "runs an image that the chart has no value for, so not from the mirror. Remove it."
+                    )
+                    yield Doubt(f"consul.values.{path}", True, message)
+
+    @rule
+    def _values_can_be_meant(self) -> Iterator[Problem]:
+        for name in type(self).model_fields:
+            section = self.salvaged(name)
+            if isinstance(section, Settings) and "values" in type(section).model_fields:
+                values, chart = section.salvaged("values"), getattr(type(section), "chart_name", "")
+                found = *unit_problems(values), *unknown_keys(values, chart)
+                if not isinstance(section, Installable) or section.salvaged("install"):
+                    found += tuple(flawed_versions(values, chart))
+                yield from (each.under(to_camel(name)) for each in found)
+
+    @rule
+    def _tailnet_route_outlasts_a_node(self) -> Iterator[Problem]:
+        if self.tailscale and self.cluster.only_on_the_tailnet:
+            routing = {name: each for name, each in self.tailscale.connectors.items() if each.routes}
+            if sum(each.replicas for each in routing.values()) == 1:
+                message = (
+                    "is the only route to the cluster, so replacing its node cuts off the `up` that does so. "
+                    "Set it to 2, in a run that has another route."
+                )
+                yield Doubt(("tailscale", "connectors", *routing, "replicas"), 1, message)
+
+    @rule
+    def _exposure_has_an_operator(self) -> Iterator[Problem]:
+        for name, needs in self.needs.items():
+            if needs.tailnet_hostnames and self.tailscale is None:
+                message = "puts a Service on the tailnet, which needs the operator. Add a tailscale section."
+                yield Problem(name, NOT_SHOWN, message)
+
+    @rule
+    def _public_subnets_exist(self) -> Iterator[Problem]:
+        for name, needs in self.needs.items():
+            theirs = self.network.vpc_id or self.cluster.existing
+            if needs.public_subnets and theirs and not self.network.public_subnet_ids:
+                message = f"{name} has an internet-facing load balancer. List the VPC's public subnets."
+                yield Problem("network.publicSubnetIds", [], message)
+
+    @rule
+    def _namespaces_are_the_teams(self) -> Iterator[Problem]:
+        for group, role in self.cluster.groups.items():
+            if taken := sorted(self.reserved_namespaces.intersection(role.namespaces or ())):
+                message = "belongs to the platform. To let a team look, give it AmazonEKSViewPolicy there."
+                yield Problem(("cluster", "groups", group, "namespaces"), taken, message)
+        for name, needs in self.needs.items():
+            if taken := sorted(self.reserved_namespaces.intersection(needs.namespaces)):
+                message = "is where your cert-manager or KEDA, or an add-on, runs. Name another namespace."
+                yield Problem(name, taken, message)

@@ -1,0 +1,32 @@
+"""What Tailscale says of itself: its pods, its images, its checks and its part of the report."""
+
+from collections.abc import Iterator
+
+from ..base.helm.pods import ChartPods
+from ..base.kubernetes.requests import Demand, sized
+from ..base.problems import Problem
+from ..base.system.definition import System
+from .changes import CHECKS
+from .settings import TailscaleSettings
+from .specs import PROXY_SIZE
+from .values import chart_values
+
+OPERATOR = ChartPods("Tailscale's operator", ["operatorConfig"], "operatorConfig.resources")
+
+
+def pods(settings: TailscaleSettings) -> Iterator[Demand | Problem]:
+    yield from OPERATOR.demands(chart_values(settings))
+    for key, devices in (
+        ("connectors", settings.connectors),
+        ("proxyGroups", settings.proxy_groups),
+        ("recorders", settings.recorders),
+    ):
+        for name, device in devices.items():
+            yield sized(f"the Tailscale device {name}", (key, name), device.replicas, PROXY_SIZE)
+
+
+_IMAGES = {
+    "operatorConfig.image.repository": "tailscale/k8s-operator",
+    "proxyConfig.image.repository": "tailscale/tailscale",
+}
+SYSTEM = System(pods, CHECKS, images=_IMAGES)

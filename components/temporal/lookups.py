@@ -1,0 +1,146 @@
+"""Asks RDS about the instance and the snapshot to restore, before any resource is registered."""
+
+import re
+from collections.abc import Collection, Iterator
+
+import pulumi_aws as aws
+
+from ..base.aws.lookup import Unanswered, ask, ask_cli
+from ..base.problems import Doubt, Problem
+from .database_settings import MOST_STORAGE_GB, DatabaseSettings, one_step_up
+
+# RDS looks among these only when it is told the type, which the identifier's prefix gives away.
+_TYPE_OF_PREFIX = {"rds": "automated", "awsbackup": "awsbackup"}
+# The provider's words for an empty answer, and RDS's for a name that it does not know.
+_NONE_SUCH = re.compile(
+    r"no RDS (engine versions|Orderable DB Instance Options)|InvalidParameter", re.IGNORECASE
+)
+
+
+def offer_problems(
+    settings: DatabaseSettings, running: str | None, zones: Collection[str]
+) -> Iterator[Problem]:
+    """`running` is the full version of the instance, if there is one."""
+    major, version = settings.postgres_version, running
+    if running is None or int(running.partition(".")[0]) < int(major):
+        default = ask(aws.rds.get_engine_version, engine="postgres", version=major, default_only=True)
+        if isinstance(default, Unanswered):
+            fix = "Choose from `aws rds describe-db-engine-versions --engine postgres`."
+            yield _absent(
+                default, "postgresVersion", major, f"in this region. {fix}", "DescribeDBEngineVersions"
+            )
+            return
+        version = default.version_actual
+        if running:
+            yield from _upgrade_problems(running, major, version)
+
+    name = settings.instance_class
+    offer = ask(
+        aws.rds.get_orderable_db_instance,
+        engine="postgres",
+        engine_version=version,
+        instance_class=name,
+        storage_type="gp3",
+        # Several offers may match, and the look-up fails unless it is told which to prefer.
+        preferred_instance_classes=[name],
+    )
+    fix = "Choose from `aws rds describe-orderable-db-instance-options --engine postgres`."
+    if isinstance(offer, Unanswered):
+        where = f"for PostgreSQL {version} in this region. {fix}"
+        yield _absent(offer, "instanceClass", name, where, "DescribeOrderableDBInstanceOptions")
+    elif settings.multi_az and not offer.multi_az_capable:
+        yield Problem("instanceClass", name, "cannot have a standby. Choose another, or set multiAz: false.")
+    elif zones and len(set(zones).intersection(offer.availability_zones)) < 1 + settings.multi_az:
+        message = (
+            f"is offered only in {', '.join(offer.availability_zones)}, too few of the stack's zones. {fix}"
+        )
+        yield Problem("instanceClass", name, message)
+
+
+def _upgrade_problems(running: str, major: str, default: str) -> Iterator[Problem]:
+    source = ask(aws.rds.get_engine_version, engine="postgres", version=running, include_all=True)
+    if isinstance(source, Unanswered):
+        yield source.warning("postgresVersion", f"where {running} can go", "rds:DescribeDBEngineVersions")
+        return
+    targets = source.valid_major_targets or []
+    majors = sorted({each.partition(".")[0] for each in targets})
+    if major not in majors:
+        step = (
+            f"Deploy {majors[-1]} first, or update" if majors and int(majors[-1]) < int(major) else "Update"
+        )
+        message = f"RDS cannot upgrade {running} to it. {step} the minor version in RDS, and try again."
+        yield Problem("postgresVersion", major, message)
+    elif default not in targets:
+        message = (
+            f"RDS may choose {default}, to which it cannot upgrade {running}. If it refuses, upgrade with "
+            "`aws rds modify-db-instance`, and refresh the instance."
+        )
+        yield Doubt("postgresVersion", major, message)
+
+
+def _absent(answer: Unanswered, key: str, value: str, where: str, action: str) -> Problem:
+    if _NONE_SUCH.search(answer.reason):
+        return Problem(key, value, f"is not offered {where}")
+    return answer.warning(key, "whether it offers this", f"rds:{action}")
+
+
+def storage_doubts(settings: DatabaseSettings, size: float) -> Iterator[Doubt]:
+    """`size` is the disk's, as recorded."""
+    step = min(one_step_up(size), MOST_STORAGE_GB)
+    if settings.storage_gb < size and "storage_gb" in settings.model_fields_set:
+        yield Doubt(
+            "storageGb",
+            settings.storage_gb,
+            f"has no effect: the disk has {size:.0f} GiB, and never shrinks.",
+        )
+    elif size < settings.storage_gb < step:
+        yield Doubt(
+            "storageGb", settings.storage_gb, f"is under RDS's least step of 10%. Use {step} or more."
+        )
+
+
+def user_problems(settings: DatabaseSettings, region: str) -> Iterator[Problem]:
+    """RDS sets the password of the snapshot's own master user, whatever the instance asks for."""
+    name = str(settings.restore_from)
+    found = ask_cli("rds", "describe-db-snapshots", "--db-snapshot-identifier", name, region=region)
+    if isinstance(found, Unanswered):
+        yield found.warning("restoreFrom", "who its master user is", "rds:DescribeDBSnapshots")
+    elif users := {each["MasterUsername"] for each in found["DBSnapshots"]} - {settings.user}:
+        message = (
+            f"has the master user {users.pop()}, and Temporal logs in as {settings.user}. Restore it "
+            "yourself, and name that instance in `external`."
+        )
+        yield Problem("restoreFrom", name, message)
+
+
+def preflight(settings: DatabaseSettings, restored: str | None) -> Iterator[Problem]:
+    """`restored` is what the running instance came from. That snapshot may be gone by now."""
+    name = settings.restore_from
+    if name is None or name == restored:
+        return
+    prefix, colon, _ = name.rpartition(":snapshot:")[2].partition(":")
+    kind = _TYPE_OF_PREFIX.get(prefix) if colon else None
+    snapshot = ask(aws.rds.get_snapshot, db_snapshot_identifier=name, snapshot_type=kind)
+    if isinstance(snapshot, Unanswered):
+        message = (
+            f"could not be read ({snapshot.reason}). Name a snapshot of this account and region "
+            "(copy any other here first), and allow the caller rds:DescribeDBSnapshots."
+        )
+        yield Problem("restoreFrom", name, message)
+        return
+    if snapshot.engine != "postgres":
+        yield Problem("restoreFrom", name, f"is of {snapshot.engine}. Name a snapshot of PostgreSQL.")
+        return
+    if snapshot.status != "available":
+        yield Problem("restoreFrom", name, f"is {snapshot.status}. Wait until it is available.")
+    # RDS would restore it without encryption, whatever the instance asks for and the policy pack sees.
+    if not snapshot.encrypted:
+        message = "is not encrypted. Name a copy made with: aws rds copy-db-snapshot --kms-key-id"
+        yield Problem("restoreFrom", name, message)
+    major = (snapshot.engine_version or "").partition(".")[0]
+    if major and major != settings.postgres_version:
+        message = f"the snapshot is of PostgreSQL {major}. Set it to {major}, and upgrade in a later run."
+        yield Problem("postgresVersion", settings.postgres_version, message)
+    if settings.storage_gb < (size := int(snapshot.allocated_storage)):
+        message = f"the snapshot's disk has {size} GiB, and RDS cannot shrink it. Set it to {size}."
+        yield Problem("storageGb", settings.storage_gb, message)

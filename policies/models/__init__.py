@@ -1,0 +1,1 @@
+"""How AWS, Kubernetes and the charts read what the rules judge."""
