@@ -90,8 +90,8 @@ def preview(
     from .report.text_format import as_text
 
     _clean_up_on_signals()
-    with progress() as (tell, count):
-        report = plan(Path.cwd(), stack, base, policy_pack, tell, count, advisory)
+    with progress() as (log, count):
+        report = plan(Path.cwd(), stack, base, policy_pack, log, count, advisory)
     report.in_full = in_full
 
     if format is PreviewFormat.JSON:
@@ -136,12 +136,12 @@ def baseline(
     expires = datetime.now(UTC).date() + timedelta(days)
     _clean_up_on_signals()
     try:
-        with progress() as (tell, count):
-            done = adopt(Path.cwd(), stack, policy_pack, expires, reason, tell, count)
+        with progress() as (log, count):
+            done = adopt(Path.cwd(), stack, policy_pack, expires, reason, log, count)
     except (StackFileError, SetupError, OSError) as error:
         _stop(f"{error}\nNothing was written.", 1 if isinstance(error, StackFileError) else 2)
     for note in done.notes:
-        _tell(note)
+        _log(note)
     typer.echo(printable("\n".join(done.lines())))
     raise typer.Exit(1 if done.expired else 0)
 
@@ -157,10 +157,10 @@ def charts(stack: Stack = "dev") -> None:
 
     _clean_up_on_signals()
     with _stopping_on_errors():
-        plan = registered(Path.cwd(), stack, _tell)
+        plan = registered(Path.cwd(), stack, _log)
         if plan.exit_code:
             _stop("\n".join(plan.errors), 2 if plan.broken else 1)
-        if failures := download(charts_in(plan), Path.cwd(), _tell):
+        if failures := download(charts_in(plan), Path.cwd(), _log):
             _stop("\n  ".join([ADVICE, *(f"{chart}: {why}" for chart, why in failures.items())]))
 
 
@@ -183,7 +183,7 @@ def up(
 
     _clean_up_on_signals()
     with _stopping_on_errors():
-        raise typer.Exit(deploy(Path.cwd(), stack, policy_pack, not without_charts, flags or [], _tell))
+        raise typer.Exit(deploy(Path.cwd(), stack, policy_pack, not without_charts, flags or [], _log))
 
 
 @app.command()
@@ -197,7 +197,7 @@ def recover(stack: DeployedStack) -> None:
     from .tools import pulumi_folder
 
     with _stopping_on_errors():
-        raise typer.Exit(refresh(PulumiCli(pulumi_folder(_tell), stack), _tell))
+        raise typer.Exit(refresh(PulumiCli(pulumi_folder(_log), stack), _log))
 
 
 @app.command()
@@ -232,7 +232,7 @@ def pulumi_path() -> None:
     from .tools import pulumi_folder
 
     with _stopping_on_errors():
-        typer.echo(pulumi_folder(lambda stage: _tell(f"{stage}...")))
+        typer.echo(pulumi_folder(lambda stage: _log(f"{stage}...")))
 
 
 @access.command("import")
@@ -276,7 +276,7 @@ def access_audit(
     from .commands.access.audit_formats import as_json, as_markdown, as_text
 
     _clean_up_on_signals()
-    audit = run(Path.cwd(), stack, aws_auth, lambda stage: _tell(f"{stage}..."))
+    audit = run(Path.cwd(), stack, aws_auth, lambda stage: _log(f"{stage}..."))
     if audit.error and format is Format.TEXT:
         _stop(str(audit.error), audit.exit_code)
     typer.echo({Format.TEXT: as_text, Format.MARKDOWN: as_markdown, Format.JSON: as_json}[format](audit))
@@ -290,7 +290,7 @@ def _clean_up_on_signals() -> None:
             signal.signal(each, signal.default_int_handler)
 
 
-def _tell(line: str) -> None:
+def _log(line: str) -> None:
     from .report.report import printable
 
     typer.echo(printable(line), err=True)
@@ -305,7 +305,7 @@ def _stopping_on_errors() -> Iterator[None]:
 
 
 def _stop(message: str, exit_code: int = 2) -> NoReturn:
-    _tell(f"error: {message}")
+    _log(f"error: {message}")
     raise typer.Exit(exit_code)
 
 

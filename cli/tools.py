@@ -34,7 +34,7 @@ def absolute_folders() -> dict[str, str]:
     return {name: os.path.abspath(os.environ[name]) for name in names if os.environ.get(name)}
 
 
-def pulumi_folder(tell: Callable[[str], None] = lambda _: None) -> Path:
+def pulumi_folder(log: Callable[[str], None] = lambda _: None) -> Path:
     """The folder that holds `pulumi`: the chosen one, a fit one on PATH, or our own."""
     if chosen := os.environ.get(CHOSEN_FOLDER):
         # Its version is not asked, since a build from source has none.
@@ -47,12 +47,12 @@ def pulumi_folder(tell: Callable[[str], None] = lambda _: None) -> Path:
     if (found := shutil.which("pulumi")) and _is_whole(Path(found)) and _is_recent(found):
         return Path(found).absolute().parent
 
-    return _installed("Pulumi", PINNED_PULUMI, tell)
+    return _installed("Pulumi", PINNED_PULUMI, log)
 
 
-def helm_program(tell: Callable[[str], None] = lambda _: None) -> str:
+def helm_program(log: Callable[[str], None] = lambda _: None) -> str:
     """The one on PATH, or our own. The policy pack looks in the same two places."""
-    return shutil.which("helm") or str(_installed("Helm", PINNED_HELM, tell) / "helm")
+    return shutil.which("helm") or str(_installed("Helm", PINNED_HELM, log) / "helm")
 
 
 def disown_damaged_helm() -> None:
@@ -63,9 +63,9 @@ def disown_damaged_helm() -> None:
             (prefix / "complete").unlink()
 
 
-def _installed(name: str, version: str, tell: Callable[[str], None]) -> Path:
+def _installed(name: str, version: str, log: Callable[[str], None]) -> Path:
     prefix = cache_folder() / f"{name.lower()}-{version}"
-    announce = partial(tell, f"Installing {name} {version} from conda-forge into {prefix}")
+    announce = partial(log, f"Installing {name} {version} from conda-forge into {prefix}")
     try:
         _install_once(prefix, announce)
     except Exception as error:  # The errors of rattler have no common base.

@@ -12,7 +12,7 @@ from .cert_manager.component import CertManager as CertManager
 from .cluster.access.entries import Grant as Grant
 from .cluster.access.grants import ClusterAccess as ClusterAccess
 from .cluster.component import Cluster as Cluster
-from .cluster.deployed_values import Running as Running
+from .cluster.deployed_values import DeployedValues as DeployedValues
 from .cluster.settings.access import AccessEntry as AccessEntry
 from .cluster.settings.access import AccessPolicy as AccessPolicy
 from .cluster.settings.access import GroupRole as GroupRole

@@ -14,12 +14,12 @@ async def build() -> Platform:
     # The imports below define thousands of classes, and none of that is garbage.
     gc.set_threshold(1_000_000)
     try:
-        from .base.problems import settle
+        from .base.problems import raise_or_warn
         from .platform.loading.policy_pack import missing_pack
         from .platform.loading.stack import load_stack
 
         stack = load_stack()
-        settle(missing_pack(stack.settings), "This run")
+        raise_or_warn(missing_pack(stack.settings), "This run")
 
         # Only now, so that a mistake in the settings is reported without loading the providers' SDKs.
         from .platform.platform import Platform

@@ -31,7 +31,7 @@ from eks_platform_core.wire import UNMODELLED, Urn, revealed
 from .charts.helm import Helm, Rendering
 from .engine import exemption
 from .engine.discovery import built_in_rules
-from .engine.judge import EXEMPTION_POLICIES, INVALID, Judge, Violation
+from .engine.evaluator import EXEMPTION_POLICIES, INVALID, Evaluator, Violation
 from .resource import Resource
 from .rule import Rule
 
@@ -77,7 +77,7 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
         self._renderings: dict[str, Rendering] = {}
         self._left_out: set[str] = set()
         self._placeholders: set[str] = set()
-        self._judge: Judge | None = None
+        self._judge: Evaluator | None = None
         self._lock = threading.Lock()
 
     def GetPluginInfo(self, request: Any, context: Any) -> plugin_pb2.PluginInfo:
@@ -141,7 +141,7 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
         awaited = {resource.kind for resource in resources if resource.urn in self._left_out}
         return self._response(judge.stack(present, awaited))
 
-    def _resource(self, sent: proto.AnalyzeRequest | proto.AnalyzerResource, judge: Judge) -> Resource:
+    def _resource(self, sent: proto.AnalyzeRequest | proto.AnalyzerResource, judge: Evaluator) -> Resource:
         # One that left the program, but that --target keeps, was never analysed. Its outputs stand in.
         inputs = self._inputs.get(sent.urn, sent.properties)
         return Resource(
@@ -162,13 +162,13 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
             )
         return self._renderings[release.urn]
 
-    def _judge_for(self, urn: str) -> Judge:
+    def _judge_for(self, urn: str) -> Evaluator:
         with self._lock:
             if self._judge is None:
                 # Only a URN names the stack on every version of the CLI.
                 stack, project = Urn.parse(urn)[:2]
                 file = exemption.load(self._folder, project, stack, [rule.name for rule in self._rules])
-                self._judge = Judge(self._rules, file, datetime.now(UTC).date())
+                self._judge = Evaluator(self._rules, file, datetime.now(UTC).date())
             return self._judge
 
     def _response(self, violations: Iterable[Violation]) -> proto.AnalyzeResponse:

@@ -15,11 +15,11 @@ from eks_platform_core.yaml_reader import checked
 
 from ..errors import SetupError, StackFileError
 from ..offline.outcome import Violation
-from ..offline.run import Tell
+from ..offline.run import Log
 from ..project import exemption_file
 from ..project.exemption_file import Entry
 from ..project.project import PACK, Project
-from ..report.exemptions import OUR_PACK, RULE_FAILED, Names
+from ..report.exemptions import OUR_PACK, RULE_FAILED, ExemptionNames
 from ..report.report import Report, counted
 from . import scaffold
 from .preview import preview
@@ -53,13 +53,13 @@ class Baseline:
 
 
 def baseline(
-    folder: Path, stack: str, pack: Path | None, expires: date, reason: str, tell: Tell, count: Tell
+    folder: Path, stack: str, pack: Path | None, expires: date, reason: str, log: Log, count: Log
 ) -> Baseline:
     """Raises before it has written anything."""
     project = Project.at(folder)
     pack = pack or folder / PACK
     if (pack / "PulumiPolicy.yaml").is_file():
-        report = preview(folder, stack, None, pack, tell, count)
+        report = preview(folder, stack, None, pack, log, count)
         return _record(report, pack, project, pack, expires, reason)
     if os.path.lexists(pack):
         raise SetupError(
@@ -69,7 +69,7 @@ def baseline(
     with tempfile.TemporaryDirectory(prefix="eks-platform-") as temporary:
         environment = os.path.relpath(project.virtualenv, pack) if project.virtualenv else None
         draft = scaffold.write_pack(Path(temporary, PACK), stack, environment)
-        report = preview(folder, stack, None, draft, tell, count)
+        report = preview(folder, stack, None, draft, log, count)
         done = _record(report, draft, project, pack, expires, reason)
         try:
             shutil.copytree(draft, pack)
@@ -88,7 +88,7 @@ def _record(report: Report, into: Path, project: Project, pack: Path, expires: d
         path = _of_this_project(path, into / EXEMPTIONS / project.name)
     content = path.read_bytes() if path.exists() else b""
     held = exemption_file.entries_in(content)
-    names = Names(report.outcome)
+    names = ExemptionNames(report.outcome)
     done = Baseline(path, report.notes)
     for rule, urn in sorted({(violation.policy, violation.urn) for violation in violations}):
         possible = names.possible(urn)

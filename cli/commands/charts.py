@@ -49,21 +49,21 @@ def charts_in(plan: Outcome) -> dict[Chart, bool]:
     return charts
 
 
-def download(charts: Collection[Chart], project: Path, tell: Callable[[str], None]) -> dict[Chart, str]:
+def download(charts: Collection[Chart], project: Path, log: Callable[[str], None]) -> dict[Chart, str]:
     """Returns what went wrong. One chart's failure does not keep the others out."""
-    helm, failures = helm_program(tell) if charts else "", {}
+    helm, failures = helm_program(log) if charts else "", {}
     for chart in sorted(charts):
         given = Path(os.environ.get("CHARTS_DIR") or os.devnull, chart.name)
         if (not chart.repository and os.path.exists(project / chart.name)) or os.path.isdir(
             given / "templates"
         ):
-            tell(f"{chart}: local")
+            log(f"{chart}: local")
         elif chart.archive.exists():
-            tell(f"{chart}: cached")
+            log(f"{chart}: cached")
         else:
             try:
                 _pull(helm, chart)
-                tell(f"{chart}: downloaded")
+                log(f"{chart}: downloaded")
             except (SetupError, OSError) as error:
                 failures[chart] = str(error)
     return failures

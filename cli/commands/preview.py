@@ -16,13 +16,13 @@ from ..offline.account import Config
 from ..offline.answers import read_answers
 from ..offline.engine import OfflineStack
 from ..offline.outcome import Outcome, reconfigured
-from ..offline.run import Tell, errors_of, offline_stack, scenario_with
+from ..offline.run import Log, errors_of, offline_stack, scenario_with
 from ..offline.standins import gaps
 from ..offline.standins.scenario import Scenario
 from ..project import revision
 from ..project.project import PACK, Project, check_named_pack
 from ..report.report import Report
-from ..report.source_map import Places
+from ..report.source_map import SourceMap
 from ..tools import disown_damaged_helm, helm_program
 from . import scaffold
 
@@ -39,25 +39,25 @@ def preview(
     stack: str,
     base: str | None,
     pack: Path | None,
-    tell: Tell,
-    count: Tell,
+    log: Log,
+    count: Log,
     advisory: bool = False,
 ) -> Report:
-    """`tell` hears of each stage, and `count` of each resource. Every failure comes back as a report."""
+    """`log` hears of each stage, and `count` of each resource. Every failure comes back as a report."""
     report = Report(stack, base)
     try:
         project = Project.at(folder)
         exemptions = exemption_path(pack or folder / PACK, project.name, stack)
-        report.places = Places(project, project.stack_path(stack), exemptions)
+        report.places = SourceMap(project, project.stack_path(stack), exemptions)
         file = project.stack_file(stack)
         report.notes += project.unread_files(stack)
         if file.data.get("environment"):
             report.notes.append(NO_ENVIRONMENT)
         check_named_pack(pack)
-        with offline_stack(project, stack, tell) as offline:
+        with offline_stack(project, stack, log) as offline:
             # They describe the account, which is the same for the base.
             account = partial(scenario_with, read_answers(folder, offline.sdks), count)
-            before = _bring_up(project, offline, report, tell, account) if base is not None else None
+            before = _bring_up(project, offline, report, log, account) if base is not None else None
             if before is not None:
                 offline.extra_environment[STATE_UNKNOWN] = ""
             report.config, report.base_config = file.config, before
@@ -67,7 +67,7 @@ def preview(
                 )
                 pack = scaffold.write_pack(offline.scratch / "built-in", stack)
 
-            tell(f"Planning stack {stack} offline, under the policy pack")
+            log(f"Planning stack {stack} offline, under the policy pack")
             if lend_python := _lacks_the_rules(project, pack or folder / PACK):
                 report.notes.append(
                     "The pack ran in this command's Python. Before `pulumi` can run it, "
@@ -85,7 +85,7 @@ def preview(
             disown_damaged_helm()
             scenario = account(file.config, before)
             report.outcome = offline.run(scenario, "preview", *flags)
-            if _got_helm_for(report, tell):
+            if _got_helm_for(report, log):
                 report.outcome = offline.run(scenario, "preview", *flags)
             report.outcome.errors = errors_of(report.outcome, offline, folder)
             if pack and not pack.is_relative_to(offline.scratch):
@@ -114,12 +114,12 @@ def _name_the_pack(outcome: Outcome, name: str) -> None:
     outcome.violations = [replace(v, message=v.message.replace(copy, real)) for v in outcome.violations]
 
 
-def _got_helm_for(report: Report, tell: Tell) -> bool:
+def _got_helm_for(report: Report, log: Log) -> bool:
     """Only the pack knows whether there is a chart to render, so Helm is installed once it asks."""
     if not any(NO_HELM in violation.message for violation in report.outcome.violations):
         return False
     try:
-        helm_program(tell)
+        helm_program(log)
     except SetupError as error:
         report.notes.append(str(error))
         return False
@@ -130,7 +130,7 @@ def _bring_up(
     project: Project,
     offline: OfflineStack,
     report: Report,
-    tell: Tell,
+    log: Log,
     account: Callable[[Config], Scenario],
 ) -> Config | None:
     """Deploy the base revision's own code and stack file to the stand-ins. Returns its config."""
@@ -147,7 +147,7 @@ def _bring_up(
         )
         return None
 
-    tell(f"Bringing up {base} offline")
+    log(f"Bringing up {base} offline")
     try:
         file = old.stack_file(stack)
     except StackFileError as error:

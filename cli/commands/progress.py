@@ -19,7 +19,7 @@ def progress() -> Iterator[tuple[Callable[[str], None], Callable[[str], None]]]:
 
     with console.status("") if console.is_terminal else nullcontext() as status:
 
-        def tell(stage: str) -> None:
+        def log(stage: str) -> None:
             seen.clear()
             console.print(Text(f"{printable(stage)}..."))
 
@@ -32,4 +32,4 @@ def progress() -> Iterator[tuple[Callable[[str], None], Callable[[str], None]]]:
             elif len(seen) % _LOG_EVERY == 0:
                 console.print(f"  {len(seen)} resources")
 
-        yield tell, count
+        yield log, count

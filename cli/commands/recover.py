@@ -24,14 +24,14 @@ _OWN_CREDENTIALS = (
 _LOG_IN = "Log in to the stack's account, as with `export AWS_PROFILE=NAME` and `aws sso login`."
 
 
-def recover(pulumi: PulumiCli, tell: Callable[[str], None]) -> int:
+def recover(pulumi: PulumiCli, log: Callable[[str], None]) -> int:
     """Returns Pulumi's exit code."""
     deployment = pulumi.export()
     check_account(deployment)
     urns = doubtful(deployment)
     if not urns:
         return 0
-    tell(f"The last run did not finish {', '.join(Urn.parse(urn).name for urn in urns)}. Asking AWS.")
+    log(f"The last run did not finish {', '.join(Urn.parse(urn).name for urn in urns)}. Asking AWS.")
     return pulumi.run("refresh", "--yes", "--skip-preview", *(f"--target={urn}" for urn in urns))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import SetupError, StackFileError
-from ..offline.run import Tell, registered
+from ..offline.run import Log, registered
 from ..project.project import PACK, check_named_pack
 from ..tools import pulumi_folder
 from . import scaffold
@@ -26,7 +26,7 @@ _WITHOUT_CHARTS = (
 
 
 def up(
-    folder: Path, stack: str, pack: Path | None, needs_charts: bool, flags: Sequence[str], tell: Tell
+    folder: Path, stack: str, pack: Path | None, needs_charts: bool, flags: Sequence[str], log: Log
 ) -> int:
     for flag in flags:
         for pattern, fix in _REFUSED_FLAGS.items():
@@ -35,34 +35,34 @@ def up(
     check_named_pack(pack)
 
     try:
-        _get_charts(folder, stack, tell)
+        _get_charts(folder, stack, log)
     except (SetupError, StackFileError) as error:
         if needs_charts:
             raise type(error)(f"{error}\n{_WITHOUT_CHARTS}") from None
-        tell(f"warning: {error}")
+        log(f"warning: {error}")
 
-    pulumi = PulumiCli(pulumi_folder(tell), stack)
-    if failed := recover(pulumi, tell):
+    pulumi = PulumiCli(pulumi_folder(log), stack)
+    if failed := recover(pulumi, log):
         return failed
     with tempfile.TemporaryDirectory(prefix="eks-platform-") as scratch:
         if pack is None and not (folder / PACK / "PulumiPolicy.yaml").is_file():
-            tell(f"There is no pack in {PACK}/, so the built-in rules run, with no exemptions.")
+            log(f"There is no pack in {PACK}/, so the built-in rules run, with no exemptions.")
             pack = scaffold.write_pack(Path(scratch), stack.rpartition("/")[2], sys.prefix)
         # The last flag outweighs an environment variable that would skip the preview.
         return pulumi.run("up", f"--policy-pack={pack or PACK}", *flags, "--skip-preview=false")
 
 
-def _get_charts(folder: Path, stack: str, tell: Tell) -> None:
+def _get_charts(folder: Path, stack: str, log: Log) -> None:
     """One of the user's own may need credentials that only Pulumi has, so it stops nothing."""
-    plan = registered(folder, stack.rpartition("/")[2], tell)
+    plan = registered(folder, stack.rpartition("/")[2], log)
     if plan.exit_code:
         lines = ["The offline plan, which lists the charts, stopped.", *plan.errors]
         raise (SetupError if plan.broken else StackFileError)("\n".join(lines))
     charts, ours = charts_in(plan), []
-    for chart, why in download(charts, folder, tell).items():
+    for chart, why in download(charts, folder, log).items():
         if charts[chart]:
             ours.append(f"  {chart}: {why}")
         else:
-            tell(f"warning: {chart} is judged by its values alone: {why}")
+            log(f"warning: {chart} is judged by its values alone: {why}")
     if ours:
         raise SetupError("\n".join([ADVICE, *ours]))

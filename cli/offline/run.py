@@ -19,14 +19,14 @@ from .error_hints import explained
 from .outcome import Outcome
 from .standins.scenario import Scenario
 
-Tell = Callable[[str], None]
+Log = Callable[[str], None]
 
 
-def registered(folder: Path, stack: str, tell: Tell) -> Outcome:
+def registered(folder: Path, stack: str, log: Log) -> Outcome:
     """What the stack is made of, with no pack to judge it."""
     project = Project.at(folder)
     file = project.stack_file(stack)
-    with offline_stack(project, stack, tell) as offline:
+    with offline_stack(project, stack, log) as offline:
         offline.load(project)
         offline.configure(file)
         scenario = scenario_with(read_answers(folder, offline.sdks), lambda urn: None, file.config)
@@ -36,7 +36,7 @@ def registered(folder: Path, stack: str, tell: Tell) -> Outcome:
 
 
 @contextmanager
-def offline_stack(project: Project, stack: str, tell: Tell) -> Iterator[OfflineStack]:
+def offline_stack(project: Project, stack: str, log: Log) -> Iterator[OfflineStack]:
     if os.pathsep in os.path.realpath(tempfile.gettempdir()):  # The real `aws` would run, not its stand-in.
         raise SetupError(
             f"The temporary folder, {os.path.realpath(tempfile.gettempdir())}, cannot be put on PATH. "
@@ -46,7 +46,7 @@ def offline_stack(project: Project, stack: str, tell: Tell) -> Iterator[OfflineS
         tempfile.TemporaryDirectory(prefix="eks-platform-", ignore_cleanup_errors=True) as temporary,
         socket.socket() as closed,
     ):
-        offline = OfflineStack(Path(temporary).resolve(), stack, pulumi_folder(tell), project.python)
+        offline = OfflineStack(Path(temporary).resolve(), stack, pulumi_folder(log), project.python)
         # An SDK may download by itself, as `yaml.ConfigFile` does. This proxy refuses every connection.
         closed.bind(("127.0.0.1", 0))
         proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
@@ -56,7 +56,7 @@ def offline_stack(project: Project, stack: str, tell: Tell) -> Iterator[OfflineS
         yield offline
 
 
-def scenario_with(answers: Answers, count: Tell, config: Config, before: Config | None = None) -> Scenario:
+def scenario_with(answers: Answers, count: Log, config: Config, before: Config | None = None) -> Scenario:
     scenario = scenario_for(config, before)
     scenario.invokes, scenario.outputs, scenario.on_resource = answers.invokes, answers.outputs, count
     return scenario

@@ -23,7 +23,7 @@ def key_in(problem: str) -> Key:
     return (found[1], *steps) if found[1] else tuple(steps)
 
 
-class Approach(NamedTuple):
+class KeyMatch(NamedTuple):
     """How near an entry of a file's config comes to a key."""
 
     named: int
@@ -32,7 +32,7 @@ class Approach(NamedTuple):
     line: int
 
 
-def approaches(root: Node | None, key: Key, project: str, paths: bool) -> Iterator[Approach]:
+def key_matches(root: Node | None, key: Key, project: str, paths: bool) -> Iterator[KeyMatch]:
     """With `paths` an entry's name may be `eks-platform:cluster.version`, as in a project file."""
     for name, (line, node) in _children(dict(_children(root)).get("config", (0, None))[1]):
         whole = qualified(str(name), project)
@@ -45,7 +45,7 @@ def approaches(root: Node | None, key: Key, project: str, paths: bool) -> Iterat
         depth = len(start)
         while depth < len(key) and (child := dict(_children(node)).get(key[depth])):
             (line, node), depth = child, depth + 1
-        yield Approach(len(start), depth, line)
+        yield KeyMatch(len(start), depth, line)
 
 
 def _children(node: Node | None) -> Iterator[tuple[str | int, tuple[int, Node]]]:

@@ -7,7 +7,7 @@ from typing import Any
 from eks_platform_core.fence import ADMINS_GROUP, GROUP_SCOPE, OPENED, READ_ONLY_GROUP, listed
 from eks_platform_core.keys import NAMESPACE, at
 
-from .routes import Inputs, Side, items, routes, signers
+from .routes import Inputs, PlanSnapshot, items, routes, signers
 
 CLUSTER_ADMIN = "AmazonEKSClusterAdminPolicy in the whole cluster"
 _READ_ONLY_ROLE = f"{NAMESPACE}group:{READ_ONLY_GROUP}"
@@ -22,13 +22,13 @@ class AccessChange:
     what: str
 
 
-def access_changes(before: Side, after: Side) -> list[AccessChange]:
+def access_changes(before: PlanSnapshot, after: PlanSnapshot) -> list[AccessChange]:
     old, new = set(_ways_in(before)), set(_ways_in(after))
     gained = sorted(AccessChange("gains", *grant) for grant in new - old)
     return gained + sorted(AccessChange("loses", *grant) for grant in old - new)
 
 
-def _ways_in(side: Side) -> Iterator[tuple[str, str]]:
+def _ways_in(side: PlanSnapshot) -> Iterator[tuple[str, str]]:
     yield from grants(side)
     yield from _of_teams(side)
     yield from ((who, f"what {opening} opens") for who, opening in fence_openings(side))
@@ -36,7 +36,7 @@ def _ways_in(side: Side) -> Iterator[tuple[str, str]]:
     yield from ((source, f"the right to say who calls {target}") for source, target in signers(side))
 
 
-def _of_teams(side: Side) -> Iterator[tuple[str, str]]:
+def _of_teams(side: PlanSnapshot) -> Iterator[tuple[str, str]]:
     for namespace, team in _entries(side.setting("namespaces")):
         for name, account in _entries(at(team, "serviceAccounts")):
             who = f"ServiceAccount {namespace}/{name}"
@@ -45,7 +45,7 @@ def _of_teams(side: Side) -> Iterator[tuple[str, str]]:
                 yield who, f"{role} in Temporal's namespace {place}"
 
 
-def fence_openings(side: Side) -> Iterator[tuple[str, str]]:
+def fence_openings(side: PlanSnapshot) -> Iterator[tuple[str, str]]:
     for _, inputs in side.of(":ValidatingAdmissionPolicy"):
         for row in listed(
             OPENED, (each for each in items(inputs, "spec.variables") if isinstance(each, dict))
@@ -60,7 +60,7 @@ def _entries(value: Any) -> Iterable[tuple[str, Any]]:
     return value.items() if isinstance(value, dict) else ()
 
 
-def grants(side: Side) -> Iterator[tuple[str, str]]:
+def grants(side: PlanSnapshot) -> Iterator[tuple[str, str]]:
     resources = [(resource.type, inputs) for resource, inputs in side.resources]
     roles = {
         (

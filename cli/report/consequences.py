@@ -15,7 +15,7 @@ from eks_platform_core.keys import as_list, at
 
 from ..offline.outcome import Resource
 from .routes import items
-from .setting_changes import Edit
+from .setting_changes import SettingChange
 
 FINAL = "cannot be undone"
 _SIGNER = "trusts a new signer"
@@ -60,7 +60,7 @@ class Effect:
     causes: tuple[str, ...] = ()
     """Patterns of the keys that have it."""
 
-    def comes_of(self, edit: Edit) -> bool:
+    def comes_of(self, edit: SettingChange) -> bool:
         return any(fnmatchcase(_dotted(edit), cause) for cause in self.causes)
 
 
@@ -75,11 +75,11 @@ def effects(resources: Sequence[Resource]) -> list[Effect]:
     return [effect for each in edited for effect in readers[each.type](each)]
 
 
-def consequences(edit: Edit, planned: Sequence[Effect]) -> list[str]:
+def consequences(edit: SettingChange, planned: Sequence[Effect]) -> list[str]:
     return [*dict.fromkeys([*_of_setting(edit), *(each.text for each in planned if each.comes_of(edit))])]
 
 
-def _of_setting(edit: Edit) -> Iterator[str]:
+def _of_setting(edit: SettingChange) -> Iterator[str]:
     key, last, value = _dotted(edit), edit.path[-1], str(edit.after).lower()
     tables = (
         (_WHEN_SET, edit.after is not None),
@@ -192,5 +192,5 @@ def _differs(resource: Resource, *paths: str) -> bool:
     return any(at(resource.inputs, each) not in (None, at(resource.old_inputs, each)) for each in paths)
 
 
-def _dotted(edit: Edit) -> str:
+def _dotted(edit: SettingChange) -> str:
     return ".".join(map(str, edit.path))

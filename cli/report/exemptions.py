@@ -14,7 +14,7 @@ OUR_PACK, RULE_FAILED, EXPIRED = "eks-platform", "The rule failed with ", " Its 
 """As the pack says them."""
 
 
-class Names:
+class ExemptionNames:
     """What exemptions call the resources of one run."""
 
     def __init__(self, outcome: Outcome) -> None:
@@ -34,7 +34,7 @@ class Names:
         return next((name for name in names if name and self._uses[name] == 1), names[-1])
 
 
-def entry_for(violation: Violation, names: Names) -> str | None:
+def entry_for(violation: Violation, names: ExemptionNames) -> str | None:
     """A line to paste, unless a new exemption would not help."""
     helps = violation.level == "mandatory" and violation.pack == OUR_PACK and violation.urn
     if not helps or violation.policy.startswith("exemption-"):

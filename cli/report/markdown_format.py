@@ -14,7 +14,7 @@ from eks_platform_core.keys import format_key
 from ..offline.outcome import Resource, Violation
 from .overview import next_step, overview
 from .report import OFFLINE, Report, edited, is_routine, kind, printable, subject, tally
-from .setting_changes import Edit
+from .setting_changes import SettingChange
 
 # GitHub takes 65,536 characters. This counts bytes, and leaves room for what a workflow adds.
 LIMIT = 64_000
@@ -87,7 +87,7 @@ def code(text: str) -> str:
     return f"{ticks} {text} {ticks}" if "`" in text or not text else f"{ticks}{text}{ticks}"
 
 
-def _setting(edit: Edit, consequences: list[str]) -> str:
+def _setting(edit: SettingChange, consequences: list[str]) -> str:
     lines = [f"- {code(edit.name)}: {code(edit.old)} to {code(edit.new)}"]
     return "\n".join([*lines, *(f"  - :warning: {code(each)}" for each in consequences)])
 

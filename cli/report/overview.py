@@ -11,7 +11,7 @@ from ..project.project import PACK
 from .access import CLUSTER_ADMIN, fence_openings, grants
 from .consequences import group_name, nodes
 from .report import Report, counted, kind
-from .routes import ANYWHERE, TAILNET, Route, Side, items, routes, signers
+from .routes import ANYWHERE, TAILNET, PlanSnapshot, Route, items, routes, signers
 
 FULLNESS = "The platform's pods ask for "
 """As the program says it."""
@@ -21,7 +21,7 @@ def overview(report: Report) -> dict[str, list[str]]:
     """Lines by heading. Empty for a change, and for a run that stopped on an error."""
     if not report.is_first or report.outcome.errors:
         return {}
-    side = Side.after(report.outcome.resources, report.config)
+    side = PlanSnapshot.after(report.outcome.resources, report.config)
     parts = {
         "Cluster": _cluster(side),
         "Nodes": _nodes(report, side),
@@ -44,7 +44,7 @@ def next_step(report: Report) -> str:
     return f"With credentials, and the stack's secrets set, run `{up}`."
 
 
-def _cluster(side: Side) -> Iterator[str]:
+def _cluster(side: PlanSnapshot) -> Iterator[str]:
     account = [f"account {each}" for each in items(side.config, f"{NAMESPACE}accountId")]
     place = "".join(f", in {each}" for each in (*items(side.config, "aws:region"), *account))
     for _, inputs in side.of("aws:eks/cluster:Cluster"):
@@ -53,13 +53,13 @@ def _cluster(side: Side) -> Iterator[str]:
         yield f"{name}, which exists already{place}"
 
 
-def _nodes(report: Report, side: Side) -> Iterator[str]:
+def _nodes(report: Report, side: PlanSnapshot) -> Iterator[str]:
     yield from (line for line in report.outcome.infos if line.startswith(FULLNESS))
     for group, inputs in side.of("aws:eks/nodeGroup:NodeGroup"):
         yield f"{group_name(group)}: {nodes(dict(inputs))}"
 
 
-def _admins(side: Side) -> Iterator[str]:
+def _admins(side: PlanSnapshot) -> Iterator[str]:
     granted = list(grants(side))
     admins = sorted({who for who, what in granted if what == CLUSTER_ADMIN})
     yield from admins
@@ -68,7 +68,7 @@ def _admins(side: Side) -> Iterator[str]:
         yield f"({counted(len(others), 'other principal')} with other grants, which --all lists)"
 
 
-def _openings(side: Side) -> Iterator[str]:
+def _openings(side: PlanSnapshot) -> Iterator[str]:
     for who, openings in groupby(sorted(set(fence_openings(side))), lambda each: each[0]):
         yield f"{who}: {', '.join(opening for _, opening in openings)}"
 
@@ -99,11 +99,11 @@ def _systems(report: Report) -> Iterator[str]:
             kinds = Counter(map(kind, resources))
             parts = [f"{count} {each}" for each, count in kinds.most_common()]
         else:
-            parts = list(_parts(name, Side.after(resources, report.config)))
+            parts = list(_parts(name, PlanSnapshot.after(resources, report.config)))
         yield f"{name}, {counted(len(resources), 'resource')}" + f": {', '.join(parts)}" * bool(parts)
 
 
-def _parts(system: str, side: Side) -> Iterator[str]:
+def _parts(system: str, side: PlanSnapshot) -> Iterator[str]:
     yield from (f"VPC {inputs.get('cidrBlock')}" for _, inputs in side.of("ec2/vpc:Vpc"))
     if zones := {inputs.get("availabilityZone") for _, inputs in side.of("ec2/subnet:Subnet")}:
         yield counted(len(zones), "zone")

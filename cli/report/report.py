@@ -17,10 +17,10 @@ from ..project.stack_keys import key_in
 from .access import AccessChange, access_changes
 from .causes import cause
 from .consequences import Effect, consequences, effects
-from .exemptions import Names, entry_for
-from .routes import Side
-from .setting_changes import Edit, edits
-from .source_map import Places, Setting
+from .exemptions import ExemptionNames, entry_for
+from .routes import PlanSnapshot
+from .setting_changes import SettingChange, setting_changes
+from .source_map import SettingLocation, SourceMap
 
 OFFLINE = "Offline preview: the real Pulumi engine and policy pack, with stand-ins for AWS and Kubernetes."
 OPERATIONS = {"create": "to create", "update": "to update", "replace": "to replace", "delete": "to delete"}
@@ -39,7 +39,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
     providers: list[Resource] = field(default_factory=list)
     """Those whose config changes."""
-    places: Places | None = None
+    places: SourceMap | None = None
     """Once the project and its stack file are found."""
     config: Mapping[str, Any] = field(default_factory=dict)
     base_config: Mapping[str, Any] | None = None
@@ -124,12 +124,12 @@ class Report:
         return effects(self.resources)
 
     @cached_property
-    def settings(self) -> list[tuple[Edit, list[str]]]:
+    def settings(self) -> list[tuple[SettingChange, list[str]]]:
         """Those that change, each with its consequences. Those with none come last."""
         if self.base_config is None:
             return []
         checked = all(error.startswith(_AFTER_THE_SETTINGS) for error in self.outcome.errors)
-        changed = edits(self.base_config, self.config, checked)
+        changed = setting_changes(self.base_config, self.config, checked)
         return sorted(((each, consequences(each, self.effects)) for each in changed), key=lambda e: not e[1])
 
     @property
@@ -143,10 +143,10 @@ class Report:
             return []
         # A run that stopped leaves out resources, on both sides. Settings alone would tell half.
         old, new = ({}, {}) if self.outcome.errors else (self.base_config or {}, self.config)
-        return access_changes(Side.before(resources, old), Side.after(resources, new))
+        return access_changes(PlanSnapshot.before(resources, old), PlanSnapshot.after(resources, new))
 
     @property
-    def refusals(self) -> list[tuple[str, Setting]]:
+    def refusals(self) -> list[tuple[str, SettingLocation]]:
         """The problems whose key is in a file."""
         lines = (line for error in self.outcome.errors for line in error.split("\n"))
         return [(line.removeprefix(_ITEM), place) for line in lines if (place := self._setting_in(line))]
@@ -160,7 +160,7 @@ class Report:
 
         return "\n".join(map(placed, message.split("\n")))
 
-    def cause(self, violation: Violation) -> Setting | None:
+    def cause(self, violation: Violation) -> SettingLocation | None:
         resource = self._by_urn.get(violation.urn)
         key = cause(violation.policy, resource, self.config) if resource else None
         return self.places.setting(key) if self.places and key else None
@@ -176,7 +176,7 @@ class Report:
             return "", []
         return os.path.relpath(self.places.exemptions, self.places.project.folder), entries
 
-    def _setting_in(self, line: str) -> Setting | None:
+    def _setting_in(self, line: str) -> SettingLocation | None:
         return self.places.setting(key_in(line)) if self.places and self.config else None
 
     @cached_property
@@ -184,8 +184,8 @@ class Report:
         return {resource.urn: resource for resource in self.outcome.resources}
 
     @cached_property
-    def _names(self) -> Names:
-        return Names(self.outcome)
+    def _names(self) -> ExemptionNames:
+        return ExemptionNames(self.outcome)
 
 
 def is_routine(resource: Resource) -> bool:

@@ -19,18 +19,18 @@ _KEY_SOURCES = re.compile(r"keySourceURIs:\n((?: *- .*\n)+)")
 
 
 @dataclass(frozen=True)
-class Side:
+class PlanSnapshot:
     """The stack before a change, or after it."""
 
     resources: Sequence[tuple[Resource, Inputs]]
     config: Mapping[str, Any]
 
     @classmethod
-    def before(cls, resources: Sequence[Resource], config: Mapping[str, Any]) -> "Side":
+    def before(cls, resources: Sequence[Resource], config: Mapping[str, Any]) -> "PlanSnapshot":
         return cls([(each, each.old_inputs) for each in resources if each.old_inputs], config)
 
     @classmethod
-    def after(cls, resources: Sequence[Resource], config: Mapping[str, Any]) -> "Side":
+    def after(cls, resources: Sequence[Resource], config: Mapping[str, Any]) -> "PlanSnapshot":
         return cls([(each, each.inputs) for each in resources if each.inputs], config)
 
     def of(self, *kinds: str) -> Iterator[tuple[Resource, Inputs]]:
@@ -46,12 +46,12 @@ class Route(NamedTuple):
     target: str
 
 
-def routes(side: Side) -> Iterator[Route]:
+def routes(side: PlanSnapshot) -> Iterator[Route]:
     for find in (_endpoint, _security_groups, _services, _ingresses, _tailnet, _teams):
         yield from find(side)
 
 
-def signers(side: Side) -> Iterator[Route]:
+def signers(side: PlanSnapshot) -> Iterator[Route]:
     """Each source vouches for callers of its target."""
     for resource, inputs in side.of("core/v1:ConfigMap"):
         if resource.system == "temporal":
@@ -87,7 +87,7 @@ def _temporal_signers(name: str, config_map: Inputs) -> Iterator[Route]:
                 yield Route(url, "Temporal's frontend")
 
 
-def _endpoint(side: Side) -> Iterator[Route]:
+def _endpoint(side: PlanSnapshot) -> Iterator[Route]:
     for _, inputs in side.of("aws:eks/cluster:Cluster"):
         if at(inputs, "vpcConfig.endpointPublicAccess") is not False:
             for cidr in items(inputs, "vpcConfig.publicAccessCidrs") or [ANYWHERE]:
@@ -96,7 +96,7 @@ def _endpoint(side: Side) -> Iterator[Route]:
         yield Route(TAILNET, "the private endpoint")
 
 
-def _security_groups(side: Side) -> Iterator[Route]:
+def _security_groups(side: PlanSnapshot) -> Iterator[Route]:
     names = {each.outputs.get("id"): each.name for each, _ in side.of("ec2/securityGroup:SecurityGroup")}
     rules = [
         *side.of("SecurityGroupIngressRule"),
@@ -128,7 +128,7 @@ def _ports(rule: Inputs) -> str:
     return f"port {first}" if first == last else f"ports {first} to {last}"
 
 
-def _services(side: Side) -> Iterator[Route]:
+def _services(side: PlanSnapshot) -> Iterator[Route]:
     for resource, inputs in side.of("core/v1:Service"):
         notes, type = _annotations(inputs), at(inputs, "spec.type")
         ports = ", ".join(str(each.get("port")) for each in _mappings(inputs, "spec.ports"))
@@ -147,7 +147,7 @@ def _services(side: Side) -> Iterator[Route]:
             yield from (Route(str(each), f"{name}, by {balancer}") for each in ranges or [ANYWHERE])
 
 
-def _ingresses(side: Side) -> Iterator[Route]:
+def _ingresses(side: PlanSnapshot) -> Iterator[Route]:
     for resource, inputs in side.of("networking.k8s.io/v1:Ingress"):
         notes, name = _annotations(inputs), f"Ingress {_name(resource, inputs)}"
         if at(inputs, "spec.ingressClassName") == "tailscale":
@@ -158,7 +158,7 @@ def _ingresses(side: Side) -> Iterator[Route]:
                 yield Route(each, f"{name}, by {balancer}")
 
 
-def _tailnet(side: Side) -> Iterator[Route]:
+def _tailnet(side: PlanSnapshot) -> Iterator[Route]:
     for _, inputs in side.of("tailscale.com/v1alpha1:Connector"):
         yield from (Route(TAILNET, str(each)) for each in items(inputs, "spec.subnetRouter.advertiseRoutes"))
         if at(inputs, "spec.exitNode"):
@@ -177,7 +177,7 @@ def _tailnet(side: Side) -> Iterator[Route]:
             yield Route(TAILNET, "the Kubernetes API, as the caller's tailnet identity")
 
 
-def _teams(side: Side) -> Iterator[Route]:
+def _teams(side: PlanSnapshot) -> Iterator[Route]:
     for resource, inputs in side.of("networking.k8s.io/v1:NetworkPolicy"):
         rules = _mappings(inputs, "spec.ingress") if resource.system == "teams" else []
         for peer in (peer for rule in rules for peer in _mappings(rule, "from")):
@@ -186,7 +186,7 @@ def _teams(side: Side) -> Iterator[Route]:
                 yield Route(source, f"the pods of namespace {at(inputs, 'metadata.namespace')}")
 
 
-def _operators(side: Side) -> Iterator[tuple[Resource, Inputs]]:
+def _operators(side: PlanSnapshot) -> Iterator[tuple[Resource, Inputs]]:
     return (each for each in side.of("helm.sh/v3:Release") if each[1].get("chart") == "tailscale-operator")
 
 

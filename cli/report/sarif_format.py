@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from ..offline.outcome import Violation
 from .report import OFFLINE, Report, printable, subject
-from .source_map import Place
+from .source_map import Location
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LONGEST_DESCRIPTION = 1024
@@ -27,7 +27,7 @@ class _Alert:
     identity: str
     """What makes it the same alert in the next run, wherever its line has moved."""
     text: str
-    place: Place
+    place: Location
 
 
 def as_sarif(report: Report) -> str:

@@ -23,7 +23,7 @@ _LONGEST_LIST = 4
 
 
 @dataclass(frozen=True)
-class Edit:
+class SettingChange:
     key: Key
     """A list's item is a step of text that names it, where it has a name."""
     old: str
@@ -44,7 +44,7 @@ class Edit:
         return format_key(tuple(HIDDEN if looks_secret(str(step)) else step for step in self.path))
 
 
-def edits(old: Mapping[str, Any], new: Mapping[str, Any], checked: bool) -> list[Edit]:
+def setting_changes(old: Mapping[str, Any], new: Mapping[str, Any], checked: bool) -> list[SettingChange]:
     """Once the program has `checked` the settings, a key with a type of its own holds no credential."""
     return list(_Comparison(checked).of_mappings((), old, new, stack_schema()["properties"]["config"]))
 
@@ -55,7 +55,7 @@ class _Comparison:
     is_new: bool = False
     """Inside something that the base lacks, where no default was in force."""
 
-    def of(self, key: Key, old: Any, new: Any, schema: Schema, is_item: bool) -> Iterator[Edit]:
+    def of(self, key: Key, old: Any, new: Any, schema: Schema, is_item: bool) -> Iterator[SettingChange]:
         is_optional = {"type": "null"} in schema.get("anyOf", ())
         default, schema = None if self.is_new else schema.get("default"), _resolved(schema)
         if isinstance(default, dict):
@@ -68,16 +68,16 @@ class _Comparison:
         if not all(each is None or _is_section(each) for each in (old, new)):
             yield self._of_values(key, old, new, default, schema)
         elif comes_and_goes and new is None:
-            yield Edit(key, "present", "removed", old, None)
+            yield SettingChange(key, "present", "removed", old, None)
         elif comes_and_goes and old is None:
             inner = list(replace(self, is_new=True).of_mappings(key, {}, new, schema))
             if not (self.is_new and inner):
-                yield Edit(key, UNSET, "added", None, new)
+                yield SettingChange(key, UNSET, "added", None, new)
             yield from inner
         else:
             yield from self.of_mappings(key, old or {}, new or {}, schema)
 
-    def of_mappings(self, key: Key, old: Any, new: Any, schema: Schema) -> Iterator[Edit]:
+    def of_mappings(self, key: Key, old: Any, new: Any, schema: Schema) -> Iterator[SettingChange]:
         fields = schema.get("properties", {})
         others = schema.get("items") or schema.get("additionalProperties")
         for name in {**new, **old}:
@@ -87,7 +87,7 @@ class _Comparison:
             was, now = (empty if side.get(name, 0) is None else side.get(name) for side in (old, new))
             yield from self.of((*key, name), was, now, inner, is_item=name not in fields)
 
-    def _of_values(self, key: Key, old: Any, new: Any, default: Any, schema: Schema) -> Edit:
+    def _of_values(self, key: Key, old: Any, new: Any, default: Any, schema: Schema) -> SettingChange:
         before, after = (default if each is None else each for each in (old, new))
         show = functools.partial(self._shown, key, schema)
         if isinstance(old, list) and isinstance(new, list) and max(len(old), len(new)) > _LONGEST_LIST:
@@ -97,10 +97,12 @@ class _Comparison:
                 f"[{', '.join([*(show(each) for each in side if each not in kept), *rest])}]"
                 for side in (old, new)
             )
-            return Edit(key, was, now, before, after, self.is_new)
+            return SettingChange(key, was, now, before, after, self.is_new)
         unset = UNSET if default is None else f"{_listed(_text(default))} (the default)"
         was, now = (unset if each is None else show(each) for each in (old, new))
-        return Edit(key, was, "a new secret" if was == now == SECRET else now, before, after, self.is_new)
+        return SettingChange(
+            key, was, "a new secret" if was == now == SECRET else now, before, after, self.is_new
+        )
 
     def _shown(self, key: Key, schema: Schema, value: Any) -> str:
         if isinstance(value, dict):

@@ -14,13 +14,13 @@ from eks_platform_core.keys import NAMESPACE, Key
 from ..offline.outcome import Outcome, Violation
 from ..project import exemption_file
 from ..project.project import Project
-from ..project.stack_keys import approaches
+from ..project.stack_keys import key_matches
 from ..project.yaml_file import YamlFile
 from .causes import SECTIONS
 
 
 @dataclass(frozen=True)
-class Setting:
+class SettingLocation:
     key: Key
     file: str
     """From the project's folder."""
@@ -31,7 +31,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
     path: str
     """From the root of the repository."""
     line: int = 1
@@ -39,12 +39,12 @@ class Place:
 
 
 @dataclass
-class Places:
+class SourceMap:
     project: Project
     stack_file: Path
     exemptions: Path | None
 
-    def of(self, violation: Violation, outcome: Outcome) -> Place:
+    def of(self, violation: Violation, outcome: Outcome) -> Location:
         if violation.policy.startswith("exemption-") and (place := self._of_exemption(violation)):
             return place
         parents = {resource.urn: resource.parent for resource in outcome.resources}
@@ -56,25 +56,25 @@ class Places:
         main = self.project.folder / str(self.project.settings.get("main", ""))
         return self._at(main / "__main__.py" if main.is_dir() else main) or self.of_the_stack
 
-    def setting(self, key: Key) -> Setting | None:
+    def setting(self, key: Key) -> SettingLocation | None:
         """The key's line, or that of the last part of it that a file has."""
         if not key:
             return None
         stated, declared = self._trees
-        own = list(approaches(stated, key, self.project.name, paths=False))[-1:]
+        own = list(key_matches(stated, key, self.project.name, paths=False))[-1:]
         # The stack's section hides the project's whole, but not a path that leads into a gap of it.
         inherited = [
             each
-            for each in approaches(declared, key, self.project.name, paths=True)
+            for each in key_matches(declared, key, self.project.name, paths=True)
             if not own or each.named > own[0].reached
         ]
         if not (own or inherited):
             return None
         nearest = max(inherited or own, key=lambda each: each.reached)
         path = self.project.path if inherited else self.stack_file
-        return Setting(key, os.path.relpath(path, self.project.folder), nearest.line)
+        return SettingLocation(key, os.path.relpath(path, self.project.folder), nearest.line)
 
-    def of_setting(self, setting: Setting) -> Place:
+    def of_setting(self, setting: SettingLocation) -> Location:
         return self._at(self.project.folder / setting.file, setting.line) or self.of_the_stack
 
     @property
@@ -85,18 +85,18 @@ class Places:
         return next((os.path.relpath(each, self.project.folder) for each in found), None)
 
     @property
-    def of_the_stack(self) -> Place:
+    def of_the_stack(self) -> Location:
         unlinked = os.path.relpath(self.stack_file, self.project.root)
-        return self._at(self.stack_file) or Place(unlinked)
+        return self._at(self.stack_file) or Location(unlinked)
 
-    def _of_exemption(self, violation: Violation) -> Place | None:
+    def _of_exemption(self, violation: Violation) -> Location | None:
         if not (self.exemptions and self.exemptions.is_file()):
             return None
         lines = exemption_file.entry_lines(self.exemptions.read_bytes())
         entry = re.search(r": exemptions\[([0-9]+)\]", violation.reported)
         return self._at(self.exemptions, lines[int(entry[1])] if entry and int(entry[1]) < len(lines) else 1)
 
-    def _of_section(self, urn: str) -> Place | None:
+    def _of_section(self, urn: str) -> Location | None:
         """The platform's own resources are changed through the stack file, not in their code."""
         own = re.match(rf"{NAMESPACE}([\w-]+):", urn.split("::")[2])
         setting = self.setting((f"{NAMESPACE}{SECTIONS.get(own[1], own[1])}",)) if own else None
@@ -107,16 +107,16 @@ class Places:
         """Of the stack file and the project file. Only a run that has read them asks."""
         return YamlFile.read(self.stack_file).nodes(), self.project.file.nodes()
 
-    def _of_position(self, position: str) -> Place | None:
+    def _of_position(self, position: str) -> Location | None:
         found = re.fullmatch(r"project:///(.+)#([0-9]+)(,[0-9]+)?", position)
         if not found or "site-packages" in found[1]:
             return None
         return self._at(self.project.folder / unquote(found[1]), int(found[2]))
 
-    def _at(self, path: Path, line: int = 1) -> Place | None:
+    def _at(self, path: Path, line: int = 1) -> Location | None:
         """GitHub shows no result in a link, or outside the repository."""
         path, root = path.resolve(), self.project.root.resolve()
         if not (path.is_file() and path.is_relative_to(root)):
             return None
         text = b"".join(path.read_bytes().splitlines()[line - 1 : line]).decode("utf-8-sig", "replace")
-        return Place(path.relative_to(root).as_posix(), max(line, 1), len(text))
+        return Location(path.relative_to(root).as_posix(), max(line, 1), len(text))

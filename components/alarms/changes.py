@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from ..base.checks.change import Change, Destructive, Impossible
-from ..base.checks.context import Run
+from ..base.checks.context import CheckContext
 from .settings import AlarmSettings
 
 
-def topic(settings: AlarmSettings | None, run: Run) -> Iterator[Change]:
-    own = run.deployed.of("alarms").one("aws:sns/topic:Topic")
+def topic(settings: AlarmSettings | None, context: CheckContext) -> Iterator[Change]:
+    own = context.deployed.of("alarms").one("aws:sns/topic:Topic")
     if own is None:
         return
     loss = "deletes the stack's topic, with the subscriptions that others have made to it."

@@ -11,9 +11,9 @@ import pulumi_aws as aws
 
 from ..base.aws import iam
 from ..base.aws.account import Account
-from ..base.problems import Refusal, certain
+from ..base.problems import Refusal, only_errors
 from ..base.resources.component import Component
-from ..base.resources.outputs import once_made
+from ..base.resources.outputs import unknown_if_skipped
 from ..consul.backup_settings import BackupSettings
 from ..temporal.database_settings import DatabaseSettings
 from . import events, permissions
@@ -51,7 +51,7 @@ class Alarms(Component):
         backup: WatchedBackup | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        if problems := certain(settings.conflicts(account)):
+        if problems := only_errors(settings.conflicts(account)):
             raise Refusal(problems)
         super().__init__("eks-platform:alarms:Alarms", name, None, opts)
         self._prefix, self._cluster_name = name, cluster_name
@@ -84,7 +84,7 @@ class Alarms(Component):
         if backup:
             pattern = _made(backup.bucket).apply(events.snapshot_arrived)
             rule = self._rule("snapshots", "A snapshot of Consul arrived", pattern, queues[0])
-            alarms.append(backup_alarm(once_made(rule.name), backup.settings.every_hours))
+            alarms.append(backup_alarm(unknown_if_skipped(rule.name), backup.settings.every_hours))
         for alarm in alarms:
             self._alarm(alarm)
         self.outputs = {"topicArn": self.topic_arn}
@@ -111,7 +111,7 @@ class Alarms(Component):
             kms_master_key_id=key.arn,
             opts=self._child(),
         )
-        arn = once_made(topic.arn)
+        arn = unknown_if_skipped(topic.arn)
         policy = arn.apply(partial(permissions.topic_policy, account))
         return aws.sns.TopicPolicy(self._prefix, arn=arn, policy=policy, opts=self._child()).arn
 
@@ -124,7 +124,7 @@ class Alarms(Component):
             sqs_managed_sse_enabled=True,
             opts=self._child(),
         )
-        return once_made(queue.arn)
+        return unknown_if_skipped(queue.arn)
 
     def _rule(
         self, part: str, description: str, pattern: pulumi.Input[str], target_arn: pulumi.Input[str]
@@ -139,7 +139,7 @@ class Alarms(Component):
         )
         aws.cloudwatch.EventTarget(
             name,
-            rule=once_made(rule.name),
+            rule=unknown_if_skipped(rule.name),
             target_id=part,
             arn=target_arn,
             role_arn=self._role.arn,
@@ -164,4 +164,4 @@ class Alarms(Component):
 
 
 def _made(value: pulumi.Input[str]) -> pulumi.Output[str]:
-    return once_made(pulumi.Output.from_input(value))
+    return unknown_if_skipped(pulumi.Output.from_input(value))

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from eks_platform_core.keys import as_list, at
 
 from ..base.aws.account import Account
-from ..base.aws.lookup import Unanswered, ask_cli
-from ..base.checks.context import Run
-from ..base.problems import NOT_SHOWN, Doubt, Problem
+from ..base.aws.lookup import LookupFailure, try_aws_cli
+from ..base.checks.context import CheckContext
+from ..base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ..temporal.database_settings import DatabaseSettings
 from .permissions import CLOUDWATCH
 from .settings import AlarmSettings
@@ -19,8 +19,10 @@ _AWS_KEY = (
 )
 
 
-def look_ups(settings: AlarmSettings, database: DatabaseSettings | None, run: Run) -> Iterator[Problem]:
-    own, account = run.deployed.of("alarms"), run.account
+def look_ups(
+    settings: AlarmSettings, database: DatabaseSettings | None, context: CheckContext
+) -> Iterator[Problem]:
+    own, account = context.deployed.of("alarms"), context.account
     yield from _unwatched(settings, database)
     if (target := own.one("EventTarget", "access")) is None:
         yield from trail_problems(account.region)
@@ -33,24 +35,24 @@ def _unwatched(settings: AlarmSettings, database: DatabaseSettings | None) -> It
         yield from settings.without_effect(["database"], "with no RDS instance in the stack")
     elif database.memory_gib is None:
         message = f"has no alarm on memory or connections, as our table lacks {database.instance_class}."
-        yield Doubt("database", NOT_SHOWN, f"{message} Add your own.")
+        yield ConfigWarning("database", NOT_SHOWN, f"{message} Add your own.")
 
 
 def trail_problems(region: str) -> Iterator[Problem]:
     # The answer includes the organization's trails, and those of other regions that cover this one.
-    found = ask_cli("cloudtrail", "describe-trails", region=region)
-    if isinstance(found, Unanswered):
+    found = try_aws_cli("cloudtrail", "describe-trails", region=region)
+    if isinstance(found, LookupFailure):
         yield found.warning("", "whether a trail reports access changes", "cloudtrail:DescribeTrails")
     elif not found.get("trailList"):
         message = (
             f"will report no change of access entries, as no CloudTrail trail covers {region}. Create one."
         )
-        yield Doubt("", NOT_SHOWN, message)
+        yield ConfigWarning("", NOT_SHOWN, message)
 
 
 def topic_problems(arn: str, account: Account) -> Iterator[Problem]:
-    found = ask_cli("sns", "get-topic-attributes", "--topic-arn", arn, region=account.region)
-    if isinstance(found, Unanswered):
+    found = try_aws_cli("sns", "get-topic-attributes", "--topic-arn", arn, region=account.region)
+    if isinstance(found, LookupFailure):
         if "(NotFound)" in found.reason:
             yield Problem("topicArn", arn, "does not exist. Name one from `aws sns list-topics`.")
         else:
@@ -58,7 +60,9 @@ def topic_problems(arn: str, account: Account) -> Iterator[Problem]:
             yield found.warning("topicArn", "whether the topic takes alarms", permission)
         return
     if not _may_admit_cloudwatch(at(found, "Attributes.Policy")):
-        yield Doubt("topicArn", arn, f"has a policy that leaves out {CLOUDWATCH}. Allow it sns:Publish.")
+        yield ConfigWarning(
+            "topicArn", arn, f"has a policy that leaves out {CLOUDWATCH}. Allow it sns:Publish."
+        )
     key = at(found, "Attributes.KmsMasterKeyId") or ""
     if "alias/aws/" in key:
         yield Problem("topicArn", arn, _AWS_KEY)
@@ -71,8 +75,8 @@ def topic_problems(arn: str, account: Account) -> Iterator[Problem]:
 
 def _key_problems(topic_arn: str, key: str) -> Iterator[Problem]:
     region, about = key.split(":")[3], "whether CloudWatch can use the topic's key"
-    found = ask_cli("kms", "describe-key", "--key-id", key, region=region)
-    if isinstance(found, Unanswered):
+    found = try_aws_cli("kms", "describe-key", "--key-id", key, region=region)
+    if isinstance(found, LookupFailure):
         if "(NotFoundException)" in found.reason:
             yield Problem(
                 "topicArn", topic_arn, f"is encrypted under {key}, which is gone. Give it another key."
@@ -86,16 +90,16 @@ def _key_problems(topic_arn: str, key: str) -> Iterator[Problem]:
         return
     if not facts["Enabled"]:
         yield Problem("topicArn", topic_arn, f"is encrypted under {key}, which is not enabled. Enable it.")
-    policy = ask_cli(
+    policy = try_aws_cli(
         "kms", "get-key-policy", "--key-id", facts["Arn"], "--policy-name", "default", region=region
     )
-    if isinstance(policy, Unanswered):
+    if isinstance(policy, LookupFailure):
         yield policy.warning("topicArn", about, "kms:GetKeyPolicy")
     elif not _may_admit_cloudwatch(policy["Policy"]):
         message = (
             f"has a key whose policy leaves out {CLOUDWATCH}. Allow it kms:Decrypt and kms:GenerateDataKey*."
         )
-        yield Doubt("topicArn", topic_arn, message)
+        yield ConfigWarning("topicArn", topic_arn, message)
 
 
 def _may_admit_cloudwatch(policy: str | None) -> bool:

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from ..base.aws.account import Account
-from ..base.problems import Doubt, Problem
+from ..base.problems import ConfigWarning, Problem
 from ..base.settings.fields import Text, matching
 from ..base.settings.model import Settings
 
@@ -64,4 +64,4 @@ class AlarmSettings(Settings):
             )
         elif owner != account.id and self.emails:
             message = f"needs sns:Subscribe on a topic of account {owner}. Ask for it, or subscribe there."
-            yield Doubt("emails", self.emails, message)
+            yield ConfigWarning("emails", self.emails, message)

@@ -51,19 +51,21 @@ class Problem:
         return f"{key} = {shown}: {message}".strip()
 
 
-class Doubt(Problem):
+class ConfigWarning(Problem):
     """What is likely to go wrong, or has no effect. It warns, and refuses nothing."""
 
 
 def first_run_problem(key: str | Key, value: object, message: str) -> Problem:
     """A fault of the run that creates the VPC or the cluster. It only warns if that run may be past."""
     if os.environ.get(STATE_UNKNOWN):
-        return Doubt(key, value, f"{message} A first `up` refuses this; a deployed stack is not affected.")
+        return ConfigWarning(
+            key, value, f"{message} A first `up` refuses this; a deployed stack is not affected."
+        )
     return Problem(key, value, message)
 
 
-def certain(problems: Iterable[Problem]) -> list[Problem]:
-    return [problem for problem in problems if not isinstance(problem, Doubt)]
+def only_errors(problems: Iterable[Problem]) -> list[Problem]:
+    return [problem for problem in problems if not isinstance(problem, ConfigWarning)]
 
 
 class Refusal(pulumi.RunError):
@@ -107,19 +109,21 @@ def _shown(value: object) -> str | None:
 
 
 def refusal(problems: Iterable[Problem], source: str = "The stack file") -> Refusal:
-    return Refusal(map(_spelt, problems), source)
+    return Refusal(map(_with_namespace, problems), source)
 
 
-def settle(problems: Iterable[Problem], source: str = "The stack file") -> None:
+def raise_or_warn(problems: Iterable[Problem], source: str = "The stack file") -> None:
     """Warns of the doubts, and refuses the rest."""
     found = list(problems)
-    for text in dict.fromkeys(str(_spelt(each)) for each in found if isinstance(each, Doubt)):
+    for text in dict.fromkeys(
+        str(_with_namespace(each)) for each in found if isinstance(each, ConfigWarning)
+    ):
         pulumi.log.warn(text)
-    if refused := certain(found):
+    if refused := only_errors(found):
         raise refusal(refused, source)
 
 
-def _spelt(problem: Problem) -> Problem:
+def _with_namespace(problem: Problem) -> Problem:
     """With its key as the stack file spells it."""
     first, *rest = problem.path
     return replace(problem, key=(first if ":" in str(first) else f"{NAMESPACE}{first}", *rest))

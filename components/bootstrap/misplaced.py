@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from eks_platform_core.keys import NAMESPACE
 
 from ..base.problems import NOT_SHOWN, Problem
-from ..platform.loading.raw_config import Written
+from ..platform.loading.raw_config import RawConfig
 from .settings import BootstrapSettings
 
 SECTION = f"{NAMESPACE}bootstrap"
 
 
-def misplaced(keys: Iterable[str], project: str, written: Written) -> Iterator[Problem]:
+def misplaced(keys: Iterable[str], project: str, written: RawConfig) -> Iterator[Problem]:
     """`keys` are those of the config."""
     fields = {field.alias for field in BootstrapSettings.model_fields.values()}
     stray = [key for key in keys if key != SECTION and key.startswith((NAMESPACE, f"{project}:"))]

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pulumi
 
-from ..base.problems import settle
+from ..base.problems import raise_or_warn
 from ..platform.loading.misplaced import not_inherited
-from ..platform.loading.raw_config import Written
+from ..platform.loading.raw_config import RawConfig
 from ..platform.loading.rewritten_numbers import rewritten_numbers
 from ..platform.loading.stack import passed_config
 from .misplaced import SECTION, misplaced
@@ -16,8 +16,8 @@ from .settings import load
 def main() -> None:
     project, stack = pulumi.get_project(), pulumi.get_stack()
     section = pulumi.Config("eks-platform").get_object("bootstrap")
-    written = Written.find(Path.cwd(), project, stack)
-    settle(
+    written = RawConfig.find(Path.cwd(), project, stack)
+    raise_or_warn(
         [
             *misplaced(passed_config(), project, written),
             *rewritten_numbers(written, project, (SECTION,)),

@@ -12,14 +12,14 @@ from ..base.helm.values import (
     NO_RIGHTS,
     RENAMES,
     UNSET,
+    allow_only,
+    forbid,
     is_on,
     keeps_labels,
-    kept_off,
-    kept_on,
-    kept_running,
     one_bound,
-    only,
     own_accounts,
+    require_enabled,
+    require_replicas,
     stated_at,
     stays_text,
 )
@@ -58,17 +58,19 @@ class CertManagerSettings(Installable):
     def _values_keep_the_definitions(self) -> Iterator[Problem]:
         values = self.values
         if not is_on(values, "installCRDs"):
-            yield from kept_on(
+            yield from require_enabled(
                 values, "leaves no kind for the stack's Certificates. Remove it.", "crds.enabled"
             )
         elif stated_at(values, "crds.enabled"):
-            yield from kept_off(values, "fails beside crds.enabled, which is on. Remove it.", "installCRDs")
-        yield from kept_on(values, "lets an uninstall delete every Certificate. Remove it.", "crds.keep")
+            yield from forbid(values, "fails beside crds.enabled, which is on. Remove it.", "installCRDs")
+        yield from require_enabled(
+            values, "lets an uninstall delete every Certificate. Remove it.", "crds.keep"
+        )
 
     @rule
     def _values_keep_the_names(self) -> Iterator[Problem]:
         for path in ("nameOverride", "fullnameOverride"):
-            yield from only(self.values, path, "cert-manager", RENAMES)
+            yield from allow_only(self.values, path, "cert-manager", RENAMES)
         for path, name, component in (
             ("podLabels", "cert-manager", "controller"),
             ("webhook.podLabels", "webhook", "webhook"),
@@ -80,21 +82,21 @@ class CertManagerSettings(Installable):
             yield from keeps_labels(self.values, path, labels)
         for path in ("namespace", "clusterResourceNamespace", "config.clusterResourceNamespace"):
             message = "is not where the platform keeps its CAs and expects cert-manager. Remove it."
-            yield from only(self.values, path, CERT_MANAGER_NAMESPACE, message)
+            yield from allow_only(self.values, path, CERT_MANAGER_NAMESPACE, message)
 
     @rule
     def _values_keep_it_issuing(self) -> Iterator[Problem]:
         values = self.values
-        yield from kept_on(values, NO_RIGHTS, "global.rbac.create")
+        yield from require_enabled(values, NO_RIGHTS, "global.rbac.create")
         for program in PROGRAMS:
-            yield from kept_on(values, NO_RIGHTS, f"{program}serviceAccount.create")
+            yield from require_enabled(values, NO_RIGHTS, f"{program}serviceAccount.create")
             yield from own_accounts(values, f"{program}serviceAccount.name")
             if not is_on(values, f"{program}volumes"):  # A volume may bring the token instead.
                 mounts = ("automountServiceAccountToken", "serviceAccount.automountServiceAccountToken")
-                yield from kept_on(values, NO_RIGHTS, *(program + path for path in mounts))
-        yield from kept_running(values, "replicaCount", "webhook.replicaCount", "cainjector.replicaCount")
-        yield from kept_on(values, _NOT_ISSUED, "cainjector.enabled")
-        yield from kept_off(
+                yield from require_enabled(values, NO_RIGHTS, *(program + path for path in mounts))
+        yield from require_replicas(values, "replicaCount", "webhook.replicaCount", "cainjector.replicaCount")
+        yield from require_enabled(values, _NOT_ISSUED, "cainjector.enabled")
+        yield from forbid(
             values,
             _NOT_ISSUED,
             "disableAutoApproval",
@@ -103,9 +105,9 @@ class CertManagerSettings(Installable):
             "webhook.url.host",
         )
         message = "lets the first Issuer be sent before the webhook can take it. Remove it."
-        yield from kept_on(values, message, "startupapicheck.enabled")
+        yield from require_enabled(values, message, "startupapicheck.enabled")
         message = "needs a kind that Kubernetes no longer has. Remove it."
-        yield from kept_off(values, message, "global.podSecurityPolicy.enabled")
+        yield from forbid(values, message, "global.podSecurityPolicy.enabled")
         signers = stated_at(values, "approveSignerNames")
         if signers and signers is not UNSET and not {str(name) for _, name in walk(signers)} >= _SIGNERS:
             message = f"leaves the platform's requests unapproved. Add {' and '.join(sorted(_SIGNERS))}."
@@ -118,7 +120,7 @@ class CertManagerSettings(Installable):
     def _values_keep_the_webhook_trusted(self) -> Iterator[Problem]:
         """The injector hands the API server the webhook's CA, from a Secret in cert-manager's namespace."""
         values = self.values
-        yield from only(values, "cainjector.config.namespace", CERT_MANAGER_NAMESPACE, _NOT_ISSUED)
+        yield from allow_only(values, "cainjector.config.namespace", CERT_MANAGER_NAMESPACE, _NOT_ISSUED)
         # A flag's value may be the next item.
         flags = " ".join(str(flag) for _, flag in walk(stated_at(values, "cainjector.extraArgs")))
         if _ANOTHER_NAMESPACE.search(flags):

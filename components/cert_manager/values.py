@@ -7,7 +7,7 @@ from eks_platform_core.keys import at, merged
 
 from ..base.helm.pods import ChartPods
 from ..base.helm.values import is_on
-from ..base.kubernetes.requests import Demand
+from ..base.kubernetes.requests import PodRequests
 from ..base.problems import Problem
 
 
@@ -28,7 +28,7 @@ def chart_values(values: Mapping[str, Any]) -> dict[str, Any]:
     return merged(ours, values)
 
 
-def pods(values: Mapping[str, Any]) -> Iterator[Demand | Problem]:
+def pods(values: Mapping[str, Any]) -> Iterator[PodRequests | Problem]:
     final = chart_values(values)
     for name, prefix, replicas in (
         ("cert-manager", "", "replicaCount"),

@@ -15,11 +15,11 @@ from eks_platform_core.namespaces import ENFORCE, addon_namespaces
 
 from ..base.aws.account import Account
 from ..base.kubernetes.namespaces import is_kubernetes_own
-from ..base.problems import Doubt, Problem, Refusal
+from ..base.problems import ConfigWarning, Problem, Refusal
 from ..base.resources.component import KubernetesTarget
 from ..base.settings.fields import DnsLabel, checked
 from ..fence.component import Fence
-from ..fence.scope import Levels, Scope, Tenancy, beyond, to_label
+from ..fence.scope import FenceScope, PodSecurityLevels, Tenancy, beyond, to_label
 from .access.grants import Granting
 from .access.rbac import bind_group
 from .settings.access import AccessEntry, GroupRole
@@ -73,10 +73,10 @@ class AnyCluster(Granting):
         return {f"{self._prefix}-{name}": grant.settings for name, grant in self._entries.grants.items()}
 
     @property
-    def levels(self) -> Levels:
+    def levels(self) -> PodSecurityLevels:
         """As the grants and namespaces so far leave them."""
         needed = {place for fence in self._fences for place in fence.scope.need_a_level}
-        return Levels(needed, set(self._namespaces))
+        return PodSecurityLevels(needed, set(self._namespaces))
 
     @property
     def allows_load_balancers(self) -> bool:
@@ -134,16 +134,18 @@ class AnyCluster(Granting):
         made = [name for name, resources in self._namespaces.items() if resources]
         for name, level in sorted(self._settings.pod_security.items()):
             if name in self._reserved_namespaces:
-                yield Doubt(("podSecurity", name), level, "has no effect on the platform's own. Remove it.")
+                yield ConfigWarning(
+                    ("podSecurity", name), level, "has no effect on the platform's own. Remove it."
+                )
             elif name not in made:
                 meant = nearest(name, made)
                 fix = f"Did you mean {meant}?" if meant else "Add it to the namespaces section."
                 message = f"has no effect, as this stack does not make that namespace. {fix}"
-                yield Doubt(("podSecurity", name), level, message)
+                yield ConfigWarning(("podSecurity", name), level, message)
         for addon_name, pin in sorted(self._settings.addon_versions.items()):
             if addon_name not in self.addons:
                 message = "has no effect, as nothing needs that add-on. Remove it."
-                yield Doubt(("addonVersions", addon_name), pin, message)
+                yield ConfigWarning(("addonVersions", addon_name), pin, message)
 
     @property
     def namespaces(self) -> list[pulumi.Resource]:
@@ -153,7 +155,7 @@ class AnyCluster(Granting):
     def _provider_kubeconfig(self) -> pulumi.Output[str]:
         return self.kubeconfig
 
-    def _add_fence(self, suffix: str, owner: str, scope: Scope) -> None:
+    def _add_fence(self, suffix: str, owner: str, scope: FenceScope) -> None:
         """A fence for the part of `scope` that has none yet."""
         earlier = [each.scope for each in self._fences]
         if self._aws_only or not (scope := beyond(scope, earlier)):

@@ -6,7 +6,7 @@ from eks_platform_core.aws import CLUSTER_ADMIN, identity
 from eks_platform_core.keys import at
 
 from ..base.checks.change import IF_IT_FAILED, Change, DeletesData, Destructive, Impossible, shorter
-from ..base.checks.context import Run
+from ..base.checks.context import CheckContext
 from ..base.version_numbers import minor, version_numbers
 from .addons.lookups import planned_version
 from .settings.addons import CNI
@@ -16,25 +16,25 @@ NEW_CLUSTER = "Set it back. For a new cluster, make a new stack or change cluste
 _MODES = ["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"]
 
 
-def identity_of_cluster(settings: ClusterSettings, run: Run) -> Iterator[Change]:
-    cluster = run.deployed.cluster
+def identity_of_cluster(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
+    cluster = context.deployed.cluster
     if cluster is None:
         return
     services = at(cluster, "kubernetesNetworkConfig.serviceIpv4Cidr")
-    if run.renames_cluster and run.deployed.has_kubernetes_objects:
+    if context.renames_cluster and context.deployed.has_kubernetes_objects:
         message = (
             "the old cluster would go first, and the run would fail to delete the objects in it. Make a new "
             "stack, or first deploy with no workload section, namespaces, cluster.autoscaler, "
             "cluster.groups, adot add-on, readOnly grant, grant that writes or Kubernetes object of your own."
         )
-        yield Impossible("cluster.name", cluster["name"], run.cluster_name, message)
-    elif run.renames_cluster:
+        yield Impossible("cluster.name", cluster["name"], context.cluster_name, message)
+    elif context.renames_cluster:
         yield DeletesData(
             "cluster.name",
             cluster["name"],
-            run.cluster_name,
+            context.cluster_name,
             "replaces the cluster and all in it.",
-            run.deployed.protects(cluster),
+            context.deployed.protects(cluster),
         )
     elif services != settings.service_cidr:
         yield Impossible(
@@ -58,10 +58,15 @@ def identity_of_cluster(settings: ClusterSettings, run: Run) -> Iterator[Change]
         yield Impossible("cluster.bootstrapClusterCreatorAdminPermissions", was, wanted, message)
 
 
-def creator(settings: ClusterSettings, run: Run) -> Iterator[Change]:
+def creator(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
     """With creator admin the deployer has the entry that EKS made, and a successor would get none."""
-    old, new = run.deployed.creator, settings.deployer_role_arn
-    if old and run.deployed.cluster and not run.renames_cluster and identity(old) != identity(new or ""):
+    old, new = context.deployed.creator, settings.deployer_role_arn
+    if (
+        old
+        and context.deployed.cluster
+        and not context.renames_cluster
+        and identity(old) != identity(new or "")
+    ):
         message = (
             "names the cluster's creator, and another role would get no access from it. "
             "Set it back, and add the other role to cluster.access with grant: admin."
@@ -69,12 +74,12 @@ def creator(settings: ClusterSettings, run: Run) -> Iterator[Change]:
         yield Impossible("cluster.deployerRoleArn", old, new or "none", message)
 
 
-def authentication_mode(settings: ClusterSettings, run: Run) -> Iterator[Change]:
+def authentication_mode(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
     old, new = (
-        at(run.deployed.cluster, "accessConfig.authenticationMode"),
+        at(context.deployed.cluster, "accessConfig.authenticationMode"),
         settings.authentication_mode,
     )
-    if old is None or run.renames_cluster:
+    if old is None or context.renames_cluster:
         return
     steps = _MODES.index(new) - _MODES.index(old)
     if steps < 0:
@@ -85,11 +90,11 @@ def authentication_mode(settings: ClusterSettings, run: Run) -> Iterator[Change]
         yield Impossible("cluster.authenticationMode", old, new, message)
 
 
-def kubernetes_version(settings: ClusterSettings, run: Run) -> Iterator[Change]:
-    old, new = at(run.deployed.cluster, "version"), settings.version
-    if old is None or old == new or run.renames_cluster:
+def kubernetes_version(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
+    old, new = at(context.deployed.cluster, "version"), settings.version
+    if old is None or old == new or context.renames_cluster:
         return
-    nodes = run.deployed.of("cluster").all("aws:eks/nodeGroup:NodeGroup")
+    nodes = context.deployed.of("cluster").all("aws:eks/nodeGroup:NodeGroup")
     behind = sorted(name for name, group in nodes.items() if minor(group["version"]) < minor(old))
     if minor(new) < minor(old):
         message = (
@@ -104,9 +109,9 @@ def kubernetes_version(settings: ClusterSettings, run: Run) -> Iterator[Change]:
     yield Impossible("cluster.version", old, new, message)
 
 
-def cni_version(settings: ClusterSettings, run: Run) -> Iterator[Change]:
-    old = at(run.deployed.of("cluster").one("Addon", CNI), "addonVersion")
-    new = planned_version(settings, run, CNI) if old and not run.renames_cluster else None
+def cni_version(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
+    old = at(context.deployed.of("cluster").one("Addon", CNI), "addonVersion")
+    new = planned_version(settings, context, CNI) if old and not context.renames_cluster else None
     if not isinstance(new, str):
         return
     major, running = version_numbers(old)[:2]
@@ -120,33 +125,33 @@ def cni_version(settings: ClusterSettings, run: Run) -> Iterator[Change]:
         yield Destructive(key, old, new, message)
 
 
-def callers_access(settings: ClusterSettings, run: Run) -> Iterator[Change]:
+def callers_access(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
     """Deployed objects are read and deleted before any new entry exists, so the caller needs an old one."""
-    caller = identity(run.caller_arn)
-    if not run.deployed.has_kubernetes_objects or settings.bootstrap_cluster_creator_admin_permissions:
+    caller = identity(context.caller_arn)
+    if not context.deployed.has_kubernetes_objects or settings.bootstrap_cluster_creator_admin_permissions:
         return
     admins = sorted(
         grant["principalArn"]
-        for grant in run.deployed.of("cluster").all("AccessPolicyAssociation").values()
+        for grant in context.deployed.of("cluster").all("AccessPolicyAssociation").values()
         if grant["policyArn"].endswith(f"/{CLUSTER_ADMIN}") and at(grant, "accessScope.type") == "cluster"
     )
     # With no admin left, as after a refresh that found the entries deleted, this run restores them.
     if (
         admins
-        and not run.caller_gets_in
+        and not context.caller_gets_in
         and caller not in map(identity, [*admins, settings.preview_role_arn or ""])
     ):
         message = (
-            f"the caller, {run.caller_arn}, is not yet an admin of the cluster. First add the new role to "
-            "cluster.access with grant: admin and deploy as a present admin; then make it the deployer."
+            f"the caller, {context.caller_arn}, is not yet an admin of the cluster. First add the new role "
+            "to cluster.access with grant: admin and deploy as a present admin; then make it the deployer."
         )
         yield Impossible(
             "cluster.deployerRoleArn", ", ".join(admins), settings.deployer_role_arn or "none", message
         )
 
 
-def log_retention(settings: ClusterSettings, run: Run) -> Iterator[Change]:
-    days = at(run.deployed.of("cluster").one("LogGroup"), "retentionInDays")
+def log_retention(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
+    days = at(context.deployed.of("cluster").one("LogGroup"), "retentionInDays")
     return shorter("cluster.logRetentionDays", days, settings.log_retention_days, "audit logs")
 
 

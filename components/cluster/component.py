@@ -16,7 +16,7 @@ from eks_platform_core.aws import CLUSTER_ADMIN
 
 from ..base.aws import iam
 from ..base.aws.account import Account
-from ..base.problems import Problem, Refusal, certain
+from ..base.problems import Problem, Refusal, only_errors
 from ..fence.scope import Tenancy
 from .access.entries import Draft, Entries, Grant, Grantee
 from .access.fence_scope import scope_of
@@ -24,7 +24,7 @@ from .addons.autoscaler import autoscaler
 from .addons.resources import addon, configuration_of
 from .base import AnyCluster
 from .control_plane import control_plane, endpoint_security_group
-from .deployed_values import Running
+from .deployed_values import DeployedValues
 from .kubeconfig import kubeconfig
 from .nodes.resources import node_group, node_role
 from .settings.access import AccessEntry, GroupRole
@@ -52,7 +52,7 @@ class Cluster(AnyCluster):
         aws_only: bool = False,
         subnet_zones: Sequence[str] = (),
         tags: Mapping[str, str] | None = None,
-        running: Running | None = None,
+        running: DeployedValues | None = None,
         cert_manager: Callable[[Cluster], Sequence[pulumi.Resource]] = lambda cluster: (),
         tenancy: Tenancy | None = None,
         opts: pulumi.ResourceOptions | None = None,
@@ -87,7 +87,7 @@ class Cluster(AnyCluster):
             opts,
         )
         self._deletion_protection, self._tags = deletion_protection, tags or {}
-        running = running or Running()
+        running = running or DeployedValues()
         self._once_stated = {*running.once_stated, *_stated(settings, self._tags)}
 
         endpoint_group, endpoint_rules = endpoint_security_group(name, self, settings.private_access, vpc_id)
@@ -161,7 +161,7 @@ class Cluster(AnyCluster):
     def _add_nodes(
         self,
         subnets: Sequence[tuple[pulumi.Input[str], str]],
-        running: Running,
+        running: DeployedValues,
         after: Sequence[pulumi.Resource],
     ) -> None:
         settings = self._settings
@@ -245,7 +245,7 @@ class Cluster(AnyCluster):
         self, owner: str, entries: Sequence[AccessEntry], groups: Mapping[str, GroupRole]
     ) -> Sequence[pulumi.Resource]:
         teams = {} if owner else self._tenancy.teams
-        if problems := certain(
+        if problems := only_errors(
             each for entry in entries for each in self._tenancy.devices.problems(entry.allow)
         ):
             raise Refusal((each.under("allow") for each in problems), "The program's grant")

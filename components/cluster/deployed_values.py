@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class Running:
+class DeployedValues:
     sizes: Mapping[str, int] = field(default_factory=dict)
     """How many nodes each group has now."""
     resized: Collection[str] = ()

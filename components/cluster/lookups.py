@@ -8,31 +8,33 @@ import pulumi_aws as aws
 from eks_platform_core.aws import identity
 from eks_platform_core.keys import at, nearest
 
-from ..base.aws.lookup import Unanswered, ask
-from ..base.checks.context import Run
+from ..base.aws.lookup import LookupFailure, try_lookup
+from ..base.checks.context import CheckContext
 from ..base.problems import Problem
 from .addons.lookups import addon_problems
 from .nodes.lookups import offering_problems, quota_problems
 from .nodes.release_lookups import release_problems
-from .nodes.update import edits
+from .nodes.update import node_group_updates
 from .settings.cluster import ClusterSettings
 
 
-def cluster_problems(settings: ClusterSettings, run: Run, creating: bool) -> Iterator[Problem]:
+def cluster_problems(settings: ClusterSettings, context: CheckContext, creating: bool) -> Iterator[Problem]:
     """Only of what this run would create or change: an answer about the rest must not block a repair."""
-    own = run.deployed.of("cluster")
-    running = None if creating else at(run.deployed.cluster, "version")
+    own = context.deployed.of("cluster")
+    running = None if creating else at(context.deployed.cluster, "version")
     yield from version_problems(settings, running)
-    yield from principal_problems(settings, run.account.id, [] if creating else run.deployed.principals)
+    yield from principal_problems(
+        settings, context.account.id, [] if creating else context.deployed.principals
+    )
     if creating:
-        yield from _name_problems(run.cluster_name, at(own.one("LogGroup"), "name"))
-    yield from addon_problems(settings, run, running)
-    yield from release_problems(settings, run)
-    if problems := list(_zone_problems(settings, run)):
+        yield from _name_problems(context.cluster_name, at(own.one("LogGroup"), "name"))
+    yield from addon_problems(settings, context, running)
+    yield from release_problems(settings, context)
+    if problems := list(_zone_problems(settings, context)):
         yield from problems
         return
 
-    deployed = {each.name: each for each in edits(settings, run)}
+    deployed = {each.name: each for each in node_group_updates(settings, context)}
     new, replaced, grown = {}, set(), False
     for name, group in settings.node_groups.items():
         edit = deployed.get(name)
@@ -42,25 +44,24 @@ def cluster_problems(settings: ClusterSettings, run: Run, creating: bool) -> Ite
             replaced.add(name)
         size, key = (2, "maxSize") if settings.autoscaler else (1, "desiredSize")
         grown |= group.sizes[size] > (at(edit and edit.was, f"scalingConfig.{key}") or 0)
-    yield from offering_problems(new, run.network.zones)
+    yield from offering_problems(new, context.network.zones)
     if new or replaced or grown:
         yield from quota_problems(
-            settings.node_groups, len(run.network.zones), replaced, bool(settings.autoscaler)
+            settings.node_groups, len(context.network.zones), replaced, bool(settings.autoscaler)
         )
 
 
-def _zone_problems(settings: ClusterSettings, run: Run) -> Iterator[Problem]:
-    for name, group in settings.node_groups.items() if run.network.zones else ():
-        if not set(group.zones) <= set(run.network.zones):
-            message = (
-                f"the cluster has private subnets only in {', '.join(run.network.zones)}. Choose from those."
-            )
+def _zone_problems(settings: ClusterSettings, context: CheckContext) -> Iterator[Problem]:
+    for name, group in settings.node_groups.items() if context.network.zones else ():
+        if not set(group.zones) <= set(context.network.zones):
+            zones = ", ".join(context.network.zones)
+            message = f"the cluster has private subnets only in {zones}. Choose from those."
             yield Problem(("nodeGroups", name, "zones"), group.zones, message)
 
 
 def _name_problems(name: str, own_log_group: str | None) -> Iterator[Problem]:
-    clusters = ask(aws.eks.get_clusters)
-    if isinstance(clusters, Unanswered):
+    clusters = try_lookup(aws.eks.get_clusters)
+    if isinstance(clusters, LookupFailure):
         yield clusters.warning("name", "whether this name is taken", "eks:ListClusters")
     elif name in (clusters.names or ()):
         yield Problem(
@@ -69,8 +70,8 @@ def _name_problems(name: str, own_log_group: str | None) -> Iterator[Problem]:
         return
     if (log_group := f"/aws/eks/{name}/cluster") == own_log_group:
         return
-    groups = ask(aws.cloudwatch.get_log_groups, log_group_name_prefix=log_group)
-    if isinstance(groups, Unanswered):
+    groups = try_lookup(aws.cloudwatch.get_log_groups, log_group_name_prefix=log_group)
+    if isinstance(groups, LookupFailure):
         yield groups.warning("name", f"whether {log_group} exists", "logs:DescribeLogGroups")
     elif log_group in (groups.log_group_names or ()):
         message = (
@@ -84,8 +85,8 @@ def version_problems(settings: ClusterSettings, running: str | None) -> Iterator
     if settings.version == running:
         return
     # The add-ons make this call too, so it needs no further permission.
-    addon = ask(aws.eks.get_addon_version, addon_name="vpc-cni", kubernetes_version=settings.version)
-    if isinstance(addon, Unanswered):
+    addon = try_lookup(aws.eks.get_addon_version, addon_name="vpc-cni", kubernetes_version=settings.version)
+    if isinstance(addon, LookupFailure):
         message = (
             f"EKS named no add-on for it ({addon.reason}). Use a version from `aws eks "
             "describe-cluster-versions`, and allow the caller eks:DescribeAddonVersions."
@@ -103,8 +104,8 @@ def principal_problems(
         own = [(key, arn) for key, arn in settings.principals() if arn in new and _is(arn, account_id, kind)]
         if not own:
             continue
-        listed = ask(aws.iam.get_roles) if kind == "role" else ask(aws.iam.get_users)
-        if isinstance(listed, Unanswered):
+        listed = try_lookup(aws.iam.get_roles) if kind == "role" else try_lookup(aws.iam.get_users)
+        if isinstance(listed, LookupFailure):
             # Nothing else needs this permission, so a deployment can succeed without it.
             pulumi.log.warn(
                 f"Could not check that the {kind}s of new access entries exist. Allow the caller "

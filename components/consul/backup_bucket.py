@@ -8,7 +8,7 @@ import pulumi
 import pulumi_aws as aws
 
 from ..base.aws.documents import policy_document, tls_only
-from ..base.resources.outputs import once_made
+from ..base.resources.outputs import unknown_if_skipped
 from .names import SNAPSHOT_KEY
 
 
@@ -49,7 +49,7 @@ def snapshot_bucket(
         opts=child(),
     )
     policy = aws.s3.BucketPolicy(
-        name, bucket=bucket.bucket, policy=once_made(bucket.arn).apply(tls_only), opts=child(private)
+        name, bucket=bucket.bucket, policy=unknown_if_skipped(bucket.arn).apply(tls_only), opts=child(private)
     )
     encrypted = aws.s3.BucketServerSideEncryptionConfiguration(
         name,
@@ -83,8 +83,8 @@ def snapshot_bucket(
     )
     # S3's own word that a snapshot has arrived, for the alarm.
     announced = aws.s3.BucketNotification(name, bucket=bucket.bucket, eventbridge=True, opts=child(expiring))
-    arns = pulumi.Output.all(once_made(bucket.arn), once_made(key.arn))
-    return SnapshotBucket(once_made(announced.bucket), arns.apply(lambda known: _write_only(*known)))
+    arns = pulumi.Output.all(unknown_if_skipped(bucket.arn), unknown_if_skipped(key.arn))
+    return SnapshotBucket(unknown_if_skipped(announced.bucket), arns.apply(lambda known: _write_only(*known)))
 
 
 def _write_only(bucket_arn: str, key_arn: str) -> str:

@@ -11,8 +11,8 @@ from datetime import date, timedelta
 from eks_platform_core.keys import at
 from eks_platform_core.wire import RELEASE
 
-from ..base.checks.deployed import Part
-from ..base.problems import Doubt, Problem
+from ..base.checks.deployed import DeployedComponent
+from ..base.problems import ConfigWarning, Problem
 from .names import CERTIFICATE_LABEL
 from .settings import ConsulSettings
 
@@ -22,13 +22,15 @@ _TIME_ZONES = timedelta(days=1)
 _DATE = r"2\d{7}"
 
 
-def expiry_problems(settings: ConsulSettings, deployed: Part, today: date) -> Iterator[Problem]:
+def expiry_problems(settings: ConsulSettings, deployed: DeployedComponent, today: date) -> Iterator[Problem]:
     revision, fix = settings.certificate_revision, f"Set it to today's date, {today:%Y%m%d}"
     release = deployed.one(RELEASE)
     label = (at(release, "values.server.extraLabels") or {}).get(CERTIFICATE_LABEL, "")
     renewed = _as_date(revision)
     if not renewed and re.fullmatch(_DATE, str(revision)):
-        yield Doubt("certificateRevision", revision, f"is no date, so it tells no certificate's age. {fix}.")
+        yield ConfigWarning(
+            "certificateRevision", revision, f"is no date, so it tells no certificate's age. {fix}."
+        )
     elif renewed and renewed > today + _TIME_ZONES:
         if not str(label).startswith(f"{revision}-"):
             message = f"is a date to come, which would later hide the certificate's age. {fix}."
@@ -46,7 +48,7 @@ def expiry_problems(settings: ConsulSettings, deployed: Part, today: date) -> It
             f"the servers' certificate may {'have expired' if expires < today else 'expire'} on {expires}, "
             f"and nothing else renews it. {fix}, and deploy: the servers restart one by one."
         )
-        yield Doubt("certificateRevision", revision, message)
+        yield ConfigWarning("certificateRevision", revision, message)
 
 
 def _as_date(revision: int) -> date | None:

@@ -8,7 +8,7 @@ from eks_platform_core.keys import at
 from eks_platform_core.wire import RELEASE
 
 from ..base.checks.change import Change, DeletesData, Destructive, Impossible, shorter
-from ..base.checks.context import Run
+from ..base.checks.context import CheckContext
 from ..load_balancer.changes import kept_attributes
 from ..load_balancer.service import PREFIX
 from .names import (
@@ -48,27 +48,27 @@ _VALUES: tuple[tuple[type[Change], str | None, str, object, str], ...] = (
 )
 
 
-def removal(settings: ConsulSettings | None, run: Run) -> Iterator[Change]:
-    own = run.deployed.of("consul")
+def removal(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
+    own = context.deployed.of("consul")
     if settings is None and own.one(RELEASE):
         message = "deletes the servers, their data and their keys."
         yield DeletesData(
-            "consul", "installed", "removed", message, run.deployed.protects(own.one("Namespace"))
+            "consul", "installed", "removed", message, context.deployed.protects(own.one("Namespace"))
         )
 
 
-def servers(settings: ConsulSettings | None, run: Run) -> Iterator[Change]:
-    release = run.deployed.of("consul").one(RELEASE)
+def servers(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
+    release = context.deployed.of("consul").one(RELEASE)
     if settings is None or release is None:
         return
     old = release["values"]
-    new = chart_values(settings, storage_class=run.storage_class, keep_volumes=True)
+    new = chart_values(settings, storage_class=context.storage_class, keep_volumes=True)
     for kind, key, path, default, message in _VALUES:
         # The state holds every number as a float.
         before, after = (str(at(values, path) or default).removesuffix(".0") for values in (old, new))
         if before != after:
             stated = path == "server.storageClass" and not at(settings.values, path)
-            where = "cluster.existing.storageClass" if stated and run.on_existing_cluster else None
+            where = "cluster.existing.storageClass" if stated and context.on_existing_cluster else None
             yield kind(where or f"consul.{key or f'values.{path}'}", before, after, message)
 
     if not at(old, "dns.enabled"):
@@ -85,9 +85,9 @@ def servers(settings: ConsulSettings | None, run: Run) -> Iterator[Change]:
         yield Impossible("consul.dns.clusterIp", address or "any", wanted, message)
 
 
-def majority(settings: ConsulSettings | None, run: Run) -> Iterator[Change]:
+def majority(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
     """The chart stops the surplus servers all at once, and those that stay must still elect a leader."""
-    release = run.deployed.of("consul").one(RELEASE)
+    release = context.deployed.of("consul").one(RELEASE)
     if settings is None or release is None:
         return
     old = int(at(release, "values.server.replicas") or 1)
@@ -101,8 +101,8 @@ def majority(settings: ConsulSettings | None, run: Run) -> Iterator[Change]:
         yield Impossible("consul.servers", str(old), str(settings.servers), message)
 
 
-def credentials(settings: ConsulSettings | None, run: Run) -> Iterator[Change]:
-    if settings is None or run.deployed.of("consul").one(RELEASE) is None:
+def credentials(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
+    if settings is None or context.deployed.of("consul").one(RELEASE) is None:
         return
     for key, name, field, consequence in (
         (
@@ -118,8 +118,8 @@ def credentials(settings: ConsulSettings | None, run: Run) -> Iterator[Change]:
             "Consul keeps the old one, and the chart's ACL Job fails. Create it as a management token first.",
         ),
     ):
-        secret, new = run.deployed.of("consul").one("Secret", name), run.secrets.get(key, "").strip()
-        if secret is None or (not new and run.deployed.of("consul").one("RandomPassword", name)):
+        secret, new = context.deployed.of("consul").one("Secret", name), context.secrets.get(key, "").strip()
+        if secret is None or (not new and context.deployed.of("consul").one("RandomPassword", name)):
             continue
         old = (
             at(secret, f"stringData.{field}") or base64.b64decode(at(secret, f"data.{field}") or "").decode()
@@ -135,8 +135,8 @@ def _fingerprint(secret: str) -> str:
     return f"sha256-{hashlib.sha256(secret.encode()).hexdigest()[:12]}"
 
 
-def load_balancer(settings: ConsulSettings | None, run: Run) -> Iterator[Change]:
-    service = run.deployed.of("consul").one("Service", UI_CHILD)
+def load_balancer(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
+    service = context.deployed.of("consul").one("Service", UI_CHILD)
     if settings is None or service is None:
         return
     old = at(service, "metadata.annotations")[f"{PREFIX}scheme"]
@@ -151,8 +151,8 @@ def load_balancer(settings: ConsulSettings | None, run: Run) -> Iterator[Change]
         yield from kept_attributes("consul.ui.annotations", were, now, "consul.ui.attributes")
 
 
-def backup(settings: ConsulSettings | None, run: Run) -> Iterator[Change]:
-    own, wanted = run.deployed.of("consul"), settings.backup if settings else None
+def backup(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
+    own, wanted = context.deployed.of("consul"), settings.backup if settings else None
     if (bucket := own.one("Bucket", BACKUP_CHILD)) is None:
         return
     if wanted is None:

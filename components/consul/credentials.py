@@ -9,7 +9,7 @@ import uuid
 import pulumi
 import pulumi_random as random
 
-from ..base.resources.outputs import once_made
+from ..base.resources.outputs import unknown_if_skipped
 
 
 def generated_gossip_key(name: str, parent: pulumi.Resource) -> pulumi.Output[str]:
@@ -23,4 +23,4 @@ def generated_token(name: str, parent: pulumi.Resource) -> pulumi.Output[str]:
 def _random_bytes(name: str, parent: pulumi.Resource) -> pulumi.Output[bytes]:
     # A password, because the value of a RandomBytes or RandomUuid is also its id, which is never encrypted.
     seed = random.RandomPassword(name, length=64, special=False, opts=pulumi.ResourceOptions(parent=parent))
-    return once_made(seed.result).apply(lambda text: hashlib.sha256(text.encode()).digest())
+    return unknown_if_skipped(seed.result).apply(lambda text: hashlib.sha256(text.encode()).digest())

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import pulumi
 import pulumi_aws as aws
 
-from ..base.resources.outputs import once_made
+from ..base.resources.outputs import unknown_if_skipped
 
 
 def issued_certificate(
@@ -18,7 +18,7 @@ def issued_certificate(
     certificate = aws.acm.Certificate(
         name, domain_name=hostname, validation_method="DNS", tags=dict(tags) or None, opts=opts
     )
-    challenge = once_made(certificate.domain_validation_options)[0]
+    challenge = unknown_if_skipped(certificate.domain_validation_options)[0]
     proof = aws.route53.Record(
         f"{name}-validation",
         zone_id=zone_id,

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 from eks_platform_core.keys import at
 
-from ..base.checks.context import Run
+from ..base.checks.context import CheckContext
 from ..base.problems import Problem, first_run_problem
-from ..base.system.install import Installed, Installer, Site
+from ..base.system.install import InstallContext, Installed, Installer
 from ..load_balancer.service import PREFIX
 from ..tailscale.component import Tailscale
 from .certificate import expiry_problems
@@ -17,25 +17,25 @@ from .names import BOOTSTRAP_TOKEN, CA_SECRET, GOSSIP_SECRET, NAMESPACE, SERVER_
 from .settings import ConsulSettings
 
 
-def install(settings: ConsulSettings, site: Site) -> Installed:
+def install(settings: ConsulSettings, context: InstallContext) -> Installed:
     ui = settings.ui
     public = ui is not None and ui.scheme == "internet-facing"
-    tailscale = site.find(Tailscale)
+    tailscale = context.find(Tailscale)
     consul = Consul(
         "consul",
         settings,
-        storage_class=site.storage_class,
-        subnet_ids=site.public_subnet_ids if public else site.private_subnet_ids,
-        gossip_key=site.secrets.get(GOSSIP_SECRET),
-        bootstrap_token=site.secrets.get(TOKEN_SECRET),
-        deletion_protection=site.deletion_protection,
-        storage=site.storage,
-        load_balancer_controller=site.load_balancer_controller,
+        storage_class=context.storage_class,
+        subnet_ids=context.public_subnet_ids if public else context.private_subnet_ids,
+        gossip_key=context.secrets.get(GOSSIP_SECRET),
+        bootstrap_token=context.secrets.get(TOKEN_SECRET),
+        deletion_protection=context.deletion_protection,
+        storage=context.storage,
+        load_balancer_controller=context.load_balancer_controller,
         tailscale=tailscale.ready if tailscale else (),
-        account=site.account,
-        cluster_name=site.cluster_name,
-        cluster=[site.cluster],
-        target=site.target,
+        account=context.account,
+        cluster_name=context.cluster_name,
+        cluster=[context.cluster],
+        target=context.target,
     )
     outputs = {
         "datacenter": settings.datacenter,
@@ -54,17 +54,17 @@ def _read_secret(name: str, key: str) -> str:
     return f"kubectl -n {NAMESPACE} get secret {name} -o jsonpath='{{.data.{key}}}' | base64 -d"
 
 
-def look_ups(settings: ConsulSettings, run: Run) -> Iterator[Problem]:
-    yield from preflight(settings, run.secrets)
-    yield from expiry_problems(settings, run.deployed.of("consul"), datetime.now(UTC).date())
-    if settings.ui and settings.ui.subnet_ids and not run.vpc_exists:
+def look_ups(settings: ConsulSettings, context: CheckContext) -> Iterator[Problem]:
+    yield from preflight(settings, context.secrets)
+    yield from expiry_problems(settings, context.deployed.of("consul"), datetime.now(UTC).date())
+    if settings.ui and settings.ui.subnet_ids and not context.vpc_exists:
         message = "cannot be in the VPC that this run makes. Remove them, or set network.vpcId."
         yield first_run_problem("ui.subnetIds", settings.ui.subnet_ids, message)
-    services = run.deployed.of("consul").all("Service").values()
+    services = context.deployed.of("consul").all("Service").values()
     in_use = [(at(each, "metadata.annotations") or {}).get(f"{PREFIX}ssl-cert") for each in services]
     arn = settings.ui.certificate_arn if settings.ui else None
     if arn and arn not in in_use:
-        yield from certificate_problems(arn, run.account.region)
+        yield from certificate_problems(arn, context.account.region)
 
 
 INSTALLER = Installer(install, look_ups)

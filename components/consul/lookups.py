@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import pulumi_aws as aws
 
-from ..base.aws.lookup import Unanswered, ask, ask_cli
+from ..base.aws.lookup import LookupFailure, try_aws_cli, try_lookup
 from ..base.problems import NOT_SHOWN, Problem
 from .names import GOSSIP_SECRET, TOKEN_SECRET
 from .settings import ConsulSettings
@@ -36,8 +36,8 @@ def preflight(settings: ConsulSettings, secrets: Mapping[str, str]) -> Iterator[
 
 
 def certificate_problems(arn: str, region: str) -> Iterator[Problem]:
-    found = ask_cli("acm", "describe-certificate", "--certificate-arn", arn, region=region)
-    if not isinstance(found, Unanswered):
+    found = try_aws_cli("acm", "describe-certificate", "--certificate-arn", arn, region=region)
+    if not isinstance(found, LookupFailure):
         if (status := found["Certificate"]["Status"]) != "ISSUED":
             fix = (
                 "Add its validation record, and wait." if status == "PENDING_VALIDATION" else "Name another."
@@ -52,8 +52,8 @@ def certificate_problems(arn: str, region: str) -> Iterator[Problem]:
 
 
 def _zone_problems(hostname: str, zone_id: str) -> Iterator[Problem]:
-    zone = ask(aws.route53.get_zone, zone_id=zone_id)
-    if isinstance(zone, Unanswered):
+    zone = try_lookup(aws.route53.get_zone, zone_id=zone_id)
+    if isinstance(zone, LookupFailure):
         yield Problem(
             "ui.hostedZoneId",
             zone_id,

@@ -16,14 +16,14 @@ from ..base.helm.values import (
     RENAMES,
     UNSET,
     Values,
-    fixed,
+    allow_only,
+    forbid,
     is_on,
     keeps_labels,
-    kept_off,
-    kept_on,
-    only,
     own_variables,
     problem,
+    require_enabled,
+    require_value,
     stated_at,
     stays_text,
 )
@@ -53,8 +53,10 @@ _NO_SERVERS = "leaves no servers, and their volumes go with them. Remove it, or 
 
 
 def unworkable(values: Values) -> Iterator[Problem]:
-    yield from kept_on(values, "leaves the servers with no volumes. Remove it.", "server.storageClass")
-    yield from fixed(values, "global.tls.verify", True, "lets any host pose as a server. Remove it.")
+    yield from require_enabled(
+        values, "leaves the servers with no volumes. Remove it.", "server.storageClass"
+    )
+    yield from require_value(values, "global.tls.verify", True, "lets any host pose as a server. Remove it.")
     own_ca, own_key, own_leaf = (
         is_on(values, f"{path}.secretName")
         for path in ("global.tls.caCert", "global.tls.caKey", "server.serverCert")
@@ -69,24 +71,24 @@ def unworkable(values: Values) -> Iterator[Problem]:
     if own_leaf and not own_ca:
         yield problem(values, "server.serverCert.secretName", "needs its CA. Add global.tls.caCert.")
     message = "needs kinds that EKS does not have. Remove it."
-    yield from kept_off(values, message, "global.enablePodSecurityPolicies", "global.openshift.enabled")
+    yield from forbid(values, message, "global.enablePodSecurityPolicies", "global.openshift.enabled")
 
 
 def without_servers(values: Values, servers: int) -> Iterator[Problem]:
     follows_global = stated_at(values, "server.enabled") in (UNSET, "-")
-    yield from kept_on(values, _NO_SERVERS, "global.enabled" if follows_global else "server.enabled")
-    yield from kept_off(values, _NO_SERVERS, "externalServers.enabled")
+    yield from require_enabled(values, _NO_SERVERS, "global.enabled" if follows_global else "server.enabled")
+    yield from forbid(values, _NO_SERVERS, "externalServers.enabled")
     message = (
         f"is not the {servers} servers that run, so no leader is ever elected. Remove it and set servers."
     )
-    yield from only(values, "server.bootstrapExpect", servers, message)
+    yield from allow_only(values, "server.bootstrapExpect", servers, message)
 
 
 def evicting_the_majority(values: Values, servers: int) -> Iterator[Problem]:
     if servers == 1:
         return
     message = "lets a roll of the nodes evict the servers that Consul needs for a majority. Remove it."
-    yield from kept_on(values, message, "server.disruptionBudget.enabled")
+    yield from require_enabled(values, message, "server.disruptionBudget.enabled")
     path = "server.disruptionBudget.maxUnavailable"
     if stated := re.fullmatch(r"(\d+)(%?)", str(stated_at(values, path))):
         at_once = math.ceil(int(stated[1]) * servers / 100) if stated[2] else int(stated[1])
@@ -106,7 +108,7 @@ def with_other_keys(values: Values) -> Iterator[Problem]:
     ):
         if changed := [key for key in ours if stated_at(values, f"{path}.{key}") not in (UNSET, ours[key])]:
             yield problem(values, f"{path}.{changed[0]}", f"{harm}. Remove it, and set the secret {secret}.")
-    yield from kept_off(
+    yield from forbid(
         values,
         "fails beside the keys that this stack supplies. Remove it.",
         "global.gossipEncryption.autoGenerate",
@@ -162,20 +164,22 @@ def beyond_pod_security(values: Values, level: str) -> Iterator[Problem]:
     on_a_socket = stated_at(values, f"{socket}.socketTransportType") in (UNSET, "UDS")
     if level != "privileged" and on_a_socket and is_on(values, "global.metrics.datadog.enabled"):
         fix = "mounts a socket of the host, which the namespace would refuse. Set socketTransportType: UDP."
-        yield from kept_off(values, fix, f"{socket}.enabled")
+        yield from forbid(values, fix, f"{socket}.enabled")
     for path in _HOST_ACCESS:
         if level != "privileged" and is_on(values, path):
             yield problem(values, path, message)
     if level == "restricted":
         message = "adds a container that the namespace would refuse. Set podSecurity: baseline."
-        yield from kept_off(values, message, "prometheus.enabled", "server.snapshotAgent.enabled")
+        yield from forbid(values, message, "prometheus.enabled", "server.snapshotAgent.enabled")
 
 
 def contradicting(values: Values, *, datacenter: str, servers: int) -> Iterator[Problem]:
-    yield from fixed(values, "global.datacenter", datacenter, "has a setting. Remove it and set datacenter.")
-    yield from fixed(values, "server.replicas", servers, "has a setting. Remove it and set servers.")
+    yield from require_value(
+        values, "global.datacenter", datacenter, "has a setting. Remove it and set datacenter."
+    )
+    yield from require_value(values, "server.replicas", servers, "has a setting. Remove it and set servers.")
     for path in ("nameOverride", "fullnameOverride", "global.name"):
-        yield from fixed(values, path, "consul", RENAMES)
+        yield from require_value(values, path, "consul", RENAMES)
     for path in ("global.extraLabels", "server.extraLabels"):
         yield from keeps_labels(values, path, SERVER_LABELS)
 
@@ -183,18 +187,24 @@ def contradicting(values: Values, *, datacenter: str, servers: int) -> Iterator[
 def deleting_volumes(values: Values) -> Iterator[Problem]:
     for moment in ("whenDeleted", "whenScaled"):
         path = f"server.persistentVolumeClaimRetentionPolicy.{moment}"
-        yield from only(values, path, "Retain", "deletes claims that deletionProtection keeps. Remove it.")
+        yield from allow_only(
+            values, path, "Retain", "deletes claims that deletionProtection keeps. Remove it."
+        )
 
 
 def unsafe_for_ui(values: Values) -> Iterator[Problem]:
-    yield from fixed(values, "ui.enabled", True, "leaves nothing to serve. Remove it, or the ui section.")
-    yield from fixed(values, "global.tls.enabled", True, "closes the UI's TLS port. Remove it.")
-    yield from fixed(values, "global.acls.manageSystemACLs", True, f"{OPEN_API}. Remove it.")
+    yield from require_value(
+        values, "ui.enabled", True, "leaves nothing to serve. Remove it, or the ui section."
+    )
+    yield from require_value(values, "global.tls.enabled", True, "closes the UI's TLS port. Remove it.")
+    yield from require_value(values, "global.acls.manageSystemACLs", True, f"{OPEN_API}. Remove it.")
 
 
 def unsafe_for_load_balancer(values: Values, *, https_only: bool) -> Iterator[Problem]:
-    yield from fixed(values, "global.tls.httpsOnly", https_only, "follows ui.mode. Remove it and set that.")
-    yield from fixed(
+    yield from require_value(
+        values, "global.tls.httpsOnly", https_only, "follows ui.mode. Remove it and set that."
+    )
+    yield from require_value(
         values,
         "dns.enabled",
         False,

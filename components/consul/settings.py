@@ -14,7 +14,7 @@ from ..base.settings.fields import DNS_LABEL, DnsLabel, HelmValues, Text, matchi
 from ..base.settings.model import Settings, rule
 from ..base.settings.placement import Placement
 from ..base.settings.quantities import Cpu, amount, as_memory, too_little
-from ..base.system.section import Needs, SecretKey, Surroundings, Workload
+from ..base.system.section import Needs, SecretKey, SectionContext, SystemSettings
 from ..versions import CONSUL_CHART
 from . import overrides
 from .agent_config import harmful_options
@@ -96,7 +96,7 @@ class CatalogSyncSettings(Settings):
         yield from system_namespace_problems("namespaces", self.namespaces)
 
 
-class ConsulSettings(Workload):
+class ConsulSettings(SystemSettings):
     """Consul servers with TLS, ACLs that deny by default, gossip encryption and persistent storage."""
 
     datacenter: Annotated[DnsLabel, AfterValidator(_stays_text)] = "dc1"
@@ -167,13 +167,13 @@ class ConsulSettings(Workload):
             tailnet_tags=tailnet.tags if tailnet else (),
         )
 
-    def conflicts(self, surroundings: Surroundings) -> Iterator[Problem]:
+    def conflicts(self, context: SectionContext) -> Iterator[Problem]:
         if self.ui:
-            yield from (problem.under("ui") for problem in self.ui.conflicts(surroundings))
-        if surroundings.deletion_protection:
+            yield from (problem.under("ui") for problem in self.ui.conflicts(context))
+        if context.deletion_protection:
             yield from overrides.deleting_volumes(self.values)
         if self.dns and self.dns.cluster_ip:
-            services = ipaddress.IPv4Network(surroundings.service_cidr)
+            services = ipaddress.IPv4Network(context.service_cidr)
             offset = int(ipaddress.IPv4Address(self.dns.cluster_ip)) - int(services.network_address)
             if offset in _TAKEN_SERVICE_OFFSETS or not 0 < offset < services.num_addresses - 1:
                 yield Problem(

@@ -8,7 +8,7 @@ from eks_platform_core.keys import at
 
 from ..base.helm.pods import ChartPods
 from ..base.helm.values import UNSET, Values, is_on, stated_at
-from ..base.kubernetes.requests import Demand, placed, sized
+from ..base.kubernetes.requests import PodRequests, placed, sized
 from ..base.problems import Problem
 from ..base.system.definition import System
 from ..versions import CONSUL
@@ -37,18 +37,18 @@ OPTIONAL = (
 )
 
 
-def server_pods(values: Values, **more: Any) -> Iterator[Demand | Problem]:
+def server_pods(values: Values, **more: Any) -> Iterator[PodRequests | Problem]:
     # The chart's own affinity is what keeps the servers apart.
     affinity = stated_at(values, "server.affinity")
     apart = affinity is UNSET or "required" in str(affinity).partition("podAntiAffinity")[2]
     return SERVERS.demands(values, apart=apart, zonal=True, **more)
 
 
-def pods(settings: ConsulSettings) -> Iterator[Demand | Problem]:
+def pods(settings: ConsulSettings) -> Iterator[PodRequests | Problem]:
     values = chart_values(settings, storage_class="", keep_volumes=True)
     key = ("values", "server", "resources") if at(settings.values, "server.resources") else ()
     for each in (*server_pods(values, key=key), *ACL_JOB.demands(values)):
-        if isinstance(each, Demand) and settings.placement.pod_fields:
+        if isinstance(each, PodRequests) and settings.placement.pod_fields:
             each = replace(each, placed_by=("placement",))
         yield each
     if settings.backup:

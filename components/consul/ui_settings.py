@@ -8,10 +8,10 @@ from pydantic import BeforeValidator, Field
 from eks_platform_core.aws import PRIVATE_RANGES
 
 from ..base.aws.limits import security_group_rules
-from ..base.problems import NOT_SHOWN, Doubt, Problem
+from ..base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ..base.settings.fields import Cidr, Hostname, Text, matching, too_wide, within
 from ..base.settings.model import Settings, rule
-from ..base.system.section import Surroundings
+from ..base.system.section import SectionContext
 from ..load_balancer.attributes import refusals
 from ..load_balancer.service import AnnotationKey
 from ..network.settings import SubnetId
@@ -105,8 +105,8 @@ class UiSettings(Settings):
         # To the controller, no range means 0.0.0.0/0.
         return sorted(set(self.source_ranges or PRIVATE_RANGES))
 
-    def conflicts(self, surroundings: Surroundings) -> Iterator[Problem]:
-        account = surroundings.account
+    def conflicts(self, context: SectionContext) -> Iterator[Problem]:
+        account = context.account
         here = f"arn:{account.partition}:acm:{account.region}:{account.id}:"
         if self.certificate_arn and not self.certificate_arn.startswith(here):
             yield Problem(
@@ -115,7 +115,7 @@ class UiSettings(Settings):
                 f"is not in the cluster's account and region. Use a certificate whose ARN starts {here}",
             )
         if self.has_load_balancer and self.scheme == "internal" and not self.source_ranges:
-            for cidr in surroundings.vpc_cidrs[:1]:
+            for cidr in context.vpc_cidrs[:1]:
                 if not within(cidr, *PRIVATE_RANGES):
                     yield Problem(
                         "sourceRanges",
@@ -186,7 +186,9 @@ class UiSettings(Settings):
         for name, message in refusals("attributes", self.attributes):
             yield Problem(("attributes", name), self.attributes[name], message)
         if "access_logs.s3.bucket" in self.attributes and "access_logs.s3.enabled" not in self.attributes:
-            yield Doubt("attributes", NOT_SHOWN, "the bucket has no effect. Add access_logs.s3.enabled.")
+            yield ConfigWarning(
+                "attributes", NOT_SHOWN, "the bucket has no effect. Add access_logs.s3.enabled."
+            )
         yield from security_group_rules("sourceRanges", len(self.allowed_ranges))
 
     @rule

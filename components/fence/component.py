@@ -10,7 +10,7 @@ import pulumi
 from ..base.kubernetes.admission import enforce
 from ..base.resources.component import KubernetesComponent, KubernetesTarget
 from .policies import objects_policy, pods_policy
-from .scope import Scope, Tenancy
+from .scope import FenceScope, Tenancy
 
 
 class Fence(KubernetesComponent):
@@ -20,7 +20,7 @@ class Fence(KubernetesComponent):
         self,
         prefix: str,
         suffix: str,
-        scope: Scope,
+        scope: FenceScope,
         *,
         owner: str,
         elsewhere: Collection[str],

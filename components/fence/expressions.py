@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from eks_platform_core.fence import FENCED, GROUP_SCOPE, OPENED
 
 from ..base.kubernetes.cel import cel, long_list, variables
-from .scope import Scope
+from .scope import FenceScope
 
 NEW, OLD = "variables.new", "variables.old"
 Reading = Callable[[str], str]
@@ -42,7 +42,9 @@ def here(name: str) -> str:
     return f"variables.{name}.exists(each, {covers('each', 'request.namespace')})"
 
 
-def scope_variables(scope: Scope, elsewhere: Collection[str], opened: Iterable[str]) -> list[dict[str, str]]:
+def scope_variables(
+    scope: FenceScope, elsewhere: Collection[str], opened: Iterable[str]
+) -> list[dict[str, str]]:
     """`applies`, and in `allowed` the `KEY VALUE` of each of the rows `opened` that holds for the request."""
     of_a_group = f"each.substring({len(GROUP_SCOPE)}) in request.userInfo.groups"
     return [

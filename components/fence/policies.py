@@ -19,14 +19,14 @@ from ..base.kubernetes.cel import (
 from .expressions import NEW, OLD, Rule, allows, here, refusal, scope_variables
 from .publishing import ingress_rules, network_policy_rules, service_rules
 from .scaling import scaling_rules, scaling_variables
-from .scope import Scope, Tenancy
+from .scope import FenceScope, Tenancy
 from .tailnet import tailnet_rules, tailnet_variables
 
 _PRIORITY = "systemPriority"
 
 
 def objects_policy(
-    scope: Scope, elsewhere: Collection[str], tenancy: Tenancy, deployer: str | None
+    scope: FenceScope, elsewhere: Collection[str], tenancy: Tenancy, deployer: str | None
 ) -> dict[str, Any]:
     """`elsewhere` has the namespaces and prefixes that another fence judges."""
     rules = (
@@ -66,9 +66,9 @@ def objects_policy(
     }
 
 
-def pods_policy(scope: Scope, elsewhere: Collection[str], reserved: Collection[str]) -> dict[str, Any]:
+def pods_policy(scope: FenceScope, elsewhere: Collection[str], reserved: Collection[str]) -> dict[str, Any]:
     """It exempts nobody, since controllers create the pods."""
-    scope = Scope(
+    scope = FenceScope(
         {place: values for place, values in scope.opened.items() if not place.startswith(GROUP_SCOPE)},
         scope.need_a_level,
     )
@@ -105,7 +105,7 @@ def pods_policy(scope: Scope, elsewhere: Collection[str], reserved: Collection[s
     }
 
 
-def _rows(scope: Scope) -> Iterator[str]:
+def _rows(scope: FenceScope) -> Iterator[str]:
     for place, values in scope.opened.items():
         # No member of a group creates a pod: a controller does.
         of_pods = {f"{_PRIORITY} true"} if place.startswith(GROUP_SCOPE) else set()

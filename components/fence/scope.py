@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from eks_platform_core.fence import covers, overlap
 
 from ..base.kubernetes.namespaces import can_be_labelled
-from ..base.problems import Doubt, Problem, Refusal
+from ..base.problems import ConfigWarning, Problem, Refusal
 from .settings import Allow
 
 
 @dataclass(frozen=True)
-class Devices:
+class PlatformDevices:
     """The platform's own on the tailnet, which no team may pose as."""
 
     hostnames: Collection[str] = ()
@@ -32,7 +32,9 @@ class Devices:
                     ("tailnet", "tags", index), tag, f"is the operator's, which owns the others. {fix}"
                 )
             elif tag in self.other_tags:
-                yield Doubt(("tailnet", "tags", index), tag, f"is on a device of the platform too. {fix}")
+                yield ConfigWarning(
+                    ("tailnet", "tags", index), tag, f"is on a device of the platform too. {fix}"
+                )
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,11 @@ class Tenancy:
     cert_manager_namespace: str | None = None
     default_scheme: str = ""
     """Of a load balancer that states none. Empty if that is not known."""
-    devices: Devices = field(default_factory=Devices)
+    devices: PlatformDevices = field(default_factory=PlatformDevices)
 
 
 @dataclass(frozen=True)
-class Scope:
+class FenceScope:
     opened: Mapping[str, set[str]]
     """The `openings` of each fenced namespace, prefix and group."""
     need_a_level: frozenset[str] = frozenset()
@@ -63,7 +65,7 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Levels:
+class PodSecurityLevels:
     """Pod Security, once the user's code has run."""
 
     needed: Collection[str]
@@ -71,9 +73,9 @@ class Levels:
     labelled: Collection[str]
 
 
-def only_in(scope: Scope, namespaces: Iterable[str]) -> Scope:
+def only_in(scope: FenceScope, namespaces: Iterable[str]) -> FenceScope:
     """For a cluster whose other namespaces are somebody else's."""
-    return Scope(
+    return FenceScope(
         {
             name: {each for place, values in scope.opened.items() if covers(place, name) for each in values}
             for name in namespaces
@@ -81,7 +83,7 @@ def only_in(scope: Scope, namespaces: Iterable[str]) -> Scope:
     )
 
 
-def beyond(scope: Scope, earlier: Collection[Scope]) -> Scope:
+def beyond(scope: FenceScope, earlier: Collection[FenceScope]) -> FenceScope:
     """What is left for a grant in Python. A policy that is registered cannot be opened any more."""
     fenced = [each for one in earlier for each in one.opened.items()]
 
@@ -94,7 +96,7 @@ def beyond(scope: Scope, earlier: Collection[Scope]) -> Scope:
                 message = "is fenced already. Put allow on its team, or on the first grant that writes there."
                 raise Refusal([Problem("allow", other, message)], "The program's grant")
     held = {place for one in earlier for place in one.need_a_level}
-    return Scope(
+    return FenceScope(
         {
             place: values
             for place, values in scope.opened.items()

@@ -6,15 +6,15 @@ from eks_platform_core.keys import at
 from eks_platform_core.wire import RELEASE
 
 from ..base.checks.change import Change, Destructive, Impossible
-from ..base.checks.context import Run
+from ..base.checks.context import CheckContext
 from .settings import KedaSettings
 
 
-def removal(settings: KedaSettings | None, run: Run) -> Iterator[Change]:
-    if settings is None and run.deployed.of("keda").one(RELEASE):
+def removal(settings: KedaSettings | None, context: CheckContext) -> Iterator[Change]:
+    if settings is None and context.deployed.of("keda").one(RELEASE):
         message = "deletes every team's ScaledObjects, ScaledJobs and TriggerAuthentications."
         yield Destructive("keda", "installed", "removed", message)
-    elif settings and not settings.install and run.deployed.of("keda").one(RELEASE):
+    elif settings and not settings.install and context.deployed.of("keda").one(RELEASE):
         message = (
             "would uninstall KEDA under this stack's own objects, as no second one can run beside it. Deploy "
             "without the keda section, install yours, and then add the section again."
@@ -22,22 +22,22 @@ def removal(settings: KedaSettings | None, run: Run) -> Iterator[Change]:
         yield Impossible("keda.install", "true", "false", message)
 
 
-def namespaces(settings: KedaSettings | None, run: Run) -> Iterator[Change]:
+def namespaces(settings: KedaSettings | None, context: CheckContext) -> Iterator[Change]:
     """Pulumi updates the chart first and deletes last, when KEDA would no longer drop its finalizers."""
     if settings is None:
         return
-    served = str(at(run.deployed.of("keda").one(RELEASE), "values.watchNamespace") or "")
+    served = str(at(context.deployed.of("keda").one(RELEASE), "values.watchNamespace") or "")
     holding = {
         at(each, "metadata.namespace")
         for kind in ("ScaledObject", "ScaledJob", "TriggerAuthentication")
-        for each in run.deployed.of("keda", any_name=True).all(kind).values()
+        for each in context.deployed.of("keda", any_name=True).all(kind).values()
     }
     if dropped := sorted(holding.intersection(served.split(",")) - set(settings.namespaces)):
         message = (
             f"the run would hang deleting objects in {', '.join(dropped)}. Remove those in an earlier run, "
             "while KEDA still serves it."
         )
-        teams = run.deployed.of("teams", any_name=True).all("Team").keys() & dropped
+        teams = context.deployed.of("teams", any_name=True).all("Team").keys() & dropped
         if teams == set(dropped):
             yield Impossible(f"namespaces.{dropped[0]}", "declared", "removed", message)
         else:

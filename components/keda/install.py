@@ -6,9 +6,9 @@ from typing import Any
 from eks_platform_core.aws import METRICS_ADDON
 from eks_platform_core.keys import at
 
-from ..base.checks.context import Run
-from ..base.problems import Doubt, Problem
-from ..base.system.install import Installed, Installer, Site
+from ..base.checks.context import CheckContext
+from ..base.problems import ConfigWarning, Problem
+from ..base.system.install import InstallContext, Installed, Installer
 from ..temporal.component import Temporal
 from .built_in import OF_PODS
 from .component import Keda
@@ -18,27 +18,27 @@ from .scaler import ExternalScaler
 from .settings import KedaSettings
 
 
-def install(settings: KedaSettings, site: Site) -> Installed:
-    temporal = site.find(Temporal)
+def install(settings: KedaSettings, context: InstallContext) -> Installed:
+    temporal = context.find(Temporal)
     keda = Keda(
         "keda",
         settings,
         temporal=temporal.connections if temporal else None,
-        account=site.account,
-        cluster_name=site.cluster_name,
-        cluster=[site.cluster],
-        target=site.target.after(*site.namespaces),
+        account=context.account,
+        cluster_name=context.cluster_name,
+        cluster=[context.cluster],
+        target=context.target.after(*context.namespaces),
     )
     # After the chart, so `destroy` removes these while the operator can still drop its finalizers.
-    target = site.target.after(*keda.ready, *site.cert_manager)
+    target = context.target.after(*keda.ready, *context.cert_manager)
     scalers = {
         name: ExternalScaler(
             name,
             settings.scaler(name),
-            cluster_name=site.cluster_name,
-            cluster=[site.cluster],
+            cluster_name=context.cluster_name,
+            cluster=[context.cluster],
             keda_namespace=settings.namespace,
-            cert_manager_namespace=site.cert_manager_namespace,
+            cert_manager_namespace=context.cert_manager_namespace,
             target=target,
         )
         for name in settings.scalers
@@ -54,9 +54,9 @@ def install(settings: KedaSettings, site: Site) -> Installed:
     return Installed(keda, outputs | ({"roleArn": keda.role_arn} if keda.role_arn else {}))
 
 
-def look_ups(settings: KedaSettings, run: Run) -> Iterator[Problem]:
-    deployed = run.deployed.of("keda", any_name=True).all("ScaledObject")
-    theirs = run.on_existing_cluster
+def look_ups(settings: KedaSettings, context: CheckContext) -> Iterator[Problem]:
+    deployed = context.deployed.of("keda", any_name=True).all("ScaledObject")
+    theirs = context.on_existing_cluster
     for index, scaled in enumerate(settings.scaled_objects):
         running = at(deployed.get(f"{scaled.namespace}/{scaled.name}"), "spec.triggers") or ()
         for kind in sorted(scaled.types.intersection(OF_PODS) - {each["type"] for each in running}):
@@ -64,19 +64,19 @@ def look_ups(settings: KedaSettings, run: Run) -> Iterator[Problem]:
                 f"KEDA refuses a {kind} trigger, in `up` and not in preview, until the {scaled.kind} "
                 f"exists and requests {kind}. Deploy that first."
             )
-            yield Doubt(
+            yield ConfigWarning(
                 ("scaledObjects", index, "name"),
                 scaled.name,
                 message + " It needs a metrics-server too." * theirs,
             )
         if (kinds := sorted(scaled.types.intersection(OF_PODS))) and not (
-            theirs or METRICS_ADDON in run.addons
+            theirs or METRICS_ADDON in context.addons
         ):
             message = (
                 f"a {kinds[0]} trigger scales nothing without a metrics-server. Unless you run one, add "
                 f"{METRICS_ADDON}: {{}} to cluster.addons."
             )
-            yield Doubt(("scaledObjects", index, "name"), scaled.name, message)
+            yield ConfigWarning(("scaledObjects", index, "name"), scaled.name, message)
 
 
 def _summary(scaler: ExternalScaler) -> dict[str, Any]:

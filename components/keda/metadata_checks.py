@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from eks_platform_core.keys import nearest
 
-from ..base.problems import NOT_SHOWN, Doubt, Problem
+from ..base.problems import NOT_SHOWN, ConfigWarning, Problem
 from .built_in import OF_PODS, SQS, TEMPORAL, Metadata
 
 
@@ -84,7 +84,7 @@ def metadata_problems(kind: str, metadata: Metadata) -> Iterator[Problem]:
         elif key not in (*required, *optional):
             meant = nearest(key, (*required, *optional))
             fix = f"Did you mean {meant}?" if meant else "Remove it."
-            yield Doubt((key,), NOT_SHOWN, f"is ignored by a {kind} trigger. {fix}")
+            yield ConfigWarning((key,), NOT_SHOWN, f"is ignored by a {kind} trigger. {fix}")
         elif value and key in _FORMS and not re.fullmatch(_FORMS[key][0], value):
             yield Problem((key,), value, f"cannot be used by KEDA. Write {_FORMS[key][1]}.")
     if kind == "cron":

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ..base.problems import Doubt, Problem
+from ..base.problems import ConfigWarning, Problem
 from ..base.settings.fields import DnsLabel, DottedName, matching
 from ..base.settings.model import Settings, rule
 from . import built_in
@@ -91,7 +91,7 @@ class ScaledObjectSettings(Scaled):
                     "stops a worker that keeps up with its queue, in the middle of a task. Remove it, or add "
                     'includeRunningWorkflowCount: "true" to the trigger\'s metadata.'
                 )
-                yield Doubt("minReplicaCount", 0, message)
+                yield ConfigWarning("minReplicaCount", 0, message)
 
     @rule
     def _cooldown_has_an_effect(self) -> Iterator[Problem]:

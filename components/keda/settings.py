@@ -11,11 +11,11 @@ from eks_platform_core.keys import Key, at
 from ..base.aws.account import Account
 from ..base.aws.documents import policy_document
 from ..base.aws.limits import inline_policy
-from ..base.problems import NOT_SHOWN, Doubt, Problem
+from ..base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ..base.settings.fields import DnsLabel, HelmValues
 from ..base.settings.installable import Installable
 from ..base.settings.model import rule
-from ..base.system.section import Needs, Surroundings, Workload
+from ..base.system.section import Needs, SectionContext, SystemSettings
 from ..temporal.workers import WorkerAccount
 from ..versions import KEDA_CHART
 from . import built_in, overrides
@@ -24,7 +24,7 @@ from .scaler_settings import KEDA_NAMESPACE, OPERATOR, Namespace, ScalerName, Sc
 from .trigger_settings import Trigger
 
 
-class KedaSettings(Installable, Workload):
+class KedaSettings(Installable, SystemSettings):
     """KEDA, its external scalers, and what they scale."""
 
     namespace: DnsLabel = KEDA_NAMESPACE
@@ -68,7 +68,7 @@ class KedaSettings(Installable, Workload):
 
     @property
     def operator_account(self) -> str:
-        return str(at(self.salvaged("values"), "serviceAccount.operator.name") or OPERATOR)
+        return str(at(self.get_if_valid("values"), "serviceAccount.operator.name") or OPERATOR)
 
     @property
     def scaler_addresses(self) -> list[str]:
@@ -98,8 +98,8 @@ class KedaSettings(Installable, Workload):
             namespaces=tuple(sorted(namespaces)),
         )
 
-    def conflicts(self, surroundings: Surroundings) -> Iterator[Problem]:
-        account = surroundings.account
+    def conflicts(self, context: SectionContext) -> Iterator[Problem]:
+        account = context.account
         roles = [((*key, "roleArn"), trigger.role_arn) for key, _, _, trigger in self._triggers()]
         for name, scaler in self.scalers.items():
             for index, client in enumerate(scaler.clients):
@@ -169,7 +169,7 @@ class KedaSettings(Installable, Workload):
                         "keeps the certificate that it started with, and the stack does not restart your "
                         "KEDA. Restart its operator at least every four weeks."
                     )
-                    yield Doubt((*key, "type"), trigger.type, message)
+                    yield ConfigWarning((*key, "type"), trigger.type, message)
 
     @rule
     def _scaled_namespaces_are_served(self) -> Iterator[Problem]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from eks_platform_core.keys import at
 
 from ..base.helm.pods import ChartPods
-from ..base.kubernetes.requests import Demand, sized
+from ..base.kubernetes.requests import PodRequests, sized
 from ..base.problems import Problem
 from ..base.system.definition import System
 from .changes import CHECKS
@@ -29,7 +29,7 @@ CHART_PODS = [
 ]
 
 
-def pods(settings: KedaSettings) -> Iterator[Demand | Problem]:
+def pods(settings: KedaSettings) -> Iterator[PodRequests | Problem]:
     values = helm_values(settings)
     for part in CHART_PODS:
         if settings.install and at(values, f"{part.place[0]}.enabled") is not False:

@@ -12,15 +12,15 @@ from ..base.helm.values import (
     AWS_CREDENTIALS,
     NO_RIGHTS,
     RENAMES,
-    fixed,
+    allow_only,
+    forbid,
     keeps_labels,
-    kept_off,
-    kept_on,
-    kept_running,
     one_bound,
-    only,
     own_accounts,
     own_variables,
+    require_enabled,
+    require_replicas,
+    require_value,
     stated_at,
     stays_text,
 )
@@ -60,35 +60,39 @@ class ControllerSettings(Installable):
             "region": region,
             "vpcId": vpc_id or object(),
         }.items():
-            yield from fixed(self.values, path, ours, "is not this stack's, which is set for you. Remove it.")
+            yield from require_value(
+                self.values, path, ours, "is not this stack's, which is set for you. Remove it."
+            )
 
     @rule
     def _values_keep_it_serving(self) -> Iterator[Problem]:
         values = self.values
         for path in ("nameOverride", "fullnameOverride"):
-            yield from only(values, path, _NAME, RENAMES)
+            yield from allow_only(values, path, _NAME, RENAMES)
         selected = {"app.kubernetes.io/name": _NAME, "app.kubernetes.io/instance": _NAME}
         yield from keeps_labels(values, "podLabels", selected)
         yield from one_bound(values, "podDisruptionBudget")
-        yield from only(values, "loadBalancerClass", CLASS, _UNSERVED)
-        yield from kept_off(values, _UNSERVED, "watchNamespace")
-        yield from kept_running(values, "replicaCount")
+        yield from allow_only(values, "loadBalancerClass", CLASS, _UNSERVED)
+        yield from forbid(values, _UNSERVED, "watchNamespace")
+        yield from require_replicas(values, "replicaCount")
         yield from stays_text(values, _QUOTED)
 
     @rule
     def _values_keep_its_identity(self) -> Iterator[Problem]:
         values = self.values
         account = ("create", "automountServiceAccountToken")
-        yield from kept_on(values, NO_RIGHTS, "rbac.create", *(f"serviceAccount.{key}" for key in account))
+        yield from require_enabled(
+            values, NO_RIGHTS, "rbac.create", *(f"serviceAccount.{key}" for key in account)
+        )
         yield from own_accounts(values, "serviceAccount.name")
         other_role = "takes the place of the role that the platform gives the controller. Remove it."
-        yield from kept_off(values, other_role, "envSecretName")
+        yield from forbid(values, other_role, "envSecretName")
         for path, role in walk(stated_at(values, "serviceAccount.annotations")):
             if path == ("eks.amazonaws.com/role-arn",):
                 yield Problem(("values", "serviceAccount", "annotations", *path), role, other_role)
         yield from own_variables(values, "env", AWS_CREDENTIALS)
         message = "would put a private key in the state. Remove webhookTLS: the chart makes its own."
-        yield from kept_off(values, message, "webhookTLS.key")
+        yield from forbid(values, message, "webhookTLS.key")
 
     @rule
     def _gates_keep_source_ranges(self) -> Iterator[Problem]:

@@ -9,7 +9,7 @@ from eks_platform_core.keys import merged
 
 from ..base.helm.pods import ChartPods
 from ..base.kubernetes.pod_specs import restricted_container, restricted_pod
-from ..base.kubernetes.requests import Demand
+from ..base.kubernetes.requests import PodRequests
 from ..base.problems import Problem
 
 SERVICE_ACCOUNT = "aws-load-balancer-controller"
@@ -45,6 +45,6 @@ def chart_values(cluster_name: str, region: str, vpc_id: pulumi.Input[str]) -> d
     }
 
 
-def pods(values: Mapping[str, Any]) -> Iterator[Demand | Problem]:
+def pods(values: Mapping[str, Any]) -> Iterator[PodRequests | Problem]:
     chart = ChartPods("the load balancer controller", [""], "resources", "replicaCount", default_replicas=2)
     return chart.demands(merged(chart_values("", "", ""), values))

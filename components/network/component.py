@@ -12,8 +12,8 @@ from ..base.aws import iam
 from ..base.aws.account import Account
 from ..base.aws.documents import policy_document
 from ..base.problems import Refusal
-from ..base.resources.outputs import once_made
-from .lookups import survey
+from ..base.resources.outputs import unknown_if_skipped
+from .lookups import describe_network
 from .settings import NetworkSettings
 
 
@@ -37,12 +37,12 @@ class Network(pulumi.ComponentResource):
         deletion_protection: bool = True,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        """`zones` spares asking AWS again where the caller has already run `survey`."""
+        """`zones` spares asking AWS again where the caller has already run `describe_network`."""
         super().__init__("eks-platform:network:Network", name, None, opts)
         self._prefix, self._cluster_name = name, cluster_name
         self.egress, self.nat_gateway_ids = [], {}
         if zones is None:
-            found = survey(settings, pulumi.InvokeOptions(parent=self))
+            found = describe_network(settings, pulumi.InvokeOptions(parent=self))
             if found.problems:
                 raise Refusal(found.problems)
             zones = found.zones
@@ -93,7 +93,7 @@ class Network(pulumi.ComponentResource):
             self.public_subnet_ids.append(public.id)
             if index < (settings.nat_gateways or len(zones)):
                 nat_gateways.append(self._nat_gateway(zone, public, public_route, public_link))
-                self.nat_gateway_ids[zone] = once_made(nat_gateways[-1].id)
+                self.nat_gateway_ids[zone] = unknown_if_skipped(nat_gateways[-1].id)
 
             table = self._route_table(f"private-{zone}")
             private, private_link = self._subnet("private", zone, private_ranges[index], table)

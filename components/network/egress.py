@@ -7,8 +7,8 @@ import pulumi_aws as aws
 
 from eks_platform_core.keys import Key
 
-from ..base.aws.lookup import Unanswered, ask
-from ..base.problems import Doubt, Problem
+from ..base.aws.lookup import LookupFailure, try_lookup
+from ..base.problems import ConfigWarning, Problem
 from .settings import NetworkSettings
 
 _FIX = "Route 0.0.0.0/0 to a NAT gateway, or use another subnet."
@@ -21,30 +21,30 @@ def egress_problems(settings: NetworkSettings) -> Iterator[Problem]:
 
 def _subnet_problems(key: Key, subnet: str, vpc: str) -> Iterator[Problem]:
     match way_out(subnet, vpc):
-        case Unanswered() as unanswered:
+        case LookupFailure() as unanswered:
             yield unanswered.warning(key, "whether this subnet has a route out", "ec2:DescribeRouteTables")
         case "internet gateway":
             message = "goes out through an internet gateway, which nodes with no public address cannot use."
             yield Problem(key, subnet, f"{message} {_FIX}")
         case "none":
             message = "has no default route. Unless VPC endpoints and mirrors serve all, nodes cannot join."
-            yield Doubt(key, subnet, f"{message} {_FIX}")
+            yield ConfigWarning(key, subnet, f"{message} {_FIX}")
 
 
-def way_out(subnet: str, vpc: str) -> Literal["internet gateway", "other", "none"] | Unanswered:
+def way_out(subnet: str, vpc: str) -> Literal["internet gateway", "other", "none"] | LookupFailure:
     # A subnet that is associated with no table uses the VPC's main one.
     for name, value in ("association.subnet-id", subnet), ("association.main", "true"):
-        tables = ask(aws.ec2.get_route_tables, vpc_id=vpc, filters=[{"name": name, "values": [value]}])
-        if isinstance(tables, Unanswered) or tables.ids:
+        tables = try_lookup(aws.ec2.get_route_tables, vpc_id=vpc, filters=[{"name": name, "values": [value]}])
+        if isinstance(tables, LookupFailure) or tables.ids:
             break
     else:
         return "other"
     table = (
         tables
-        if isinstance(tables, Unanswered)
-        else ask(aws.ec2.get_route_table, route_table_id=tables.ids[0])
+        if isinstance(tables, LookupFailure)
+        else try_lookup(aws.ec2.get_route_table, route_table_id=tables.ids[0])
     )
-    if isinstance(table, Unanswered):
+    if isinstance(table, LookupFailure):
         return table
     # Some VPNs and firewalls take the two halves, to win over the default route.
     out = [each for each in table.routes or () if (each.cidr_block or "").endswith(("/0", "/1"))]

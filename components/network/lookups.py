@@ -5,8 +5,8 @@ from __future__ import annotations
 import pulumi
 import pulumi_aws as aws
 
-from ..base.aws.lookup import Unanswered, ask
-from ..base.checks.context import Survey
+from ..base.aws.lookup import LookupFailure, try_lookup
+from ..base.checks.context import NetworkInfo
 from ..base.problems import NOT_SHOWN, Problem
 from .settings import NetworkSettings
 
@@ -17,24 +17,24 @@ _UNREAD = (
 )
 
 
-def survey(
+def describe_network(
     settings: NetworkSettings, opts: pulumi.InvokeOptions | None = None, *, for_our_nodes: bool = True
-) -> Survey:
+) -> NetworkInfo:
     """An existing cluster's nodes have found their endpoint, whatever DNS its VPC has."""
     return _existing_vpc(settings, opts, for_our_nodes) if settings.vpc_id else _new_vpc(settings, opts)
 
 
-def _new_vpc(settings: NetworkSettings, opts: pulumi.InvokeOptions | None) -> Survey:
+def _new_vpc(settings: NetworkSettings, opts: pulumi.InvokeOptions | None) -> NetworkInfo:
     # No filter on state: a zone's outage must not move the subnets.
-    listed = ask(
+    listed = try_lookup(
         aws.get_availability_zones,
         exclude_zone_ids=ZONES_WITHOUT_EKS,
         filters=[{"name": "zone-type", "values": ["availability-zone"]}],
         opts=opts,
     )
-    if isinstance(listed, Unanswered):
+    if isinstance(listed, LookupFailure):
         message = f"could not be listed ({listed.reason}). Allow the caller ec2:DescribeAvailabilityZones."
-        return Survey((settings.cidr,), (), [Problem("zones", NOT_SHOWN, message)])
+        return NetworkInfo((settings.cidr,), (), [Problem("zones", NOT_SHOWN, message)])
     usable = sorted(listed.names)
     zones = tuple(sorted(settings.zones or usable[:3]))
     problems = []
@@ -42,15 +42,15 @@ def _new_vpc(settings: NetworkSettings, opts: pulumi.InvokeOptions | None) -> Su
         message = f"EKS can use only {', '.join(usable)} in this region. List two or three of those."
         problems.append(Problem("zones", settings.zones, message))
     private, _ = settings.subnet_ranges
-    return Survey((settings.cidr,), zones, problems, private_ranges=private[: len(zones)])
+    return NetworkInfo((settings.cidr,), zones, problems, private_ranges=private[: len(zones)])
 
 
 def _existing_vpc(
     settings: NetworkSettings, opts: pulumi.InvokeOptions | None, for_our_nodes: bool
-) -> Survey:
-    vpc = ask(aws.ec2.get_vpc, id=settings.vpc_id, opts=opts)
-    if isinstance(vpc, Unanswered):
-        return Survey((), (), [Problem("vpcId", settings.vpc_id, _UNREAD.format(vpc.reason))])
+) -> NetworkInfo:
+    vpc = try_lookup(aws.ec2.get_vpc, id=settings.vpc_id, opts=opts)
+    if isinstance(vpc, LookupFailure):
+        return NetworkInfo((), (), [Problem("vpcId", settings.vpc_id, _UNREAD.format(vpc.reason))])
     problems = []
     if for_our_nodes and not (vpc.enable_dns_support and vpc.enable_dns_hostnames):
         message = "nodes could not find the private endpoint. Turn on the VPC's DNS resolution and hostnames."
@@ -61,8 +61,8 @@ def _existing_vpc(
         ("publicSubnetIds", settings.public_subnet_ids),
     ):
         for index, subnet_id in enumerate(ids):
-            subnet = ask(aws.ec2.get_subnet, id=subnet_id, opts=opts)
-            if isinstance(subnet, Unanswered):
+            subnet = try_lookup(aws.ec2.get_subnet, id=subnet_id, opts=opts)
+            if isinstance(subnet, LookupFailure):
                 problems.append(Problem((key, index), subnet_id, _UNREAD.format(subnet.reason)))
                 continue
             zone_of[subnet_id] = subnet.availability_zone
@@ -84,7 +84,7 @@ def _existing_vpc(
         message = "are all in one zone. Add a subnet in another."
         problems.append(Problem("privateSubnetIds", settings.private_subnet_ids, message))
     cidrs = {vpc.cidr_block, *(block.cidr_block for block in vpc.cidr_block_associations or ())}
-    return Survey(
+    return NetworkInfo(
         tuple(sorted(cidrs)),
         tuple(sorted(zones)),
         problems,

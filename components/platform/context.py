@@ -5,14 +5,14 @@ from typing import Any, Self
 
 from eks_platform_core.keys import at
 
-from ..base.checks.context import Run
+from ..base.checks.context import CheckContext
 from ..base.checks.deployed import Deployed
 from .loading.stack import Stack
 from .settings.stack_file import PlatformSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class StackContext(Run):
+class StackContext(CheckContext):
     settings: PlatformSettings
     own_objects: bool = False
     """The user's code registers Kubernetes objects."""

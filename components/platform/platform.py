@@ -5,10 +5,10 @@ from typing import Any
 
 import pulumi
 
-from ..base.problems import NOT_SHOWN, Doubt, Problem, settle
+from ..base.problems import NOT_SHOWN, ConfigWarning, Problem, raise_or_warn
 from ..base.resources.component import KubernetesTarget, from_stack_file
-from ..base.resources.transforms import Edit, edit_our_resources
-from ..base.system.install import Site
+from ..base.resources.transforms import ResourceTransform, transform_our_resources
+from ..base.system.install import InstallContext
 from ..cert_manager.component import CertManager
 from ..cluster.base import AnyCluster
 from ..cluster.component import Cluster
@@ -25,13 +25,13 @@ from .company.rules import CompanyRules
 from .eviction import for_the_autoscaler
 from .existing.component import ExistingCluster
 from .loading.stack import Stack
-from .preflight.preflight import Clearance
+from .preflight.preflight import PreflightResult
 from .settings.cross_section_fence import tenancy
 from .settings.stack_file import PlatformSettings
 from .systems import SYSTEMS, installer
 
 
-def _edits(settings: PlatformSettings) -> Iterator[Edit]:
+def _edits(settings: PlatformSettings) -> Iterator[ResourceTransform]:
     if settings.tags or settings.permissions_boundary_arn or settings.mirror:
         yield CompanyRules(settings.tags, settings.permissions_boundary_arn, settings.mirror)
     if settings.cluster.autoscaler:
@@ -47,20 +47,20 @@ class Platform:
     consul: Consul | None
     keda: Keda | None
 
-    def __init__(self, stack: Stack, clearance: Clearance) -> None:
-        found = clearance.found
+    def __init__(self, stack: Stack, preflight: PreflightResult) -> None:
+        found = preflight.found
         settings = found.settings if found else stack.settings
         self.settings, self.account = settings, stack.account
-        self._checks = clearance.deferred
+        self._checks = preflight.deferred
         self._cert_manager: CertManager | None = None
         self._controller: LoadBalancerController | None = None
-        edit_our_resources([*_edits(settings)])
+        transform_our_resources([*_edits(settings)])
         self.network = Network(
             "network",
             settings.network,
             account=stack.account,
             cluster_name=settings.cluster.name_in(pulumi.get_project(), pulumi.get_stack()),
-            zones=clearance.zones,
+            zones=preflight.zones,
             deletion_protection=settings.deletion_protection,
         )
         self.cluster: AnyCluster = (
@@ -77,9 +77,9 @@ class Platform:
                 reserved_namespaces=settings.reserved_namespaces,
                 before_objects=self._checks.check_kubernetes_access,
                 aws_only=settings.aws_only,
-                subnet_zones=clearance.subnet_zones,
+                subnet_zones=preflight.subnet_zones,
                 tags=settings.tags,
-                running=clearance.running,
+                running=preflight.running,
                 cert_manager=self._cert_manager_for_an_addon,
                 tenancy=tenancy(settings),
             )
@@ -95,8 +95,8 @@ class Platform:
         with from_stack_file():
             teams = () if settings.aws_only else sorted(settings.namespaces)
             self.namespaces = {name: self._team(name) for name in teams}
-            if (settings.workloads or settings.uses_load_balancers) and not settings.aws_only:
-                self._install(self._site(stack))
+            if (settings.systems or settings.uses_load_balancers) and not settings.aws_only:
+                self._install(self._install_context(stack))
             self.alarms = watch(settings, self.account, self.network, self._outputs)
         if self.alarms:
             self._outputs["alarms"] = self.alarms.outputs
@@ -112,7 +112,7 @@ class Platform:
         """The stack's outputs, with the grants made so far. Add your own, and return it from `main`."""
         self._outputs["access"] = self.cluster.access
         # Only now, since the user's code may have given a setting its effect.
-        settle(() if self.settings.aws_only else self._unused_settings())
+        raise_or_warn(() if self.settings.aws_only else self._unused_settings())
         self._checks.check_grants(self.cluster.grants, self.cluster.levels)
         self._checks.check_new_objects()
         return self._outputs
@@ -172,18 +172,18 @@ class Platform:
             return [self._cert_manager_on(cluster.target)]
 
     def _unused_settings(self) -> Iterator[Problem]:
-        yield from (doubt.under("cluster") for doubt in self.cluster.unused_settings())
+        yield from (warning.under("cluster") for warning in self.cluster.unused_settings())
         if self.cluster.allows_load_balancers and self._controller is None:
             message = (
                 "is not installed, though your code allows load balancers. Call load_balancer_controller()."
             )
-            yield Doubt("loadBalancerController", NOT_SHOWN, message)
+            yield ConfigWarning("loadBalancerController", NOT_SHOWN, message)
         for key, section, installed in (
             ("certManager", self.settings.cert_manager, self._cert_manager),
             ("loadBalancerController", self.settings.load_balancer_controller, self._controller),
         ):
             if section.install and section.values and installed is None:
-                yield Doubt(
+                yield ConfigWarning(
                     (key, "values"), NOT_SHOWN, "has no effect, as nothing needs that chart. Remove it."
                 )
 
@@ -197,17 +197,17 @@ class Platform:
             target=cluster.target.after(*cluster.namespace(name)),
         )
 
-    def _install(self, site: Site) -> None:
-        for key, section in self.settings.workloads.items():
-            component, self._outputs[key] = installer(key).install(section, site)
+    def _install(self, context: InstallContext) -> None:
+        for key, section in self.settings.systems.items():
+            component, self._outputs[key] = installer(key).install(section, context)
             setattr(self, key, component)
-            site.installed.append(component)
+            context.installed.append(component)
 
-    def _site(self, stack: Stack) -> Site:
+    def _install_context(self, stack: Stack) -> InstallContext:
         """Installs the helpers that some workload needs, and no others."""
         network, cluster, needs = self.network, self.cluster, self.settings.needs.values()
         namespaces = sorted({name for need in needs for name in need.namespaces})
-        return Site(
+        return InstallContext(
             account=self.account,
             cluster_name=cluster.cluster_name,
             cluster=cluster.control_plane,

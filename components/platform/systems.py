@@ -5,14 +5,14 @@ from typing import Any
 
 from ..base.system.definition import System
 from ..base.system.install import Installer
-from .settings.sections import WORKLOADS
+from .settings.sections import SYSTEM_SETTINGS
 
 
 def _module(key: str, name: str) -> Any:
-    return importlib.import_module(f"{WORKLOADS[key].__module__.rpartition('.')[0]}.{name}")
+    return importlib.import_module(f"{SYSTEM_SETTINGS[key].__module__.rpartition('.')[0]}.{name}")
 
 
-SYSTEMS: dict[str, System[Any]] = {key: _module(key, "system").SYSTEM for key in WORKLOADS}
+SYSTEMS: dict[str, System[Any]] = {key: _module(key, "system").SYSTEM for key in SYSTEM_SETTINGS}
 
 
 def installer(key: str) -> Installer[Any]:

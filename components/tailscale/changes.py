@@ -6,33 +6,33 @@ from eks_platform_core.keys import at
 from eks_platform_core.wire import RELEASE
 
 from ..base.checks.change import Change, Destructive, Impossible
-from ..base.checks.context import Run
+from ..base.checks.context import CheckContext
 from .settings import TailscaleSettings
 
 OTHER_ROUTE = "First deploy by another route: cluster.publicAccessCidrs or cluster.privateAccess.cidrs."
 _HOSTED = "the hosted service"
 
 
-def deployed_connectors(run: Run) -> dict[str, list[str]]:
+def deployed_connectors(context: CheckContext) -> dict[str, list[str]]:
     """The routes of each, by name."""
     return {
         at(each, "metadata.name"): at(each, "spec.subnetRouter.advertiseRoutes") or []
-        for each in run.deployed.of("tailscale").all("Connector").values()
+        for each in context.deployed.of("tailscale").all("Connector").values()
     }
 
 
-def removal(settings: TailscaleSettings | None, run: Run) -> Iterator[Change]:
-    if settings is None and run.deployed.of("tailscale").one(RELEASE):
+def removal(settings: TailscaleSettings | None, context: CheckContext) -> Iterator[Change]:
+    if settings is None and context.deployed.of("tailscale").one(RELEASE):
         message = "takes every device off the tailnet, and deletes those that teams declared too."
         yield Destructive("tailscale", "installed", "removed", message)
 
 
-def login_server(settings: TailscaleSettings | None, run: Run) -> Iterator[Change]:
-    release = run.deployed.of("tailscale").one(RELEASE)
+def login_server(settings: TailscaleSettings | None, context: CheckContext) -> Iterator[Change]:
+    release = context.deployed.of("tailscale").one(RELEASE)
     if settings is None or release is None:
         return
     old, new = at(release, "values.loginServer") or _HOSTED, settings.login_server or _HOSTED
-    if old != new and run.only_on_the_tailnet:
+    if old != new and context.only_on_the_tailnet:
         message = f"would cut the route that this run uses. {OTHER_ROUTE}"
         yield Impossible("tailscale.loginServer", old, new, message)
     elif old != new:

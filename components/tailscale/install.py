@@ -2,23 +2,25 @@
 
 import pulumi
 
-from ..base.system.install import Installed, Installer, Site
+from ..base.system.install import InstallContext, Installed, Installer
 from .component import Tailscale
 from .settings import CLIENT_ID, CLIENT_SECRET, TailscaleSettings
 
 
-def install(settings: TailscaleSettings, site: Site) -> Installed:
+def install(settings: TailscaleSettings, context: InstallContext) -> Installed:
     tailscale = Tailscale(
         "tailscale",
         settings,
-        client_id=site.secrets.get(CLIENT_ID),
-        client_secret=site.secrets.get(CLIENT_SECRET),
-        exposed_tags=site.tailnet_tags,
-        oidc_issuer=site.oidc_issuer,
-        account=site.account,
+        client_id=context.secrets.get(CLIENT_ID),
+        client_secret=context.secrets.get(CLIENT_SECRET),
+        exposed_tags=context.tailnet_tags,
+        oidc_issuer=context.oidc_issuer,
+        account=context.account,
         # Known in preview, yet whatever uses it waits for the cluster.
-        cluster_name=pulumi.Output.all(site.cluster_name, site.cluster.urn).apply(lambda known: known[0]),
-        target=site.target,
+        cluster_name=pulumi.Output.all(context.cluster_name, context.cluster.urn).apply(
+            lambda known: known[0]
+        ),
+        target=context.target,
     )
     return Installed(tailscale, tailscale.outputs)
 

@@ -8,11 +8,11 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from eks_platform_core.keys import Key, walk
 
-from ..base.helm.values import fixed, keeps_labels, kept_on, own_variables, stays_text
+from ..base.helm.values import keeps_labels, own_variables, require_enabled, require_value, stays_text
 from ..base.problems import NOT_SHOWN, Problem
 from ..base.settings.fields import DNS_LABEL, HelmValues, HttpsUrl, Text, matching, overlap
 from ..base.settings.model import Settings, rule
-from ..base.system.section import Needs, SecretKey, Surroundings, Workload
+from ..base.system.section import Needs, SecretKey, SectionContext, SystemSettings
 from ..versions import TAILSCALE_CHART
 from .devices import TAILNET_RANGE, ApiProxyMode, Connector, DeviceName, ProxyGroup, Recorder
 from .exposure import Tag, TailnetHostname
@@ -70,7 +70,7 @@ class Federation(Settings):
     """The audience that this identity expects."""
 
 
-class TailscaleSettings(Workload):
+class TailscaleSettings(SystemSettings):
     """The Tailscale operator and the devices that it runs."""
 
     login_server: Annotated[HttpsUrl, AfterValidator(_login_server)] | None = None
@@ -107,9 +107,9 @@ class TailscaleSettings(Workload):
     def _needs(self) -> Needs:
         return Needs(pod_identity=bool(self.recorders))
 
-    def conflicts(self, surroundings: Surroundings) -> Iterator[Problem]:
-        ranges = [("the VPC's range", cidr) for cidr in surroundings.vpc_cidrs]
-        for what, cidr in [*ranges, ("the cluster's Service range", surroundings.service_cidr)]:
+    def conflicts(self, context: SectionContext) -> Iterator[Problem]:
+        ranges = [("the VPC's range", cidr) for cidr in context.vpc_cidrs]
+        for what, cidr in [*ranges, ("the cluster's Service range", context.service_cidr)]:
             if overlap(cidr, TAILNET_RANGE):
                 yield Problem(
                     "",
@@ -197,7 +197,7 @@ class TailscaleSettings(Workload):
     @rule
     def _values_keep_the_wiring(self) -> Iterator[Problem]:
         values = self.values
-        yield from kept_on(
+        yield from require_enabled(
             values, "leaves no kinds for the devices, and deletes all. Remove it.", "installCRDs"
         )
         yield from keeps_labels(values, "operatorConfig.podLabels", {"app": "operator"})
@@ -205,7 +205,7 @@ class TailscaleSettings(Workload):
         yield from stays_text(values, r"[aA]nnotations\b|^operatorConfig\.extraEnv\b")
         if any(group.impersonates for group in self.proxy_groups.values()):
             message = "takes away the account that a kube-apiserver ProxyGroup runs as. Remove it."
-            yield from fixed(values, "apiServerProxyConfig.allowImpersonation", "true", message)
+            yield from require_value(values, "apiServerProxyConfig.allowImpersonation", "true", message)
 
     @rule
     def _values_can_be_merged(self) -> Iterator[Problem]:

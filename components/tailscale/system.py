@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..base.helm.pods import ChartPods
-from ..base.kubernetes.requests import Demand, sized
+from ..base.kubernetes.requests import PodRequests, sized
 from ..base.problems import Problem
 from ..base.system.definition import System
 from .changes import CHECKS
@@ -14,7 +14,7 @@ from .values import chart_values
 OPERATOR = ChartPods("Tailscale's operator", ["operatorConfig"], "operatorConfig.resources")
 
 
-def pods(settings: TailscaleSettings) -> Iterator[Demand | Problem]:
+def pods(settings: TailscaleSettings) -> Iterator[PodRequests | Problem]:
     yield from OPERATOR.demands(chart_values(settings))
     for key, devices in (
         ("connectors", settings.connectors),

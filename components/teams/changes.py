@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Mapping
 from eks_platform_core.fence import covers
 
 from ..base.checks.change import Change, Destructive
-from ..base.checks.context import Run
-from ..base.problems import NOT_SHOWN, Doubt, Problem
+from ..base.checks.context import CheckContext
+from ..base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ..cluster.settings.access import AccessEntry, GroupRole
 
 KEYS = "namespaces."
@@ -16,9 +16,12 @@ _BEYOND_A_VIEW = re.compile(r"^secrets$|\*|/(exec|attach|portforward|proxy)$")
 
 
 def dropped(
-    declared: Collection[str], entries: Collection[AccessEntry], groups: Mapping[str, GroupRole], run: Run
+    declared: Collection[str],
+    entries: Collection[AccessEntry],
+    groups: Mapping[str, GroupRole],
+    context: CheckContext,
 ) -> Iterator[Change | Problem]:
-    teams = run.deployed.of("teams", any_name=True).all("eks-platform:teams:Team")
+    teams = context.deployed.of("teams", any_name=True).all("eks-platform:teams:Team")
     for name in sorted(teams.keys() - set(declared)):
         holders = set(_holders(entries, groups, name))
         if strong := sorted(who for who, does_more in holders if does_more):
@@ -30,7 +33,7 @@ def dropped(
         elif holders:
             viewers = ", ".join(sorted(who for who, _ in holders))
             message = f"leaves the stack, and {viewers} can still look into the namespace."
-            yield Doubt(("namespaces", name), NOT_SHOWN, message)
+            yield ConfigWarning(("namespaces", name), NOT_SHOWN, message)
 
 
 def _holders(

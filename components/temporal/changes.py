@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from eks_platform_core.keys import at
 
 from ..base.checks.change import Change, DeletesData, Destructive, Impossible, shorter
-from ..base.checks.context import Run
+from ..base.checks.context import CheckContext
 from ..base.checks.deployed import Outputs
 from ..base.version_numbers import minor
 from ..load_balancer.changes import kept_attributes
@@ -17,17 +17,17 @@ from .settings import DEFAULT_RETENTION_HOURS, TemporalSettings
 from .trust import authority_prefix
 
 
-def deployed_database(run: Run) -> Outputs | None:
-    return run.deployed.of("temporal").one("aws:rds/instance:Instance")
+def deployed_database(context: CheckContext) -> Outputs | None:
+    return context.deployed.of("temporal").one("aws:rds/instance:Instance")
 
 
-def deployed_retentions(run: Run) -> dict[str, int | None]:
-    job = run.deployed.of("temporal").one("Job", "namespaces")
+def deployed_retentions(context: CheckContext) -> dict[str, int | None]:
+    job = context.deployed.of("temporal").one("Job", "namespaces")
     return applied_retentions(_container(job)["command"]) if job else {}
 
 
-def deployed_servers(run: Run) -> list[Outputs]:
-    deployments = run.deployed.of("temporal").all("Deployment").values()
+def deployed_servers(context: CheckContext) -> list[Outputs]:
+    deployments = context.deployed.of("temporal").all("Deployment").values()
     return [each for each in deployments if SHARDS_ANNOTATION in (at(each, "metadata.annotations") or {})]
 
 
@@ -43,16 +43,16 @@ def _variable(workload: Outputs, name: str) -> str:
     return next(str(each["value"]) for each in _container(workload)["env"] if each["name"] == name)
 
 
-def removal(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
-    instance, home = deployed_database(run), run.deployed.of("temporal").one("Namespace")
+def removal(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
+    instance, home = deployed_database(context), context.deployed.of("temporal").one("Namespace")
     if settings is None and (instance or home):
         lost = "the database, leaving a final snapshot" if instance else "the CAs that clients trust"
-        protected = run.deployed.protects(instance) or run.deployed.protects(home)
+        protected = context.deployed.protects(instance) or context.deployed.protects(home)
         yield DeletesData("temporal", "installed", "removed", f"deletes {lost}.", protected)
 
 
-def server(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
-    servers = [at(each, "metadata.annotations") for each in deployed_servers(run)]
+def server(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
+    servers = [at(each, "metadata.annotations") for each in deployed_servers(context)]
     if settings is None or not servers:
         return
     if (shards := servers[0][SHARDS_ANNOTATION]) != str(settings.history_shards):
@@ -85,10 +85,10 @@ def server(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
         yield Destructive("temporal.version", newest, new, message)
 
 
-def authorities(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
+def authorities(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
     if settings is None:
         return
-    certificates = [at(each, "spec") for each in run.deployed.of("temporal").all("Certificate").values()]
+    certificates = [at(each, "spec") for each in context.deployed.of("temporal").all("Certificate").values()]
     for key, name, authority in (
         ("internalCa", authority_prefix("internal"), settings.internal_ca),
         ("frontend.ca", authority_prefix("frontend"), settings.frontend.ca),
@@ -106,17 +106,17 @@ def authorities(settings: TemporalSettings | None, run: Run) -> Iterator[Change]
             )
 
 
-def database(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
+def database(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
     if settings is None:
         return
-    wanted, instance = settings.database, deployed_database(run)
+    wanted, instance = settings.database, deployed_database(context)
     if instance is None:
         # Servers are created after the instance, so servers with no instance use a database of the user's.
-        if not wanted.external and run.deployed.of("temporal").all("Deployment"):
+        if not wanted.external and context.deployed.of("temporal").all("Deployment"):
             message = "moves Temporal to a new database. Unless restoreFrom is set, it has no workflows."
             yield Destructive("temporal.database", "external", "rds", message)
         return
-    protected = run.deployed.protects(instance)
+    protected = context.deployed.protects(instance)
     if wanted.external:
         message = "deletes the instance, leaving a final snapshot."
         yield DeletesData("temporal.database", "rds", "external", message, protected)
@@ -140,10 +140,10 @@ def database(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
         yield Impossible("temporal.database.maxStorageGb", str(size), str(wanted.max_storage_gb), message)
 
 
-def external_database(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
+def external_database(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
     wanted = settings.database.external if settings else None
-    job, servers = run.deployed.of("temporal").one("Job", "schema"), deployed_servers(run)
-    if not (wanted and job and servers) or deployed_database(run):
+    job, servers = context.deployed.of("temporal").one("Job", "schema"), deployed_servers(context)
+    if not (wanted and job and servers) or deployed_database(context):
         return
     message = (
         "starts Temporal on another database, unless the same one is there. If that is missing or empty, no "
@@ -159,12 +159,12 @@ def external_database(settings: TemporalSettings | None, run: Run) -> Iterator[C
             yield Destructive(f"temporal.database.external.{key}", old, new, message)
 
 
-def password(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
+def password(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
     """The state holds a password that RDS refused as if it were set, and no refresh can tell.
 
     Temporal's Secret follows only a change that RDS took. If it lags, only sending a new password is safe.
     """
-    own, instance = run.deployed.of("temporal"), deployed_database(run)
+    own, instance = context.deployed.of("temporal"), deployed_database(context)
     if settings is None or settings.database.external or instance is None:
         return
     secret, generated = own.one("Secret", "database"), own.one("RandomPassword")
@@ -186,11 +186,11 @@ def password(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
         yield Impossible("temporal.database.passwordGeneration", str(generation), str(generation), message)
 
 
-def retention(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
+def retention(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
     if settings is None:
         return
-    own, database = run.deployed.of("temporal"), settings.database
-    applied = deployed_retentions(run)
+    own, database = context.deployed.of("temporal"), settings.database
+    applied = deployed_retentions(context)
     for name, namespace in settings.namespaces.items():
         hours = (applied[name] or DEFAULT_RETENTION_HOURS) if name in applied else 0
         if namespace.retention and (namespace.retention_hours or 0) < hours:
@@ -199,7 +199,7 @@ def retention(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
             yield Destructive(f"temporal.namespaces.{name}.retention", old, namespace.retention, message)
     if database.external:
         return
-    days = at(deployed_database(run), "backupRetentionPeriod")
+    days = at(deployed_database(context), "backupRetentionPeriod")
     yield from shorter(
         "temporal.database.backupRetentionDays", days, database.backup_retention_days, "backups"
     )
@@ -207,8 +207,8 @@ def retention(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
     yield from shorter("temporal.database.logRetentionDays", days, database.log_retention_days, "logs")
 
 
-def load_balancer(settings: TemporalSettings | None, run: Run) -> Iterator[Change]:
-    service = run.deployed.of("temporal").one("Service", LOAD_BALANCER_CHILD)
+def load_balancer(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
+    service = context.deployed.of("temporal").one("Service", LOAD_BALANCER_CHILD)
     if settings and service and not settings.needs().load_balancer_controller:
         message = "deletes the load balancer that clients dial, and its DNS name."
         yield Destructive("temporal.frontend.loadBalancer", "installed", "removed", message)

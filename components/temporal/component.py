@@ -14,7 +14,7 @@ from ..base.kubernetes.admission import enforce
 from ..base.kubernetes.objects import data_namespace
 from ..base.problems import NOT_SHOWN, Problem, Refusal
 from ..base.resources.component import KubernetesComponent, KubernetesTarget
-from ..base.resources.outputs import once_made
+from ..base.resources.outputs import unknown_if_skipped
 from ..load_balancer.service import PREFIX
 from . import connection, jobs, network, ui
 from .certificates import Certificates
@@ -159,7 +159,7 @@ class Temporal(KubernetesComponent):
             # The worker, which is listed last, exits if it finds no frontend.
             after = list(serving) if role == WORKER else []
             if role == WORKER_FRONTEND:
-                issuer = once_made(pulumi.Output.from_input(self._issuer or ""))
+                issuer = unknown_if_skipped(pulumi.Output.from_input(self._issuer or ""))
                 pod.set_env(TOKEN_ISSUER=issuer.apply(lambda url: url.removeprefix("https://")))
                 after = [enforce(self, TOKEN_POLICY, token_policy(settings.accounts))]
             servers[role] = self._deployment(pod, facts, schema, *after)
@@ -321,7 +321,7 @@ def _dns_name(status: k8s.core.v1.outputs.ServiceStatus | None) -> str | None:
 
 
 def _name_of(metadata: pulumi.Output[k8s.meta.v1.outputs.ObjectMeta]) -> pulumi.Output[str]:
-    return once_made(metadata).apply(lambda known: str(known.name))
+    return unknown_if_skipped(metadata).apply(lambda known: str(known.name))
 
 
 def _named(name: str, **more: Mapping[str, Any]) -> Any:

@@ -15,7 +15,7 @@ import pulumi_kubernetes as k8s
 
 from .. import versions
 from ..base.resources.component import KubernetesComponent, KubernetesTarget
-from ..base.resources.outputs import once_made
+from ..base.resources.outputs import unknown_if_skipped
 from . import jobs
 from .pods import JOB_SIZE, Pod, container
 from .roles import NAMESPACE, WORKER_FRONTEND, labels
@@ -71,7 +71,7 @@ class Connections:
         )
         pod = copy_pod(self.settings, home, name)
         # A ConfigMap that was made again gets a new Job.
-        pod.annotations["eks-platform/config-map"] = once_made(config_map.metadata).apply(
+        pod.annotations["eks-platform/config-map"] = unknown_if_skipped(config_map.metadata).apply(
             lambda known: known.uid or ""
         )
         spec: Any = jobs.job(pod)

@@ -10,7 +10,7 @@ import pulumi_aws as aws
 import pulumi_random as random
 
 from ..base.resources.component import Component
-from ..base.resources.outputs import once_made
+from ..base.resources.outputs import unknown_if_skipped
 from .database_settings import DatabaseSettings
 
 _LOGS = ("postgresql", "upgrade")
@@ -55,7 +55,7 @@ class Database(Component):
             keepers={"snapshot": settings.restore_from or "none"},
             opts=pulumi.ResourceOptions(parent=self, ignore_changes=[] if restoring else ["keepers"]),
         )
-        identifier = pulumi.Output.concat(prefix, "-", once_made(suffix.hex))
+        identifier = pulumi.Output.concat(prefix, "-", unknown_if_skipped(suffix.hex))
         # Letters and digits only: RDS refuses / @ " and space.
         password = random.RandomPassword(
             name,
@@ -177,4 +177,4 @@ def _clients(groups: pulumi.Input[str] | Sequence[str]) -> dict[str, pulumi.Inpu
 
 def _after(resources: Sequence[pulumi.CustomResource], value: pulumi.Output[str]) -> pulumi.Output[str]:
     urns = (resource.urn for resource in resources)
-    return pulumi.Output.all(once_made(value), *urns).apply(lambda values: str(values[0]))
+    return pulumi.Output.all(unknown_if_skipped(value), *urns).apply(lambda values: str(values[0]))

@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 from .. import versions
 from ..base.aws.account import Account
 from ..base.catalogue.tables import database_classes, instances, nearest_name
-from ..base.problems import NOT_SHOWN, Doubt, Problem, Refusal
+from ..base.problems import NOT_SHOWN, ConfigWarning, Problem, Refusal
 from ..base.settings.fields import Hostname, LogRetentionDays, Port, Text, matching
 from ..base.settings.model import Settings, rule
 from .fields import CaFile
@@ -158,11 +158,13 @@ class DatabaseSettings(Settings):
         offered = [name for name, majors in database_classes().items() if major in majors]
         if not offered:
             newest = max(max(majors) for majors in database_classes().values())
-            yield Doubt("postgresVersion", major, f"is not in our table, which ends at {newest}. Check it.")
+            yield ConfigWarning(
+                "postgresVersion", major, f"is not in our table, which ends at {newest}. Check it."
+            )
         elif self.instance_class not in offered:
             meant = nearest_name(self.instance_class, offered) or "one like db.m6g.large"
             message = f"is not among the classes that our table has for PostgreSQL {major}. Try {meant}."
-            yield Doubt("instanceClass", self.instance_class, message)
+            yield ConfigWarning("instanceClass", self.instance_class, message)
 
     @rule
     def _room_to_grow(self) -> Iterator[Problem]:

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from eks_platform_core.keys import Key, nearest
 
-from ..base.problems import NOT_SHOWN, Doubt, Problem
+from ..base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ..base.settings.fields import Text
 from ..base.settings.misread import SWITCH_FOR_A_NUMBER
 from ..base.settings.model import Settings, rule
@@ -125,7 +125,9 @@ def ignored(config: Mapping[str, Sequence[DynamicValue]], version: str) -> Itera
             meant = nearest(key, names, cutoff=0.8 if same_version else 0.95)
             if meant or same_version:
                 fix = f"Did you mean {meant}?" if meant else "Remove it, unless your own image reads it."
-                yield Doubt((key,), NOT_SHOWN, f"is not a key of Temporal {KEYS_OF}, which ignores it. {fix}")
+                yield ConfigWarning(
+                    (key,), NOT_SHOWN, f"is not a key of Temporal {KEYS_OF}, which ignores it. {fix}"
+                )
             continue
         _, scope, kind = known_keys()[key.lower()]
         form, fits = _TYPES[kind]
@@ -134,15 +136,17 @@ def ignored(config: Mapping[str, Sequence[DynamicValue]], version: str) -> Itera
             if isinstance(each.value, bool) and kind in ("int", "float", "duration"):
                 yield Problem((key, index, "value"), each.value, SWITCH_FOR_A_NUMBER)
             elif not fits(each.value):
-                yield Doubt((key, index, "value"), each.value, f"is ignored by the server. Write {form}.")
+                yield ConfigWarning(
+                    (key, index, "value"), each.value, f"is ignored by the server. Write {form}."
+                )
             for name in each.constraints:
                 if _IN_ANY_CASE.get(name.lower()) not in (None, *heeded):
                     fix = f"Use {' or '.join(heeded)}." if heeded else "Remove it."
                     message = f"does not apply to this key, so the value is never used. {fix}"
-                    yield Doubt((key, index, "constraints", name), NOT_SHOWN, message)
+                    yield ConfigWarning((key, index, "constraints", name), NOT_SHOWN, message)
 
 
-def unsafe(config: Mapping[str, Sequence[DynamicValue]]) -> Iterator[Doubt]:
+def unsafe(config: Mapping[str, Sequence[DynamicValue]]) -> Iterator[ConfigWarning]:
     for key, values in config.items():
         for index, entry in enumerate(values):
             if key.lower() == COMPUTE_PROVIDERS and isinstance(entry.value, list):
@@ -150,21 +154,25 @@ def unsafe(config: Mapping[str, Sequence[DynamicValue]]) -> Iterator[Doubt]:
                     message = (
                         f"can let a namespace's callers run commands in the worker pod. Remove {provider}."
                     )
-                    yield Doubt((key, index, "value"), entry.value, message)
+                    yield ConfigWarning((key, index, "value"), entry.value, message)
 
 
-def at_odds(config: Mapping[str, Sequence[DynamicValue]], namespaces: Collection[str]) -> Iterator[Doubt]:
+def at_odds(
+    config: Mapping[str, Sequence[DynamicValue]], namespaces: Collection[str]
+) -> Iterator[ConfigWarning]:
     """Values that the server takes, and that undo one another or miss their namespace."""
     given: dict[tuple[str, frozenset[tuple[str, str]]], tuple[Key, Any]] = {}
     for key, values in config.items():
         for index, each in enumerate(values):
             where = frozenset((name.lower(), str(value)) for name, value in each.constraints.items())
             if given.setdefault((key.lower(), where), ((key, index), each.value))[0] != (key, index):
-                yield Doubt((key, index), NOT_SHOWN, "repeats a key with the same constraints. Keep one.")
+                yield ConfigWarning(
+                    (key, index), NOT_SHOWN, "repeats a key with the same constraints. Keep one."
+                )
             name = dict(where).get("namespace")
             if name and name not in namespaces and (meant := nearest(name, namespaces, cutoff=0.8)):
                 message = f"is not in temporal.namespaces. Did you mean {meant}?"
-                yield Doubt((key, index, "constraints", "namespace"), name, message)
+                yield ConfigWarning((key, index, "constraints", "namespace"), name, message)
 
     def partitions(key: str, where: frozenset[tuple[str, str]]) -> Any:
         wider = [each for name, each in given if name == key and each <= where]
@@ -176,4 +184,4 @@ def at_odds(config: Mapping[str, Sequence[DynamicValue]], namespaces: Collection
             message = (
                 f"has tasks written to {write} partitions and read from {read}. Read from at least as many."
             )
-            yield Doubt(path, NOT_SHOWN, message)
+            yield ConfigWarning(path, NOT_SHOWN, message)

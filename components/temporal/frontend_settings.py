@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from .. import versions
 from ..base.aws.limits import security_group_rules
-from ..base.problems import NOT_SHOWN, Doubt, Problem
+from ..base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ..base.settings.fields import Cidr, Hostname, HttpsUrl, Image, Text, matching, too_wide
 from ..base.settings.model import Settings, rule
 from ..base.settings.quantities import Memory
@@ -122,7 +122,9 @@ class FrontendLoadBalancer(Settings):
             if message := ANNOTATIONS.refusal(key, value):
                 yield Problem(("annotations", key), value, message)
             elif key.removeprefix(PREFIX) in NO_EFFECT:
-                yield Doubt(("annotations", key), value, "has no effect on this load balancer. Remove it.")
+                yield ConfigWarning(
+                    ("annotations", key), value, "has no effect on this load balancer. Remove it."
+                )
 
 
 class FrontendSettings(Pods):
@@ -230,11 +232,11 @@ class Oidc(Settings):
             message = "is never a token's issuer, and the UI would not start. Write your tenant's id in it."
             yield Problem("issuerUrl", self.issuer_url, message)
         elif (url.hostname or "").endswith(".auth0.com") and not url.path:
-            yield Doubt(
+            yield ConfigWarning(
                 "issuerUrl", self.issuer_url, "must match to the letter, and Auth0's ends in /. Add it."
             )
         elif url.path.rstrip("/").endswith("/oauth2/token"):  # WSO2's issuers do end so.
-            yield Doubt("issuerUrl", self.issuer_url, f"looks like the token endpoint. {fix}")
+            yield ConfigWarning("issuerUrl", self.issuer_url, f"looks like the token endpoint. {fix}")
 
 
 class UiSettings(Pods):

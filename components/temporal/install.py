@@ -7,63 +7,63 @@ import pulumi
 
 from eks_platform_core.keys import at
 
-from ..base.checks.context import Run
-from ..base.problems import NOT_SHOWN, Doubt, Problem, first_run_problem
-from ..base.system.install import Installed, Installer, Site
+from ..base.checks.context import CheckContext
+from ..base.problems import NOT_SHOWN, ConfigWarning, Problem, first_run_problem
+from ..base.system.install import InstallContext, Installed, Installer
 from ..tailscale.component import Tailscale
 from .changes import deployed_database, deployed_retentions, in_days_or_hours
 from .component import Temporal
 from .database import Database
 from .database_settings import PASSWORD_SECRET, bundle_url
 from .frontend_settings import UI_SECRET
-from .lookups import offer_problems, preflight, storage_doubts, user_problems
+from .lookups import offer_problems, preflight, storage_warnings, user_problems
 from .settings import DEFAULT_RETENTION_HOURS, STATE_THE_VERSION, TemporalSettings
 
 
-def install(settings: TemporalSettings, site: Site) -> Installed:
+def install(settings: TemporalSettings, context: InstallContext) -> Installed:
     host: pulumi.Input[str]
     outputs: dict[str, Any] = {}
     if external := settings.database.external:
-        host, password = external.host, site.secrets[PASSWORD_SECRET]
+        host, password = external.host, context.secrets[PASSWORD_SECRET]
     else:
         database = Database(
             "temporal",
             settings.database,
-            cluster_name=site.cluster_name,
-            vpc_id=site.vpc_id,
-            subnet_ids=site.private_subnet_ids,
-            client_security_group_id=site.node_security_group_id,
-            deletion_protection=site.deletion_protection,
+            cluster_name=context.cluster_name,
+            vpc_id=context.vpc_id,
+            subnet_ids=context.private_subnet_ids,
+            client_security_group_id=context.node_security_group_id,
+            deletion_protection=context.deletion_protection,
         )
         host, password = database.host, database.password
         outputs["database"] = database.outputs
-    region = settings.database.rds_region(site.account.region)
-    tailscale = site.find(Tailscale)
+    region = settings.database.rds_region(context.account.region)
+    tailscale = context.find(Tailscale)
     temporal = Temporal(
         "temporal",
         settings,
         database_host=host,
         database_password=password,
         database_ca_url=bundle_url(region) if region else None,
-        ui_client_secret=site.secrets.get(UI_SECRET),
-        load_balancer_subnet_ids=site.private_subnet_ids,
-        deletion_protection=site.deletion_protection,
-        cert_manager=site.cert_manager,
+        ui_client_secret=context.secrets.get(UI_SECRET),
+        load_balancer_subnet_ids=context.private_subnet_ids,
+        deletion_protection=context.deletion_protection,
+        cert_manager=context.cert_manager,
         tailscale=tailscale.ready if tailscale else (),
-        load_balancer_controller=site.load_balancer_controller,
-        oidc_issuer=site.oidc_issuer,
-        namespaces=site.namespaces,
-        target=site.target,
+        load_balancer_controller=context.load_balancer_controller,
+        oidc_issuer=context.oidc_issuer,
+        namespaces=context.namespaces,
+        target=context.target,
     )
     return Installed(temporal, temporal.outputs | outputs)
 
 
-def look_ups(settings: TemporalSettings, run: Run) -> Iterator[Problem]:
-    database, instance = settings.database, deployed_database(run)
+def look_ups(settings: TemporalSettings, context: CheckContext) -> Iterator[Problem]:
+    database, instance = settings.database, deployed_database(context)
     restored = at(instance, "snapshotIdentifier")
     problems = list(preflight(database, restored))
     if database.restore_from not in (None, restored) and not problems:
-        problems += user_problems(database, run.account.region)
+        problems += user_problems(database, context.account.region)
     running = at(instance, "engineVersionActual") or at(instance, "engineVersion")
     deployed = str(running).partition(".")[0], at(instance, "instanceClass"), at(instance, "multiAz")
     if not database.external and deployed != (
@@ -71,21 +71,21 @@ def look_ups(settings: TemporalSettings, run: Run) -> Iterator[Problem]:
         database.instance_class,
         database.multi_az,
     ):
-        problems += offer_problems(database, running if "." in str(running) else None, run.network.zones)
+        problems += offer_problems(database, running if "." in str(running) else None, context.network.zones)
     if not database.external and (size := at(instance, "allocatedStorage")):
-        problems += storage_doubts(database, size)
+        problems += storage_warnings(database, size)
     yield from (problem.under("database") for problem in problems)
     if database.restore_from not in (None, restored) and not (settings.states_version or instance):
         yield first_run_problem(
             "version", NOT_SHOWN, f"is required to start from a snapshot. {STATE_THE_VERSION}"
         )
-    for name, hours in sorted(deployed_retentions(run).items()):
+    for name, hours in sorted(deployed_retentions(context).items()):
         if name not in settings.namespaces:
             message = "has left the list, and is not deleted. If it returns, nothing guards its retention."
-            yield Doubt(("namespaces", name), NOT_SHOWN, message)
+            yield ConfigWarning(("namespaces", name), NOT_SHOWN, message)
         elif hours and hours != DEFAULT_RETENTION_HOURS and not settings.namespaces[name].retention:
             message = f"is no longer stated, so the namespace keeps its {in_days_or_hours(hours)}."
-            yield Doubt(("namespaces", name, "retention"), NOT_SHOWN, message)
+            yield ConfigWarning(("namespaces", name, "retention"), NOT_SHOWN, message)
 
 
 INSTALLER = Installer(install, look_ups)

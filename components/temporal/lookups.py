@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 
 import pulumi_aws as aws
 
-from ..base.aws.lookup import Unanswered, ask, ask_cli
-from ..base.problems import Doubt, Problem
+from ..base.aws.lookup import LookupFailure, try_aws_cli, try_lookup
+from ..base.problems import ConfigWarning, Problem
 from .database_settings import MOST_STORAGE_GB, DatabaseSettings, one_step_up
 
 # RDS looks among these only when it is told the type, which the identifier's prefix gives away.
@@ -23,8 +23,8 @@ def offer_problems(
     """`running` is the full version of the instance, if there is one."""
     major, version = settings.postgres_version, running
     if running is None or int(running.partition(".")[0]) < int(major):
-        default = ask(aws.rds.get_engine_version, engine="postgres", version=major, default_only=True)
-        if isinstance(default, Unanswered):
+        default = try_lookup(aws.rds.get_engine_version, engine="postgres", version=major, default_only=True)
+        if isinstance(default, LookupFailure):
             fix = "Choose from `aws rds describe-db-engine-versions --engine postgres`."
             yield _absent(
                 default, "postgresVersion", major, f"in this region. {fix}", "DescribeDBEngineVersions"
@@ -35,7 +35,7 @@ def offer_problems(
             yield from _upgrade_problems(running, major, version)
 
     name = settings.instance_class
-    offer = ask(
+    offer = try_lookup(
         aws.rds.get_orderable_db_instance,
         engine="postgres",
         engine_version=version,
@@ -45,7 +45,7 @@ def offer_problems(
         preferred_instance_classes=[name],
     )
     fix = "Choose from `aws rds describe-orderable-db-instance-options --engine postgres`."
-    if isinstance(offer, Unanswered):
+    if isinstance(offer, LookupFailure):
         where = f"for PostgreSQL {version} in this region. {fix}"
         yield _absent(offer, "instanceClass", name, where, "DescribeOrderableDBInstanceOptions")
     elif settings.multi_az and not offer.multi_az_capable:
@@ -58,8 +58,8 @@ def offer_problems(
 
 
 def _upgrade_problems(running: str, major: str, default: str) -> Iterator[Problem]:
-    source = ask(aws.rds.get_engine_version, engine="postgres", version=running, include_all=True)
-    if isinstance(source, Unanswered):
+    source = try_lookup(aws.rds.get_engine_version, engine="postgres", version=running, include_all=True)
+    if isinstance(source, LookupFailure):
         yield source.warning("postgresVersion", f"where {running} can go", "rds:DescribeDBEngineVersions")
         return
     targets = source.valid_major_targets or []
@@ -75,26 +75,26 @@ def _upgrade_problems(running: str, major: str, default: str) -> Iterator[Proble
             f"RDS may choose {default}, to which it cannot upgrade {running}. If it refuses, upgrade with "
             "`aws rds modify-db-instance`, and refresh the instance."
         )
-        yield Doubt("postgresVersion", major, message)
+        yield ConfigWarning("postgresVersion", major, message)
 
 
-def _absent(answer: Unanswered, key: str, value: str, where: str, action: str) -> Problem:
+def _absent(answer: LookupFailure, key: str, value: str, where: str, action: str) -> Problem:
     if _NONE_SUCH.search(answer.reason):
         return Problem(key, value, f"is not offered {where}")
     return answer.warning(key, "whether it offers this", f"rds:{action}")
 
 
-def storage_doubts(settings: DatabaseSettings, size: float) -> Iterator[Doubt]:
+def storage_warnings(settings: DatabaseSettings, size: float) -> Iterator[ConfigWarning]:
     """`size` is the disk's, as recorded."""
     step = min(one_step_up(size), MOST_STORAGE_GB)
     if settings.storage_gb < size and "storage_gb" in settings.model_fields_set:
-        yield Doubt(
+        yield ConfigWarning(
             "storageGb",
             settings.storage_gb,
             f"has no effect: the disk has {size:.0f} GiB, and never shrinks.",
         )
     elif size < settings.storage_gb < step:
-        yield Doubt(
+        yield ConfigWarning(
             "storageGb", settings.storage_gb, f"is under RDS's least step of 10%. Use {step} or more."
         )
 
@@ -102,8 +102,8 @@ def storage_doubts(settings: DatabaseSettings, size: float) -> Iterator[Doubt]:
 def user_problems(settings: DatabaseSettings, region: str) -> Iterator[Problem]:
     """RDS sets the password of the snapshot's own master user, whatever the instance asks for."""
     name = str(settings.restore_from)
-    found = ask_cli("rds", "describe-db-snapshots", "--db-snapshot-identifier", name, region=region)
-    if isinstance(found, Unanswered):
+    found = try_aws_cli("rds", "describe-db-snapshots", "--db-snapshot-identifier", name, region=region)
+    if isinstance(found, LookupFailure):
         yield found.warning("restoreFrom", "who its master user is", "rds:DescribeDBSnapshots")
     elif users := {each["MasterUsername"] for each in found["DBSnapshots"]} - {settings.user}:
         message = (
@@ -120,8 +120,8 @@ def preflight(settings: DatabaseSettings, restored: str | None) -> Iterator[Prob
         return
     prefix, colon, _ = name.rpartition(":snapshot:")[2].partition(":")
     kind = _TYPE_OF_PREFIX.get(prefix) if colon else None
-    snapshot = ask(aws.rds.get_snapshot, db_snapshot_identifier=name, snapshot_type=kind)
-    if isinstance(snapshot, Unanswered):
+    snapshot = try_lookup(aws.rds.get_snapshot, db_snapshot_identifier=name, snapshot_type=kind)
+    if isinstance(snapshot, LookupFailure):
         message = (
             f"could not be read ({snapshot.reason}). Name a snapshot of this account and region "
             "(copy any other here first), and allow the caller rds:DescribeDBSnapshots."

@@ -14,7 +14,7 @@ from ..base.settings.fields import DnsLabel, Text, matching
 from ..base.settings.model import Settings, rule
 from ..base.settings.placement import Placement
 from ..base.settings.quantities import Cpu, Memory
-from ..base.system.section import Needs, SecretKey, Surroundings, Workload
+from ..base.system.section import Needs, SecretKey, SectionContext, SystemSettings
 from ..base.version_numbers import version_numbers
 from .database_settings import PASSWORD_SECRET, DatabaseSettings, bundle_url
 from .dynamic_config import DynamicValue, at_odds, ignored, unsafe
@@ -108,7 +108,7 @@ _Repository = Annotated[
 ]
 
 
-class TemporalSettings(Workload):
+class TemporalSettings(SystemSettings):
     """A Temporal service on PostgreSQL."""
 
     version: _Version = versions.TEMPORAL
@@ -200,8 +200,8 @@ class TemporalSettings(Workload):
             tailnet_tags=tailnet.tags if tailnet else (),
         )
 
-    def conflicts(self, surroundings: Surroundings) -> Iterator[Problem]:
-        region = self.database.rds_region(surroundings.account.region)
+    def conflicts(self, context: SectionContext) -> Iterator[Problem]:
+        region = self.database.rds_region(context.account.region)
         if region and not bundle_url(region):
             fix = f"is required in {region}, where we know no address for the RDS CA bundle. Name the file."
             yield Problem("database.caFile", NOT_SHOWN, fix)
@@ -258,15 +258,15 @@ class TemporalSettings(Workload):
 
     @rule
     def _dynamic_config_is_used(self) -> Iterator[Problem]:
-        return (doubt.under("dynamicConfig") for doubt in ignored(self.dynamic_config, self.version))
+        return (warning.under("dynamicConfig") for warning in ignored(self.dynamic_config, self.version))
 
     @rule
     def _dynamic_config_is_safe(self) -> Iterator[Problem]:
-        return (doubt.under("dynamicConfig") for doubt in unsafe(self.dynamic_config))
+        return (warning.under("dynamicConfig") for warning in unsafe(self.dynamic_config))
 
     @rule
     def _dynamic_config_agrees(self) -> Iterator[Problem]:
-        return (doubt.under("dynamicConfig") for doubt in at_odds(self.dynamic_config, self.namespaces))
+        return (warning.under("dynamicConfig") for warning in at_odds(self.dynamic_config, self.namespaces))
 
     @rule
     def _version_of_a_database_in_use_is_stated(self) -> Iterator[Problem]:

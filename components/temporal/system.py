@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from pydantic.alias_generators import to_camel
 
-from ..base.kubernetes.requests import Demand, placed, sized
+from ..base.kubernetes.requests import PodRequests, placed, sized
 from ..base.system.definition import System
 from .changes import CHECKS
 from .pods import JOB_SIZE
 from .settings import TemporalSettings
 
 
-def pods(settings: TemporalSettings) -> Iterator[Demand]:
+def pods(settings: TemporalSettings) -> Iterator[PodRequests]:
     sizes = {role.name: size for role, size in settings.roles.items()}
     place = placed(settings.placement)
     for name, size in (sizes | ({"ui": settings.ui} if settings.ui else {})).items():

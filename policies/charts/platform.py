@@ -26,7 +26,7 @@ PLAIN_VALUES: dict[str, dict[str, Any]] = {
 
 
 @dataclass(frozen=True)
-class Need:
+class AcceptedFinding:
     chart: str
     rules: tuple[str, ...]
     objects: tuple[str, ...]
@@ -34,62 +34,62 @@ class Need:
     reason: str
 
 
-NEEDS = (
-    Need(
+ACCEPTED_FINDINGS = (
+    AcceptedFinding(
         "aws-load-balancer-controller",
         ("rbac-no-takeover",),
         ("ClusterRoleBinding/*aws-load-balancer-controller-rolebinding",),
         "It keeps the targets of a shared target group in a ConfigMap beside each Service.",
     ),
-    Need(
+    AcceptedFinding(
         "cert-manager",
         ("rbac-no-secret-reading", "rbac-no-takeover"),
         ("ClusterRole*/*cert-manager-cainjector", "ClusterRole*/*cert-manager-controller-*"),
         "It writes certificates, starts ACME solvers and injects CAs, in any namespace.",
     ),
-    Need(
+    AcceptedFinding(
         "cluster-autoscaler",
         ("rbac-no-takeover",),
         ("ClusterRoleBinding/cluster-autoscaler",),
         "The chart lets it patch Jobs in any namespace, and has no value that takes that away.",
     ),
-    Need(
+    AcceptedFinding(
         "consul",
         ("pod-resources",),
         ("StatefulSet/*consul-server",),
         "The chart has no value for the size of the init container.",
     ),
-    Need(
+    AcceptedFinding(
         "consul",
         ("rbac-no-takeover",),
         ("ClusterRoleBinding/*consul-sync-catalog",),
         "Catalog sync writes a Service for each of Consul's, where it syncs that way.",
     ),
-    Need(
+    AcceptedFinding(
         "keda",
         ("rbac-no-secret-reading",),
         ("ClusterRole/keda-operator",),
         "It reads triggers' Secrets, and is bound only in the namespaces that it serves.",
     ),
-    Need(
+    AcceptedFinding(
         "keda",
         ("rbac-no-takeover",),
         ("ClusterRoleBinding/keda-operator-minimal",),
         "It writes its CA into its own webhook.",
     ),
-    Need(
+    AcceptedFinding(
         "tailscale-operator",
         ("pod-read-only-root", "pod-restricted-non-root"),
         ("Deployment/operator",),
         "The image runs as root and writes under its home folder, for which the chart has no volume.",
     ),
-    Need(
+    AcceptedFinding(
         "tailscale-operator",
         ("rbac-no-takeover",),
         ("ClusterRoleBinding/tailscale-operator",),
         "It manages its own kinds, and the admission policies for them.",
     ),
-    Need(
+    AcceptedFinding(
         "tailscale-operator",
         ("rbac-no-escalation",),
         ("ClusterRole/tailscale-auth-proxy",),
@@ -98,8 +98,8 @@ NEEDS = (
 )
 
 
-def is_needed(chart: str, rule: str, label: str) -> bool:
-    needs = (need for need in NEEDS if need.chart == chart and rule in need.rules)
+def is_accepted(chart: str, rule: str, label: str) -> bool:
+    needs = (need for need in ACCEPTED_FINDINGS if need.chart == chart and rule in need.rules)
     return any(fnmatchcase(label, pattern) for need in needs for pattern in need.objects)
 
 

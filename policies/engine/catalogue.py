@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from eks_platform_core.flaws import PROGRAMS
 
-from ..charts.platform import NEEDS
+from ..charts.platform import ACCEPTED_FINDINGS
 from ..models.harmless import HARMLESS
 from ..rule import Rule
 from .discovery import built_in_rules, rule_modules, rules_in
-from .judge import EXEMPTION_POLICIES, INVALID
+from .evaluator import EXEMPTION_POLICIES, INVALID
 
 _INTRODUCTION = """\
 # Rules
@@ -42,7 +42,7 @@ def _lines() -> Iterator[str]:
         yield from (f"| {images} | {flaw.id} | {flaw.effect} | {flaw.upgrade_to} |" for flaw in program.flaws)
     yield "\n## What the platform's charts need\n\nThese findings on rendered objects are accepted.\n"
     yield "| Chart | Objects | Rules | Why |\n|---|---|---|---|"
-    for need in NEEDS:
+    for need in ACCEPTED_FINDINGS:
         objects, rules = (", ".join(f"`{name}`" for name in names) for names in (need.objects, need.rules))
         yield f"| {need.chart} | {objects} | {rules} | {need.reason} |"
     yield "\n## What holds nothing to judge\n\n`not-judged` omits these, and components with children.\n"

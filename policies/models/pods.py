@@ -17,7 +17,7 @@ _TEMPLATES = {
     "batch/CronJob": "spec.jobTemplate.spec.template",
     "keda.sh/ScaledJob": "spec.jobTargetRef.template",
 }
-WORKLOADS = tuple(_TEMPLATES)
+SYSTEM_SETTINGS = tuple(_TEMPLATES)
 
 
 @dataclass(frozen=True)

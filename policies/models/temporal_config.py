@@ -9,7 +9,7 @@ from typing import Any
 
 from ..field import Field, parse_yaml
 from ..resource import Resource, Stack
-from .pods import WORKLOADS, pod_of
+from .pods import SYSTEM_SETTINGS, pod_of
 
 CHART = "chart/temporal"
 HOLDERS = ("core/ConfigMap", "core/Secret")
@@ -133,7 +133,7 @@ def is_config(file: Field) -> bool:
 def _may_be_config(stack: Stack, file: Field) -> bool:
     """An unknown file has only its names to go by, and whether something else, such as a worker, reads it."""
     named = file.unknown and "temporal" in file.resource.name and re.search(r'\.ya?ml"]$', file.path)
-    others = (w for w in stack.of(*WORKLOADS) if not pod_of(w).spec["containers"].partly_unknown)
+    others = (w for w in stack.of(*SYSTEM_SETTINGS) if not pod_of(w).spec["containers"].partly_unknown)
     return bool(named) and not any(file.resource in _mounted(stack, other) for other in others)
 
 
@@ -143,7 +143,7 @@ def document(file: Field) -> Field:
 
 def servers(stack: Stack) -> Iterator[Server]:
     mounted: set[Resource] = set()
-    for workload in stack.of(*WORKLOADS):
+    for workload in stack.of(*SYSTEM_SETTINGS):
         # The pod rules report unknown containers. If they are a server's, its config counts as unmounted.
         containers = pod_of(workload).spec["containers"]
         for container in () if containers.partly_unknown else containers:

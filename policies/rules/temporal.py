@@ -4,7 +4,7 @@ import re
 
 from ..field import Field
 from ..models.load_balancers import SERVICE, ingress_backends, leaves_cluster, target_port
-from ..models.pods import WORKLOADS, pod_of
+from ..models.pods import SYSTEM_SETTINGS, pod_of
 from ..models.temporal_config import (
     CHART,
     FRONTEND,
@@ -180,7 +180,7 @@ def temporal_internal_no_ingress(stack: Stack) -> Findings:
             yield name.problem(f"{_EXPOSES_ADMIN}. Route to a Service for the frontend alone.")
 
 
-@rule(*WORKLOADS, CHART)
+@rule(*SYSTEM_SETTINGS, CHART)
 def temporal_ui(resource: Resource) -> Findings:
     """The Web UI talks to the public frontend, and verifies its certificate."""
     if CHART in resource.kinds:

@@ -5,7 +5,7 @@ import re
 
 from eks_platform_core.namespaces import ENFORCE
 
-from ..models.pods import WORKLOADS, pinned, pod_of
+from ..models.pods import SYSTEM_SETTINGS, pinned, pod_of
 from ..resource import RELEASE, Resource, Stack, with_patches
 from ..rule import Findings, rule, stack_rule
 
@@ -16,7 +16,7 @@ _OF_THE_NODE = re.compile(
 )
 
 
-@rule(*WORKLOADS, patches=True, in_charts="advisory")
+@rule(*SYSTEM_SETTINGS, patches=True, in_charts="advisory")
 def pod_read_only_root(resource: Resource) -> Findings:
     """Every container's root filesystem is read-only."""
     pod = pod_of(resource)
@@ -25,7 +25,7 @@ def pod_read_only_root(resource: Resource) -> Findings:
             yield read_only.problem("is off. Set it to true, and mount an emptyDir where it writes.")
 
 
-@rule(*WORKLOADS, patches=True, in_charts="advisory")
+@rule(*SYSTEM_SETTINGS, patches=True, in_charts="advisory")
 def pod_image_pinned(resource: Resource) -> Findings:
     """Every image has a version tag or a digest."""
     for container in pod_of(resource).containers:
@@ -33,7 +33,7 @@ def pod_image_pinned(resource: Resource) -> Findings:
             yield image.problem("can change under you. End it with a version tag or a digest.")
 
 
-@rule(*WORKLOADS, in_charts="advisory")
+@rule(*SYSTEM_SETTINGS, in_charts="advisory")
 def pod_resources(resource: Resource) -> Findings:
     """Every container requests CPU and has a memory limit. A CPU limit only throttles, so none is asked."""
     spec = pod_of(resource).spec
@@ -48,7 +48,7 @@ def pod_resources(resource: Resource) -> Findings:
             yield resources["limits.memory"].problem("is not set, so a leak takes the node. Set a limit.")
 
 
-@rule(*WORKLOADS, in_charts="advisory", cis="4.1.5, 4.1.6")
+@rule(*SYSTEM_SETTINGS, in_charts="advisory", cis="4.1.5, 4.1.6")
 def pod_service_account(resource: Resource) -> Findings:
     """A pod that mounts an API token has a ServiceAccount of its own."""
     spec = pod_of(resource).spec
@@ -71,7 +71,7 @@ def volume_no_host_path(volume: Resource) -> Findings:
 
 
 @rule(
-    *WORKLOADS,
+    *SYSTEM_SETTINGS,
     RELEASE,
     "core/Service",
     "core/Secret",
@@ -108,7 +108,7 @@ def namespace_not_privileged(stack: Stack) -> Findings:
 def namespace_network_policy(stack: Stack) -> Findings:
     """A namespace that the stack creates and runs more than Jobs in has a NetworkPolicy."""
     guarded = {policy.namespace for policy in stack.of("networking.k8s.io/NetworkPolicy")}
-    serving = stack.of(*(kind for kind in WORKLOADS if not kind.endswith("Job")))
+    serving = stack.of(*(kind for kind in SYSTEM_SETTINGS if not kind.endswith("Job")))
     unguarded = {workload.namespace for workload in serving} - guarded
     for namespace in stack.of(NAMESPACE):
         if any(map(namespace.is_named, unguarded)):

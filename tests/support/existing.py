@@ -151,7 +151,7 @@ class Cleared:
 
         def program():
             stack = stack_of(config)
-            self.warnings += [str(each) for each in stack.doubts if each.key not in SECRETS]
+            self.warnings += [str(each) for each in stack.warnings if each.key not in SECRETS]
             with pytest.raises(StopIteration) as done:  # It waits for nothing but the state.
                 preflight.preflight(stack).send(None)
             self.platform = Platform(stack, done.value.value)

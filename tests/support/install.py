@@ -6,7 +6,7 @@ import pulumi
 
 from components.base.aws.account import Account
 from components.base.resources.component import KubernetesTarget
-from components.base.system.install import Site
+from components.base.system.install import InstallContext
 from components.tailscale.component import Tailscale
 
 
@@ -38,4 +38,4 @@ def install_context(secrets=None, region="eu-west-1", **overrides):
         "namespaces": [helper("namespaces")],
         "installed": [Mock(Tailscale, ready=[helper("tailscale")])],
     }
-    return Site(**defaults | overrides)
+    return InstallContext(**defaults | overrides)

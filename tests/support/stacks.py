@@ -11,7 +11,7 @@ import yaml
 from components.platform.loading.stack import read_stack
 from components.platform.platform import Platform
 from components.platform.preflight.deferred import DeferredChecks
-from components.platform.preflight.preflight import Clearance
+from components.platform.preflight.preflight import PreflightResult
 from components.platform.settings.sections import SECRET_KEYS
 from eks_platform_core.keys import NAMESPACE
 
@@ -76,7 +76,7 @@ def plan_of(config, invokes=None, then=lambda platform: None):
     def program():
         platform = Platform(
             stack,
-            Clearance(
+            PreflightResult(
                 create_autospec(DeferredChecks, instance=True),
                 subnet_zones=stack.settings.network.zones or (),
             ),

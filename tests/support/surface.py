@@ -135,7 +135,7 @@ def rules():
     built_in = moved("policies.engine.discovery", "policies.rule").built_in_rules()
     return [
         *(rule.name for rule in built_in),
-        *moved("policies.engine.judge", "policies.judge").EXEMPTION_POLICIES,
+        *moved("policies.engine.evaluator", "policies.judge").EXEMPTION_POLICIES,
     ]
 
 

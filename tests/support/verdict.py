@@ -2,8 +2,8 @@
 
 import copy
 
-from components.base.checks.context import Survey
-from components.base.problems import Refusal, certain
+from components.base.checks.context import NetworkInfo
+from components.base.problems import Refusal, only_errors
 from components.platform.capacity.check import capacity_problems
 
 from .stacks import SECRETS, config_of, stack_of
@@ -38,11 +38,11 @@ def verdict(edits, config=None):
         return "refused", str(refusal)
     network = stack.settings.network
     zones = network.zones or tuple(f"eu-west-1{letter}" for letter in "abc")
-    survey = Survey((network.cidr,), zones, private_ranges=network.subnet_ranges[0][: len(zones)])
+    survey = NetworkInfo((network.cidr,), zones, private_ranges=network.subnet_ranges[0][: len(zones)])
     # The tests' stacks are given every secret, used or not.
-    found = [each for each in stack.doubts if each.key not in SECRETS]
+    found = [each for each in stack.warnings if each.key not in SECRETS]
     found += capacity_problems(stack.settings, survey)
-    return "refused" if certain(found) else "warned" if found else "accepted", "\n".join(map(str, found))
+    return "refused" if only_errors(found) else "warned" if found else "accepted", "\n".join(map(str, found))
 
 
 def check(edits, expected, *phrases, config=None):

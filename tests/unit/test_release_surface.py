@@ -19,8 +19,10 @@ EXAMPLES = {
     "report_fields": "resources.dependencies",
     "rules": "access-scope",
 }
-# No page of the release names these members, so they were free to change.
-UNDOCUMENTED = r"components\.Placement\.(on|problems)"
+# No page of the release shows these members, or Platform's constructor, so they were free to change.
+UNDOCUMENTED = (
+    r"components\.(Platform|Placement\.(on|problems)|Running.*|\w+\.(conflicts|salvaged|workloads))"
+)
 # CHANGELOG.md has the step for each.
 WITHDRAWN = {
     "keys": {

@@ -53,12 +53,12 @@ class Audit:
         return f"{said} {'Safe' if self.is_safe else 'Not safe'} to switch to API."
 
 
-def run(folder: Path, stack: str, aws_auth_file: str | None, tell: Callable[[str], None]) -> Audit:
+def run(folder: Path, stack: str, aws_auth_file: str | None, log: Callable[[str], None]) -> Audit:
     """Every failure comes back as an audit."""
     try:
         aws_auth = None if aws_auth_file is None else read(aws_auth_file)
-        declared = declared_in(folder, stack, tell)
-        tell(f"Reading cluster {declared.cluster}")
+        declared = declared_in(folder, stack, log)
+        log(f"Reading cluster {declared.cluster}")
         aws = Aws(declared.region)
         if aws.account != declared.account:
             raise SetupError(

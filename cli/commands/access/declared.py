@@ -13,7 +13,7 @@ from ...errors import SetupError, StackFileError
 from ...offline.outcome import Outcome, Resource
 from ...offline.standins.values import values_at
 from ...project.project import Project
-from .entry import STANDARD, Entry, Scope
+from .entry import STANDARD, Entry, FenceScope
 from .findings import Finding, note
 
 _CLUSTER, _ROLE = "aws:eks/cluster:Cluster", "aws:iam/role:Role"
@@ -35,12 +35,12 @@ class Declared:
     notes: list[Finding] = field(default_factory=list)
 
 
-def declared_in(folder: Path, stack: str, tell: Callable[[str], None]) -> Declared:
+def declared_in(folder: Path, stack: str, log: Callable[[str], None]) -> Declared:
     from ...offline.run import registered
 
     config = Project.at(folder).stack_file(stack).config
-    tell(f"Planning stack {stack} offline")
-    plan = registered(folder, stack, tell)
+    log(f"Planning stack {stack} offline")
+    plan = registered(folder, stack, log)
     if plan.exit_code:
         said = "\n".join(plan.errors)
         hint = "\nA look-up of the program's got a placeholder. offline.yaml can give its answer."
@@ -52,7 +52,7 @@ def from_plan(plan: Outcome, account: str, region: str) -> Declared:
     resources = [resource for resource in plan.resources if resource.op != "read"]
     outputs = next((resource.outputs for resource in resources if resource.type == STACK), {})
     declared = Declared(_cluster(outputs, resources), account, region, generated=dict(_generated(resources)))
-    policies: dict[str, dict[str, Scope]] = {}
+    policies: dict[str, dict[str, FenceScope]] = {}
     for each in (r.inputs for r in resources if r.type == _ASSOCIATION):
         if each.get("clusterName") == declared.cluster:
             name, scope = scope_of(each)
@@ -76,7 +76,7 @@ def from_plan(plan: Outcome, account: str, region: str) -> Declared:
     return declared
 
 
-def scope_of(association: dict[str, Any]) -> tuple[str, Scope]:
+def scope_of(association: dict[str, Any]) -> tuple[str, FenceScope]:
     """A policy's name and scope. Pulumi's inputs and EKS's answers have the same fields."""
     is_narrow = values_at(association, "accessScope.type") != "cluster"
     namespaces = frozenset(values_at(association, "accessScope.namespaces") or ())

@@ -17,7 +17,7 @@ NODE_TYPES = {
 }
 """The aws-auth username and groups that each type stands for. Of two that fit a line, the first is meant."""
 
-Scope = frozenset[str] | None
+FenceScope = frozenset[str] | None
 """Namespaces, or None for the whole cluster."""
 
 
@@ -27,7 +27,7 @@ class Entry:
     type: str = STANDARD
     username: str = ""
     groups: frozenset[str] = frozenset()
-    policies: dict[str, Scope] = field(default_factory=dict)
+    policies: dict[str, FenceScope] = field(default_factory=dict)
     """By name."""
     created: datetime | None = None
 
@@ -48,7 +48,7 @@ class Entry:
         return "; ".join([*policies, *groups]) or "no policy and no group"
 
 
-def place(scope: Scope) -> str:
+def place(scope: FenceScope) -> str:
     if scope is None:
         return "in the whole cluster"
     return f"in namespace{'s' * (len(scope) != 1)} {', '.join(sorted(scope))}"

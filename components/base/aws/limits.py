@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from eks_platform_core.keys import Key
 
-from ..problems import NOT_SHOWN, Doubt, Problem
+from ..problems import NOT_SHOWN, ConfigWarning, Problem
 
 _INLINE_POLICY_CHARACTERS = 10240
 
@@ -31,4 +31,4 @@ def _quota(key: str | Key, count: int, what: str, default: int, ceiling: int, fi
         yield Problem(key, NOT_SHOWN, f"makes {count} {what}, and AWS allows at most {ceiling}. {fix}.")
     elif count > default:
         message = f"makes {count} {what}, and the default quota is {default}. {fix}, unless yours is higher."
-        yield Doubt(key, NOT_SHOWN, message)
+        yield ConfigWarning(key, NOT_SHOWN, message)

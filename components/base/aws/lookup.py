@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from eks_platform_core.keys import Key
 
-from ..problems import NOT_SHOWN, Doubt
+from ..problems import NOT_SHOWN, ConfigWarning
 
 Answer = TypeVar("Answer")
 
@@ -20,7 +20,7 @@ _NOT_FOUND = re.compile(
 
 
 @dataclass(frozen=True)
-class Unanswered:
+class LookupFailure:
     reason: str
 
     @property
@@ -28,29 +28,29 @@ class Unanswered:
         """Whether AWS said that there is no such thing, and did not merely refuse to tell."""
         return bool(_NOT_FOUND.search(self.reason))
 
-    def warning(self, key: str | Key, about: str, permission: str) -> Doubt:
+    def warning(self, key: str | Key, about: str, permission: str) -> ConfigWarning:
         """For a question that a deployment can do without."""
         message = f"AWS did not say {about}. Allow the caller {permission}. ({self.reason})"
-        return Doubt(key, NOT_SHOWN, message)
+        return ConfigWarning(key, NOT_SHOWN, message)
 
 
-def ask(function: Callable[..., Answer], **arguments: object) -> Answer | Unanswered:
+def try_lookup(function: Callable[..., Answer], **arguments: object) -> Answer | LookupFailure:
     try:
         return function(**arguments)
     except Exception as error:
         # The SDK raises a bare Exception for whatever the provider reports. Any subclass is a bug of ours.
         if type(error) is not Exception:
             raise
-        return Unanswered(" ".join(_WRAPPING.sub("", str(error)).split()))
+        return LookupFailure(" ".join(_WRAPPING.sub("", str(error)).split()))
 
 
-def ask_cli(*arguments: str, region: str) -> Any | Unanswered:
+def try_aws_cli(*arguments: str, region: str) -> Any | LookupFailure:
     """For what the provider has no look-up for. A deployment needs the AWS CLI anyway, for its tokens."""
     command = ["aws", *arguments, "--region", region, "--output", "json"]
     try:
         done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=60)
         if done.returncode:
-            return Unanswered(" ".join(done.stderr.decode(errors="replace").split()))
+            return LookupFailure(" ".join(done.stderr.decode(errors="replace").split()))
         return json.loads(done.stdout)
     except (OSError, ValueError, subprocess.TimeoutExpired) as error:
-        return Unanswered(f"the AWS CLI did not answer: {type(error).__name__}")
+        return LookupFailure(f"the AWS CLI did not answer: {type(error).__name__}")

@@ -8,7 +8,7 @@ from typing import Any
 import pulumi
 import pulumi_aws as aws
 
-from ..problems import NOT_SHOWN, Doubt, Problem, Refusal
+from ..problems import NOT_SHOWN, ConfigWarning, Problem, Refusal
 from ..settings.fields import DnsLabel, DottedName, PolicyArn, checked
 from .iam import pod_identity
 from .limits import attached_policies, inline_policy
@@ -44,7 +44,7 @@ class PodRole(pulumi.ComponentResource):
             for each in policy_arns
         ]
         for problem in attached_policies("policy_arns", len(set(policy_arns))):
-            if not isinstance(problem, Doubt):
+            if not isinstance(problem, ConfigWarning):
                 raise Refusal([problem])
             pulumi.log.warn(f"{name}: {problem}")
         document = pulumi.Output.json_dumps(policy) if isinstance(policy, Mapping) else policy

@@ -22,7 +22,7 @@ class LiveGroup:
 
 
 @dataclass(frozen=True)
-class Survey:
+class NetworkInfo:
     """The VPC and its zones, as AWS describes them or as this run will make them."""
 
     cidrs: tuple[str, ...] = ()
@@ -41,13 +41,13 @@ class Survey:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run:
+class CheckContext:
     account: Account
     secrets: Mapping[str, str] = field(repr=False)
     deployed: Deployed
     cluster_name: str
     caller_arn: str
-    network: Survey = field(default_factory=Survey)
+    network: NetworkInfo = field(default_factory=NetworkInfo)
     tags: Mapping[str, str]
     storage_class: str
     addons: Collection[str]

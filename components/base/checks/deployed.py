@@ -13,7 +13,7 @@ from ..resources.component import PROTECTION, STANDALONE
 Outputs = Mapping[str, Any]
 
 
-class Recorded(NamedTuple):
+class DeployedResource(NamedTuple):
     types: list[str]
     """Those of its parents, outermost first, then its own."""
     name: str
@@ -22,11 +22,11 @@ class Recorded(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Part:
+class DeployedComponent:
     """The resources of the network, the cluster or one system."""
 
     name: str
-    resources: list[Recorded] = field(repr=False)
+    resources: list[DeployedResource] = field(repr=False)
 
     def all(self, kind: str) -> dict[str, Outputs]:
         """Outputs by resource name, of those whose type ends in `kind`."""
@@ -49,7 +49,7 @@ class Deployed:
     inputs: Mapping[str, Outputs] = field(default_factory=dict, repr=False)
     """By URN. Only these tell what was stated from what AWS chose."""
 
-    def of(self, name: str, *, any_name: bool = False) -> Part:
+    def of(self, name: str, *, any_name: bool = False) -> DeployedComponent:
         """What is in the components of type `eks-platform:NAME:*` that the platform made and called NAME.
 
         `any_name` is for a system that also makes components which the stack file names.
@@ -57,21 +57,21 @@ class Deployed:
         family = [each for each in self.resources if each.types[0].startswith(f"eks-platform:{name}:")]
         components = [each for each in family if len(each.types) == 1]
 
-        def is_ours(component: Recorded) -> bool:
+        def is_ours(component: DeployedResource) -> bool:
             if component.name == name and name in self.sections:
                 return True
             return (any_name or component.name == name) and not component.outputs.get(STANDALONE)
 
-        def belongs(resource: Recorded) -> bool:
+        def belongs(resource: DeployedResource) -> bool:
             candidates = [each for each in components if each.types[0] == resource.types[0]]
             owner = _named_after(resource, candidates)
             return is_ours(owner) if owner else any_name and any(map(is_ours, candidates))
 
-        return Part(name, list(filter(belongs, family)))
+        return DeployedComponent(name, list(filter(belongs, family)))
 
     @cached_property
-    def resources(self) -> list[Recorded]:
-        return [Recorded(*Urn.parse(urn)[2:], outputs, urn) for urn, outputs in self.outputs.items()]
+    def resources(self) -> list[DeployedResource]:
+        return [DeployedResource(*Urn.parse(urn)[2:], outputs, urn) for urn, outputs in self.outputs.items()]
 
     @cached_property
     def cluster(self) -> Outputs | None:
@@ -113,7 +113,7 @@ class Deployed:
         return self.protects(self.cluster) if marked is None else bool(marked == "true")
 
 
-def _named_after(resource: Recorded, components: list[Recorded]) -> Recorded | None:
+def _named_after(resource: DeployedResource, components: list[DeployedResource]) -> DeployedResource | None:
     """A URN does not name the parent, but a child's name starts with it. The longest such is its own."""
     fitting = [
         each for each in components if f"{resource.name}-".startswith((f"{each.name}-", f"{each.name}/"))

@@ -6,7 +6,7 @@ from typing import Any
 
 from eks_platform_core.keys import at, mappings_in
 
-from ..kubernetes.requests import Demand
+from ..kubernetes.requests import PodRequests
 from ..problems import NOT_SHOWN, Problem
 from ..settings.quantities import amount
 from .values import TEMPLATE, UNSET, Values, parsed, stated_at
@@ -23,13 +23,13 @@ class ChartPods:
     """What comes before `nodeSelector`, `tolerations` and `affinity`. The first that has one counts."""
     resources: str
     replicas: str | int | None = 1
-    """A path, or as in `Demand`."""
+    """A path, or as in `PodRequests`."""
     default_replicas: int = 1
     requests: tuple[str, str] | None = None
     limits: tuple[str, str] | None = None
     """CPU and memory."""
 
-    def demands(self, values: Values, **more: Any) -> Iterator[Demand | Problem]:
+    def demands(self, values: Values, **more: Any) -> Iterator[PodRequests | Problem]:
         """`values` are ours with the user's merged in."""
         sizes = []
         for index, kind in enumerate(("cpu", "memory")):
@@ -57,7 +57,7 @@ class ChartPods:
             mappings_in(term.get("matchExpressions")) for term in mappings_in(at(affinity, _REQUIRED_NODES))
         ]
         placed_by = affinity_path if terms else path
-        yield Demand(
+        yield PodRequests(
             more.pop("name", self.name),
             more.pop("key", ("values", *self.resources.split("."))),
             self._replicas(values),

@@ -14,7 +14,7 @@ from eks_platform_core.keys import Key, at, nearest, walk
 from eks_platform_core.yaml_reader import checked
 
 from ..catalogue.tables import chart_keys
-from ..problems import NOT_SHOWN, Doubt, Problem
+from ..problems import NOT_SHOWN, ConfigWarning, Problem
 from ..settings.misread import SWITCH_FOR_A_NUMBER
 from ..settings.quantities import as_cpu, as_memory
 
@@ -67,27 +67,27 @@ def ports(values: Values, *paths: str) -> Iterator[Problem]:
             yield problem(values, path, "is not a port. Write a number from 1 to 65535.")
 
 
-def fixed(values: Values, path: str, expected: object, message: str) -> Iterator[Problem]:
+def require_value(values: Values, path: str, expected: object, message: str) -> Iterator[Problem]:
     if stated_at(values, path) not in (UNSET, expected):
         yield problem(values, path, message)
 
 
-def only(values: Values, path: str, allowed: object, message: str) -> Iterator[Problem]:
+def allow_only(values: Values, path: str, allowed: object, message: str) -> Iterator[Problem]:
     """For a key whose absence is fine too."""
     if is_on(values, path) and str(stated_at(values, path)) != str(allowed):
         yield problem(values, path, message)
 
 
-def kept_on(values: Values, message: str, *paths: str) -> Iterator[Problem]:
+def require_enabled(values: Values, message: str, *paths: str) -> Iterator[Problem]:
     yield from (problem(values, path, message) for path in paths if not stated_at(values, path))
 
 
-def kept_off(values: Values, message: str, *paths: str) -> Iterator[Problem]:
+def forbid(values: Values, message: str, *paths: str) -> Iterator[Problem]:
     # Not shown, since some of these hold keys.
     yield from (Problem(f"values.{path}", NOT_SHOWN, message) for path in paths if is_on(values, path))
 
 
-def kept_running(values: Values, *paths: str) -> Iterator[Problem]:
+def require_replicas(values: Values, *paths: str) -> Iterator[Problem]:
     for path in paths:
         if stated_at(values, path) in (0, "0"):
             yield problem(
@@ -165,7 +165,7 @@ def unit_problems(values: object, under: Key = ("values",)) -> Iterator[Problem]
             yield Problem(path, value, SWITCH_FOR_A_NUMBER)
         read = readers.get(str(path[-1]))
         if path[-1] in ("limit", "request") and "resources" in path:
-            yield Doubt(path, NOT_SHOWN, f"is not a field of resources. Write {path[-1]}s.")
+            yield ConfigWarning(path, NOT_SHOWN, f"is not a field of resources. Write {path[-1]}s.")
         if read and path[-2] in ("requests", "limits") and value is not None and "{{" not in str(value):
             try:
                 read(str(value))
@@ -180,7 +180,7 @@ def flawed_versions(values: Values | None, chart: str) -> Iterator[Problem]:
             yield Problem(("values", *path), value, str(flaw))
 
 
-def unknown_keys(values: Values | None, chart: str) -> Iterator[Doubt]:
+def unknown_keys(values: Values | None, chart: str) -> Iterator[ConfigWarning]:
     """Helm ignores them. Below the top a chart passes much on unread, so only a near miss counts there."""
     for path, _ in walk(values):
         *parents, key = map(str, path)
@@ -188,8 +188,10 @@ def unknown_keys(values: Values | None, chart: str) -> Iterator[Doubt]:
         if not known or key in (*known, *_IN_ANY_CHART):
             continue
         if meant := nearest(key, known, cutoff=0.85 if parents else 0.6):
-            yield Doubt(("values", *path), NOT_SHOWN, f"is not a value of the chart. Did you mean {meant}?")
+            yield ConfigWarning(
+                ("values", *path), NOT_SHOWN, f"is not a value of the chart. Did you mean {meant}?"
+            )
         elif not parents:
-            yield Doubt(
+            yield ConfigWarning(
                 ("values", key), NOT_SHOWN, "is not a value of the chart, which ignores it. Remove it."
             )

@@ -11,7 +11,7 @@ from kubernetes.dynamic import DynamicClient
 from kubernetes.dynamic.exceptions import ResourceNotFoundError
 from urllib3.exceptions import HTTPError
 
-from ..aws.lookup import Unanswered
+from ..aws.lookup import LookupFailure
 
 
 class _Client(DynamicClient):
@@ -20,7 +20,7 @@ class _Client(DynamicClient):
         return super().request(*arguments, **options, _request_timeout=20)
 
 
-def connect(endpoint: str, authority: str, token: str) -> DynamicClient | Unanswered | None:
+def connect(endpoint: str, authority: str, token: str) -> DynamicClient | LookupFailure | None:
     """Returns None if the server answers, and refuses the token."""
     client = ApiClient(Configuration(endpoint, api_key={"BearerToken": f"Bearer {token}"}, retries=False))
     # Not the default context, which from Python 3.13 asks for extensions that older clusters' CAs lack.
@@ -31,9 +31,9 @@ def connect(endpoint: str, authority: str, token: str) -> DynamicClient | Unansw
         with tempfile.TemporaryDirectory() as folder:  # The kinds that an earlier run saw may be gone.
             return _Client(client, os.path.join(folder, "kinds.json"))
     except ApiException as error:
-        return None if error.status else Unanswered(" ".join(str(error.reason).split()))
+        return None if error.status else LookupFailure(" ".join(str(error.reason).split()))
     except (HTTPError, OSError) as error:
-        return Unanswered(str(error.__cause__ or error))
+        return LookupFailure(str(error.__cause__ or error))
 
 
 def read(client: DynamicClient, api_version: str, kind: str, **selectors: str | None) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 from eks_platform_core.keys import at
 
-from ..aws.lookup import Unanswered, ask_cli
+from ..aws.lookup import LookupFailure, try_aws_cli
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class ApiServer:
     @property
     def unreachable(self) -> str | None:
         """Why the server did not answer a caller who had a token."""
-        return self._client.reason if isinstance(self._client, Unanswered) else None
+        return self._client.reason if isinstance(self._client, LookupFailure) else None
 
     @cached_property
     def namespaces(self) -> Mapping[str, Mapping[str, str]]:
@@ -48,7 +48,7 @@ class ApiServer:
 
     def get(self, api_version: str, kind: str, **selectors: str | None) -> Any:
         """Returns None if there is no such kind or object, or if the server does not tell."""
-        if self._client is None or isinstance(self._client, Unanswered):
+        if self._client is None or isinstance(self._client, LookupFailure):
             return None
         from .api_client import read
 
@@ -65,5 +65,5 @@ class ApiServer:
 
     @cached_property
     def _token(self) -> str | None:
-        answer = ask_cli("eks", "get-token", "--cluster-name", self.cluster_name, region=self.region)
-        return None if isinstance(answer, Unanswered) else str(at(answer, "status.token"))
+        answer = try_aws_cli("eks", "get-token", "--cluster-name", self.cluster_name, region=self.region)
+        return None if isinstance(answer, LookupFailure) else str(at(answer, "status.token"))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from eks_platform_core.keys import nearest
 from eks_platform_core.namespaces import ENFORCE
 
-from ..problems import Doubt, Problem
+from ..problems import ConfigWarning, Problem
 
 _BUILT_IN = ("kube-node-lease", "kube-public", "kube-system")
 
@@ -38,4 +38,4 @@ def system_namespace_problems(key: str, names: Iterable[str]) -> Iterator[Proble
                 message = (
                     "is not made by Kubernetes or by the platform. Create it first, or drop the prefix kube-."
                 )
-                yield Doubt((key, index), name, message)
+                yield ConfigWarning((key, index), name, message)

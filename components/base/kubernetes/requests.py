@@ -11,7 +11,7 @@ from ..settings.quantities import amount
 
 
 @dataclass(frozen=True)
-class Demand:
+class PodRequests:
     name: str
     """As a message calls the pods."""
     key: Key
@@ -32,7 +32,7 @@ class Demand:
     placed_by: Key = ()
     """Where in its section the stack file chooses their nodes, if it does."""
 
-    def under(self, *prefix: str) -> "Demand":
+    def under(self, *prefix: str) -> "PodRequests":
         placed_by = (*prefix, *self.placed_by) if self.placed_by else ()
         return replace(self, key=(*prefix, *self.key), placed_by=placed_by)
 
@@ -43,14 +43,16 @@ class Demand:
         )
 
 
-def sized(name: str, key: Key, replicas: int | None, *containers: tuple[str, str], **more: Any) -> Demand:
+def sized(
+    name: str, key: Key, replicas: int | None, *containers: tuple[str, str], **more: Any
+) -> PodRequests:
     """Each container is its CPU and memory."""
     cpu, memory = (sum(map(amount, each)) for each in zip(*containers, strict=True))
-    return Demand(name, key, replicas, cpu, memory, **more)
+    return PodRequests(name, key, replicas, cpu, memory, **more)
 
 
 def placed(placement: Placement) -> dict[str, Any]:
-    """The fields of a Demand that a section's `placement` decides."""
+    """The fields of a PodRequests that a section's `placement` decides."""
     term = [{"key": key, "operator": "In", "values": [value]} for key, value in placement.selector.items()]
     by = ("placement",) if placement.pod_fields else ()
     return {"terms": [term], "tolerations": placement.tolerations, "placed_by": by}

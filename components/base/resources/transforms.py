@@ -7,7 +7,7 @@ import pulumi
 
 from eks_platform_core.keys import NAMESPACE
 
-Edit = Callable[[str, dict[str, Any]], dict[str, Any]]
+ResourceTransform = Callable[[str, dict[str, Any]], dict[str, Any]]
 """From a resource's type and arguments, to its new arguments."""
 Lineage = Sequence[pulumi.ResourceTransformationArgs]
 """The components around a resource, outermost first, and then the resource."""
@@ -25,7 +25,7 @@ def visit_our_resources(visit: Callable[[Lineage], pulumi.ResourceTransformation
     pulumi.runtime.register_stack_transformation(transform)
 
 
-def edit_our_resources(edits: Sequence[Edit]) -> None:
+def transform_our_resources(edits: Sequence[ResourceTransform]) -> None:
     def edited(lineage: Lineage) -> pulumi.ResourceTransformationResult:
         args = lineage[-1]
         props = dict(args.props or {})

@@ -20,7 +20,7 @@ from pydantic_core import CoreSchema
 
 from eks_platform_core.keys import Key
 
-from ..problems import NOT_SHOWN, Doubt, Problem, Refusal, certain
+from ..problems import NOT_SHOWN, ConfigWarning, Problem, Refusal, only_errors
 from .docstrings import field_docstrings
 from .misread import SWITCH_FOR_A_NUMBER, misread_text
 from .validation_errors import explain, is_duplicate, is_section
@@ -40,7 +40,7 @@ def rule(method: Rule) -> Rule:
     return method
 
 
-def findings(check: Callable[[], Iterable[Result]]) -> list[Result]:
+def run_rule(check: Callable[[], Iterable[Result]]) -> list[Result]:
     """Run a rule as far as it gets: a field that was itself refused is absent from the model."""
     found: list[Result] = []
     with contextlib.suppress(_InvalidField):
@@ -76,7 +76,7 @@ class Settings(BaseModel):
     def inspect(cls, data: object) -> tuple[Self, list[Problem]]:
         """Like `parse`, but returns the problems. With any, the settings may lack fields."""
         settings, found = cls.examine(data)
-        return settings, certain(found)
+        return settings, only_errors(found)
 
     @classmethod
     def examine(cls, data: object) -> tuple[Self, list[Problem]]:
@@ -93,17 +93,17 @@ class Settings(BaseModel):
         others = (each for each in (*problems, *_broken_rules(settings)) if each.path not in misread)
         return settings, [*misread.values(), *others]
 
-    def salvaged(self, name: str) -> Any:
+    def get_if_valid(self, name: str) -> Any:
         """A field, or None if `inspect` refused it. Reading a refused field directly ends the rule."""
         try:
             return getattr(self, name)
         except _InvalidField:
             return None
 
-    def without_effect(self, names: Iterable[str], reason: str) -> Iterator[Doubt]:
+    def without_effect(self, names: Iterable[str], reason: str) -> Iterator[ConfigWarning]:
         """Those of the fields `names` that the stack file sets."""
         for name in sorted(self.model_fields_set.intersection(names)):
-            yield Doubt(to_camel(name), NOT_SHOWN, f"has no effect {reason}. Remove it.")
+            yield ConfigWarning(to_camel(name), NOT_SHOWN, f"has no effect {reason}. Remove it.")
 
     @classmethod
     def __get_pydantic_json_schema__(cls, core: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
@@ -122,7 +122,7 @@ class Settings(BaseModel):
         members = {name: value for base in type(self).__mro__[::-1] for name, value in vars(base).items()}
         for name, member in members.items():
             if isinstance(member, types.FunctionType) and member.__dict__.get("is_rule"):
-                yield from findings(getattr(self, name))
+                yield from run_rule(getattr(self, name))
 
     def __getattr__(self, name: str) -> Any:  # Only reached for what the instance lacks.
         if name in type(self).model_fields:
@@ -170,7 +170,7 @@ class Settings(BaseModel):
             fields = {name: value for name, value in self if value is not _INVALID}
             valid_part.__setstate__(self.__getstate__() | {"__dict__": fields})
             return valid_part
-        if info.context != _FIND_ERRORS and (problems := certain(self._own_problems())):
+        if info.context != _FIND_ERRORS and (problems := only_errors(self._own_problems())):
             raise Refusal(problems)
         return self
 
@@ -179,7 +179,7 @@ def _broken_rules(value: object, path: Key = ()) -> Iterator[Problem]:
     if isinstance(value, Settings):
         yield from (problem.under(*path) for problem in value._own_problems())
         for name, field in type(value).model_fields.items():
-            yield from _broken_rules(value.salvaged(name), (*path, field.alias or name))
+            yield from _broken_rules(value.get_if_valid(name), (*path, field.alias or name))
     elif isinstance(value, Mapping):
         for key, item in value.items():
             yield from _broken_rules(item, (*path, key))

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
 
-from ..problems import Doubt
+from ..problems import ConfigWarning
 from .fields import Text, matching
 
 MIB = 2**20
@@ -55,10 +55,12 @@ def as_memory(quantity: str) -> str:
     return quantity
 
 
-def too_little(key: str, memory: str) -> Iterator[Doubt]:
+def too_little(key: str, memory: str) -> Iterator[ConfigWarning]:
     """For a server."""
     if 0 < amount(memory) < 64 * MIB:
-        yield Doubt(key, memory, "is so little that the pod is likely to be killed. Use 256Mi or more.")
+        yield ConfigWarning(
+            key, memory, "is so little that the pod is likely to be killed. Use 256Mi or more."
+        )
 
 
 def _as_stored(cpu: str) -> str:

@@ -5,21 +5,21 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from ..checks.change import Change
-from ..checks.context import Run
-from ..kubernetes.requests import Demand
+from ..checks.context import CheckContext
+from ..kubernetes.requests import PodRequests
 from ..problems import Problem
-from .section import Workload
+from .section import SystemSettings
 
-Section = TypeVar("Section", bound=Workload)
+Section = TypeVar("Section", bound=SystemSettings)
 
 
 @dataclass(frozen=True)
 class System(Generic[Section]):
     """Each system's `system.py` has one of these, as `SYSTEM`."""
 
-    pods: Callable[[Section], Iterable[Demand | Problem]]
+    pods: Callable[[Section], Iterable[PodRequests | Problem]]
     """This yields what the system asks of the nodes, with keys that are relative to its section."""
-    checks: Sequence[Callable[[Section | None, Run], Iterable[Change | Problem]]]
+    checks: Sequence[Callable[[Section | None, CheckContext], Iterable[Change | Problem]]]
     """The guard runs these against the deployed state, also when the section is absent."""
     images: Mapping[str, str] = field(default_factory=dict)
     """The values of its chart that say where an image comes from, with the chart's defaults."""

@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import pulumi
 
 from ..aws.account import Account
-from ..checks.context import Run
+from ..checks.context import CheckContext
 from ..problems import Problem
 from ..resources.component import KubernetesTarget
 from .definition import Section
@@ -18,7 +18,7 @@ Kind = TypeVar("Kind")
 
 
 @dataclass(frozen=True)
-class Site:
+class InstallContext:
     account: Account
     cluster_name: str
     """A preview knows the name, so nothing waits for it. Depend on `cluster` where that must exist."""
@@ -56,8 +56,8 @@ class Installed(NamedTuple):
 class Installer(Generic[Section]):
     """Each system's `install.py` has one of these, as `INSTALLER`."""
 
-    install: Callable[[Section, Site], Installed]
+    install: Callable[[Section, InstallContext], Installed]
     """The guard finds the system by its section's KEY: the component has that name and a type
     `eks-platform:KEY:*`, and its children's names start with KEY."""
-    look_ups: Callable[[Section, Run], Iterable[Problem]] | None = None
+    look_ups: Callable[[Section, CheckContext], Iterable[Problem]] | None = None
     """These ask AWS before any resource is registered. Their keys are relative to the section."""

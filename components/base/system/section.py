@@ -11,7 +11,7 @@ from ..settings.model import Settings
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class SectionContext:
     account: Account
     vpc_cidrs: tuple[str, ...]
     """Empty for an existing VPC until AWS has been asked."""
@@ -40,7 +40,7 @@ class Needs:
     namespaces: tuple[str, ...] = ()
     """Application namespaces, which the platform creates first."""
     secrets: tuple[str, ...] = ()
-    """Flat secret keys that must be set. `Workload.needs` fills them in."""
+    """Flat secret keys that must be set. `SystemSettings.needs` fills them in."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class SecretKey:
     """What an offline preview's placeholder must look like."""
 
 
-class Workload(Settings):
+class SystemSettings(Settings):
     home_namespace: ClassVar[str]
     """The component creates it, so a stack file cannot name it for applications."""
     chart_name: ClassVar[str] = ""
@@ -76,6 +76,6 @@ class Workload(Settings):
             if used and not key.generated and not (key.not_with and attrgetter(key.not_with)(self)):
                 yield key.name
 
-    def conflicts(self, surroundings: Surroundings) -> Iterable[Problem]:
+    def conflicts(self, context: SectionContext) -> Iterable[Problem]:
         """Problems that only show beside the other sections."""
         return ()

@@ -42,7 +42,7 @@ class Draft(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Terms:
+class ImportOptions:
     """How a stack holds a grant on a cluster that outlives it."""
 
     import_id: str | None = None
@@ -52,12 +52,12 @@ class Terms:
     after: Sequence[pulumi.Resource] = ()
 
 
-class Custody:
+class AdoptionPolicy:
     """Sets the terms. On a cluster that goes with the stack, there are none."""
 
-    def terms(self, name: str, entry: AccessEntry, *, known: bool) -> Terms:
+    def terms(self, name: str, entry: AccessEntry, *, known: bool) -> ImportOptions:
         """`name` is the resource's. Unless the principal is `known`, `entry` has a placeholder for it."""
-        return Terms()
+        return ImportOptions()
 
     def vet(self, name: str, entry: AccessEntry) -> None:
         """Raises a Refusal for a principal that became known too late for `terms`."""
@@ -72,9 +72,9 @@ class Entries:
         parent: pulumi.Resource,
         cluster_name: pulumi.Input[str],
         account: Account,
-        custody: Custody | None = None,
+        adoption: AdoptionPolicy | None = None,
     ) -> None:
-        self._custody = custody or Custody()
+        self._adoption = adoption or AdoptionPolicy()
         self._prefix, self._parent, self._cluster_name, self._account = prefix, parent, cluster_name, account
         self._holders: dict[str, str] = {}
         self.grants: dict[str, Grant] = {}
@@ -100,7 +100,7 @@ class Entries:
 
         def vetted(arn: str) -> str:
             self._claim(arn, name)
-            self._custody.vet(f"{self._prefix}-{name}", entry.model_copy(update={"principal_arn": arn}))
+            self._adoption.vet(f"{self._prefix}-{name}", entry.model_copy(update={"principal_arn": arn}))
             return arn
 
         return Draft(name, entry, principal.apply(vetted))
@@ -119,7 +119,7 @@ class Entries:
         name, entry, arn = draft
         if name in self.grants:
             raise Refusal([Problem("principal", arn if isinstance(arn, str) else name, _ONE_ENTRY)])
-        terms = self._custody.terms(f"{self._prefix}-{name}", entry, known=isinstance(arn, str))
+        terms = self._adoption.terms(f"{self._prefix}-{name}", entry, known=isinstance(arn, str))
         self.grants[name] = _register(
             f"{self._prefix}-{name}",
             self._parent,
@@ -140,7 +140,7 @@ def _register(
     principal_arn: pulumi.Input[str],
     cluster_name: pulumi.Input[str],
     partition: str,
-    terms: Terms,
+    terms: ImportOptions,
 ) -> Grant:
     # AWS knows an entry by its principal, and an association by principal and policy. Creating the
     # replacement first would fail for the one, and for the other overwrite what is then deleted.

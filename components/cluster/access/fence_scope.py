@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from eks_platform_core.fence import GROUP_SCOPE
 
-from ...fence.scope import Scope
+from ...fence.scope import FenceScope
 from ...fence.settings import Allow, openings
 from ..settings.access import AccessEntry, GroupRole
 
@@ -28,7 +28,7 @@ def scope_of(
     groups: Mapping[str, GroupRole],
     teams: Mapping[str, Allow],
     reserved: Collection[str],
-) -> Scope:
+) -> FenceScope:
     """Who writes in one of the `reserved` namespaces is an admin, which the pack refuses."""
     opened: dict[str, set[str]] = defaultdict(set)
     for name, allow in teams.items():
@@ -42,6 +42,6 @@ def scope_of(
     with_pods = {place for entry in entries for place in entry.runs_pods_in}
     with_pods |= {place for role in groups.values() if role.runs_pods for place in role.namespaces or ()}
     ours = {"kube-system", *reserved}
-    return Scope(
+    return FenceScope(
         {key: value for key, value in opened.items() if key not in ours}, frozenset(with_pods - ours)
     )

@@ -7,7 +7,7 @@ from eks_platform_core.aws import CLUSTER_ADMIN, identity
 from eks_platform_core.keys import at
 
 from ...base.checks.change import Change, Destructive, Impossible
-from ...base.checks.context import Run
+from ...base.checks.context import CheckContext
 from ..settings.access import AccessEntry
 from ..settings.cluster import ClusterSettings
 
@@ -28,45 +28,49 @@ _REVIVES = (
 
 
 def unrevoked(
-    settings: ClusterSettings, run: Run, grants: Mapping[str, AccessEntry] | None
+    settings: ClusterSettings, context: CheckContext, grants: Mapping[str, AccessEntry] | None
 ) -> Iterator[Change]:
     """With None, before the user's code has made its grants: only of those that the stack file had."""
-    own, region = run.deployed.of("cluster"), run.account.region
+    own, region = context.deployed.of("cluster"), context.account.region
     kept, entries = own.all(KEPT), own.all("AccessEntry")
     if grants is None:
         kept = {name: mark for name, mark in kept.items() if mark.get(IN_STACK_FILE)}
-        grants = _of_the_stack_file(settings, run)
+        grants = _of_the_stack_file(settings, context)
     for name in sorted(kept.keys() & entries.keys() - grants.keys()):
         arn = entries[name]["principalArn"]
-        command = _command("delete-access-entry", region, run.cluster_name, arn)
+        command = _command("delete-access-entry", region, context.cluster_name, arn)
         message = f"its entry outlives the stack, so it keeps its access. Afterwards run `{command}`."
         yield Destructive(KEY, arn, "not revoked", message)
     for name, association in sorted(own.all("AccessPolicyAssociation").items()):
         entry, _, policy = name.rpartition("/")
         if entry in kept and entry in grants and policy not in grants[entry].scopes:
             arn = association["principalArn"]
-            command = disassociation(region, run.cluster_name, arn, association["policyArn"])
+            command = disassociation(region, context.cluster_name, arn, association["policyArn"])
             message = (
                 f"the entry's policies outlive the stack, so it keeps this one. Afterwards run `{command}`."
             )
             yield Destructive(KEY, f"{policy} of {arn}", "not revoked", message)
 
 
-def last_admin(settings: ClusterSettings, run: Run, grants: Mapping[str, AccessEntry]) -> Iterator[Change]:
+def last_admin(
+    settings: ClusterSettings, context: CheckContext, grants: Mapping[str, AccessEntry]
+) -> Iterator[Change]:
     """A new scope overwrites the old, even where the stack deletes nothing."""
     if any(each.is_admin for each in grants.values()):
         return
-    for name, association in run.deployed.of("cluster").all("AccessPolicyAssociation").items():
+    for name, association in context.deployed.of("cluster").all("AccessPolicyAssociation").items():
         entry, _, policy = name.rpartition("/")
         was_admin = policy == CLUSTER_ADMIN and at(association, "accessScope.type") == "cluster"
         if settings.existing and was_admin and entry in grants and policy in grants[entry].scopes:
             yield Impossible(KEY, f"the admin {association['principalArn']}", "some namespaces", NO_ADMIN)
 
 
-def revived(settings: ClusterSettings, run: Run, grants: Mapping[str, AccessEntry]) -> Iterator[Change]:
-    if settings.authentication_mode != "API_AND_CONFIG_MAP" or run.renames_cluster:
+def revived(
+    settings: ClusterSettings, context: CheckContext, grants: Mapping[str, AccessEntry]
+) -> Iterator[Change]:
+    if settings.authentication_mode != "API_AND_CONFIG_MAP" or context.renames_cluster:
         return
-    own = run.deployed.of("cluster")
+    own = context.deployed.of("cluster")
     kept = own.all(KEPT)
     staying = {identity(grant.principal_arn) for grant in grants.values()}
     for name, entry in sorted(own.all("AccessEntry").items()):
@@ -78,12 +82,12 @@ def revived(settings: ClusterSettings, run: Run, grants: Mapping[str, AccessEntr
 
 
 def kept_usernames(
-    settings: ClusterSettings, run: Run, grants: Mapping[str, AccessEntry] | None
+    settings: ClusterSettings, context: CheckContext, grants: Mapping[str, AccessEntry] | None
 ) -> Iterator[Change]:
     """The provider takes a username that is left out for one that EKS chose, and changes nothing."""
-    grants = _of_the_stack_file(settings, run) if grants is None else grants
-    for entry in () if run.renames_cluster else run.deployed.of("cluster").resources:
-        username, grant = at(run.deployed.inputs.get(entry.urn), "userName"), grants.get(entry.name)
+    grants = _of_the_stack_file(settings, context) if grants is None else grants
+    for entry in () if context.renames_cluster else context.deployed.of("cluster").resources:
+        username, grant = at(context.deployed.inputs.get(entry.urn), "userName"), grants.get(entry.name)
         if isinstance(username, str) and grant and grant.type == "STANDARD" and not grant.username:
             message = (
                 "EKS keeps that username, with all that RBAC binds to it. State another, or remove the entry "
@@ -93,7 +97,7 @@ def kept_usernames(
             yield Destructive(KEY, old, "not removed", message)
 
 
-def _of_the_stack_file(settings: ClusterSettings, run: Run) -> dict[str, AccessEntry]:
+def _of_the_stack_file(settings: ClusterSettings, context: CheckContext) -> dict[str, AccessEntry]:
     return {f"cluster-{identity(each.principal_arn)}": each for each in settings.entries}
 
 

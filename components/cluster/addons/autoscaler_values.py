@@ -9,7 +9,7 @@ from ... import versions
 from ...base.helm.pods import ChartPods
 from ...base.helm.values import is_on
 from ...base.kubernetes.pod_specs import restricted_container, restricted_pod
-from ...base.kubernetes.requests import Demand
+from ...base.kubernetes.requests import PodRequests
 from ...base.problems import Problem
 from ..settings.autoscaler import NAME, AutoscalerSettings
 
@@ -40,5 +40,5 @@ def chart_values(
     return merged(ours, settings.values)
 
 
-def pods(settings: AutoscalerSettings) -> Iterator[Demand | Problem]:
+def pods(settings: AutoscalerSettings) -> Iterator[PodRequests | Problem]:
     return PODS.demands(chart_values(settings, "", "", ""))

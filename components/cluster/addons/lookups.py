@@ -10,21 +10,23 @@ import pulumi_aws as aws
 
 from eks_platform_core.keys import at, nearest
 
-from ...base.aws.lookup import Unanswered, ask, ask_cli
-from ...base.checks.context import Run
-from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.aws.lookup import LookupFailure, try_aws_cli, try_lookup
+from ...base.checks.context import CheckContext
+from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ...base.settings.validation_errors import unknown_key
 from ..settings.addons import CNI, EBS, AddonSettings
 from ..settings.cluster import ClusterSettings
 
 
-def addon_problems(settings: ClusterSettings, run: Run, running: str | None) -> Iterator[Problem]:
+def addon_problems(
+    settings: ClusterSettings, context: CheckContext, running: str | None
+) -> Iterator[Problem]:
     """`running` is the deployed Kubernetes version."""
-    region = run.account.region
+    region = context.account.region
     for name in sorted({*settings.pins, *settings.addons}):
-        was = run.deployed.of("cluster").one("Addon", name) if settings.version == running else None
-        version = planned_version(settings, run, name)
-        if isinstance(version, Unanswered):
+        was = context.deployed.of("cluster").one("Addon", name) if settings.version == running else None
+        version = planned_version(settings, context, name)
+        if isinstance(version, LookupFailure):
             yield _unknown(name, settings.version, region, version)
             continue
         if name in settings.pins and version != at(was, "addonVersion"):
@@ -36,14 +38,14 @@ def addon_problems(settings: ClusterSettings, run: Run, running: str | None) -> 
             yield from (each.under("addons", name) for each in _unfit(name, version, addon, region))
 
 
-def planned_version(settings: ClusterSettings, run: Run, name: str) -> str | Unanswered:
+def planned_version(settings: ClusterSettings, context: CheckContext, name: str) -> str | LookupFailure:
     """The pin, or else AWS's default as it was when the stack first asked for this Kubernetes version."""
-    record = run.deployed.of("cluster").one("RandomId", f"{name}-version")
+    record = context.deployed.of("cluster").one("RandomId", f"{name}-version")
     kept = at(record, "prefix") if at(record, "keepers.kubernetes") == settings.version else None
     if version := settings.pins.get(name) or kept:
         return str(version)
-    default = ask(aws.eks.get_addon_version, addon_name=name, kubernetes_version=settings.version)
-    return default if isinstance(default, Unanswered) else default.version
+    default = try_lookup(aws.eks.get_addon_version, addon_name=name, kubernetes_version=settings.version)
+    return default if isinstance(default, LookupFailure) else default.version
 
 
 def _is_deployed(addon: AddonSettings, version: str, was: Mapping[str, Any] | None) -> bool:
@@ -51,10 +53,12 @@ def _is_deployed(addon: AddonSettings, version: str, was: Mapping[str, Any] | No
     return version == at(was, "addonVersion") and not (addon.configuration or addon.service_accounts)
 
 
-def _unknown(name: str, kubernetes: str, region: str, answer: Unanswered) -> Problem:
+def _unknown(name: str, kubernetes: str, region: str, answer: LookupFailure) -> Problem:
     command = "eks", "describe-addon-versions", "--kubernetes-version", kubernetes
-    listed = ask_cli(*command, region=region)
-    names = [] if isinstance(listed, Unanswered) else [each.get("addonName", "") for each in listed["addons"]]
+    listed = try_aws_cli(*command, region=region)
+    names = (
+        [] if isinstance(listed, LookupFailure) else [each.get("addonName", "") for each in listed["addons"]]
+    )
     meant = name not in names and nearest(name, names)
     fix = f"Did you mean {meant}?" if meant else f"Choose from `aws {' '.join(command)}`."
     message = f"EKS named no version of it for Kubernetes {kubernetes} ({answer.reason}). {fix}"
@@ -63,8 +67,8 @@ def _unknown(name: str, kubernetes: str, region: str, answer: Unanswered) -> Pro
 
 def _pin_problems(addon: str, pin: str, kubernetes: str, region: str) -> Iterator[Problem]:
     flags = "--addon-name", addon, "--kubernetes-version", kubernetes
-    found = ask_cli("eks", "describe-addon-versions", *flags, region=region)
-    if isinstance(found, Unanswered):
+    found = try_aws_cli("eks", "describe-addon-versions", *flags, region=region)
+    if isinstance(found, LookupFailure):
         yield found.warning((), "whether this version exists", "eks:DescribeAddonVersions")
         return
     versions = [each["addonVersion"] for listed in found["addons"] for each in listed["addonVersions"]]
@@ -76,8 +80,8 @@ def _pin_problems(addon: str, pin: str, kubernetes: str, region: str) -> Iterato
 
 def _unfit(name: str, version: str, addon: AddonSettings, region: str) -> Iterator[Problem]:
     flags = "--addon-name", name, "--addon-version", version
-    found = ask_cli("eks", "describe-addon-configuration", *flags, region=region)
-    if isinstance(found, Unanswered):
+    found = try_aws_cli("eks", "describe-addon-configuration", *flags, region=region)
+    if isinstance(found, LookupFailure):
         yield found.warning((), "which keys and accounts it has", "eks:DescribeAddonConfiguration")
         return
     if addon.configuration:
@@ -99,7 +103,7 @@ def _unfit(name: str, version: str, addon: AddonSettings, region: str) -> Iterat
     if advised and not addon.service_accounts and name not in (CNI, EBS):
         roles = ", ".join(f"{each}: {{policyArns: {json.dumps(arns)}}}" for each, arns in advised.items())
         message = f"its pods get no AWS credentials. If they need some, add serviceAccounts: {{{roles}}}"
-        yield Doubt((), NOT_SHOWN, message)
+        yield ConfigWarning((), NOT_SHOWN, message)
 
 
 def _against(schema: Any, configuration: Mapping[str, Any]) -> list[Problem]:
@@ -116,7 +120,9 @@ def _against(schema: Any, configuration: Mapping[str, Any]) -> list[Problem]:
     try:
         errors: list[Any] = list(validator.iter_errors(configuration))
     except (re.error, referencing.exceptions.Unresolvable):
-        return [Doubt((), NOT_SHOWN, "is not checked, since the add-on's schema cannot be read here.")]
+        return [
+            ConfigWarning((), NOT_SHOWN, "is not checked, since the add-on's schema cannot be read here.")
+        ]
     for error in errors:
         path, wanted = tuple(error.absolute_path), error.validator_value
         if error.validator == "additionalProperties":

@@ -7,7 +7,7 @@ from eks_platform_core.aws import METRICS_ADDON
 from eks_platform_core.keys import at
 
 from ...base.helm.pods import ChartPods
-from ...base.kubernetes.requests import Demand, sized
+from ...base.kubernetes.requests import PodRequests, sized
 from ...base.problems import Problem
 from ..settings.addons import CNI, EBS, AddonSettings
 from ..settings.cluster import ClusterSettings
@@ -20,7 +20,7 @@ _DNS = ChartPods("CoreDNS", [""], "resources", "replicaCount", 2, ("100m", "70Mi
 _METRICS = ChartPods("metrics-server", [""], "resources", "replicas", 2, ("100m", "200Mi"))
 
 
-def first_pods(settings: ClusterSettings) -> Iterator[Demand | Problem]:
+def first_pods(settings: ClusterSettings) -> Iterator[PodRequests | Problem]:
     """Those that must start before anything adds a node."""
     yield sized("aws-node", _KEY, None, ("50m", "0"), tolerations=_ANY_TAINT)
     yield sized("kube-proxy", _KEY, None, ("100m", "0"), tolerations=_ANY_TAINT)
@@ -30,7 +30,7 @@ def first_pods(settings: ClusterSettings) -> Iterator[Demand | Problem]:
         yield from (each.under("autoscaler") for each in autoscaler_values.pods(settings.autoscaler))
 
 
-def later_pods(settings: ClusterSettings, *, storage: bool) -> Iterator[Demand | Problem]:
+def later_pods(settings: ClusterSettings, *, storage: bool) -> Iterator[PodRequests | Problem]:
     if storage or EBS in settings.addons:
         yield sized("ebs-csi-node", _KEY, None, ("30m", "120Mi"), tolerations=_ANY_TAINT)
         yield sized("the EBS controller", _KEY, 2, ("50m", "200Mi"), tolerations=_CRITICAL)
@@ -43,7 +43,7 @@ def delegates_prefixes(settings: ClusterSettings) -> bool:
     return bool(at(configuration, "env.ENABLE_PREFIX_DELEGATION") == "true")
 
 
-def _configured(settings: ClusterSettings, name: str, pods: ChartPods) -> Iterator[Demand | Problem]:
+def _configured(settings: ClusterSettings, name: str, pods: ChartPods) -> Iterator[PodRequests | Problem]:
     configuration = settings.addons.get(name, AddonSettings()).configuration
     under = ("addons", name, "configuration")
     # A chart's keys start with `values`, and an add-on's do not.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ...base.catalogue.tables import Instance, instances
-from ...base.kubernetes.requests import Demand
+from ...base.kubernetes.requests import PodRequests
 from ...base.settings.quantities import MIB
 from ..settings.nodes import NodeGroupSettings
 
@@ -21,35 +21,35 @@ ZONE_LABELS = (
 )
 
 
-class Room(NamedTuple):
+class NodeResources(NamedTuple):
     cpu: float
     memory: float
     pods: float
 
     @classmethod
-    def of(cls, demand: Demand) -> "Room":
+    def of(cls, demand: PodRequests) -> "NodeResources":
         return cls(demand.cpu, demand.memory, 1)
 
-    def less(self, other: "Room") -> "Room":
+    def less(self, other: "NodeResources") -> "NodeResources":
         # Rounded, or ten requests of 100m would not fit in one core.
-        return Room(*(round(mine - theirs, 6) for mine, theirs in zip(self, other, strict=True)))
+        return NodeResources(*(round(mine - theirs, 6) for mine, theirs in zip(self, other, strict=True)))
 
-    def holds(self, other: "Room") -> bool:
+    def holds(self, other: "NodeResources") -> bool:
         return min(self.less(other)) >= 0
 
 
-def allocatable(instance: Instance, *, at_worst: bool, prefixes: bool = False) -> Room:
+def allocatable(instance: Instance, *, at_worst: bool, prefixes: bool = False) -> NodeResources:
     addresses = instance.interfaces * (instance.addresses - 1) * (16 if prefixes else 1)
     pods = min(addresses + 2, 110 if instance.vcpus < 30 else 250)
     cores = instance.vcpus
     reserved_cpu = 0.06 + 0.01 * (cores > 1) + 0.005 * min(max(cores - 2, 0), 2) + 0.0025 * max(cores - 4, 0)
     visible = instance.memory_mib * (_VISIBLE_AT_WORST if at_worst else _VISIBLE_AT_BEST)
     # The kubelet's reserve grows with the pods, and it evicts below 100 MiB.
-    return Room(cores - reserved_cpu, (visible - (255 + 11 * pods) - 100) * MIB, pods)
+    return NodeResources(cores - reserved_cpu, (visible - (255 + 11 * pods) - 100) * MIB, pods)
 
 
 @dataclass(frozen=True)
-class Group:
+class GroupCapacity:
     name: str
     settings: NodeGroupSettings
     zones: Sequence[str]
@@ -79,20 +79,20 @@ class Group:
         count = f"up to {self.count}" if self.least < self.count else self.count
         return f"{self.name} ({count} of {' or '.join(self.settings.instance_types)})"
 
-    def room(self, daemons: Sequence[Demand], *, at_worst: bool) -> Room:
+    def room(self, daemons: Sequence[PodRequests], *, at_worst: bool) -> NodeResources:
         """On one node, beside the DaemonSets. AWS may launch any type, and an unknown one holds all."""
         rooms = [allocatable(each, at_worst=at_worst, prefixes=self.prefixes) for each in self.instances]
         if not rooms or (len(rooms) < len(self.settings.instance_types) and not at_worst):
-            return Room(1e9, 1e18, 1e9)
-        room = Room(*map(min if at_worst else max, zip(*rooms, strict=True)))
+            return NodeResources(1e9, 1e18, 1e9)
+        room = NodeResources(*map(min if at_worst else max, zip(*rooms, strict=True)))
         for daemon in filter(self.admits, daemons):
-            room = room.less(Room.of(daemon))
+            room = room.less(NodeResources.of(daemon))
         return room
 
-    def admits(self, demand: Demand) -> bool:
+    def admits(self, demand: PodRequests) -> bool:
         return demand.tolerates(self.settings.taints) and self.is_selected(demand)
 
-    def is_selected(self, demand: Demand) -> bool:
+    def is_selected(self, demand: PodRequests) -> bool:
         return any(all(map(self._may_meet, term)) for term in demand.terms)
 
     def _may_meet(self, expression: Mapping[str, Any]) -> bool:

@@ -6,10 +6,10 @@ from eks_platform_core.keys import at
 from eks_platform_core.wire import RELEASE
 
 from ...base.checks.change import Change, Destructive, Impossible
-from ...base.checks.context import LiveGroup, Run
+from ...base.checks.context import CheckContext, LiveGroup
 from ..settings.cluster import ClusterSettings
 from ..settings.node_releases import is_older
-from .update import GroupEdit, edits
+from .update import NodeGroupUpdate, node_group_updates
 
 _ENDS_NODES = "EKS ends the others at once, and ignores disruption budgets."
 _UNKNOWN_SIZE = (
@@ -18,9 +18,9 @@ _UNKNOWN_SIZE = (
 )
 
 
-def sizes(settings: ClusterSettings, run: Run) -> Iterator[Change]:
-    was_on = run.deployed.of("cluster").one(RELEASE, "autoscaler") is not None
-    for edit in edits(settings, run):
+def sizes(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
+    was_on = context.deployed.of("cluster").one(RELEASE, "autoscaler") is not None
+    for edit in node_group_updates(settings, context):
         if settings.autoscaler:
             yield from _bounds(edit, was_on)
         elif was_on and edit.live.size is None and edit.bounds[0] < edit.bounds[1]:
@@ -33,13 +33,13 @@ def sizes(settings: ClusterSettings, run: Run) -> Iterator[Change]:
             yield Destructive(edit.key("desiredSize"), "automatic", str(desired), message)
 
 
-def renamed(settings: ClusterSettings, run: Run) -> Iterator[Change]:
+def renamed(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
     """A group under a new name is another group, which starts at its declared size."""
     groups = {f"cluster-{name}": each for name, each in settings.node_groups.items()}
-    deployed = run.deployed.of("cluster").all("aws:eks/nodeGroup:NodeGroup")
+    deployed = context.deployed.of("cluster").all("aws:eks/nodeGroup:NodeGroup")
     new = [each.sizes[1] for name, each in groups.items() if name not in deployed]
     for name in sorted(deployed.keys() - groups.keys()) if new and settings.autoscaler else ():
-        size = run.live_groups.get(name, LiveGroup()).size or 0
+        size = context.live_groups.get(name, LiveGroup()).size or 0
         if size > max(sum(new), at(deployed[name], "scalingConfig.minSize") or 0):
             message = (
                 f"it has scaled to {size} nodes, and its successors start with {sum(new)}. "
@@ -50,7 +50,7 @@ def renamed(settings: ClusterSettings, run: Run) -> Iterator[Change]:
             )
 
 
-def _bounds(edit: GroupEdit, scaling: bool) -> Iterator[Change]:
+def _bounds(edit: NodeGroupUpdate, scaling: bool) -> Iterator[Change]:
     (least, most), (new_least, _, new_most), size = edit.bounds, edit.wanted.sizes, edit.live.size
     old, new = f"{least}-{most}", f"{new_least}-{new_most}"
     if size is None and least < most and (edit.new_bounds or edit.replaces):
@@ -67,8 +67,8 @@ def _bounds(edit: GroupEdit, scaling: bool) -> Iterator[Change]:
         yield Impossible(f"cluster.nodeGroups.{edit.name}", old, new, message)
 
 
-def releases(settings: ClusterSettings, run: Run) -> Iterator[Change]:
-    for edit in edits(settings, run):
+def releases(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
+    for edit in node_group_updates(settings, context):
         pin, runs = edit.wanted.release, edit.release
         if edit.replaces or not runs:
             continue
@@ -85,9 +85,9 @@ def releases(settings: ClusterSettings, run: Run) -> Iterator[Change]:
             yield Destructive(edit.key("release"), runs, "newest", message)
 
 
-def generations(settings: ClusterSettings, run: Run) -> Iterator[Change]:
+def generations(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
     """A reverted edit looks like a way back, and is none."""
-    for edit in edits(settings, run):
+    for edit in node_group_updates(settings, context):
         if (new := edit.wanted.release_generation) is None or edit.replaces:
             continue
         if (old := at(edit.record, "keepers.generation")) and new < int(old):
@@ -95,16 +95,16 @@ def generations(settings: ClusterSettings, run: Run) -> Iterator[Change]:
             yield Destructive(edit.key("releaseGeneration"), old, str(new), message)
 
 
-def tags(settings: ClusterSettings, run: Run) -> Iterator[Change]:
+def tags(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
     rolled = [
         each
-        for each in edits(settings, run)
-        if each.template and not each.replaces and each.old_tags != run.tags
+        for each in node_group_updates(settings, context)
+        if each.template and not each.replaces and each.old_tags != context.tags
     ]
     if rolled:
         old, new = (
             ",".join(f"{key}={value}" for key, value in sorted(each.items())) or "none"
-            for each in (rolled[0].old_tags, run.tags)
+            for each in (rolled[0].old_tags, context.tags)
         )
         names = ", ".join(each.name for each in rolled)
         message = f"rolls every node of {names}, since an instance gets its tags as it starts."

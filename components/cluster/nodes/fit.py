@@ -8,15 +8,15 @@ from functools import cached_property
 from pydantic.alias_generators import to_snake
 
 from ...base.catalogue.tables import instances
-from ...base.kubernetes.requests import Demand
-from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.kubernetes.requests import PodRequests
+from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ...base.settings.quantities import MIB
-from .allocatable import Group, Room
+from .allocatable import GroupCapacity, NodeResources
 
 _GROUPS = ("cluster", "nodeGroups")
 
 
-def problems(groups: Sequence[Group], demands: Sequence[Demand]) -> Iterator[Problem]:
+def problems(groups: Sequence[GroupCapacity], demands: Sequence[PodRequests]) -> Iterator[Problem]:
     """The demands' keys are from the top of the stack file."""
     if found := _Fit(groups, demands, at_worst=False).misfits():
         yield from found
@@ -24,7 +24,9 @@ def problems(groups: Sequence[Group], demands: Sequence[Demand]) -> Iterator[Pro
     worst = _Fit(groups, demands, at_worst=True)
     if found := worst.misfits():
         for each in found:
-            yield Doubt(each.key, each.value, f"on the least memory that a node may offer, {each.message}")
+            yield ConfigWarning(
+                each.key, each.value, f"on the least memory that a node may offer, {each.message}"
+            )
     else:
         yield from worst.crowding()
     yield from worst.stranding()
@@ -32,30 +34,32 @@ def problems(groups: Sequence[Group], demands: Sequence[Demand]) -> Iterator[Pro
 
 @dataclass(frozen=True)
 class _Fit:
-    groups: Sequence[Group]
-    demands: Sequence[Demand]
+    groups: Sequence[GroupCapacity]
+    demands: Sequence[PodRequests]
     at_worst: bool
 
     @property
-    def _pods(self) -> list[Demand]:
+    def _pods(self) -> list[PodRequests]:
         return [each for each in self.demands if each.replicas is not None]
 
     @property
-    def _daemons(self) -> list[Demand]:
+    def _daemons(self) -> list[PodRequests]:
         return [each for each in self.demands if each.replicas is None]
 
     @cached_property
-    def _rooms(self) -> dict[str, Room]:
+    def _rooms(self) -> dict[str, NodeResources]:
         return {group.name: group.room(self._daemons, at_worst=self.at_worst) for group in self.groups}
 
-    def _room(self, group: Group) -> Room:
+    def _room(self, group: GroupCapacity) -> NodeResources:
         return self._rooms[group.name]
 
-    def _admitting(self, demand: Demand) -> list[Group]:
+    def _admitting(self, demand: PodRequests) -> list[GroupCapacity]:
         return [group for group in self.groups if group.count and group.admits(demand)]
 
-    def _holding(self, demand: Demand) -> list[Group]:
-        return [group for group in self._admitting(demand) if self._room(group).holds(Room.of(demand))]
+    def _holding(self, demand: PodRequests) -> list[GroupCapacity]:
+        return [
+            group for group in self._admitting(demand) if self._room(group).holds(NodeResources.of(demand))
+        ]
 
     def misfits(self) -> list[Problem]:
         """Of the first kind that has any, since one small node would fail them all."""
@@ -97,12 +101,12 @@ class _Fit:
             index = 0 if all(self._room(each).cpu < demand.cpu for each in self._admitting(demand)) else 1
             group = max(self._admitting(demand), key=lambda each: self._room(each)[index])
             room = self._room(group)
-            fix = f"Lower the {Room._fields[index]}."
+            fix = f"Lower the {NodeResources._fields[index]}."
             if index == 0 and demand.cpu >= 25 and demand.cpu % 5 == 0:
                 fix = f"For thousandths of a core, write {demand.cpu:.0f}m."
             message = (
-                f"a pod of {demand.name} asks for {_size(Room.of(demand))}, and a node of {group} has "
-                f"{_amounts(room)} left beside the DaemonSets. {fix} {self._larger(group, 'Or use')}"
+                f"a pod of {demand.name} asks for {_size(NodeResources.of(demand))}, and a node of {group} "
+                f"has {_amounts(room)} left beside the DaemonSets. {fix} {self._larger(group, 'Or use')}"
             )
             yield Problem(demand.key, NOT_SHOWN, message)
 
@@ -125,12 +129,16 @@ class _Fit:
         for groups in sorted((sets | {_listed(everything): everything}).values(), key=len):
             confined = [demand for demand, own in usable if all(group in groups for group in own)]
             asked = _sum((demand, demand.replicas or 0) for demand in confined)
-            offered = Room(*(sum(self._room(each)[i] * each.count for each in groups) for i in range(3)))
+            offered = NodeResources(
+                *(sum(self._room(each)[i] * each.count for each in groups) for i in range(3))
+            )
             if not offered.holds(asked):
                 index = next(i for i, left in enumerate(offered.less(asked)) if left < 0)
-                largest = sorted(confined, key=lambda each: -Room.of(each)[index] * (each.replicas or 0))[:3]
+                largest = sorted(
+                    confined, key=lambda each: -NodeResources.of(each)[index] * (each.replicas or 0)
+                )[:3]
                 parts = ", ".join(
-                    f"{each.replicas} of {each.name} ({_size(Room.of(each))})" for each in largest
+                    f"{each.replicas} of {each.name} ({_size(NodeResources.of(each))})" for each in largest
                 )
                 message = (
                     f"the pods ask for {_amounts(asked)}, and {_listed(groups)} offers {_amounts(offered)} "
@@ -142,11 +150,12 @@ class _Fit:
     def _too_many(self) -> Iterator[Problem]:
         """The sums may fit, though no node takes a part of a pod."""
         for demand in self._pods:
-            size, groups = Room.of(demand), self._holding(demand)
+            size, groups = NodeResources.of(demand), self._holding(demand)
             rivals = [
                 each
                 for each in self._pods
-                if Room.of(each).holds(size) and all(group in groups for group in self._holding(each))
+                if NodeResources.of(each).holds(size)
+                and all(group in groups for group in self._holding(each))
             ]
             places = sum(group.count * _times(size, self._room(group)) for group in groups)
             if places < (count := sum(each.replicas or 0 for each in rivals)):
@@ -161,12 +170,14 @@ class _Fit:
     def crowding(self) -> Iterator[Problem]:
         if left_out := self._left_out():
             message = f"the sums fit, but a pod of {left_out.name} may find no node with room."
-            yield Doubt(_GROUPS, NOT_SHOWN, f"{message} {self._more(self._holding(left_out))}")
+            yield ConfigWarning(_GROUPS, NOT_SHOWN, f"{message} {self._more(self._holding(left_out))}")
             return
         for demand in sorted(self._pods, key=lambda each: -each.memory):
             if demand.surges and self._left_out(demand):
                 message = f"a rollout of {demand.name} starts one more pod, and no node may have room for it."
-                yield Doubt(_GROUPS, NOT_SHOWN, f"{message} {self._more(self._holding(demand), demand)}")
+                yield ConfigWarning(
+                    _GROUPS, NOT_SHOWN, f"{message} {self._more(self._holding(demand), demand)}"
+                )
                 return
 
     def stranding(self) -> Iterator[Problem]:
@@ -184,9 +195,9 @@ class _Fit:
                         f"{_listed(groups)} may leave such a zone too few. Use {needed * zones} nodes in one "
                         f"group, {needed} for each of the {zones} zones."
                     )
-                    yield Doubt(_GROUPS, NOT_SHOWN, message)
+                    yield ConfigWarning(_GROUPS, NOT_SHOWN, message)
 
-    def _left_out(self, *extra: Demand) -> Demand | None:
+    def _left_out(self, *extra: PodRequests) -> PodRequests | None:
         """The first pod with no node, when the largest go first, each to the emptiest node."""
         free = {(group.name, n): self._room(group) for group in self.groups for n in range(group.count)}
         ordered = sorted(self._pods, key=lambda each: (len(self._holding(each)), -each.memory, -each.cpu))
@@ -194,7 +205,7 @@ class _Fit:
             *((each, each.replicas or 0) for each in ordered),
             *((each, 1) for each in extra),
         ]:
-            size, names = Room.of(demand), {group.name for group in self._holding(demand)}
+            size, names = NodeResources.of(demand), {group.name for group in self._holding(demand)}
             nodes = [node for node in free if node[0] in names]
             for _ in range(count):
                 nodes = [node for node in nodes if free[node].holds(size)]
@@ -206,11 +217,11 @@ class _Fit:
                     nodes.remove(chosen)
         return None
 
-    def _with(self, group: Group, **changes: object) -> "_Fit":
+    def _with(self, group: GroupCapacity, **changes: object) -> "_Fit":
         changed = replace(group, settings=group.settings.model_copy(update=changes))
         return _Fit([changed if each is group else each for each in self.groups], self.demands, at_worst=True)
 
-    def _more(self, groups: Sequence[Group], *extra: Demand) -> str:
+    def _more(self, groups: Sequence[GroupCapacity], *extra: PodRequests) -> str:
         group = max(groups, key=lambda each: self._room(each).memory)
         sizes = [*range(group.count + 1, group.count + 20), *range(group.count + 20, 451, 25)]
         for size in sizes:
@@ -219,7 +230,7 @@ class _Fit:
                 return f"A {group.count_key} of {size} for {group.name} would fit. {larger}"
         return "Ask for less, or add nodes."
 
-    def _larger(self, group: Group, verb: str = "Use") -> str:
+    def _larger(self, group: GroupCapacity, verb: str = "Use") -> str:
         first = group.settings.instance_types[0]
         family = first.partition(".")[0]
         # A burstable family ends early.
@@ -236,24 +247,24 @@ class _Fit:
         return f"{verb} a larger instance type."
 
 
-def _sum(pods: Iterable[tuple[Demand, int]]) -> Room:
+def _sum(pods: Iterable[tuple[PodRequests, int]]) -> NodeResources:
     scaled = [(demand.cpu * count, demand.memory * count, count) for demand, count in pods]
-    return Room(*map(sum, zip((0, 0, 0), *scaled, strict=True)))
+    return NodeResources(*map(sum, zip((0, 0, 0), *scaled, strict=True)))
 
 
-def _times(size: Room, room: Room) -> int:
+def _times(size: NodeResources, room: NodeResources) -> int:
     return int(min(round(whole / part, 6) for part, whole in zip(size, room, strict=True) if part))
 
 
-def _size(room: Room, joint: str = " and ") -> str:
+def _size(room: NodeResources, joint: str = " and ") -> str:
     mebibytes = max(room.memory, 0) / MIB
     memory = f"{mebibytes:.0f}Mi" if mebibytes < 10240 else f"{mebibytes / 1024:.1f}Gi"
     return f"{max(room.cpu, 0):.4g} cpu{joint}{memory} of memory"
 
 
-def _amounts(room: Room) -> str:
+def _amounts(room: NodeResources) -> str:
     return f"{_size(room, ', ')} and {max(room.pods, 0):.0f} pods"
 
 
-def _listed(groups: Iterable[Group]) -> str:
+def _listed(groups: Iterable[GroupCapacity]) -> str:
     return " with ".join(map(str, groups))

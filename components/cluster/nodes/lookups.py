@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 
 import pulumi_aws as aws
 
-from ...base.aws.lookup import Unanswered, ask
+from ...base.aws.lookup import LookupFailure, try_lookup
 from ...base.catalogue.tables import instances, nearest_name
-from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ..settings.nodes import Groups
 
 # By the letters that start a type's name: the codes of its On-Demand and its Spot quota.
@@ -23,12 +23,12 @@ def offering_problems(groups: Groups, zones: Collection[str]) -> Iterator[Proble
     types = sorted({name for group in groups.values() for name in group.instance_types})
     if not types or not zones:
         return
-    found = ask(
+    found = try_lookup(
         aws.ec2.get_instance_type_offerings,
         location_type="availability-zone",
         filters=[{"name": "instance-type", "values": types}],
     )
-    if isinstance(found, Unanswered):
+    if isinstance(found, LookupFailure):
         yield found.warning("nodeGroups", "where it offers these types", "ec2:DescribeInstanceTypeOfferings")
         return
     offered = defaultdict(set)
@@ -67,8 +67,8 @@ def quota_problems(
             least[code] += group.sizes[1] * min(sizes)
             most[code] += (count + (max(2 * zones, count) if name in replaced else 0)) * max(sizes)
     for code in sorted(least):
-        quota = ask(aws.servicequotas.get_service_quota, service_code="ec2", quota_code=code)
-        if isinstance(quota, Unanswered):
+        quota = try_lookup(aws.servicequotas.get_service_quota, service_code="ec2", quota_code=code)
+        if isinstance(quota, LookupFailure):
             permissions = "servicequotas:GetServiceQuota and servicequotas:GetAWSDefaultServiceQuota"
             yield quota.warning("nodeGroups", f"what the vCPU quota {code} is", permissions)
             continue
@@ -81,7 +81,9 @@ def quota_problems(
             yield Problem("nodeGroups", NOT_SHOWN, f"need {least[code]} vCPUs, {allowed}. {fix}")
         elif most[code] > quota.value:
             when = "at their maxSize" if scaling else "in this run"
-            yield Doubt("nodeGroups", NOT_SHOWN, f"may need {most[code]} vCPUs {when}, {allowed}. {fix}")
+            yield ConfigWarning(
+                "nodeGroups", NOT_SHOWN, f"may need {most[code]} vCPUs {when}, {allowed}. {fix}"
+            )
 
 
 def _quota_code(instance_type: str, spot: bool) -> str | None:

@@ -4,21 +4,21 @@ from collections.abc import Iterator
 
 import pulumi_aws as aws
 
-from ...base.aws.lookup import Unanswered, ask
-from ...base.checks.context import Run
-from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.aws.lookup import LookupFailure, try_lookup
+from ...base.checks.context import CheckContext
+from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ..settings import node_releases as releases
 from ..settings.cluster import ClusterSettings
 from ..settings.nodes import NodeGroupSettings
-from .update import GroupEdit, edits
+from .update import NodeGroupUpdate, node_group_updates
 
 # AWS publishes Amazon Linux about every week, and a minor of Bottlerocket every few.
 _OLD_DAYS, _OLD_MINORS = 60, 3
 _PERMISSION = "ssm:GetParameter"
 
 
-def release_problems(settings: ClusterSettings, run: Run) -> Iterator[Problem]:
-    version, deployed = settings.version, {each.name: each for each in edits(settings, run)}
+def release_problems(settings: ClusterSettings, context: CheckContext) -> Iterator[Problem]:
+    version, deployed = settings.version, {each.name: each for each in node_group_updates(settings, context)}
     for name, group in settings.node_groups.items():
         edit = deployed.get(name)
         found = list(_available(group, version)) if edit is None or edit.replaces or edit.rolls else []
@@ -27,16 +27,18 @@ def release_problems(settings: ClusterSettings, run: Run) -> Iterator[Problem]:
         yield from (problem.under("nodeGroups", name) for problem in found)
 
 
-def _published(group: NodeGroupSettings, version: str, release: str | None = None) -> str | Unanswered:
-    found = ask(aws.ssm.get_parameter, name=releases.parameter(version, group.image, group.is_arm, release))
-    return found if isinstance(found, Unanswered) else found.insecure_value
+def _published(group: NodeGroupSettings, version: str, release: str | None = None) -> str | LookupFailure:
+    found = try_lookup(
+        aws.ssm.get_parameter, name=releases.parameter(version, group.image, group.is_arm, release)
+    )
+    return found if isinstance(found, LookupFailure) else found.insecure_value
 
 
 def _available(group: NodeGroupSettings, version: str) -> Iterator[Problem]:
     if not (group.release or group.release_generation):
         return
     found = _published(group, version, group.release)
-    if not isinstance(found, Unanswered):
+    if not isinstance(found, LookupFailure):
         return
     if not group.release:
         message = f"AWS did not name the newest release ({found.reason}). Allow the caller {_PERMISSION}."
@@ -49,22 +51,22 @@ def _available(group: NodeGroupSettings, version: str) -> Iterator[Problem]:
         yield found.warning("release", "whether this release exists", _PERMISSION)
 
 
-def _of_a_roll(edit: GroupEdit) -> Iterator[Problem]:
+def _of_a_roll(edit: NodeGroupUpdate) -> Iterator[Problem]:
     if edit.behind_its_template:
         message = "an earlier run changed its launch template and did not finish. This run rolls the nodes."
-        yield Doubt((), NOT_SHOWN, message)
+        yield ConfigWarning((), NOT_SHOWN, message)
     if edit.new_template and not (edit.new_version or edit.wanted.release or edit.wanted.release_generation):
         message = "this run rolls the nodes, and they get AWS's newest image. To choose one, set release."
-        yield Doubt((), NOT_SHOWN, message)
+        yield ConfigWarning((), NOT_SHOWN, message)
 
 
-def _old(edit: GroupEdit, version: str) -> Iterator[Problem]:
+def _old(edit: NodeGroupUpdate, version: str) -> Iterator[Problem]:
     runs = edit.release or ""
     days = releases.age_in_days(runs)
     if not (releases.is_bottlerocket(runs) or (days or 0) > _OLD_DAYS):
         return
     newest = _published(edit.wanted, version)
-    if isinstance(newest, Unanswered):
+    if isinstance(newest, LookupFailure):
         if days is None:
             yield newest.warning((), "how old the nodes' image is", _PERMISSION)
             return
@@ -78,4 +80,6 @@ def _old(edit: GroupEdit, version: str) -> Iterator[Problem]:
     else:
         fix = f"Set releaseGeneration: {(edit.wanted.release_generation or 0) + 1} to get {newest}"
     age = "an old image" if days is None else f"an image that is {days} days old"
-    yield Doubt((), NOT_SHOWN, f"its nodes run {runs}, {age}, with no patch since. {fix}, which rolls them.")
+    yield ConfigWarning(
+        (), NOT_SHOWN, f"its nodes run {runs}, {age}, with no patch since. {fix}, which rolls them."
+    )

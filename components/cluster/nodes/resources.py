@@ -9,7 +9,7 @@ import pulumi_aws as aws
 
 from ...base.aws import iam
 from ...base.aws.account import Account
-from ...base.resources.outputs import once_made
+from ...base.resources.outputs import unknown_if_skipped
 from ..first_answer import first_answer
 from ..settings import node_releases as releases
 from ..settings.nodes import NodeGroupSettings
@@ -69,7 +69,7 @@ def node_group(
         tag_specifications=[{"resource_type": kind, "tags": tags} for kind in _LAUNCHED] if tags else None,
         opts=pulumi.ResourceOptions(parent=parent),
     )
-    template_version = once_made(template.latest_version).apply(lambda number: str(int(number)))
+    template_version = unknown_if_skipped(template.latest_version).apply(lambda number: str(int(number)))
     least, _, most = settings.sizes
     at_once = int(settings.max_unavailable.removesuffix("%"))
     is_share = settings.max_unavailable.endswith("%")

@@ -6,18 +6,18 @@ from typing import cast
 
 from eks_platform_core.keys import at
 
-from ...base.checks.context import LiveGroup, Run
+from ...base.checks.context import CheckContext, LiveGroup
 from ...base.checks.deployed import Outputs
-from ..deployed_values import Running
+from ..deployed_values import DeployedValues
 from ..settings.cluster import ClusterSettings
 from ..settings.node_releases import is_older
 from ..settings.nodes import NodeGroupSettings
 
 
 @dataclass(frozen=True)
-class GroupEdit:
+class NodeGroupUpdate:
     cluster: ClusterSettings
-    run: Run
+    context: CheckContext
     name: str
     wanted: NodeGroupSettings
     was: Outputs
@@ -27,7 +27,7 @@ class GroupEdit:
 
     @property
     def live(self) -> LiveGroup:
-        return self.run.live_groups.get(f"cluster-{self.name}", LiveGroup())
+        return self.context.live_groups.get(f"cluster-{self.name}", LiveGroup())
 
     @property
     def release(self) -> str | None:
@@ -47,14 +47,14 @@ class GroupEdit:
     def replaces(self) -> bool:
         wanted, was = self.wanted, self.was
         kind = list(wanted.instance_types), "SPOT" if wanted.spot else "ON_DEMAND", wanted.ami_type
-        zones = zones_of(self.run, was)
+        zones = zones_of(self.context, was)
         return kind != (was.get("instanceTypes"), was.get("capacityType"), was.get("amiType")) or (
-            bool(zones) and zones != set(wanted.zones or self.run.network.zones)
+            bool(zones) and zones != set(wanted.zones or self.context.network.zones)
         )
 
     @property
     def template(self) -> Outputs:
-        return self.run.deployed.of("cluster").one("LaunchTemplate", self.name) or {}
+        return self.context.deployed.of("cluster").one("LaunchTemplate", self.name) or {}
 
     @property
     def tags(self) -> dict[str, str]:
@@ -66,7 +66,7 @@ class GroupEdit:
     @property
     def old_tags(self) -> dict[str, str]:
         """Those that this run moves it from. The group's own tell what a failed run did not roll out."""
-        pending = self.behind_its_template and self.tags == self.run.tags
+        pending = self.behind_its_template and self.tags == self.context.tags
         return dict(self.was.get("tags") or {}) if pending else self.tags
 
     @property
@@ -82,7 +82,7 @@ class GroupEdit:
     @property
     def edits_template(self) -> bool:
         sizes = [at(each, "ebs.volumeSize") for each in self.template.get("blockDeviceMappings") or ()]
-        return bool(sizes) and (sizes[-1] != self.wanted.disk_size_gib or self.tags != self.run.tags)
+        return bool(sizes) and (sizes[-1] != self.wanted.disk_size_gib or self.tags != self.context.tags)
 
     @property
     def new_template(self) -> bool:
@@ -96,7 +96,7 @@ class GroupEdit:
     @property
     def record(self) -> Outputs | None:
         """What keeps the release that `releaseGeneration` chose."""
-        return self.run.deployed.of("cluster").one("RandomId", f"{self.name}-release")
+        return self.context.deployed.of("cluster").one("RandomId", f"{self.name}-release")
 
     @property
     def takes_the_newest(self) -> bool:
@@ -125,26 +125,26 @@ class GroupEdit:
         return not self.replaces and (self.new_version or self.new_template or new_release)
 
 
-def edits(settings: ClusterSettings, run: Run) -> Iterator[GroupEdit]:
-    if settings.existing or run.renames_cluster:
+def node_group_updates(settings: ClusterSettings, context: CheckContext) -> Iterator[NodeGroupUpdate]:
+    if settings.existing or context.renames_cluster:
         return
     for name, group in settings.node_groups.items():
-        if was := run.deployed.of("cluster").one("aws:eks/nodeGroup:NodeGroup", name):
-            yield GroupEdit(settings, run, name, group, was)
+        if was := context.deployed.of("cluster").one("aws:eks/nodeGroup:NodeGroup", name):
+            yield NodeGroupUpdate(settings, context, name, group, was)
 
 
-def zones_of(run: Run, group: Outputs) -> set[str]:
+def zones_of(context: CheckContext, group: Outputs) -> set[str]:
     """Of a deployed group. Empty if a subnet is no longer the stack's."""
-    ours = run.deployed.of("network").all("Subnet").values()
-    known = {each.get("id"): each.get("availabilityZone") for each in ours} | run.network.zone_of
+    ours = context.deployed.of("network").all("Subnet").values()
+    known = {each.get("id"): each.get("availabilityZone") for each in ours} | context.network.zone_of
     zones = {known.get(id) for id in group.get("subnetIds") or ()}
     return set() if None in zones else set(map(str, zones))
 
 
-def running(settings: ClusterSettings, run: Run) -> Running:
-    found = list(edits(settings, run))
-    component = run.deployed.of("cluster").one("eks-platform:cluster:Cluster")
-    return Running(
+def running(settings: ClusterSettings, context: CheckContext) -> DeployedValues:
+    found = list(node_group_updates(settings, context))
+    component = context.deployed.of("cluster").one("eks-platform:cluster:Cluster")
+    return DeployedValues(
         {each.name: each.live.size for each in found if each.live.size is not None},
         # Older engines keep an ignored size even in a replacement.
         {each.name for each in found if each.new_bounds or each.replaces},

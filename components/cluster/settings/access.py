@@ -12,7 +12,7 @@ from eks_platform_core.keys import Key, nearest
 
 from ...base.aws.account import Account
 from ...base.kubernetes.namespaces import system_namespace_problems
-from ...base.problems import Doubt, Problem
+from ...base.problems import ConfigWarning, Problem
 from ...base.settings.fields import LABEL_OR_PREFIX, DnsLabel, Text, matching
 from ...base.settings.model import Settings, rule
 from ...fence.settings import Allow
@@ -132,11 +132,11 @@ class _Scoped(Settings):
 
     @rule
     def _names_a_namespace(self) -> Iterator[Problem]:
-        if self.salvaged("namespaces") == ():
+        if self.get_if_valid("namespaces") == ():
             yield Problem(
                 "namespaces", [], "is empty. List a namespace, or remove the key for the whole cluster."
             )
-        yield from system_namespace_problems("namespaces", self.salvaged("namespaces") or ())
+        yield from system_namespace_problems("namespaces", self.get_if_valid("namespaces") or ())
 
 
 class AccessPolicy(_Scoped):
@@ -281,7 +281,7 @@ class AccessEntry(Settings):
             return
         if self.username:
             message = "is all that this entry sets, so it grants only what RBAC binds to that name."
-            yield Doubt("username", self.username, message)
+            yield ConfigWarning("username", self.username, message)
         else:
             message = "grants nothing. Add grant, policies or kubernetesGroups, or remove the entry."
             yield Problem((), self.principal_arn, message)
@@ -309,7 +309,7 @@ class RbacRule(Settings):
         yield from resource_problems(self.resources, self.api_groups)
         for index, name in enumerate(self.resource_names):
             if "*" in name and "/" not in name:
-                yield Doubt(
+                yield ConfigWarning(
                     ("resourceNames", index), name, "is no pattern, and matches nothing. List each name."
                 )
 
@@ -341,4 +341,4 @@ class GroupRole(_Scoped):
                 message = (
                     "are in no namespace, so nothing is granted. Move them to a group without namespaces."
                 )
-                yield Doubt(("rules", index, "resources"), wide, message)
+                yield ConfigWarning(("rules", index, "resources"), wide, message)

@@ -10,7 +10,7 @@ from eks_platform_core.keys import at, nearest
 from ...base.aws.account import Account
 from ...base.aws.limits import attached_policies
 from ...base.helm.values import unit_problems
-from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ...base.settings.fields import DottedName, PolicyArn, Text, matching
 from ...base.settings.model import Settings, rule
 
@@ -69,7 +69,7 @@ class AddonSettings(Settings):
 def addon_problems(addons: Mapping[str, AddonSettings], pins: Mapping[Any, str]) -> Iterator[Problem]:
     for name, each in addons.items():
         if name not in _WELL_KNOWN and (meant := nearest(name, _WELL_KNOWN, cutoff=0.9)):
-            yield Doubt((name,), NOT_SHOWN, f"is not an add-on that we know. Did you mean {meant}?")
+            yield ConfigWarning((name,), NOT_SHOWN, f"is not an add-on that we know. Did you mean {meant}?")
         if each.version and pins.get(name, each.version) != each.version:
             message = f"contradicts cluster.addonVersions, which says {pins[name]}. Remove one of them."
             yield Problem((name, "version"), each.version, message)
@@ -87,9 +87,9 @@ def _harmful(name: str, configuration: Mapping[str, Any]) -> Iterator[Problem]:
         return
     if at(configuration, mode := "env.NETWORK_POLICY_ENFORCING_MODE") == "strict":
         message = "cuts off each pod that no NetworkPolicy allows, CoreDNS and ours too. Write those first."
-        yield Doubt(mode, "strict", message)
+        yield ConfigWarning(mode, "strict", message)
     custom = "env.AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG"
     if at(configuration, custom) == "true" and not at(configuration, "eniConfig.create"):
-        yield Doubt(
+        yield ConfigWarning(
             custom, "true", "gives pods no address until each zone has an ENIConfig. Set eniConfig too."
         )

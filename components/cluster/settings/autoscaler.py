@@ -10,16 +10,16 @@ from ... import versions
 from ...base.helm.values import (
     AWS_CREDENTIALS,
     NO_RIGHTS,
-    fixed,
-    kept_off,
-    kept_on,
+    forbid,
     one_bound,
     own_variables,
+    require_enabled,
+    require_value,
     stays_text,
     unit_problems,
     unknown_keys,
 )
-from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ...base.settings.fields import HelmValues
 from ...base.settings.model import Settings, rule
 
@@ -40,7 +40,7 @@ class AutoscalerSettings(Settings):
             yield Problem((), NOT_SHOWN, message)
         elif tag and not str(tag).startswith(f"v{kubernetes}."):
             message = f"may misjudge the pods of Kubernetes {kubernetes}. Use a v{kubernetes} tag, or none."
-            yield Doubt("values.image.tag", tag, message)
+            yield ConfigWarning("values.image.tag", tag, message)
 
     @rule
     def _values_can_be_meant(self) -> Iterator[Problem]:
@@ -62,13 +62,13 @@ class AutoscalerSettings(Settings):
     @rule
     def _values_keep_its_wiring(self) -> Iterator[Problem]:
         values, wired = self.values, "is set for you, and its role reaches only this cluster. Remove it."
-        yield from fixed(values, "cloudProvider", "aws", wired)
+        yield from require_value(values, "cloudProvider", "aws", wired)
         for path in ("autoDiscovery.clusterName", "awsRegion"):
-            yield from fixed(values, path, object(), wired)
-        yield from fixed(values, "rbac.serviceAccount.name", NAME, NO_RIGHTS)
+            yield from require_value(values, path, object(), wired)
+        yield from require_value(values, "rbac.serviceAccount.name", NAME, NO_RIGHTS)
         account = (f"rbac.serviceAccount.{key}" for key in ("create", "automountServiceAccountToken"))
-        yield from kept_on(values, NO_RIGHTS, "rbac.create", "rbac.clusterScoped", *account)
+        yield from require_enabled(values, NO_RIGHTS, "rbac.create", "rbac.clusterScoped", *account)
         other_role = "takes the place of the role that the platform gives the autoscaler. Remove it."
-        yield from kept_off(values, other_role, "awsAccessKeyID", "awsSecretAccessKey")
+        yield from forbid(values, other_role, "awsAccessKeyID", "awsSecretAccessKey")
         for path in ("extraEnv", "extraEnvSecrets", "extraEnvConfigMaps"):
             yield from own_variables(values, path, AWS_CREDENTIALS)

@@ -14,7 +14,7 @@ from eks_platform_core.keys import Key, nearest
 
 from ...base.aws.account import Account
 from ...base.aws.limits import security_group_rules
-from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ...base.settings.fields import (
     UNROUTED_RANGES,
     Cidr,
@@ -26,7 +26,7 @@ from ...base.settings.fields import (
     too_wide,
     within,
 )
-from ...base.settings.model import Settings, findings, rule
+from ...base.settings.model import Settings, rule, run_rule
 from ...base.settings.placement import NodeGroupName
 from .access import AccessEntry, AccessPolicy, Group, GroupRole, objection, other_partition
 from .addons import CERT_MANAGER, NEEDS_CERT_MANAGER, AddonSettings, AnyAddonName, addon_problems
@@ -247,10 +247,10 @@ class ClusterSettings(Settings):
 
     def principals(self) -> Iterator[tuple[Key, str]]:
         for key, name in ("deployerRoleArn", "deployer_role_arn"), ("previewRoleArn", "preview_role_arn"):
-            if arn := self.salvaged(name):
+            if arn := self.get_if_valid(name):
                 yield (key,), arn
         for index, entry in enumerate(self.access):
-            if arn := entry.salvaged("principal_arn"):
+            if arn := entry.get_if_valid("principal_arn"):
                 yield ("access", index, "principalArn"), arn
 
     def conflicts(self, account: Account) -> Iterator[Problem]:
@@ -260,7 +260,7 @@ class ClusterSettings(Settings):
                 yield from other_partition(key, arn, account)
         for index, entry in enumerate(self.access):
             yield from (
-                problem.under("access", index) for problem in findings(partial(entry.conflicts, account))
+                problem.under("access", index) for problem in run_rule(partial(entry.conflicts, account))
             )
         for name, addon in self.addons.items():
             yield from (problem.under("addons", name) for problem in addon.conflicts(account))
@@ -313,7 +313,7 @@ class ClusterSettings(Settings):
     def _someone_is_admin(self) -> Iterator[Problem]:
         if self.authentication_mode == "CONFIG_MAP" or self.bootstrap_cluster_creator_admin_permissions:
             return
-        if not (self.admin_arns or self.salvaged("existing")):
+        if not (self.admin_arns or self.get_if_valid("existing")):
             message = (
                 "leaves the cluster with no admin. Set deployerRoleArn, or add an entry with grant: admin."
             )
@@ -367,7 +367,9 @@ class ClusterSettings(Settings):
         for name, group in self.node_groups.items():
             yield from (each.under("nodeGroups", name) for each in group.scaling_problems())
         if all(group.sizes[0] == group.sizes[2] for group in self.node_groups.values()):
-            yield Doubt("autoscaler", NOT_SHOWN, "has no effect. Give a group a maxSize above its minSize.")
+            yield ConfigWarning(
+                "autoscaler", NOT_SHOWN, "has no effect. Give a group a maxSize above its minSize."
+            )
 
     @rule
     def _groups_are_spelt_alike(self) -> Iterator[Problem]:
@@ -376,7 +378,7 @@ class ClusterSettings(Settings):
                 meant = None if group in self.groups else nearest(group, self.groups, cutoff=0.75)
                 if meant:
                     message = f"is not in cluster.groups, and we bind nothing to it. Did you mean {meant}?"
-                    yield Doubt(("access", index, "kubernetesGroups", place), group, message)
+                    yield ConfigWarning(("access", index, "kubernetesGroups", place), group, message)
 
     @rule
     def _room_for_dns(self) -> Iterator[Problem]:

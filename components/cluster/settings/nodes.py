@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, PlainValidator
 
 from ...base.catalogue.tables import instances, nearest_name
-from ...base.problems import Doubt, Problem
+from ...base.problems import ConfigWarning, Problem
 from ...base.settings.fields import Text, matching
 from ...base.settings.model import Settings, rule
 from ...base.settings.placement import LabelKey, LabelValue, Taint
@@ -149,13 +149,13 @@ class NodeGroupSettings(Settings):
         limit, most = self.max_unavailable, self.sizes[2]
         if most > 1 and (limit == "100%" or (limit.isdecimal() and int(limit) >= most)):
             message = "lets a roll drain every node of the group at once. Use 1, or a share like 25%."
-            yield Doubt("maxUnavailable", limit, message)
+            yield ConfigWarning("maxUnavailable", limit, message)
 
     @rule
     def _zones_are_distinct(self) -> Iterator[Problem]:
         for index, zone in enumerate(self.zones):
             if zone in self.zones[:index]:
-                yield Doubt(("zones", index), zone, "is there twice. Keep one.")
+                yield ConfigWarning(("zones", index), zone, "is there twice. Keep one.")
 
     @rule
     def _one_architecture(self) -> Iterator[Problem]:
@@ -169,13 +169,15 @@ class NodeGroupSettings(Settings):
         for index, name in enumerate(self.instance_types):
             key = ("instanceTypes", index)
             if name in self.instance_types[:index]:
-                yield Doubt(key, name, "is there twice. Keep one.")
+                yield ConfigWarning(key, name, "is there twice. Keep one.")
             elif name not in instances():
                 meant = nearest_name(name, instances())
                 fix = (
                     f"Did you mean {meant}?" if meant else "Check it with `aws ec2 describe-instance-types`."
                 )
-                yield Doubt(key, name, f"is not in our table, so what fits on it is not worked out. {fix}")
+                yield ConfigWarning(
+                    key, name, f"is not in our table, so what fits on it is not worked out. {fix}"
+                )
 
     @rule
     def _image_suits_the_types(self) -> Iterator[Problem]:
@@ -195,12 +197,12 @@ class NodeGroupSettings(Settings):
                     f"has an accelerator that the {self.image} image has no driver for. Set image: {image}, "
                     "which replaces a running group."
                 )
-                yield Doubt(("instanceTypes", index), name, message)
+                yield ConfigWarning(("instanceTypes", index), name, message)
             elif drivers and not needed:
                 message = (
                     f"has no accelerator for the {self.image} image. Use a type with one, or remove image."
                 )
-                yield Doubt(("instanceTypes", index), name, message)
+                yield ConfigWarning(("instanceTypes", index), name, message)
 
     @rule
     def _taints_are_distinct(self) -> Iterator[Problem]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from eks_platform_core.keys import nearest
 
-from ...base.problems import Doubt, Problem
+from ...base.problems import ConfigWarning, Problem
 
 _VERBS = """
     get list watch create update patch delete deletecollection approve attest bind escalate impersonate proxy
@@ -56,7 +56,7 @@ def verb_problems(verbs: Sequence[str]) -> Iterator[Problem]:
             yield Problem(("verbs", index), verb, f"is not a verb, and grants nothing. Use {meant}.")
         else:
             message = "is not a verb of Kubernetes. Unless an extension defines it, use one like get or list."
-            yield Doubt(("verbs", index), verb, message)
+            yield ConfigWarning(("verbs", index), verb, message)
 
 
 def group_problems(groups: Sequence[str]) -> Iterator[Problem]:
@@ -83,7 +83,7 @@ def resource_problems(resources: Sequence[str], groups: Sequence[str]) -> Iterat
             fix = (
                 f"Use pods/{meant}." if (meant := nearest(part, _POD_PARTS)) else "List each, like pods/log."
             )
-            yield Doubt(key, resource, f"is no part of a pod, and grants nothing. {fix}")
+            yield ConfigWarning(key, resource, f"is no part of a pod, and grants nothing. {fix}")
         elif (
             name in ("*", *_VIRTUAL)
             or _GROUP_OF.get(name) in groups
@@ -94,11 +94,11 @@ def resource_problems(resources: Sequence[str], groups: Sequence[str]) -> Iterat
             message = (
                 f'is in none of these apiGroups, so nothing is granted. Add "{_GROUP_OF[name]}" to them.'
             )
-            yield Doubt(key, resource, message)
+            yield ConfigWarning(key, resource, message)
         else:
             meant = nearest(name, _GROUP_OF, cutoff=0.8)
             fix = f"Did you mean {meant}?" if meant else "`kubectl api-resources` names its group."
-            yield Doubt(key, resource, f"is in none of these apiGroups, so nothing is granted. {fix}")
+            yield ConfigWarning(key, resource, f"is in none of these apiGroups, so nothing is granted. {fix}")
 
 
 def _may_have(group: str, resource: str) -> bool:

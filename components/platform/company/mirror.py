@@ -7,7 +7,7 @@ from eks_platform_core.keys import at, merged, nested
 
 from ... import versions
 from ..settings.company import MirrorSettings
-from ..settings.sections import WORKLOADS
+from ..settings.sections import SYSTEM_SETTINGS
 from ..systems import SYSTEMS
 
 # By chart: the values that say where an image comes from, with the chart's defaults.
@@ -17,7 +17,7 @@ CHART_IMAGES: dict[str, Mapping[str, str]] = {
     versions.LOAD_BALANCER_CONTROLLER_CHART.name: {
         "image.repository": "public.ecr.aws/eks/aws-load-balancer-controller"
     },
-    **{WORKLOADS[key].chart_name: system.images for key, system in SYSTEMS.items()},
+    **{SYSTEM_SETTINGS[key].chart_name: system.images for key, system in SYSTEMS.items()},
 }
 # A value that ends in one of these names only a registry. The other names the rest, and makes it the user's.
 _REST_OF_THE_NAME = {"imageRegistry": "imageNamespace", "registry": "repository"}

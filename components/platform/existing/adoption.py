@@ -9,23 +9,23 @@ import pulumi_aws as aws
 from eks_platform_core.aws import CLUSTER_ADMIN, identity
 from eks_platform_core.keys import at
 
-from ...base.aws.lookup import Unanswered, ask, ask_cli
-from ...base.checks.deployed import Part
-from ...base.problems import NOT_SHOWN, Doubt, Problem, certain, settle
-from ...cluster.access.entries import Terms
+from ...base.aws.lookup import LookupFailure, try_aws_cli, try_lookup
+from ...base.checks.deployed import DeployedComponent
+from ...base.problems import NOT_SHOWN, ConfigWarning, Problem, only_errors, raise_or_warn
+from ...cluster.access.entries import ImportOptions
 from ...cluster.access.revocation import KEPT, NO_ADMIN, disassociation
 from ...cluster.settings.access import AccessEntry
 from ...cluster.settings.cluster import ClusterSettings
-from .description import Facts
+from .description import ClusterDescription
 
 _OF_EKS = "has an entry that EKS keeps for its nodes. Remove it from the stack: it works as it is."
 
 
 @dataclass
 class Adoption:
-    facts: Facts
+    facts: ClusterDescription
     settings: ClusterSettings
-    deployed: Part
+    deployed: DeployedComponent
     has_fence: bool = False
     _imports: dict[str, bool] = field(default_factory=dict)
     """By each principal's identity, once it was examined."""
@@ -49,9 +49,9 @@ class Adoption:
                 f"each new entry ({len(new)}) hides its principal's aws-auth line, and so takes away what "
                 "only that line grants. To see what, first run: eks-platform access audit --aws-auth FILE"
             )
-            yield Doubt("cluster.access", NOT_SHOWN, message)
+            yield ConfigWarning("cluster.access", NOT_SHOWN, message)
 
-    def terms(self, resource: str, entry: AccessEntry, *, known: bool) -> Terms:
+    def terms(self, resource: str, entry: AccessEntry, *, known: bool) -> ImportOptions:
         name = identity(entry.principal_arn)
         if known and name not in self._imports:  # The user's code grants it.
             _settle(self._examine(entry, resource))
@@ -59,12 +59,12 @@ class Adoption:
         # Without these the cluster could be left with no admin, or lose its nodes.
         vital = entry.type != "STANDARD" or (name == identity(deployer) if deployer else entry.is_admin)
         import_id = f"{self.facts.name}:{entry.principal_arn}" if self._imports.get(name) else None
-        return Terms(
+        return ImportOptions(
             import_id, bool(import_id) or vital or (resource in self._entries and resource in self._kept)
         )
 
     def vet(self, resource: str, entry: AccessEntry) -> None:
-        problems = certain(self._examine(entry, resource))
+        problems = only_errors(self._examine(entry, resource))
         if self._imports[identity(entry.principal_arn)]:
             message = "has an entry already, and an Output cannot adopt it. Pass the ARN as text."
             problems.append(Problem((), entry.principal_arn, message))
@@ -80,8 +80,8 @@ class Adoption:
         if name in map(identity, self.facts.node_roles):
             yield Problem((), arn, _OF_EKS)
             return
-        live = ask(aws.eks.get_access_entry, cluster_name=self.facts.name, principal_arn=arn)
-        if isinstance(live, Unanswered):
+        live = try_lookup(aws.eks.get_access_entry, cluster_name=self.facts.name, principal_arn=arn)
+        if isinstance(live, LookupFailure):
             if not live.not_found:
                 message = f"AWS did not say whether it has an entry ({live.reason})."
                 yield Problem((), arn, f"{message} Allow the caller eks:DescribeAccessEntry.")
@@ -125,10 +125,10 @@ class Adoption:
         if entry.username not in (None, live.user_name):
             said.append(f"A second `up` changes its username from {live.user_name} to {entry.username}.")
         names = "--cluster-name", facts.name, "--principal-arn", arn
-        attached = ask_cli("eks", "list-associated-access-policies", *names, region=facts.region)
-        if isinstance(attached, Unanswered):
+        attached = try_aws_cli("eks", "list-associated-access-policies", *names, region=facts.region)
+        if isinstance(attached, LookupFailure):
             said.append("Its policies could not be read: `eks-platform access audit` compares them.")
-        for each in () if isinstance(attached, Unanswered) else attached["associatedAccessPolicies"]:
+        for each in () if isinstance(attached, LookupFailure) else attached["associatedAccessPolicies"]:
             policy = each["policyArn"].rpartition("/")[2]
             scope = sorted(at(each, "accessScope.namespaces") or ()) or None
             if policy not in entry.scopes:
@@ -141,8 +141,8 @@ class Adoption:
                 said.append(f"The scope of its {policy} goes from {old} to {new}.")
                 if policy == CLUSTER_ADMIN and scope is None and not self.settings.admin_arns:
                     yield Problem((), arn, f"is an admin, and narrowing that {NO_ADMIN}")
-        yield Doubt((), arn, " ".join(said))
+        yield ConfigWarning((), arn, " ".join(said))
 
 
 def _settle(problems: Iterable[Problem]) -> None:
-    settle((each.under("cluster", "grant") for each in problems), "The program's grant")
+    raise_or_warn((each.under("cluster", "grant") for each in problems), "The program's grant")

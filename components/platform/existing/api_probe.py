@@ -9,8 +9,8 @@ from eks_platform_core.namespaces import ENFORCE
 from ...base.checks.deployed import Deployed
 from ...base.kubernetes.api_server import ApiServer
 from ...base.kubernetes.namespaces import level_conflicts
-from ...base.problems import NOT_SHOWN, Doubt, Problem
-from .description import KEY, NAME, Facts
+from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
+from .description import KEY, NAME, ClusterDescription
 
 _EBS = ("ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com", "kubernetes.io/aws-ebs")
 
@@ -28,8 +28,8 @@ class Helper:
 
 
 @dataclass
-class Inside:
-    facts: Facts
+class KubeApiProbe:
+    facts: ClusterDescription
     deployed: Deployed
     server: ApiServer
 
@@ -44,14 +44,16 @@ class Inside:
                 f"call {vpc.cluster_security_group_id} on port 443{public}."
             )
             # The provider would pass the preview and fail `up`. A later run may only be mending an entry.
-            yield (Doubt if self.deployed.has_kubernetes_objects else Problem)(NAME, self.facts.name, message)
+            yield (ConfigWarning if self.deployed.has_kubernetes_objects else Problem)(
+                NAME, self.facts.name, message
+            )
         elif not self.server.lets_in and not self.deployed.has_kubernetes_objects:
             message = (
                 "the caller cannot look inside yet, so this run does not judge what it runs already. If it "
                 "has cert-manager, the load balancer controller or KEDA, set their install to false. To have "
                 "that checked, first deploy with no workload."
             )
-            yield Doubt(KEY, NOT_SHOWN, message)
+            yield ConfigWarning(KEY, NOT_SHOWN, message)
 
     def helper_problems(self, helper: Helper, install: bool, namespace: str | None) -> Iterator[Problem]:
         """`namespace` is where the user's own must be, if that matters."""
@@ -74,7 +76,7 @@ class Inside:
             )
         elif not homes:
             message = f"no pod has the label {helper.pods}. Check that yours runs, from its own chart."
-            yield Doubt((helper.key, "install"), False, message)
+            yield ConfigWarning((helper.key, "install"), False, message)
 
     def level_problems(self, namespace: str, level: str) -> Iterator[Problem]:
         """Of an application namespace, on which the stack sets a Pod Security level."""
@@ -86,7 +88,7 @@ class Inside:
         if ENFORCE not in labels:
             trial = f"kubectl label --dry-run=server namespace {namespace} {ENFORCE}={level}"
             message = f"will be enforced on a namespace that exists. To see what it stops: {trial}"
-            yield Doubt(("cluster", "podSecurity", namespace), level, message)
+            yield ConfigWarning(("cluster", "podSecurity", namespace), level, message)
 
     def storage_problems(self, name: str) -> Iterator[Problem]:
         listed = self.server.list("storage.k8s.io/v1", "StorageClass") if self.server.lets_in else None
@@ -99,4 +101,4 @@ class Inside:
             yield Problem(key, name, f"is no StorageClass of the cluster. {fix}")
         elif classes[name]["provisioner"] in _EBS and at(classes[name], "parameters.encrypted") != "true":
             fix = 'Unless the account encrypts every volume, use a class with encrypted: "true".'
-            yield Doubt(key, name, f"falls short of storage-class-encrypted. {fix}")
+            yield ConfigWarning(key, name, f"falls short of storage-class-encrypted. {fix}")

@@ -9,7 +9,7 @@ from ...base.checks.deployed import Deployed, Outputs
 from ...base.problems import NOT_SHOWN, Problem
 from ...cluster.settings.cluster import ClusterSettings
 from ..context import StackContext
-from .description import KEY, NAME, Facts
+from .description import KEY, NAME, ClusterDescription
 
 COMPONENT = "eks-platform:cluster:ExistingCluster"
 RECORD = "eks-platform:cluster:ControlPlane"
@@ -41,7 +41,7 @@ def other_cluster(deployed: Deployed, settings: ClusterSettings) -> Iterator[Pro
         yield Problem(NAME, NOT_SHOWN, message)
 
 
-def created_again(deployed: Deployed, facts: Facts) -> Iterator[Problem]:
+def created_again(deployed: Deployed, facts: ClusterDescription) -> Iterator[Problem]:
     """Each cluster has an endpoint of its own."""
     if recorded(deployed).get("endpoint") not in (None, facts.cluster.endpoint):
         message = (
@@ -51,8 +51,8 @@ def created_again(deployed: Deployed, facts: Facts) -> Iterator[Problem]:
         yield Problem(NAME, facts.name, message)
 
 
-def database_subnets(run: StackContext) -> Iterator[Change]:
-    settings, group = run.settings, run.deployed.of("temporal").one("SubnetGroup")
+def database_subnets(context: StackContext) -> Iterator[Change]:
+    settings, group = context.settings, context.deployed.of("temporal").one("SubnetGroup")
     if settings.cluster.existing and group and any(needs.database for needs in settings.needs.values()):
         before, after = sorted(group["subnetIds"]), sorted(set(settings.network.private_subnet_ids))
         if set(before) - set(after):

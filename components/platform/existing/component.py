@@ -12,8 +12,8 @@ import pulumi
 
 from eks_platform_core.fence import GROUP_SCOPE
 
-from ...base.problems import Doubt, settle
-from ...cluster.access.entries import Custody, Draft, Entries, Grant, Terms
+from ...base.problems import ConfigWarning, raise_or_warn
+from ...cluster.access.entries import AdoptionPolicy, Draft, Entries, Grant, ImportOptions
 from ...cluster.access.fence_scope import scope_of
 from ...cluster.access.revocation import IN_STACK_FILE, KEPT
 from ...cluster.base import AnyCluster
@@ -22,7 +22,7 @@ from ...cluster.settings.access import AccessEntry, GroupRole
 from ...fence.scope import only_in
 from ..settings.cross_section_fence import tenancy
 from .changes import COMPONENT, RECORD
-from .info import Found
+from .info import ExistingClusterInfo
 
 # A new grant takes some seconds to reach the API server, and the provider tries only once.
 _SETTLING_SECONDS = 20
@@ -31,7 +31,7 @@ _SETTLING_SECONDS = 20
 class ExistingCluster(AnyCluster):
     """Access entries, RBAC and a provider for a cluster that is not in the state."""
 
-    def __init__(self, name: str, found: Found, *, before_objects: Callable[[], None]) -> None:
+    def __init__(self, name: str, found: ExistingClusterInfo, *, before_objects: Callable[[], None]) -> None:
         settings, facts, account = found.settings, found.facts, found.account
         # For the policy pack, which otherwise learns the account from the cluster's role.
         inputs = {"clusterName": facts.name, "accountId": account.id}
@@ -67,12 +67,12 @@ class ExistingCluster(AnyCluster):
         self.node_security_groups = stated or [cluster.vpc_config.cluster_security_group_id]
         self.node_security_group_id = known(self.node_security_groups[0])
 
-        custody = _Custody(self, found)
-        self._entries = Entries(name, self, self.name, account, custody)
+        adoption = _ExistingEntries(self, found)
+        self._entries = Entries(name, self, self.name, account, adoption)
         # An entry hides its aws-auth line before it has a policy, and another's failure would end the run.
         entries = settings.cluster.entries
         first = [each for each in entries if each.principal_arn == settings.cluster.deployer_role_arn]
-        custody.after = [
+        adoption.after = [
             resource for each in first for resource in self._add(self._entries.draft(each)).resources
         ]
         self._declare([each for each in entries if each not in first], settings.cluster.groups)
@@ -90,7 +90,7 @@ class ExistingCluster(AnyCluster):
                 "namespace, add it to the namespaces section."
             )
             shown = ["every namespace" if each.startswith(GROUP_SCOPE) else each for each in others]
-            settle([Doubt("cluster.access", list(dict.fromkeys(shown)), message)])
+            raise_or_warn([ConfigWarning("cluster.access", list(dict.fromkeys(shown)), message)])
         # Other stacks may have teams on the same cluster.
         self._add_fence("", f"{pulumi.get_project()}/{pulumi.get_stack()}", only_in(scope, teams))
         return ()  # An entry may be there already, and must not wait for the API server.
@@ -114,13 +114,13 @@ class ExistingCluster(AnyCluster):
         return pulumi.Output.all(self.kubeconfig, *(each.urn for each in self._entries.admins)).apply(settled)
 
 
-class _Custody(Custody):
-    def __init__(self, parent: pulumi.Resource, found: Found) -> None:
+class _ExistingEntries(AdoptionPolicy):
+    def __init__(self, parent: pulumi.Resource, found: ExistingClusterInfo) -> None:
         self._parent, self._adoption = parent, found.adoption
         self._listed = {arn for _, arn in found.settings.cluster.principals()}
         self.after: list[pulumi.Resource] = []
 
-    def terms(self, name: str, entry: AccessEntry, *, known: bool) -> Terms:
+    def terms(self, name: str, entry: AccessEntry, *, known: bool) -> ImportOptions:
         terms = self._adoption.terms(name, entry, known=known)
         if terms.kept:
             _Mark(KEPT, name, self._parent, {IN_STACK_FILE: entry.principal_arn in self._listed})

@@ -9,7 +9,7 @@ import pulumi_aws as aws
 
 from eks_platform_core.keys import nearest
 
-from ...base.aws.lookup import Unanswered, ask
+from ...base.aws.lookup import LookupFailure, try_lookup
 from ...base.problems import Problem, refusal
 
 KEY = ("cluster", "existing")
@@ -17,12 +17,12 @@ NAME = (*KEY, "name")
 
 
 @dataclass(frozen=True)
-class Facts:
+class ClusterDescription:
     name: str
     region: str
     cluster: aws.eks.GetClusterResult
     node_groups: Mapping[str, aws.eks.GetNodeGroupResult]
-    _addons: dict[str, aws.eks.GetAddonResult | Unanswered] = field(default_factory=dict)
+    _addons: dict[str, aws.eks.GetAddonResult | LookupFailure] = field(default_factory=dict)
 
     @property
     def mode(self) -> str:
@@ -49,9 +49,9 @@ class Facts:
         roles = [each.node_role_arn for each in self.node_groups.values()]
         return list(filter(None, roles + [each.node_role_arn for each in self.cluster.compute_configs or ()]))
 
-    def addon(self, name: str) -> aws.eks.GetAddonResult | Unanswered:
+    def addon(self, name: str) -> aws.eks.GetAddonResult | LookupFailure:
         if name not in self._addons:
-            self._addons[name] = ask(aws.eks.get_addon, cluster_name=self.name, addon_name=name)
+            self._addons[name] = try_lookup(aws.eks.get_addon, cluster_name=self.name, addon_name=name)
         return self._addons[name]
 
     def command(self, verb: str, *flags: str) -> str:
@@ -60,10 +60,10 @@ class Facts:
         return " ".join(["aws eks", verb, "--region", self.region, name, self.name, *flags])
 
 
-def look_up(name: str, region: str) -> Facts:
+def look_up(name: str, region: str) -> ClusterDescription:
     """Raises a Refusal unless the cluster is there to be used."""
-    cluster = ask(aws.eks.get_cluster, name=name)
-    if isinstance(cluster, Unanswered):
+    cluster = try_lookup(aws.eks.get_cluster, name=name)
+    if isinstance(cluster, LookupFailure):
         raise refusal(
             [Problem(NAME, name, _missing(name, region) if cluster.not_found else _denied(cluster))]
         )
@@ -72,22 +72,22 @@ def look_up(name: str, region: str) -> Facts:
             f"is {cluster.status}. Wait for it: aws eks wait cluster-active --region {region} --name {name}"
         )
         raise refusal([Problem(NAME, name, message)])
-    listed = ask(aws.eks.get_node_groups, cluster_name=name)
-    if isinstance(listed, Unanswered):
+    listed = try_lookup(aws.eks.get_node_groups, cluster_name=name)
+    if isinstance(listed, LookupFailure):
         raise refusal([Problem(NAME, name, _denied(listed))])
     groups = {}
     for each in sorted(listed.names or ()):
-        group = ask(aws.eks.get_node_group, cluster_name=name, node_group_name=each)
-        if not isinstance(group, Unanswered):
+        group = try_lookup(aws.eks.get_node_group, cluster_name=name, node_group_name=each)
+        if not isinstance(group, LookupFailure):
             groups[each] = group
         elif not group.not_found:
             raise refusal([Problem(NAME, name, _denied(group))])
-    return Facts(name, region, cluster, groups)
+    return ClusterDescription(name, region, cluster, groups)
 
 
 def _missing(name: str, region: str) -> str:
-    listed = ask(aws.eks.get_clusters)
-    meant = None if isinstance(listed, Unanswered) else nearest(name, listed.names or ())
+    listed = try_lookup(aws.eks.get_clusters)
+    meant = None if isinstance(listed, LookupFailure) else nearest(name, listed.names or ())
     fix = (
         f"Did you mean {meant}?"
         if meant
@@ -96,5 +96,5 @@ def _missing(name: str, region: str) -> str:
     return f"is no cluster of this account in {region}. {fix}"
 
 
-def _denied(answer: Unanswered) -> str:
+def _denied(answer: LookupFailure) -> str:
     return f"could not be read ({answer.reason}). Allow the caller eks:Describe* and eks:List*."

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...base.aws.account import Account
-from ...base.aws.lookup import Unanswered
+from ...base.aws.lookup import LookupFailure
 from ...base.checks.deployed import Deployed
 from ...base.kubernetes.api_server import ApiServer
 from ...base.kubernetes.namespaces import is_kubernetes_own
-from ...base.problems import Doubt, Problem, settle
+from ...base.problems import ConfigWarning, Problem, raise_or_warn
 from ...cert_manager.settings import CERT_MANAGER_NAMESPACE
 from ...cluster.lookups import principal_problems
 from ...cluster.settings.cluster import ExistingSettings
@@ -21,9 +21,9 @@ from ..settings.stack_file import PlatformSettings
 from . import needs
 from .adoption import Adoption
 from .advisories import advisories
-from .api_probe import Helper, Inside
+from .api_probe import Helper, KubeApiProbe
 from .changes import created_again, recorded
-from .description import Facts, look_up
+from .description import ClusterDescription, look_up
 from .nodes import node_problems
 from .subnets import missing_subnets, private_subnets, stated_subnet_problems
 
@@ -36,19 +36,19 @@ _KEDA = Helper("keda", KEDA_NAMESPACE, f"app={OPERATOR}", "keda.sh")
 
 
 @dataclass(frozen=True)
-class Found:
+class ExistingClusterInfo:
     settings: PlatformSettings
     """With what AWS says in the place of the keys that would create a cluster and a network."""
     stated: ExistingSettings
     account: Account
-    facts: Facts
+    facts: ClusterDescription
     adoption: Adoption
-    inside: Inside
+    inside: KubeApiProbe
 
-    def problems(self, run: StackContext) -> Iterator[Problem]:
+    def problems(self, context: StackContext) -> Iterator[Problem]:
         settings = self.settings
         yield from advisories(self.facts)
-        in_iam = principal_problems(settings.cluster, settings.account_id, run.deployed.principals)
+        in_iam = principal_problems(settings.cluster, settings.account_id, context.deployed.principals)
         yield from (problem.under("cluster") for problem in in_iam)
         yield from self.adoption.problems()
         if settings.aws_only:
@@ -57,13 +57,13 @@ class Found:
             yield from self.inside.route_problems()
             yield from self._namespace_problems()
         yield from self._need_problems()
-        if settings.workloads:
+        if settings.systems:
             yield from needs.workload_problems(self.facts)
             yield from missing_subnets(settings, self.facts.region)
             yield from node_problems(self.facts, settings, judged=not self.stated.enough_nodes)
             # Those that need nothing but the VPC's ranges were refused already.
-            conflicts = settings.conflicts(self.account, run.network.cidrs)
-            yield from (each for each in conflicts if isinstance(each, Doubt))
+            conflicts = settings.conflicts(self.account, context.network.cidrs)
+            yield from (each for each in conflicts if isinstance(each, ConfigWarning))
         if settings.uses_cert_manager:
             yield from self.cert_manager_problems()
         if settings.uses_load_balancers:
@@ -72,7 +72,7 @@ class Found:
     def cert_manager_problems(self) -> Iterator[Problem]:
         section, keda = self.settings.cert_manager, self.settings.keda
         ours = CERT_MANAGER_NAMESPACE in self.inside.deployed.namespaces
-        if section.install and not ours and not isinstance(self.facts.addon("cert-manager"), Unanswered):
+        if section.install and not ours and not isinstance(self.facts.addon("cert-manager"), LookupFailure):
             message = "the cluster has it as an add-on already. Set it to false, to use that."
             yield Problem("certManager.install", True, message)
         else:
@@ -112,12 +112,14 @@ class Found:
                 )
 
 
-def find(stack: Stack, stated: ExistingSettings, deployed: Deployed) -> Found:
+def find(stack: Stack, stated: ExistingSettings, deployed: Deployed) -> ExistingClusterInfo:
     """Raises a Refusal if the cluster is not one that the other checks can be made on."""
     settings, before = stack.settings, recorded(deployed)
     facts = look_up(stated.name, stack.account.region)
-    settle(created_again(deployed, facts), "This change")
-    settle([*needs.mode_problems(facts, first_run=not before), *_network_problems(settings.network, facts)])
+    raise_or_warn(created_again(deployed, facts), "This change")
+    raise_or_warn(
+        [*needs.mode_problems(facts, first_run=not before), *_network_problems(settings.network, facts)]
+    )
 
     network = settings.network
     if not network.vpc_id:
@@ -129,17 +131,19 @@ def find(stack: Stack, stated: ExistingSettings, deployed: Deployed) -> Found:
     known = {"version": facts.cluster.version, "authentication_mode": facts.mode, "node_groups": {}}
     known |= {"service_cidr": facts.service_cidr} if facts.service_cidr else {}
     cluster = settings.cluster.model_copy(update=known)
-    return Found(
+    return ExistingClusterInfo(
         settings.model_copy(update={"cluster": cluster, "network": network}),
         stated,
         stack.account,
         facts,
         Adoption(facts, cluster, deployed.of("cluster"), has_fence=bool(settings.namespaces)),
-        Inside(facts, deployed, ApiServer(facts.name, facts.region, facts.cluster.endpoint, facts.authority)),
+        KubeApiProbe(
+            facts, deployed, ApiServer(facts.name, facts.region, facts.cluster.endpoint, facts.authority)
+        ),
     )
 
 
-def _network_problems(stated: NetworkSettings, facts: Facts) -> Iterator[Problem]:
+def _network_problems(stated: NetworkSettings, facts: ClusterDescription) -> Iterator[Problem]:
     vpc_id = facts.cluster.vpc_config.vpc_id
     if stated.vpc_id not in (None, vpc_id):
         message = f"is not the cluster's. Set it to {vpc_id}, or remove the network section."

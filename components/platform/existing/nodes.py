@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import pulumi_aws as aws
 
-from ...base.kubernetes.requests import Demand
+from ...base.kubernetes.requests import PodRequests
 from ...base.problems import NOT_SHOWN, Problem
 from ...base.settings.placement import Taint
 from ...cluster.nodes import fit
-from ...cluster.nodes.allocatable import Group
+from ...cluster.nodes.allocatable import GroupCapacity
 from ...cluster.settings.nodes import NodeGroupSettings
-from ..capacity.check import demands_of
+from ..capacity.check import pod_requests
 from ..settings.stack_file import PlatformSettings
-from .description import KEY, NAME, Facts
+from .description import KEY, NAME, ClusterDescription
 
 _EFFECTS = {"NO_SCHEDULE": "NoSchedule", "NO_EXECUTE": "NoExecute"}
 _OTHER_NODES = (
@@ -21,17 +21,19 @@ _OTHER_NODES = (
 )
 
 
-class _TheirGroup(Group):
-    def is_selected(self, demand: Demand) -> bool:
+class _TheirGroup(GroupCapacity):
+    def is_selected(self, demand: PodRequests) -> bool:
         """A launch template can give nodes labels that AWS does not list."""
         return True
 
 
-def node_problems(facts: Facts, settings: PlatformSettings, *, judged: bool) -> Iterator[Problem]:
-    gathered = list(demands_of(settings))
+def node_problems(
+    facts: ClusterDescription, settings: PlatformSettings, *, judged: bool
+) -> Iterator[Problem]:
+    gathered = list(pod_requests(settings))
     yield from (each for each in gathered if isinstance(each, Problem))
     # The add-ons run already.
-    demands = [each for each in gathered if isinstance(each, Demand) and each.key[0] != "cluster"]
+    demands = [each for each in gathered if isinstance(each, PodRequests) and each.key[0] != "cluster"]
     if not judged or facts.auto_mode or not demands:
         return
     groups = [
@@ -55,7 +57,7 @@ def node_problems(facts: Facts, settings: PlatformSettings, *, judged: bool) -> 
         yield replace(problem, message=f"{problem.message} {_OTHER_NODES} To resize a group: {resize}")
 
 
-def _group(name: str, found: aws.eks.GetNodeGroupResult) -> Group:
+def _group(name: str, found: aws.eks.GetNodeGroupResult) -> GroupCapacity:
     taints = tuple(
         Taint.model_construct(key=each.key, value=each.value, effect=_EFFECTS[each.effect])  # type: ignore[arg-type]
         for each in found.taints or ()

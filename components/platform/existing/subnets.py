@@ -4,24 +4,24 @@ from collections.abc import Iterator
 
 import pulumi_aws as aws
 
-from ...base.aws.lookup import Unanswered, ask
+from ...base.aws.lookup import LookupFailure, try_lookup
 from ...base.problems import NOT_SHOWN, Problem
 from ...network.egress import way_out
 from ...network.lookups import ZONES_WITHOUT_EKS
 from ...network.settings import NetworkSettings
 from ..settings.stack_file import PlatformSettings
-from .description import Facts
+from .description import ClusterDescription
 
 
-def private_subnets(facts: Facts) -> tuple[str, ...]:
+def private_subnets(facts: ClusterDescription) -> tuple[str, ...]:
     """One in each zone, and none unless there are two. The nodes' own come before the control plane's."""
     vpc = facts.cluster.vpc_config
     of_nodes = {subnet for group in facts.node_groups.values() for subnet in group.subnet_ids or ()}
     by_zone: dict[str, str] = {}
     for subnet_id in dict.fromkeys([*sorted(of_nodes), *sorted(vpc.subnet_ids or ())]):
-        subnet = ask(aws.ec2.get_subnet, id=subnet_id)
+        subnet = try_lookup(aws.ec2.get_subnet, id=subnet_id)
         if (
-            not isinstance(subnet, Unanswered)
+            not isinstance(subnet, LookupFailure)
             and subnet.availability_zone not in by_zone
             and subnet.availability_zone_id not in ZONES_WITHOUT_EKS
             and not subnet.map_public_ip_on_launch

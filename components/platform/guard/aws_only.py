@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 
-from ...base.problems import Doubt, Problem
+from ...base.problems import ConfigWarning, Problem
 from ...cluster.settings.addons import NEEDS_CERT_MANAGER
 from ..context import StackContext
 from .fence import written_in
 
 
-def left_out(run: StackContext) -> Iterator[Problem]:
+def left_out(context: StackContext) -> Iterator[Problem]:
     """Pulumi deletes what a run leaves out."""
-    settings, deployed = run.settings, run.deployed
+    settings, deployed = context.settings, context.deployed
     if not settings.aws_only:
         return
     cluster = settings.cluster
     # Each with what it has in the state. A run that failed may have left a database, and no object.
-    parts = {name: deployed.of(name).resources for name in settings.workloads}
+    parts = {name: deployed.of(name).resources for name in settings.systems}
     if settings.namespaces:
         parts["namespaces"] = deployed.of("teams", any_name=True).resources
     held = [name for name, resources in parts.items() if resources]
@@ -40,4 +40,4 @@ def left_out(run: StackContext) -> Iterator[Problem]:
         f"this run leaves out {skipped or 'every Kubernetes object'}. Afterwards remove the key, and "
         "deploy from where the endpoint can be reached."
     )
-    yield Doubt("awsOnly", True, message)
+    yield ConfigWarning("awsOnly", True, message)

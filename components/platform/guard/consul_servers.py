@@ -8,10 +8,10 @@ from eks_platform_core.keys import at
 from eks_platform_core.wire import RELEASE
 
 from ...base.checks.change import Change, Destructive
-from ...base.kubernetes.requests import Demand
+from ...base.kubernetes.requests import PodRequests
 from ...base.settings.placement import Taint
-from ...cluster.nodes.allocatable import ZONE_LABELS, Group
-from ...cluster.nodes.update import edits, zones_of
+from ...cluster.nodes.allocatable import ZONE_LABELS, GroupCapacity
+from ...cluster.nodes.update import node_group_updates, zones_of
 from ...cluster.settings.nodes import NodeGroupSettings
 from ...consul.system import server_pods
 from ...consul.values import chart_values
@@ -22,20 +22,22 @@ _UNKNOWN_PLACES = ("topology.k8s.aws/zone-id", "kubernetes.io/hostname")
 """Labels whose zones a preview cannot tell."""
 
 
-def stranded(run: StackContext) -> Iterator[Change]:
+def stranded(context: StackContext) -> Iterator[Change]:
     """A server runs only in the zone of its volume."""
-    if not (consul := run.settings.consul) or not (old := _deployed_servers(run)):
+    if not (consul := context.settings.consul) or not (old := _deployed_servers(context)):
         return
     new = _servers(chart_values(consul, storage_class="", keep_volumes=True))
     if limits := _limits(new) - _limits(old):
         yield _stranding("another zone", _limits(old) or {"any"}, limits)
-    if run.settings.cluster.existing:  # Its nodes are not known, so only what names a zone counts.
+    if context.settings.cluster.existing:  # Its nodes are not known, so only what names a zone counts.
         before = after = [
-            Group("", NodeGroupSettings(desired_size=len(run.network.zones) or 1), run.network.zones)
+            GroupCapacity(
+                "", NodeGroupSettings(desired_size=len(context.network.zones) or 1), context.network.zones
+            )
         ]
         old, new = _by_zone_alone(old), _by_zone_alone(new)
     else:
-        before, after = _deployed_groups(run), groups_of(run.settings, run.network.zones)
+        before, after = _deployed_groups(context), groups_of(context.settings, context.network.zones)
     if not _zones(new, after):  # The capacity check refuses that.
         return
     for has_nodes in (_has_any_node, _has_a_node_in_each_zone):
@@ -45,17 +47,19 @@ def stranded(run: StackContext) -> Iterator[Change]:
             return
 
 
-def evicted(run: StackContext) -> Iterator[Change]:
+def evicted(context: StackContext) -> Iterator[Change]:
     """Neither a NoExecute taint nor a smaller group waits for the servers' disruption budget."""
-    servers = _deployed_servers(run)
+    servers = _deployed_servers(context)
     if not (servers and (count := servers.replicas or 0) > 1):
         return
-    hosts = {group.name: group for group in _deployed_groups(run) if group.admits(servers)}
+    hosts = {group.name: group for group in _deployed_groups(context) if group.admits(servers)}
     # A toleration with a time limit only puts the eviction off.
     lasting = replace(servers, tolerations=[t for t in servers.tolerations if "tolerationSeconds" not in t])
     changes, nodes = [], 0
     for edit in (
-        each for each in edits(run.settings.cluster, run) if each.name in hosts and not each.replaces
+        each
+        for each in node_group_updates(context.settings.cluster, context)
+        if each.name in hosts and not each.replaces
     ):
         was = hosts[edit.name]
         size, wanted = was.count, edit.wanted.sizes[1]
@@ -71,7 +75,7 @@ def evicted(run: StackContext) -> Iterator[Change]:
                 "earlier run, list the taint in consul.placement.tolerates, or move the servers."
             )
             changes.append(Destructive(edit.key("taints"), "none", f"{','.join(keys)}:NoExecute", message))
-        elif wanted < size and not (was.scales or run.settings.cluster.autoscaler):
+        elif wanted < size and not (was.scales or context.settings.cluster.autoscaler):
             nodes += size - wanted
             message = (
                 "ends nodes all at once, and those may hold so many of Consul's servers that it stops until "
@@ -90,21 +94,21 @@ def _stranding(where: str, were: set[str], now: set[str]) -> Change:
     return Destructive("consul.placement", ",".join(sorted(were)), ",".join(sorted(now)), message)
 
 
-def _servers(values: Mapping[str, Any]) -> Demand:
-    return next(each for each in server_pods(values) if isinstance(each, Demand))
+def _servers(values: Mapping[str, Any]) -> PodRequests:
+    return next(each for each in server_pods(values) if isinstance(each, PodRequests))
 
 
-def _deployed_servers(run: StackContext) -> Demand | None:
-    release = run.deployed.of("consul").one(RELEASE)
-    if run.settings.consul is None or release is None or run.renames_cluster:
+def _deployed_servers(context: StackContext) -> PodRequests | None:
+    release = context.deployed.of("consul").one(RELEASE)
+    if context.settings.consul is None or release is None or context.renames_cluster:
         return None
     # The state holds every number as a float.
     return replace(_servers(release["values"]), replicas=int(at(release, "values.server.replicas") or 1))
 
 
-def _deployed_groups(run: StackContext) -> list[Group]:
-    groups, scales = [], run.deployed.of("cluster").one(RELEASE, "autoscaler") is not None
-    for name, outputs in run.deployed.of("cluster").all("aws:eks/nodeGroup:NodeGroup").items():
+def _deployed_groups(context: StackContext) -> list[GroupCapacity]:
+    groups, scales = [], context.deployed.of("cluster").one(RELEASE, "autoscaler") is not None
+    for name, outputs in context.deployed.of("cluster").all("aws:eks/nodeGroup:NodeGroup").items():
         settings = NodeGroupSettings.model_construct(
             instance_types=tuple(outputs.get("instanceTypes") or ()),
             spot=outputs.get("capacityType") == "SPOT",
@@ -113,7 +117,9 @@ def _deployed_groups(run: StackContext) -> list[Group]:
             labels=dict(outputs.get("labels") or {}),
             taints=tuple(map(_taint, outputs.get("taints") or ())),
         )
-        groups.append(Group(name.removeprefix("cluster-"), settings, sorted(zones_of(run, outputs)), scales))
+        groups.append(
+            GroupCapacity(name.removeprefix("cluster-"), settings, sorted(zones_of(context, outputs)), scales)
+        )
     return groups
 
 
@@ -122,24 +128,24 @@ def _taint(recorded: Mapping[str, Any]) -> Taint:
     return Taint(key=recorded["key"], value=recorded.get("value") or None, effect=effect)
 
 
-def _has_any_node(group: Group) -> bool:
+def _has_any_node(group: GroupCapacity) -> bool:
     return group.count > 0
 
 
-def _has_a_node_in_each_zone(group: Group) -> bool:
+def _has_a_node_in_each_zone(group: GroupCapacity) -> bool:
     return group.count >= len(group.zones)
 
 
-def _by_zone_alone(servers: Demand) -> Demand:
+def _by_zone_alone(servers: PodRequests) -> PodRequests:
     terms = [[part for part in term if part.get("key") in ZONE_LABELS] for term in servers.terms]
     return replace(servers, terms=terms)
 
 
-def _zones(servers: Demand, groups: Iterable[Group]) -> set[str]:
+def _zones(servers: PodRequests, groups: Iterable[GroupCapacity]) -> set[str]:
     return {zone for group in groups for zone in group.zones if replace(group, zones=[zone]).admits(servers)}
 
 
-def _limits(servers: Demand) -> set[str]:
+def _limits(servers: PodRequests) -> set[str]:
     parts = (part for term in servers.terms for part in term if part.get("key") in _UNKNOWN_PLACES)
     return {
         " ".join([part["key"], str(part.get("operator")), *sorted(map(str, part["values"]))])

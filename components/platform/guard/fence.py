@@ -7,10 +7,10 @@ from eks_platform_core.keys import at
 from eks_platform_core.namespaces import ENFORCE
 
 from ...base.checks.change import Change, Destructive
-from ...base.checks.deployed import Deployed, Recorded
+from ...base.checks.deployed import Deployed, DeployedResource
 from ...base.kubernetes.namespaces import is_kubernetes_own, level_conflicts
-from ...base.problems import Doubt, Problem
-from ...fence.scope import Levels, to_label
+from ...base.problems import ConfigWarning, Problem
+from ...fence.scope import PodSecurityLevels, to_label
 from ..context import StackContext
 from ..settings.cross_section_fence import stated_scope
 
@@ -25,31 +25,31 @@ def written_in(deployed: Deployed) -> set[str]:
     return {name for each in writing for name in at(each, "accessScope.namespaces") or ()}
 
 
-def _recorded(fences: Iterable[Recorded], name: str) -> set[str]:
+def _recorded(fences: Iterable[DeployedResource], name: str) -> set[str]:
     return {item for each in fences for item in listed(name, at(each.outputs, "spec.variables"))}
 
 
-def pod_security(run: StackContext, levels: Levels | None) -> Iterator[Change | Problem]:
+def pod_security(context: StackContext, levels: PodSecurityLevels | None) -> Iterator[Change | Problem]:
     """`levels` is None until the user's code has run."""
-    if run.deployed.cluster is None or run.renames_cluster or run.settings.aws_only:
+    if context.deployed.cluster is None or context.renames_cluster or context.settings.aws_only:
         return
     labelled = {
-        at(each, "metadata.name") for each in run.deployed.of("cluster").all("NamespacePatch").values()
+        at(each, "metadata.name") for each in context.deployed.of("cluster").all("NamespacePatch").values()
     }
-    fences = (each for each in run.deployed.resources if each.name.startswith(_FENCE))
+    fences = (each for each in context.deployed.resources if each.name.startswith(_FENCE))
     held = labelled | _recorded(fences, NEED_A_LEVEL)
-    stated = stated_scope(run.settings).need_a_level
+    stated = stated_scope(context.settings).need_a_level
     needed = {*stated, *(levels.needed if levels else ())}
 
-    new_labels = to_label(needed, run.settings.cluster.pod_security, ()) - labelled
-    existing = run.server.namespaces if run.server and new_labels else {}
+    new_labels = to_label(needed, context.settings.cluster.pod_security, ()) - labelled
+    existing = context.server.namespaces if context.server and new_labels else {}
     for name in sorted(new_labels.intersection(existing)):
         yield from level_conflicts(
-            name, run.settings.cluster.pod_security.get(name, "baseline"), existing[name]
+            name, context.settings.cluster.pod_security.get(name, "baseline"), existing[name]
         )
     for places in stated - held, needed - stated - held:
         if places:
-            yield from _stopped_pods(run, sorted(places))
+            yield from _stopped_pods(context, sorted(places))
     dropped = labelled.difference(levels.labelled) if levels else ()
     if under_a_prefix := sorted(name for name in dropped if any(covers(place, name) for place in needed)):
         message = (
@@ -59,18 +59,18 @@ def pod_security(run: StackContext, levels: Levels | None) -> Iterator[Change | 
         yield Destructive(LEVELS_KEY, ", ".join(under_a_prefix), "no level", message)
 
 
-def _stopped_pods(run: StackContext, places: list[str]) -> Iterator[Change | Problem]:
-    granted, seen = written_in(run.deployed), ""
+def _stopped_pods(context: StackContext, places: list[str]) -> Iterator[Change | Problem]:
+    granted, seen = written_in(context.deployed), ""
     # These are listed whether or not the cluster can be asked, so that each preview asks for the same line.
     in_use = {each for each in places if each in granted or is_kubernetes_own(each)}
-    if run.server and run.server.lets_in:
-        unlabelled = _without_a_level(run.server.namespaces, run.settings.reserved_namespaces)
+    if context.server and context.server.lets_in:
+        unlabelled = _without_a_level(context.server.namespaces, context.settings.reserved_namespaces)
         found = {(each, name) for each in places for name in unlabelled if covers(each, name)}
         in_use = in_use | {each for each, _ in found} if found else set()
         seen = f" These exist, and have none: {', '.join(sorted({name for _, name in found}))}."
     elif prefixes := [each for each in places if each.endswith("*") and each not in in_use]:
         message = "stops new pods in any such namespace that has no Pod Security level. Give each a level."
-        yield Doubt("cluster.access", prefixes, message)
+        yield ConfigWarning("cluster.access", prefixes, message)
     if in_use:
         message = (
             "a grant runs pods there, so Pod Security must hold, and running pods may not be created again. "
@@ -88,13 +88,13 @@ def _without_a_level(namespaces: Mapping[str, Mapping[str, str]], reserved: Coll
     return unlabelled - {"kube-system", *reserved}
 
 
-def stranded_load_balancers(run: StackContext) -> Iterator[Change]:
+def stranded_load_balancers(context: StackContext) -> Iterator[Change]:
     """Only the controller deletes a load balancer, and the stack does not hold the teams'."""
-    of_the_stack_file = (each for each in run.deployed.resources if each.name == _FENCE)
+    of_the_stack_file = (each for each in context.deployed.resources if each.name == _FENCE)
     rows = _recorded(of_the_stack_file, OPENED)
     places = sorted({row.split()[0] for row in rows if " loadBalancers " in row})
-    ours = run.deployed.of("load-balancer", any_name=True).one("Namespace")
-    if places and ours is not None and not run.settings.uses_load_balancers:
+    ours = context.deployed.of("load-balancer", any_name=True).one("Namespace")
+    if places and ours is not None and not context.settings.uses_load_balancers:
         message = (
             "may uninstall the load balancer controller, and the teams' load balancers then stay in AWS with "
             "their old targets. First delete their Services."

@@ -17,11 +17,11 @@ from ...cluster import changes as cluster
 from ...cluster.access import revocation
 from ...cluster.nodes import changes as node_changes
 from ...cluster.settings.access import AccessEntry
-from ...fence.scope import Levels
+from ...fence.scope import PodSecurityLevels
 from ...teams import changes as teams
 from ..context import StackContext
 from ..existing import changes as existing
-from ..settings.sections import WORKLOADS, Acknowledgement
+from ..settings.sections import SYSTEM_SETTINGS, Acknowledgement
 from ..systems import SYSTEMS
 from . import aws_only, consul_servers, fence, helpers, routes
 from .network import flow_logs, network
@@ -29,7 +29,7 @@ from .network import flow_logs, network
 _REGIONAL_ARN = re.compile(r"arn:[^:]+:[^:]+:(?P<region>[^:]+):(?P<id>\d{12}):")
 
 
-class Verdict(NamedTuple):
+class GuardResult(NamedTuple):
     problems: list[Problem]
     unused: list[Acknowledgement]
     """Those that match no change."""
@@ -39,7 +39,9 @@ class Verdict(NamedTuple):
 def moved(deployed: Deployed, account: Account) -> Iterator[Problem]:
     """Refuses another region or account."""
     ours = (
-        resource for name in ("network", "cluster", *WORKLOADS) for resource in deployed.of(name).resources
+        resource
+        for name in ("network", "cluster", *SYSTEM_SETTINGS)
+        for resource in deployed.of(name).resources
     )
     # IAM ARNs have no region, and a resource whose creation failed may have an empty ARN.
     arns = (_REGIONAL_ARN.match(str(resource.outputs.get("arn"))) for resource in ours)
@@ -50,46 +52,48 @@ def moved(deployed: Deployed, account: Account) -> Iterator[Problem]:
             yield Problem(key, NOT_SHOWN, f"from {old} to {new}: {message}")
 
 
-def _changes(run: StackContext) -> Iterator[Change | Problem]:
-    settings = run.settings
-    yield from network(run)
-    yield from flow_logs(run)
+def _changes(context: StackContext) -> Iterator[Change | Problem]:
+    settings = context.settings
+    yield from network(context)
+    yield from flow_logs(context)
     for check in (*cluster.CHECKS, *node_changes.CHECKS):
-        yield from check(settings.cluster, run)
-    yield from consul_servers.stranded(run)
-    yield from consul_servers.evicted(run)
-    yield from existing.database_subnets(run)
-    yield from helpers.ownership(run)
-    yield from fence.stranded_load_balancers(run)
+        yield from check(settings.cluster, context)
+    yield from consul_servers.stranded(context)
+    yield from consul_servers.evicted(context)
+    yield from existing.database_subnets(context)
+    yield from helpers.ownership(context)
+    yield from fence.stranded_load_balancers(context)
     for key, system in SYSTEMS.items():
         for system_check in system.checks:
-            yield from system_check(settings.workloads.get(key), run)
-    yield from alarms.topic(settings.alarms, run)
-    yield from aws_only.left_out(run)
-    yield from routes.new_vpc(run)
-    yield from routes.tailnet(run)
-    yield from routes.outside_routes(run)
+            yield from system_check(settings.systems.get(key), context)
+    yield from alarms.topic(settings.alarms, context)
+    yield from aws_only.left_out(context)
+    yield from routes.new_vpc(context)
+    yield from routes.tailnet(context)
+    yield from routes.outside_routes(context)
 
 
-def judge(run: StackContext) -> Verdict:
-    return _matched(_changes(run), [each for each in run.settings.acknowledge if not _is_of_grants(each)])
+def check_changes(context: StackContext) -> GuardResult:
+    return _matched(
+        _changes(context), [each for each in context.settings.acknowledge if not _is_of_grants(each)]
+    )
 
 
-def judge_grants(
-    run: StackContext, grants: Mapping[str, AccessEntry] | None, levels: Levels | None = None
-) -> Verdict:
-    """Like `judge`, for what the user's code can grant too. `grants` is None until that has run."""
-    section = run.settings.cluster
+def check_grants(
+    context: StackContext, grants: Mapping[str, AccessEntry] | None, levels: PodSecurityLevels | None = None
+) -> GuardResult:
+    """Like `check_changes`, for what the user's code can grant too. `grants` is None until that has run."""
+    section = context.settings.cluster
     entries = section.entries if grants is None else grants.values()
     changes = [
-        *revocation.unrevoked(section, run, grants),
-        *(revocation.last_admin(section, run, grants) if grants else ()),
-        *(() if grants is None else revocation.revived(section, run, grants)),
-        *revocation.kept_usernames(section, run, grants),
-        *teams.dropped(run.settings.namespaces, entries, section.groups, run),
-        *fence.pod_security(run, levels),
+        *revocation.unrevoked(section, context, grants),
+        *(revocation.last_admin(section, context, grants) if grants else ()),
+        *(() if grants is None else revocation.revived(section, context, grants)),
+        *revocation.kept_usernames(section, context, grants),
+        *teams.dropped(context.settings.namespaces, entries, section.groups, context),
+        *fence.pod_security(context, levels),
     ]
-    return _matched(changes, [each for each in run.settings.acknowledge if _is_of_grants(each)])
+    return _matched(changes, [each for each in context.settings.acknowledge if _is_of_grants(each)])
 
 
 def _is_of_grants(acknowledgement: Acknowledgement) -> bool:
@@ -97,7 +101,7 @@ def _is_of_grants(acknowledgement: Acknowledgement) -> bool:
     return key in (revocation.KEY, fence.LEVELS_KEY) or key.startswith(teams.KEYS)
 
 
-def _matched(changes: Iterable[Change | Problem], acknowledgements: Iterable[Acknowledgement]) -> Verdict:
+def _matched(changes: Iterable[Change | Problem], acknowledgements: Iterable[Acknowledgement]) -> GuardResult:
     unused = {_identity(each): each for each in acknowledgements}
     given = set(unused)
     problems, acknowledged = [], []
@@ -118,7 +122,7 @@ def _matched(changes: Iterable[Change | Problem], acknowledgements: Iterable[Ack
             acknowledged.append(Consequence(change.key, redacted(message)))
         else:
             problems.append(Problem(change.key, NOT_SHOWN, message))
-    return Verdict(problems, list(unused.values()), acknowledged)
+    return GuardResult(problems, list(unused.values()), acknowledged)
 
 
 def _identity(change: Change | Acknowledgement) -> tuple[str, str, str]:

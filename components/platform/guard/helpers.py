@@ -10,15 +10,17 @@ from ...load_balancer.settings import NAMESPACE as CONTROLLER_NAMESPACE
 from ..context import StackContext
 
 
-def ownership(run: StackContext) -> Iterator[Change | Problem]:
-    settings = run.settings
+def ownership(context: StackContext) -> Iterator[Change | Problem]:
+    settings = context.settings
     needed = {
         "certManager": settings.uses_cert_manager and not settings.cert_manager.install,
         "loadBalancerController": settings.uses_load_balancers
         and not settings.load_balancer_controller.install,
         "keda": settings.keda is not None and not settings.keda.install,
     }
-    new_cluster = not settings.cluster.existing and (run.deployed.cluster is None or run.renames_cluster)
+    new_cluster = not settings.cluster.existing and (
+        context.deployed.cluster is None or context.renames_cluster
+    )
     for key, theirs in needed.items() if new_cluster and not settings.aws_only else ():
         if theirs and not (key == "certManager" and CERT_MANAGER in settings.cluster.addons):
             message = (
@@ -35,16 +37,16 @@ def ownership(run: StackContext) -> Iterator[Change | Problem]:
             "no load balancer follows its pods",
         ),
     ):
-        if needed[key] and run.deployed.of(kind, any_name=True).one("Namespace") is not None:
+        if needed[key] and context.deployed.of(kind, any_name=True).one("Namespace") is not None:
             message = f"uninstalls ours, with the namespace {home}. Until yours runs, {loss}."
             yield Destructive(f"{key}.install", "true", "false", message)
-    yield from _the_addon(run)
+    yield from _the_addon(context)
 
 
-def _the_addon(run: StackContext) -> Iterator[Change]:
+def _the_addon(context: StackContext) -> Iterator[Change]:
     """cert-manager's. Pulumi creates before it deletes, so neither can follow the other in one run."""
-    settings, key = run.settings, f"cluster.addons.{CERT_MANAGER}"
-    was_there = f"cluster-{CERT_MANAGER}" in run.deployed.of("cluster").all("Addon")
+    settings, key = context.settings, f"cluster.addons.{CERT_MANAGER}"
+    was_there = f"cluster-{CERT_MANAGER}" in context.deployed.of("cluster").all("Addon")
     if was_there and CERT_MANAGER not in settings.cluster.addons and settings.uses_cert_manager:
         if settings.cert_manager.install:
             message = "our chart cannot be installed while the add-on is there. Keep the add-on."
@@ -53,7 +55,7 @@ def _the_addon(run: StackContext) -> Iterator[Change]:
             yield Destructive(
                 key, "declared", "removed", "until yours runs, no certificate is issued or renewed."
             )
-    ours = run.deployed.of("cert-manager", any_name=True).one("Namespace")
+    ours = context.deployed.of("cert-manager", any_name=True).one("Namespace")
     if CERT_MANAGER in settings.cluster.addons and ours is not None:
         message = (
             "this run would then delete our chart, and the add-on with its namespace. Remove the add-on."

@@ -12,11 +12,11 @@ import pulumi_aws as aws
 from eks_platform_core.keys import at, merged
 from eks_platform_core.wire import Urn
 
-from ...base.aws.lookup import Unanswered, ask, ask_cli
+from ...base.aws.lookup import LookupFailure, try_aws_cli, try_lookup
 from ...base.checks.context import LiveGroup
 from ...base.checks.deployed import Deployed, Outputs
-from ...base.problems import NOT_SHOWN, Doubt, Problem
-from ..settings.sections import WORKLOADS
+from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
+from ..settings.sections import SYSTEM_SETTINGS
 
 _CLUSTER, _NODES = "aws:eks/cluster:Cluster", "aws:eks/nodeGroup:NodeGroup"
 _ADDON, _DATABASE = "aws:eks/addon:Addon", "aws:rds/instance:Instance"
@@ -33,7 +33,7 @@ class _Seen(NamedTuple):
     release: str | None = None
 
 
-class Unfinished(NamedTuple):
+class FailedCreation(NamedTuple):
     """A node group or add-on whose creation failed. Pulumi keeps it, and never creates it again."""
 
     arn: str | None
@@ -41,30 +41,30 @@ class Unfinished(NamedTuple):
 
 
 @dataclass
-class Live:
+class LiveState:
     deployed: Deployed
     """With AWS's answers in place of the state's."""
     problems: list[Problem] = field(default_factory=list)
-    unfinished: dict[str, Unfinished] = field(default_factory=dict)
+    unfinished: dict[str, FailedCreation] = field(default_factory=dict)
     """By URN."""
     groups: dict[str, LiveGroup] = field(default_factory=dict)
     """By the resource's name."""
 
 
-def observe(deployed: Deployed, region: str, failed: Collection[str]) -> Live:
+def observe(deployed: Deployed, region: str, failed: Collection[str]) -> LiveState:
     """`failed` are the URNs whose last step failed."""
-    live, corrected = Live(deployed), dict(deployed.outputs)
+    live, corrected = LiveState(deployed), dict(deployed.outputs)
     versions: dict[str, str] = {}
     settings: dict[str, str] = {}
     missing: dict[str, str] = {}
     for urn, kind, outputs, seen in _look(deployed, region):
         name = Urn.parse(urn).name
-        if isinstance(seen, Unanswered) and seen.not_found:
+        if isinstance(seen, LookupFailure) and seen.not_found:
             missing[urn] = f"the {_NOUNS[kind]} {name} is missing"
             if kind in (_NODES, _ADDON):  # The other checks take it for one that the next run creates.
                 del corrected[urn]
             continue
-        if isinstance(seen, Unanswered):
+        if isinstance(seen, LookupFailure):
             about = f"what version {name} runs, so the guard goes by the state"
             live.problems.append(seen.warning("state", about, "eks:Describe* and rds:DescribeDBInstances"))
             continue
@@ -73,9 +73,9 @@ def observe(deployed: Deployed, region: str, failed: Collection[str]) -> Live:
                 f"{name} is {seen.status}. Mend the cause, which the EKS console shows. If it was never "
                 f"created whole, then run: pulumi up --policy-pack policies --replace {shlex.quote(urn)}"
             )
-            live.problems.append(Doubt("cluster", NOT_SHOWN, message))
+            live.problems.append(ConfigWarning("cluster", NOT_SHOWN, message))
             if seen.status == "CREATE_FAILED":
-                live.unfinished[urn] = Unfinished(seen.arn, Problem("cluster", NOT_SHOWN, message))
+                live.unfinished[urn] = FailedCreation(seen.arn, Problem("cluster", NOT_SHOWN, message))
 
         truth = {path: value for path, value in seen.settings.items() if _differs(at(outputs, path), value)}
         if kind == _NODES:
@@ -98,10 +98,10 @@ def observe(deployed: Deployed, region: str, failed: Collection[str]) -> Live:
 
     # We read the saved state: a preview that refreshes saves none, and an `up` only as it ends. So a
     # preview only warns. Other settings may have been edited in the console, which stops no run.
-    in_an_update = Doubt if pulumi.runtime.is_dry_run() else Problem
+    in_an_update = ConfigWarning if pulumi.runtime.is_dry_run() else Problem
     if stale := settings | versions:
         message = f"is not what AWS runs, as after a failed update: {_with_refresh(stale)}"
-        live.problems.append((in_an_update if versions else Doubt)("state", NOT_SHOWN, message))
+        live.problems.append((in_an_update if versions else ConfigWarning)("state", NOT_SHOWN, message))
     # What failed to create has its own way out, and what is missing is named below.
     if unrecovered := [urn for urn in failed if urn not in (*live.unfinished, *missing)]:
         names = ", ".join(Urn.parse(urn).name for urn in unrecovered)
@@ -137,8 +137,8 @@ def _differs(recorded: Any, actual: Any) -> bool:
     return bool(set(recorded) != set(actual) if isinstance(recorded, list) else recorded != actual)
 
 
-def _look(deployed: Deployed, region: str) -> Iterator[tuple[str, str, Outputs, _Seen | Unanswered]]:
-    ours = [each for name in ("cluster", *WORKLOADS) for each in deployed.of(name).resources]
+def _look(deployed: Deployed, region: str) -> Iterator[tuple[str, str, Outputs, _Seen | LookupFailure]]:
+    ours = [each for name in ("cluster", *SYSTEM_SETTINGS) for each in deployed.of(name).resources]
     with ThreadPoolExecutor() as pool:  # The AWS CLI takes a second to start.
         addons = {
             each.urn: pool.submit(_addon, each.outputs, region) for each in ours if each.types[-1] == _ADDON
@@ -150,9 +150,9 @@ def _look(deployed: Deployed, region: str) -> Iterator[tuple[str, str, Outputs, 
                 yield each.urn, kind, each.outputs, addons[each.urn].result()
 
 
-def _cluster(outputs: Outputs) -> _Seen | Unanswered:
-    found = ask(aws.eks.get_cluster, name=outputs.get("name"))
-    if isinstance(found, Unanswered):
+def _cluster(outputs: Outputs) -> _Seen | LookupFailure:
+    found = try_lookup(aws.eks.get_cluster, name=outputs.get("name"))
+    if isinstance(found, LookupFailure):
         return found
     public = found.vpc_config.endpoint_public_access
     settings: dict[str, Any] = {
@@ -165,10 +165,10 @@ def _cluster(outputs: Outputs) -> _Seen | Unanswered:
     return _Seen(found.version, settings=settings)
 
 
-def _nodes(outputs: Outputs) -> _Seen | Unanswered:
+def _nodes(outputs: Outputs) -> _Seen | LookupFailure:
     names = {"cluster_name": outputs.get("clusterName"), "node_group_name": outputs.get("nodeGroupName")}
-    found = ask(aws.eks.get_node_group, **names)
-    if isinstance(found, Unanswered):
+    found = try_lookup(aws.eks.get_node_group, **names)
+    if isinstance(found, LookupFailure):
         return found
     settings: dict[str, Any] = {"labels": found.labels}
     for size in found.scaling_configs or ():  # Not the desired size, which an autoscaler may move.
@@ -179,9 +179,9 @@ def _nodes(outputs: Outputs) -> _Seen | Unanswered:
     return _Seen(found.version, found.status, found.arn, settings, nodes, found.release_version)
 
 
-def _database(outputs: Outputs) -> _Seen | Unanswered:
-    found = ask(aws.rds.get_instance, db_instance_identifier=outputs.get("identifier"))
-    if isinstance(found, Unanswered):
+def _database(outputs: Outputs) -> _Seen | LookupFailure:
+    found = try_lookup(aws.rds.get_instance, db_instance_identifier=outputs.get("identifier"))
+    if isinstance(found, LookupFailure):
         return found
     settings = {
         "instanceClass": found.db_instance_class,
@@ -192,16 +192,16 @@ def _database(outputs: Outputs) -> _Seen | Unanswered:
     return _Seen(found.engine_version, settings=settings)
 
 
-def _addon(outputs: Outputs, region: str) -> _Seen | Unanswered:
+def _addon(outputs: Outputs, region: str) -> _Seen | LookupFailure:
     """The provider's look-up lacks the status."""
     names = "--cluster-name", str(outputs.get("clusterName")), "--addon-name", str(outputs.get("addonName"))
-    found: Any = ask_cli("eks", "describe-addon", *names, region=region)
-    if isinstance(found, Unanswered):
+    found: Any = try_aws_cli("eks", "describe-addon", *names, region=region)
+    if isinstance(found, LookupFailure):
         return found
     return _Seen(*(found["addon"].get(key) for key in ("addonVersion", "status", "addonArn")))
 
 
-_LOOK_UPS: dict[str, Callable[[Outputs], _Seen | Unanswered]] = {
+_LOOK_UPS: dict[str, Callable[[Outputs], _Seen | LookupFailure]] = {
     _CLUSTER: _cluster,
     _NODES: _nodes,
     _DATABASE: _database,

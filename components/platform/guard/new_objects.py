@@ -14,9 +14,9 @@ import pulumi
 from eks_platform_core.keys import NAMESPACE
 from eks_platform_core.wire import RELEASE
 
-from ...base.checks.deployed import Deployed, Recorded
+from ...base.checks.deployed import Deployed, DeployedResource
 from ...base.kubernetes.api_server import ApiServer
-from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ...base.resources.transforms import Lineage, visit_our_resources
 
 _NAMESPACE = "kubernetes:core/v1:Namespace"
@@ -67,7 +67,7 @@ class NewObjects:
     def __init__(self, deployed: Deployed, server: ApiServer | None) -> None:
         """`server` is None for a cluster that this run creates."""
         self._server = server
-        self._holders: dict[_Object | None, list[Recorded]] = defaultdict(list)
+        self._holders: dict[_Object | None, list[DeployedResource]] = defaultdict(list)
         for each in deployed.resources:
             self._holders[_Object.of(each.types[-1], each.outputs)].append(each)
         self._provider: pulumi.Resource | None = None
@@ -86,7 +86,7 @@ class NewObjects:
                 f"its API server does not answer here ({reason}), and this run creates Kubernetes objects. "
                 "Unless it also opens the route, run it from where the endpoint can be reached."
             )
-            yield Doubt("cluster", NOT_SHOWN, message)
+            yield ConfigWarning("cluster", NOT_SHOWN, message)
         yield from self._twice
         taken = [each for each in new if self._is_taken(each)]
         namespaces = {each.name for each in taken if each.type == _NAMESPACE}
@@ -135,7 +135,7 @@ class NewObjects:
         )
 
 
-def _continues(lineage: Lineage, deployed: Recorded) -> bool:
+def _continues(lineage: Lineage, deployed: DeployedResource) -> bool:
     """Whether Pulumi may take the two for one resource."""
     if (deployed.types, deployed.name) == ([each.type_ for each in lineage], lineage[-1].name):
         return True

@@ -6,16 +6,16 @@ from eks_platform_core.aws import PRIVATE_RANGES
 from eks_platform_core.keys import at
 
 from ...base.checks.change import Change, Destructive, Impossible
-from ...base.problems import Doubt, Problem, first_run_problem
+from ...base.problems import ConfigWarning, Problem, first_run_problem
 from ...base.settings.fields import overlap, within
 from ...tailscale.changes import OTHER_ROUTE, deployed_connectors
 from ..context import StackContext
 
 
-def new_vpc(run: StackContext) -> Iterator[Problem]:
-    cluster = run.settings.cluster
+def new_vpc(context: StackContext) -> Iterator[Problem]:
+    cluster = context.settings.cluster
     access = cluster.private_access
-    if run.vpc_exists:
+    if context.vpc_exists:
         return
     if access.security_group_ids:
         message = (
@@ -23,8 +23,8 @@ def new_vpc(run: StackContext) -> Iterator[Problem]:
             "elsewhere. First deploy without them, by another route or with awsOnly: true."
         )
         yield first_run_problem("cluster.privateAccess.securityGroupIds", access.security_group_ids, message)
-    inside = [cidr for cidr in access.cidrs if within(cidr, *run.network.cidrs)]
-    if inside and _rests_on_an_untried_route(run) and not _usable_outside_ranges(run):
+    inside = [cidr for cidr in access.cidrs if within(cidr, *context.network.cidrs)]
+    if inside and _rests_on_an_untried_route(context) and not _usable_outside_ranges(context):
         message = (
             "is the only route, and lies in the VPC that this run makes, where nothing runs yet. First "
             "deploy with awsOnly: true. Then remove awsOnly, and deploy from a machine in that VPC."
@@ -32,69 +32,71 @@ def new_vpc(run: StackContext) -> Iterator[Problem]:
         yield first_run_problem("cluster.privateAccess.cidrs", inside, message)
 
 
-def tailnet(run: StackContext) -> Iterator[Change | Problem]:
-    only_route = run.uses_kubernetes and run.settings.cluster.only_on_the_tailnet
-    if only_route and not deployed_connectors(run):
+def tailnet(context: StackContext) -> Iterator[Change | Problem]:
+    only_route = context.uses_kubernetes and context.settings.cluster.only_on_the_tailnet
+    if only_route and not deployed_connectors(context):
         message = f"is the only route, but a Connector cannot install itself. {OTHER_ROUTE}"
         yield first_run_problem("cluster.privateAccess.tailnet", True, message)
-    elif only_route and not _connectors_carry_on(run):
+    elif only_route and not _connectors_carry_on(context):
         message = (
-            f"is the only route, but no running Connector routes {', '.join(run.network.cidrs)} and goes on "
-            "doing so. Deploy the new Connector or route first, and take the old way in away in a later run."
+            f"is the only route, but no running Connector routes {', '.join(context.network.cidrs)} and "
+            "goes on doing so. Deploy the new Connector or route first, and remove the old route later."
         )
         yield Impossible("cluster.privateAccess.tailnet", "the running Connectors", "others", message)
 
 
-def _connectors_carry_on(run: StackContext) -> bool:
+def _connectors_carry_on(context: StackContext) -> bool:
     """The endpoint closes before a Connector changes, and a new one waits for its route's approval."""
-    wanted = run.settings.tailscale.connectors if run.settings.tailscale else {}
+    wanted = context.settings.tailscale.connectors if context.settings.tailscale else {}
     running = {
         name: routes
-        for name, routes in deployed_connectors(run).items()
-        if name in wanted and any(overlap(route, cidr) for route in routes for cidr in run.network.cidrs)
+        for name, routes in deployed_connectors(context).items()
+        if name in wanted and any(overlap(route, cidr) for route in routes for cidr in context.network.cidrs)
     }
     before = [route for routes in running.values() for route in routes]
     after = [route for name in running for route in wanted[name].routes]
-    return run.network.is_covered_by(before) and run.network.is_covered_by(after)
+    return context.network.is_covered_by(before) and context.network.is_covered_by(after)
 
 
-def outside_routes(run: StackContext) -> Iterator[Change | Problem]:
-    cluster = run.settings.cluster
+def outside_routes(context: StackContext) -> Iterator[Change | Problem]:
+    cluster = context.settings.cluster
     access = cluster.private_access
-    if run.deployed.has_kubernetes_objects and not (cluster.has_outside_route or access.tailnet):
+    if context.deployed.has_kubernetes_objects and not (cluster.has_outside_route or access.tailnet):
         message = (
             "leaves no route by which to delete the objects in the cluster. Keep the route for this run, "
             "and remove it in the next."
         )
         yield Impossible("cluster.publicAccessCidrs", "a route", "none", message)
-    elif not (access.cidrs and _rests_on_an_untried_route(run)):
+    elif not (access.cidrs and _rests_on_an_untried_route(context)):
         return
-    elif _usable_outside_ranges(run):
+    elif _usable_outside_ranges(context):
         message = (
-            f"is the only route, and the caller is outside the VPC's {', '.join(run.network.cidrs)}. Unless "
-            "a peering, a transit gateway or a VPN joins the two, the run stops at the first Kubernetes "
+            f"is the only route, and the caller is outside the VPC's {', '.join(context.network.cidrs)}. "
+            "Unless a peering, a transit gateway or a VPN joins them, the run stops at the first Kubernetes "
             "object. Keep another route until this one works, or first deploy with awsOnly: true."
         )
-        yield Doubt("cluster.privateAccess.cidrs", access.cidrs, message)
-    elif all(reasons := [_why_unused(cidr, run) for cidr in access.cidrs]):
+        yield ConfigWarning("cluster.privateAccess.cidrs", access.cidrs, message)
+    elif all(reasons := [_why_unused(cidr, context) for cidr in access.cidrs]):
         message = f"is the only route, but {reasons[0]}"
         yield Destructive("cluster.privateAccess.cidrs", "untried", ",".join(sorted(access.cidrs)), message)
 
 
-def _usable_outside_ranges(run: StackContext) -> list[str]:
+def _usable_outside_ranges(context: StackContext) -> list[str]:
     """Whether a call comes from these, only the user's own network can settle."""
-    cidrs = run.settings.cluster.private_access.cidrs
-    return [cidr for cidr in cidrs if not (within(cidr, *run.network.cidrs) or _why_unused(cidr, run))]
+    cidrs = context.settings.cluster.private_access.cidrs
+    return [
+        cidr for cidr in cidrs if not (within(cidr, *context.network.cidrs) or _why_unused(cidr, context))
+    ]
 
 
-def _why_unused(cidr: str, run: StackContext) -> str | None:
+def _why_unused(cidr: str, context: StackContext) -> str | None:
     """Why no call is likely to come from a range, with the fix."""
-    if _is_inhabited(cidr, run):
+    if _is_inhabited(cidr, context):
         return None
-    if within(cidr, *run.network.cidrs):
-        subnets = ", ".join(_inhabited(run))
+    if within(cidr, *context.network.cidrs):
+        subnets = ", ".join(_inhabited(context))
         return f"{cidr} is in none of the VPC's subnets. List one of {subnets}, unless you made one there."
-    if within(cidr, run.settings.cluster.service_cidr):
+    if within(cidr, context.settings.cluster.service_cidr):
         return f"{cidr} holds the addresses of Services, which call nothing. List your deployer's network."
     if not within(cidr, *PRIVATE_RANGES):
         return (
@@ -104,34 +106,37 @@ def _why_unused(cidr: str, run: StackContext) -> str | None:
     return None
 
 
-def _inhabited(run: StackContext) -> tuple[str, ...]:
+def _inhabited(context: StackContext) -> tuple[str, ...]:
     """Where in the VPC a caller can be. An existing one may have subnets anywhere."""
-    if run.settings.network.vpc_id:
-        return run.network.cidrs
-    _, public = run.settings.network.subnet_ranges
-    return (*run.network.private_ranges, *public[: len(run.network.private_ranges)])
+    if context.settings.network.vpc_id:
+        return context.network.cidrs
+    _, public = context.settings.network.subnet_ranges
+    return (*context.network.private_ranges, *public[: len(context.network.private_ranges)])
 
 
-def _is_inhabited(cidr: str, run: StackContext) -> bool:
-    return any(overlap(cidr, own) for own in _inhabited(run))
+def _is_inhabited(cidr: str, context: StackContext) -> bool:
+    return any(overlap(cidr, own) for own in _inhabited(context))
 
 
-def _rests_on_an_untried_route(run: StackContext) -> bool:
+def _rests_on_an_untried_route(context: StackContext) -> bool:
     """Whether no stated route comes from a subnet that exists, and no earlier run had only those."""
-    cluster = run.settings.cluster
+    cluster = context.settings.cluster
     access = cluster.private_access
     if (
-        not (run.uses_kubernetes and cluster.has_outside_route)
+        not (context.uses_kubernetes and cluster.has_outside_route)
         or cluster.existing
         or cluster.public_access_cidrs
-        or (run.vpc_exists and any(_is_inhabited(cidr, run) for cidr in access.cidrs))
-        or (run.vpc_exists and access.security_group_ids)
-        or (access.tailnet and _connectors_carry_on(run))
+        or (context.vpc_exists and any(_is_inhabited(cidr, context) for cidr in access.cidrs))
+        or (context.vpc_exists and access.security_group_ids)
+        or (access.tailnet and _connectors_carry_on(context))
     ):
         return False
-    rules = run.deployed.of("cluster").all("SecurityGroupIngressRule").values()
+    rules = context.deployed.of("cluster").all("SecurityGroupIngressRule").values()
     sources = {each.get("cidrIpv4") or each.get("referencedSecurityGroupId") for each in rules}
-    was_public = at(run.deployed.cluster, "vpcConfig.endpointPublicAccess")
+    was_public = at(context.deployed.cluster, "vpcConfig.endpointPublicAccess")
     return bool(
-        was_public or not run.deployed.has_kubernetes_objects or not sources or sources - set(access.cidrs)
+        was_public
+        or not context.deployed.has_kubernetes_objects
+        or not sources
+        or sources - set(access.cidrs)
     )

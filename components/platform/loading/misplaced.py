@@ -7,11 +7,11 @@ from pydantic.alias_generators import to_snake
 from eks_platform_core.keys import NAMESPACE, Key, nearest
 from eks_platform_core.project_files import effective
 
-from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ...base.settings.model import Settings
 from ..settings.sections import SECRET_KEYS, SECTIONS
 from ..settings.stack_file import PlatformSettings
-from .raw_config import Written, scalars
+from .raw_config import RawConfig, scalars
 from .secret_hints import set_secret
 
 _KNOWN = (*SECTIONS, *SECRET_KEYS)
@@ -22,7 +22,7 @@ _OURS = NAMESPACE.removesuffix(":")
 _REQUIRED = ("accountId", "cluster")
 
 
-class NotInherited(Doubt):
+class NotInherited(ConfigWarning):
     pass
 
 
@@ -39,12 +39,12 @@ def in_config(config: Mapping[str, object], project: str) -> Iterator[Problem]:
                 yield Problem((key,), NOT_SHOWN, f"would be ignored. {fix}")
             else:
                 fix = f"Unless your code reads it, rename it to {NAMESPACE}{name}."
-                yield Doubt((key,), NOT_SHOWN, f"is ignored by the platform. {fix}")
+                yield ConfigWarning((key,), NOT_SHOWN, f"is ignored by the platform. {fix}")
         elif name in _KNOWN and namespace in (project, "eks_platform", "eksplatform"):
             yield Problem((key,), NOT_SHOWN, f"would be ignored. {_fix(name, 'Rename it to')}")
         elif name in _KNOWN and name not in (*_MAY_BE_THEIRS, *_REQUIRED):
             fix = _fix(name, "Unless something else reads it, rename it to")
-            yield Doubt((key,), NOT_SHOWN, f"is ignored by the platform. {fix}")
+            yield ConfigWarning((key,), NOT_SHOWN, f"is ignored by the platform. {fix}")
         else:
             yield from nested((key,), name if namespace == project else "", value)
 
@@ -59,7 +59,7 @@ def nested(path: Key, name: str, value: object) -> Iterator[Problem]:
             yield Problem((*path, key), NOT_SHOWN, f"is nested, and so is ignored by the platform. {fix}")
 
 
-def outside_config(written: Written) -> Iterator[Problem]:
+def outside_config(written: RawConfig) -> Iterator[Problem]:
     for where, file in (("stack", written.stack), ("project", written.project)):
         config = file["config"] if isinstance(file.get("config"), dict) else {}
         used = set(scalars(config))
@@ -74,7 +74,7 @@ def outside_config(written: Written) -> Iterator[Problem]:
                 yield Problem((meant,), NOT_SHOWN, message)
 
 
-def not_inherited(written: Written, project: str, config: Mapping[str, object]) -> Iterator[Doubt]:
+def not_inherited(written: RawConfig, project: str, config: Mapping[str, object]) -> Iterator[ConfigWarning]:
     """A section in the stack file takes the place of the project file's. `config` is what arrived."""
     for name, section in effective(project, written.project.get("config"), None).items():
         if name.startswith(NAMESPACE) and (keys := list(_lacking(section, config.get(name)))):
@@ -96,7 +96,7 @@ def _lacking(declared: object, arrived: object) -> Iterator[str]:
 def _has_our_form(name: str, value: object) -> bool:
     """Any project's tags have it, so there it tells nothing."""
     settings, _ = PlatformSettings.examine({name: value})
-    section = settings.salvaged(to_snake(name))
+    section = settings.get_if_valid(to_snake(name))
     if isinstance(section, Settings):
         return isinstance(value, Mapping) and (not value or bool(section.model_fields_set))
     return name != "tags" and bool(section)

@@ -8,7 +8,7 @@ import pulumi
 from eks_platform_core import pack_lock
 from eks_platform_core.messages import POLICY_PACK
 
-from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ..settings.stack_file import PlatformSettings
 
 
@@ -28,6 +28,6 @@ def missing_pack(settings: PlatformSettings) -> Iterator[Problem]:
         )
     message = f"{fault} For a command that takes no pack, set {POLICY_PACK}=optional."
     if pulumi.runtime.is_dry_run():
-        yield Doubt("policyPack", NOT_SHOWN, f"{message} An update without it is refused.")
+        yield ConfigWarning("policyPack", NOT_SHOWN, f"{message} An update without it is refused.")
     else:
         yield Problem("policyPack", NOT_SHOWN, message)

@@ -12,18 +12,18 @@ from eks_platform_core import project_files
 from eks_platform_core.yaml_reader import FAST_LOADER, RefusedYaml, checked, mapping_entries
 
 
-class WrittenKey(str):
+class RawKey(str):
     node: yaml.Node
 
-    def __new__(cls, node: yaml.Node) -> "WrittenKey":
+    def __new__(cls, node: yaml.Node) -> "RawKey":
         key = super().__new__(cls, node.value)
         key.node = node
         return key
 
 
 @dataclass(frozen=True)
-class Written:
-    """Both files are mappings and lists, with a `yaml.ScalarNode` for each value, and `WrittenKey`s."""
+class RawConfig:
+    """Both files are mappings and lists, with a `yaml.ScalarNode` for each value, and `RawKey`s."""
 
     project: dict[str, Any] = field(default_factory=dict)
     stack: dict[str, Any] = field(default_factory=dict)
@@ -31,7 +31,7 @@ class Written:
     """Of files that Pulumi passes over."""
 
     @classmethod
-    def find(cls, folder: Path, project: str, stack: str) -> "Written":
+    def find(cls, folder: Path, project: str, stack: str) -> "RawConfig":
         """The program runs in the project's folder, or below it where the project file has `main`."""
         path = next(filter(None, map(project_files.project_file, (folder, *folder.parents))), None)
         if not path:
@@ -72,4 +72,4 @@ def _tree(node: yaml.Node | None) -> Any:
         return [_tree(item) for item in node.value]
     if not isinstance(node, yaml.MappingNode):
         return node
-    return {WrittenKey(key): _tree(value) for key, value in mapping_entries(node).values()}
+    return {RawKey(key): _tree(value) for key, value in mapping_entries(node).values()}

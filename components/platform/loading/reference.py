@@ -9,7 +9,7 @@ from pydantic.alias_generators import to_camel
 
 from eks_platform_core.keys import NAMESPACE
 
-from ..settings.sections import WORKLOADS
+from ..settings.sections import SYSTEM_SETTINGS
 from ..settings.stack_file import PlatformSettings
 
 Schema = dict[str, Any]
@@ -50,7 +50,7 @@ def json_schema() -> Schema:
 
 def _secrets() -> Iterator[tuple[str, Schema]]:
     """The `x-` keywords tell the offline preview when a placeholder is needed, and of what form."""
-    for name, section in WORKLOADS.items():
+    for name, section in SYSTEM_SETTINGS.items():
         for key in section.secret_keys:
             schema = {
                 "type": "object",

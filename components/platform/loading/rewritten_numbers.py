@@ -10,7 +10,7 @@ from eks_platform_core.keys import Key, walk
 from eks_platform_core.project_files import effective
 
 from ...base.problems import NOT_SHOWN, Problem
-from .raw_config import Written, WrittenKey, scalars
+from .raw_config import RawConfig, RawKey, scalars
 
 _PLAIN = re.compile(r"0|-?[1-9]\d{0,18}|-?(0|[1-9]\d*)\.\d*[1-9]")
 _LEADING_ZERO = re.compile(r"[-+]?0\d+")
@@ -22,13 +22,13 @@ _FREE_FORM = {"values", "dynamicConfig", "configuration"}
 _TEXT_IN_FREE_FORM = re.compile(r"(?i)(tag|version|name|id|labels|annotations|selector|args|env|vars|tags)$")
 
 
-def rewritten_numbers(written: Written, project: str, prefixes: tuple[str, ...]) -> Iterator[Problem]:
+def rewritten_numbers(written: RawConfig, project: str, prefixes: tuple[str, ...]) -> Iterator[Problem]:
     """Problems inside the sections whose keys start with one of `prefixes`, from either file."""
     declared = written.project.get("config")
     inherited = set(scalars(declared))
     for name, section in effective(project, declared, written.stack.get("config")).items():
         for path, value in walk(section) if name.startswith(prefixes) else ():
-            key = path[-1].node if isinstance(path[-1], WrittenKey) else None
+            key = path[-1].node if isinstance(path[-1], RawKey) else None
             for node in (key, value):
                 if not isinstance(node, yaml.ScalarNode) or node.style:
                     continue

@@ -14,7 +14,7 @@ def set_secret(name: str) -> str:
     return f"pulumi config set --secret {NAMESPACE}{name}"
 
 
-def pointed(problem: Problem, data: Mapping[str, object]) -> Problem:
+def with_secret_hint(problem: Problem, data: Mapping[str, object]) -> Problem:
     """An unknown key of `data` that names a secret, or holds one, gets the command as its fix."""
     if not isinstance(problem, UnknownKey):
         return problem

@@ -11,17 +11,25 @@ import pulumi.runtime.config
 from eks_platform_core.keys import NAMESPACE, at
 
 from ...base.aws.account import Account
-from ...base.problems import NOT_SHOWN, Doubt, Problem, certain, refusal, secrets_in, settle
+from ...base.problems import (
+    NOT_SHOWN,
+    ConfigWarning,
+    Problem,
+    only_errors,
+    raise_or_warn,
+    refusal,
+    secrets_in,
+)
 from ...base.settings.misread import misread_text
-from ...base.settings.model import findings
+from ...base.settings.model import run_rule
 from ...base.settings.validation_errors import UnknownKey, unknown_key
 from ..settings.company import beside_default_tags
 from ..settings.sections import SECRET_KEYS, SECTIONS
 from ..settings.stack_file import PlatformSettings
 from . import misplaced
-from .raw_config import Written
+from .raw_config import RawConfig
 from .rewritten_numbers import rewritten_numbers
-from .secret_hints import pointed, set_secret
+from .secret_hints import set_secret, with_secret_hint
 
 _DEFAULT_TAGS = "aws:defaultTags"
 # The AWS CLI, which gets the cluster's tokens, knows nothing of these.
@@ -41,7 +49,7 @@ class Stack:
     secrets: Mapping[str, str] = field(repr=False)
     other_credentials: tuple[str, ...] = ()
     """The keys that give the AWS provider credentials of its own."""
-    doubts: tuple[Problem, ...] = ()
+    warnings: tuple[Problem, ...] = ()
     always_refreshes: bool = False
     """The project file's option."""
 
@@ -55,17 +63,17 @@ def passed_config() -> dict[str, str]:
 def load_stack() -> Stack:
     runtime, config = pulumi.runtime.config, passed_config()
     encrypted = {*runtime.get_config_secret_keys_env(), *filter(runtime.is_config_secret, config)}
-    written = Written.find(Path.cwd(), pulumi.get_project(), pulumi.get_stack())
+    written = RawConfig.find(Path.cwd(), pulumi.get_project(), pulumi.get_stack())
     for remark in written.remarks:
         pulumi.log.warn(remark)
     stack = read_stack(config, encrypted, pulumi.get_project(), written)
-    settle(stack.doubts)
+    raise_or_warn(stack.warnings)
     refresh = getattr(at(written.project, "options.refresh"), "value", None)
     return replace(stack, always_refreshes=refresh == "always")
 
 
 def read_stack(
-    config: Mapping[str, str], encrypted: Collection[str], project: str, written: Written | None = None
+    config: Mapping[str, str], encrypted: Collection[str], project: str, written: RawConfig | None = None
 ) -> Stack:
     """`config` is as Pulumi passes it: text, with JSON for anything that has structure."""
     ours = {key.removeprefix(NAMESPACE): value for key, value in config.items() if key.startswith(NAMESPACE)}
@@ -73,19 +81,19 @@ def read_stack(
     decoded = {key: _decoded(value) for key, value in config.items()}
     sections = {key: decoded[f"{NAMESPACE}{key}"] for key in SECTIONS if key in ours}
     settings, found = PlatformSettings.examine(sections)
-    problems = [pointed(problem, sections) for problem in found]
+    problems = [with_secret_hint(problem, sections) for problem in found]
     if mixed := [key for key in sections if f"{NAMESPACE}{key}" in encrypted]:
         raise refusal(_encrypted_sections(mixed, [each for each in problems if each not in found]))
 
     region = config.get("aws:region", "").strip()
     if re.fullmatch(r"[a-z]+(-[a-z]+)+-\d+", region):
-        problems += findings(
+        problems += run_rule(
             lambda: settings.conflicts(Account(settings.account_id, region), _new_vpc(settings))
         )
     else:
         message = "must name the region. Run: pulumi config set aws:region eu-west-1"
         problems.append(Problem(("aws:region",), region or NOT_SHOWN, message))
-    problems += findings(lambda: beside_default_tags(settings.tags, decoded.get(_DEFAULT_TAGS, "")))
+    problems += run_rule(lambda: beside_default_tags(settings.tags, decoded.get(_DEFAULT_TAGS, "")))
     problems += misread_text(decoded.get(_DEFAULT_TAGS), (_DEFAULT_TAGS,))
     problems += _unknown_keys({key: decoded[f"{NAMESPACE}{key}"] for key in ours})
     problems += misplaced.in_config(decoded, project)
@@ -94,14 +102,14 @@ def read_stack(
         problems += misplaced.not_inherited(written, project, decoded)
         problems += rewritten_numbers(written, project, (NAMESPACE, _DEFAULT_TAGS))
     problems += misread_text(secrets)
-    problems += findings(lambda: _secret_problems(settings, secrets, encrypted))
+    problems += run_rule(lambda: _secret_problems(settings, secrets, encrypted))
     other = tuple(key for key in _OTHER_CREDENTIALS if key in config)
-    problems += findings(lambda: credential_problems(other if settings.uses_kubernetes else ()))
+    problems += run_rule(lambda: credential_problems(other if settings.uses_kubernetes else ()))
     unquotable = secrets_in(sections) if problems else []
     problems = [problem.hiding(unquotable) for problem in problems]
-    if refused := certain(problems):
+    if refused := only_errors(problems):
         # A key that is not inherited may be why a section is refused, so that warning is not held back.
-        settle([*(each for each in problems if isinstance(each, misplaced.NotInherited)), *refused])
+        raise_or_warn([*(each for each in problems if isinstance(each, misplaced.NotInherited)), *refused])
     # A secret piped in from a file ends in a line break that no server expects.
     secrets = {key: value.rstrip("\r\n") for key, value in secrets.items()}
     return Stack(settings, Account(settings.account_id, region), secrets, other, tuple(problems))
@@ -115,10 +123,10 @@ def _decoded(text: str) -> object:
 
 
 def _new_vpc(settings: PlatformSettings) -> tuple[str, ...]:
-    network, cluster = settings.salvaged("network"), settings.salvaged("cluster")
+    network, cluster = settings.get_if_valid("network"), settings.get_if_valid("cluster")
     if cluster and "existing" in cluster.model_fields_set:
         return ()
-    cidr = network and not network.salvaged("vpc_id") and network.salvaged("cidr")
+    cidr = network and not network.get_if_valid("vpc_id") and network.get_if_valid("cidr")
     return (cidr,) if cidr else ()
 
 
@@ -136,7 +144,7 @@ def _unknown_keys(ours: Mapping[str, object]) -> Iterator[Problem]:
             path = (f"{NAMESPACE}{name}",)
             # In a project of our own name, this is what Pulumi makes of a bare `eks-platform:`.
             nested = list(misplaced.nested(path, name, value))
-            unknown = pointed(UnknownKey((name,), NOT_SHOWN, unknown_key(name, known)), ours)
+            unknown = with_secret_hint(UnknownKey((name,), NOT_SHOWN, unknown_key(name, known)), ours)
             yield from nested or [replace(unknown, key=path)]
 
 
@@ -146,14 +154,14 @@ def _secret_problems(
     for key in secrets:
         if f"{NAMESPACE}{key}" not in encrypted:
             yield Problem(key, NOT_SHOWN, f"is not encrypted. Run: {set_secret(key)}")
-    for name, section in settings.workloads.items():
+    for name, section in settings.systems.items():
         for key in section.needs().secrets:
             if key not in secrets:
                 yield Problem(key, NOT_SHOWN, f"{name} needs it. Run: {set_secret(key)}")
     used = {key for needs in settings.needs.values() for key in needs.secrets}
-    used |= {key.name for each in settings.workloads.values() for key in each.secret_keys if key.generated}
+    used |= {key.name for each in settings.systems.values() for key in each.secret_keys if key.generated}
     for key in sorted(set(secrets) - used):
-        yield Doubt(key, NOT_SHOWN, f"no section uses it. Run: pulumi config rm {NAMESPACE}{key}")
+        yield ConfigWarning(key, NOT_SHOWN, f"no section uses it. Run: pulumi config rm {NAMESPACE}{key}")
 
 
 def credential_problems(keys: Iterable[str]) -> Iterator[Problem]:

@@ -11,22 +11,22 @@ import pulumi_aws as aws
 from eks_platform_core.keys import at
 
 from ...alarms import lookups as alarms
-from ...base.aws.lookup import Unanswered, ask
-from ...base.checks.context import Survey
+from ...base.aws.lookup import LookupFailure, try_lookup
+from ...base.checks.context import NetworkInfo
 from ...base.checks.deployed import Deployed
 from ...base.kubernetes.api_server import ApiServer
-from ...base.problems import NOT_SHOWN, Problem, certain, refusal, settle
-from ...cluster.deployed_values import Running
+from ...base.problems import NOT_SHOWN, Problem, only_errors, raise_or_warn, refusal
+from ...cluster.deployed_values import DeployedValues
 from ...cluster.lookups import cluster_problems
 from ...cluster.nodes.update import running
 from ...network.egress import egress_problems
-from ...network.lookups import survey
+from ...network.lookups import describe_network
 from ..capacity.check import capacity_problems
-from ..capacity.utilization import fullness
+from ..capacity.utilization import utilization
 from ..company.lookups import boundary_problems
 from ..context import StackContext
 from ..existing.changes import other_cluster
-from ..existing.info import Found, find
+from ..existing.info import ExistingClusterInfo, find
 from ..guard.guard import moved
 from ..guard.live import observe
 from ..guard.state import read_state
@@ -38,44 +38,46 @@ from .deferred import DeferredChecks, controller_values_problems
 
 
 @dataclass(frozen=True)
-class Clearance:
+class PreflightResult:
     """What the look-ups found, for the components to build on."""
 
     deferred: DeferredChecks
     zones: tuple[str, ...] | None = None
     subnet_zones: tuple[str, ...] = ()
     """The zone of each private subnet, in the network's order."""
-    found: Found | None = None
+    found: ExistingClusterInfo | None = None
     """The cluster, if it exists outside the stack."""
-    running: Running = dataclasses.field(default_factory=Running)
+    running: DeployedValues = dataclasses.field(default_factory=DeployedValues)
 
 
-async def preflight(stack: Stack) -> Clearance:
+async def preflight(stack: Stack) -> PreflightResult:
     """Raises a Refusal if the stack file cannot be applied."""
     settings = stack.settings
     # The largest SDK module loads on first use.
     state = await read_state(stack.always_refreshes, meanwhile=lambda: aws.ec2.Vpc)
-    deployed = Deployed(state.outputs, list(settings.workloads), state.inputs)
+    deployed = Deployed(state.outputs, list(settings.systems), state.inputs)
     # Before any call to AWS: the first one records a provider for the new region in the state, even in a
     # run that is then refused, and setting the region back can replace every resource.
-    settle([*moved(deployed, stack.account), *other_cluster(deployed, settings.cluster)], "This change")
+    raise_or_warn(
+        [*moved(deployed, stack.account), *other_cluster(deployed, settings.cluster)], "This change"
+    )
 
     cluster_name = settings.cluster.name_in(pulumi.get_project(), pulumi.get_stack())
     creating = at(deployed.cluster, "name") != cluster_name
     caller, previewing = _caller(), pulumi.runtime.is_dry_run()
     # Alone: with another account's credentials, the look-ups below would fail or mislead.
-    settle(caller_problems(settings, caller, previewing=previewing, creating=creating))
+    raise_or_warn(caller_problems(settings, caller, previewing=previewing, creating=creating))
 
     existing = settings.cluster.existing
     found = find(stack, existing, deployed) if existing else None
     if found:
         stack, settings = dataclasses.replace(stack, settings=found.settings), found.settings
-    network = survey(settings.network, for_our_nodes=not existing)
+    network = describe_network(settings.network, for_our_nodes=not existing)
     live = observe(deployed, stack.account.region, state.failed)
     gets_in = bool(found and deployed.has_kubernetes_objects and found.inside.server.lets_in)
     own = None if creating else _api_server(deployed.cluster, stack.account.region)
     server = found.inside.server if found else own
-    run = StackContext.of(
+    context = StackContext.of(
         stack,
         live.deployed,
         cluster_name,
@@ -85,14 +87,16 @@ async def preflight(stack: Stack) -> Clearance:
         live_groups=live.groups,
         server=server,
     )
-    settle([*_look_ups(run), *(found.problems(run) if found else _own_cluster(run, creating))])
-    deferred = DeferredChecks(run, stack.other_credentials, found, live.unfinished)
+    raise_or_warn(
+        [*_look_ups(context), *(found.problems(context) if found else _own_cluster(context, creating))]
+    )
+    deferred = DeferredChecks(context, stack.other_credentials, found, live.unfinished)
     deferred.run_guard(live.problems)
-    if creating and previewing and not found and (summary := fullness(settings, network.zones)):
+    if creating and previewing and not found and (summary := utilization(settings, network.zones)):
         pulumi.log.info(summary)
     subnet_zones = tuple(network.zone_of[id] for id in sorted(set(settings.network.private_subnet_ids)))
-    return Clearance(
-        deferred, network.zones, subnet_zones or network.zones, found, running(settings.cluster, run)
+    return PreflightResult(
+        deferred, network.zones, subnet_zones or network.zones, found, running(settings.cluster, context)
     )
 
 
@@ -104,36 +108,38 @@ def _api_server(cluster: Mapping[str, Any] | None, region: str) -> ApiServer | N
     return ApiServer(name, region, endpoint, authority) if endpoint and authority else None
 
 
-def _look_ups(run: StackContext) -> Iterator[Problem]:
-    settings, network = run.settings, run.network
+def _look_ups(context: StackContext) -> Iterator[Problem]:
+    settings, network = context.settings, context.network
     yield from (problem.under("network") for problem in network.problems)
     if settings.network.vpc_id:
-        yield from certain(settings.conflicts(run.account, network.cidrs))
+        yield from only_errors(settings.conflicts(context.account, network.cidrs))
         yield from _crowded_zones(settings, network)
-    yield from boundary_problems(run)
+    yield from boundary_problems(context)
     if settings.uses_load_balancers:
-        yield from controller_values_problems(run)
+        yield from controller_values_problems(context)
     if settings.alarms:
         database = settings.temporal.database if settings.temporal else None
-        yield from (problem.under("alarms") for problem in alarms.look_ups(settings.alarms, database, run))
-    for key, section in settings.workloads.items():
+        yield from (
+            problem.under("alarms") for problem in alarms.look_ups(settings.alarms, database, context)
+        )
+    for key, section in settings.systems.items():
         if look_ups := installer(key).look_ups:
-            yield from (problem.under(key) for problem in look_ups(section, run))
+            yield from (problem.under(key) for problem in look_ups(section, context))
 
 
-def _own_cluster(run: StackContext, creating: bool) -> Iterator[Problem]:
-    settings, network = run.settings, run.network
-    used = at(run.deployed.cluster, "vpcConfig.subnetIds") or ()
+def _own_cluster(context: StackContext, creating: bool) -> Iterator[Problem]:
+    settings, network = context.settings, context.network
+    used = at(context.deployed.cluster, "vpcConfig.subnetIds") or ()
     if not network.problems and set(settings.network.private_subnet_ids) - set(used):
         yield from (problem.under("network") for problem in egress_problems(settings.network))
     yield from tailnet_problems(settings, network)
     yield from capacity_problems(settings, network)
-    yield from (problem.under("cluster") for problem in cluster_problems(settings.cluster, run, creating))
+    yield from (problem.under("cluster") for problem in cluster_problems(settings.cluster, context, creating))
 
 
 def _caller() -> str:
-    caller = ask(aws.get_caller_identity)
-    if isinstance(caller, Unanswered):
+    caller = try_lookup(aws.get_caller_identity)
+    if isinstance(caller, LookupFailure):
         message = (
             f"AWS did not say who the caller is ({caller.reason}). Log in to this account, as with "
             "`export AWS_PROFILE=NAME` and `aws sso login`, or plan offline with `eks-platform preview`."
@@ -142,7 +148,7 @@ def _caller() -> str:
     return caller.arn
 
 
-def _crowded_zones(settings: PlatformSettings, network: Survey) -> Iterator[Problem]:
+def _crowded_zones(settings: PlatformSettings, network: NetworkInfo) -> Iterator[Problem]:
     if not settings.uses_load_balancers:
         return
     for key, subnets in (
@@ -155,7 +161,7 @@ def _crowded_zones(settings: PlatformSettings, network: Survey) -> Iterator[Prob
             )
 
 
-def tailnet_problems(settings: PlatformSettings, network: Survey) -> Iterator[Problem]:
+def tailnet_problems(settings: PlatformSettings, network: NetworkInfo) -> Iterator[Problem]:
     if not (settings.cluster.private_access.tailnet and settings.tailscale):
         return
     routes = [route for connector in settings.tailscale.connectors.values() for route in connector.routes]

@@ -8,7 +8,7 @@ from pydantic import AfterValidator
 
 from eks_platform_core.keys import at
 
-from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ...base.settings.fields import Text, matching
 from ...base.settings.model import Settings, rule
 
@@ -103,4 +103,4 @@ class MirrorSettings(Settings):
     @rule
     def _has_an_effect(self) -> Iterator[Problem]:
         if not (self.images or self.charts):
-            yield Doubt((), NOT_SHOWN, "has no effect. Set images, charts or both.")
+            yield ConfigWarning((), NOT_SHOWN, "has no effect. Set images, charts or both.")

@@ -19,7 +19,7 @@ def placed(settings: Sections) -> Iterator[tuple[str, Settings]]:
     for name, placement in () if cluster.existing else _placements(settings).items():
         resolved, groups = _with_group_label(placement, name, cluster.node_groups)
         cluster = cluster.model_copy(update={"node_groups": groups})
-        yield name, settings.workloads[name].model_copy(update={"placement": resolved})
+        yield name, settings.systems[name].model_copy(update={"placement": resolved})
         yield "cluster", cluster
 
 
@@ -52,7 +52,7 @@ def _group_problems(placement: Placement, groups: Groups) -> Iterator[Problem]:
 
 
 def _placements(settings: Sections) -> dict[str, Placement]:
-    sections = {name: dict(section).get("placement") for name, section in settings.workloads.items()}
+    sections = {name: dict(section).get("placement") for name, section in settings.systems.items()}
     return {name: each for name, each in sections.items() if each and each.model_fields_set}
 
 
@@ -60,7 +60,7 @@ def _too_few_nodes(settings: Sections) -> Iterator[Problem]:
     cluster = settings.cluster
     # The capacity check judges the bounds of groups that scale.
     available = 0 if cluster.existing or cluster.autoscaler else cluster.untainted_nodes
-    for name, section in settings.workloads.items():
+    for name, section in settings.systems.items():
         if 0 < available < (needed := section.needs().nodes):
             message = f"too few nodes: {name} needs {needed} with no taint. Raise a desiredSize."
             yield Problem("cluster.nodeGroups", available, message)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ...cluster.access.fence_scope import scope_of
 from ...cluster.settings.addons import CERT_MANAGER
 from ...fence.scaling import declared_trigger
-from ...fence.scope import Devices, Scope, Tenancy
+from ...fence.scope import FenceScope, PlatformDevices, Tenancy
 from ...fence.settings import Allow
 from .sections import Sections
 
@@ -35,7 +35,7 @@ def _teams(settings: Sections) -> dict[str, Allow]:
     return {name: team.allow for name, team in settings.namespaces.items()}
 
 
-def stated_scope(settings: Sections) -> Scope:
+def stated_scope(settings: Sections) -> FenceScope:
     cluster = settings.cluster
     return scope_of(cluster.access, cluster.groups, _teams(settings), settings.reserved_namespaces)
 
@@ -47,15 +47,15 @@ def _without_effect(settings: Sections) -> Iterator[Problem]:
             message = (
                 f"has no effect, as this entry is an admin's or writes in no namespace {fenced}. Remove it."
             )
-            yield Doubt(key, NOT_SHOWN, message)
+            yield ConfigWarning(key, NOT_SHOWN, message)
 
 
-def _devices(settings: Sections) -> Devices:
+def _devices(settings: Sections) -> PlatformDevices:
     if (tailscale := settings.tailscale) is None:
-        return Devices()
-    exposed = [section.needs() for section in settings.workloads.values()]
+        return PlatformDevices()
+    exposed = [section.needs() for section in settings.systems.values()]
     own = (*tailscale.connectors.values(), *tailscale.proxy_groups.values())
-    return Devices(
+    return PlatformDevices(
         {*tailscale.hostnames, *(name for each in exposed for name in each.tailnet_hostnames)},
         tailscale.operator_tags,
         {tag for each in own for tag in each.tags} | {tag for each in exposed for tag in each.tailnet_tags},

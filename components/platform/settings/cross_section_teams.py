@@ -6,8 +6,8 @@ from typing import Any
 
 from eks_platform_core.keys import Key, nearest
 
-from ...base.problems import NOT_SHOWN, Doubt, Problem
-from ...base.settings.model import findings
+from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
+from ...base.settings.model import run_rule
 from ...base.settings.quantities import amount
 from ...temporal.workers import WorkerAccount
 from .sections import Sections
@@ -15,15 +15,15 @@ from .sections import Sections
 
 def joined(settings: Sections) -> dict[str, Any]:
     """The sections that take something from `namespaces` or from KEDA's triggers, with that added."""
-    teams, sections = settings.salvaged("namespaces") or {}, {}
-    cluster, keda, temporal = map(settings.salvaged, ("cluster", "keda", "temporal"))
-    if teams and cluster and (stated := cluster.salvaged("pod_security")) is not None:
-        levels = {name: level for name, team in teams.items() if (level := team.salvaged("pod_security"))}
+    teams, sections = settings.get_if_valid("namespaces") or {}, {}
+    cluster, keda, temporal = map(settings.get_if_valid, ("cluster", "keda", "temporal"))
+    if teams and cluster and (stated := cluster.get_if_valid("pod_security")) is not None:
+        levels = {name: level for name, team in teams.items() if (level := team.get_if_valid("pod_security"))}
         sections["cluster"] = cluster.model_copy(update={"pod_security": levels | stated})
-    if teams and keda and (served := keda.salvaged("namespaces")) is not None:
+    if teams and keda and (served := keda.get_if_valid("namespaces")) is not None:
         sections["keda"] = keda.model_copy(update={"namespaces": tuple(dict.fromkeys((*served, *teams)))})
     if temporal:
-        asked = [*findings(lambda: _team_accounts(settings)), *findings(lambda: _scaler_accounts(settings))]
+        asked = [*run_rule(lambda: _team_accounts(settings)), *run_rule(lambda: _scaler_accounts(settings))]
         sections["temporal"] = temporal.for_accounts(account for _, account in asked)
     return sections
 
@@ -66,7 +66,7 @@ def temporal_problems(settings: Sections) -> Iterator[Problem]:
                     f"scales {account.namespace} on the backlog of {wanted}, where none of its accounts "
                     f"works. Check it, or declare the worker's under namespaces.{account.namespace}."
                 )
-                yield Doubt(key, NOT_SHOWN, message)
+                yield ConfigWarning(key, NOT_SHOWN, message)
 
 
 def scaler_problems(settings: Sections) -> Iterator[Problem]:
@@ -105,7 +105,7 @@ def trigger_problems(settings: Sections) -> Iterator[Problem]:
                     f"is closed to KEDA's operator. Add {keda.namespace} to "
                     f"namespaces.{home}.ingressFrom.namespaces."
                 )
-                yield Doubt(("keda", *key), NOT_SHOWN, message)
+                yield ConfigWarning(("keda", *key), NOT_SHOWN, message)
     for index, scaled in enumerate(keda.scaled_jobs):
         quota = getattr(settings.namespaces.get(scaled.namespace), "quota", None)
         for kind in "cpu", "memory":

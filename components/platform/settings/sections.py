@@ -12,8 +12,8 @@ from eks_platform_core.namespaces import AWS_ADDON_NAMESPACES, PLATFORM_NAMESPAC
 
 from ...alarms.settings import AlarmSettings
 from ...base.settings.fields import PolicyArn, Text, matching
-from ...base.settings.model import Settings, findings
-from ...base.system.section import Needs, Workload
+from ...base.settings.model import Settings, run_rule
+from ...base.system.section import Needs, SystemSettings
 from ...cert_manager.settings import CertManagerSettings
 from ...cluster.access.fence_scope import places_of
 from ...cluster.settings.cluster import ClusterSettings
@@ -95,16 +95,16 @@ class Sections(Settings):
     """Destructive changes that are meant. Remove each once it is applied."""
 
     @property
-    def workloads(self) -> dict[str, Workload]:
-        return {name: section for name in WORKLOADS if (section := self.salvaged(name)) is not None}
+    def systems(self) -> dict[str, SystemSettings]:
+        return {name: section for name in SYSTEM_SETTINGS if (section := self.get_if_valid(name)) is not None}
 
     @property
     def needs(self) -> dict[str, Needs]:
-        needs = {name: section.needs() for name, section in self.workloads.items()}
-        if teams := self.salvaged("namespaces"):
+        needs = {name: section.needs() for name, section in self.systems.items()}
+        if teams := self.get_if_valid("namespaces"):
             roles = any(team.has_roles for team in teams.values())
             needs["namespaces"] = Needs(pod_identity=roles, network_policies=True, namespaces=tuple(teams))
-        return needs | dict(findings(self._needs_of_allow))
+        return needs | dict(run_rule(self._needs_of_allow))
 
     @property
     def uses_kubernetes(self) -> bool:
@@ -115,7 +115,7 @@ class Sections(Settings):
         cluster = self.cluster
         installs_helper = self.uses_cert_manager and self.cert_manager.install
         return bool(
-            self.workloads or self.namespaces or cluster.autoscaler or cluster.has_rbac or installs_helper
+            self.systems or self.namespaces or cluster.autoscaler or cluster.has_rbac or installs_helper
         )
 
     @property
@@ -137,9 +137,9 @@ class Sections(Settings):
     @property
     def reserved_namespaces(self) -> frozenset[str]:
         """Those of the platform and of its add-ons."""
-        if self.cluster.salvaged("existing"):
+        if self.cluster.get_if_valid("existing"):
             return self.platform_namespaces | AWS_ADDON_NAMESPACES
-        return self.platform_namespaces | addon_namespaces(self.cluster.salvaged("addons") or ())
+        return self.platform_namespaces | addon_namespaces(self.cluster.get_if_valid("addons") or ())
 
     def allow_of_grants(self) -> Iterator[tuple[Key, Allow, bool]]:
         """Yields the `allow` of each access entry that has one, and whether it holds anywhere."""
@@ -163,11 +163,11 @@ class Sections(Settings):
         )
 
 
-WORKLOADS: dict[str, type[Workload]] = {
+SYSTEM_SETTINGS: dict[str, type[SystemSettings]] = {
     name: section
     for name, field in Sections.model_fields.items()
     for section in get_args(field.annotation)
-    if isinstance(section, type) and issubclass(section, Workload)
+    if isinstance(section, type) and issubclass(section, SystemSettings)
 }
 SECTIONS = [field.alias or name for name, field in Sections.model_fields.items()]
-SECRET_KEYS = sorted(key.name for section in WORKLOADS.values() for key in section.secret_keys)
+SECRET_KEYS = sorted(key.name for section in SYSTEM_SETTINGS.values() for key in section.secret_keys)

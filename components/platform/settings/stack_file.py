@@ -8,11 +8,11 @@ from pydantic.alias_generators import to_camel
 
 from ...base.aws.account import Account
 from ...base.helm.values import flawed_versions, is_on, unit_problems, unknown_keys
-from ...base.problems import NOT_SHOWN, Doubt, Problem
+from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ...base.settings.fields import overlap
 from ...base.settings.installable import Installable
-from ...base.settings.model import Settings, findings, rule
-from ...base.system.section import Surroundings
+from ...base.settings.model import Settings, rule, run_rule
+from ...base.system.section import SectionContext
 from ...consul.ui_settings import MOST_TAGS
 from ...network.settings import NEW_VPC_KEYS
 from . import cross_section_cluster as cluster_joins
@@ -27,7 +27,7 @@ class PlatformSettings(Sections):
 
     def _resolved(self) -> Self:
         settings = self.model_copy(update=joins.joined(self))
-        return settings.model_copy(update=dict(findings(partial(cluster_joins.placed, settings))))
+        return settings.model_copy(update=dict(run_rule(partial(cluster_joins.placed, settings))))
 
     def conflicts(self, account: Account, vpc_cidrs: tuple[str, ...]) -> list[Problem]:
         """Problems that depend on the account, the region or the VPC's ranges."""
@@ -41,10 +41,8 @@ class PlatformSettings(Sections):
         def of_workload(name: str) -> Iterator[Problem]:
             if self.cluster.existing and not vpc_cidrs:  # Its range of Services is not known yet either.
                 return iter(())
-            surroundings = Surroundings(
-                account, vpc_cidrs, self.cluster.service_cidr, self.deletion_protection
-            )
-            return (problem.under(name) for problem in self.workloads[name].conflicts(surroundings))
+            context = SectionContext(account, vpc_cidrs, self.cluster.service_cidr, self.deletion_protection)
+            return (problem.under(name) for problem in self.systems[name].conflicts(context))
 
         def of_teams() -> Iterator[Problem]:
             for name, team in self.namespaces.items():
@@ -59,12 +57,12 @@ class PlatformSettings(Sections):
                 yield Problem("permissionsBoundaryArn", arn, reason)
 
         return [
-            *findings(of_alarms),
-            *findings(ranges),
-            *findings(boundary),
-            *findings(of_teams),
-            *(problem.under("cluster") for problem in findings(lambda: self.cluster.conflicts(account))),
-            *(problem for name in self.workloads for problem in findings(partial(of_workload, name))),
+            *run_rule(of_alarms),
+            *run_rule(ranges),
+            *run_rule(boundary),
+            *run_rule(of_teams),
+            *(problem.under("cluster") for problem in run_rule(lambda: self.cluster.conflicts(account))),
+            *(problem for name in self.systems for problem in run_rule(partial(of_workload, name))),
         ]
 
     def unstated_route(self) -> Iterator[Problem]:
@@ -110,7 +108,7 @@ class PlatformSettings(Sections):
     @rule
     def _the_sections_agree(self) -> Iterator[Problem]:
         for check in (*joins.CHECKS, *cluster_joins.CHECKS, *fence_joins.CHECKS):
-            yield from findings(partial(check, self))
+            yield from run_rule(partial(check, self))
 
     @rule
     def _company_rules_reach_consul(self) -> Iterator[Problem]:
@@ -123,16 +121,16 @@ class PlatformSettings(Sections):
                     message = (
                         "runs an image that the chart has no value for, so not from the mirror. Remove it."
                     )
-                    yield Doubt(f"consul.values.{path}", True, message)
+                    yield ConfigWarning(f"consul.values.{path}", True, message)
 
     @rule
     def _values_can_be_meant(self) -> Iterator[Problem]:
         for name in type(self).model_fields:
-            section = self.salvaged(name)
+            section = self.get_if_valid(name)
             if isinstance(section, Settings) and "values" in type(section).model_fields:
-                values, chart = section.salvaged("values"), getattr(type(section), "chart_name", "")
+                values, chart = section.get_if_valid("values"), getattr(type(section), "chart_name", "")
                 found = *unit_problems(values), *unknown_keys(values, chart)
-                if not isinstance(section, Installable) or section.salvaged("install"):
+                if not isinstance(section, Installable) or section.get_if_valid("install"):
                     found += tuple(flawed_versions(values, chart))
                 yield from (each.under(to_camel(name)) for each in found)
 
@@ -145,7 +143,7 @@ class PlatformSettings(Sections):
                     "is the only route to the cluster, so replacing its node cuts off the `up` that does so. "
                     "Set it to 2, in a run that has another route."
                 )
-                yield Doubt(("tailscale", "connectors", *routing, "replicas"), 1, message)
+                yield ConfigWarning(("tailscale", "connectors", *routing, "replicas"), 1, message)
 
     @rule
     def _exposure_has_an_operator(self) -> Iterator[Problem]:

@@ -2,10 +2,10 @@
 
 import pytest
 
-from components.base.checks.deployed import Deployed, Part
+from components.base.checks.deployed import Deployed, DeployedComponent
 from components.platform.context import StackContext
-from components.platform.guard.guard import judge
-from components.platform.settings.sections import WORKLOADS
+from components.platform.guard.guard import check_changes
+from components.platform.settings.sections import SYSTEM_SETTINGS
 from tests.support.engine import MAY_BE_DEPLOYED, acknowledgements
 from tests.support.stacks import DEPLOYER, SECRETS, config_of, minimal, stack_of
 
@@ -111,22 +111,22 @@ def test_the_guard_finds_all_that_it_asks_for(project, monkeypatch):
 
         return ask
 
-    monkeypatch.setattr(Part, "all", recorded(Part.all))
-    monkeypatch.setattr(Part, "one", recorded(Part.one))
+    monkeypatch.setattr(DeployedComponent, "all", recorded(DeployedComponent.all))
+    monkeypatch.setattr(DeployedComponent, "one", recorded(DeployedComponent.one))
     elsewhere = minimal(privateAccess={"cidrs": ["192.168.0.0/16"]})
     for wanted in config, elsewhere:
-        judge(StackContext.of(stack_of(wanted), deployed, deployed.cluster["name"], DEPLOYER))
+        check_changes(StackContext.of(stack_of(wanted), deployed, deployed.cluster["name"], DEPLOYER))
     assert {name for name, *_ in found} == {
         "network",
         "cluster",
         "alarms",
         "cert-manager",
         "load-balancer",
-        *WORKLOADS,
+        *SYSTEM_SETTINGS,
     }
     assert [question for question, answer in found.items() if not answer] == []
 
-    for name in "network", "cluster", "alarms", *WORKLOADS:
+    for name in "network", "cluster", "alarms", *SYSTEM_SETTINGS:
         family = [urn for urn in state if urn.split("::")[2].startswith(f"eks-platform:{name}:")]
         assert len(deployed.of(name, any_name=name == "keda").resources) == len(family), name
 

@@ -12,7 +12,7 @@ from cli.commands.recover import doubtful
 from cli.offline.standins.aws import Aws
 from cli.offline.standins.eks import Eks
 from cli.offline.standins.failures import Failure
-from components.platform.settings.sections import WORKLOADS
+from components.platform.settings.sections import SYSTEM_SETTINGS
 from tests.support.engine import CHECKOUT, MAY_BE_DEPLOYED
 from tests.support.stacks import config_of, minimal
 from tests.support.verdict import edited
@@ -226,7 +226,7 @@ def test_any_aws_resource_counts_but_a_kubernetes_object_is_retried_and_a_replac
 @pytest.mark.slow
 def test_the_route_can_be_repaired_with_a_target_while_new_workloads_wait(project):
     config = config_of("prod")
-    without_workloads = {key: section for key, section in config.items() if key not in WORKLOADS}
+    without_workloads = {key: section for key, section in config.items() if key not in SYSTEM_SETTINGS}
     stack = project(config=without_workloads | {"keda": {}}, env=MAY_BE_DEPLOYED)
     stack.up().succeeded()
     stack.config = edited({"cluster.publicAccessCidrs": ["203.0.113.0/24"]}, config)

@@ -80,7 +80,7 @@ def test_a_topic_like_ours_passes_and_one_that_drops_alarms_does_not(aws):
 
 
 def test_a_trail_ends_the_warning(aws):
-    (doubt,) = trail_problems(REGION)
-    assert "no CloudTrail trail" in doubt.message
+    (warning,) = trail_problems(REGION)
+    assert "no CloudTrail trail" in warning.message
     aws.client("cloudtrail").create_trail(Name="all", S3BucketName="logs")
     assert list(trail_problems(REGION)) == []

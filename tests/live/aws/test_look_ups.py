@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import pytest
 
 from components.base.checks.deployed import Deployed
-from components.base.problems import Doubt
+from components.base.problems import ConfigWarning
 from components.cluster.addons.lookups import _pin_problems, _unfit
 from components.cluster.nodes.lookups import offering_problems, quota_problems
 from components.cluster.nodes.release_lookups import _available
@@ -114,7 +114,9 @@ def said(provider):
             token: lambda args, kind=kind: provider.invoke(kind, args) for token, kind in DATA_SOURCES.items()
         }
         register(lambda: found.extend(check()), invokes=invokes)
-        return "\n".join(f"{'warning' if isinstance(each, Doubt) else 'refusal'}: {each}" for each in found)
+        return "\n".join(
+            f"{'warning' if isinstance(each, ConfigWarning) else 'refusal'}: {each}" for each in found
+        )
 
     return ask
 

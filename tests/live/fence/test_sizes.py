@@ -6,7 +6,7 @@ import pytest
 
 from components.base.kubernetes.admission import LARGEST_POLICY
 from components.fence.policies import objects_policy, pods_policy
-from components.fence.scope import Scope, Tenancy
+from components.fence.scope import FenceScope, Tenancy
 from components.keda.admission import trigger_policy
 from tests.live.apiserver import apiserver
 from tests.live.processes import wait_until
@@ -57,7 +57,7 @@ def test_a_fence_as_large_as_is_accepted(server, count, rows):
     home, team = f"t{rows}-{count - 1}", writer(server, "team")
     places = [f"t{rows}-{index}" for index in range(count)]
     opened = {f"triggers t{index}" for index in range(rows)}
-    scope = Scope(dict.fromkeys(places, opened), frozenset(places))
+    scope = FenceScope(dict.fromkeys(places, opened), frozenset(places))
     policies = {
         "fence": objects_policy(scope, (), Tenancy(teams=dict.fromkeys(places)), None),
         "pods": pods_policy(scope, (), ()),

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from components import versions
-from components.base.problems import certain
+from components.base.problems import only_errors
 from components.temporal.dynamic_config import _CONSTRAINTS, _TASK_TYPES, KEYS_OF, known_keys
 from components.temporal.settings import TemporalSettings
 from tests.live.processes import STAY_LOCAL
@@ -33,7 +33,7 @@ def theirs(config, folder):
 
 def ours(config):
     _, found = TemporalSettings.examine({"frontend": {"enabled": False}, "dynamicConfig": config})
-    return certain(found), [each for each in found if not certain([each])]
+    return only_errors(found), [each for each in found if not only_errors([each])]
 
 
 def test_the_table_is_of_the_pinned_version():

@@ -10,7 +10,8 @@ from cli.project import exemption_file
 from cli.report.report import Report
 from eks_platform_core.exemptions import exemption_path
 from policies import pack
-from policies.engine import exemption, judge
+from policies.engine import evaluator as judge
+from policies.engine import exemption
 
 DAY = date(2031, 6, 30)
 NEW = [{"rule": "b", "resource": name, "reason": "Why: é #1", "expires": DAY} for name in ("no", "*a: [1]")]

@@ -6,14 +6,14 @@ from cli.offline.outcome import Outcome, Resource
 from cli.report.access import access_changes
 from cli.report.overview import overview
 from cli.report.report import Report
-from cli.report.routes import Side, routes, signers
+from cli.report.routes import PlanSnapshot, routes, signers
 
 SERVICE, INGRESS = "kubernetes:core/v1:Service", "kubernetes:networking.k8s.io/v1:Ingress"
 SCHEME = "service.beta.kubernetes.io/aws-load-balancer-scheme"
 
 
 def side(type, inputs, name="web", top="a:b"):
-    return Side.after(
+    return PlanSnapshot.after(
         [Resource(f"urn:pulumi:dev::p::{top}:Top${type}::{name}", type, name, "create", inputs)], {}
     )
 
@@ -101,7 +101,7 @@ def test_a_signer_from_the_settings_is_named():
         "frontend": {"clientCertificates": None},
         "ui": {"oidc": {"issuerUrl": "https://id.test"}},
     }
-    assert [source for source, _ in signers(Side([], {"eks-platform:temporal": temporal}))] == [
+    assert [source for source, _ in signers(PlanSnapshot([], {"eks-platform:temporal": temporal}))] == [
         "its own CA for client certificates",
         "https://id.test",
     ]
@@ -109,7 +109,7 @@ def test_a_signer_from_the_settings_is_named():
 
 def test_what_a_teams_account_gains_is_access():
     old, new = (
-        Side([], {"eks-platform:namespaces": {"a": {"serviceAccounts": {"b": account}}, "c": None}})
+        PlanSnapshot([], {"eks-platform:namespaces": {"a": {"serviceAccounts": {"b": account}}, "c": None}})
         for account in ({"temporal": {"d": "read"}}, {"temporal": {"d": "write"}, "policyArns": ["arn:e"]})
     )
     assert [f"{each.who} {each.verb} {each.what}" for each in access_changes(old, new)] == [

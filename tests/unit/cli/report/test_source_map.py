@@ -12,11 +12,11 @@ from cli.project.stack_keys import key_in
 from cli.report.json_format import as_json
 from cli.report.markdown_format import as_markdown
 from cli.report.report import Report
-from cli.report.source_map import Places
+from cli.report.source_map import SourceMap
 from cli.report.text_format import as_text
 from components.base.problems import Problem
 from eks_platform_core.keys import format_key
-from policies.engine import judge
+from policies.engine import evaluator as judge
 
 STACK_FILE = """\
 # A comment.
@@ -53,7 +53,7 @@ def report(tmp_path):
     (stack := tmp_path / "Pulumi.dev.yaml").write_text(STACK_FILE, "utf-8-sig", newline="\r\n")
     (tmp_path / "policies").mkdir()
     (tmp_path / "policies/PulumiPolicy.yaml").write_text("runtime: python")
-    places = Places(Project.at(tmp_path), stack, tmp_path / "policies/exemptions/dev.yaml")
+    places = SourceMap(Project.at(tmp_path), stack, tmp_path / "policies/exemptions/dev.yaml")
     config = StackFile.read(stack).config
     return lambda **outcome: Report("dev", outcome=Outcome(1, **outcome), places=places, config=config)
 

@@ -4,16 +4,16 @@ import pytest
 
 from components.alarms import lookups as preflight
 from components.base.aws.account import Account
-from components.base.aws.lookup import Unanswered
+from components.base.aws.lookup import LookupFailure
 from components.base.checks.deployed import Deployed
-from components.base.problems import Doubt, Problem
+from components.base.problems import ConfigWarning, Problem
 from components.platform.context import StackContext
 from tests.support.stacks import DEPLOYER, stack_of
 from tests.support.verdict import edited, without_workers
 
 ACCOUNT = Account("111122223333", "eu-west-1")
 TOPIC, KEY = ACCOUNT.arn("sns", "pager"), ACCOUNT.arn("kms", "key/0b6f3c1e")
-DENIED = Unanswered("An error occurred (AccessDenied)")
+DENIED = LookupFailure("An error occurred (AccessDenied)")
 ROOT = {"AWS": "arn:aws:iam::111122223333:root"}
 
 
@@ -42,11 +42,11 @@ def aws(monkeypatch):
         "asked": [],
     }
 
-    def ask_cli(*words, region):
+    def try_aws_cli(*words, region):
         answers["asked"].append(words)
         return answers[words[1]]
 
-    monkeypatch.setattr(preflight, "ask_cli", ask_cli)
+    monkeypatch.setattr(preflight, "try_aws_cli", try_aws_cli)
     return answers
 
 
@@ -73,17 +73,17 @@ def test_a_topic_that_works_passes(aws, answer):
         ("get-topic-attributes", topic("alias/aws/sns"), Problem, "AWS's own key"),
         ("describe-key", key(KeyManager="AWS"), Problem, "AWS's own key"),
         ("describe-key", key(Enabled=False), Problem, "not enabled"),
-        ("describe-key", Unanswered("An error occurred (NotFoundException)"), Problem, "is gone"),
-        ("get-topic-attributes", Unanswered("An error occurred (NotFound)"), Problem, "does not exist"),
-        ("get-topic-attributes", topic(principal=ROOT), Doubt, "Allow it sns:Publish"),
-        ("get-topic-attributes", topic(effect="Deny"), Doubt, "Allow it sns:Publish"),
-        ("get-key-policy", {"Policy": policy(ROOT)}, Doubt, "kms:GenerateDataKey*"),
-        ("describe-trails", {"trailList": []}, Doubt, "no CloudTrail trail"),
-        ("describe-trails", DENIED, Doubt, "cloudtrail:DescribeTrails"),
-        ("get-topic-attributes", DENIED, Doubt, "sns:GetTopicAttributes"),
-        ("get-topic-attributes", DENIED, Doubt, "alarmTopicArn"),
-        ("describe-key", DENIED, Doubt, "kms:DescribeKey"),
-        ("get-key-policy", DENIED, Doubt, "kms:GetKeyPolicy"),
+        ("describe-key", LookupFailure("An error occurred (NotFoundException)"), Problem, "is gone"),
+        ("get-topic-attributes", LookupFailure("An error occurred (NotFound)"), Problem, "does not exist"),
+        ("get-topic-attributes", topic(principal=ROOT), ConfigWarning, "Allow it sns:Publish"),
+        ("get-topic-attributes", topic(effect="Deny"), ConfigWarning, "Allow it sns:Publish"),
+        ("get-key-policy", {"Policy": policy(ROOT)}, ConfigWarning, "kms:GenerateDataKey*"),
+        ("describe-trails", {"trailList": []}, ConfigWarning, "no CloudTrail trail"),
+        ("describe-trails", DENIED, ConfigWarning, "cloudtrail:DescribeTrails"),
+        ("get-topic-attributes", DENIED, ConfigWarning, "sns:GetTopicAttributes"),
+        ("get-topic-attributes", DENIED, ConfigWarning, "alarmTopicArn"),
+        ("describe-key", DENIED, ConfigWarning, "kms:DescribeKey"),
+        ("get-key-policy", DENIED, ConfigWarning, "kms:GetKeyPolicy"),
     ],
 )
 def test_what_would_drop_alarms_is_said(aws, command, answer, kind, phrase):
@@ -113,7 +113,7 @@ def test_only_a_new_topic_is_asked_about(aws):
 
 
 def test_thresholds_with_no_effect_and_alarms_that_cannot_be_sized_are_said(aws):
-    (doubt,) = said({"database": {"cpuPercent": 50}}, temporal=None)
-    assert "has no effect" in doubt.message
-    (doubt,) = said({}, **{"temporal.database.instanceClass": "db.q9z.large"})
-    assert "no alarm on memory or connections" in doubt.message
+    (warning,) = said({"database": {"cpuPercent": 50}}, temporal=None)
+    assert "has no effect" in warning.message
+    (warning,) = said({}, **{"temporal.database.instanceClass": "db.q9z.large"})
+    assert "no alarm on memory or connections" in warning.message

@@ -37,13 +37,13 @@ def installed(section, *, secrets=None, deletion_protection=True):
     output = {}
 
     def program():
-        site = install_context(
+        context = install_context(
             secrets,
             private_subnet_ids=[pulumi.Output.from_input("subnet-a1"), "subnet-a2"],
             deletion_protection=deletion_protection,
             storage_class="encrypted",
         )
-        pulumi.Output.from_input(install(ConsulSettings.parse(section), site).outputs).apply(output.update)
+        pulumi.Output.from_input(install(ConsulSettings.parse(section), context).outputs).apply(output.update)
 
     return SimpleNamespace(plan=register(program, OUTPUTS, INVOKES), output=output)
 

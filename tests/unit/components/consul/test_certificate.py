@@ -4,7 +4,7 @@ from datetime import date
 import pytest
 
 from components.base.checks.deployed import Deployed
-from components.base.problems import Doubt
+from components.base.problems import ConfigWarning
 from components.consul.certificate import expiry_problems
 from components.consul.settings import ConsulSettings
 from components.consul.values import chart_values
@@ -42,13 +42,13 @@ def found(today, deployed=None, **section):
 )
 def test_it_warns_half_a_year_before_the_earliest_expiry(today, revision, said):
     problems = found(today, certificateRevision=revision)
-    assert [type(each) for each in problems] == [Doubt] * bool(said)
+    assert [type(each) for each in problems] == [ConfigWarning] * bool(said)
     assert all(said in each.message and f"{today:%Y%m%d}" in each.message for each in problems)
 
 
 def test_a_mistyped_date_is_named_and_hides_nothing():
     mistyped, expiry = found(LATE, certificateRevision=20271399)
-    assert (type(mistyped), "is no date" in mistyped.message) == (Doubt, True)
+    assert (type(mistyped), "is no date" in mistyped.message) == (ConfigWarning, True)
     assert "may expire on 2028-02-29" in expiry.message
 
 
@@ -63,7 +63,7 @@ def test_the_advice_ends_the_warning_and_restarts_the_servers():
 
 def test_a_date_to_come_is_refused_unless_it_is_deployed_and_then_hides_nothing():
     (refusal,) = found(LATE, deployed={}, certificateRevision=20290101)
-    assert not isinstance(refusal, Doubt)
+    assert not isinstance(refusal, ConfigWarning)
     (warning,) = found(LATE, certificateRevision=20290101)
     assert "may expire on 2028-02-29" in warning.message
     assert found(LATE, deployed={}, certificateRevision=20280102) == [], "It is tomorrow somewhere."

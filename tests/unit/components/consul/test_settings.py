@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from components.base.system.section import Needs, Surroundings
+from components.base.system.section import Needs, SectionContext
 from components.consul.annotations import PREFIX
 from components.consul.settings import ConsulSettings
 
@@ -11,7 +11,7 @@ from .stack import ACCOUNT, ARN, NAMED, installed
 
 def problems(section, vpc="10.0.0.0/16"):
     settings, found = ConsulSettings.inspect(section)
-    found = found or settings.conflicts(Surroundings(ACCOUNT, (vpc,), "172.20.0.0/16"))
+    found = found or settings.conflicts(SectionContext(ACCOUNT, (vpc,), "172.20.0.0/16"))
     return [str(problem) for problem in found]
 
 

@@ -6,7 +6,7 @@ from cli.offline.outcome import Outcome, Resource
 from cli.report.access import access_changes
 from cli.report.overview import overview
 from cli.report.report import Report
-from cli.report.routes import Side
+from cli.report.routes import PlanSnapshot
 from components import (
     AccessEntry,
     AccessPolicy,
@@ -117,7 +117,7 @@ def test_allow_brings_the_controller_and_the_tags_owner():
 def test_the_report_shows_what_is_opened_under_access():
     def side(config):
         policies = plan_of(config).of("ValidatingAdmissionPolicy")
-        return Side.after(
+        return PlanSnapshot.after(
             [Resource(each.urn, each.type, each.name, "create", each.inputs) for each in policies], {}
         )
 

@@ -47,7 +47,7 @@ def installed(data):
     output = {}
 
     def program():
-        site = install_context()
-        pulumi.Output.from_input(install(KedaSettings.parse(data), site).outputs).apply(output.update)
+        context = install_context()
+        pulumi.Output.from_input(install(KedaSettings.parse(data), context).outputs).apply(output.update)
 
     return register(program), output

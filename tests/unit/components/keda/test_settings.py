@@ -2,7 +2,7 @@ import pytest
 
 from components.base.aws.account import Account
 from components.base.problems import Refusal
-from components.base.system.section import Needs, Surroundings
+from components.base.system.section import Needs, SectionContext
 from components.keda.settings import KedaSettings
 
 from .metadata import HARMLESS, UNSAFE
@@ -116,7 +116,7 @@ def test_arns_that_the_account_cannot_use_are_refused():
     def conflicts(account):
         policies = ["arn:aws:iam::aws:policy/Managed", "arn:aws:iam::111122223333:policy/own"]
         settings = KedaSettings.parse(edited(("scalers/queue/policyArns", policies)))
-        return [p.path[-1] for p in settings.conflicts(Surroundings(account, (), "172.20.0.0/16"))]
+        return [p.path[-1] for p in settings.conflicts(SectionContext(account, (), "172.20.0.0/16"))]
 
     assert conflicts(ACCOUNT) == []
     assert conflicts(Account("999988887777", "eu-west-1")) == [1]

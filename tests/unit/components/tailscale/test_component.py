@@ -21,13 +21,13 @@ def installed(section, secret="tskey-client-1"):
     components = []
 
     def program():
-        site = install_context(
+        context = install_context(
             {CLIENT_ID: "1234", CLIENT_SECRET: secret},
             "cn-north-1",
             cluster_name="prod",
             tailnet_tags=["tag:temporal"],
         )
-        components.append(install(TailscaleSettings.parse(section), site).component)
+        components.append(install(TailscaleSettings.parse(section), context).component)
 
     return register(program), components[0]
 

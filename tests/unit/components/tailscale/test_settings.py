@@ -2,7 +2,7 @@ import pytest
 
 from components.base.aws.account import Account
 from components.base.problems import Refusal
-from components.base.system.section import Surroundings
+from components.base.system.section import SectionContext
 from components.tailscale.settings import TailscaleSettings
 
 URL = "https://login.example.com"
@@ -132,6 +132,6 @@ def test_only_federation_needs_no_secret():
     ],
 )
 def test_ranges_that_collide_with_the_tailnet(vpc, services, named):
-    surroundings = Surroundings(Account("111122223333", "eu-west-1"), vpc, services)
-    problems = list(TailscaleSettings().conflicts(surroundings))
+    context = SectionContext(Account("111122223333", "eu-west-1"), vpc, services)
+    problems = list(TailscaleSettings().conflicts(context))
     assert all(text in problem.message for text, problem in zip(named, problems, strict=True))

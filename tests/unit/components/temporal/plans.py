@@ -40,8 +40,8 @@ def plan(section=EXAMPLE, *, secrets=SECRETS, region="eu-west-1", cluster="dev",
     exported = {}
 
     def program():
-        site = install_context(secrets, region, cluster_name=cluster, deletion_protection=protected)
-        pulumi.Output.from_input(install(TemporalSettings.parse(section), site).outputs).apply(
+        context = install_context(secrets, region, cluster_name=cluster, deletion_protection=protected)
+        pulumi.Output.from_input(install(TemporalSettings.parse(section), context).outputs).apply(
             exported.update
         )
 

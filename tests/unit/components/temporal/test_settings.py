@@ -2,7 +2,7 @@ import pytest
 
 from components.base.aws.account import Account
 from components.base.problems import Refusal
-from components.base.system.section import Needs, Surroundings
+from components.base.system.section import Needs, SectionContext
 from components.temporal.config import dynamic_config
 from components.temporal.dynamic_config import COMPUTE_PROVIDERS
 from components.temporal.settings import TemporalSettings
@@ -143,8 +143,8 @@ def test_needs_only_what_is_used():
 
 @pytest.mark.parametrize(("region", "keys"), [("eu-west-1", []), ("us-iso-east-1", ["database.caFile"])])
 def test_partition_with_no_published_bundle_needs_a_file(region, keys):
-    surroundings = Surroundings(Account("111122223333", region), (), "172.20.0.0/16")
-    assert [problem.key for problem in TemporalSettings.parse(EXAMPLE).conflicts(surroundings)] == keys
+    context = SectionContext(Account("111122223333", region), (), "172.20.0.0/16")
+    assert [problem.key for problem in TemporalSettings.parse(EXAMPLE).conflicts(context)] == keys
 
 
 SOURCE_HEADER = "callback.inspectSourceHeader"

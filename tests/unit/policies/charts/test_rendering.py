@@ -8,7 +8,7 @@ import pytest
 from cli.commands.preview import NO_HELM
 from cli.tools import helm_program
 from eks_platform_core.keys import merged
-from policies.charts.platform import NEEDS, PLAIN_VALUES
+from policies.charts.platform import ACCEPTED_FINDINGS, PLAIN_VALUES
 from policies.rule import rule
 from tests.support.charts import small_chart
 from tests.support.rbac import binding, grant, granted
@@ -194,7 +194,7 @@ def test_a_need_is_accepted_for_its_own_chart_and_object_only(preview):
     assert preview(release(reader("cert-manager-controller-issuers"), "cert-manager")) == []
     assert all(levels(preview(release(reader("mine"), "cert-manager"))).values())
     assert levels(preview(release(reader("cert-manager-controller-issuers"))))["rbac-no-secret-reading"]
-    assert {name for need in NEEDS for name in need.rules} <= set(RULES)
+    assert {name for need in ACCEPTED_FINDINGS for name in need.rules} <= set(RULES)
 
 
 @pytest.mark.parametrize("stack", STACK_FILES)

@@ -1,7 +1,7 @@
 """The fence around the namespaces of the association `editor`, and grants that it does not cover."""
 
 from components.fence.policies import objects_policy
-from components.fence.scope import Scope, Tenancy
+from components.fence.scope import FenceScope, Tenancy
 from tests.unit.policies.harness import Sent, fails, passes
 
 from .cases_kubernetes import RBAC, k8s
@@ -9,7 +9,9 @@ from .cases_workers import ADMISSION
 
 PROGRAM = [
     k8s(
-        ADMISSION, "fence", spec=objects_policy(Scope({"orders": set(), "dev-*": set()}), (), Tenancy(), None)
+        ADMISSION,
+        "fence",
+        spec=objects_policy(FenceScope({"orders": set(), "dev-*": set()}), (), Tenancy(), None),
     ),
     k8s(f"{ADMISSION}Binding", "fence_binding", spec={"policyName": "fence", "validationActions": ["Deny"]}),
 ]

@@ -8,7 +8,7 @@ import pytest
 from components.base.catalogue.tables import instances
 from components.base.settings.quantities import MIB, amount
 from components.cluster.nodes.allocatable import allocatable
-from components.platform.capacity.check import demands_of
+from components.platform.capacity.check import pod_requests
 from tests.support.stacks import STACK_FILES, config_of, minimal, plan, stack_of
 from tests.support.verdict import check, verdict
 
@@ -161,7 +161,7 @@ def test_every_deployment_that_we_register_is_counted_at_its_size():
         requests = [each["resources"]["requests"] for each in spec["template"]["spec"]["containers"]]
         totals = (sum(amount(each[kind]) for each in requests) for kind in ("cpu", "memory"))
         registered[spec["replicas"], *size(*totals)] += 1
-    demands = demands_of(stack_of(config_of("everything")).settings)
+    demands = pod_requests(stack_of(config_of("everything")).settings)
     assert registered == collections.Counter(
         (each.replicas, *size(each.cpu, each.memory)) for each in demands if each.surges
     )

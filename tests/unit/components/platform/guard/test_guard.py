@@ -6,7 +6,7 @@ from components.base.aws.account import Account
 from components.base.checks.deployed import Deployed
 from components.consul.values import chart_values
 from components.platform.context import StackContext
-from components.platform.guard.guard import judge, moved
+from components.platform.guard.guard import check_changes, moved
 from eks_platform_core.keys import merged
 from tests.support.stacks import DEPLOYER, config_of, minimal, stack_of
 
@@ -62,7 +62,7 @@ def test_the_region_is_that_of_our_own_finished_resources():
 def test_an_existing_vpc_after_a_cluster_failed_to_come_up(vpc, subnets, phrases):
     network = {"vpcId": vpc, "privateSubnetIds": [f"subnet-0{letter}" for letter in subnets]}
     stack = stack_of(config_of("dev") | {"network": network})
-    problems, *_ = judge(StackContext.of(stack, deployed(HALF_MADE), "ours", DEPLOYER))
+    problems, *_ = check_changes(StackContext.of(stack, deployed(HALF_MADE), "ours", DEPLOYER))
     for problem, phrase in zip(problems, phrases, strict=True):
         assert phrase in problem.message
 
@@ -89,7 +89,7 @@ def test_consul_is_compared_by_its_merged_values(before, after, phrases):
         {"eks-platform:consul:Consul$kubernetes:helm.sh/v3:Release": {"values": merged(ours, before)}}
     )
     config["consul"]["values"] = after
-    problems, *_ = judge(StackContext.of(stack_of(config), state, "ours", DEPLOYER))
+    problems, *_ = check_changes(StackContext.of(stack_of(config), state, "ours", DEPLOYER))
     for problem, phrase in zip(problems, phrases, strict=True):
         assert phrase in problem.message
 
@@ -103,7 +103,7 @@ def removal(outputs, sections=()):
     stack = stack_of(
         minimal() | {"network": {"vpcId": "vpc-01", "privateSubnetIds": ["subnet-0a", "subnet-0b"]}}
     )
-    problems, *_ = judge(StackContext.of(stack, Deployed(outputs, sections), "ours", DEPLOYER))
+    problems, *_ = check_changes(StackContext.of(stack, Deployed(outputs, sections), "ours", DEPLOYER))
     return " ".join(map(str, problems))
 
 

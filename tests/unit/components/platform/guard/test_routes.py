@@ -2,7 +2,7 @@
 
 import pytest
 
-from components.base.checks.context import Survey
+from components.base.checks.context import NetworkInfo
 from components.base.checks.deployed import Deployed
 from components.base.problems import Refusal
 from components.platform.context import StackContext
@@ -11,7 +11,7 @@ from components.platform.preflight.preflight import tailnet_problems
 from eks_platform_core.messages import STATE_UNKNOWN
 from tests.support.stacks import DEPLOYER, minimal, stack_of
 
-VPC = Survey(("10.0.0.0/16",), (), private_ranges=("10.0.0.0/18", "10.0.64.0/18", "10.0.128.0/18"))
+VPC = NetworkInfo(("10.0.0.0/16",), (), private_ranges=("10.0.0.0/18", "10.0.64.0/18", "10.0.128.0/18"))
 WHOLE, OTHER, VPN, OFFICE = "10.0.0.0/16", "10.1.0.0/16", "192.168.0.0/16", "203.0.113.0/24"
 
 
@@ -86,14 +86,14 @@ def test_the_only_route_must_be_running_and_stay(before, after, expected):
         ({"cidrs": ["10.0.4.0/24"]}, Deployed(), ["Problem"]),
         ({"cidrs": ["10.0.4.0/24"]}, deployed(public=True), []),
         ({"cidrs": [WHOLE, OFFICE]}, Deployed(), ["Problem"]),
-        ({"cidrs": [WHOLE, VPN]}, Deployed(), ["Doubt"]),
-        ({"cidrs": ["10.0.0.0/8"]}, Deployed(), ["Doubt"]),
+        ({"cidrs": [WHOLE, VPN]}, Deployed(), ["ConfigWarning"]),
+        ({"cidrs": ["10.0.0.0/8"]}, Deployed(), ["ConfigWarning"]),
         ({"cidrs": ["10.0.0.0/8"]}, deployed(public=True), []),
         ({"cidrs": [WHOLE], "public": [OFFICE]}, Deployed(), []),
         ({"securityGroupIds": ["sg-01"], "public": [OFFICE]}, Deployed(), ["Problem"]),
-        ({"cidrs": [VPN]}, Deployed(), ["Doubt"]),
-        ({"cidrs": [VPN]}, deployed(public=True, cidrs=[VPN]), ["Doubt"]),
-        ({"cidrs": [VPN]}, deployed(cidrs=[WHOLE]), ["Doubt"]),
+        ({"cidrs": [VPN]}, Deployed(), ["ConfigWarning"]),
+        ({"cidrs": [VPN]}, deployed(public=True, cidrs=[VPN]), ["ConfigWarning"]),
+        ({"cidrs": [VPN]}, deployed(cidrs=[WHOLE]), ["ConfigWarning"]),
         ({"cidrs": [VPN]}, deployed(cidrs=[VPN]), []),
         ({"cidrs": [OFFICE]}, Deployed(), ["Destructive"]),
         ({"cidrs": [OFFICE]}, deployed(public=True), ["Destructive"]),
@@ -102,7 +102,7 @@ def test_the_only_route_must_be_running_and_stay(before, after, expected):
         ({"cidrs": ["10.0.255.0/28"]}, deployed(cidrs=[WHOLE]), ["Destructive"]),
         ({"cidrs": ["10.0.255.0/28"]}, deployed(cidrs=["10.0.255.0/28"]), []),
         ({"cidrs": ["172.20.0.0/16"]}, deployed(cidrs=[WHOLE]), ["Destructive"]),
-        ({"cidrs": ["172.20.0.0/16", VPN]}, deployed(cidrs=[WHOLE]), ["Doubt"]),
+        ({"cidrs": ["172.20.0.0/16", VPN]}, deployed(cidrs=[WHOLE]), ["ConfigWarning"]),
         ({"securityGroupIds": ["sg-01"]}, Deployed(), ["Problem"]),
         ({"securityGroupIds": ["sg-01"]}, deployed(public=True), []),
     ],
@@ -118,7 +118,7 @@ def test_a_route_from_outside_the_vpc_is_doubted_until_a_run_has_used_it(private
 def test_a_fault_of_the_first_run_only_warns_while_the_state_is_unknown(route, monkeypatch):
     assert outcome(stack(**route), Deployed()) == ["Problem"]
     monkeypatch.setenv(STATE_UNKNOWN, "true")
-    assert outcome(stack(**route), Deployed()) == ["Doubt"]
+    assert outcome(stack(**route), Deployed()) == ["ConfigWarning"]
 
 
 def test_the_last_route_cannot_go_together_with_the_objects():

@@ -21,7 +21,7 @@ def read(key, value):
     [("alarms", {"pager": "a"}), ("mirror", "eu"), ("namespaces", ["a", "b"]), ("tags", {"a": "b"})],
 )
 def test_what_may_be_a_projects_own_key_only_draws_a_warning(name, value):
-    assert f"rename it to eks-platform:{name}" in str(read(f"acme:{name}", value).doubts[0])
+    assert f"rename it to eks-platform:{name}" in str(read(f"acme:{name}", value).warnings[0])
 
 
 @pytest.mark.parametrize(

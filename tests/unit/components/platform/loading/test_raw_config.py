@@ -8,7 +8,7 @@ import pytest
 from cli.errors import StackFileError
 from cli.project.project import Project
 from components.base.problems import Refusal
-from components.platform.loading.raw_config import Written
+from components.platform.loading.raw_config import RawConfig
 from components.platform.loading.rewritten_numbers import rewritten_numbers
 from components.platform.loading.stack import read_stack
 from tests.support.stacks import minimal
@@ -19,27 +19,27 @@ CLUSTER = {"eks-platform:cluster": minimal()["cluster"]}
 def written(folder, stack="", project="", ending="yaml"):
     (folder / f"Pulumi.{ending}").write_text(f"name: acme\n{project}")
     (folder / f"Pulumi.dev.{ending}").write_text(stack)
-    return Written.find(folder, "acme", "dev")
+    return RawConfig.find(folder, "acme", "dev")
 
 
 def zeros(files):
     return [problem.path[1:] for problem in rewritten_numbers(files, "acme", ("eks-platform:",))]
 
 
-def doubts(config, files=None, project="acme"):
+def warnings(config, files=None, project="acme"):
     passed = {"aws:region": "eu-west-1", "eks-platform:accountId": "111122223333"}
     passed |= {key: json.dumps(value) for key, value in config.items()}
-    return [str(each) for each in read_stack(passed, [], project, files).doubts]
+    return [str(each) for each in read_stack(passed, [], project, files).warnings]
 
 
 def refused(*arguments, **options):
     with pytest.raises(Refusal) as refusal:
-        doubts(*arguments, **options)
+        warnings(*arguments, **options)
     return [str(each) for each in refusal.value.problems]
 
 
 def test_only_an_unquoted_leading_zero_in_our_own_settings_is_refused(tmp_path):
-    assert zeros(Written.find(tmp_path, "acme", "dev")) == []
+    assert zeros(RawConfig.find(tmp_path, "acme", "dev")) == []
     assert zeros(written(tmp_path, "config: {a: &again 1, b: &again 2}")) == []
     text = """\ufeffconfig:
       other:section: {code: &code 0042, shared: &shared {merged: 01, overridden: 02}}
@@ -91,7 +91,7 @@ def test_a_zero_in_the_project_file_counts_unless_the_stack_overrides_it(tmp_pat
 
 def test_another_projects_files_are_not_judged(tmp_path):
     written(tmp_path, "config: {eks-platform:cluster: {a: 010}}")
-    assert Written.find(tmp_path, "other", "dev") == Written()
+    assert RawConfig.find(tmp_path, "other", "dev") == RawConfig()
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_the_keys_that_a_stacks_section_drops_are_named(tmp_path):
     """
     files = written(tmp_path, project=project)
     cluster = minimal(privateAccess={})["cluster"]
-    (said,) = doubts({"eks-platform:cluster": cluster, "eks-platform:tags": {"a": "c", "d": "e"}}, files)
+    (said,) = warnings({"eks-platform:cluster": cluster, "eks-platform:tags": {"a": "c", "d": "e"}}, files)
     assert said.startswith("eks-platform:cluster: replaces the project file's section whole, and so drops")
     assert "drops name, privateAccess.cidrs." in said
 
@@ -138,7 +138,7 @@ def test_a_section_that_misses_our_namespace_is_refused_with_its_key(config):
 
 @pytest.mark.parametrize("namespace", ["eks-platfrom", "EKS-Platform"])
 def test_a_section_in_another_namespace_draws_a_warning(namespace):
-    (said,) = doubts(CLUSTER | {f"{namespace}:temporal": {}})
+    (said,) = warnings(CLUSTER | {f"{namespace}:temporal": {}})
     assert said.endswith("rename it to eks-platform:temporal.")
 
 
@@ -171,10 +171,10 @@ def test_a_section_outside_config_is_refused(tmp_path, stack, project):
 )
 def test_the_keys_of_others_and_a_holder_of_anchors_draw_nothing(tmp_path, project, config):
     files = written(tmp_path, "tags: &tags {a: b}\nconfig: {aws:defaultTags: {tags: {<<: *tags}}}")
-    assert doubts(CLUSTER | config, files, project) == []
+    assert warnings(CLUSTER | config, files, project) == []
 
 
 @pytest.mark.parametrize("project", ["acme", "eks-platform"])
 def test_a_required_section_that_is_nested_is_named_in_the_refusal(project):
     with pytest.raises(Refusal, match=r"is nested.* directly under `config:`, as eks-platform:cluster"):
-        doubts({f"{project}:eks-platform": {"cluster": {}}}, project=project)
+        warnings({f"{project}:eks-platform": {"cluster": {}}}, project=project)

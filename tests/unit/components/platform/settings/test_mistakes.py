@@ -196,7 +196,7 @@ def test_accepted(edits):
 
 
 def test_a_secret_that_no_section_uses_is_named_and_not_shown():
-    said = "\n".join(map(str, stack_of(minimal()).doubts))
+    said = "\n".join(map(str, stack_of(minimal()).warnings))
     assert all(f"pulumi config rm eks-platform:{key}" in said for key in SECRETS)
     assert "hunter2" not in said
 

@@ -10,7 +10,7 @@ from datetime import date
 from eks_platform_core.namespaces import ENFORCE
 from eks_platform_core.wire import STACK
 
-from ..charts.platform import is_needed
+from ..charts.platform import is_accepted
 from ..field import Field, Finding, merged
 from ..resource import Resource, Stack
 from ..rule import Rule
@@ -36,7 +36,7 @@ class Violation:
     """Advisory, whatever the policy's level."""
 
 
-class Judge:
+class Evaluator:
     def __init__(self, rules: Sequence[Rule], file: ExemptionFile, today: date) -> None:
         self.file, self._today = file, today
         self._stack_rules = sorted(
@@ -103,7 +103,7 @@ class Judge:
     def _report(
         self, rule: Rule, resource: Resource, findings: Iterable[Finding], unknowns: Iterable[Field]
     ) -> Iterator[Violation]:
-        if resource.release and is_needed(resource.release.chart, rule.name, resource.label):
+        if resource.release and is_accepted(resource.release.chart, rule.name, resource.label):
             return
         where = f"{resource.label}, as rendered: " if resource.label else ""
         alike: dict[tuple[str, bool], list[Finding]] = defaultdict(list)

@@ -4,17 +4,17 @@ import pulumi
 
 from eks_platform_core.messages import Consequence, encode
 
-from ...base.problems import Doubt, Problem, settle
-from .guard import Verdict
+from ...base.problems import ConfigWarning, Problem, raise_or_warn
+from .guard import GuardResult
 
 
-class Enforcer:
+class GuardReporter:
     """The grants are judged before and after the user's code. What both times find is said once."""
 
     def __init__(self) -> None:
         self._said: list[Consequence | Problem] = []
 
-    def enforce(self, *verdicts: Verdict, source: str = "This change") -> None:
+    def enforce(self, *verdicts: GuardResult, source: str = "This change") -> None:
         problems = []
         for verdict in verdicts:
             for consequence in verdict.acknowledged:
@@ -28,9 +28,9 @@ class Enforcer:
                     "this run makes no such change. Remove it."
                 )
             problems += [
-                each for each in verdict.problems if not isinstance(each, Doubt) or self._is_new(each)
+                each for each in verdict.problems if not isinstance(each, ConfigWarning) or self._is_new(each)
             ]
-        settle(problems, source)
+        raise_or_warn(problems, source)
 
     def _is_new(self, finding: Consequence | Problem) -> bool:
         if finding in self._said:
