@@ -14,10 +14,13 @@ async def build() -> Platform:
     # The imports below define thousands of classes, and none of that is garbage.
     gc.set_threshold(1_000_000)
     try:
+        from .base.messages import send
         from .base.problems import raise_or_warn
         from .platform.loading.policy_pack import missing_pack
         from .platform.loading.stack import load_stack
+        from .platform.report import explanations
 
+        send(explanations())
         stack = load_stack()
         raise_or_warn(missing_pack(stack.settings), "This run")
 

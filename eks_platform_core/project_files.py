@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .keys import as_mapping
+from .keys import Key, as_mapping
 from .yaml_reader import RepeatedKey
 
 ENDINGS = (".json", ".yaml", ".yml")
@@ -53,12 +53,16 @@ def effective(project: str, declared: object, stated: object) -> dict[str, Any]:
         config[name] = value
     for key, entry in sorted(as_mapping(declared).items()):
         value = entry.get("default", entry.get("value")) if isinstance(entry, dict) else entry
-        # Only in the project file is a key a path, such as `cluster.version`.
-        namespace, _, path = qualified(key, project).partition(":")
-        steps = [int(index) if index else quoted or name for quoted, index, name in _STEP.findall(path)]
-        if value is not None and steps:
-            config = _with_default(config, [f"{namespace}:{steps[0]}", *steps[1:]], value)
+        if value is not None and (steps := key_steps(qualified(key, project))):
+            config = _with_default(config, steps, value)
     return config
+
+
+def key_steps(name: str) -> Key:
+    """Only in the project file is a key a path, such as `eks-platform:cluster.version`."""
+    namespace, _, path = name.partition(":")
+    steps = [int(index) if index else quoted or plain for quoted, index, plain in _STEP.findall(path)]
+    return (f"{namespace}:{steps[0]}", *steps[1:]) if steps else ()
 
 
 def _with_default(holder: Any, steps: Sequence[Any], value: Any) -> Any:

@@ -26,16 +26,16 @@ from pulumi.runtime.proto import analyzer_pb2_grpc, plugin_pb2
 from pulumi_policy.proxy import unknown_checking_proxy
 
 from eks_platform_core import pack_lock
+from eks_platform_core.messages import EXEMPTION_INVALID, PACK_NAME
 from eks_platform_core.wire import UNMODELLED, Urn, revealed
 
 from .charts.helm import Helm, Rendering
 from .engine import exemption
 from .engine.discovery import built_in_rules
-from .engine.evaluator import EXEMPTION_POLICIES, INVALID, Evaluator, Violation
+from .engine.evaluator import EXEMPTION_POLICIES, Evaluator, Violation
 from .resource import Resource
 from .rule import Rule
 
-NAME = "eks-platform"
 _LARGEST_MESSAGE = 400 * 1024 * 1024
 
 
@@ -70,7 +70,7 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
             raise ValueError(f"Two rules are called {', '.join(repeated)}. Rename one function.")
         self._folder, self._rules = folder, rules
         self._descriptions = {rule.name: rule.description for rule in rules} | EXEMPTION_POLICIES
-        mandatory = {INVALID, *(rule.name for rule in rules if rule.mandatory)}
+        mandatory = {EXEMPTION_INVALID, *(rule.name for rule in rules if rule.mandatory)}
         self._levels = {name: proto.MANDATORY if name in mandatory else proto.ADVISORY for name in names}
         self._helm = helm or Helm(folder)
         self._inputs: dict[str, struct_pb2.Struct] = {}
@@ -84,7 +84,7 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
         return plugin_pb2.PluginInfo()
 
     def GetAnalyzerInfo(self, request: Any, context: Any) -> proto.AnalyzerInfo:
-        on_resources = {INVALID, *(rule.name for rule in self._rules if rule.kinds)}
+        on_resources = {EXEMPTION_INVALID, *(rule.name for rule in self._rules if rule.kinds)}
         policies = [
             proto.PolicyInfo(
                 name=name,
@@ -94,7 +94,7 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
             )
             for name, description in self._descriptions.items()
         ]
-        return proto.AnalyzerInfo(name=NAME, policies=policies, supportsConfig=True)
+        return proto.AnalyzerInfo(name=PACK_NAME, policies=policies, supportsConfig=True)
 
     def Configure(self, request: proto.ConfigureAnalyzerRequest, context: Any) -> empty_pb2.Empty:
         self._levels |= {name: config.enforcementLevel for name, config in request.policyConfig.items()}
@@ -179,7 +179,7 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
                 advisory = violation.notice or level == proto.ADVISORY
                 response.diagnostics.add(
                     policyName=violation.policy,
-                    policyPackName=NAME,
+                    policyPackName=PACK_NAME,
                     description=description,
                     message=f"{description}\n{violation.text}",
                     enforcementLevel=proto.ADVISORY if advisory else proto.MANDATORY,

@@ -11,6 +11,7 @@ from pathlib import Path
 import yaml
 
 from eks_platform_core.exemptions import EXEMPTIONS, exemption_path
+from eks_platform_core.messages import EXEMPTION_INVALID, PACK_NAME, RULE_FAILED
 from eks_platform_core.yaml_reader import checked
 
 from ..errors import SetupError, StackFileError
@@ -19,13 +20,10 @@ from ..offline.run import Log
 from ..project import exemption_file
 from ..project.exemption_file import Entry
 from ..project.project import PACK, Project
-from ..report.exemptions import OUR_PACK, RULE_FAILED, ExemptionNames
+from ..report.exemptions import ExemptionNames
 from ..report.report import Report, counted
 from . import scaffold
 from .preview import preview
-
-INVALID = "exemption-invalid"
-"""As the pack says it."""
 
 
 @dataclass
@@ -120,11 +118,13 @@ def _exemptable(report: Report) -> list[Violation]:
     if report.outcome.errors:
         raise (SetupError if report.exit_code == 2 else StackFileError)("\n".join(report.outcome.errors))
     violations = [violation for violation in report.violations if violation.level == "mandatory"]
-    if others := {violation.pack for violation in violations} - {OUR_PACK}:
+    if others := {violation.pack for violation in violations} - {PACK_NAME}:
         raise SetupError(
             f"The pack {min(others)} reads no exemptions. Name a folder for ours with --policy-pack."
         )
-    if faults := [v for v in violations if v.policy == INVALID or v.reported.startswith(RULE_FAILED)]:
+    if faults := [
+        v for v in violations if v.policy == EXEMPTION_INVALID or v.reported.startswith(RULE_FAILED)
+    ]:
         raise StackFileError("\n".join(f"{fault.policy}: {fault.reported}" for fault in faults))
     return violations
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from eks_platform_core.exemptions import EXEMPTIONS, exemption_path
-from eks_platform_core.messages import POLICY_PACK, STATE_UNKNOWN
+from eks_platform_core.messages import NO_HELM, POLICY_PACK, STATE_UNKNOWN
 
 from ..errors import SetupError, StackFileError
 from ..offline.account import Config
@@ -26,8 +26,6 @@ from ..report.source_map import SourceMap
 from ..tools import disown_damaged_helm, helm_program
 from . import scaffold
 
-NO_HELM = "Helm is not installed"
-"""As the pack says it."""
 NO_ENVIRONMENT = (
     "The stack file's `environment:` was ignored, as an offline run cannot reach Pulumi ESC. "
     "Settings that come from there are absent."
@@ -158,6 +156,7 @@ def _bring_up(
     outcome = offline.run(account(file.config), "up", "--skip-preview")
     if outcome.exit_code:
         raise _unusable(base, errors_of(outcome, offline, project.folder))
+    report.base_outcome = outcome
     return file.config
 
 

@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from eks_platform_core.messages import BULLET
+
 from .answers import FILE
 from .outcome import NO_STACK
 from .standins.server import INVALID, NOT_MODELLED
 
 _REAL = "use `pulumi preview` with the real providers"
-_FROM_A_STAND_IN = re.compile(rf"^(?!  - ).*?((?:{NOT_MODELLED}|{INVALID}) .*)", re.M)
-_NO_PLUGIN = re.compile(r"^(?!  - ).*no resource plugin 'pulumi-resource-([^']+)'", re.M)
+_FROM_A_STAND_IN = re.compile(rf"^(?!{BULLET}).*?((?:{NOT_MODELLED}|{INVALID}) .*)", re.M)
+_NO_PLUGIN = re.compile(rf"^(?!{BULLET}).*no resource plugin 'pulumi-resource-([^']+)'", re.M)
 _TRACEBACK = re.compile(r"^Traceback \(most recent call last\):\n((?: .*\n)*)", re.M)
 _FRAME = re.compile(r'^  File "(.+)", line (\d+)', re.M)
 _NO_NETWORK = re.compile(r"\b(Proxy|ProxyConnection|URL)Error: ")
@@ -30,7 +32,7 @@ def _explained(error: str, folder: Path) -> str:
             f"The provider {found[1]} has no stand-in, as its SDK was not found. Install that in the "
             f"project's virtual environment, or {_REAL}."
         )
-    if re.search(rf"^(?!  - ).*{NO_STACK}", error, re.M):
+    if re.search(rf"^(?!{BULLET}).*{NO_STACK}", error, re.M):
         return (
             "The program reads another stack through a StackReference, and offline there is no other stack. "
             f"Pass those values as config, or {_REAL}."

@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from pulumi.automation.events import EngineEvent, StepEventMetadata
 
-from eks_platform_core.messages import Consequence, decode
+from eks_platform_core.messages import BULLET, EXEMPT, Consequence, Message, decode
 from eks_platform_core.wire import STACK, UNKNOWN, UNMODELLED, Urn, is_secret, revealed
 
 from ..project.stack_file import TOO_LARGE
 from .standins.server import INVALID, NOT_MODELLED
 from .standins.values import Properties
 
-EXEMPT = "Exempt: "
+Sent = TypeVar("Sent")
 PROVIDER = "pulumi:providers:"
 NO_STACK = 'unknown stack "'
 
@@ -25,7 +25,7 @@ _ECHO = re.compile(
 )
 # Not in a refusal's list of problems, which quotes the stack file.
 _BROKEN = re.compile(
-    r"^(?!  - ).*(Traceback \(most recent|failed with an unhandled exception|no resource plugin"
+    rf"^(?!{BULLET}).*(Traceback \(most recent|failed with an unhandled exception|no resource plugin"
     rf"|{NOT_MODELLED}|{INVALID}|{NO_STACK}|Exception calling application"
     r"|[Nn]o space left on device|[Dd]isk quota exceeded)",
     re.MULTILINE,
@@ -86,12 +86,19 @@ class Outcome:
     violations: list[Violation] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    infos: list[str] = field(default_factory=list)
-    acknowledged: list[Consequence] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)
     broken: bool = False
     """The run failed for a reason other than a refusal."""
     positions: dict[str, str] = field(default_factory=dict)
     """By URN, where the program made the resource, as in project:///__main__.py#12."""
+
+    def sent(self, kind: type[Sent]) -> list[Sent]:
+        """Returns the program's messages of one type."""
+        return [message for message in self.messages if isinstance(message, kind)]
+
+    @property
+    def acknowledged(self) -> list[Consequence]:
+        return [consequence for consequence in self.sent(Consequence) if consequence.acknowledged]
 
     @property
     def resources(self) -> list[Resource]:
@@ -128,19 +135,19 @@ def read_outcome(
                 Violation(policy.policy_name, policy.enforcement_level, urn, message, policy.policy_pack_name)
             )
         elif (diagnostic := event.diagnostic_event) and not diagnostic.ephemeral:
-            said.append(message := _clean(diagnostic.message))
+            message = _clean(diagnostic.message)
+            if diagnostic.severity == "debug":
+                outcome.messages += filter(None, map(decode, message.split("\n")))
+                continue
+            said.append(message)
             if diagnostic.severity == "error" and not _ECHO.fullmatch(message):
                 about = name_in(diagnostic.urn) if diagnostic.urn and STACK not in diagnostic.urn else ""
                 outcome.errors.append(f"{about}: {message}" if about else message)
             elif diagnostic.severity == "warning":
                 outcome.warnings.append(message)
-            elif diagnostic.severity == "info":
-                outcome.infos.append(message)
-            elif consequence := decode(message):
-                outcome.acknowledged.append(consequence)
     steps = (_resource(step, outputs.get(step.urn), dependencies.get(step.urn, ())) for step in began)
     outcome.steps = [step for step in steps if not (step.unmodelled and step.custom)]  # Placeholders.
-    outcome.output = "\n".join([*said, stdout, stderr])
+    outcome.output = "\n".join([*said, *map(str, outcome.messages), stdout, stderr])
 
     if "argument list too long" in outcome.output and exit_code:
         outcome.errors = [TOO_LARGE]

@@ -1,26 +1,13 @@
-"""Keys of the stack file, as messages write them, and the lines on which they stand."""
+"""The lines on which the keys of a stack file or a project file stand."""
 
-import json
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from yaml import Node, SequenceNode
 
 from eks_platform_core.keys import Key
-from eks_platform_core.project_files import qualified
+from eks_platform_core.project_files import key_steps, qualified
 from eks_platform_core.yaml_reader import mapping_entries
-
-_STEP = r'\.([\w:-]+)|\[([0-9]+|"(?:[^"\\]|\\.)*")\]'
-_PROBLEM = re.compile(rf'(?:  - )?(?:([\w-]+:[\w-]+)|(?=\["))((?:{_STEP})*)(?: = |: )')
-
-
-def key_in(problem: str) -> Key:
-    """The key with which a line of a refusal, or a warning, starts. Empty if there is none."""
-    if not (found := _PROBLEM.match(problem)):
-        return ()
-    steps = (name or json.loads(index) for name, index in re.findall(_STEP, found[2]))
-    return (found[1], *steps) if found[1] else tuple(steps)
 
 
 class KeyMatch(NamedTuple):
@@ -36,7 +23,7 @@ def key_matches(root: Node | None, key: Key, project: str, paths: bool) -> Itera
     """With `paths` an entry's name may be `eks-platform:cluster.version`, as in a project file."""
     for name, (line, node) in _children(dict(_children(root)).get("config", (0, None))[1]):
         whole = qualified(str(name), project)
-        start = key_in(f"{whole}: ") if paths else (whole,)
+        start = key_steps(whole) if paths else (whole,)
         if not start or key[: len(start)] != start:
             continue
         if paths:  # A project file has a mapping under one of these.

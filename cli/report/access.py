@@ -1,10 +1,10 @@
 """Who gains and who loses access to the cluster, read from the resources before and after."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from eks_platform_core.fence import ADMINS_GROUP, GROUP_SCOPE, OPENED, READ_ONLY_GROUP, listed
+from eks_platform_core.fence import ADMINS_GROUP, READ_ONLY_GROUP
 from eks_platform_core.keys import NAMESPACE, at
 
 from .routes import Inputs, PlanSnapshot, items, routes, signers
@@ -30,34 +30,10 @@ def access_changes(before: PlanSnapshot, after: PlanSnapshot) -> list[AccessChan
 
 def _ways_in(side: PlanSnapshot) -> Iterator[tuple[str, str]]:
     yield from grants(side)
-    yield from _of_teams(side)
-    yield from ((who, f"what {opening} opens") for who, opening in fence_openings(side))
+    yield from side.stated("grant")
+    yield from ((who, f"what {opening} opens") for who, opening in side.stated("opening"))
     yield from ((source, f"a route to {target}") for source, target in routes(side))
-    yield from ((source, f"the right to say who calls {target}") for source, target in signers(side))
-
-
-def _of_teams(side: PlanSnapshot) -> Iterator[tuple[str, str]]:
-    for namespace, team in _entries(side.setting("namespaces")):
-        for name, account in _entries(at(team, "serviceAccounts")):
-            who = f"ServiceAccount {namespace}/{name}"
-            yield from ((who, f"the IAM policy {arn}") for arn in items(account, "policyArns"))
-            for place, role in _entries(at(account, "temporal")):
-                yield who, f"{role} in Temporal's namespace {place}"
-
-
-def fence_openings(side: PlanSnapshot) -> Iterator[tuple[str, str]]:
-    for _, inputs in side.of(":ValidatingAdmissionPolicy"):
-        for row in listed(
-            OPENED, (each for each in items(inputs, "spec.variables") if isinstance(each, dict))
-        ):
-            scope, _, opening = row.partition(" ")
-            group = scope.removeprefix(GROUP_SCOPE)
-            who = f"group {group}" if group != scope else f"whoever writes in namespace {scope}"
-            yield who, f"allow.{opening.replace(' ', ': ')}"
-
-
-def _entries(value: Any) -> Iterable[tuple[str, Any]]:
-    return value.items() if isinstance(value, dict) else ()
+    yield from ((source, f"trust as an identity provider for {target}") for source, target in signers(side))
 
 
 def grants(side: PlanSnapshot) -> Iterator[tuple[str, str]]:

@@ -1,74 +1,49 @@
-"""The key of the stack file that makes one of the platform's resources break a rule."""
+"""The key of the stack file that lies behind a finding on one of the platform's resources."""
 
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from typing import Any
 
-from eks_platform_core.keys import NAMESPACE, Key, at
+from eks_platform_core.keys import NAMESPACE, Key, at, walk
+from eks_platform_core.messages import Origin
+from eks_platform_core.wire import Urn
 
-from ..offline.outcome import Resource
+from ..offline.outcome import Outcome, Resource
 
-# The sections of the stack file whose components have another name.
-SECTIONS = {"cert-manager": "certManager", "load-balancer": "loadBalancerController", "teams": "namespaces"}
-
-# Of several, the first that the file has in the resource's own section, or at its top.
-_BY_RULE = {
-    "access-entries-enabled": ("cluster.authenticationMode",),
-    "access-no-aws-auth": ("cluster.authenticationMode",),
-    "access-no-creator-admin": ("cluster.bootstrapClusterCreatorAdminPermissions",),
-    "eks-deletion-protection": ("deletionProtection",),
-    "eks-public-endpoint": ("cluster.publicAccessCidrs",),
-    "eks-version-supported": ("cluster.version",),
-    "load-balancer-not-open": ("consul.ui.sourceRanges", "temporal.frontend.loadBalancer.sourceRanges"),
-    "load-balancer-tls": ("consul.ui.tlsPolicy",),
-    "namespace-not-privileged": ("consul.podSecurity",),
-    "rds-backups": ("temporal.database.backupRetentionDays",),
-    "rds-deletion-protection": ("deletionProtection",),
-    "rds-multi-az": ("temporal.database.multiAz",),
-    "temporal-frontend-auth": ("temporal.frontend.allowUnauthenticated", "temporal.frontend"),
-    "temporal-jwt": ("temporal.frontend.jwt",),
-    "vpc-nat-per-zone": ("network.natGateways",),
-}
-# Inputs that hold a setting's value unchanged.
+# These inputs of AWS's resources hold a setting's value unchanged.
 _COPIED = ("principalArn", "policyArn", "cidrIpv4", "referencedSecurityGroupId")
 
 
-def cause(rule: str, resource: Resource, config: Mapping[str, Any]) -> Key | None:
-    if resource.system == "other":
-        return None
-    section = SECTIONS.get(resource.system, resource.system)
-    stated = (key for key in _candidates(rule, resource, section, config) if _has(config, key))
-    return next(stated, None)
+def keys_behind(finding: str, resource: Resource, outcome: Outcome) -> Iterator[Key]:
+    """Yields the keys that the program names for a rule, an effect or a type, without their namespace."""
+    name = str(at(resource.inputs, "metadata.name") or resource.name)
+    for origin in outcome.sent(Origin):
+        if origin.system == resource.system and fnmatchcase(finding, origin.finding):
+            short = name.removeprefix(origin.name_prefix)
+            for key in origin.keys:
+                yield tuple(short if step == "{}" else step for step in key.split("."))
 
 
-def _candidates(rule: str, resource: Resource, section: str, config: Mapping[str, Any]) -> Iterator[Key]:
-    top = f"{NAMESPACE}{section}"
-    for first, *rest in (each.split(".") for each in _BY_RULE.get(rule, ())):
-        if first == section or not rest:
-            yield f"{NAMESPACE}{first}", *rest
-    if resource.type.endswith("helm.sh/v3:Release"):
-        yield (top, "autoscaler", "values") if section == "cluster" else (top, "values")
-    elif rule.startswith("rbac-") and section == "cluster":
-        yield top, "groups", str(at(resource.inputs, "metadata.name")).split(":", 2)[-1]
+def section_of(urn: str, outcome: Outcome) -> Key | None:
+    sections = {origin.system: origin.keys for origin in outcome.sent(Origin) if not origin.finding}
+    keys = sections.get(Urn.parse(urn).system or "")
+    return _in_namespace(tuple(keys)) if keys else None
+
+
+def cause(rule: str, resource: Resource, outcome: Outcome, config: Mapping[str, Any]) -> Key | None:
+    """Returns the first such key that the stack file has, or else one whose value the resource holds."""
+    stated = dict(walk(config))
+    named = (key for finding in (rule, resource.type) for key in keys_behind(finding, resource, outcome))
+    if key := next((key for key in map(_in_namespace, named) if key in stated), None):
+        return key
     copied = [resource.inputs[name] for name in _COPIED if name in resource.inputs][:1]
     if rule == "pod-image-pinned":
-        copied = [value for key, value in _leaves(resource.inputs, ()) if key[-1] == "image"]
-    for key, value in _leaves(config.get(top), (top,)):
-        if value in copied:
-            yield key[:-1] if key[-1] == "principalArn" else key
+        copied = [value for key, value in walk(resource.inputs) if key[-1] == "image"]
+    section = section_of(resource.urn, outcome)
+    holders = (key for key, value in stated.items() if key[:1] == section and value in copied)
+    # A principal stands for its whole entry.
+    return next((key[:-1] if key[-1] == _COPIED[0] else key for key in holders), None)
 
 
-def _leaves(value: Any, key: Key) -> Iterator[tuple[Key, Any]]:
-    if isinstance(value, dict | list):
-        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(item, (*key, step))
-    else:
-        yield key, value
-
-
-def _has(value: Any, key: Key) -> bool:
-    try:
-        for step in key:
-            value = value[step]
-    except (LookupError, TypeError):
-        return False
-    return True
+def _in_namespace(key: Key) -> Key:
+    return f"{NAMESPACE}{key[0]}", *key[1:]

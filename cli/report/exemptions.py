@@ -5,13 +5,10 @@ import re
 from collections import Counter
 
 from eks_platform_core.exemptions import resource_names
-from eks_platform_core.messages import REASON_PLACEHOLDER
+from eks_platform_core.messages import EXPIRED, PACK_NAME, REASON_PLACEHOLDER, RULE_FAILED
 from eks_platform_core.wire import Urn
 
 from ..offline.outcome import Outcome, Violation
-
-OUR_PACK, RULE_FAILED, EXPIRED = "eks-platform", "The rule failed with ", " Its exemption expired on "
-"""As the pack says them."""
 
 
 class ExemptionNames:
@@ -36,7 +33,7 @@ class ExemptionNames:
 
 def entry_for(violation: Violation, names: ExemptionNames) -> str | None:
     """A line to paste, unless a new exemption would not help."""
-    helps = violation.level == "mandatory" and violation.pack == OUR_PACK and violation.urn
+    helps = violation.level == "mandatory" and violation.pack == PACK_NAME and violation.urn
     if not helps or violation.policy.startswith("exemption-"):
         return None
     if violation.reported.startswith(RULE_FAILED) or EXPIRED in violation.reported:

@@ -19,7 +19,7 @@ def as_json(report: Report) -> str:
     by_urn = {resource.urn: resource for resource in (*report.providers, *report.outcome.resources)}
     violations = sorted(set(report.outcome.violations), key=lambda v: (v.urn, v.policy, v.message))
     document = {
-        "acknowledged": [asdict(each) for each in report.outcome.acknowledged],
+        "acknowledged": [{"key": change.key, "text": change.text} for change in report.outcome.acknowledged],
         "resources": [{key: getattr(by_urn[urn], key) for key in _RESOURCE_FIELDS} for urn in sorted(by_urn)],
         "violations": [_violation(violation, report) for violation in violations],
         "errors": report.outcome.errors,

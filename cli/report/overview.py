@@ -5,33 +5,35 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 
-from eks_platform_core.keys import NAMESPACE, at
+from eks_platform_core.keys import at
+from eks_platform_core.messages import Access, Summary
+from eks_platform_core.wire import RELEASE
 
 from ..project.project import PACK
-from .access import CLUSTER_ADMIN, fence_openings, grants
+from .access import CLUSTER_ADMIN, grants
 from .consequences import group_name, nodes
 from .report import Report, counted, kind
 from .routes import ANYWHERE, TAILNET, PlanSnapshot, Route, items, routes, signers
-
-FULLNESS = "The platform's pods ask for "
-"""As the program says it."""
 
 
 def overview(report: Report) -> dict[str, list[str]]:
     """Lines by heading. Empty for a change, and for a run that stopped on an error."""
     if not report.is_first or report.outcome.errors:
         return {}
-    side = PlanSnapshot.after(report.outcome.resources, report.config)
+    side = PlanSnapshot.after(report.outcome.resources, report.outcome.sent(Access))
     parts = {
-        "Cluster": _cluster(side),
-        "Nodes": _nodes(report, side),
+        "Cluster": _cluster(report, side),
+        "Nodes": _nodes(side),
         "Admins": _admins(side),
         "Access beyond the fence": _openings(side),
         "Reachable": (f"{target}: from {sources}" for target, sources in _by_target(routes(side))),
         "Trusted to say who calls": (f"{target}: {sources}" for target, sources in _by_target(signers(side))),
         "Systems": _systems(report),
     }
-    return {title: lines for title, part in parts.items() if (lines := list(part))}
+    sections: dict[str, list[str]] = {title: [] for title in parts}
+    for summary in report.outcome.sent(Summary):
+        sections.setdefault(summary.section, []).append(summary.text)
+    return {title: lines for title, sent in sections.items() if (lines := [*sent, *parts.get(title, ())])}
 
 
 def next_step(report: Report) -> str:
@@ -44,17 +46,14 @@ def next_step(report: Report) -> str:
     return f"With credentials, and the stack's secrets set, run `{up}`."
 
 
-def _cluster(side: PlanSnapshot) -> Iterator[str]:
-    account = [f"account {each}" for each in items(side.config, f"{NAMESPACE}accountId")]
-    place = "".join(f", in {each}" for each in (*items(side.config, "aws:region"), *account))
-    for _, inputs in side.of("aws:eks/cluster:Cluster"):
-        yield f"{inputs.get('name')}: Kubernetes {inputs.get('version', 'of the default version')}{place}"
-    if name := side.setting("cluster.existing.name"):
-        yield f"{name}, which exists already{place}"
+def _cluster(report: Report, side: PlanSnapshot) -> Iterator[str]:
+    place = "".join(f", in {region}" for region in items(report.config, "aws:region"))
+    for cluster, inputs in side.of("aws:eks/cluster:Cluster"):
+        if cluster.system == "other":  # The platform describes its own.
+            yield f"{inputs.get('name')}: Kubernetes {inputs.get('version', 'of the default version')}{place}"
 
 
-def _nodes(report: Report, side: PlanSnapshot) -> Iterator[str]:
-    yield from (line for line in report.outcome.infos if line.startswith(FULLNESS))
+def _nodes(side: PlanSnapshot) -> Iterator[str]:
     for group, inputs in side.of("aws:eks/nodeGroup:NodeGroup"):
         yield f"{group_name(group)}: {nodes(dict(inputs))}"
 
@@ -69,7 +68,7 @@ def _admins(side: PlanSnapshot) -> Iterator[str]:
 
 
 def _openings(side: PlanSnapshot) -> Iterator[str]:
-    for who, openings in groupby(sorted(set(fence_openings(side))), lambda each: each[0]):
+    for who, openings in groupby(sorted(set(side.stated("opening"))), lambda each: each[0]):
         yield f"{who}: {', '.join(opening for _, opening in openings)}"
 
 
@@ -99,17 +98,17 @@ def _systems(report: Report) -> Iterator[str]:
             kinds = Counter(map(kind, resources))
             parts = [f"{count} {each}" for each, count in kinds.most_common()]
         else:
-            parts = list(_parts(name, PlanSnapshot.after(resources, report.config)))
+            parts = list(_parts(PlanSnapshot.after(resources)))
         yield f"{name}, {counted(len(resources), 'resource')}" + f": {', '.join(parts)}" * bool(parts)
 
 
-def _parts(system: str, side: PlanSnapshot) -> Iterator[str]:
+def _parts(side: PlanSnapshot) -> Iterator[str]:
     yield from (f"VPC {inputs.get('cidrBlock')}" for _, inputs in side.of("ec2/vpc:Vpc"))
     if zones := {inputs.get("availabilityZone") for _, inputs in side.of("ec2/subnet:Subnet")}:
         yield counted(len(zones), "zone")
     for _, inputs in side.of("helm.sh/v3:Release"):
         yield f"chart {inputs.get('chart')} {inputs.get('version')}"
-    if system == "temporal":
+    if not any(side.of(RELEASE)):
         images = (items(inputs, "spec.template.spec.containers") for _, inputs in side.of(":Deployment"))
         yield from sorted({container["image"] for each in images for container in each})
     for _, inputs in side.of("rds/instance:Instance"):

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from eks_platform_core.messages import BULLET, EXEMPT, Access, OnChange, Problem
 from eks_platform_core.redact import redacted
 from eks_platform_core.wire import STACK
 
-from ..offline.outcome import EXEMPT, PROVIDER, Outcome, Resource, Violation, name_in
+from ..offline.outcome import PROVIDER, Outcome, Resource, Violation, name_in
 from ..offline.standins import replacements
-from ..project.stack_keys import key_in
 from .access import AccessChange, access_changes
 from .causes import cause
 from .consequences import Effect, consequences, effects
@@ -25,8 +25,6 @@ from .source_map import SettingLocation, SourceMap
 OFFLINE = "Offline preview: the real Pulumi engine and policy pack, with stand-ins for AWS and Kubernetes."
 OPERATIONS = {"create": "to create", "update": "to update", "replace": "to replace", "delete": "to delete"}
 
-_ITEM = "  - "
-_AFTER_THE_SETTINGS = "This change cannot be applied"
 _SYSTEM_ORDER = ("network", "cluster")
 _MOST_PATHS = 6
 
@@ -44,6 +42,7 @@ class Report:
     config: Mapping[str, Any] = field(default_factory=dict)
     base_config: Mapping[str, Any] | None = None
     """None for a first deployment."""
+    base_outcome: Outcome = field(default_factory=lambda: Outcome(0))
     in_full: bool = False
     """Nothing is folded."""
 
@@ -98,6 +97,11 @@ class Report:
             remarks.append("A provider's config changes. The real one may also change each of its resources.")
         if unsure := sorted(type for type in updated if not replacements.covers(type)):
             remarks.append(f"The stand-ins cannot tell an update from a replacement for {', '.join(unsure)}.")
+        if self._base_is_silent:
+            remarks.append(
+                f"The eks-platform of {self.base} does not describe private routes, teams' rights or trusted "
+                "identity providers, so those were not compared. Read the changes of the settings."
+            )
         if self.outcome.errors and self.resources:
             remarks.append("The run stopped on an error, so the plan may be incomplete.")
         return remarks
@@ -117,20 +121,23 @@ class Report:
     @property
     def acknowledged(self) -> list[str]:
         """What the changes do that the stack file consents to. Every format says these first."""
-        return [f"{each.key}: {each.text}" for each in self.outcome.acknowledged]
+        return [f"{change.key}: {change.text}" for change in self.outcome.acknowledged]
 
     @cached_property
     def effects(self) -> list[Effect]:
-        return effects(self.resources)
+        return list(effects(self.resources, self.outcome))
 
     @cached_property
     def settings(self) -> list[tuple[SettingChange, list[str]]]:
         """Those that change, each with its consequences. Those with none come last."""
         if self.base_config is None:
             return []
-        checked = all(error.startswith(_AFTER_THE_SETTINGS) for error in self.outcome.errors)
-        changed = setting_changes(self.base_config, self.config, checked)
-        return sorted(((each, consequences(each, self.effects)) for each in changed), key=lambda e: not e[1])
+        refusals = (filter(None, map(self._problem_in, error.split("\n"))) for error in self.outcome.errors)
+        checked = all(any(problem.stage == "change" for problem in refusal) for refusal in refusals)
+        rules = self.outcome.sent(OnChange)
+        changes = setting_changes(self.base_config, self.config, checked)
+        explained = [(change, consequences(change, rules, self.effects)) for change in changes]
+        return sorted(explained, key=lambda pair: not pair[1])
 
     @property
     def other_effects(self) -> list[str]:
@@ -141,28 +148,29 @@ class Report:
     def access(self) -> list[AccessChange]:
         if not (resources := self.outcome.resources) or not self.changes:
             return []
-        # A run that stopped leaves out resources, on both sides. Settings alone would tell half.
-        old, new = ({}, {}) if self.outcome.errors else (self.base_config or {}, self.config)
+        old, new = self.base_outcome.sent(Access), self.outcome.sent(Access)
+        if self.outcome.errors or self._base_is_silent:  # One side would tell only a part.
+            old = new = []
         return access_changes(PlanSnapshot.before(resources, old), PlanSnapshot.after(resources, new))
 
     @property
     def refusals(self) -> list[tuple[str, SettingLocation]]:
         """The problems whose key is in a file."""
         lines = (line for error in self.outcome.errors for line in error.split("\n"))
-        return [(line.removeprefix(_ITEM), place) for line in lines if (place := self._setting_in(line))]
+        return [(line.removeprefix(BULLET), place) for line in lines if (place := self._setting_in(line))]
 
     def with_lines(self, message: str) -> str:
         """Each problem gets the file and the line of its key."""
 
         def placed(line: str) -> str:
-            place, problem = self._setting_in(line), line.removeprefix(_ITEM)
+            place, problem = self._setting_in(line), line.removeprefix(BULLET)
             return f"{line.removesuffix(problem)}{place}: {problem}" if place else line
 
         return "\n".join(map(placed, message.split("\n")))
 
     def cause(self, violation: Violation) -> SettingLocation | None:
         resource = self._by_urn.get(violation.urn)
-        key = cause(violation.policy, resource, self.config) if resource else None
+        key = cause(violation.policy, resource, self.outcome, self.config) if resource else None
         return self.places.setting(key) if self.places and key else None
 
     def exemption(self, violation: Violation) -> str | None:
@@ -177,7 +185,20 @@ class Report:
         return os.path.relpath(self.places.exemptions, self.places.project.folder), entries
 
     def _setting_in(self, line: str) -> SettingLocation | None:
-        return self.places.setting(key_in(line)) if self.places and self.config else None
+        problem = self._problem_in(line)
+        return self.places.setting(tuple(problem.key)) if problem and self.places and self.config else None
+
+    def _problem_in(self, line: str) -> Problem | None:
+        return self._problems.get(redacted(line.removeprefix(BULLET)))
+
+    @cached_property
+    def _problems(self) -> dict[str, Problem]:
+        return {problem.text.partition("\n")[0]: problem for problem in self.outcome.sent(Problem)}
+
+    @property
+    def _base_is_silent(self) -> bool:
+        has_ours = any(resource.system != "other" for resource in self.base_outcome.resources)
+        return has_ours and not self.base_outcome.messages
 
     @cached_property
     def _by_urn(self) -> dict[str, Resource]:

@@ -1,12 +1,12 @@
 """Every way into a stack from outside, and whose word it takes for who is calling."""
 
-import hashlib
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from eks_platform_core.keys import NAMESPACE, at
+from eks_platform_core.keys import as_list, at, mappings_in
+from eks_platform_core.messages import Access
+from eks_platform_core.wire import RELEASE
 
 from ..offline.outcome import Resource
 
@@ -15,7 +15,6 @@ Inputs = Mapping[str, Any]
 ANYWHERE, TAILNET = "0.0.0.0/0", "the tailnet"
 _NLB = "service.beta.kubernetes.io/"
 _ALB = "alb.ingress.kubernetes.io/"
-_KEY_SOURCES = re.compile(r"keySourceURIs:\n((?: *- .*\n)+)")
 
 
 @dataclass(frozen=True)
@@ -23,22 +22,23 @@ class PlanSnapshot:
     """The stack before a change, or after it."""
 
     resources: Sequence[tuple[Resource, Inputs]]
-    config: Mapping[str, Any]
+    described: Sequence[Access] = ()
+    """What the program says of that stack."""
 
     @classmethod
-    def before(cls, resources: Sequence[Resource], config: Mapping[str, Any]) -> "PlanSnapshot":
-        return cls([(each, each.old_inputs) for each in resources if each.old_inputs], config)
+    def before(cls, steps: Sequence[Resource], described: Sequence[Access] = ()) -> Self:
+        return cls([(step, step.old_inputs) for step in steps if step.old_inputs], described)
 
     @classmethod
-    def after(cls, resources: Sequence[Resource], config: Mapping[str, Any]) -> "PlanSnapshot":
-        return cls([(each, each.inputs) for each in resources if each.inputs], config)
+    def after(cls, steps: Sequence[Resource], described: Sequence[Access] = ()) -> Self:
+        return cls([(step, step.inputs) for step in steps if step.inputs], described)
 
     def of(self, *kinds: str) -> Iterator[tuple[Resource, Inputs]]:
         """Those whose type ends in one of `kinds`."""
         return ((each, inputs) for each, inputs in self.resources if each.type.endswith(kinds))
 
-    def setting(self, path: str) -> Any:
-        return at(self.config, f"{NAMESPACE}{path}")
+    def stated(self, kind: str) -> Iterator["Route"]:
+        return (Route(access.source, access.target) for access in self.described if access.kind == kind)
 
 
 class Route(NamedTuple):
@@ -47,44 +47,25 @@ class Route(NamedTuple):
 
 
 def routes(side: PlanSnapshot) -> Iterator[Route]:
-    for find in (_endpoint, _security_groups, _services, _ingresses, _tailnet, _teams):
+    for find in (_endpoint, _security_groups, _services, _ingresses, _tailnet):
         yield from find(side)
+    yield from side.stated("route")
 
 
 def signers(side: PlanSnapshot) -> Iterator[Route]:
     """Each source vouches for callers of its target."""
-    for resource, inputs in side.of("core/v1:ConfigMap"):
-        if resource.system == "temporal":
-            yield from _temporal_signers(resource.name, inputs)
+    yield from side.stated("trust")
     for _, inputs in side.of("OpenIdConnectProvider"):
         yield Route(str(inputs.get("url")), "IAM")
     for _, inputs in side.of("eks/identityProviderConfig:IdentityProviderConfig"):
         yield Route(str(at(inputs, "oidc.issuerUrl")), "the Kubernetes API")
-    if any("clientCertificates" in each for each in _mappings(side.config, f"{NAMESPACE}temporal.frontend")):
-        yield Route("its own CA for client certificates", "Temporal's frontend")
-    if issuer := side.setting("temporal.ui.oidc.issuerUrl"):  # In the plan it is part of a Secret.
-        yield Route(str(issuer), "Temporal's UI")
     for _, inputs in _operators(side):
         yield Route(str(at(inputs, "values.loginServer") or "Tailscale's own login server"), TAILNET)
 
 
 def items(value: Any, path: str) -> list[Any]:
     """A list that is secret is one item, which says so."""
-    found = at(value, path)
-    return found if isinstance(found, list) else [found] if found else []
-
-
-def _temporal_signers(name: str, config_map: Inputs) -> Iterator[Route]:
-    files = "".join(str(text) for data in _mappings(config_map, "data") for text in data.values())
-    if name.endswith("-client-ca"):
-        digest = hashlib.sha256(files.encode()).hexdigest()[:12]
-        yield Route(f"the CA file whose SHA-256 starts with {digest}", "Temporal's frontend")
-    elif name.endswith("-frontend") and "-internal-" not in name and (listed := _KEY_SOURCES.search(files)):
-        for url in (line.strip().removeprefix("- ").strip("'") for line in listed[1].splitlines()):
-            if name.endswith("-worker-frontend"):
-                yield Route("the cluster's ServiceAccounts", "Temporal's frontend for workers")
-            else:
-                yield Route(url, "Temporal's frontend")
+    return as_list(at(value, path))
 
 
 def _endpoint(side: PlanSnapshot) -> Iterator[Route]:
@@ -92,8 +73,6 @@ def _endpoint(side: PlanSnapshot) -> Iterator[Route]:
         if at(inputs, "vpcConfig.endpointPublicAccess") is not False:
             for cidr in items(inputs, "vpcConfig.publicAccessCidrs") or [ANYWHERE]:
                 yield Route(str(cidr), "the public endpoint")
-    if str(side.setting("cluster.privateAccess.tailnet")).lower() == "true":
-        yield Route(TAILNET, "the private endpoint")
 
 
 def _security_groups(side: PlanSnapshot) -> Iterator[Route]:
@@ -112,12 +91,8 @@ def _security_groups(side: PlanSnapshot) -> Iterator[Route]:
             )
             for source in map(str, items(rule, key))
         ]
-        if resource.system == "temporal":
-            yield Route("the nodes", "Temporal's database")
-        elif resource.system == "cluster":
-            yield from (Route(source, "the private endpoint") for source in sources)
-        else:
-            group = names.get(rule.get("securityGroupId"), rule.get("securityGroupId")) or resource.name
+        group = names.get(rule.get("securityGroupId"), rule.get("securityGroupId")) or resource.name
+        if resource.system == "other":  # The platform describes its own rules.
             yield from (Route(source, f"{_ports(rule)} of security group {group}") for source in sources)
 
 
@@ -177,17 +152,9 @@ def _tailnet(side: PlanSnapshot) -> Iterator[Route]:
             yield Route(TAILNET, "the Kubernetes API, as the caller's tailnet identity")
 
 
-def _teams(side: PlanSnapshot) -> Iterator[Route]:
-    for resource, inputs in side.of("networking.k8s.io/v1:NetworkPolicy"):
-        rules = _mappings(inputs, "spec.ingress") if resource.system == "teams" else []
-        for peer in (peer for rule in rules for peer in _mappings(rule, "from")):
-            namespaces = (at(peer, "namespaceSelector.matchLabels") or {}).values()
-            for source in (*items(peer, "ipBlock.cidr"), *(f"namespace {each}" for each in namespaces)):
-                yield Route(source, f"the pods of namespace {at(inputs, 'metadata.namespace')}")
-
-
 def _operators(side: PlanSnapshot) -> Iterator[tuple[Resource, Inputs]]:
-    return (each for each in side.of("helm.sh/v3:Release") if each[1].get("chart") == "tailscale-operator")
+    # A chart from a mirror has its address before its name.
+    return (pair for pair in side.of(RELEASE) if str(pair[1].get("chart")).endswith("tailscale-operator"))
 
 
 def _balancer(scheme: object) -> str:
@@ -205,8 +172,8 @@ def _annotations(inputs: Inputs) -> Inputs:
     return next(iter(_mappings(inputs, "metadata.annotations")), {})
 
 
-def _mappings(inputs: Inputs, path: str) -> list[Inputs]:
-    return [each for each in items(inputs, path) if isinstance(each, dict)]
+def _mappings(inputs: Inputs, path: str) -> Sequence[Inputs]:
+    return mappings_in(items(inputs, path))
 
 
 def _listed(text: object) -> list[str]:

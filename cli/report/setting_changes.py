@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +17,6 @@ Schema = Mapping[str, Any]
 # What tells the items of a list apart, so that a new first item is not an edit of every other.
 _IDENTITIES = (("principalArn",), ("namespace", "name"), ("name",), ("arn",), ("key",))
 _RUN_WITH = ("env", "args", "command")
-_SIGNERS = ("issuerUrl", "jwksUrls")
 _NO_SECRET = re.compile(r"true|false|\d{1,4}(ms|s|m|h|[KMG]i)", re.IGNORECASE)
 _LONGEST_LIST = 4
 
@@ -38,6 +37,11 @@ class SettingChange:
     def path(self) -> Key:
         """The key with no `eks-platform:` before it."""
         return str(self.key[0]).removeprefix(NAMESPACE), *self.key[1:]
+
+    def matches(self, pattern: Sequence[str | int]) -> bool:
+        """In `pattern`, a * stands for any one step."""
+        steps = zip(pattern, self.path, strict=False)
+        return len(pattern) == len(self.path) and all(wanted in ("*", step) for wanted, step in steps)
 
     @property
     def name(self) -> str:
@@ -108,13 +112,14 @@ class _Comparison:
         if isinstance(value, dict):
             return SECRET if "secure" in value else HIDDEN
         if isinstance(value, list):
-            inner = {**_resolved(schema.get("items", {})), "title": schema.get("title")}
+            of_the_field = {name: schema.get(name) for name in ("title", "x-issuer")}
+            inner = {**_resolved(schema.get("items", {})), **of_the_field}
             return _listed([self._shown(key, inner, each) for each in value])
         text = str(value)
         # Only a field of the settings has a title. The values of a free map have none.
         typed = bool(schema.get("title") and schema.get("type")) and key[-1] not in _RUN_WITH
-        if typed and "://" in text and (self.checked or key[-1] in _SIGNERS):
-            return redacted(text)  # A reviewer must see who is trusted.
+        if typed and "://" in text and (self.checked or schema.get("x-issuer")):
+            return redacted(text)
         if typed:
             return text or '""' if self.checked or not looks_secret(text) else HIDDEN
         ours = str(key[0]).startswith(NAMESPACE)

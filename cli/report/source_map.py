@@ -9,14 +9,14 @@ from urllib.parse import unquote
 
 import yaml
 
-from eks_platform_core.keys import NAMESPACE, Key
+from eks_platform_core.keys import Key
 
 from ..offline.outcome import Outcome, Violation
 from ..project import exemption_file
 from ..project.project import Project
 from ..project.stack_keys import key_matches
 from ..project.yaml_file import YamlFile
-from .causes import SECTIONS
+from .causes import section_of
 
 
 @dataclass(frozen=True)
@@ -50,13 +50,16 @@ class SourceMap:
         parents = {resource.urn: resource.parent for resource in outcome.resources}
         urn = violation.urn
         while urn:
-            if place := self._of_section(urn) or self._of_position(outcome.positions.get(urn, "")):
+            # The platform's own resources are changed through the stack file, and not in their code.
+            if setting := self.setting(section_of(urn, outcome)):
+                return self.of_setting(setting)
+            if place := self._of_position(outcome.positions.get(urn, "")):
                 return place
             urn = parents.get(urn, "")
         main = self.project.folder / str(self.project.settings.get("main", ""))
         return self._at(main / "__main__.py" if main.is_dir() else main) or self.of_the_stack
 
-    def setting(self, key: Key) -> SettingLocation | None:
+    def setting(self, key: Key | None) -> SettingLocation | None:
         """The key's line, or that of the last part of it that a file has."""
         if not key:
             return None
@@ -95,12 +98,6 @@ class SourceMap:
         lines = exemption_file.entry_lines(self.exemptions.read_bytes())
         entry = re.search(r": exemptions\[([0-9]+)\]", violation.reported)
         return self._at(self.exemptions, lines[int(entry[1])] if entry and int(entry[1]) < len(lines) else 1)
-
-    def _of_section(self, urn: str) -> Location | None:
-        """The platform's own resources are changed through the stack file, not in their code."""
-        own = re.match(rf"{NAMESPACE}([\w-]+):", urn.split("::")[2])
-        setting = self.setting((f"{NAMESPACE}{SECTIONS.get(own[1], own[1])}",)) if own else None
-        return self.of_setting(setting) if setting else None
 
     @cached_property
     def _trees(self) -> tuple[yaml.Node, yaml.Node]:

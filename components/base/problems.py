@@ -5,16 +5,21 @@ import os
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import pulumi
 import pulumi.runtime.config
 
+from eks_platform_core import messages
 from eks_platform_core.keys import NAMESPACE, Key, format_key
-from eks_platform_core.messages import STATE_UNKNOWN
+from eks_platform_core.messages import BULLET, STATE_UNKNOWN
 from eks_platform_core.redact import SENSITIVE_KEY, looks_secret, shown_key, without
 
+from .messages import send
+
 NOT_SHOWN = object()
+THIS_CHANGE = "This change"
+"""The guard's refusals name this as what cannot be applied."""
 _LONGEST_VALUE = 160
 
 
@@ -39,8 +44,18 @@ class Problem:
         value = self.value if without(shown, secrets) == shown else NOT_SHOWN
         return replace(self, value=value, message=without(self.message, secrets))
 
+    def as_message(self, source: str) -> messages.Problem:
+        severity: Any = "warning" if isinstance(self, ConfigWarning) else "error"
+        return messages.Problem(
+            severity, "change" if source == THIS_CHANGE else "settings", self._steps, str(self)
+        )
+
+    @property
+    def _steps(self) -> list[str | int]:
+        return [_shown_step(step, index == 0) for index, step in enumerate(self.path)]
+
     def __str__(self) -> str:
-        steps = [_shown_step(step, index == 0) for index, step in enumerate(self.path)]
+        steps = self._steps
         key = format_key(steps)
         # A message may quote the value, or a key, by itself.
         hidden = [str(step) for step, shown in zip(self.path, steps, strict=True) if step != shown]
@@ -74,8 +89,9 @@ class Refusal(pulumi.RunError):
     def __init__(self, problems: Iterable[Problem], source: str = "The settings") -> None:
         by_text = {str(problem): problem for problem in problems}
         self.problems = list(by_text.values())
-        lines = [f"  - {text}" for text in by_text]
+        lines = [BULLET + text for text in by_text]
         count = f"{len(lines)} problem{'s' * (len(lines) != 1)}"
+        send(problem.as_message(source) for problem in self.problems)
         super().__init__("\n".join([f"{source} cannot be applied ({count}):", *lines]))
 
 
@@ -114,12 +130,12 @@ def refusal(problems: Iterable[Problem], source: str = "The stack file") -> Refu
 
 def raise_or_warn(problems: Iterable[Problem], source: str = "The stack file") -> None:
     """Warns of the doubts, and refuses the rest."""
-    found = list(problems)
-    for text in dict.fromkeys(
-        str(_with_namespace(each)) for each in found if isinstance(each, ConfigWarning)
-    ):
+    problems = list(problems)
+    warnings = [_with_namespace(problem) for problem in problems if isinstance(problem, ConfigWarning)]
+    send(warning.as_message(source) for warning in warnings)
+    for text in dict.fromkeys(map(str, warnings)):
         pulumi.log.warn(text)
-    if refused := only_errors(found):
+    if refused := only_errors(problems):
         raise refusal(refused, source)
 
 

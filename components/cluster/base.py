@@ -15,6 +15,7 @@ from eks_platform_core.namespaces import ENFORCE, addon_namespaces
 
 from ..base.aws.account import Account
 from ..base.kubernetes.namespaces import is_kubernetes_own
+from ..base.messages import send
 from ..base.problems import ConfigWarning, Problem, Refusal
 from ..base.resources.component import KubernetesTarget
 from ..base.settings.fields import DnsLabel, checked
@@ -22,6 +23,7 @@ from ..fence.component import Fence
 from ..fence.scope import FenceScope, PodSecurityLevels, Tenancy, beyond, to_label
 from .access.grants import Granting
 from .access.rbac import bind_group
+from .report import describe
 from .settings.access import AccessEntry, GroupRole
 from .settings.cluster import ClusterSettings
 
@@ -63,6 +65,7 @@ class AnyCluster(Granting):
         self._running: list[pulumi.Resource] = []
         self._groups = {}
         self.cluster_name = settings.name_in(pulumi.get_project(), pulumi.get_stack())
+        send(describe(settings, self.cluster_name, account))
         self.storage_class = settings.storage_class
         self.node_groups: list[aws.eks.NodeGroup] = []
         self.addons: dict[str, aws.eks.Addon] = {}

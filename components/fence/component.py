@@ -7,9 +7,13 @@ from collections.abc import Collection
 
 import pulumi
 
+from eks_platform_core.fence import GROUP_SCOPE
+from eks_platform_core.messages import Access
+
 from ..base.kubernetes.admission import enforce
+from ..base.messages import send
 from ..base.resources.component import KubernetesComponent, KubernetesTarget
-from .policies import objects_policy, pods_policy
+from .policies import objects_policy, opened_rows, pods_policy
 from .scope import FenceScope, Tenancy
 
 
@@ -40,4 +44,12 @@ class Fence(KubernetesComponent):
                 self, f"{own}-pods", pods_policy(scope, elsewhere, reserved), f"{prefix}-fence-pods{suffix}"
             ),
         ]
+        send(map(_described, opened_rows(scope)))
         self.register_outputs({})
+
+
+def _described(row: str) -> Access:
+    place, key, value = row.split(" ", 2)
+    group = place.removeprefix(GROUP_SCOPE)
+    who = f"group {group}" if group != place else f"whoever writes in namespace {place}"
+    return Access("opening", who, f"allow.{key}: {value}")

@@ -53,7 +53,7 @@ def objects_policy(
         ),
         "matchConditions": [{"name": "not-trusted", "expression": f"!({_trusted(tenancy, deployer)})"}],
         "variables": [
-            *scope_variables(scope, elsewhere, _rows(scope)),
+            *scope_variables(scope, elsewhere, opened_rows(scope)),
             *long_list("teams", tenancy.teams),
             *long_list("declared", tenancy.triggers),
             *long_list("scalers", tenancy.scaler_addresses),
@@ -87,7 +87,9 @@ def pods_policy(scope: FenceScope, elsewhere: Collection[str], reserved: Collect
             {"name": "runs-an-image", "expression": f"oldObject == null || !({same_containers})"}
         ],
         "variables": [
-            *scope_variables(scope, elsewhere, (row for row in _rows(scope) if f" {_PRIORITY} " in row)),
+            *scope_variables(
+                scope, elsewhere, (row for row in opened_rows(scope) if f" {_PRIORITY} " in row)
+            ),
             *long_list(NEED_A_LEVEL, scope.need_a_level),
         ],
         "validations": [
@@ -105,7 +107,7 @@ def pods_policy(scope: FenceScope, elsewhere: Collection[str], reserved: Collect
     }
 
 
-def _rows(scope: FenceScope) -> Iterator[str]:
+def opened_rows(scope: FenceScope) -> Iterator[str]:
     for place, values in scope.opened.items():
         # No member of a group creates a pod: a controller does.
         of_pods = {f"{_PRIORITY} true"} if place.startswith(GROUP_SCOPE) else set()

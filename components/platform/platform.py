@@ -5,6 +5,7 @@ from typing import Any
 
 import pulumi
 
+from ..base.messages import send
 from ..base.problems import NOT_SHOWN, ConfigWarning, Problem, raise_or_warn
 from ..base.resources.component import KubernetesTarget, from_stack_file
 from ..base.resources.transforms import ResourceTransform, transform_our_resources
@@ -202,6 +203,8 @@ class Platform:
             component, self._outputs[key] = installer(key).install(section, context)
             setattr(self, key, component)
             context.installed.append(component)
+            if describe := SYSTEMS[key].describe:
+                send(describe(section))
 
     def _install_context(self, stack: Stack) -> InstallContext:
         """Installs the helpers that some workload needs, and no others."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from eks_platform_core.messages import OnChange
+
 from ..base.helm.pods import ChartPods
 from ..base.kubernetes.requests import PodRequests, sized
 from ..base.problems import Problem
@@ -29,4 +31,9 @@ _IMAGES = {
     "operatorConfig.image.repository": "tailscale/k8s-operator",
     "proxyConfig.image.repository": "tailscale/tailscale",
 }
-SYSTEM = System(pods, CHECKS, images=_IMAGES)
+_EXPLANATIONS = (
+    OnChange("tailscale.loginServer", "set", "trusts that server to say who is on the tailnet"),
+    OnChange("tailscale.loginServer", "unset", "trusts Tailscale's own server to say who is on the tailnet"),
+    OnChange("tailscale.connectors.*.routes", "wider", "reaches {}"),
+)
+SYSTEM = System(pods, CHECKS, _IMAGES, _EXPLANATIONS)

@@ -9,8 +9,10 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from ..base.aws.iam import pod_identity
+from ..base.messages import send
 from ..base.resources.component import KubernetesComponent, KubernetesTarget
 from ..keda.scaler_settings import ISOLATED_PARTS
+from .report import describe
 from .settings import IngressFrom, Quota, TeamSettings
 
 OBJECT_NAME = "eks-platform"
@@ -32,6 +34,7 @@ class TeamNamespace(KubernetesComponent):
         target: KubernetesTarget,
     ) -> None:
         super().__init__("eks-platform:teams:Team", name, target, None)
+        send(describe(name, settings))
         metadata: Any = {"name": OBJECT_NAME, "namespace": name}
         admitting = k8s.networking.v1.NetworkPolicy(
             name, metadata=metadata, spec=_ingress(settings.ingress_from), opts=self.child()

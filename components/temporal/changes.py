@@ -4,6 +4,7 @@ import base64
 from collections.abc import Iterator
 
 from eks_platform_core.keys import at
+from eks_platform_core.messages import Consequence
 
 from ..base.checks.change import Change, DeletesData, Destructive, Impossible, shorter
 from ..base.checks.context import CheckContext
@@ -83,6 +84,13 @@ def server(settings: TemporalSettings | None, context: CheckContext) -> Iterator
     elif minor(new) < minor(newest):
         message = "is a downgrade, after which workflows that use newer features may stop."
         yield Destructive("temporal.version", newest, new, message)
+
+
+def schema(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Consequence]:
+    job = context.deployed.of("temporal").one("Job", "schema")
+    # Only the tag counts, since a mirror changes the rest of the image's name.
+    if settings and job and _container(job)["image"].rpartition(":")[2] != settings.version:
+        yield Consequence("temporal.version", "may migrate Temporal's schema, which cannot be undone")
 
 
 def authorities(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
@@ -217,4 +225,14 @@ def load_balancer(settings: TemporalSettings | None, context: CheckContext) -> I
         yield from kept_attributes("temporal.frontend.loadBalancer.annotations", old, new)
 
 
-CHECKS = (removal, server, authorities, database, external_database, password, retention, load_balancer)
+CHECKS = (
+    removal,
+    server,
+    schema,
+    authorities,
+    database,
+    external_database,
+    password,
+    retention,
+    load_balancer,
+)

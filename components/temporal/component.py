@@ -12,6 +12,7 @@ import pulumi_kubernetes as k8s
 
 from ..base.kubernetes.admission import enforce
 from ..base.kubernetes.objects import data_namespace
+from ..base.messages import send
 from ..base.problems import NOT_SHOWN, Problem, Refusal
 from ..base.resources.component import KubernetesComponent, KubernetesTarget
 from ..base.resources.outputs import unknown_if_skipped
@@ -23,6 +24,7 @@ from .database_settings import usable_password
 from .fields import read_certificates
 from .frontend_settings import UI_SECRET
 from .pods import SERVICE_ACCOUNT, DatabaseAccess, Pod
+from .report import identity_providers
 from .roles import (
     FRONTEND,
     INTERNAL_FRONTEND,
@@ -84,6 +86,7 @@ class Temporal(KubernetesComponent):
         if problems := [each.under("placement") for each in settings.placement.unresolved()]:
             raise Refusal(problems)
         super().__init__("eks-platform:temporal:Temporal", name, target, opts)
+        send(identity_providers(settings))  # The user's code may make one, with no section to describe it.
         self._prefix, self._settings, self._issuer = name, settings, oidc_issuer
         # It holds the keys of the CAs that clients trust.
         home = data_namespace(

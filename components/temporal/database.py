@@ -9,9 +9,11 @@ import pulumi
 import pulumi_aws as aws
 import pulumi_random as random
 
+from ..base.messages import send
 from ..base.resources.component import Component
 from ..base.resources.outputs import unknown_if_skipped
 from .database_settings import DatabaseSettings
+from .report import DATABASE_ROUTE
 
 _LOGS = ("postgresql", "upgrade")
 _STRIPED_FROM_GB = 400
@@ -41,6 +43,7 @@ class Database(Component):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("eks-platform:temporal:Database", name, None, opts)
+        send([DATABASE_ROUTE])
         child = pulumi.ResourceOptions(parent=self)
         # RDS names are lower case, start with a letter and have no two hyphens in a row.
         prefix = "-".join(re.findall("[a-z0-9]+", f"temporal-{cluster_name}".lower()[:48]))

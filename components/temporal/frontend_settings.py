@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
@@ -20,6 +20,8 @@ from .fields import Authority, CaFile, Pods
 from .roles import FRONTEND
 
 UI_SECRET = "temporalUiClientSecret"
+# The report shows such an address even if it looks like a credential: a reviewer must see who is trusted.
+_ISSUER: dict[str, Any] = {"x-issuer": True}
 
 # A Keycloak realm may have any name, and Dex is often served at /auth.
 _ENDPOINT = re.compile(
@@ -34,7 +36,7 @@ Filled = Annotated[Text, matching(r".+", "is empty. Give it a value.")]
 class Jwt(Settings):
     """Bearer tokens, checked by Temporal's own authorizer."""
 
-    jwks_urls: tuple[HttpsUrl, ...] = Field(min_length=1)
+    jwks_urls: tuple[HttpsUrl, ...] = Field(min_length=1, json_schema_extra=_ISSUER)
     """Where the identity provider publishes its signing keys."""
     audience: Filled
     """The `aud` that a token must have. Temporal never checks the issuer, so only this ties it to us."""
@@ -205,7 +207,7 @@ def _origin(text: str) -> str:
 class Oidc(Settings):
     """The UI's login. Its client secret is the secret `temporalUiClientSecret`."""
 
-    issuer_url: HttpsUrl
+    issuer_url: HttpsUrl = Field(json_schema_extra=_ISSUER)
     """The issuer, exactly as the provider's discovery document has it."""
     client_id: Filled
     """The UI's client id."""

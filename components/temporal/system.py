@@ -8,6 +8,7 @@ from ..base.kubernetes.requests import PodRequests, placed, sized
 from ..base.system.definition import System
 from .changes import CHECKS
 from .pods import JOB_SIZE
+from .report import EXPLANATIONS, describe
 from .settings import TemporalSettings
 
 
@@ -20,4 +21,4 @@ def pods(settings: TemporalSettings) -> Iterator[PodRequests]:
     yield sized("Temporal's Jobs", (), 0, (JOB_SIZE.cpu, JOB_SIZE.memory), **place)
 
 
-SYSTEM = System(pods, CHECKS)
+SYSTEM = System(pods, CHECKS, explanations=EXPLANATIONS, describe=describe)

@@ -14,13 +14,14 @@ from pathlib import Path
 from typing import Any
 
 from eks_platform_core.chart_cache import cache_folder, chart_archive
+from eks_platform_core.messages import NO_HELM
 from eks_platform_core.wire import UNKNOWN, is_secret
 
 from ..field import Unknown, parse_documents
 from .platform import plain_values, quickened
 
 EXTRA_OBJECTS = ("extraObjects", "extraManifests", "extraDeploy")
-NO_CHART, NO_HELM = "the chart is not on this machine", "Helm is not installed"
+NO_CHART = "the chart is not on this machine"
 
 # Valid as a name, a label and a tag, so that a chart treats it as it would the real value.
 _PLACEHOLDER = "eksplatformplaceholder"

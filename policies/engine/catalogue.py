@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from eks_platform_core.flaws import PROGRAMS
+from eks_platform_core.messages import EXEMPTION_INVALID
 
 from ..charts.platform import ACCEPTED_FINDINGS
 from ..models.harmless import HARMLESS
 from ..rule import Rule
 from .discovery import built_in_rules, rule_modules, rules_in
-from .evaluator import EXEMPTION_POLICIES, INVALID
+from .evaluator import EXEMPTION_POLICIES
 
 _INTRODUCTION = """\
 # Rules
@@ -51,7 +52,7 @@ def _lines() -> Iterator[str]:
         yield f"| {', '.join(f'`{pattern}`' for pattern in patterns)} | {reason} |"
     yield "\n## Exemptions\n\n| Policy | Meaning | Level |\n|---|---|---|"
     for name, description in EXEMPTION_POLICIES.items():
-        yield f"| `{name}` | {description} | {'mandatory' if name == INVALID else 'advisory'} |"
+        yield f"| `{name}` | {description} | {'mandatory' if name == EXEMPTION_INVALID else 'advisory'} |"
 
 
 def _row(rule: Rule) -> str:

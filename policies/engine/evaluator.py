@@ -7,6 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import date
 
+from eks_platform_core.messages import (
+    EXEMPT,
+    EXEMPTION_IN_USE,
+    EXEMPTION_INVALID,
+    EXEMPTION_STALE,
+    EXPIRED,
+    RULE_FAILED,
+)
 from eks_platform_core.namespaces import ENFORCE
 from eks_platform_core.wire import STACK
 
@@ -16,13 +24,11 @@ from ..resource import Resource, Stack
 from ..rule import Rule
 from .exemption import Exemption, ExemptionFile, suggestion
 
-IN_USE, STALE, INVALID = "exemption-in-use", "exemption-stale", "exemption-invalid"
 EXEMPTION_POLICIES = {
-    IN_USE: "An exemption lets a resource break a rule.",
-    STALE: "Every exemption is in use and has not expired.",
-    INVALID: "The exemption file is well formed and names rules that exist.",
+    EXEMPTION_IN_USE: "An exemption lets a resource break a rule.",
+    EXEMPTION_STALE: "Every exemption is in use and has not expired.",
+    EXEMPTION_INVALID: "The exemption file is well formed and names rules that exist.",
 }
-RULE_FAILED = "The rule failed with "
 _PARTIAL = "This run leaves out new resources that may settle it, so the next whole run decides."
 _THROUGH_VALUES = " Do that through the release's values, or exempt the release."
 
@@ -52,7 +58,8 @@ class Evaluator:
     def resource(self, resource: Resource) -> Iterator[Violation]:
         if resource.type == STACK:  # It comes first, so a broken file changes nothing.
             yield from (
-                Violation(INVALID, resource.urn, f"{self.file.label}: {p}") for p in self.file.problems
+                Violation(EXEMPTION_INVALID, resource.urn, f"{self.file.label}: {p}")
+                for p in self.file.problems
             )
         if (
             resource.kind.startswith("core/Namespace")
@@ -82,7 +89,9 @@ class Evaluator:
             yield from violations
         for exemption in () if awaited else self.file.exemptions:
             if fault := self._why_stale(exemption, resources):
-                yield Violation(STALE, "", f"{self.file.label}: {exemption.key} ({exemption.rule}) {fault}")
+                yield Violation(
+                    EXEMPTION_STALE, "", f"{self.file.label}: {exemption.key} ({exemption.rule}) {fault}"
+                )
 
     def _apply(self, rule: Rule, subject: Resource | Stack, urn: str) -> Iterator[Violation]:
         try:
@@ -125,9 +134,11 @@ class Evaluator:
         self._used.update(named)
         if valid := next((e for e in named if not e.expired(self._today)), None):
             until = f" (until {valid.expires})" if valid.expires else ""
-            yield Violation(IN_USE, resource.urn, f"Exempt: {rule.name}{until}: {valid.reason}", notice=True)
+            yield Violation(
+                EXEMPTION_IN_USE, resource.urn, f"{EXEMPT}{rule.name}{until}: {valid.reason}", notice=True
+            )
             return
-        expired = f" Its exemption expired on {named[0].expires}." if named else ""
+        expired = f"{EXPIRED}{named[0].expires}." if named else ""
         yield from (
             Violation(rule.name, resource.urn, text + expired, notice) for text, notice in texts.items()
         )

@@ -19,6 +19,7 @@ from components.base.problems import Refusal
 from components.platform.guard.state import State
 from components.platform.platform import Platform
 from components.platform.preflight import preflight
+from eks_platform_core.messages import decode as decode_message
 
 from .mocks import plain, register
 from .stacks import DEPLOYER, OUTPUTS, SECRETS, config_of, stack_of
@@ -134,7 +135,7 @@ class Cleared:
     def __init__(
         self, config, invokes=None, commands=None, state=None, then=lambda platform: None, inputs=None
     ):
-        self.warnings, self.refusal, self.plan = [], "", None
+        self.warnings, self.refusal, self.plan, debug = [], "", None, []
         scenario = scenario_for(
             {(key if ":" in key else f"eks-platform:{key}"): v for key, v in config.items()}
         )
@@ -161,6 +162,7 @@ class Cleared:
         with (
             patch.object(preflight, "read_state", AsyncMock(return_value=State(state or {}, inputs or {}))),
             patch("pulumi.log.warn", self.warnings.append),
+            patch("pulumi.log.debug", debug.append),
             patch("subprocess.run", run),
             patch("components.platform.existing.component._SETTLING_SECONDS", 0),
         ):
@@ -168,6 +170,7 @@ class Cleared:
                 self.plan = register(program, OUTPUTS, Invokes())
             except Refusal as refusal:
                 self.refusal = str(refusal)
+        self.messages = list(filter(None, map(decode_message, "\n".join(debug).split("\n"))))
         self.warned = "\n".join(self.warnings)
 
     def accepted(self):

@@ -59,8 +59,8 @@ jobs:
           STACK_SECRET_tailscaleOauthClientSecret: ${{ secrets.TAILSCALE_OAUTH_CLIENT_SECRET }}
           STACK_SECRET_temporalDatabasePassword: ${{ secrets.TEMPORAL_DATABASE_PASSWORD }}
           STACK_SECRET_temporalUiClientSecret: ${{ secrets.TEMPORAL_UI_CLIENT_SECRET }}
-          STACK_SECRET_consulGossipKey: ${{ secrets.CONSUL_GOSSIP_KEY }}
           STACK_SECRET_consulBootstrapToken: ${{ secrets.CONSUL_BOOTSTRAP_TOKEN }}
+          STACK_SECRET_consulGossipKey: ${{ secrets.CONSUL_GOSSIP_KEY }}
         run: bash .github/workflows/scripts/open-stack.sh "$STACK"
       - if: inputs.operation == 'preview'
         run: pulumi preview --stack "$STACK" --policy-pack policies --diff

@@ -8,7 +8,7 @@ from ...base.aws.lookup import LookupFailure
 from ...base.checks.deployed import Deployed
 from ...base.kubernetes.api_server import ApiServer
 from ...base.kubernetes.namespaces import is_kubernetes_own
-from ...base.problems import ConfigWarning, Problem, raise_or_warn
+from ...base.problems import THIS_CHANGE, ConfigWarning, Problem, raise_or_warn
 from ...cert_manager.settings import CERT_MANAGER_NAMESPACE
 from ...cluster.lookups import principal_problems
 from ...cluster.settings.cluster import ExistingSettings
@@ -116,7 +116,7 @@ def find(stack: Stack, stated: ExistingSettings, deployed: Deployed) -> Existing
     """Raises a Refusal if the cluster is not one that the other checks can be made on."""
     settings, before = stack.settings, recorded(deployed)
     facts = look_up(stated.name, stack.account.region)
-    raise_or_warn(created_again(deployed, facts), "This change")
+    raise_or_warn(created_again(deployed, facts), THIS_CHANGE)
     raise_or_warn(
         [*needs.mode_problems(facts, first_run=not before), *_network_problems(settings.network, facts)]
     )

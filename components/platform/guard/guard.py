@@ -33,7 +33,7 @@ class GuardResult(NamedTuple):
     problems: list[Problem]
     unused: list[Acknowledgement]
     """Those that match no change."""
-    acknowledged: list[Consequence]
+    consequences: list[Consequence]
 
 
 def moved(deployed: Deployed, account: Account) -> Iterator[Problem]:
@@ -52,7 +52,7 @@ def moved(deployed: Deployed, account: Account) -> Iterator[Problem]:
             yield Problem(key, NOT_SHOWN, f"from {old} to {new}: {message}")
 
 
-def _changes(context: StackContext) -> Iterator[Change | Problem]:
+def _changes(context: StackContext) -> Iterator[Change | Consequence | Problem]:
     settings = context.settings
     yield from network(context)
     yield from flow_logs(context)
@@ -101,13 +101,18 @@ def _is_of_grants(acknowledgement: Acknowledgement) -> bool:
     return key in (revocation.KEY, fence.LEVELS_KEY) or key.startswith(teams.KEYS)
 
 
-def _matched(changes: Iterable[Change | Problem], acknowledgements: Iterable[Acknowledgement]) -> GuardResult:
+def _matched(
+    changes: Iterable[Change | Consequence | Problem], acknowledgements: Iterable[Acknowledgement]
+) -> GuardResult:
     unused = {_identity(each): each for each in acknowledgements}
     given = set(unused)
-    problems, acknowledged = [], []
+    problems, consequences = [], []
     for change in changes:
         if isinstance(change, Problem):
             problems.append(change)
+            continue
+        if isinstance(change, Consequence):
+            consequences.append(change)
             continue
         exact = _identity(change)
         steps = []
@@ -119,10 +124,10 @@ def _matched(changes: Iterable[Change | Problem], acknowledgements: Iterable[Ack
                 steps.append(f"If you mean it, add to eks-platform:acknowledge: {_line(change)}")
         message = " ".join([f"from {change.old} to {change.new}: {change.message}", *steps])
         if isinstance(change, Destructive) and not steps:
-            acknowledged.append(Consequence(change.key, redacted(message)))
+            consequences.append(Consequence(change.key, redacted(message), acknowledged=True))
         else:
             problems.append(Problem(change.key, NOT_SHOWN, message))
-    return GuardResult(problems, list(unused.values()), acknowledged)
+    return GuardResult(problems, list(unused.values()), consequences)
 
 
 def _identity(change: Change | Acknowledgement) -> tuple[str, str, str]:

@@ -100,7 +100,7 @@ def observe(deployed: Deployed, region: str, failed: Collection[str]) -> LiveSta
     # preview only warns. Other settings may have been edited in the console, which stops no run.
     in_an_update = ConfigWarning if pulumi.runtime.is_dry_run() else Problem
     if stale := settings | versions:
-        message = f"is not what AWS runs, as after a failed update: {_with_refresh(stale)}"
+        message = f"differs from what AWS runs. This can follow a failed update. Here, {_with_refresh(stale)}"
         live.problems.append((in_an_update if versions else ConfigWarning)("state", NOT_SHOWN, message))
     # What failed to create has its own way out, and what is missing is named below.
     if unrecovered := [urn for urn in failed if urn not in (*live.unfinished, *missing)]:

@@ -18,10 +18,9 @@ from ...base.checks.deployed import Deployed, DeployedResource
 from ...base.kubernetes.api_server import ApiServer
 from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ...base.resources.transforms import Lineage, visit_our_resources
+from ..report import SECTION_OF_SYSTEM
 
 _NAMESPACE = "kubernetes:core/v1:Namespace"
-# By the middle of a component's type, where that is not its section of the stack file.
-_SECTIONS = {"teams": "namespaces", "cert-manager": "certManager", "load-balancer": "loadBalancerController"}
 
 
 @dataclass(frozen=True)
@@ -102,7 +101,7 @@ class NewObjects:
         if wanted is None or self._provider is None or args.opts.provider is not self._provider:
             return
         system = component.type_.split(":")[1]
-        section = _SECTIONS.get(system, system)
+        section = SECTION_OF_SYSTEM.get(system, system)
         if first := self._sections.get(wanted):
             self._new = [each for each in self._new if each != wanted]
             message = f"makes {wanted}, and so does {first}. Rename one of them."

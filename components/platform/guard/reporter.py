@@ -2,9 +2,10 @@
 
 import pulumi
 
-from eks_platform_core.messages import Consequence, encode
+from eks_platform_core.messages import Consequence
 
-from ...base.problems import ConfigWarning, Problem, raise_or_warn
+from ...base.messages import send
+from ...base.problems import NOT_SHOWN, THIS_CHANGE, ConfigWarning, Problem, raise_or_warn
 from .guard import GuardResult
 
 
@@ -14,19 +15,18 @@ class GuardReporter:
     def __init__(self) -> None:
         self._said: list[Consequence | Problem] = []
 
-    def enforce(self, *verdicts: GuardResult, source: str = "This change") -> None:
-        problems = []
+    def enforce(self, *verdicts: GuardResult, source: str = THIS_CHANGE) -> None:
+        problems: list[Problem] = []
         for verdict in verdicts:
-            for consequence in verdict.acknowledged:
-                if self._is_new(consequence):
-                    # Once for the command's report, and once for whoever reads Pulumi's own output.
-                    pulumi.log.debug(encode(consequence))
+            consequences = list(filter(self._is_new, verdict.consequences))
+            send(consequences)
+            for consequence in consequences:
+                if consequence.acknowledged:  # For whoever reads Pulumi's own output.
                     pulumi.log.info(f"Acknowledged: {consequence.key}: {consequence.text}")
             for unused in verdict.unused:
-                pulumi.log.warn(
-                    f"eks-platform:acknowledge: {unused.key} from {unused.old} to {unused.new} is unused, as "
-                    "this run makes no such change. Remove it."
-                )
+                change = f"{unused.key} from {unused.old} to {unused.new}"
+                message = f"{change} is unused, as this run makes no such change. Remove it."
+                problems.append(ConfigWarning("acknowledge", NOT_SHOWN, message))
             problems += [
                 each for each in verdict.problems if not isinstance(each, ConfigWarning) or self._is_new(each)
             ]

@@ -21,7 +21,7 @@ from pulumi.runtime.settings import get_monitor, get_root_resource
 from eks_platform_core.keys import at
 from eks_platform_core.wire import revealed
 
-from ...base.problems import NOT_SHOWN, Problem, Refusal
+from ...base.problems import NOT_SHOWN, THIS_CHANGE, Problem, Refusal
 from .pulumi_command import PulumiCommand
 
 _RESOURCES = "readStackResourceOutputs"
@@ -103,4 +103,4 @@ def _unreadable(function: str, what_happened: str) -> Refusal:
         "`pulumi stack export` works with these credentials. If it does, use the Pulumi CLI of the same "
         f"version as the Python SDK, {version('pulumi')}, and report this."
     )
-    return Refusal([Problem("state", NOT_SHOWN, message)], "This change")
+    return Refusal([Problem("state", NOT_SHOWN, message)], THIS_CHANGE)

@@ -1,11 +1,12 @@
-"""Generates the editors' JSON Schema and the settings reference, for `make docs`."""
+"""Generates the JSON Schema, the settings reference and the workflow's secrets, for `make docs`."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic.alias_generators import to_camel
+from pydantic.alias_generators import to_camel, to_snake
 
 from eks_platform_core.keys import NAMESPACE
 
@@ -14,6 +15,7 @@ from ..settings.stack_file import PlatformSettings
 
 Schema = dict[str, Any]
 
+_WORKFLOWS = (".github/workflows/stack.yml", "cli/templates/workflow-templates/stack.yml")
 _MOST_CHOICES = 30
 _HEADER = """\
 # Settings
@@ -113,11 +115,20 @@ def _describe(field: Schema, definitions: Schema) -> tuple[str, str, Schema | No
     return {"string": "text", "object": "map"}.get(field.get("type", ""), field.get("type", "any")), "", None
 
 
+def _with_secrets(workflow: str) -> str:
+    """Gives the workflow a line that passes on each of the stack's secrets."""
+    line = "          STACK_SECRET_{}: ${{{{ secrets.{} }}}}\n"
+    names = (key.name for section in SYSTEM_SETTINGS.values() for key in section.secret_keys)
+    lines = "".join(line.format(name, to_snake(name).upper()) for name in names)
+    return re.sub(r"( +STACK_SECRET_.*\n)+", lines, workflow)
+
+
 def generated_files() -> dict[Path, str]:
     root = Path(__file__).parents[3]
     return {
         root / "cli" / "stack.schema.json": json.dumps(json_schema(), indent=1) + "\n",
         root / "docs" / "settings.md": reference(),
+        **{root / path: _with_secrets((root / path).read_text()) for path in _WORKFLOWS},
     }
 
 

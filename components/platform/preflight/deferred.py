@@ -11,7 +11,7 @@ import pulumi_aws as aws
 
 from eks_platform_core.keys import at
 
-from ...base.problems import Problem, raise_or_warn, refusal
+from ...base.problems import THIS_CHANGE, Problem, raise_or_warn, refusal
 from ...cluster.settings.access import AccessEntry
 from ...fence.scope import PodSecurityLevels
 from ..context import StackContext
@@ -64,7 +64,7 @@ class DeferredChecks:
             problems += [problem for problem in verdict.problems if problem not in self._verdict.problems]
             problems += self._found.inside.route_problems() if self._found else ()
         self._enforcer.enforce(
-            GuardResult(problems, [], verdict.acknowledged), source="The program's own Kubernetes objects"
+            GuardResult(problems, [], verdict.consequences), source="The program's own Kubernetes objects"
         )
 
     def check_cert_manager(self) -> None:
@@ -80,7 +80,7 @@ class DeferredChecks:
         self._enforcer.enforce(check_grants(self._context, grants, levels))
 
     def check_new_objects(self) -> None:
-        raise_or_warn(self._new_objects.problems() if self._new_objects else (), "This change")
+        raise_or_warn(self._new_objects.problems() if self._new_objects else (), THIS_CHANGE)
 
     def check_replaced(self, *resources: aws.eks.NodeGroup | aws.eks.Addon) -> None:
         """One whose creation failed must be replaced, and only its new ARN tells that it was."""
@@ -91,7 +91,7 @@ class DeferredChecks:
     def _require_new_arn(self, known: list[Any]) -> None:
         urn, arn = known
         if urn in self._unfinished and arn in (None, "", self._unfinished[urn].arn):
-            raise refusal([self._unfinished[urn].problem], "This change")
+            raise refusal([self._unfinished[urn].problem], THIS_CHANGE)
 
 
 def controller_values_problems(context: StackContext) -> Iterator[Problem]:

@@ -9,13 +9,15 @@ import pulumi
 import pulumi_aws as aws
 
 from eks_platform_core.keys import at
+from eks_platform_core.messages import Summary
 
 from ...alarms import lookups as alarms
 from ...base.aws.lookup import LookupFailure, try_lookup
 from ...base.checks.context import NetworkInfo
 from ...base.checks.deployed import Deployed
 from ...base.kubernetes.api_server import ApiServer
-from ...base.problems import NOT_SHOWN, Problem, only_errors, raise_or_warn, refusal
+from ...base.messages import send
+from ...base.problems import NOT_SHOWN, THIS_CHANGE, Problem, only_errors, raise_or_warn, refusal
 from ...cluster.deployed_values import DeployedValues
 from ...cluster.lookups import cluster_problems
 from ...cluster.nodes.update import running
@@ -58,9 +60,7 @@ async def preflight(stack: Stack) -> PreflightResult:
     deployed = Deployed(state.outputs, list(settings.systems), state.inputs)
     # Before any call to AWS: the first one records a provider for the new region in the state, even in a
     # run that is then refused, and setting the region back can replace every resource.
-    raise_or_warn(
-        [*moved(deployed, stack.account), *other_cluster(deployed, settings.cluster)], "This change"
-    )
+    raise_or_warn([*moved(deployed, stack.account), *other_cluster(deployed, settings.cluster)], THIS_CHANGE)
 
     cluster_name = settings.cluster.name_in(pulumi.get_project(), pulumi.get_stack())
     creating = at(deployed.cluster, "name") != cluster_name
@@ -94,6 +94,7 @@ async def preflight(stack: Stack) -> PreflightResult:
     deferred.run_guard(live.problems)
     if creating and previewing and not found and (summary := utilization(settings, network.zones)):
         pulumi.log.info(summary)
+        send([Summary("Nodes", summary)])
     subnet_zones = tuple(network.zone_of[id] for id in sorted(set(settings.network.private_subnet_ids)))
     return PreflightResult(
         deferred, network.zones, subnet_zones or network.zones, found, running(settings.cluster, context)

@@ -124,4 +124,4 @@ def test_an_acknowledged_change_comes_first_in_every_format_even_if_the_run_is_r
     assert as_markdown(report).split("###")[1].startswith(f" :warning: Acknowledged changes\n\n- `{text}`")
     assert [each["key"] for each in json.loads(as_json(report))["acknowledged"]] == list(lines)
     assert text in as_sarif(report)
-    assert f"Acknowledged: {text}" in report.outcome.infos
+    assert f"Acknowledged: {text}" in report.outcome.output

@@ -9,8 +9,7 @@ from cli.offline.outcome import Outcome, Resource, Violation
 from cli.project import exemption_file
 from cli.report.report import Report
 from eks_platform_core.exemptions import exemption_path
-from policies import pack
-from policies.engine import evaluator as judge
+from eks_platform_core.messages import EXEMPTION_INVALID, PACK_NAME, RULE_FAILED
 from policies.engine import exemption
 
 DAY = date(2031, 6, 30)
@@ -92,7 +91,7 @@ def test_a_comment_stays_with_what_it_is_about():
     assert after.endswith("2031-06-30\n# Admins\nclusterAdmins: []\n")
 
 
-def refusal(path, rule="a", text="It is off.", by=pack.NAME):
+def refusal(path, rule="a", text="It is off.", by=PACK_NAME):
     return Violation(rule, "mandatory", f"urn:pulumi:dev::shop::{path}", f"Rule.\n{text}", by)
 
 
@@ -162,8 +161,8 @@ def test_an_expired_exemption_is_not_renewed_and_a_link_stays_one(adopt, tmp_pat
     [
         (refusal("a:b:C::c"), {"errors": ["Refused."]}, StackFileError),
         (refusal("a:b:C::c"), {"errors": ["Stopped."], "broken": True}, SetupError),
-        (refusal("a:b:C::c", judge.INVALID), {}, StackFileError),
-        (refusal("a:b:C::c", text=f"{judge.RULE_FAILED}KeyError."), {}, StackFileError),
+        (refusal("a:b:C::c", EXEMPTION_INVALID), {}, StackFileError),
+        (refusal("a:b:C::c", text=f"{RULE_FAILED}KeyError."), {}, StackFileError),
         (refusal("a:b:C::c", by="another"), {}, SetupError),
     ],
 )

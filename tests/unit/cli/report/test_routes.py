@@ -3,10 +3,10 @@
 import pytest
 
 from cli.offline.outcome import Outcome, Resource
-from cli.report.access import access_changes
 from cli.report.overview import overview
 from cli.report.report import Report
-from cli.report.routes import PlanSnapshot, routes, signers
+from cli.report.routes import PlanSnapshot, routes
+from eks_platform_core.messages import Access
 
 SERVICE, INGRESS = "kubernetes:core/v1:Service", "kubernetes:networking.k8s.io/v1:Ingress"
 SCHEME = "service.beta.kubernetes.io/aws-load-balancer-scheme"
@@ -14,7 +14,7 @@ SCHEME = "service.beta.kubernetes.io/aws-load-balancer-scheme"
 
 def side(type, inputs, name="web", top="a:b"):
     return PlanSnapshot.after(
-        [Resource(f"urn:pulumi:dev::p::{top}:Top${type}::{name}", type, name, "create", inputs)], {}
+        [Resource(f"urn:pulumi:dev::p::{top}:Top${type}::{name}", type, name, "create", inputs)]
     )
 
 
@@ -79,46 +79,6 @@ def test_a_route(type, inputs, expected):
     assert list(routes(side(type, inputs))) == expected
 
 
-def test_another_ca_in_the_same_file_is_another_signer():
-    old, new = (
-        set(
-            signers(
-                side(
-                    "kubernetes:core/v1:ConfigMap",
-                    {"data": {"ca.pem": each}},
-                    "temporal-client-ca",
-                    "eks-platform:temporal",
-                )
-            )
-        )
-        for each in "ab"
-    )
-    assert len(old | new) == 2
-
-
-def test_a_signer_from_the_settings_is_named():
-    temporal = {
-        "frontend": {"clientCertificates": None},
-        "ui": {"oidc": {"issuerUrl": "https://id.test"}},
-    }
-    assert [source for source, _ in signers(PlanSnapshot([], {"eks-platform:temporal": temporal}))] == [
-        "its own CA for client certificates",
-        "https://id.test",
-    ]
-
-
-def test_what_a_teams_account_gains_is_access():
-    old, new = (
-        PlanSnapshot([], {"eks-platform:namespaces": {"a": {"serviceAccounts": {"b": account}}, "c": None}})
-        for account in ({"temporal": {"d": "read"}}, {"temporal": {"d": "write"}, "policyArns": ["arn:e"]})
-    )
-    assert [f"{each.who} {each.verb} {each.what}" for each in access_changes(old, new)] == [
-        "ServiceAccount a/b gains the IAM policy arn:e",
-        "ServiceAccount a/b gains write in Temporal's namespace d",
-        "ServiceAccount a/b loses read in Temporal's namespace d",
-    ]
-
-
 def test_a_route_from_the_internet_is_listed_before_those_that_may_be_cut():
     connector = {"spec": {"subnetRouter": {"advertiseRoutes": ["10.0.0.0/16"]}}}
     sides = [
@@ -132,3 +92,33 @@ def test_a_route_from_the_internet_is_listed_before_those_that_may_be_cut():
         "shop/admin",
         "10.0.0.0/16",
     ]
+
+
+def change(old, new, errors=()):
+    """Each side is the program's messages."""
+    urn = "urn:pulumi:dev::p::eks-platform:a:A$a:b:C::a"
+    steps = [Resource(urn, "a:b:C", "a", "update", {})]
+    outcome = Outcome(0, steps=steps, messages=new, errors=list(errors))
+    return Report("dev", "main", outcome, base_config={}, base_outcome=Outcome(0, steps=steps, messages=old))
+
+
+KEPT, GONE = Access("route", "a", "b"), Access("grant", "c", "d")
+NEW = [KEPT, Access("trust", "e", "f"), Access("opening", "g", "allow.h: true")]
+
+
+def test_the_access_that_the_program_describes_is_compared():
+    assert [f"{each.who} {each.verb} {each.what}" for each in change([KEPT, GONE], NEW).access] == [
+        "e gains trust as an identity provider for f",
+        "g gains what allow.h: true opens",
+        "c loses d",
+    ]
+
+
+def test_a_run_that_stopped_loses_nobody_their_access():
+    assert change([KEPT, GONE], [KEPT], errors=["No."]).access == []
+
+
+def test_a_base_that_describes_nothing_is_not_compared_and_that_is_said():
+    report = change([], NEW)
+    assert (report.access, "were not compared" in "".join(report.remarks)) == ([], True)
+    assert "not compared" not in "".join(change([KEPT], NEW).remarks)

@@ -6,6 +6,7 @@ from cli.project.project import Project
 from cli.report.report import Report
 from cli.report.sarif_format import as_sarif
 from cli.report.source_map import SourceMap
+from tests.support.messages import EXPLANATIONS
 from tests.support.sarif import fingerprints, placed, validated
 
 TOP = "urn:pulumi:dev::shop::"
@@ -26,7 +27,14 @@ def report(tmp_path):
 
     def report(*violations, positions=(), **more):
         steps = [Resource(INNER, "c:d:E", "inner", "create", {}, parent=GROUP)]
-        outcome = Outcome(1, steps=steps, violations=list(violations), positions=dict(positions), **more)
+        outcome = Outcome(
+            1,
+            steps=steps,
+            violations=list(violations),
+            positions=dict(positions),
+            messages=EXPLANATIONS,
+            **more,
+        )
         places = SourceMap(Project.at(folder), folder / "Pulumi.dev.yaml", folder / "dev.yaml")
         return validated(as_sarif(Report("dev", outcome=outcome, places=places)))
 

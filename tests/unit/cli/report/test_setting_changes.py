@@ -6,12 +6,12 @@ import pytest
 
 from cli.offline.outcome import Outcome, Resource
 from cli.project.stack_file import StackFile
-from cli.report import consequences
 from cli.report.json_format import as_json
 from cli.report.markdown_format import as_markdown
 from cli.report.report import Report
 from cli.report.text_format import as_text
-from eks_platform_core.aws import PRIVATE_RANGES
+from components.base.problems import Problem
+from tests.support.messages import EXPLANATIONS, refused
 from tests.support.stacks import config_of
 from tests.support.verdict import edited
 
@@ -23,9 +23,9 @@ def as_read(config):
     return StackFile.parse(json.dumps({"config": qualified})).config
 
 
-def report_of(new, old=None, steps=(), errors=()):
+def report_of(new, old=None, steps=(), errors=(), messages=EXPLANATIONS):
     base = edited(old or {})
-    outcome = Outcome(len(errors), steps=list(steps), errors=list(errors))
+    outcome = Outcome(len(errors), steps=list(steps), errors=list(errors), messages=messages)
     return Report("dev", "main", outcome, config=as_read(edited(new, base)), base_config=as_read(base))
 
 
@@ -122,21 +122,7 @@ def test_a_setting_has_its_consequence(key, old, new, consequence):
     assert consequence in line if consequence else " ! " not in line
 
 
-def test_the_report_knows_the_ranges_that_the_program_implies():
-    assert set(consequences.PRIVATE_RANGES) == set(PRIVATE_RANGES)
-
-
-@pytest.mark.parametrize(("tag", "effects"), [("1.31.2", 0), ("1.32.0", 1)])
-def test_only_another_version_may_migrate_the_schema(tag, effects):
-    old, new = (
-        {"spec": {"template": {"spec": {"containers": [{"image": image}]}}}}
-        for image in ("temporalio/admin-tools:1.31.2", f"mirror.example.com:5000/admin-tools:{tag}")
-    )
-    job = step("kubernetes:batch/v1:Job", "temporal-schema", "replace", old, new, "eks-platform:temporal")
-    assert len(report_of({}, steps=[job]).effects) == effects
-
-
-@pytest.mark.parametrize("error", ["This change cannot be applied", "The stack file cannot be applied"])
+@pytest.mark.parametrize("source", ["This change", "The stack file"])
 @pytest.mark.parametrize(
     ("key", "value"),
     [
@@ -146,8 +132,16 @@ def test_only_another_version_may_migrate_the_schema(tag, effects):
         ("temporal.ui.oidc.issuerUrl", "https://login.example.com/11111111-2222-3333-4444-555555555555/v2.0"),
     ],
 )
-def test_a_harmless_value_is_shown_in_a_refused_run(key, value, error):
-    assert any(f"-> {value}" in line for line in said({key: value}, errors=[error]))
+def test_a_harmless_value_is_shown_in_a_refused_run(key, value, source):
+    refusal = refused(Problem("a", 1, "No."), source=source)
+    assert any(f"-> {value}" in line for line in said({key: value}, **refusal))
+
+
+@pytest.mark.parametrize(("source", "shown"), [("This change", True), ("The stack file", False)])
+def test_only_settings_that_passed_their_checks_are_shown_on_trust(source, shown):
+    name = "Zq8vR2mXw9LpT4nB7cYd1KsE"
+    [line] = said({"cluster.name": name}, **refused(Problem("a", 1, "No."), source=source))
+    assert (name in line) == shown
 
 
 def test_a_long_list_shows_what_differs():
@@ -163,7 +157,7 @@ def test_a_signer_is_shown_though_its_address_holds_a_uuid():
     assert line.endswith(f"[{url}] ! trusts a new signer ! refuses the tokens of a former signer")
 
 
-@pytest.mark.parametrize("refused", [False, True])
+@pytest.mark.parametrize("is_refused", [False, True])
 @pytest.mark.parametrize(
     "new",
     [
@@ -186,8 +180,8 @@ def test_a_signer_is_shown_though_its_address_holds_a_uuid():
         {"mine:database": {"login": {"secure": "hunter2"}}},
     ],
 )
-def test_what_may_be_a_credential_is_in_no_format(new, refused):
-    report = report_of(new, errors=["No."] * refused)
+def test_what_may_be_a_credential_is_in_no_format(new, is_refused):
+    report = report_of(new, errors=["No."] * is_refused)
     assert report.settings
     assert "hunter2" not in as_text(report).plain + as_markdown(report) + as_json(report)
 

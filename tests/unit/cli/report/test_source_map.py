@@ -8,15 +8,14 @@ import yaml
 from cli.offline.outcome import Outcome, Resource, Violation
 from cli.project.project import Project
 from cli.project.stack_file import StackFile
-from cli.project.stack_keys import key_in
 from cli.report.json_format import as_json
 from cli.report.markdown_format import as_markdown
 from cli.report.report import Report
 from cli.report.source_map import SourceMap
 from cli.report.text_format import as_text
 from components.base.problems import Problem
-from eks_platform_core.keys import format_key
-from policies.engine import evaluator as judge
+from eks_platform_core.messages import RULE_FAILED
+from tests.support import messages
 
 STACK_FILE = """\
 # A comment.
@@ -76,7 +75,7 @@ def report(tmp_path):
 )
 def test_a_refusal_has_the_line_of_its_key(report, key, place):
     problem = Problem(key, "a: b", "is wrong.")
-    refused = report(errors=[f"It cannot be applied:\n  - {problem}"])
+    refused = report(**messages.refused(problem))
     line = f"  - {place}: {problem}" if place else f"  - {problem}"
     assert line in as_text(refused).plain
     assert line in as_markdown(refused)
@@ -85,17 +84,15 @@ def test_a_refusal_has_the_line_of_its_key(report, key, place):
     assert [f"{each['file']}:{each['line']}" for each in answer["refusals"]] == [place] * bool(place)
 
 
-def test_a_key_is_read_back_as_the_program_wrote_it():
-    key = ("eks-platform:tags", 'a "b": c = d', 0, "é.\\", "x:y")
-    assert key_in(str(Problem(key, 1, "No."))) == key
-    assert str(Problem(key, 1, "No.")).startswith(f"{format_key(key)} = ")
-
-
 def breaking(report, rule, system, type, inputs, name="a-b", **more):
     urn = f"urn:pulumi:dev::p::{system}:Top${type}::{name}"
     fields = {"level": "mandatory", "message": "Rule.\nNo.", "pack": "eks-platform"} | more
     violation = Violation(rule, urn=urn, **fields)
-    return report(steps=[Resource(urn, type, name, "create", inputs)], violations=[violation]), violation
+    return report(
+        steps=[Resource(urn, type, name, "create", inputs)],
+        violations=[violation],
+        messages=messages.EXPLANATIONS,
+    ), violation
 
 
 @pytest.mark.parametrize(
@@ -108,7 +105,7 @@ def breaking(report, rule, system, type, inputs, name="a-b", **more):
             "rbac-no-takeover",
             "cluster",
             "a:b:C",
-            {"metadata": {"name": "e:group:ops"}},
+            {"metadata": {"name": "eks-platform:group:ops"}},
             "cluster.groups.ops",
             5,
         ),
@@ -142,7 +139,7 @@ def test_the_offered_exemption_names_the_resource(report, name):
     [
         {"level": "advisory"},
         {"pack": "theirs"},
-        {"message": f"Rule.\n{judge.RULE_FAILED}KeyError."},
+        {"message": f"Rule.\n{RULE_FAILED}KeyError."},
         {"message": "Rule.\nNo. Its exemption expired on 2020-01-01."},
     ],
 )

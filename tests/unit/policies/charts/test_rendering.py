@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from cli.commands.preview import NO_HELM
 from cli.tools import helm_program
 from eks_platform_core.keys import merged
+from eks_platform_core.messages import NO_HELM
 from policies.charts.platform import ACCEPTED_FINDINGS, PLAIN_VALUES
 from policies.rule import rule
 from tests.support.charts import small_chart

@@ -1,4 +1,4 @@
-"""Facts that stand in two of components/, policies/ and cli/, which do not import one another."""
+"""The command learns from the schema which secrets a stack needs."""
 
 import json
 
@@ -7,7 +7,6 @@ import yaml
 
 from cli.project.stack_file import StackFile
 from components.platform.settings.sections import SECRET_KEYS
-from tests.support.engine import CHECKOUT
 from tests.support.stacks import config_of, minimal, stack_of
 from tests.support.verdict import without_workers
 
@@ -32,9 +31,3 @@ def test_the_offline_preview_fills_in_the_secrets_that_the_program_needs(config)
     copy = yaml.safe_load(file.offline_copy("salt", lambda values: dict.fromkeys(values, "x"), {}))["config"]
     needed = {key for needs in stack_of(config).settings.needs.values() for key in needs.secrets}
     assert {key for key in SECRET_KEYS if f"eks-platform:{key}" in copy} == needed
-
-
-def test_the_workflow_passes_every_secret():
-    steps = yaml.safe_load((CHECKOUT / ".github/workflows/stack.yml").read_text())["jobs"]["pulumi"]["steps"]
-    names = [name for step in steps for name in step.get("env", {}) if name.startswith("STACK_SECRET_")]
-    assert {name.removeprefix("STACK_SECRET_") for name in names} == set(SECRET_KEYS)

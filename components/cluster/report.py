@@ -1,0 +1,48 @@
+"""What the cluster tells the report."""
+
+from collections.abc import Iterator
+
+from eks_platform_core.messages import Access, OnChange, Origin, PlanEffect, Summary
+from eks_platform_core.wire import RELEASE
+
+from ..base.aws.account import Account
+from ..base.messages import retention, source_ranges
+from .settings.cluster import ClusterSettings
+
+
+def _of_nodes(effect: PlanEffect, settings: str, *others: str) -> Origin:
+    keys = [f"cluster.nodeGroups.{{}}.{setting}" for setting in settings.split()]
+    return Origin("cluster", effect, [*keys, *others], "cluster-")
+
+
+EXPLANATIONS: tuple[OnChange | Origin, ...] = (
+    OnChange("cluster.authenticationMode", "set", "cannot be undone"),
+    # The plan shows this too, but a refused run has none.
+    OnChange("cluster.nodeGroups.*", "unset", "drains and removes the nodes of {}"),
+    source_ranges("cluster.publicAccessCidrs"),
+    source_ranges("cluster.privateAccess.cidrs"),
+    retention("cluster.logRetentionDays"),
+    Origin("cluster", PlanEffect.CLUSTER_REPLACED, ["cluster.name", "cluster.serviceCidr", "network.*"]),
+    Origin("cluster", PlanEffect.CLUSTER_UPGRADED, ["cluster.version"]),
+    _of_nodes(PlanEffect.NODES_DELETED, "", "cluster.nodeGroups.{}"),
+    _of_nodes(PlanEffect.NODES_REPLACED, "instanceTypes image spot zones", "network.privateSubnetIds"),
+    _of_nodes(PlanEffect.NODES_ROLLED, "diskSizeGib release releaseGeneration", "cluster.version", "tags.*"),
+    _of_nodes(PlanEffect.NODES_RESIZED, "desiredSize minSize maxSize"),
+    Origin("cluster", "access-entries-enabled", ["cluster.authenticationMode"]),
+    Origin("cluster", "access-no-aws-auth", ["cluster.authenticationMode"]),
+    Origin("cluster", "access-no-creator-admin", ["cluster.bootstrapClusterCreatorAdminPermissions"]),
+    Origin("cluster", "eks-deletion-protection", ["deletionProtection"]),
+    Origin("cluster", "eks-public-endpoint", ["cluster.publicAccessCidrs"]),
+    Origin("cluster", "eks-version-supported", ["cluster.version"]),
+    Origin("cluster", "rbac-*", ["cluster.groups.{}"], "eks-platform:group:"),
+    Origin("cluster", RELEASE, ["cluster.autoscaler.values"]),
+)
+
+
+def describe(settings: ClusterSettings, name: str, account: Account) -> Iterator[Access | Summary]:
+    what = ", which exists already" if settings.existing else f": Kubernetes {settings.version}"
+    yield Summary("Cluster", f"{name}{what}, in {account.region}, in account {account.id}")
+    access = settings.private_access
+    sources = [] if settings.existing else [*access.cidrs, *access.security_group_ids]
+    for source in [*sources, "the tailnet"] if access.tailnet else sources:
+        yield Access("route", source, "the private endpoint")
