@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 async def build() -> Platform:
-    """Register what the stack file describes. An update is refused before its first resource."""
+    """Registers what the stack file describes. An update is refused before its first resource."""
     # The imports below define thousands of classes, and none of that is garbage.
     gc.set_threshold(1_000_000)
     try:
@@ -24,16 +24,16 @@ async def build() -> Platform:
         stack = load_stack()
         raise_or_warn(missing_pack(stack.settings), "This run")
 
-        # Only now, so that a mistake in the settings is reported without loading the providers' SDKs.
+        # These come late, so that a mistake in the settings is reported without loading the providers' SDKs.
         from .platform.platform import Platform
         from .platform.preflight.preflight import preflight
 
         return Platform(stack, await preflight(stack))
     finally:
-        # Python would search them all once more as it exits.
+        # The collector would scan those classes again at exit.
         gc.freeze()
 
 
 async def main() -> dict[str, Any]:
-    """The whole program of a stack that adds nothing of its own. Pass it to `pulumi.run`."""
+    """Runs a stack that adds no resources of its own. Pass it to `pulumi.run`."""
     return (await build()).outputs

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 class OurImage(str):
-    """An image that we chose. Only these go to the mirror, and not one of the user's with the same name."""
+    """An image that we chose. Only these go to the mirror, even if a user's has the same name."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,6 @@ CONSUL_CLI = "2.0.4"
 # osv: GIT:aws/aws-cli
 # renovate: datasource=docker depName=amazon/aws-cli
 AWS_CLI = "2.36.47"
-
 
 # osv: Go:k8s.io/autoscaler/cluster-autoscaler GIT:kubernetes/autoscaler@cluster-autoscaler-
 # Cluster Autoscaler's image, by the Kubernetes version that it is for.

@@ -1,11 +1,11 @@
-"""Facts about AWS and EKS: partitions, private ranges, support dates and the ARNs of principals."""
+"""Facts about AWS and EKS."""
 
 import re
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
 PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10")
-# By how a region's name starts: the partition, and the domain of its endpoints.
+# Maps a region's prefix to its partition and DNS suffix.
 PARTITIONS = {
     "cn-": ("aws-cn", "amazonaws.com.cn"),
     "us-gov-": ("aws-us-gov", "amazonaws.com"),
@@ -16,7 +16,7 @@ PARTITIONS = {
     "eusc-": ("aws-eusc", "amazonaws.eu"),
     "": ("aws", "amazonaws.com"),
 }
-# By minor version of Kubernetes.
+# The keys are minor versions of Kubernetes.
 STANDARD_SUPPORT_ENDS = {
     34: date(2026, 12, 2),
     35: date(2027, 3, 27),
@@ -28,7 +28,6 @@ METRICS_ADDON = "metrics-server"
 RESERVED_PREFIXES = ("system:", "eks:", "aws:", "amazon:", "iam:")
 """EKS gives no access entry a user name or a group that starts with one of these."""
 LOG_TYPES = ("api", "audit", "authenticator", "controllerManager", "scheduler")
-"""The logs that a control plane can write."""
 _PRINCIPAL = re.compile(
     r"arn:(aws[a-z-]*):iam::(\d{12}):(role|user)(/(?:[!-)+->@-~]+/)?)([\w+=,.@-]{1,64})",
     re.ASCII | re.IGNORECASE,
@@ -51,15 +50,13 @@ def in_standard_support(minor: int) -> bool:
 
 @dataclass(frozen=True)
 class Principal:
-    """An IAM role or user."""
-
     partition: str
     account: str
     kind: str
     path: str
     name: str
     created: datetime | None = field(default=None, compare=False)
-    """The time of creation is known only for a principal that IAM listed."""
+    """This is known only for a principal that IAM listed."""
 
     @property
     def arn(self) -> str:
@@ -80,7 +77,7 @@ class Principal:
         return is_sso and not self.path.startswith("/aws-reserved/sso.")
 
     def caller_arn(self, session: str = "{{SessionName}}") -> str:
-        """Returns the ARN under which it calls. EKS takes that for the user name if an entry has none."""
+        """Returns the caller's ARN, which EKS uses as the user name if an entry has none."""
         if self.kind == "user":
             return self.arn
         return f"arn:{self.partition}:sts::{self.account}:assumed-role/{self.name}/{session}"
@@ -100,5 +97,5 @@ def role_of_session(arn: str) -> Principal | None:
 
 
 def identity(arn: str) -> str:
-    who = principal(arn) or role_of_session(arn)
-    return who.identity if who else arn.lower()
+    parsed = principal(arn) or role_of_session(arn)
+    return parsed.identity if parsed else arn.lower()

@@ -1,5 +1,3 @@
-"""Where a stack's exemption file is, and what it may call a resource."""
-
 from pathlib import Path
 
 EXEMPTIONS = "exemptions"
@@ -13,5 +11,5 @@ def exemption_path(pack: Path, project: str, stack: str) -> Path:
 
 
 def resource_names(type: str, name: str, urn: str) -> list[str]:
-    """Returns the names that an exemption may use, the shortest first."""
+    """Returns the shortest name first."""
     return [" ".join(text.split()) for text in (name, f"{type}::{name}", urn)]

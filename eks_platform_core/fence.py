@@ -14,29 +14,29 @@ RUNS_PODS = (
     "pods pods/ephemeralcontainers replicationcontrollers daemonsets.apps deployments.apps "
     "replicasets.apps statefulsets.apps cronjobs.batch jobs.batch scaledjobs.keda.sh"
 )
-"""Whoever writes one of these runs pods. As kubectl writes them: resource[/subresource][.group]."""
+"""Whoever writes one of these runs pods. The format is kubectl's: resource[/subresource][.group]."""
 
-# The lists among the policies' variables.
+# The names of the lists in the policies' variables.
 FENCED = "fenced"
-"""Scopes: a namespace, a prefix that ends in *, or `GROUP_SCOPE` and a group that writes everywhere."""
+"""Lists namespaces, prefixes that end in *, and `GROUP_SCOPE` plus a group that writes everywhere."""
 OPENED = "opened"
-"""`SCOPE KEY VALUE`, for each value under an `allow`."""
+"""Lists `SCOPE KEY VALUE` for each value under an `allow`."""
 NEED_A_LEVEL = "needALevel"
-"""The namespaces and prefixes in which a pod needs a Pod Security level."""
+"""Lists the namespaces and prefixes in which a pod needs a Pod Security level."""
 GROUP_SCOPE = "group:"
 
 
 def covers(pattern: str, name: str) -> bool:
-    """Whether a name, or a prefix that ends in *, includes all of another."""
+    """`pattern` is a name, or a prefix that ends in *. So is `name`."""
     return name.startswith(pattern[:-1]) if pattern.endswith("*") else name == pattern
 
 
-def overlap(one: str, other: str) -> bool:
-    return covers(one, other) or covers(other, one)
+def overlap(first: str, second: str) -> bool:
+    return covers(first, second) or covers(second, first)
 
 
 def listed(name: str, variables: Iterable[Mapping[str, Any]] | None) -> Iterator[str]:
-    """A list that a policy holds in the variables NAME_0, NAME_1 and so on."""
+    """Yields the items of a list that a policy splits over the variables NAME_0, NAME_1 and so on."""
     for variable in variables or ():
         if re.fullmatch(rf"{name}_\d+", str(variable.get("name"))):
             yield from map(json.loads, re.findall(r'"(?:[^"\\]|\\.)*"', str(variable.get("expression"))))

@@ -13,27 +13,26 @@ class Flaw:
     id: str
     effect: str
     ranges: tuple[tuple[Version, Version], ...]
-    """Pairs of the first version that has the flaw, and the first that no longer does."""
+    """Each pair is the first affected version and the first fixed one."""
     upgrade_to: str
 
     def __str__(self) -> str:
-        """The rest of a sentence that starts with the key."""
+        """Returns the rest of a sentence that starts with the key."""
         return f"has a known flaw, {self.id}: {self.effect}. Use {self.upgrade_to}."
 
 
 @dataclass(frozen=True)
 class Program:
     images: tuple[str, ...]
-    """How its images' names end, so that a mirror's count too."""
+    """These are suffixes of image names, so that a mirror's images match too."""
     chart: str
     image_values: tuple[str, ...]
-    """The chart's values that hold its image or its tag."""
     chart_has_its_version: bool
-    """Whether the chart's version tells that of the default image."""
+    """Whether the chart's version is also that of its default image."""
     flaws: tuple[Flaw, ...]
 
     def version_in(self, value: str) -> str:
-        """Of one of `image_values`, if it tells. There an image counts under any owner, as in a mirror."""
+        """Returns the version in one of `image_values`, or "". Any owner's image counts, as in a mirror."""
         name, tag = _name_and_tag(value)
         is_the_program = not name or _last_part(name) in map(_last_part, self.images)
         return tag if is_the_program and _VERSION.match(tag) else ""
@@ -43,10 +42,8 @@ class Program:
             return None
         # A tag with no patch number follows the newest patch.
         numbers = tuple(int(number) if number else math.inf for number in match.groups())
-        return next(
-            (flaw for flaw in self.flaws if any(first <= numbers < fixed for first, fixed in flaw.ranges)),
-            None,
-        )
+        flaws = (flaw for flaw in self.flaws for first, fixed in flaw.ranges if first <= numbers < fixed)
+        return next(flaws, None)
 
 
 CONSUL = Program(
@@ -106,17 +103,16 @@ def flaw_in_image(image: str) -> Flaw | None:
     name, tag = _name_and_tag(image)
     path = f"/{name}" if "/" in name else f"/library/{name}"
     for program in PROGRAMS:
-        if any(path.endswith(f"/{ending}") for ending in program.images):
+        if any(path.endswith(f"/{suffix}") for suffix in program.images):
             return program.flaw_in(tag)
     return None
 
 
-def flaw_in_value(chart: str, path: str, value: str) -> Flaw | None:
-    """`path` is the dotted one of `value` among the chart's values."""
+def flaw_in_value(chart: str, dotted_path: str, value: str) -> Flaw | None:
     program = BY_CHART.get(chart)
-    if program and path in program.image_values:
+    if program and dotted_path in program.image_values:
         return program.flaw_in(program.version_in(value))
-    return flaw_in_image(value) if path.rpartition(".")[2].startswith("image") else None
+    return flaw_in_image(value) if dotted_path.rpartition(".")[2].startswith("image") else None
 
 
 def _name_and_tag(image: str) -> tuple[str, str]:

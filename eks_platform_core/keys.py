@@ -1,4 +1,4 @@
-"""Paths into nested mappings and lists: how they are written, looked up and walked."""
+"""Paths into nested mappings and lists."""
 
 import difflib
 import json
@@ -54,7 +54,7 @@ def walk(value: object, path: Key = ()) -> Iterator[tuple[Key, Any]]:
 
 
 def as_list(value: Any) -> list[Any]:
-    """Takes a single value for a list of one, and an empty value for an empty list."""
+    """Wraps a single value in a list. An empty value gives an empty list."""
     return value if isinstance(value, list) else [value] if value else []
 
 

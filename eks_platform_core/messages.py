@@ -10,34 +10,30 @@ from typing import Literal, get_args
 from .redact import redacted
 
 STATE_UNKNOWN = "EKS_PLATFORM_STATE_UNKNOWN"
-"""The environment variable that the offline preview sets when it cannot know whether a stack is deployed."""
+"""The offline preview sets this variable when it cannot know whether a stack is deployed."""
 POLICY_PACK = "EKS_PLATFORM_POLICY_PACK"
-"""The environment variable that, set to `optional`, lets one run do without the pack."""
+"""Setting this variable to `optional` lets one run go without the pack."""
 BULLET = "  - "
 """A refusal lists each problem after this."""
 
-# A violation is only text, so the command knows these of the pack's words.
+# A violation is only text, so the command recognises the pack's by these strings.
 PACK_NAME = "eks-platform"
-EXEMPTION_IN_USE, EXEMPTION_STALE, EXEMPTION_INVALID = (
-    "exemption-in-use",
-    "exemption-stale",
-    "exemption-invalid",
-)
+EXEMPTION_IN_USE = "exemption-in-use"
+EXEMPTION_STALE = "exemption-stale"
+EXEMPTION_INVALID = "exemption-invalid"
 EXEMPT, EXPIRED = "Exempt: ", " Its exemption expired on "
 RULE_FAILED, NO_HELM = "The rule failed with ", "Helm is not installed"
 REASON_PLACEHOLDER = "SAY WHY"
-"""The reason in an exemption that the report offers. The pack takes none that still has it."""
+"""The report suggests exemptions with this reason, and the pack rejects it."""
 
 _PREFIX = "eks-platform/1 "
 
 
 @dataclass(frozen=True)
 class Problem:
-    """One line of a refusal, or a warning, with the steps of its key."""
-
     severity: Literal["error", "warning"]
     stage: Literal["settings", "change"]
-    """Only settings that are valid reach the stage of the change."""
+    """Only valid settings reach the `change` stage."""
     key: Sequence[str | int]
     text: str
 
@@ -53,7 +49,7 @@ class Consequence:
 
 @dataclass(frozen=True)
 class OnChange:
-    """What follows whenever a setting changes in one way. In `key`, a * stands for any one step."""
+    """The effect of changing a setting in one way. In `key`, a * matches any one step."""
 
     key: str
     when: Literal["set", "unset", "true", "false", "lower", "wider", "item added", "item removed"]
@@ -65,7 +61,7 @@ class OnChange:
 
 @dataclass(frozen=True)
 class Access:
-    """`source` has a route to `target` or its trust, or holds `target` as a right or an open fence."""
+    """`source` can reach `target`, is trusted by it, or holds it as a grant or a fence opening."""
 
     kind: Literal["route", "trust", "grant", "opening"]
     source: str
@@ -81,7 +77,7 @@ class Summary:
 
 
 class PlanEffect(StrEnum):
-    """What the command sees in anyone's plan."""
+    """An effect that the command detects in any program's plan."""
 
     CLUSTER_REPLACED = auto()
     CLUSTER_UPGRADED = auto()
@@ -99,14 +95,14 @@ class PlanEffect(StrEnum):
 
 @dataclass(frozen=True)
 class Origin:
-    """The settings that lie behind a finding on one of a system's resources."""
+    """The settings that cause a finding on one of a system's resources."""
 
     system: str
     finding: str
-    """A pattern of rules' names, a PlanEffect, or a type of resource. An empty one gives the section."""
+    """A pattern of rule names, a PlanEffect or a resource type. If empty, the origin is the section."""
     keys: Sequence[str]
     name_prefix: str = ""
-    """In a key, the step {} stands for the resource's name without this."""
+    """In a key, the step {} stands for the resource's name without this prefix."""
 
 
 Message = Problem | Consequence | OnChange | Access | Summary | Origin
@@ -115,10 +111,8 @@ _TYPES = {kind.__name__: kind for kind in get_args(Message)}
 
 def encode(message: Message) -> str:
     """Returns a line for Pulumi's debug log, which reaches the events even when the run is then refused."""
-    shown = {
-        name: redacted(value) if isinstance(value, str) else value for name, value in vars(message).items()
-    }
-    line = json.dumps({"type": type(message).__name__, **shown})
+    data = {key: redacted(value) if isinstance(value, str) else value for key, value in vars(message).items()}
+    line = json.dumps({"type": type(message).__name__, **data})
     return _PREFIX + line.replace("<", "\\u003c")  # Pulumi takes <{%...%}> for a colour.
 
 

@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 
 ENFORCE = "pod-security.kubernetes.io/enforce"
-"""The label that sets a namespace's Pod Security level."""
 PLATFORM_NAMESPACES = frozenset(
     ("aws-load-balancer-controller", "cert-manager", "consul", "keda", "tailscale", "temporal")
 )
 GUARDED_NAMESPACES = ("kube-system", *sorted(PLATFORM_NAMESPACES))
 """Their pods and Secrets hold the keys to the cluster, or to one of the platform's systems."""
 # The add-ons that do not run in kube-system.
-_NAMESPACES = {
+_BY_ADDON = {
     "adot": "opentelemetry-operator-system",
     "amazon-cloudwatch-observability": "amazon-cloudwatch",
     "aws-guardduty-agent": "amazon-guardduty",
@@ -25,10 +24,8 @@ _NAMESPACES = {
 
 
 def addon_namespaces(addons: Iterable[str]) -> set[str]:
-    return {_NAMESPACES[name] for name in addons if name in _NAMESPACES}
+    return {_BY_ADDON[name] for name in addons if name in _BY_ADDON}
 
 
-AWS_ADDON_NAMESPACES = frozenset(
-    name for name in _NAMESPACES.values() if name.startswith(("amazon-", "aws-"))
-)
-"""Those that no application would choose. An existing cluster may have their add-ons without the stack."""
+AWS_ADDON_NAMESPACES = frozenset(name for name in _BY_ADDON.values() if name.startswith(("amazon-", "aws-")))
+"""No application would choose these. An existing cluster may have their add-ons outside the stack."""

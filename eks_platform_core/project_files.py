@@ -1,4 +1,4 @@
-"""Which files Pulumi reads, and how it joins their config."""
+"""Which files Pulumi reads, and how it merges their config."""
 
 import os
 import re
@@ -9,33 +9,33 @@ from typing import Any
 from .keys import Key, as_mapping
 from .yaml_reader import RepeatedKey
 
-ENDINGS = (".json", ".yaml", ".yml")
-"""In the order in which Pulumi tries them."""
+_SUFFIXES = (".json", ".yaml", ".yml")
+"""Pulumi tries them in this order."""
 _STEP = re.compile(r'\["(.*?)"\]|\[([0-9]+)\]|([^.\[]+)')
 
 
 def project_file(folder: Path) -> Path | None:
-    return next((path for ending in ENDINGS if (path := folder / f"Pulumi{ending}").is_file()), None)
+    return next((path for suffix in _SUFFIXES if (path := folder / f"Pulumi{suffix}").is_file()), None)
 
 
 def stack_file(project: Path, settings: Mapping[str, Any], stack: str) -> Path:
-    """It has the project file's ending. A `config` that is text is the old name of `stackConfigDir`."""
-    named = (each for each in map(settings.get, ("stackConfigDir", "config")) if isinstance(each, str))
+    """The file has the project file's suffix. A string `config` is the old name of `stackConfigDir`."""
+    folders = (value for value in map(settings.get, ("stackConfigDir", "config")) if isinstance(value, str))
     # Pulumi appends even an absolute path.
-    return Path(os.path.normpath(f"{project.parent}/{next(named, '')}"), f"Pulumi.{stack}{project.suffix}")
+    return Path(os.path.normpath(f"{project.parent}/{next(folders, '')}"), f"Pulumi.{stack}{project.suffix}")
 
 
 def unread_files(project: Path, settings: Mapping[str, Any], stack: str) -> list[str]:
-    """A sentence for each file that looks like the stack's, and that Pulumi passes over."""
-    read = stack_file(project, settings, stack)
-    wanted = os.path.relpath(read, project.parent)
-    fix = "Move its settings there, and delete it." if read.exists() else "Rename it to that."
-    folders = dict.fromkeys([read.parent, project.parent])
+    """Returns a message for each file that looks like the stack's, but that Pulumi ignores."""
+    expected = stack_file(project, settings, stack)
+    relative = os.path.relpath(expected, project.parent)
+    fix = "Move its settings there, and delete it." if expected.exists() else "Rename it to that."
+    folders = dict.fromkeys([expected.parent, project.parent])
     return [
         f"Pulumi ignores {os.path.relpath(path, project.parent)}: with this {project.name}, "
-        f"it reads {wanted}. {fix}"
-        for path in (folder / f"Pulumi.{stack}{ending}" for folder in folders for ending in ENDINGS)
-        if path.is_file() and not (read.exists() and path.samefile(read))
+        f"it reads {relative}. {fix}"
+        for path in (folder / f"Pulumi.{stack}{suffix}" for folder in folders for suffix in _SUFFIXES)
+        if path.is_file() and not (expected.exists() and path.samefile(expected))
     ]
 
 
@@ -44,14 +44,14 @@ def qualified(key: str, project: str) -> str:
     return re.sub(r"^([^:]*):config:", r"\1:", key) if ":" in key else f"{project}:{key}"
 
 
-def effective(project: str, declared: object, stated: object) -> dict[str, Any]:
-    """The stack file's config, `stated`, and for each key that it lacks that of the project file."""
+def effective(project: str, project_config: object, stack_config: object) -> dict[str, Any]:
+    """Returns the stack file's config, with the project file's values as defaults."""
     config: dict[str, Any] = {}
-    for key, value in as_mapping(stated).items():
+    for key, value in as_mapping(stack_config).items():
         if (name := qualified(key, project)) in config:
             raise RepeatedKey(name, ", with and without its namespace")
         config[name] = value
-    for key, entry in sorted(as_mapping(declared).items()):
+    for key, entry in sorted(as_mapping(project_config).items()):
         value = entry.get("default", entry.get("value")) if isinstance(entry, dict) else entry
         if value is not None and (steps := key_steps(qualified(key, project))):
             config = _with_default(config, steps, value)
@@ -65,10 +65,10 @@ def key_steps(name: str) -> Key:
     return (f"{namespace}:{steps[0]}", *steps[1:]) if steps else ()
 
 
-def _with_default(holder: Any, steps: Sequence[Any], value: Any) -> Any:
-    """A copy of `holder` that has something at `steps`."""
+def _with_default(data: Any, steps: Sequence[Any], value: Any) -> Any:
+    """Returns a copy of `data`, with `value` at `steps` unless something is there."""
     step, *rest = steps
     is_list = isinstance(step, int)
-    items = dict(enumerate(holder if isinstance(holder, list) else ()) if is_list else as_mapping(holder))
+    items = dict(enumerate(data if isinstance(data, list) else ()) if is_list else as_mapping(data))
     items[step] = _with_default(items.get(step), rest, value) if rest else items.get(step, value)
     return list(items.values()) if is_list else items

@@ -8,7 +8,7 @@ UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 SIGNATURE = "4dabf18193072939515e22adb298388d"
 SECRET = "1b47061264138c4ac30d75fd1eb44270"
 UNMODELLED = "__unmodelled"
-"""The offline preview gives this input to a component that it did not expand, and alone to a placeholder."""
+"""The offline preview adds this input to a component that it did not expand. A placeholder has no other."""
 STACK = "pulumi:pulumi:Stack"
 RELEASE = "kubernetes:helm.sh/v3:Release"
 
@@ -31,7 +31,7 @@ class Urn(NamedTuple):
 
     @property
     def system(self) -> str | None:
-        """The SYSTEM of the outermost type, if that is `eks-platform:SYSTEM:Name`."""
+        """Returns SYSTEM if the outermost type is `eks-platform:SYSTEM:Name`."""
         return self.types[0].split(":")[1] if self.types[0].startswith(NAMESPACE) else None
 
 

@@ -8,7 +8,7 @@ from eks_platform_core.messages import Message, OnChange, encode
 
 
 def send(messages: Iterable[Message]) -> None:
-    # With no engine, as where a script only parses settings, Pulumi would print them.
+    # Without an engine, as in a script that only parses settings, Pulumi would print them.
     if pulumi.runtime.settings.get_engine() and (lines := list(map(encode, messages))):
         pulumi.log.debug("\n".join(lines))
 

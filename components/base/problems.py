@@ -1,4 +1,4 @@
-"""What is wrong with a stack, and how that is said."""
+"""Errors and warnings about a stack."""
 
 import json
 import os
@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import pulumi
-import pulumi.runtime.config
 
 from eks_platform_core import messages
 from eks_platform_core.keys import NAMESPACE, Key, format_key
@@ -19,8 +18,8 @@ from .messages import send
 
 NOT_SHOWN = object()
 THIS_CHANGE = "This change"
-"""The guard's refusals name this as what cannot be applied."""
-_LONGEST_VALUE = 160
+"""The `source` of the change guard's refusals."""
+_MAX_VALUE_LENGTH = 160
 
 
 @dataclass(frozen=True)
@@ -40,15 +39,14 @@ class Problem:
 
     def hiding(self, secrets: Collection[str]) -> Self:
         """A rule may quote any value, and not only the one that it refuses."""
-        shown = _shown(self.value) or ""
+        shown = _format_value(self.value) or ""
         value = self.value if without(shown, secrets) == shown else NOT_SHOWN
         return replace(self, value=value, message=without(self.message, secrets))
 
     def as_message(self, source: str) -> messages.Problem:
         severity: Any = "warning" if isinstance(self, ConfigWarning) else "error"
-        return messages.Problem(
-            severity, "change" if source == THIS_CHANGE else "settings", self._steps, str(self)
-        )
+        stage: Any = "change" if source == THIS_CHANGE else "settings"
+        return messages.Problem(severity, stage, self._steps, str(self))
 
     @property
     def _steps(self) -> list[str | int]:
@@ -60,22 +58,21 @@ class Problem:
         # A message may quote the value, or a key, by itself.
         hidden = [str(step) for step, shown in zip(self.path, steps, strict=True) if step != shown]
         message = without(self.message, [*hidden, *secrets_in(self.value)])
-        shown = _shown(self.value)
+        shown = _format_value(self.value)
         if shown is None or hidden or SENSITIVE_KEY.search(key):
             return f"{key}: {message}".strip()
         return f"{key} = {shown}: {message}".strip()
 
 
 class ConfigWarning(Problem):
-    """What is likely to go wrong, or has no effect. It warns, and refuses nothing."""
+    """A setting that is likely to fail, or has no effect. It does not stop the run."""
 
 
 def first_run_problem(key: str | Key, value: object, message: str) -> Problem:
-    """A fault of the run that creates the VPC or the cluster. It only warns if that run may be past."""
+    """Refuses only the run that creates the VPC or the cluster, so it warns if the state is unknown."""
     if os.environ.get(STATE_UNKNOWN):
-        return ConfigWarning(
-            key, value, f"{message} A first `up` refuses this; a deployed stack is not affected."
-        )
+        message += " A first `up` refuses this; a deployed stack is not affected."
+        return ConfigWarning(key, value, message)
     return Problem(key, value, message)
 
 
@@ -90,7 +87,7 @@ class Refusal(pulumi.RunError):
         by_text = {str(problem): problem for problem in problems}
         self.problems = list(by_text.values())
         lines = [BULLET + text for text in by_text]
-        count = f"{len(lines)} problem{'s' * (len(lines) != 1)}"
+        count = "1 problem" if len(lines) == 1 else f"{len(lines)} problems"
         send(problem.as_message(source) for problem in self.problems)
         super().__init__("\n".join([f"{source} cannot be applied ({count}):", *lines]))
 
@@ -98,30 +95,25 @@ class Refusal(pulumi.RunError):
 def _shown_step(step: str | int, is_first: bool) -> str | int:
     if isinstance(step, int):
         return step
-    namespace = found[0] if is_first and (found := re.match(r"[\w-]+:", step)) else ""
+    namespace = match[0] if is_first and (match := re.match(r"[\w-]+:", step)) else ""
     return namespace + shown_key(step.removeprefix(namespace))
 
 
 def secrets_in(value: object) -> list[str]:
     if isinstance(value, Mapping):
-        return [
-            *(key for key in map(str, value) if shown_key(key) != key),
-            *secrets_in(list(value.values())),
-        ]
+        return [key for key in map(str, value) if shown_key(key) != key] + secrets_in(list(value.values()))
     if isinstance(value, list | tuple):
         return [secret for item in value for secret in secrets_in(item)]
     return [value.strip()] if isinstance(value, str) and looks_secret(value) else []
 
 
-def _shown(value: object) -> str | None:
+def _format_value(value: object) -> str | None:
     """Mappings stay out of messages, since any of their values may be a credential."""
     items = value if isinstance(value, list | tuple) else [value]
-    if not all(item is None or isinstance(item, str | int | float) for item in items):
-        return None
-    if secrets_in(value):
+    if not all(isinstance(item, str | int | float | None) for item in items) or secrets_in(value):
         return None
     text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
+    return text if len(text) <= _MAX_VALUE_LENGTH else f"{text[:_MAX_VALUE_LENGTH]}..."
 
 
 def refusal(problems: Iterable[Problem], source: str = "The stack file") -> Refusal:
@@ -129,17 +121,15 @@ def refusal(problems: Iterable[Problem], source: str = "The stack file") -> Refu
 
 
 def raise_or_warn(problems: Iterable[Problem], source: str = "The stack file") -> None:
-    """Warns of the doubts, and refuses the rest."""
     problems = list(problems)
     warnings = [_with_namespace(problem) for problem in problems if isinstance(problem, ConfigWarning)]
     send(warning.as_message(source) for warning in warnings)
     for text in dict.fromkeys(map(str, warnings)):
         pulumi.log.warn(text)
-    if refused := only_errors(problems):
-        raise refusal(refused, source)
+    if errors := only_errors(problems):
+        raise refusal(errors, source)
 
 
 def _with_namespace(problem: Problem) -> Problem:
-    """With its key as the stack file spells it."""
     first, *rest = problem.path
     return replace(problem, key=(first if ":" in str(first) else f"{NAMESPACE}{first}", *rest))

@@ -1,10 +1,8 @@
-"""Versions in a form that compares."""
-
 import re
 
 
 def version_numbers(version: str) -> tuple[int, ...]:
-    """Such as (1, 20, 4, 1) for v1.20.4-eksbuild.1."""
+    """Returns (1, 20, 4, 1) for v1.20.4-eksbuild.1."""
     return tuple(map(int, re.findall(r"\d+", version)))
 
 

@@ -1,1 +1,1 @@
-"""What the workflows assume: one bootstrap stack for each platform stack, under the same name."""
+"""The AWS resources that the workflows need. Each platform stack has a bootstrap stack of its name."""

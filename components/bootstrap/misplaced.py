@@ -1,4 +1,4 @@
-"""Finds the bootstrap's keys where its program does not get them."""
+"""Finds bootstrap settings that are written where the program does not read them."""
 
 from collections.abc import Iterable, Iterator
 
@@ -11,11 +11,10 @@ from .settings import BootstrapSettings
 SECTION = f"{NAMESPACE}bootstrap"
 
 
-def misplaced(keys: Iterable[str], project: str, written: RawConfig) -> Iterator[Problem]:
-    """`keys` are those of the config."""
+def misplaced(config_keys: Iterable[str], project: str, raw: RawConfig) -> Iterator[Problem]:
     fields = {field.alias for field in BootstrapSettings.model_fields.values()}
-    stray = [key for key in keys if key != SECTION and key.startswith((NAMESPACE, f"{project}:"))]
-    for key in (*stray, *written.stack, *written.project):
+    stray = [key for key in config_keys if key != SECTION and key.startswith((NAMESPACE, f"{project}:"))]
+    for key in (*stray, *raw.stack, *raw.project):
         name = key.rpartition(":")[2]
         if name in fields or name == "bootstrap" or key.startswith(NAMESPACE):
             fix = f"The settings go under `config:`, inside {SECTION}."

@@ -59,30 +59,27 @@ _BUCKET_READS = (
 )
 
 
-def checks_the_branch(account: Account) -> bool:
-    """Elsewhere STS has no key for the token's `ref`, and a condition on it would admit nobody."""
+def can_check_branch(account: Account) -> bool:
+    """In other partitions STS has no key for the token's `ref`, so a condition on it would admit nobody."""
     return account.partition == "aws"
 
 
 def github_trust(account: Account, repository: str, branches: Mapping[str, str | None]) -> str:
-    """`branches` has the one branch that may use each GitHub environment, or None for any.
+    """`branches` maps each GitHub environment to the one branch that may use it, or to None for any.
 
     A token's subject names only the environment, and a workflow on any branch can ask for one.
     """
+    provider_arn = f"arn:{account.partition}:iam::{account.id}:oidc-provider/{ISSUER}"
     statements = []
     for environment, branch in branches.items():
-        claims = {"aud": AUDIENCE, "sub": f"repo:{repository}:environment:{environment}"}
-        if branch and checks_the_branch(account):
-            claims["ref"] = f"refs/heads/{branch}"
+        claims = {f"{ISSUER}:aud": AUDIENCE, f"{ISSUER}:sub": f"repo:{repository}:environment:{environment}"}
+        if branch and can_check_branch(account):
+            claims[f"{ISSUER}:ref"] = f"refs/heads/{branch}"
         statements.append(
             {
-                "Principal": {
-                    "Federated": f"arn:{account.partition}:iam::{account.id}:oidc-provider/{ISSUER}"
-                },
+                "Principal": {"Federated": provider_arn},
                 "Action": "sts:AssumeRoleWithWebIdentity",
-                "Condition": {
-                    "StringEquals": {f"{ISSUER}:{claim}": value for claim, value in claims.items()}
-                },
+                "Condition": {"StringEquals": claims},
             }
         )
     return policy_document(*statements)
@@ -92,10 +89,7 @@ def configuration_reads(account: Account, alarm_topic_arn: str | None = None) ->
     topics = [account.arn("sns", "eks-platform-alarms-*"), *([alarm_topic_arn] if alarm_topic_arn else [])]
     return policy_document(
         {"Action": _CONFIGURATION_READS, "Resource": "*"},
-        {
-            "Action": ["kms:GetKeyPolicy", "kms:GetKeyRotationStatus"],
-            "Resource": f"arn:{account.partition}:kms:{account.region}:{account.id}:key/*",
-        },
+        {"Action": ["kms:GetKeyPolicy", "kms:GetKeyRotationStatus"], "Resource": account.arn("kms", "key/*")},
         # SNS authorises the read of a subscription against its topic.
         {"Action": ["sns:GetSubscriptionAttributes", "sns:GetTopicAttributes"], "Resource": topics},
         {"Action": ["sqs:GetQueueAttributes"], "Resource": account.arn("sqs", "consul-snapshots-*")},

@@ -1,5 +1,3 @@
-"""The Pulumi program of a bootstrap project."""
-
 from pathlib import Path
 
 import pulumi
@@ -16,12 +14,12 @@ from .settings import load
 def main() -> None:
     project, stack = pulumi.get_project(), pulumi.get_stack()
     section = pulumi.Config("eks-platform").get_object("bootstrap")
-    written = RawConfig.find(Path.cwd(), project, stack)
+    raw = RawConfig.find(Path.cwd(), project, stack)
     raise_or_warn(
         [
-            *misplaced(passed_config(), project, written),
-            *rewritten_numbers(written, project, (SECTION,)),
-            *not_inherited(written, project, {SECTION: section}),
+            *misplaced(passed_config(), project, raw),
+            *rewritten_numbers(raw, project, (SECTION,)),
+            *not_inherited(raw, project, {SECTION: section}),
         ]
     )
     settings, account = load(section, pulumi.Config("aws").get("region"), stack)

@@ -18,7 +18,7 @@ SESSION_SECONDS = 3 * 3600
 
 
 def build(settings: BootstrapSettings, account: Account, stack: str) -> dict[str, Any]:
-    """Register everything, and return the stack's outputs."""
+    """Registers the resources, and returns the stack's outputs."""
     provider = aws.Provider(
         "aws",
         region=account.region,
@@ -36,17 +36,12 @@ def build(settings: BootstrapSettings, account: Account, stack: str) -> dict[str
         )
         opts = opts.merge(pulumi.ResourceOptions(depends_on=[oidc]))
 
-    shared = {
-        "AWS_REGION": account.region,
-        "PULUMI_BACKEND_URL": f"s3://{bucket_name}?region={account.region}&awssdk=v2",
-        "PULUMI_SECRETS_PROVIDER": pulumi.Output.format(
-            "awskms://{0}?region={1}&awssdk=v2", key.key_id, account.region
-        ),
-    }
+    backend_url = f"s3://{bucket_name}?region={account.region}&awssdk=v2"
+    secrets_provider = pulumi.Output.format("awskms://{0}?region={1}&awssdk=v2", key.key_id, account.region)
     variables: dict[str, Any] = {}
 
     def role(
-        name: str, environments: Mapping[str, str | None], managed: Sequence[str], *, write: bool
+        name: str, environments: Mapping[str, str | None], policy_arns: Sequence[str], *, write: bool
     ) -> aws.iam.Role:
         created = aws.iam.Role(
             name,
@@ -59,21 +54,27 @@ def build(settings: BootstrapSettings, account: Account, stack: str) -> dict[str
         )
         policy = key.arn.apply(lambda arn: permissions.state_access(bucket_arn, arn, write=write))
         aws.iam.RolePolicy(f"{name}-state", role=created.name, policy=policy, opts=opts)
-        for arn in dict.fromkeys(managed):
+        for arn in dict.fromkeys(policy_arns):
             aws.iam.RolePolicyAttachment(
                 f"{name}-{arn.split(':policy/')[-1]}", role=created.name, policy_arn=arn, opts=opts
             )
-        variables.update({each: {**shared, "AWS_ROLE_ARN": created.arn} for each in environments})
+        for environment in environments:
+            variables[environment] = {
+                "AWS_REGION": account.region,
+                "PULUMI_BACKEND_URL": backend_url,
+                "PULUMI_SECRETS_PROVIDER": secrets_provider,
+                "AWS_ROLE_ARN": created.arn,
+            }
         return created
 
-    deploying = settings.deployer_policy_arns or [account.managed_policy("AdministratorAccess")]
-    deployer = role("deployer", {stack: settings.default_branch}, deploying, write=True)
+    deployer_policies = settings.deployer_policy_arns or [account.managed_policy("AdministratorAccess")]
+    deployer = role("deployer", {stack: settings.default_branch}, deployer_policies, write=True)
     # A pull request's preview waits for a reviewer and a scheduled check cannot, hence two environments.
-    reading: dict[str, str | None] = {f"{stack}-drift": settings.default_branch}
+    preview_branches: dict[str, str | None] = {f"{stack}-drift": settings.default_branch}
     if settings.pull_request_previews:
-        reading[f"{stack}-preview"] = None
-    preview = role("preview", reading, settings.preview_policy_arns, write=False)
-    if not permissions.checks_the_branch(account):
+        preview_branches[f"{stack}-preview"] = None
+    preview = role("preview", preview_branches, settings.preview_policy_arns, write=False)
+    if not permissions.can_check_branch(account):
         pulumi.log.warn(
             f"STS cannot check a job's branch in {account.region}. Limit the GitHub environments {stack} and "
             f"{stack}-drift to {settings.default_branch} before you deploy this."
@@ -81,8 +82,8 @@ def build(settings: BootstrapSettings, account: Account, stack: str) -> dict[str
     reads = permissions.configuration_reads(account, settings.alarm_topic_arn)
     aws.iam.RolePolicy("preview-configuration", role=preview.name, policy=reads, opts=opts)
     return {
-        "backendUrl": shared["PULUMI_BACKEND_URL"],
-        "secretsProvider": shared["PULUMI_SECRETS_PROVIDER"],
+        "backendUrl": backend_url,
+        "secretsProvider": secrets_provider,
         "deployerRoleArn": deployer.arn,
         "previewRoleArn": preview.arn,
         "environments": variables,
@@ -90,26 +91,26 @@ def build(settings: BootstrapSettings, account: Account, stack: str) -> dict[str
 
 
 def _state_store(name: str, arn: str, opts: pulumi.ResourceOptions) -> aws.kms.Key:
-    kept = opts.merge(pulumi.ResourceOptions(protect=True))
+    protected = opts.merge(pulumi.ResourceOptions(protect=True))
     key = aws.kms.Key(
         "state",
         description=f"Encrypts {name} and the secrets in its Pulumi state",
         enable_key_rotation=True,
         deletion_window_in_days=30,
-        opts=kept,
+        opts=protected,
     )
-    bucket = aws.s3.Bucket("state", bucket=name, opts=kept).bucket
-    blocked = aws.s3.BucketPublicAccessBlock(
+    bucket = aws.s3.Bucket("state", bucket=name, opts=protected).bucket
+    access_block = aws.s3.BucketPublicAccessBlock(
         "state",
         bucket=bucket,
         block_public_acls=True,
         block_public_policy=True,
         ignore_public_acls=True,
         restrict_public_buckets=True,
-        opts=kept,
+        opts=protected,
     )
     # S3 refuses these two when they arrive together.
-    after_block = kept.merge(pulumi.ResourceOptions(depends_on=[blocked]))
+    after_block = protected.merge(pulumi.ResourceOptions(depends_on=[access_block]))
     aws.s3.BucketPolicy("state", bucket=bucket, policy=tls_only(arn), opts=after_block)
     aws.s3.BucketServerSideEncryptionConfiguration(
         "state",
@@ -123,10 +124,10 @@ def _state_store(name: str, arn: str, opts: pulumi.ResourceOptions) -> aws.kms.K
                 "bucket_key_enabled": True,
             }
         ],
-        opts=kept,
+        opts=protected,
     )
     versioning = aws.s3.BucketVersioning(
-        "state", bucket=bucket, versioning_configuration={"status": "Enabled"}, opts=kept
+        "state", bucket=bucket, versioning_configuration={"status": "Enabled"}, opts=protected
     )
     # Pulumi rewrites the whole state after every step, so old versions pile up.
     aws.s3.BucketLifecycleConfiguration(

@@ -49,8 +49,8 @@ def load(section: object, region: str | None, stack: str) -> tuple[BootstrapSett
     if not isinstance(section, dict):
         fix = "must be a mapping. Write it as {accountId: ..., repository: ...}."
         raise Refusal([Problem("bootstrap", NOT_SHOWN, fix)])
-    settings, found = BootstrapSettings.inspect(section)
-    problems = [problem.under("bootstrap") for problem in found]
+    settings, errors = BootstrapSettings.inspect(section)
+    problems = [error.under("bootstrap") for error in errors]
     region = (region or "").strip()
     if not re.fullmatch(r"[a-z]+(-[a-z]+)+-[0-9]+", region):
         problems.append(Problem("aws:region", region, "is not a region. Write it like eu-west-1."))

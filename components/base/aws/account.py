@@ -1,5 +1,3 @@
-"""The account and the region of a stack."""
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -10,7 +8,7 @@ from ..problems import Problem
 
 @dataclass(frozen=True)
 class Account:
-    """Where a stack is deployed. Known from the stack file, so ARNs built from it are known in preview."""
+    """The stack file gives both fields, so ARNs built from them are known in a preview."""
 
     id: str
     region: str
@@ -27,7 +25,7 @@ class Account:
         return f"arn:{self.partition}:{service}:{self.region}:{self.id}:{resource}"
 
     def cannot_attach(self, policy_arn: str) -> str | None:
-        """Why a role of this account cannot have that policy, and the fix."""
+        """Returns why a role of this account cannot have the policy, and the fix."""
         if policy_arn.startswith(tuple(f"arn:{self.partition}:iam::{owner}:" for owner in ("aws", self.id))):
             return None
         return (
@@ -35,11 +33,10 @@ class Account:
             "Name a policy of that account, or one that AWS manages there."
         )
 
-    def policy_problems(self, policy_arns: Iterable[str], *owner: str) -> Iterator[Problem]:
-        """Of the `policyArns` under the key `owner`."""
+    def policy_problems(self, policy_arns: Iterable[str], *prefix: str) -> Iterator[Problem]:
         for index, arn in enumerate(policy_arns):
             if reason := self.cannot_attach(arn):
-                yield Problem((*owner, "policyArns", index), arn, reason)
+                yield Problem((*prefix, "policyArns", index), arn, reason)
 
     def managed_policy(self, name: str) -> str:
         return f"arn:{self.partition}:iam::aws:policy/{name}"

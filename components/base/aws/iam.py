@@ -1,5 +1,3 @@
-"""IAM roles, for services and for pods."""
-
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
@@ -29,32 +27,24 @@ def role(
     policy_arns: Sequence[str | aws.iam.Policy] = (),
     policy: pulumi.Input[str] | None = None,
 ) -> tuple[aws.iam.Role, list[pulumi.Resource]]:
-    """A role and its grants. Depend on the grants, or they may go while the role is still in use."""
+    """Returns a role and its grants. Depend on the grants, so that they outlive the role's users."""
     opts = pulumi.ResourceOptions(parent=parent)
     # IAM allows 64 characters, which an automatic name could pass; a prefix may have 38.
     created = aws.iam.Role(name, name_prefix=f"{name[:37]}-", assume_role_policy=trust, opts=opts)
     grants: list[pulumi.Resource] = [
         aws.iam.RolePolicyAttachment(f"{name}-{policy_name}", role=created.name, policy_arn=arn, opts=opts)
-        for policy_name, arn in map(_named, dict.fromkeys(policy_arns))
+        for policy_name, arn in map(_name_and_arn, dict.fromkeys(policy_arns))
     ]
     if policy is not None:
         grants.append(aws.iam.RolePolicy(name, role=created.name, policy=policy, opts=opts))
     return created, grants
 
 
-def _named(policy: str | aws.iam.Policy) -> tuple[str, pulumi.Input[str]]:
+def _name_and_arn(policy: str | aws.iam.Policy) -> tuple[str, pulumi.Input[str]]:
     if isinstance(policy, str):
         return policy.split(":policy/")[-1], policy
-    # No policy's ARN gives a name with a colon.
+    # The colon keeps this from clashing with a name taken from an ARN.
     return f"policy:{policy.pulumi_resource_name}", policy.arn
-
-
-def pod_trust(namespace: str, service_account: str) -> str:
-    conditions = {
-        "aws:RequestTag/kubernetes-namespace": namespace,
-        "aws:RequestTag/kubernetes-service-account": service_account,
-    }
-    return service_trust("pods.eks.amazonaws.com", conditions, tagged=True)
 
 
 def pod_identity(
@@ -68,10 +58,13 @@ def pod_identity(
     policy: pulumi.Input[str] | None = None,
     after: Sequence[pulumi.Resource] = (),
 ) -> tuple[aws.iam.Role, aws.eks.PodIdentityAssociation]:
-    """A role for one ServiceAccount. Pods get credentials at admission, so they depend on the association."""
-    created, grants = role(
-        name, pod_trust(namespace, service_account), parent, policy_arns=policy_arns, policy=policy
-    )
+    """Pods get their credentials at admission, so they must depend on the association."""
+    conditions = {
+        "aws:RequestTag/kubernetes-namespace": namespace,
+        "aws:RequestTag/kubernetes-service-account": service_account,
+    }
+    trust = service_trust("pods.eks.amazonaws.com", conditions, tagged=True)
+    created, grants = role(name, trust, parent, policy_arns=policy_arns, policy=policy)
     return created, aws.eks.PodIdentityAssociation(
         name,
         cluster_name=cluster_name,

@@ -1,4 +1,4 @@
-"""AWS's documented limits. Above a default quota is a doubt, and above its ceiling a problem."""
+"""AWS's documented limits. Exceeding a default quota only warns."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from eks_platform_core.keys import Key
 
 from ..problems import NOT_SHOWN, ConfigWarning, Problem
 
-_INLINE_POLICY_CHARACTERS = 10240
+_MAX_INLINE_POLICY = 10240
 
 
 def security_group_rules(key: str | Key, count: int) -> Iterator[Problem]:
@@ -19,16 +19,14 @@ def attached_policies(key: str | Key, count: int) -> Iterator[Problem]:
 
 
 def inline_policy(key: str | Key, document: str, fix: str) -> Iterator[Problem]:
-    if (size := len(re.sub(r"\s", "", document))) > _INLINE_POLICY_CHARACTERS:
-        message = (
-            f"makes a policy of {size} characters, and IAM allows a role {_INLINE_POLICY_CHARACTERS}. {fix}"
-        )
+    if (size := len(re.sub(r"\s", "", document))) > _MAX_INLINE_POLICY:
+        message = f"makes a policy of {size} characters, and IAM allows a role {_MAX_INLINE_POLICY}. {fix}"
         yield Problem(key, NOT_SHOWN, message)
 
 
-def _quota(key: str | Key, count: int, what: str, default: int, ceiling: int, fix: str) -> Iterator[Problem]:
-    if count > ceiling:
-        yield Problem(key, NOT_SHOWN, f"makes {count} {what}, and AWS allows at most {ceiling}. {fix}.")
+def _quota(key: str | Key, count: int, what: str, default: int, maximum: int, fix: str) -> Iterator[Problem]:
+    if count > maximum:
+        yield Problem(key, NOT_SHOWN, f"makes {count} {what}, and AWS allows at most {maximum}. {fix}.")
     elif count > default:
         message = f"makes {count} {what}, and the default quota is {default}. {fix}, unless yours is higher."
         yield ConfigWarning(key, NOT_SHOWN, message)

@@ -1,4 +1,4 @@
-"""A question to AWS that may fail, as a value that a refusal can quote."""
+"""AWS look-ups that return a failure as a value, which a refusal can quote."""
 
 import json
 import re
@@ -11,9 +11,9 @@ from eks_platform_core.keys import Key
 
 from ..problems import NOT_SHOWN, ConfigWarning
 
-Answer = TypeVar("Answer")
+T = TypeVar("T")
 
-_WRAPPING = re.compile(r"invoke of \S+ failed: |invocation of \S+ returned an error: ")
+_SDK_PREFIX = re.compile(r"invoke of \S+ failed: |invocation of \S+ returned an error: ")
 _NOT_FOUND = re.compile(
     r"couldn't find resource|ResourceNotFoundException|ParameterNotFound|NoSuchEntity|no matching .* found"
 )
@@ -25,32 +25,31 @@ class LookupFailure:
 
     @property
     def not_found(self) -> bool:
-        """Whether AWS said that there is no such thing, and did not merely refuse to tell."""
+        """Whether AWS said that the thing does not exist, rather than denying access."""
         return bool(_NOT_FOUND.search(self.reason))
 
     def warning(self, key: str | Key, about: str, permission: str) -> ConfigWarning:
-        """For a question that a deployment can do without."""
         message = f"AWS did not say {about}. Allow the caller {permission}. ({self.reason})"
         return ConfigWarning(key, NOT_SHOWN, message)
 
 
-def try_lookup(function: Callable[..., Answer], **arguments: object) -> Answer | LookupFailure:
+def try_lookup(function: Callable[..., T], **arguments: object) -> T | LookupFailure:
     try:
         return function(**arguments)
     except Exception as error:
         # The SDK raises a bare Exception for whatever the provider reports. Any subclass is a bug of ours.
         if type(error) is not Exception:
             raise
-        return LookupFailure(" ".join(_WRAPPING.sub("", str(error)).split()))
+        return LookupFailure(" ".join(_SDK_PREFIX.sub("", str(error)).split()))
 
 
 def try_aws_cli(*arguments: str, region: str) -> Any | LookupFailure:
-    """For what the provider has no look-up for. A deployment needs the AWS CLI anyway, for its tokens."""
+    """Covers look-ups that the provider lacks. A deployment needs the AWS CLI anyway, for its tokens."""
     command = ["aws", *arguments, "--region", region, "--output", "json"]
     try:
-        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=60)
-        if done.returncode:
-            return LookupFailure(" ".join(done.stderr.decode(errors="replace").split()))
-        return json.loads(done.stdout)
+        result = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=60)
+        if result.returncode:
+            return LookupFailure(" ".join(result.stderr.decode(errors="replace").split()))
+        return json.loads(result.stdout)
     except (OSError, ValueError, subprocess.TimeoutExpired) as error:
         return LookupFailure(f"the AWS CLI did not answer: {type(error).__name__}")

@@ -1,5 +1,3 @@
-"""An AWS role for the pods of one ServiceAccount."""
-
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
@@ -35,13 +33,13 @@ class PodRole(pulumi.ComponentResource):
         namespace = checked("namespace", namespace, DnsLabel)
         service_account = checked("service_account", service_account, DottedName)
         if not isinstance(policy_arns, list | tuple) or any(
-            isinstance(each, pulumi.Output) for each in policy_arns
+            isinstance(arn, pulumi.Output) for arn in policy_arns
         ):
             message = "cannot name the attachments. Pass a list of ARNs as text, or of aws.iam.Policy."
             raise Refusal([Problem("policy_arns", NOT_SHOWN, message)])
         policy_arns = [
-            each if isinstance(each, aws.iam.Policy) else checked("policy_arns", each, PolicyArn)
-            for each in policy_arns
+            item if isinstance(item, aws.iam.Policy) else checked("policy_arns", item, PolicyArn)
+            for item in policy_arns
         ]
         for problem in attached_policies("policy_arns", len(set(policy_arns))):
             if not isinstance(problem, ConfigWarning):
@@ -56,13 +54,13 @@ class PodRole(pulumi.ComponentResource):
             namespace=namespace,
             service_account=service_account,
             policy_arns=policy_arns,
-            policy=None if document is None else pulumi.Output.from_input(document).apply(_fitting),
+            policy=None if document is None else pulumi.Output.from_input(document).apply(_check_size),
         )
         self.arn = self.role.arn
         self.register_outputs({"arn": self.arn})
 
 
-def _fitting(document: str) -> str:
+def _check_size(document: str) -> str:
     if problems := list(inline_policy("policy", document, "Move statements to policy_arns.")):
         raise Refusal(problems)
     return document

@@ -15,22 +15,22 @@ from zipfile import ZipFile
 from .tables import DATABASE_CLASSES, INSTANCE_TYPES
 
 
-def instance_rows(described: dict[str, Any]) -> Iterator[tuple[object, ...]]:
-    """`described` has the answers of EC2's DescribeInstanceTypes, by name."""
+def instance_rows(instances: dict[str, Any]) -> Iterator[tuple[object, ...]]:
+    """`instances` maps each name to its entry in EC2's DescribeInstanceTypes."""
     yield "name", "vcpus", "memory_mib", "interfaces", "addresses", "accelerator"
-    for name, each in sorted(described.items()):
-        if name.startswith("mac"):  # No image of EKS runs on one.
+    for name, instance in sorted(instances.items()):
+        if name.startswith("mac"):  # No EKS image runs on a Mac.
             continue
-        network = each["NetworkInfo"]
+        network = instance["NetworkInfo"]
         card = network["NetworkCards"][network["DefaultNetworkCardIndex"]]
-        makers = [gpu["Manufacturer"] for gpu in each.get("GpuInfo", {}).get("Gpus", [])]
+        vendors = [gpu["Manufacturer"] for gpu in instance.get("GpuInfo", {}).get("Gpus", [])]
         yield (
             name,
-            each["VCpuInfo"]["DefaultVCpus"],
-            each["MemoryInfo"]["SizeInMiB"],
+            instance["VCpuInfo"]["DefaultVCpus"],
+            instance["MemoryInfo"]["SizeInMiB"],
             card["MaximumNetworkInterfaces"],
             network["Ipv4AddressesPerInterface"],
-            "nvidia" if "NVIDIA" in makers else "neuron" if name.startswith(("inf", "trn")) else "",
+            "nvidia" if "NVIDIA" in vendors else "neuron" if name.startswith(("inf", "trn")) else "",
         )
 
 
@@ -38,9 +38,9 @@ def database_rows(schema: dict[str, Any]) -> Iterator[tuple[object, ...]]:
     """`schema` lists the classes of each version of each engine."""
     majors = defaultdict(set)
     for case in schema["allOf"]:
-        when = case["if"]["properties"]
-        version = re.search(r"\d+", when.get("EngineVersion", {}).get("pattern", ""))
-        if when["Engine"].get("const") == "postgres" and version and int(version[0]) >= 13:
+        condition = case["if"]["properties"]
+        version = re.search(r"\d+", condition.get("EngineVersion", {}).get("pattern", ""))
+        if condition["Engine"].get("const") == "postgres" and version and int(version[0]) >= 13:
             for name in case["then"]["properties"]["DBInstanceClass"]["enum"]:
                 majors[name].add(version[0])
     yield "name", "majors"
@@ -67,9 +67,8 @@ def main() -> None:
     _write(INSTANCE_TYPES, credit, instance_rows(json.loads(gzip.decompress(data))))
     member = "cfnlint/data/schemas/extensions/aws_rds_dbinstance/db_instance_class.json"
     version, data = _from_wheel("cfn-lint", member)
-    _write(
-        DATABASE_CLASSES, f"RDS's data in AWS's cfn-lint {version} (MIT-0)", database_rows(json.loads(data))
-    )
+    credit = f"RDS's data in AWS's cfn-lint {version} (MIT-0)"
+    _write(DATABASE_CLASSES, credit, database_rows(json.loads(data)))
 
 
 if __name__ == "__main__":

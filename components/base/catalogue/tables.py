@@ -1,4 +1,4 @@
-"""Instance types, database classes and chart keys. The tables age, so a name they lack is only a doubt."""
+"""Instance types, database classes and chart keys. The tables age, so an unknown name only warns."""
 
 import csv
 import functools
@@ -20,9 +20,9 @@ class Instance(NamedTuple):
     memory_mib: int
     interfaces: int
     addresses: int
-    """On each interface."""
+    """The number of IPv4 addresses per interface."""
     accelerator: str
-    """`nvidia`, `neuron` or nothing: the drivers that it needs."""
+    """The drivers that it needs: `nvidia`, `neuron` or none."""
 
 
 @functools.cache
@@ -35,25 +35,24 @@ def instances() -> dict[str, Instance]:
 
 @functools.cache
 def database_classes() -> dict[str, list[str]]:
-    """The major versions of PostgreSQL that each runs."""
+    """Maps each class to the major versions of PostgreSQL that it runs."""
     return {name: majors.split() for name, majors in _rows(DATABASE_CLASSES)}
 
 
 def nearest_name(name: str, known: Iterable[str]) -> str | None:
-    """Of the same family, or else of the same size and letters: m6.large must not become c6a.large."""
+    """Prefers the same family, then the same size and letters: m6.large must not become c6a.large."""
     family, _, size = name.rpartition(".")
     names = list(known)
-    same_family = [each for each in names if each.rpartition(".")[0] == family]
-    same_size = [each for each in names if each.rpartition(".")[2] == size]
-    letters = family.rstrip("0123456789")
-    same_letters = [each for each in same_size if each.startswith(letters)]
-    same_start = [each for each in names if each.startswith(re.split(r"\d", family)[0])]
+    same_family = [other for other in names if other.rpartition(".")[0] == family]
+    same_size = [other for other in names if other.rpartition(".")[2] == size]
+    same_letters = [other for other in same_size if other.startswith(family.rstrip("0123456789"))]
+    same_start = [other for other in names if other.startswith(re.split(r"\d", family)[0])]
     return nearest(name, same_family or same_letters or same_start)
 
 
 @functools.cache
 def chart_keys() -> dict[tuple[str, str], list[str]]:
-    """By the chart, and the top-level key above them or nothing."""
+    """Maps a chart and a top-level key, or "" for the top, to the keys below it."""
     return {(chart, parent): keys.split() for chart, parent, keys in _rows(CHART_KEYS)}
 
 

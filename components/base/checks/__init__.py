@@ -1,1 +1,1 @@
-"""What a check of a change is given, and what it finds."""
+"""The inputs and results of the change guard's checks."""

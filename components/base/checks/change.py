@@ -1,5 +1,3 @@
-"""The changes that the guard's checks find."""
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -16,23 +14,21 @@ class Change:
 
 
 class Impossible(Change):
-    """`message` says why, then the legal next step."""
+    """A change that cannot be applied. `message` says why, and what to do instead."""
 
 
 class Destructive(Change):
-    """Allowed once it is acknowledged. `message` says what is lost."""
+    """A change that must be acknowledged. `message` says what is lost."""
 
 
 @dataclass(frozen=True)
 class DeletesData(Destructive):
-    """Allowed once it is acknowledged and deletion protection is off."""
+    """A change that must be acknowledged, and needs deletion protection off."""
 
     protected: bool
-    """Whether the resource that would be deleted has that protection."""
 
 
 def shorter(key: str, deployed_days: float | None, days: int, what: str) -> Iterator[Change]:
     if deployed_days and days < deployed_days:
-        yield Destructive(
-            key, str(int(deployed_days)), str(days), f"deletes the {what} that are older, for good."
-        )
+        message = f"deletes the {what} that are older, for good."
+        yield Destructive(key, str(int(deployed_days)), str(days), message)

@@ -13,12 +13,10 @@ from .deployed import Deployed
 
 @dataclass(frozen=True)
 class LiveGroup:
-    """What AWS says of a node group."""
-
     size: int | None = None
     release: str | None = None
     other_bounds: bool = False
-    """Whether its bounds are not those in the state."""
+    """Whether its minimum or maximum size differs from the state."""
 
 
 @dataclass(frozen=True)
@@ -31,12 +29,10 @@ class NetworkInfo:
     zone_of: dict[str, str] = field(default_factory=dict)
     """The zone of each existing subnet that could be read."""
     private_ranges: tuple[str, ...] = ()
-    """The ranges of the private subnets."""
 
     def is_covered_by(self, routes: Iterable[str]) -> bool:
         """EKS picks the endpoint's addresses from any private subnet, and moves them in an upgrade."""
-        joined = ipaddress.collapse_addresses(map(ipaddress.IPv4Network, routes))
-        ranges = list(map(str, joined))
+        ranges = list(map(str, ipaddress.collapse_addresses(map(ipaddress.IPv4Network, routes))))
         return all(within(subnet, *ranges) for subnet in self.private_ranges)
 
 
@@ -55,9 +51,9 @@ class CheckContext:
     only_on_the_tailnet: bool
     vpc_exists: bool
     caller_gets_in: bool = False
-    """An existing cluster let the caller in, as it may by a grant that the stack does not hold."""
+    """Whether an existing cluster admitted the caller, perhaps by a grant outside the stack."""
     live_groups: Mapping[str, LiveGroup] = field(default_factory=dict)
-    """What AWS says of each node group, by the name of its resource."""
+    """The keys are resource names."""
     server: ApiServer | None = None
     """This is None for a cluster that this run creates."""
 

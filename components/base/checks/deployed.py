@@ -15,7 +15,7 @@ Outputs = Mapping[str, Any]
 
 class DeployedResource(NamedTuple):
     types: list[str]
-    """Those of its parents, outermost first, then its own."""
+    """As in `Urn`, the parents' types come first."""
     name: str
     outputs: Outputs
     urn: str
@@ -29,45 +29,44 @@ class DeployedComponent:
     resources: list[DeployedResource] = field(repr=False)
 
     def all(self, kind: str) -> dict[str, Outputs]:
-        """Outputs by resource name, of those whose type ends in `kind`."""
-        return {
-            each.name: each.outputs for each in self.resources if f":{each.types[-1]}".endswith(f":{kind}")
-        }
+        """Returns the outputs of the resources whose type ends in `kind`, by resource name."""
+        matches = (resource for resource in self.resources if f":{resource.types[-1]}".endswith(f":{kind}"))
+        return {resource.name: resource.outputs for resource in matches}
 
     def one(self, kind: str, child: str | None = None) -> Outputs | None:
-        """`child` is what follows the component's name in the resource's."""
-        found = self.all(kind)
-        return found.get(f"{self.name}-{child}") if child else next(iter(found.values()), None)
+        """`child` is the resource's name without the component's."""
+        by_name = self.all(kind)
+        return by_name.get(f"{self.name}-{child}") if child else next(iter(by_name.values()), None)
 
 
 @dataclass(frozen=True)
 class Deployed:
     outputs: Mapping[str, Outputs] = field(default_factory=dict, repr=False)
-    """By URN. Holds secrets in clear."""
+    """The keys are URNs. The values hold secrets in clear."""
     sections: Collection[str] = ()
-    """Those in the stack file. Each takes over a component of its name that the user's code made."""
+    """The stack file's sections. Each takes over a component of its name that the user's code made."""
     inputs: Mapping[str, Outputs] = field(default_factory=dict, repr=False)
-    """By URN. Only these tell what was stated from what AWS chose."""
+    """The keys are URNs. Only inputs show whether the program or AWS chose a value."""
 
     def of(self, name: str, *, any_name: bool = False) -> DeployedComponent:
-        """What is in the components of type `eks-platform:NAME:*` that the platform made and called NAME.
+        """Returns the resources of the platform's component NAME, of type `eks-platform:NAME:*`.
 
         `any_name` is for a system that also makes components which the stack file names.
         """
-        family = [each for each in self.resources if each.types[0].startswith(f"eks-platform:{name}:")]
-        components = [each for each in family if len(each.types) == 1]
+        prefix = f"eks-platform:{name}:"
+        resources = [resource for resource in self.resources if resource.types[0].startswith(prefix)]
 
-        def is_ours(component: DeployedResource) -> bool:
+        def is_managed(component: DeployedResource) -> bool:
             if component.name == name and name in self.sections:
                 return True
             return (any_name or component.name == name) and not component.outputs.get(STANDALONE)
 
         def belongs(resource: DeployedResource) -> bool:
-            candidates = [each for each in components if each.types[0] == resource.types[0]]
-            owner = _named_after(resource, candidates)
-            return is_ours(owner) if owner else any_name and any(map(is_ours, candidates))
+            candidates = [other for other in resources if other.types == resource.types[:1]]
+            owner = _owner(resource, candidates)
+            return is_managed(owner) if owner else any_name and any(map(is_managed, candidates))
 
-        return DeployedComponent(name, list(filter(belongs, family)))
+        return DeployedComponent(name, list(filter(belongs, resources)))
 
     @cached_property
     def resources(self) -> list[DeployedResource]:
@@ -79,25 +78,24 @@ class Deployed:
 
     @property
     def namespaces(self) -> set[str]:
-        """Those that the stack made, in any component."""
-        made = (each for each in self.resources if each.types[-1] == "kubernetes:core/v1:Namespace")
-        return {at(each.outputs, "metadata.name") for each in made}
+        """Returns the namespaces that the stack made, in any component."""
+        made = (item for item in self.resources if item.types[-1] == "kubernetes:core/v1:Namespace")
+        return {at(namespace.outputs, "metadata.name") for namespace in made}
 
     @property
     def principals(self) -> list[str]:
-        """The ARNs that have an access entry."""
         return [at(entry, "principalArn") for entry in self.of("cluster").all("AccessEntry").values()]
 
     @property
     def creator(self) -> str | None:
-        """The deployer of a cluster that has creator admin. AWS does not say, so our component does."""
+        """Returns the deployer that has creator admin. AWS does not report it, so our component does."""
         return cast(str | None, at(self.of("cluster").one("eks-platform:cluster:Cluster"), "creator"))
 
     @property
     def has_kubernetes_objects(self) -> bool:
-        """The user's too, if they may be on our provider: they are deleted by the same route."""
+        """The user's objects count if they may use our provider, since deleting them needs the same route."""
         return self.has_kubernetes_provider and any(
-            each.types[-1].startswith("kubernetes:") for each in self.resources
+            resource.types[-1].startswith("kubernetes:") for resource in self.resources
         )
 
     @property
@@ -108,14 +106,13 @@ class Deployed:
         """Whether a cluster, a database or a `data_namespace` is under deletion protection."""
         if resource is None or resource.get("kind") != "Namespace":
             return bool(at(resource, "deletionProtection"))
-        marked = (at(resource, "metadata.annotations") or {}).get(PROTECTION)
+        annotation = (at(resource, "metadata.annotations") or {}).get(PROTECTION)
         # Release 706bd41 wrote no annotation, and set both from the same key.
-        return self.protects(self.cluster) if marked is None else bool(marked == "true")
+        return self.protects(self.cluster) if annotation is None else bool(annotation == "true")
 
 
-def _named_after(resource: DeployedResource, components: list[DeployedResource]) -> DeployedResource | None:
-    """A URN does not name the parent, but a child's name starts with it. The longest such is its own."""
-    fitting = [
-        each for each in components if f"{resource.name}-".startswith((f"{each.name}-", f"{each.name}/"))
-    ]
-    return max(fitting, key=lambda each: len(each.name), default=None)
+def _owner(resource: DeployedResource, components: list[DeployedResource]) -> DeployedResource | None:
+    """A URN does not name the parent, but a child's name starts with the parent's. The longest match wins."""
+    name = f"{resource.name}-"
+    parents = [parent for parent in components if name.startswith((f"{parent.name}-", f"{parent.name}/"))]
+    return max(parents, key=lambda parent: len(parent.name), default=None)

@@ -1,5 +1,3 @@
-"""The pods of a chart, as its values size and place them."""
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,20 +14,20 @@ _REQUIRED_NODES = "nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.n
 
 @dataclass(frozen=True)
 class ChartPods:
-    """Where a chart reads the settings of one workload, and what it has without them."""
+    """Where a chart reads one workload's settings, and its defaults for them."""
 
     name: str
     place: Sequence[str]
-    """What comes before `nodeSelector`, `tolerations` and `affinity`. The first that has one counts."""
+    """The prefixes of `nodeSelector`, `tolerations` and `affinity`. The first with a value wins."""
     resources: str
     replicas: str | int | None = 1
-    """A path, or as in `PodRequests`."""
+    """A path in the values, or a count as in `PodRequests`."""
     default_replicas: int = 1
     requests: tuple[str, str] | None = None
     limits: tuple[str, str] | None = None
-    """CPU and memory."""
+    """Both are pairs of CPU and memory."""
 
-    def demands(self, values: Values, **more: Any) -> Iterator[PodRequests | Problem]:
+    def demands(self, values: Values, **fields: Any) -> Iterator[PodRequests | Problem]:
         """`values` are ours with the user's merged in."""
         sizes = []
         for index, kind in enumerate(("cpu", "memory")):
@@ -45,11 +43,11 @@ class ChartPods:
                 yield Problem(f"values.{self.resources}.requests.{kind}", request, message)
             sizes.append(amount(request or limit or "0"))
 
-        path, selector = self._stated(values, "nodeSelector")
-        affinity_path, affinity = self._stated(values, "affinity")
-        tolerations_path, tolerations = self._stated(values, "tolerations")
-        for each in mappings_in(tolerations):
-            if fix := _fault(each):
+        path, selector = self._scheduling_value(values, "nodeSelector")
+        affinity_path, affinity = self._scheduling_value(values, "affinity")
+        tolerations_path, tolerations = self._scheduling_value(values, "tolerations")
+        for toleration in mappings_in(tolerations):
+            if fix := _toleration_fix(toleration):
                 yield Problem(f"values.{tolerations_path}", NOT_SHOWN, f"the API server refuses one. {fix}")
         labels = selector.items() if isinstance(selector, Mapping) else ()
         selected = [{"key": key, "operator": "In", "values": [value]} for key, value in labels]
@@ -58,43 +56,43 @@ class ChartPods:
         ]
         placed_by = affinity_path if terms else path
         yield PodRequests(
-            more.pop("name", self.name),
-            more.pop("key", ("values", *self.resources.split("."))),
+            fields.pop("name", self.name),
+            fields.pop("key", ("values", *self.resources.split("."))),
             self._replicas(values),
             sizes[0],
             sizes[1],
             terms=[[*selected, *term] for term in terms or [[]]],
             tolerations=[{"operator": "Exists"}] if tolerations is TEMPLATE else mappings_in(tolerations),
             placed_by=("values", *placed_by.split(".")) if placed_by else (),
-            **more,
+            **fields,
         )
 
     def _replicas(self, values: Values) -> int | None:
         if not isinstance(self.replicas, str):
             return self.replicas
-        stated = str(at(values, self.replicas))
-        return int(stated) if stated.isdecimal() else self.default_replicas
+        value = str(at(values, self.replicas))
+        return int(value) if value.isdecimal() else self.default_replicas
 
     def _quantity(self, values: Values, path: str, default: str | None) -> str | None:
-        """None where there is none, or none that can be read, which the settings refuse."""
+        """Returns None for a missing or invalid quantity. The settings refuse an invalid one."""
         resources = stated_at(values, self.resources)
-        if isinstance(resources, str):  # A text takes the place of the defaults.
+        if isinstance(resources, str):  # A string replaces the defaults.
             resources, default = parsed(resources), None
-        stated = UNSET if resources is UNSET else at(resources, path, absent=UNSET)
-        if stated is UNSET:
+        value = UNSET if resources is UNSET else at(resources, path, absent=UNSET)
+        if value is UNSET:
             return default
         try:
-            amount(str(stated))
+            amount(str(value))
         except ValueError:
             return None
-        return str(stated)
+        return str(value)
 
-    def _stated(self, values: Values, key: str) -> tuple[str, Any]:
+    def _scheduling_value(self, values: Values, key: str) -> tuple[str, Any]:
         paths = (f"{prefix}.{key}".lstrip(".") for prefix in self.place)
         return next(((path, parsed(at(values, path))) for path in paths if at(values, path)), ("", None))
 
 
-def _fault(toleration: Mapping[str, Any]) -> str | None:
+def _toleration_fix(toleration: Mapping[str, Any]) -> str | None:
     if toleration.get("effect") not in (None, "", "NoSchedule", "PreferNoSchedule", "NoExecute"):
         return "Write its effect as NoSchedule, PreferNoSchedule or NoExecute."
     if toleration.get("operator") == "Exists":

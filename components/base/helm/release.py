@@ -1,5 +1,3 @@
-"""Helm releases of the platform's charts."""
-
 from __future__ import annotations
 
 from collections.abc import Mapping
@@ -41,8 +39,6 @@ def helm_release(
 
 
 def chart_of(type_: str, props: Mapping[str, Any]) -> str | None:
-    """The chart's name, if these are the arguments of a `helm_release`."""
-    is_ours = (
-        type_ == RELEASE and isinstance(props.get("values"), dict) and isinstance(props.get("name"), str)
-    )
-    return props["name"] if is_ours else None
+    """Returns the chart's name if these are the arguments of a `helm_release`."""
+    is_release = type_ == RELEASE and isinstance(props.get("values"), dict)
+    return props["name"] if is_release and isinstance(props.get("name"), str) else None

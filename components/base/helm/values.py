@@ -22,7 +22,7 @@ UNSET = NOT_SHOWN
 TEMPLATE = object()
 RENAMES = "renames what selectors and outputs refer to. Remove it."
 AWS_CREDENTIALS = r"AWS_(\w*ACCESS_KEY\w*|SESSION_TOKEN|PROFILE|ROLE_ARN|WEB_IDENTITY\w+|CONTAINER\w+)"
-"""The variables that take the place of a Pod Identity role."""
+"""Matches the variables that override a Pod Identity role."""
 NO_RIGHTS = "leaves the pods without the account or the rights that they run with. Remove it."
 
 # Helm indents a text at line feeds only, and YAML starts a new line at these too.
@@ -35,7 +35,7 @@ Values = Mapping[str, Any]
 
 
 def stated_at(values: Values, path: str) -> Any:
-    """What `values` puts at `path`: None also where it wipes a whole branch, and UNSET for no change."""
+    """Returns the value at `path`, None if a parent of it is wiped, or UNSET."""
     return at(values, path, absent=UNSET)
 
 
@@ -50,7 +50,7 @@ def parsed(value: object) -> Any:
 
 
 def is_on(values: Values, path: str) -> bool:
-    """As a template asks, to which the text "false" is on."""
+    """Tests a value as a Helm template does, so the string "false" is on."""
     value = stated_at(values, path)
     return value is not UNSET and bool(value)
 
@@ -60,7 +60,7 @@ def problem(values: Values, path: str, message: str) -> Problem:
 
 
 def ports(values: Values, *paths: str) -> Iterator[Problem]:
-    """For those that a NetworkPolicy of ours repeats."""
+    """Checks the ports that one of our NetworkPolicies repeats."""
     for path in paths:
         port = str(at(values, path) or 1)
         if not (port.isdecimal() and int(port) < 2**16):
@@ -73,7 +73,7 @@ def require_value(values: Values, path: str, expected: object, message: str) -> 
 
 
 def allow_only(values: Values, path: str, allowed: object, message: str) -> Iterator[Problem]:
-    """For a key whose absence is fine too."""
+    """Unlike `require_value`, this accepts an empty value."""
     if is_on(values, path) and str(stated_at(values, path)) != str(allowed):
         yield problem(values, path, message)
 
@@ -83,20 +83,17 @@ def require_enabled(values: Values, message: str, *paths: str) -> Iterator[Probl
 
 
 def forbid(values: Values, message: str, *paths: str) -> Iterator[Problem]:
-    # Not shown, since some of these hold keys.
+    # The value is hidden, since it may be a credential.
     yield from (Problem(f"values.{path}", NOT_SHOWN, message) for path in paths if is_on(values, path))
 
 
 def require_replicas(values: Values, *paths: str) -> Iterator[Problem]:
-    for path in paths:
-        if stated_at(values, path) in (0, "0"):
-            yield problem(
-                values, path, "runs no pod, and what comes after the chart needs one. Use 1 or more."
-            )
+    message = "runs no pod, and what comes after the chart needs one. Use 1 or more."
+    yield from (problem(values, path, message) for path in paths if stated_at(values, path) in (0, "0"))
 
 
 def keeps_labels(values: Values, path: str, selected: Mapping[str, object]) -> Iterator[Problem]:
-    """A chart writes the labels at `path` after those that it selects its pods by. UNSET allows no value."""
+    """Refuses labels at `path` that override the chart's selector. UNSET in `selected` allows no value."""
     for (label, *_), value in walk(stated_at(values, path)):
         if selected.get(str(label), value) != value:
             yield Problem(("values", *path.split("."), label), value, RENAMES)
@@ -108,26 +105,26 @@ def own_accounts(values: Values, *paths: str) -> Iterator[Problem]:
 
 
 def one_bound(values: Values, *paths: str) -> Iterator[Problem]:
-    """`paths` are those of the mappings that a chart pours into one disruption budget."""
-    least, most = (
-        next((path for each in paths if is_on(values, path := f"{each}.{bound}")), None)
+    """`paths` name the mappings that a chart merges into one disruption budget."""
+    minimum, maximum = (
+        next((path for prefix in paths if is_on(values, path := f"{prefix}.{bound}")), None)
         for bound in ("minAvailable", "maxUnavailable")
     )
-    if least and most:
-        message = f"cannot stand beside {most} in one disruption budget. Remove either."
-        yield Problem(f"values.{least}", NOT_SHOWN, message)
+    if minimum and maximum:
+        message = f"cannot stand beside {maximum} in one disruption budget. Remove either."
+        yield Problem(f"values.{minimum}", NOT_SHOWN, message)
 
 
 def default_budget(values: Values, *paths: str) -> dict[str, int]:
-    """Ours, unless the user states the other bound: Kubernetes takes only one."""
+    """Returns no bound if the user sets minAvailable, since Kubernetes takes only one."""
     return {} if any(is_on(values, f"{path}.minAvailable") for path in paths) else {"maxUnavailable": 1}
 
 
 def own_variables(values: Values, path: str, names: str) -> Iterator[Problem]:
     """Refuses a variable whose name matches `names`. A chart lists them, or maps each name to its value."""
-    stated = stated_at(values, path)
-    for step, item in ((key[0], item) for key, item in walk(stated) if len(key) == 1):
-        name = item.get("name") if isinstance(stated, list) and isinstance(item, Mapping) else step
+    variables = stated_at(values, path)
+    for step, item in ((key[0], item) for key, item in walk(variables) if len(key) == 1):
+        name = item.get("name") if isinstance(variables, list) and isinstance(item, Mapping) else step
         if re.fullmatch(names, str(name)):
             message = f"sets {name}, which overrides what the platform wires. Remove that variable."
             yield Problem(("values", *path.split("."), step), NOT_SHOWN, message)
@@ -156,7 +153,7 @@ def is_template(text: str) -> bool:
 
 
 def unit_problems(values: object, under: Key = ("values",)) -> Iterator[Problem]:
-    """Of any workload's replicas, requests and limits, wherever a chart keeps them."""
+    """Checks replicas, requests and limits, wherever a chart keeps them."""
     readers = {"cpu": as_cpu, "memory": as_memory}
     for path, value in walk(values, under):
         if path[-1] == "resources" and isinstance(value, str):
@@ -181,17 +178,15 @@ def flawed_versions(values: Values | None, chart: str) -> Iterator[Problem]:
 
 
 def unknown_keys(values: Values | None, chart: str) -> Iterator[ConfigWarning]:
-    """Helm ignores them. Below the top a chart passes much on unread, so only a near miss counts there."""
+    """Helm ignores unknown keys. A chart passes many nested keys on, so only near misses count there."""
     for path, _ in walk(values):
         *parents, key = map(str, path)
         known = chart_keys().get((chart, ".".join(parents))) if len(parents) < 2 else None
         if not known or key in (*known, *_IN_ANY_CHART):
             continue
-        if meant := nearest(key, known, cutoff=0.85 if parents else 0.6):
-            yield ConfigWarning(
-                ("values", *path), NOT_SHOWN, f"is not a value of the chart. Did you mean {meant}?"
-            )
+        if suggestion := nearest(key, known, cutoff=0.85 if parents else 0.6):
+            message = f"is not a value of the chart. Did you mean {suggestion}?"
+            yield ConfigWarning(("values", *path), NOT_SHOWN, message)
         elif not parents:
-            yield ConfigWarning(
-                ("values", key), NOT_SHOWN, "is not a value of the chart, which ignores it. Remove it."
-            )
+            message = "is not a value of the chart, which ignores it. Remove it."
+            yield ConfigWarning(("values", key), NOT_SHOWN, message)

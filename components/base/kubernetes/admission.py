@@ -1,9 +1,4 @@
-"""Policies that the API server enforces."""
-
-from __future__ import annotations
-
 import json
-from collections.abc import Iterable
 from typing import Any
 
 import pulumi
@@ -13,15 +8,15 @@ from ..problems import NOT_SHOWN, Problem, Refusal
 from ..resources.component import KubernetesComponent
 
 # The API server takes 100,000 characters in an expression, and etcd 1.5 MB in an object.
-_LONGEST_EXPRESSION, LARGEST_POLICY = 100_000, 1_000_000
+_MAX_EXPRESSION, LARGEST_POLICY = 100_000, 1_000_000
 
 
 def enforce(
     owner: KubernetesComponent, name: str, policy: Any, resource_name: str | None = None
 ) -> pulumi.Resource:
     """Returns the binding, without which a policy does nothing."""
-    expressions: Iterable[str] = (each["expression"] for each in policy.get("variables", ()))
-    if len(json.dumps(policy)) > LARGEST_POLICY or any(len(e) > _LONGEST_EXPRESSION for e in expressions):
+    too_long = (len(variable["expression"]) > _MAX_EXPRESSION for variable in policy.get("variables", ()))
+    if len(json.dumps(policy)) > LARGEST_POLICY or any(too_long):
         message = "would be too large for the API server. List fewer or shorter grants and triggers."
         raise Refusal([Problem((name,), NOT_SHOWN, message)], "An admission policy")
     admission = k8s.admissionregistration.v1

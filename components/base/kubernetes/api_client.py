@@ -20,14 +20,14 @@ class _Client(DynamicClient):
         return super().request(*arguments, **options, _request_timeout=20)
 
 
-def connect(endpoint: str, authority: str, token: str) -> DynamicClient | LookupFailure | None:
+def connect(endpoint: str, ca_base64: str, token: str) -> DynamicClient | LookupFailure | None:
     """Returns None if the server answers, and refuses the token."""
     client = ApiClient(Configuration(endpoint, api_key={"BearerToken": f"Bearer {token}"}, retries=False))
     # Not the default context, which from Python 3.13 asks for extensions that older clusters' CAs lack.
-    trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    client.rest_client.pool_manager.connection_pool_kw["ssl_context"] = trust
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    client.rest_client.pool_manager.connection_pool_kw["ssl_context"] = context
     try:
-        trust.load_verify_locations(cadata=base64.b64decode(authority).decode())
+        context.load_verify_locations(cadata=base64.b64decode(ca_base64).decode())
         with tempfile.TemporaryDirectory() as folder:  # The kinds that an earlier run saw may be gone.
             return _Client(client, os.path.join(folder, "kinds.json"))
     except ApiException as error:

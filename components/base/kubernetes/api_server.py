@@ -1,4 +1,4 @@
-"""Asks a cluster's API server, as the caller. It only reads."""
+"""Reads from a cluster's API server, as the caller."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,8 +15,7 @@ class ApiServer:
     cluster_name: str
     region: str
     endpoint: str
-    authority: str
-    """The CA's certificate, in base64."""
+    ca_base64: str
 
     @property
     def answers(self) -> bool:
@@ -28,26 +27,26 @@ class ApiServer:
 
     @property
     def unreachable(self) -> str | None:
-        """Why the server did not answer a caller who had a token."""
+        """Returns why the server did not answer a caller who had a token."""
         return self._client.reason if isinstance(self._client, LookupFailure) else None
 
     @cached_property
     def namespaces(self) -> Mapping[str, Mapping[str, str]]:
-        """The labels of each namespace, by its name."""
-        listed = self.list("v1", "Namespace") or ()
-        return {at(item, "metadata.name"): at(item, "metadata.labels") or {} for item in listed}
+        """Returns the labels of each namespace."""
+        items = self.list("v1", "Namespace") or ()
+        return {at(item, "metadata.name"): at(item, "metadata.labels") or {} for item in items}
 
     def has_api_group(self, group: str) -> bool:
-        """This is only for a caller whom the server `lets_in`."""
+        """Call this only if the server `lets_in` the caller."""
         return group in self._client.resources.parse_api_groups()["apis"]
 
     def list(self, api_version: str, kind: str, **selectors: str | None) -> Sequence[Any] | None:
-        """Returns None if the server does not tell."""
+        """Returns None if the request fails."""
         items: Sequence[Any] | None = at(self.get(api_version, kind, **selectors), "items")
         return items
 
     def get(self, api_version: str, kind: str, **selectors: str | None) -> Any:
-        """Returns None if there is no such kind or object, or if the server does not tell."""
+        """Returns None if there is no such kind or object, or if the request fails."""
         if self._client is None or isinstance(self._client, LookupFailure):
             return None
         from .api_client import read
@@ -61,9 +60,9 @@ class ApiServer:
             return None
         from .api_client import connect  # The library takes a third of a second to load.
 
-        return connect(self.endpoint, self.authority, self._token)
+        return connect(self.endpoint, self.ca_base64, self._token)
 
     @cached_property
     def _token(self) -> str | None:
-        answer = try_aws_cli("eks", "get-token", "--cluster-name", self.cluster_name, region=self.region)
-        return None if isinstance(answer, LookupFailure) else str(at(answer, "status.token"))
+        response = try_aws_cli("eks", "get-token", "--cluster-name", self.cluster_name, region=self.region)
+        return None if isinstance(response, LookupFailure) else str(at(response, "status.token"))

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 # Half of what the API server takes in one expression.
-_PART = 50_000
+_MAX_PART = 50_000
 
 
 def cel(value: str | Sequence[str]) -> str:
-    """JSON's strings and lists are CEL's too, but for its pairs of surrogates."""
+    """JSON's strings and lists are valid CEL, except for escaped surrogate pairs."""
     return json.dumps(value, ensure_ascii=False)
 
 
@@ -18,18 +18,18 @@ def variables(**expressions: str) -> list[dict[str, str]]:
 
 
 def long_list(name: str, items: Iterable[str]) -> list[dict[str, str]]:
-    """Variables that hold a list of any length as `variables.NAME`. Use it for what grows with a stack."""
+    """Splits a list of any length over variables, and joins it as `variables.NAME`."""
     parts: list[list[str]] = [[]]
     length = 0
     for item in sorted(set(items)):
-        written = len(cel(item)) + len(", ")
-        if parts[-1] and length + written > _PART:
+        size = len(cel(item)) + len(", ")
+        if parts[-1] and length + size > _MAX_PART:
             parts.append([])
             length = 0
         parts[-1].append(item)
-        length += written
-    named = {f"{name}_{index}": cel(part) for index, part in enumerate(parts)}
-    return variables(**named, **{name: " + ".join(f"variables.{each}" for each in named)})
+        length += size
+    expressions = {f"{name}_{index}": cel(part) for index, part in enumerate(parts)}
+    return variables(**expressions, **{name: " + ".join(f"variables.{key}" for key in expressions)})
 
 
 def validation(expression: str, message: str) -> dict[str, str]:
@@ -53,10 +53,7 @@ def constraints(*rules: dict[str, Any]) -> dict[str, Any]:
 
 
 def namespace_selector(operator: str, names: Iterable[str]) -> dict[str, Any]:
-    """By the label that nobody can change. A selector needs a value, and no namespace has the empty one."""
-    chosen = {
-        "key": "kubernetes.io/metadata.name",
-        "operator": operator,
-        "values": sorted(set(names)) or [""],
-    }
-    return {"namespaceSelector": {"matchExpressions": [chosen]}}
+    """Selects by the immutable name label. A selector needs a value, and "" matches no namespace."""
+    values = sorted(set(names)) or [""]
+    expression = {"key": "kubernetes.io/metadata.name", "operator": operator, "values": values}
+    return {"namespaceSelector": {"matchExpressions": [expression]}}

@@ -1,5 +1,3 @@
-"""The namespaces that Kubernetes makes."""
-
 from collections.abc import Iterable, Iterator, Mapping
 
 from eks_platform_core.keys import nearest
@@ -21,10 +19,10 @@ def can_be_labelled(name: str) -> bool:
 
 
 def level_conflicts(name: str, level: str, labels: Mapping[str, str]) -> Iterator[Problem]:
-    """Of a namespace that exists with `labels`. The API server does not let us overwrite another's label."""
-    if (present := labels.get(ENFORCE, level)) != level:
-        fix = "Use another namespace." if present == "privileged" else f"Set it to {present}."
-        message = f"conflicts with the namespace's own level, {present}. {fix}"
+    """Checks an existing namespace. The API server does not let us overwrite another manager's label."""
+    if (current := labels.get(ENFORCE, level)) != level:
+        fix = "Use another namespace." if current == "privileged" else f"Set it to {current}."
+        message = f"conflicts with the namespace's own level, {current}. {fix}"
         yield Problem(("cluster", "podSecurity", name), level, message)
 
 
@@ -32,8 +30,8 @@ def system_namespace_problems(key: str, names: Iterable[str]) -> Iterator[Proble
     """The prefix is reserved, so we make no such namespace. Some add-ons do."""
     for index, name in enumerate(names):
         if name.startswith("kube-") and name not in _BUILT_IN and not name.endswith("*"):
-            if meant := nearest(name, _BUILT_IN, cutoff=0.85):
-                yield Problem((key, index), name, f"does not exist. Did you mean {meant}?")
+            if suggestion := nearest(name, _BUILT_IN, cutoff=0.85):
+                yield Problem((key, index), name, f"does not exist. Did you mean {suggestion}?")
             else:
                 message = (
                     "is not made by Kubernetes or by the platform. Create it first, or drop the prefix kube-."

@@ -1,5 +1,3 @@
-"""Kubernetes objects that several systems make."""
-
 from __future__ import annotations
 
 from collections.abc import Mapping
@@ -25,7 +23,7 @@ def namespace(
 def data_namespace(
     resource_name: str, name: str, labels: Mapping[str, str], protect: bool, opts: pulumi.ResourceOptions
 ) -> k8s.core.v1.Namespace:
-    """A namespace whose deletion loses data."""
+    """Creates a namespace whose deletion loses data."""
     return k8s.core.v1.Namespace(
         resource_name,
         metadata={"name": name, "labels": labels, "annotations": {PROTECTION: str(protect).lower()}},

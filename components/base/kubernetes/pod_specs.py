@@ -1,5 +1,3 @@
-"""Parts of a pod's spec that every system needs."""
-
 from typing import Any
 
 SAFE_TO_EVICT_VOLUMES = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
@@ -7,7 +5,7 @@ SAFE_TO_EVICT_VOLUMES = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-vo
 
 
 def restricted_pod(user: int) -> dict[str, Any]:
-    """A pod security context that meets the `restricted` Pod Security Standard."""
+    """Returns a security context that meets the `restricted` Pod Security Standard."""
     return {
         "runAsNonRoot": True,
         "runAsUser": user,
@@ -26,5 +24,5 @@ def restricted_container() -> dict[str, Any]:
 
 
 def literal(text: str) -> str:
-    """Keep Kubernetes from expanding $(NAME) in a container's env value, command or argument."""
+    """Keeps Kubernetes from expanding $(NAME) in a container's env value, command or argument."""
     return text.replace("$", "$$")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 from eks_platform_core.keys import Key
 
@@ -13,11 +13,11 @@ from ..settings.quantities import amount
 @dataclass(frozen=True)
 class PodRequests:
     name: str
-    """As a message calls the pods."""
+    """The name that messages use for the pods."""
     key: Key
-    """Where in its section the stack file sizes them."""
+    """The key that sizes them, relative to the section."""
     replicas: int | None
-    """None for a DaemonSet. With 0, as for a Job, one pod must fit a node, and no room is kept for it."""
+    """A DaemonSet has None. A Job has 0: one pod must fit a node, but no capacity is reserved."""
     cpu: float
     memory: float
     terms: Sequence[Sequence[Mapping[str, Any]]] = ((),)
@@ -30,32 +30,32 @@ class PodRequests:
     surges: bool = False
     """A rollout starts a new pod before it ends an old one."""
     placed_by: Key = ()
-    """Where in its section the stack file chooses their nodes, if it does."""
+    """The key that chooses their nodes, if any."""
 
-    def under(self, *prefix: str) -> "PodRequests":
+    def under(self, *prefix: str) -> Self:
         placed_by = (*prefix, *self.placed_by) if self.placed_by else ()
         return replace(self, key=(*prefix, *self.key), placed_by=placed_by)
 
     def tolerates(self, taints: Iterable[Taint]) -> bool:
         return all(
-            taint.effect == "PreferNoSchedule" or any(_covers(each, taint) for each in self.tolerations)
+            taint.effect == "PreferNoSchedule" or any(_covers(item, taint) for item in self.tolerations)
             for taint in taints
         )
 
 
 def sized(
-    name: str, key: Key, replicas: int | None, *containers: tuple[str, str], **more: Any
+    name: str, key: Key, replicas: int | None, *containers: tuple[str, str], **fields: Any
 ) -> PodRequests:
-    """Each container is its CPU and memory."""
-    cpu, memory = (sum(map(amount, each)) for each in zip(*containers, strict=True))
-    return PodRequests(name, key, replicas, cpu, memory, **more)
+    """Each container is a pair of CPU and memory."""
+    cpu, memory = (sum(map(amount, column)) for column in zip(*containers, strict=True))
+    return PodRequests(name, key, replicas, cpu, memory, **fields)
 
 
 def placed(placement: Placement) -> dict[str, Any]:
-    """The fields of a PodRequests that a section's `placement` decides."""
+    """Returns the fields of a PodRequests that `placement` decides."""
     term = [{"key": key, "operator": "In", "values": [value]} for key, value in placement.selector.items()]
-    by = ("placement",) if placement.pod_fields else ()
-    return {"terms": [term], "tolerations": placement.tolerations, "placed_by": by}
+    placed_by = ("placement",) if placement.pod_fields else ()
+    return {"terms": [term], "tolerations": placement.tolerations, "placed_by": placed_by}
 
 
 def _covers(toleration: Mapping[str, Any], taint: Taint) -> bool:

@@ -1,4 +1,4 @@
-"""The base of our components, which tells the change guard whose they are."""
+"""Base classes that tell the change guard who made a component."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 import pulumi
 
 STANDALONE = "standalone"
-"""The output of a component that the user's own code made. It may have the name that ours would have."""
+"""This output marks a component that the user's code made, since it may have the same name as ours."""
 
 _from_stack_file = ContextVar("from_stack_file", default=False)
 
@@ -64,5 +64,5 @@ class KubernetesComponent(Component):
         self.target = target or KubernetesTarget()
 
     def child(self, *after: pulumi.Resource, **options: Any) -> pulumi.ResourceOptions:
-        """Options for a Kubernetes child that comes after the target is ready, and after `after`."""
+        """Returns the options of a Kubernetes child that waits for the target and for `after`."""
         return self.target.options(self, *after, **options)

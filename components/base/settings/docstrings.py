@@ -10,12 +10,12 @@ from pydantic import BaseModel
 
 
 def field_docstrings(model: type[BaseModel]) -> dict[str, str]:
-    """With those that it inherits. A field that is declared again loses the earlier one."""
-    found: dict[str, str] = {}
+    """Includes inherited fields. Declaring a field again drops its inherited docstring."""
+    docstrings: dict[str, str] = {}
     for base in reversed(model.__mro__):
         if issubclass(base, BaseModel) and base is not BaseModel:
-            found |= _declared(base)
-    return {name: text for name, text in found.items() if text}
+            docstrings |= _declared(base)
+    return {name: text for name, text in docstrings.items() if text}
 
 
 @cache

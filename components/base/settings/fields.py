@@ -33,7 +33,6 @@ Text = Annotated[str, BeforeValidator(_as_text)]
 
 
 def matching(pattern: str, fix: str) -> AfterValidator:
-    """Refuse text that is not wholly `pattern`, with `fix` as the message."""
 
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text, re.ASCII):
@@ -44,7 +43,7 @@ def matching(pattern: str, fix: str) -> AfterValidator:
 
 
 def checked(argument: str, value: object, kind: Any) -> str:
-    """A component's argument, read as a stack file's text of type `kind` would be."""
+    """Validates a component's argument as a stack file's value of type `kind`."""
     try:
         return str(TypeAdapter(kind).validate_python(value))
     except ValidationError as error:
@@ -96,6 +95,7 @@ def too_wide(cidrs: tuple[str, ...]) -> bool:
 # "This network", loopback, link-local, and multicast with what is reserved above it.
 UNROUTED_RANGES = ("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3")
 DNS_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
+_DNS_NAME = rf"(?=.{{1,253}}$){DNS_LABEL}(\.{DNS_LABEL})*"
 LABEL_OR_PREFIX = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9*]|\*)?"
 
 DnsLabel = Annotated[
@@ -103,18 +103,12 @@ DnsLabel = Annotated[
     matching(DNS_LABEL, "is not a valid name. Use up to 63 lower-case letters, digits and inner hyphens."),
 ]
 DottedName = Annotated[
-    Text,
-    matching(
-        rf"(?=.{{1,253}}$){DNS_LABEL}(\.{DNS_LABEL})*",
-        "is not a valid name. Use lower-case letters, digits, inner hyphens and dots.",
-    ),
+    Text, matching(_DNS_NAME, "is not a valid name. Use lower-case letters, digits, inner hyphens and dots.")
 ]
 Hostname = Annotated[
     Text,
     AfterValidator(lambda text: text.lower().rstrip("./")),
-    matching(
-        rf"(?=.{{1,253}}$){DNS_LABEL}(\.{DNS_LABEL})*", "is not a host name. Write it like a.example.com."
-    ),
+    matching(_DNS_NAME, "is not a host name. Write it like a.example.com."),
 ]
 Cidr = Annotated[Text, AfterValidator(_cidr)]
 HttpsUrl = Annotated[Text, AfterValidator(_https_url)]
@@ -141,31 +135,11 @@ RoleArn = Annotated[
         "is not an IAM role ARN. Write it like arn:aws:iam::111122223333:role/name.",
     ),
 ]
+_CloudWatchDays = Literal[
+    1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653
+]
 LogRetentionDays = Annotated[
-    Literal[
-        1,
-        3,
-        5,
-        7,
-        14,
-        30,
-        60,
-        90,
-        120,
-        150,
-        180,
-        365,
-        400,
-        545,
-        731,
-        1096,
-        1827,
-        2192,
-        2557,
-        2922,
-        3288,
-        3653,
-    ],
+    _CloudWatchDays,
     BeforeValidator(lambda value: int(value) if isinstance(value, str) and value.isdecimal() else value),
 ]
 HelmValues = dict[str, Any]

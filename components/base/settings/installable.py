@@ -1,4 +1,4 @@
-"""Sections whose program may be the user's own."""
+"""Sections whose software the user may have installed already."""
 
 from collections.abc import Iterator
 

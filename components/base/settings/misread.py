@@ -1,4 +1,4 @@
-"""Text that reaches the program as something else than its writer meant."""
+"""Finds text that reaches the program in another form than its writer meant."""
 
 import re
 from collections.abc import Iterator
@@ -9,10 +9,10 @@ from ..problems import NOT_SHOWN, Problem
 
 SWITCH_FOR_A_NUMBER = "is a switch, where a number belongs. Write the number, or remove it."
 
-_DATE_AS_GO_PRINTS_IT = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)? [+-]\d{4} \S+")
+_GO_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)? [+-]\d{4} \S+")
 _DOUBLE = "\u201c\u201d\u201e\u00ab\u00bb\u2039\u203a\u300c\u300d\uff02"
 _SINGLE = "\u2018\u2019\u201a"
-# A comma in a list parts a pair of quotes, so an opening one counts alone, unless it may be an apostrophe.
+# A comma in a list splits a pair of quotes, so an opening one counts alone, unless it may be an apostrophe.
 _IN_TYPOGRAPHIC_QUOTES = re.compile(
     rf'[{_DOUBLE}]([^{_DOUBLE}]+|[^{_DOUBLE}]*[{_DOUBLE}])|"[^{_DOUBLE}"]*[{_DOUBLE}]'
     rf"|[{_SINGLE}].*[{_SINGLE}']|[\u2018\u201a][^\u2019]+"
@@ -25,7 +25,7 @@ def misread_text(value: object, path: Key = ()) -> Iterator[Problem]:
         for text in (key[-1] if key != path else None, item):
             if not isinstance(text, str) or "\n" in text.strip():
                 continue
-            if _DATE_AS_GO_PRINTS_IT.fullmatch(text.strip()):
+            if _GO_TIMESTAMP.fullmatch(text.strip()):
                 fix = "Write the date in quotes, as you mean it."
                 yield Problem(key, NOT_SHOWN, f"is what Pulumi makes of a date with no quotes. {fix}")
             elif _IN_TYPOGRAPHIC_QUOTES.fullmatch(text.strip()):

@@ -25,7 +25,7 @@ from .docstrings import field_docstrings
 from .misread import SWITCH_FOR_A_NUMBER, misread_text
 from .validation_errors import explain, is_duplicate, is_section
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 Rule = TypeVar("Rule", bound=Callable[[Any], Iterable[Problem]])
 
 # The two passes of `examine`, as pydantic's validation context. The first finds every invalid field. If there
@@ -35,18 +35,18 @@ _INVALID = object()
 
 
 def rule(method: Rule) -> Rule:
-    """Mark a method that yields problems across fields. Keys are relative to the model."""
+    """Marks a method that yields problems across fields. Keys are relative to the model."""
     method.__dict__["is_rule"] = True
     return method
 
 
-def run_rule(check: Callable[[], Iterable[Result]]) -> list[Result]:
-    """Run a rule as far as it gets: a field that was itself refused is absent from the model."""
-    found: list[Result] = []
+def run_rule(check: Callable[[], Iterable[T]]) -> list[T]:
+    """Returns what a rule yields until it reads an invalid field, which the model lacks."""
+    results: list[T] = []
     with contextlib.suppress(_InvalidField):
-        for problem in check():
-            found.append(problem)
-    return found
+        for result in check():
+            results.append(result)
+    return results
 
 
 class _InvalidField(Exception):
@@ -66,7 +66,7 @@ class Settings(BaseModel):
 
     @classmethod
     def parse(cls, data: object) -> Self:
-        """Read a stack file's data, or raise a `Refusal` that lists everything wrong with it."""
+        """Reads a stack file's data, or raises a `Refusal` that lists everything wrong with it."""
         settings, problems = cls.inspect(data)
         if problems:
             raise Refusal(problems)
@@ -74,13 +74,13 @@ class Settings(BaseModel):
 
     @classmethod
     def inspect(cls, data: object) -> tuple[Self, list[Problem]]:
-        """Like `parse`, but returns the problems. With any, the settings may lack fields."""
-        settings, found = cls.examine(data)
-        return settings, only_errors(found)
+        """Returns the settings and their errors. If there are errors, the settings may lack fields."""
+        settings, problems = cls.examine(data)
+        return settings, only_errors(problems)
 
     @classmethod
     def examine(cls, data: object) -> tuple[Self, list[Problem]]:
-        """Like `inspect`, with the doubts among the problems."""
+        """Works like `inspect`, but returns the warnings too."""
         problems: list[Problem] = []
         try:
             settings = cls.model_validate(data, context=_FIND_ERRORS, by_name=False)
@@ -89,19 +89,20 @@ class Settings(BaseModel):
             settings = cls.model_validate(data, context=_KEEP_VALID, by_name=False)
         settings = settings._resolved()
         misread = {problem.path: problem for problem in misread_text(data)}
-        # What else is wrong with such a value follows from that.
-        others = (each for each in (*problems, *_broken_rules(settings)) if each.path not in misread)
+        problems += _broken_rules(settings)
+        # A misread value's other problems follow from the misreading.
+        others = (problem for problem in problems if problem.path not in misread)
         return settings, [*misread.values(), *others]
 
     def get_if_valid(self, name: str) -> Any:
-        """A field, or None if `inspect` refused it. Reading a refused field directly ends the rule."""
+        """Returns a field, or None if it is invalid. Reading an invalid field directly ends the rule."""
         try:
             return getattr(self, name)
         except _InvalidField:
             return None
 
     def without_effect(self, names: Iterable[str], reason: str) -> Iterator[ConfigWarning]:
-        """Those of the fields `names` that the stack file sets."""
+        """Warns of each field in `names` that the stack file sets."""
         for name in sorted(self.model_fields_set.intersection(names)):
             yield ConfigWarning(to_camel(name), NOT_SHOWN, f"has no effect {reason}. Remove it.")
 
@@ -115,7 +116,7 @@ class Settings(BaseModel):
         return schema
 
     def _resolved(self) -> Self:
-        """A model whose sections take something from one another returns a copy that has it."""
+        """Override this to return a copy in which sections have taken values from one another."""
         return self
 
     def _own_problems(self) -> Iterator[Problem]:
@@ -131,14 +132,14 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _as_typed_by_people(cls, data: Any, info: ValidationInfo) -> Any:
+    def _normalize_input(cls, data: Any, info: ValidationInfo) -> Any:
         if info.context not in (_FIND_ERRORS, _KEEP_VALID):
             return data
         data = {} if data in (None, "") else data
         if not isinstance(data, Mapping):
             return data
         fields = {field.alias: field for field in cls.model_fields.values()}
-        # An empty section means its defaults, any other empty value that the key is not set.
+        # An empty section means its defaults, and any other empty value an unset key.
         data = {
             key: value.strip() if isinstance(value, str) and "\n" not in value else value
             for key, value in data.items()
@@ -155,7 +156,7 @@ class Settings(BaseModel):
     def _validate_field(cls, value: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
         try:
             result = handler(value)
-            if _switch_became_a_number(value, result):
+            if _bool_became_number(value, result):
                 raise ValueError(SWITCH_FOR_A_NUMBER)
             return result
         except ValueError:
@@ -180,18 +181,15 @@ def _broken_rules(value: object, path: Key = ()) -> Iterator[Problem]:
         yield from (problem.under(*path) for problem in value._own_problems())
         for name, field in type(value).model_fields.items():
             yield from _broken_rules(value.get_if_valid(name), (*path, field.alias or name))
-    elif isinstance(value, Mapping):
-        for key, item in value.items():
-            yield from _broken_rules(item, (*path, key))
-    elif isinstance(value, tuple | list):
-        for index, item in enumerate(value):
-            yield from _broken_rules(item, (*path, index))
+    elif isinstance(value, Mapping | tuple | list):
+        for step, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from _broken_rules(item, (*path, step))
 
 
-def _switch_became_a_number(given: object, result: object) -> bool:
+def _bool_became_number(given: object, result: object) -> bool:
     """Pydantic takes true for 1."""
     if isinstance(given, Mapping) and isinstance(result, Mapping):
         given, result = list(given.values()), list(result.values())
     if isinstance(given, list | tuple) and isinstance(result, list | tuple):
-        return any(map(_switch_became_a_number, given, result))
+        return any(map(_bool_became_number, given, result))
     return isinstance(given, bool) and type(result) in (int, float)

@@ -1,5 +1,3 @@
-"""The `placement` of a system's pods."""
-
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
@@ -62,7 +60,7 @@ class Placement(Settings):
 
     @property
     def tolerations(self) -> list[dict[str, str]]:
-        return [each.model_dump(exclude_none=True) for each in dict.fromkeys(self.tolerates)]
+        return [taint.model_dump(exclude_none=True) for taint in dict.fromkeys(self.tolerates)]
 
     @property
     def pod_fields(self) -> dict[str, Any]:
@@ -71,11 +69,11 @@ class Placement(Settings):
 
     @rule
     def _one_kind_of_capacity(self) -> Iterator[Problem]:
-        if not self.spot and (stated := self.labels.get(_CAPACITY)) not in (None, "ON_DEMAND"):
-            yield Problem(("labels", _CAPACITY), stated, "contradicts spot: false. Remove one of them.")
+        if not self.spot and (capacity := self.labels.get(_CAPACITY)) not in (None, "ON_DEMAND"):
+            yield Problem(("labels", _CAPACITY), capacity, "contradicts spot: false. Remove one of them.")
 
     def unresolved(self) -> Iterator[Problem]:
-        """Where no stack file's `cluster.nodeGroups` gives the names a meaning."""
+        """Refuses `nodeGroups` where no `cluster.nodeGroups` defines the names."""
         if self.node_groups and not any(key.startswith(GROUP_LABEL_PREFIX) for key in self.labels):
             message = "are not groups that this stack file makes. Select the nodes by `labels` instead."
             yield Problem("nodeGroups", self.node_groups, message)

@@ -30,7 +30,7 @@ def _model_inside(annotation: Any) -> type[BaseModel] | None:
 
 
 def _field_at(model: type[BaseModel], path: Key) -> tuple[type[BaseModel], str]:
-    """The model that holds the last key of `path`, and the name of that key's field."""
+    """Returns the model that holds the last key of `path`, and the name of that key's field."""
     annotation: Any = model
     name = ""
     for step in path:
@@ -43,14 +43,14 @@ def _field_at(model: type[BaseModel], path: Key) -> tuple[type[BaseModel], str]:
     return model, name
 
 
-def _meaning(model: type[BaseModel], name: str) -> str:
+def _description(model: type[BaseModel], name: str) -> str:
     return " ".join(field_docstrings(model).get(name, "").split())
 
 
 def unknown_key(key: str, known: Iterable[str]) -> str:
     known = sorted(known)
-    if meant := nearest(key, known):
-        return f"is not a known key. Did you mean {meant}?"
+    if suggestion := nearest(key, known):
+        return f"is not a known key. Did you mean {suggestion}?"
     return f"is not a known key. Remove it, or use one of: {', '.join(known)}."
 
 
@@ -62,29 +62,28 @@ def is_duplicate(error: ErrorDetails) -> bool:
 def explain(root: type[BaseModel], error: ErrorDetails) -> Problem:
     path = tuple(step for step in error["loc"] if step != "[key]")
     model, name = _field_at(root, path)
+    value = error["input"]
     match error["type"]:
         case "extra_forbidden":
             # The value is not shown: it may be a secret under a misspelt key.
             known = (field.alias or name for name, field in model.model_fields.items() if not field.exclude)
             return UnknownKey(path, NOT_SHOWN, unknown_key(str(path[-1]), known))
         case "missing":
-            return Problem(path, NOT_SHOWN, f"is required. Add it. {_meaning(model, name)}")
+            return Problem(path, NOT_SHOWN, f"is required. Add it. {_description(model, name)}")
         case "int_parsing":
-            message = f"must be a whole number, in digits alone. {_meaning(model, name)}"
-            return Problem(path, error["input"], message)
-        case "model_type" if str(error["input"]).lower() in ("true", "false"):
-            fix = "Write {} for its defaults." if str(error["input"]).lower() == "true" else "Remove it."
-            return Problem(path, error["input"], f"is a section, and not a switch. {fix}")
+            message = f"must be a whole number, in digits alone. {_description(model, name)}"
+            return Problem(path, value, message)
+        case "model_type" if str(value).lower() in ("true", "false"):
+            fix = "Write {} for its defaults." if str(value).lower() == "true" else "Remove it."
+            return Problem(path, value, f"is a section, and not a switch. {fix}")
         case "value_error":
-            return Problem(path, error["input"], str(error["ctx"]["error"]))
+            return Problem(path, value, str(error["ctx"]["error"]))
         case "model_type" | "dict_type":
-            return Problem(path, error["input"], "must be a mapping. Write it as {key: value}.")
+            return Problem(path, value, "must be a mapping. Write it as {key: value}.")
         case "tuple_type" | "list_type":
-            return Problem(path, error["input"], "must be a list. Write it as [first, second].")
+            return Problem(path, value, "must be a list. Write it as [first, second].")
         case "too_short":
-            least = error["ctx"]["min_length"]
-            return Problem(path, error["input"], f"is too short. List at least {least}.")
+            return Problem(path, value, f"is too short. List at least {error['ctx']['min_length']}.")
         case "too_long":
-            most = error["ctx"]["max_length"]
-            return Problem(path, error["input"], f"is too long. List at most {most}.")
-    return Problem(path, error["input"], error["msg"].replace("Input should", "must") + ".")
+            return Problem(path, value, f"is too long. List at most {error['ctx']['max_length']}.")
+    return Problem(path, value, error["msg"].replace("Input should", "must") + ".")

@@ -1,4 +1,4 @@
-"""What a system says of itself. None of it loads a provider's SDK."""
+"""The definition of a system. It loads no provider SDK."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,12 +20,12 @@ class System(Generic[Section]):
     """Each system's `system.py` has one of these, as `SYSTEM`."""
 
     pods: Callable[[Section], Iterable[PodRequests | Problem]]
-    """This yields what the system asks of the nodes, with keys that are relative to its section."""
+    """Yields the system's pod requests, with keys relative to its section."""
     checks: Sequence[Callable[[Section | None, CheckContext], Iterable[Change | Consequence | Problem]]]
     """The guard runs these against the deployed state, also when the section is absent."""
     images: Mapping[str, str] = field(default_factory=dict)
-    """The values of its chart that say where an image comes from, with the chart's defaults."""
+    """Maps the chart's values that locate an image to the chart's defaults."""
     explanations: Sequence[OnChange | Origin] = ()
     """These tell the report what its settings do. They are sent even if the stack file is refused."""
     describe: Callable[[Section], Iterable[Access | Summary]] | None = None
-    """This yields what the report does not read from its resources, such as a security group's routes."""
+    """Yields what the report does not read from the resources, such as a security group's routes."""

@@ -1,7 +1,3 @@
-"""How the platform installs a system."""
-
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -14,7 +10,7 @@ from ..problems import Problem
 from ..resources.component import KubernetesTarget
 from .definition import Section
 
-Kind = TypeVar("Kind")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -35,14 +31,14 @@ class InstallContext:
     cert_manager_namespace: str
     tailnet_tags: Sequence[str]
     """The tags of the Services that any section puts on the tailnet."""
-    # What to depend on to use each helper. A list is empty unless a section's `needs` asked for it.
+    # Depend on these to use a shared service. Each is empty unless a section's `needs` asks for it.
     storage: Sequence[pulumi.Resource]
     cert_manager: Sequence[pulumi.Resource]
     load_balancer_controller: Sequence[pulumi.Resource]
     namespaces: Sequence[pulumi.Resource]
     installed: list[pulumi.ComponentResource] = field(default_factory=list)
 
-    def find(self, kind: type[Kind]) -> Kind | None:
+    def find(self, kind: type[T]) -> T | None:
         """Returns the component of an earlier system, if the stack has that system."""
         return next((component for component in self.installed if isinstance(component, kind)), None)
 

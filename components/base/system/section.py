@@ -1,4 +1,4 @@
-"""What a workload section tells the rest of the stack file, and is told by it."""
+"""The base of a system's settings, and what it shares with the other sections."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from ..settings.model import Settings
 class SectionContext:
     account: Account
     vpc_cidrs: tuple[str, ...]
-    """Empty for an existing VPC until AWS has been asked."""
+    """This is empty for an existing VPC until it is looked up."""
     service_cidr: str
     deletion_protection: bool = True
 
@@ -27,16 +27,14 @@ class Needs:
     storage: bool = False
     pod_identity: bool = False
     network_policies: bool = False
-    """Ports of its own stay closed only if the cluster enforces them."""
+    """The system's ports stay closed only if the cluster enforces NetworkPolicies."""
     database: bool = False
-    """One in the private subnets, which admits the nodes' security groups."""
+    """The database is in the private subnets, and admits the nodes' security groups."""
     private_subnets: bool = False
     tailnet_hostnames: tuple[str, ...] = ()
-    """Of the Services that the workload puts on the tailnet."""
     tailnet_tags: tuple[str, ...] = ()
-    """The tags of those."""
     nodes: int = 1
-    """Nodes with no taint."""
+    """This counts only nodes with no taint."""
     namespaces: tuple[str, ...] = ()
     """Application namespaces, which the platform creates first."""
     secrets: tuple[str, ...] = ()
@@ -45,15 +43,15 @@ class Needs:
 
 @dataclass(frozen=True)
 class SecretKey:
-    """A flat key under `eks-platform:`. Plain data, since the offline preview reads it from the schema."""
+    """A flat key under `eks-platform:`. It is plain data, as the offline preview reads it from the schema."""
 
     name: str
     generated: bool = False
-    """The component makes one if the key is not set. Any other must be set, where it is used."""
+    """Whether the component generates a value if the key is unset. If not, the key is required."""
     only_with: str | None = None
-    """The dotted path of the part of the section that uses it."""
+    """The dotted path of the setting that uses it."""
     not_with: str | None = None
-    """The dotted path of the part that takes its place."""
+    """The dotted path of the setting that replaces it."""
     form: Literal["text", "uuid", "base64"] = "text"
     """What an offline preview's placeholder must look like."""
 
@@ -77,5 +75,5 @@ class SystemSettings(Settings):
                 yield key.name
 
     def conflicts(self, context: SectionContext) -> Iterable[Problem]:
-        """Problems that only show beside the other sections."""
+        """Returns the problems that depend on other sections."""
         return ()
