@@ -1,1 +1,1 @@
-"""All that sees the whole stack file."""
+"""The code that needs the whole stack file."""

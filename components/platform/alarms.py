@@ -1,4 +1,4 @@
-"""Points the alarms at what the stack file made, and at nothing that it only uses."""
+"""Creates alarms for the resources that the stack owns, not those that it only uses."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,10 +9,10 @@ from ..network.component import Network
 from .settings.stack_file import PlatformSettings
 
 
-def watch(
+def create_alarms(
     settings: PlatformSettings, account: Account, network: Network, outputs: Mapping[str, Any]
 ) -> Alarms | None:
-    """`outputs` are the stack's, once the systems are installed."""
+    """`outputs` must already include the systems'."""
     if settings.alarms is None:
         return None
     database = backup = None

@@ -1,4 +1,4 @@
-"""What a check that spans several sections knows of a run."""
+"""The context for checks that span several sections."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -14,12 +14,11 @@ from .settings.stack_file import PlatformSettings
 @dataclass(frozen=True, kw_only=True)
 class StackContext(CheckContext):
     settings: PlatformSettings
-    own_objects: bool = False
-    """The user's code registers Kubernetes objects."""
+    has_user_objects: bool = False
 
     @classmethod
-    def of(cls, stack: Stack, deployed: Deployed, cluster_name: str, caller_arn: str, **more: Any) -> Self:
-        settings, own_vpc = stack.settings, deployed.of("network").one("aws:ec2/vpc:Vpc")
+    def of(cls, stack: Stack, deployed: Deployed, cluster_name: str, caller_arn: str, **extra: Any) -> Self:
+        settings, vpc = stack.settings, deployed.of("network").one("aws:ec2/vpc:Vpc")
         return cls(
             settings=settings,
             account=stack.account,
@@ -32,10 +31,10 @@ class StackContext(CheckContext):
             addons=settings.cluster.addons,
             on_existing_cluster=settings.cluster.existing is not None,
             only_on_the_tailnet=settings.cluster.only_on_the_tailnet,
-            vpc_exists=bool(settings.network.vpc_id) or at(own_vpc, "cidrBlock") == settings.network.cidr,
-            **more,
+            vpc_exists=bool(settings.network.vpc_id) or at(vpc, "cidrBlock") == settings.network.cidr,
+            **extra,
         )
 
     @property
     def uses_kubernetes(self) -> bool:
-        return self.settings.uses_kubernetes or self.own_objects or self.deployed.has_kubernetes_objects
+        return self.settings.uses_kubernetes or self.has_user_objects or self.deployed.has_kubernetes_objects

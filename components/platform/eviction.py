@@ -9,17 +9,17 @@ from ..base.helm.release import chart_of
 from ..base.kubernetes.pod_specs import SAFE_TO_EVICT_VOLUMES
 
 # The chart writes this text among lines of its own, so it cannot be JSON.
-_STAYS = 'cluster-autoscaler.kubernetes.io/safe-to-evict: "false"'
+_DO_NOT_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict: "false"'
 
 
-def for_the_autoscaler(type_: str, props: dict[str, Any]) -> dict[str, Any]:
-    """Our Deployments keep only scratch files. A Consul server that moves can cost the leader."""
+def annotate_for_eviction(type_: str, props: dict[str, Any]) -> dict[str, Any]:
+    """Our Deployments keep only scratch files, but evicting a Consul server can cost the leader."""
     if type_ == "kubernetes:apps/v1:Deployment":
         volumes = at(props, "spec.template.spec.volumes") or ()
-        if scratch := ",".join(each["name"] for each in volumes if "emptyDir" in each):
+        if scratch := ",".join(volume["name"] for volume in volumes if "emptyDir" in volume):
             template = {"metadata": {"annotations": {SAFE_TO_EVICT_VOLUMES: scratch}}}
             return merged(props, {"spec": {"template": template}})
     if chart_of(type_, props) == versions.CONSUL_CHART.name:
-        # Beside annotations of the user's, their emptyDir volumes still keep the servers' nodes.
-        return props | {"values": merged({"server": {"annotations": _STAYS}}, props["values"])}
+        # If the user's annotations replace this one, the emptyDir volumes still prevent eviction.
+        return props | {"values": merged({"server": {"annotations": _DO_NOT_EVICT}}, props["values"])}
     return props

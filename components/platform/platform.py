@@ -21,9 +21,9 @@ from ..network.component import Network
 from ..tailscale.component import Tailscale
 from ..teams.component import TeamNamespace
 from ..temporal.component import Temporal
-from .alarms import watch
+from .alarms import create_alarms
 from .company.rules import CompanyRules
-from .eviction import for_the_autoscaler
+from .eviction import annotate_for_eviction
 from .existing.component import ExistingCluster
 from .loading.stack import Stack
 from .preflight.preflight import PreflightResult
@@ -32,15 +32,15 @@ from .settings.stack_file import PlatformSettings
 from .systems import SYSTEMS, installer
 
 
-def _edits(settings: PlatformSettings) -> Iterator[ResourceTransform]:
+def _transforms(settings: PlatformSettings) -> Iterator[ResourceTransform]:
     if settings.tags or settings.permissions_boundary_arn or settings.mirror:
         yield CompanyRules(settings.tags, settings.permissions_boundary_arn, settings.mirror)
     if settings.cluster.autoscaler:
-        yield for_the_autoscaler
+        yield annotate_for_eviction
 
 
 class Platform:
-    """What `build` returns. A plain object and not a component, so it is in no URN."""
+    """The result of `build`. It is not a Pulumi component, so it appears in no URN."""
 
     # Every system is an attribute: its component, or None. These lines give their types.
     tailscale: Tailscale | None
@@ -49,13 +49,13 @@ class Platform:
     keda: Keda | None
 
     def __init__(self, stack: Stack, preflight: PreflightResult) -> None:
-        found = preflight.found
-        settings = found.settings if found else stack.settings
+        existing = preflight.existing
+        settings = existing.settings if existing else stack.settings
         self.settings, self.account = settings, stack.account
         self._checks = preflight.deferred
         self._cert_manager: CertManager | None = None
         self._controller: LoadBalancerController | None = None
-        transform_our_resources([*_edits(settings)])
+        transform_our_resources([*_transforms(settings)])
         self.network = Network(
             "network",
             settings.network,
@@ -65,8 +65,8 @@ class Platform:
             deletion_protection=settings.deletion_protection,
         )
         self.cluster: AnyCluster = (
-            ExistingCluster("cluster", found, before_objects=self._checks.check_kubernetes_access)
-            if found
+            ExistingCluster("cluster", existing, before_objects=self._checks.check_kubernetes_access)
+            if existing
             else Cluster(
                 "cluster",
                 settings.cluster,
@@ -98,12 +98,12 @@ class Platform:
             self.namespaces = {name: self._team(name) for name in teams}
             if (settings.systems or settings.uses_load_balancers) and not settings.aws_only:
                 self._install(self._install_context(stack))
-            self.alarms = watch(settings, self.account, self.network, self._outputs)
+            self.alarms = create_alarms(settings, self.account, self.network, self._outputs)
         if self.alarms:
             self._outputs["alarms"] = self.alarms.outputs
         if self.namespaces:
             self._outputs["namespaces"] = {
-                name: {"roleArns": each.role_arns} for name, each in self.namespaces.items()
+                name: {"roleArns": team.role_arns} for name, team in self.namespaces.items()
             }
         self._checks.check_replaced(*self.cluster.node_groups, *self.cluster.addons.values())
         self._checks.check_new_objects()
@@ -112,7 +112,7 @@ class Platform:
     def outputs(self) -> dict[str, Any]:
         """The stack's outputs, with the grants made so far. Add your own, and return it from `main`."""
         self._outputs["access"] = self.cluster.access
-        # Only now, since the user's code may have given a setting its effect.
+        # Checked this late because the user's code may have put a setting to use.
         raise_or_warn(() if self.settings.aws_only else self._unused_settings())
         self._checks.check_grants(self.cluster.grants, self.cluster.levels)
         self._checks.check_new_objects()
@@ -121,32 +121,33 @@ class Platform:
     def options(
         self, *after: pulumi.Resource | Sequence[pulumi.Resource], **more: Any
     ) -> pulumi.ResourceOptions:
-        """For a Kubernetes object or chart of your own: the cluster's provider, and the order of our objects.
+        """Returns options for your own Kubernetes object or chart, with the cluster's provider.
 
-        It comes after the application namespaces made so far, and after `after`. `more` are further
-        arguments of `pulumi.ResourceOptions`.
+        The object waits for all that ours wait for, for the application namespaces made so far, and for
+        `after`. `more` are further arguments of `pulumi.ResourceOptions`.
         """
         target = self.cluster.target.after(*self.cluster.namespaces, *self.namespaces.values())
-        for each in after:
-            target = target.after(*each) if isinstance(each, Sequence) else target.after(each)
-        ours = pulumi.ResourceOptions(provider=target.provider, depends_on=list(target.ready))
-        return pulumi.ResourceOptions.merge(ours, pulumi.ResourceOptions(**more))
+        for item in after:
+            target = target.after(*item) if isinstance(item, Sequence) else target.after(item)
+        defaults = pulumi.ResourceOptions(provider=target.provider, depends_on=list(target.ready))
+        return pulumi.ResourceOptions.merge(defaults, pulumi.ResourceOptions(**more))
 
     def cert_manager(self) -> CertManager:
-        """Installs it, unless it is yours, or a section or an earlier call has. Pass it to `options`."""
+        """Installs the chart once, unless you run your own. Pass the result to `options`."""
         return self._cert_manager_on(self.cluster.target)
 
     def load_balancer_controller(self) -> LoadBalancerController:
-        """Installs it, unless it is yours, or a section or an earlier call has. Pass it to `options`."""
+        """Installs the chart once, unless you run your own. Pass the result to `options`."""
         if self._controller is None:
             self._checks.check_load_balancer_controller()
+            section = self.settings.load_balancer_controller
             self._controller = LoadBalancerController(
                 "load-balancer-controller",
                 account=self.account,
                 cluster_name=self.cluster.cluster_name,
                 vpc_id=self.network.vpc_id,
-                values=self.settings.load_balancer_controller.values,
-                install=self.settings.load_balancer_controller.install,
+                values=section.values,
+                install=section.install,
                 cluster=[self.cluster.control_plane],
                 target=self.cluster.target,
             )
@@ -163,11 +164,8 @@ class Platform:
         return self._cert_manager
 
     def _cert_manager_for_an_addon(self, cluster: Cluster) -> list[pulumi.Resource]:
-        if not (
-            self.settings.uses_kubernetes
-            and self.settings.uses_cert_manager
-            and self.settings.cert_manager.install
-        ):
+        settings = self.settings
+        if not (settings.uses_kubernetes and settings.uses_cert_manager and settings.cert_manager.install):
             return []
         with from_stack_file():
             return [self._cert_manager_on(cluster.target)]
@@ -184,18 +182,16 @@ class Platform:
             ("loadBalancerController", self.settings.load_balancer_controller, self._controller),
         ):
             if section.install and section.values and installed is None:
-                yield ConfigWarning(
-                    (key, "values"), NOT_SHOWN, "has no effect, as nothing needs that chart. Remove it."
-                )
+                message = "has no effect, as nothing needs that chart. Remove it."
+                yield ConfigWarning((key, "values"), NOT_SHOWN, message)
 
     def _team(self, name: str) -> TeamNamespace:
-        cluster = self.cluster
         return TeamNamespace(
             name,
             self.settings.namespaces[name],
-            cluster_name=cluster.cluster_name,
-            cluster=[cluster.control_plane],
-            target=cluster.target.after(*cluster.namespace(name)),
+            cluster_name=self.cluster.cluster_name,
+            cluster=[self.cluster.control_plane],
+            target=self.cluster.target.after(*self.cluster.namespace(name)),
         )
 
     def _install(self, context: InstallContext) -> None:
@@ -207,7 +203,6 @@ class Platform:
                 send(describe(section))
 
     def _install_context(self, stack: Stack) -> InstallContext:
-        """Installs the helpers that some workload needs, and no others."""
         network, cluster, needs = self.network, self.cluster, self.settings.needs.values()
         namespaces = sorted({name for need in needs for name in need.namespaces})
         return InstallContext(

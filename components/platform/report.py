@@ -18,7 +18,7 @@ SECTION_OF_SYSTEM = {
     "teams": "namespaces",
     **{key: to_camel(key) for key in ("network", "cluster", "alarms", *SYSTEMS)},
 }
-"""The keys are the middle parts of our components' types."""
+"""The keys are the SYSTEM in a type `eks-platform:SYSTEM:Name`."""
 
 
 def explanations() -> Iterator[OnChange | Origin]:

@@ -1,7 +1,7 @@
 """The systems that a stack file can install. Each is found in the folder of its section's class."""
 
 import importlib
-from typing import Any
+from typing import Any, cast
 
 from ..base.system.definition import System
 from ..base.system.install import Installer
@@ -16,6 +16,5 @@ SYSTEMS: dict[str, System[Any]] = {key: _module(key, "system").SYSTEM for key in
 
 
 def installer(key: str) -> Installer[Any]:
-    """This loads the providers' SDKs."""
-    loaded: Installer[Any] = _module(key, "install").INSTALLER
-    return loaded
+    """Calling this loads the providers' SDKs."""
+    return cast(Installer[Any], _module(key, "install").INSTALLER)

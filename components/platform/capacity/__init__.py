@@ -1,1 +1,1 @@
-"""Whether what the stack runs fits the nodes that it may use."""
+"""Checks that the stack's pods fit its nodes."""

@@ -1,8 +1,8 @@
-"""Gathers what the stack file runs and the nodes that it has."""
+"""Checks that the pods fit the nodes, and that both fit the subnets."""
 
-import ipaddress
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from ipaddress import IPv4Network
 
 from ...base.checks.context import NetworkInfo
 from ...base.kubernetes.requests import PodRequests
@@ -20,83 +20,73 @@ _RESERVED_ADDRESSES = 5
 
 
 def capacity_problems(settings: PlatformSettings, network: NetworkInfo) -> Iterator[Problem]:
-    groups = groups_of(settings, network.zones)
-    starting = [replace(each, scales=False) for each in groups]
-    gathered = list(pod_requests(settings))
-    demands = [each for each in gathered if isinstance(each, PodRequests)]
-    yield from (each for each in gathered if isinstance(each, Problem))
-    # An entry for nodes means that others than ours join, of which we know nothing.
+    groups = group_capacities(settings, network.zones)
+    initial_groups = [replace(group, scales=False) for group in groups]
+    results = list(pod_requests(settings))
+    requests = only_requests(results)
+    yield from (result for result in results if isinstance(result, Problem))
+    # An access entry for nodes means that nodes we know nothing about join the cluster.
     other_nodes = any(entry.type != "STANDARD" for entry in settings.cluster.access)
-    found = list(fit.problems(groups, demands))
-    if settings.cluster.autoscaler and not only_errors(found):
-        first = [
-            each.under("cluster")
-            for each in addons.first_pods(settings.cluster)
-            if isinstance(each, PodRequests)
-        ]
-        for each in only_errors(fit.problems(starting, first)):
-            found.append(replace(each, message=f"before the autoscaler runs, {each.message}"))
-    for problem in found:
+    problems = list(fit.problems(groups, requests))
+    if settings.cluster.autoscaler and not only_errors(problems):
+        first_pods = [pods.under("cluster") for pods in only_requests(addons.first_pods(settings.cluster))]
+        for error in only_errors(fit.problems(initial_groups, first_pods)):
+            problems.append(replace(error, message=f"before the autoscaler runs, {error.message}"))
+    for problem in problems:
         yield ConfigWarning(problem.key, problem.value, problem.message) if other_nodes else problem
-    short = list(_addresses(settings, network, starting, demands))
-    yield from short
-    if settings.cluster.autoscaler and not short:
-        for each in _addresses(settings, network, groups, demands):
-            yield ConfigWarning(each.key, each.value, f"with each group at its maxSize, {each.message}")
+    shortages = list(_address_problems(settings, network, initial_groups, requests))
+    yield from shortages
+    if settings.cluster.autoscaler and not shortages:
+        for problem in _address_problems(settings, network, groups, requests):
+            message = f"with each group at its maxSize, {problem.message}"
+            yield ConfigWarning(problem.key, problem.value, message)
 
 
-def groups_of(settings: PlatformSettings, zones: Sequence[str]) -> list[GroupCapacity]:
-    cluster = settings.cluster
-    return [
-        GroupCapacity(
-            name, each, each.zones or zones, bool(cluster.autoscaler), addons.delegates_prefixes(cluster)
-        )
-        for name, each in sorted(cluster.node_groups.items())
-    ]
+def group_capacities(settings: PlatformSettings, zones: Sequence[str]) -> list[GroupCapacity]:
+    scales, prefixes = bool(settings.cluster.autoscaler), addons.delegates_prefixes(settings.cluster)
+    groups = sorted(settings.cluster.node_groups.items())
+    return [GroupCapacity(name, group, group.zones or zones, scales, prefixes) for name, group in groups]
 
 
 def pod_requests(settings: PlatformSettings) -> Iterator[PodRequests | Problem]:
-    needs = settings.needs.values()
-    yield from _under("cluster", addons.first_pods(settings.cluster))
-    yield from _under(
-        "cluster", addons.later_pods(settings.cluster, storage=any(each.storage for each in needs))
-    )
+    cluster, storage = settings.cluster, any(needs.storage for needs in settings.needs.values())
+    by_section: dict[str, Iterable[PodRequests | Problem]] = {
+        "cluster": [*addons.first_pods(cluster), *addons.later_pods(cluster, storage=storage)]
+    }
     if settings.cert_manager.install and settings.uses_cert_manager:
-        yield from _under("certManager", cert_manager_pods(settings.cert_manager.values))
+        by_section["certManager"] = cert_manager_pods(settings.cert_manager.values)
     if settings.load_balancer_controller.install and settings.uses_load_balancers:
-        yield from _under("loadBalancerController", controller_pods(settings.load_balancer_controller.values))
-    for key, section in settings.systems.items():
-        yield from _under(key, SYSTEMS[key].pods(section))
+        by_section["loadBalancerController"] = controller_pods(settings.load_balancer_controller.values)
+    by_section |= {key: SYSTEMS[key].pods(section) for key, section in settings.systems.items()}
+    return (result.under(key) for key, results in by_section.items() for result in results)
 
 
-def _under(section: str, found: Iterable[PodRequests | Problem]) -> Iterator[PodRequests | Problem]:
-    return (each.under(section) for each in found)
+def only_requests(results: Iterable[PodRequests | Problem]) -> list[PodRequests]:
+    return [result for result in results if isinstance(result, PodRequests)]
 
 
-def _addresses(
+def _address_problems(
     settings: PlatformSettings,
     network: NetworkInfo,
     groups: Sequence[GroupCapacity],
-    demands: Sequence[PodRequests],
+    requests: Sequence[PodRequests],
 ) -> Iterator[Problem]:
-    sizes = [ipaddress.IPv4Network(each).num_addresses for each in network.private_ranges]
-    total = sum(size - _RESERVED_ADDRESSES for size in sizes)
+    total = sum(IPv4Network(cidr).num_addresses - _RESERVED_ADDRESSES for cidr in network.private_ranges)
     if not total:
         return
-    nodes, pods = sum(group.count for group in groups), sum(each.replicas or 0 for each in demands)
+    nodes, pods = sum(group.count for group in groups), sum(request.replicas or 0 for request in requests)
     # The CNI fills a whole interface as a node starts, and a spare one once a pod has an address.
     warm = sum(
-        group.count * max((each.addresses * min(each.interfaces, 2) for each in group.instances), default=1)
+        group.count * max((size.addresses * min(size.interfaces, 2) for size in group.instances), default=1)
         for group in groups
     )
     if settings.network.vpc_id:
         key, fix = "network.privateSubnetIds", "Add subnets, or use fewer or smaller nodes."
     else:
         key, fix = "network.cidr", "Use a larger range, which cannot be changed later, or fewer nodes."
-    have = f"the private subnets have {total} addresses"
+    supply = f"the private subnets have {total} addresses"
     if nodes + pods > total:
-        yield Problem(key, NOT_SHOWN, f"{have}, and {nodes} nodes and {pods} pods need one each. {fix}")
+        yield Problem(key, NOT_SHOWN, f"{supply}, and {nodes} nodes and {pods} pods need one each. {fix}")
     elif warm > total:
-        yield ConfigWarning(
-            key, NOT_SHOWN, f"{have}, and {nodes} nodes take up to {warm} ahead of need. {fix}"
-        )
+        message = f"{supply}, and {nodes} nodes take up to {warm} ahead of need. {fix}"
+        yield ConfigWarning(key, NOT_SHOWN, message)

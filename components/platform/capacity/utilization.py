@@ -1,32 +1,28 @@
-"""How full the nodes are once the platform's own pods run."""
-
-from ...base.kubernetes.requests import PodRequests
 from ...cluster.nodes.allocatable import NodeResources
 from ..settings.stack_file import PlatformSettings
-from .check import groups_of, pod_requests
+from .check import group_capacities, only_requests, pod_requests
 
 
 def utilization(settings: PlatformSettings, zones: tuple[str, ...]) -> str | None:
-    """Of the nodes that start, in the groups that take those pods, on the least that AWS may launch."""
-    demands = [each for each in pod_requests(settings) if isinstance(each, PodRequests)]
-    pods = [each for each in demands if each.replicas]
-    groups = [group for group in groups_of(settings, zones) if any(map(group.admits, pods))]
+    """Describes the share of the initial nodes that our pods request, on the smallest instance type."""
+    requests = only_requests(pod_requests(settings))
+    pods = [request for request in requests if request.replicas]
+    daemons = [request for request in requests if request.replicas is None]
+    groups = [group for group in group_capacities(settings, zones) if any(map(group.admits, pods))]
     sizes = [group.settings.sizes[1] for group in groups]
     if not (sum(sizes) and all(group.instances for group in groups)):
         return None
-    asked = [(NodeResources.of(each), each.replicas or 0) for each in pods]
-    offered = []
+    requested = [(NodeResources.of(pod), pod.replicas or 0) for pod in pods]
+    available = []
     for group, size in zip(groups, sizes, strict=True):
-        offered.append((group.room((), at_worst=True), size))
-        asked += [
-            (NodeResources.of(each), size) for each in demands if each.replicas is None and group.admits(each)
-        ]
+        available.append((group.room((), at_worst=True), size))
+        requested += [(NodeResources.of(daemon), size) for daemon in daemons if group.admits(daemon)]
     cpu, memory, slots = (
-        sum(room[index] * count for room, count in asked)
-        / sum(room[index] * count for room, count in offered)
+        sum(resources[index] * count for resources, count in requested)
+        / sum(resources[index] * count for resources, count in available)
         for index in range(len(NodeResources._fields))
     )
     return (
         f"The platform's pods ask for {cpu:.0%} of the CPU, {memory:.0%} of the memory "
-        f"and {slots:.0%} of the pod slots of {sum(sizes)} node{'s' * (sum(sizes) != 1)}."
+        f"and {slots:.0%} of the pod slots of {sum(sizes)} node{'' if sum(sizes) == 1 else 's'}."
     )

@@ -1,5 +1,3 @@
-"""Asks IAM for the permissions boundary."""
-
 from collections.abc import Iterator
 
 import pulumi_aws as aws
@@ -13,13 +11,12 @@ _KEY = "permissionsBoundaryArn"
 
 def boundary_problems(context: StackContext) -> Iterator[Problem]:
     arn = context.settings.permissions_boundary_arn
-    if arn is None or any(
-        each.get("permissionsBoundary") == arn for each in context.deployed.outputs.values()
-    ):
+    deployed = context.deployed.outputs.values()
+    if arn is None or any(outputs.get("permissionsBoundary") == arn for outputs in deployed):
         return
-    found = try_lookup(aws.iam.get_policy, arn=arn)
-    if isinstance(found, LookupFailure) and found.not_found:
+    policy = try_lookup(aws.iam.get_policy, arn=arn)
+    if isinstance(policy, LookupFailure) and policy.not_found:
         message = "IAM has no such policy. Choose from `aws iam list-policies --scope Local`, with its path."
         yield Problem(_KEY, arn, message)
-    elif isinstance(found, LookupFailure):
-        yield found.warning(_KEY, "whether this policy exists", "iam:GetPolicy and iam:GetPolicyVersion")
+    elif isinstance(policy, LookupFailure):
+        yield policy.warning(_KEY, "whether this policy exists", "iam:GetPolicy and iam:GetPolicyVersion")

@@ -10,7 +10,7 @@ from ..settings.company import MirrorSettings
 from ..settings.sections import SYSTEM_SETTINGS
 from ..systems import SYSTEMS
 
-# By chart: the values that say where an image comes from, with the chart's defaults.
+# For each chart, the values that name an image's source, with their defaults.
 CHART_IMAGES: dict[str, Mapping[str, str]] = {
     versions.AUTOSCALER_CHART.name: {"image.repository": "registry.k8s.io/autoscaling/cluster-autoscaler"},
     versions.CERT_MANAGER_CHART.name: {"imageRegistry": "quay.io"},
@@ -19,8 +19,8 @@ CHART_IMAGES: dict[str, Mapping[str, str]] = {
     },
     **{SYSTEM_SETTINGS[key].chart_name: system.images for key, system in SYSTEMS.items()},
 }
-# A value that ends in one of these names only a registry. The other names the rest, and makes it the user's.
-_REST_OF_THE_NAME = {"imageRegistry": "imageNamespace", "registry": "repository"}
+# Each key names only a registry. If the user sets the sibling key, the image is theirs.
+_SIBLING_KEY = {"imageRegistry": "imageNamespace", "registry": "repository"}
 
 
 def mirrored(image: str, registry: str) -> str:
@@ -31,23 +31,22 @@ def mirrored(image: str, registry: str) -> str:
     return f"{registry}/docker.io/{'' if slash else 'library/'}{image}"
 
 
-def with_images(value: Any, registry: str) -> Any:
-    """A copy of an object's fields, or of a chart's values."""
+def with_mirrored_images(value: Any, registry: str) -> Any:
     if isinstance(value, list):
-        return [with_images(each, registry) for each in value]
+        return [with_mirrored_images(item, registry) for item in value]
     if isinstance(value, dict):
-        return {name: with_images(each, registry) for name, each in value.items()}
+        return {name: with_mirrored_images(item, registry) for name, item in value.items()}
     return mirrored(value, registry) if isinstance(value, versions.OurImage) else value
 
 
-def release(props: Mapping[str, Any], mirror: MirrorSettings) -> dict[str, Any]:
-    """The arguments of a Helm release. An image that the user's values name stays theirs."""
+def mirrored_release(props: Mapping[str, Any], mirror: MirrorSettings) -> dict[str, Any]:
+    """An image that the user's values name is left as it is."""
     chart, changed = props["name"], dict(props)
     if mirror.images:
-        values = with_images(props["values"], mirror.images)
+        values = with_mirrored_images(props["values"], mirror.images)
         for path, default in CHART_IMAGES[chart].items():
             parent, dot, name = path.rpartition(".")
-            if at(values, path) is None and not at(values, parent + dot + _REST_OF_THE_NAME.get(name, name)):
+            if at(values, path) is None and not at(values, parent + dot + _SIBLING_KEY.get(name, name)):
                 values = merged(values, nested(path, mirrored(default, mirror.images)))
         changed["values"] = values
     if mirror.charts and mirror.charts.startswith("oci://"):

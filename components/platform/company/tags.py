@@ -11,18 +11,17 @@ _ANNOTATION = f"{PREFIX}additional-resource-tags"
 
 
 def controller_values(values: Mapping[str, Any], tags: Mapping[str, str]) -> dict[str, Any]:
-    """For its shared security group, and for the load balancers of the user's own Services."""
+    """These tag its shared security group, and the load balancers of the user's Services."""
     gates = {"featureGates": {"EnableDefaultTagsLowPriority": True}}  # A Service's own tags then win.
     return merged({"defaultTags": dict(tags), "controllerConfig": gates}, values)
 
 
-def service(props: Mapping[str, Any], tags: Mapping[str, str]) -> dict[str, Any]:
-    """On the Service too, since the controller may be the user's."""
+def tagged_service(props: Mapping[str, Any], tags: Mapping[str, str]) -> dict[str, Any]:
+    """The Service needs the tags too, since the controller may be the user's."""
     if at(props, "spec.loadBalancerClass") != CLASS:
         return dict(props)
-    stated = (at(props, "metadata.annotations") or {}).get(_ANNOTATION, "")
-    own = {pair.partition("=")[0].strip() for pair in stated.split(",")}
-    pairs = [f"{key}={value}" for key, value in sorted(tags.items()) if key not in own]
-    return merged(
-        props, {"metadata": {"annotations": {_ANNOTATION: ",".join(filter(None, [*pairs, stated]))}}}
-    )
+    annotation = (at(props, "metadata.annotations") or {}).get(_ANNOTATION, "")
+    taken = {pair.partition("=")[0].strip() for pair in annotation.split(",")}
+    pairs = [f"{key}={value}" for key, value in sorted(tags.items()) if key not in taken]
+    annotations = {_ANNOTATION: ",".join(filter(None, [*pairs, annotation]))}
+    return merged(props, {"metadata": {"annotations": annotations}})

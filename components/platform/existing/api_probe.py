@@ -1,4 +1,4 @@
-"""What an existing cluster runs already, and would stop a run half-way."""
+"""Finds what already runs in an existing cluster and would stop an update half-way."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,37 +16,33 @@ _EBS = ("ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com", "kubernetes.io/aws-ebs")
 
 
 @dataclass(frozen=True)
-class Helper:
-    """A program of which a cluster can run only one."""
+class Controller:
+    """A controller of which a cluster can run only one."""
 
     key: str
-    home: str
-    """Where ours runs."""
-    pods: str
-    """A label of its controller."""
+    our_namespace: str
+    pod_label: str
     api_group: str
 
 
 @dataclass
 class KubeApiProbe:
-    facts: ClusterDescription
+    cluster: ClusterDescription
     deployed: Deployed
     server: ApiServer
 
     def route_problems(self) -> Iterator[Problem]:
-        """For a run that registers Kubernetes objects."""
-        vpc = self.facts.cluster.vpc_config
+        vpc = self.cluster.vpc
         if reason := self.server.unreachable:
             ranges = ", ".join(vpc.public_access_cidrs or ())
-            public = f", or from {ranges}" * bool(vpc.endpoint_public_access and ranges)
+            public = f", or from {ranges}" if vpc.endpoint_public_access and ranges else ""
             message = (
                 f"does not answer here ({reason}). Run from its VPC, in a security group that may "
                 f"call {vpc.cluster_security_group_id} on port 443{public}."
             )
-            # The provider would pass the preview and fail `up`. A later run may only be mending an entry.
-            yield (ConfigWarning if self.deployed.has_kubernetes_objects else Problem)(
-                NAME, self.facts.name, message
-            )
+            # The provider would pass the preview and fail `up`. A later run may only be fixing an entry.
+            severity = ConfigWarning if self.deployed.has_kubernetes_objects else Problem
+            yield severity(NAME, self.cluster.name, message)
         elif not self.server.lets_in and not self.deployed.has_kubernetes_objects:
             message = (
                 "the caller cannot look inside yet, so this run does not judge what it runs already. If it "
@@ -55,33 +51,33 @@ class KubeApiProbe:
             )
             yield ConfigWarning(KEY, NOT_SHOWN, message)
 
-    def helper_problems(self, helper: Helper, install: bool, namespace: str | None) -> Iterator[Problem]:
-        """`namespace` is where the user's own must be, if that matters."""
-        if not self.server.lets_in or helper.home in self.deployed.namespaces:
+    def controller_problems(
+        self, controller: Controller, install: bool, namespace: str | None
+    ) -> Iterator[Problem]:
+        """`namespace` is where the user's own controller must run, if that matters."""
+        if not self.server.lets_in or controller.our_namespace in self.deployed.namespaces:
             return
-        pods = self.server.list("v1", "Pod", label_selector=helper.pods) or ()
-        homes = sorted({at(pod, "metadata.namespace") for pod in pods})
+        key, label, group = controller.key, controller.pod_label, controller.api_group
+        pods = self.server.list("v1", "Pod", label_selector=label) or ()
+        runs_in = sorted({at(pod, "metadata.namespace") for pod in pods})
         if install:
-            if homes:
+            if runs_in:
                 message = (
-                    f"the cluster runs one already, in {', '.join(homes)}. Set it to false, to use that."
+                    f"the cluster runs one already, in {', '.join(runs_in)}. Set it to false, to use that."
                 )
-                yield Problem((helper.key, "install"), True, message)
-        elif not self.server.has_api_group(helper.api_group):
-            message = f"the cluster has no API {helper.api_group}. Install yours first, or set it to true."
-            yield Problem((helper.key, "install"), False, message)
-        elif namespace and homes and namespace not in homes:
-            yield Problem(
-                (helper.key, "namespace"), namespace, f"is not where it runs. Set it to {homes[0]}."
-            )
-        elif not homes:
-            message = f"no pod has the label {helper.pods}. Check that yours runs, from its own chart."
-            yield ConfigWarning((helper.key, "install"), False, message)
+                yield Problem((key, "install"), True, message)
+        elif not self.server.has_api_group(group):
+            message = f"the cluster has no API {group}. Install yours first, or set it to true."
+            yield Problem((key, "install"), False, message)
+        elif not runs_in:
+            message = f"no pod has the label {label}. Check that yours runs, from its own chart."
+            yield ConfigWarning((key, "install"), False, message)
+        elif namespace and namespace not in runs_in:
+            yield Problem((key, "namespace"), namespace, f"is not where it runs. Set it to {runs_in[0]}.")
 
-    def level_problems(self, namespace: str, level: str) -> Iterator[Problem]:
-        """Of an application namespace, on which the stack sets a Pod Security level."""
-        ours = self.deployed.of("cluster").one("NamespacePatch", namespace)
-        if namespace not in self.server.namespaces or ours is not None:
+    def pod_security_problems(self, namespace: str, level: str) -> Iterator[Problem]:
+        patch = self.deployed.of("cluster").one("NamespacePatch", namespace)
+        if namespace not in self.server.namespaces or patch is not None:
             return
         labels = self.server.namespaces[namespace]
         yield from level_conflicts(namespace, level, labels)
@@ -94,10 +90,10 @@ class KubeApiProbe:
         listed = self.server.list("storage.k8s.io/v1", "StorageClass") if self.server.lets_in else None
         if listed is None:
             return
-        key, classes = (*KEY, "storageClass"), {at(each, "metadata.name"): each for each in listed}
+        key, classes = (*KEY, "storageClass"), {at(item, "metadata.name"): item for item in listed}
         if name not in classes:
-            meant = nearest(name, classes, cutoff=0)
-            fix = f"Create it, or use one that it has, such as {meant}." if meant else "Create it."
+            closest = nearest(name, classes, cutoff=0)
+            fix = f"Create it, or use one that it has, such as {closest}." if closest else "Create it."
             yield Problem(key, name, f"is no StorageClass of the cluster. {fix}")
         elif classes[name]["provisioner"] in _EBS and at(classes[name], "parameters.encrypted") != "true":
             fix = 'Unless the account encrypts every volume, use a class with encrypted: "true".'

@@ -18,37 +18,38 @@ RECORD = "eks-platform:cluster:ControlPlane"
 _NEW_STACK = "Set it back, and make a new stack for the other cluster."
 
 
-def recorded(deployed: Deployed) -> Outputs:
+def cluster_record(deployed: Deployed) -> Outputs:
     return deployed.of("cluster").one(RECORD) or {}
 
 
-def other_cluster(deployed: Deployed, settings: ClusterSettings) -> Iterator[Problem]:
-    own = deployed.of("cluster")
-    was = recorded(deployed).get("name") or at(own.one("AccessEntry"), "clusterName")
-    if settings.existing and (own.all("eks-platform:cluster:Cluster") or deployed.of("network").one("Vpc")):
+def other_cluster_problems(deployed: Deployed, settings: ClusterSettings) -> Iterator[Problem]:
+    component = deployed.of("cluster")
+    old_name = cluster_record(deployed).get("name") or at(component.one("AccessEntry"), "clusterName")
+    created = component.all("eks-platform:cluster:Cluster") or deployed.of("network").one("Vpc")
+    if settings.existing and created:
         message = (
             "would delete the cluster and the network that this stack made. Remove the key, and make a new "
             "stack for the existing one."
         )
         yield Problem(KEY, NOT_SHOWN, message)
-    elif not own.all(COMPONENT) or not was:
+    elif not component.all(COMPONENT) or not old_name:
         return
     elif not settings.existing:
-        message = f"from {was} to none: would create a cluster, and nothing moves there. {_NEW_STACK}"
+        message = f"from {old_name} to none: would create a cluster, and nothing moves there. {_NEW_STACK}"
         yield Problem(KEY, NOT_SHOWN, message)
-    elif settings.existing.name != was:
-        message = f"from {was} to {settings.existing.name}: nothing moves between clusters. {_NEW_STACK}"
+    elif settings.existing.name != old_name:
+        message = f"from {old_name} to {settings.existing.name}: nothing moves between clusters. {_NEW_STACK}"
         yield Problem(NAME, NOT_SHOWN, message)
 
 
-def created_again(deployed: Deployed, facts: ClusterDescription) -> Iterator[Problem]:
+def recreation_problems(deployed: Deployed, cluster: ClusterDescription) -> Iterator[Problem]:
     """Each cluster has an endpoint of its own."""
-    if recorded(deployed).get("endpoint") not in (None, facts.cluster.endpoint):
+    if cluster_record(deployed).get("endpoint") not in (None, cluster.details.endpoint):
         message = (
             "is not the cluster that this stack was deployed to, but a later one of the same name. Make a "
             "new stack for it. To clear this one, run: PULUMI_K8S_DELETE_UNREACHABLE=true pulumi destroy"
         )
-        yield Problem(NAME, facts.name, message)
+        yield Problem(NAME, cluster.name, message)
 
 
 def database_subnets(context: StackContext) -> Iterator[Change]:

@@ -1,11 +1,7 @@
-"""The component that stands for an existing cluster."""
-
-from __future__ import annotations
-
 import asyncio
-import dataclasses
 import json
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pulumi
@@ -31,51 +27,50 @@ _SETTLING_SECONDS = 20
 class ExistingCluster(AnyCluster):
     """Access entries, RBAC and a provider for a cluster that is not in the state."""
 
-    def __init__(self, name: str, found: ExistingClusterInfo, *, before_objects: Callable[[], None]) -> None:
-        settings, facts, account = found.settings, found.facts, found.account
+    def __init__(self, name: str, info: ExistingClusterInfo, *, before_objects: Callable[[], None]) -> None:
+        settings, cluster, account = info.settings, info.cluster, info.account
         # For the policy pack, which otherwise learns the account from the cluster's role.
-        inputs = {"clusterName": facts.name, "accountId": account.id}
-        reserved = settings.reserved_namespaces
+        inputs = {"clusterName": cluster.name, "accountId": account.id}
         super().__init__(
             COMPONENT,
             name,
             settings.cluster,
             account,
-            reserved,
+            settings.reserved_namespaces,
             before_objects,
             settings.aws_only,
             tenancy(settings),
             inputs,
             None,
         )
-        self._found, cluster = found, facts.cluster
+        self._info, details = info, cluster.details
         record = {
-            "name": facts.name,
-            "arn": cluster.arn,
-            "endpoint": cluster.endpoint,
+            "name": cluster.name,
+            "arn": details.arn,
+            "endpoint": details.endpoint,
             "privateSubnetIds": list(settings.network.private_subnet_ids),
         }
-        self.control_plane = _Mark(RECORD, name, self, record)
+        self.control_plane = _StateRecord(RECORD, name, self, record)
 
-        known = pulumi.Output.from_input
-        self.name, self.endpoint = known(facts.name), known(cluster.endpoint)
-        self.oidc_issuer = known(cluster.identities[0].oidcs[0].issuer)
-        self.kubeconfig = known(
-            json.dumps(kubeconfig(facts.name, facts.region, cluster.endpoint, facts.authority))
-        )
-        stated = found.stated.node_security_group_ids
-        self.node_security_groups = stated or [cluster.vpc_config.cluster_security_group_id]
-        self.node_security_group_id = known(self.node_security_groups[0])
+        output = pulumi.Output.from_input
+        self.name, self.endpoint = output(cluster.name), output(details.endpoint)
+        self.oidc_issuer = output(details.identities[0].oidcs[0].issuer)
+        config = kubeconfig(cluster.name, cluster.region, details.endpoint, cluster.authority)
+        self.kubeconfig = output(json.dumps(config))
+        group_ids = info.section.node_security_group_ids
+        self.node_security_groups = group_ids or [cluster.vpc.cluster_security_group_id]
+        self.node_security_group_id = output(self.node_security_groups[0])
 
-        adoption = _ExistingEntries(self, found)
+        adoption = _ExistingEntries(self, info)
         self._entries = Entries(name, self, self.name, account, adoption)
-        # An entry hides its aws-auth line before it has a policy, and another's failure would end the run.
+        # The deployer's entry goes first: it hides its aws-auth line before it has a policy, and another
+        # entry's failure would end the run there.
         entries = settings.cluster.entries
-        first = [each for each in entries if each.principal_arn == settings.cluster.deployer_role_arn]
+        first = [entry for entry in entries if entry.principal_arn == settings.cluster.deployer_role_arn]
         adoption.after = [
-            resource for each in first for resource in self._add(self._entries.draft(each)).resources
+            resource for entry in first for resource in self._add(self._entries.draft(entry)).resources
         ]
-        self._declare([each for each in entries if each not in first], settings.cluster.groups)
+        self._declare([entry for entry in entries if entry not in first], settings.cluster.groups)
         self.register_outputs({})
 
     def _fence(
@@ -83,55 +78,52 @@ class ExistingCluster(AnyCluster):
     ) -> Sequence[pulumi.Resource]:
         teams = self._tenancy.teams
         scope = scope_of(entries, groups, {} if owner else teams, self._reserved_namespaces)
-        if others := sorted(scope.opened.keys() - teams.keys()):
+        if unfenced := sorted(scope.opened.keys() - teams.keys()):
             message = (
                 "can be written in with no fence, as the cluster is not this stack's. Unless Pod Security is "
                 "enforced there, whoever runs a pod is root on the nodes. To fence a team's "
                 "namespace, add it to the namespaces section."
             )
-            shown = ["every namespace" if each.startswith(GROUP_SCOPE) else each for each in others]
+            shown = ["every namespace" if name.startswith(GROUP_SCOPE) else name for name in unfenced]
             raise_or_warn([ConfigWarning("cluster.access", list(dict.fromkeys(shown)), message)])
         # Other stacks may have teams on the same cluster.
         self._add_fence("", f"{pulumi.get_project()}/{pulumi.get_stack()}", only_in(scope, teams))
         return ()  # An entry may be there already, and must not wait for the API server.
 
     def _add(self, draft: Draft, after: Sequence[pulumi.Resource] = ()) -> Grant:
-        return super()._add(draft._replace(entry=self._found.adoption.as_granted(draft.entry)), after)
+        return super()._add(draft._replace(entry=self._info.adoption.as_granted(draft.entry)), after)
 
     def _provider_kubeconfig(self) -> pulumi.Output[str]:
-        inside = self._found.inside
-        if (
-            pulumi.runtime.is_dry_run()
-            or inside.deployed.has_kubernetes_provider
-            or not inside.server.answers
-        ):
+        api = self._info.api
+        if pulumi.runtime.is_dry_run() or api.deployed.has_kubernetes_provider or not api.server.answers:
             return self.kubeconfig
 
-        async def settled(known: list[Any]) -> str:
+        async def after_delay(values: list[Any]) -> str:
             await asyncio.sleep(_SETTLING_SECONDS)
-            return str(known[0])
+            return str(values[0])
 
-        return pulumi.Output.all(self.kubeconfig, *(each.urn for each in self._entries.admins)).apply(settled)
+        urns = (admin.urn for admin in self._entries.admins)
+        return pulumi.Output.all(self.kubeconfig, *urns).apply(after_delay)
 
 
 class _ExistingEntries(AdoptionPolicy):
-    def __init__(self, parent: pulumi.Resource, found: ExistingClusterInfo) -> None:
-        self._parent, self._adoption = parent, found.adoption
-        self._listed = {arn for _, arn in found.settings.cluster.principals()}
+    def __init__(self, parent: pulumi.Resource, info: ExistingClusterInfo) -> None:
+        self._parent, self._adoption = parent, info.adoption
+        self._listed = {arn for _, arn in info.settings.cluster.principals()}
         self.after: list[pulumi.Resource] = []
 
     def terms(self, name: str, entry: AccessEntry, *, known: bool) -> ImportOptions:
-        terms = self._adoption.terms(name, entry, known=known)
-        if terms.kept:
-            _Mark(KEPT, name, self._parent, {IN_STACK_FILE: entry.principal_arn in self._listed})
-        return dataclasses.replace(terms, after=self.after)
+        options = self._adoption.import_options(name, entry, known=known)
+        if options.kept:
+            _StateRecord(KEPT, name, self._parent, {IN_STACK_FILE: entry.principal_arn in self._listed})
+        return replace(options, after=self.after)
 
     def vet(self, name: str, entry: AccessEntry) -> None:
-        self._adoption.vet(name, entry)
+        self._adoption.check_late_principal(name, entry)
 
 
-class _Mark(pulumi.ComponentResource):
-    """A note in the state, for the guard of a later run."""
+class _StateRecord(pulumi.ComponentResource):
+    """Keeps outputs in the state for a later run's guard."""
 
     def __init__(self, type_: str, name: str, parent: pulumi.Resource, outputs: pulumi.Inputs) -> None:
         super().__init__(type_, name, None, pulumi.ResourceOptions(parent=parent))

@@ -1,4 +1,4 @@
-"""An existing cluster as a run finds it, and every check of it."""
+"""Looks up an existing cluster, and checks it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,57 +13,63 @@ from ...cert_manager.settings import CERT_MANAGER_NAMESPACE
 from ...cluster.lookups import principal_problems
 from ...cluster.settings.cluster import ExistingSettings
 from ...keda.scaler_settings import KEDA_NAMESPACE, OPERATOR
-from ...load_balancer.settings import NAMESPACE as CONTROLLER_NAMESPACE
-from ...network.settings import NetworkSettings
+from ...load_balancer.settings import NAMESPACE as LB_NAMESPACE
 from ..context import StackContext
 from ..loading.stack import Stack
 from ..settings.stack_file import PlatformSettings
 from . import needs
 from .adoption import Adoption
 from .advisories import advisories
-from .api_probe import Helper, KubeApiProbe
-from .changes import created_again, recorded
+from .api_probe import Controller, KubeApiProbe
+from .changes import cluster_record, recreation_problems
 from .description import ClusterDescription, look_up
 from .nodes import node_problems
-from .subnets import missing_subnets, private_subnets, stated_subnet_problems
+from .subnets import missing_subnet_problems, network_problems, private_subnets
 
 _NAMED = "app.kubernetes.io/name="
-_CERT_MANAGER = Helper("certManager", CERT_MANAGER_NAMESPACE, f"{_NAMED}cert-manager", "cert-manager.io")
-_CONTROLLER = Helper(
-    "loadBalancerController", CONTROLLER_NAMESPACE, f"{_NAMED}aws-load-balancer-controller", "elbv2.k8s.aws"
+_CERT_MANAGER = Controller("certManager", CERT_MANAGER_NAMESPACE, f"{_NAMED}cert-manager", "cert-manager.io")
+_LB_CONTROLLER = Controller(
+    "loadBalancerController", LB_NAMESPACE, f"{_NAMED}aws-load-balancer-controller", "elbv2.k8s.aws"
 )
-_KEDA = Helper("keda", KEDA_NAMESPACE, f"app={OPERATOR}", "keda.sh")
+_KEDA = Controller("keda", KEDA_NAMESPACE, f"app={OPERATOR}", "keda.sh")
 
 
 @dataclass(frozen=True)
 class ExistingClusterInfo:
     settings: PlatformSettings
-    """With what AWS says in the place of the keys that would create a cluster and a network."""
-    stated: ExistingSettings
+    """The keys that would create a cluster and a network hold the values from AWS."""
+    section: ExistingSettings
     account: Account
-    facts: ClusterDescription
+    cluster: ClusterDescription
     adoption: Adoption
-    inside: KubeApiProbe
+    api: KubeApiProbe
 
     def problems(self, context: StackContext) -> Iterator[Problem]:
-        settings = self.settings
-        yield from advisories(self.facts)
-        in_iam = principal_problems(settings.cluster, settings.account_id, context.deployed.principals)
-        yield from (problem.under("cluster") for problem in in_iam)
+        settings, cluster, section = self.settings, self.cluster, self.section
+        yield from advisories(cluster)
+        iam_problems = principal_problems(settings.cluster, settings.account_id, context.deployed.principals)
+        yield from (problem.under("cluster") for problem in iam_problems)
         yield from self.adoption.problems()
         if settings.aws_only:
             return
         if settings.uses_kubernetes:
-            yield from self.inside.route_problems()
+            yield from self.api.route_problems()
             yield from self._namespace_problems()
-        yield from self._need_problems()
+        for name, need in settings.needs.items():
+            if need.pod_identity:
+                yield from needs.addon_problems(cluster, section, needs.POD_IDENTITY, name)
+            if need.storage:
+                yield from needs.addon_problems(cluster, section, needs.EBS_DRIVER, name)
+                yield from self.api.storage_problems(settings.cluster.storage_class)
+            if need.database:
+                yield from needs.security_group_problems(cluster, section)
         if settings.systems:
-            yield from needs.workload_problems(self.facts)
-            yield from missing_subnets(settings, self.facts.region)
-            yield from node_problems(self.facts, settings, judged=not self.stated.enough_nodes)
-            # Those that need nothing but the VPC's ranges were refused already.
+            yield from needs.workload_problems(cluster)
+            yield from missing_subnet_problems(settings, cluster.region)
+            yield from node_problems(cluster, settings, check_fit=not section.enough_nodes)
+            # The errors, which need only the VPC's ranges, were reported already.
             conflicts = settings.conflicts(self.account, context.network.cidrs)
-            yield from (each for each in conflicts if isinstance(each, ConfigWarning))
+            yield from (problem for problem in conflicts if isinstance(problem, ConfigWarning))
         if settings.uses_cert_manager:
             yield from self.cert_manager_problems()
         if settings.uses_load_balancers:
@@ -71,82 +77,52 @@ class ExistingClusterInfo:
 
     def cert_manager_problems(self) -> Iterator[Problem]:
         section, keda = self.settings.cert_manager, self.settings.keda
-        ours = CERT_MANAGER_NAMESPACE in self.inside.deployed.namespaces
-        if section.install and not ours and not isinstance(self.facts.addon("cert-manager"), LookupFailure):
+        is_new = section.install and CERT_MANAGER_NAMESPACE not in self.api.deployed.namespaces
+        if is_new and not isinstance(self.cluster.addon("cert-manager"), LookupFailure):
             message = "the cluster has it as an add-on already. Set it to false, to use that."
             yield Problem("certManager.install", True, message)
         else:
             namespace = section.namespace if keda and keda.scalers else None
-            yield from self.inside.helper_problems(_CERT_MANAGER, section.install, namespace)
+            yield from self.api.controller_problems(_CERT_MANAGER, section.install, namespace)
 
     def controller_problems(self) -> Iterator[Problem]:
         install = self.settings.load_balancer_controller.install
         if install:
-            user = "the load balancer controller"
-            yield from needs.addon_problems(self.facts, self.stated, needs.POD_IDENTITY, user)
-        yield from self.inside.helper_problems(_CONTROLLER, install, None)
-
-    def _need_problems(self) -> Iterator[Problem]:
-        settings, facts, stated = self.settings, self.facts, self.stated
-        for name, need in settings.needs.items():
-            if need.pod_identity:
-                yield from needs.addon_problems(facts, stated, needs.POD_IDENTITY, name)
-            if need.storage:
-                yield from needs.addon_problems(facts, stated, needs.EBS_DRIVER, name)
-                yield from self.inside.storage_problems(settings.cluster.storage_class)
-            if need.database:
-                yield from needs.security_group_problems(facts, stated)
+            needed_by = "the load balancer controller"
+            yield from needs.addon_problems(self.cluster, self.section, needs.POD_IDENTITY, needed_by)
+        yield from self.api.controller_problems(_LB_CONTROLLER, install, None)
 
     def _namespace_problems(self) -> Iterator[Problem]:
         settings, keda = self.settings, self.settings.keda
         if keda:
-            yield from self.inside.helper_problems(
-                _KEDA, keda.install, keda.namespace if keda.scalers else None
-            )
-        named = {name for need in settings.needs.values() for name in need.namespaces}
-        named |= {name for role in settings.cluster.groups.values() for name in role.namespaces or ()}
-        for name in sorted(named):
+            namespace = keda.namespace if keda.scalers else None
+            yield from self.api.controller_problems(_KEDA, keda.install, namespace)
+        namespaces = {name for need in settings.needs.values() for name in need.namespaces}
+        namespaces |= {name for role in settings.cluster.groups.values() for name in role.namespaces or ()}
+        for name in sorted(namespaces):
             if not is_kubernetes_own(name):
-                yield from self.inside.level_problems(
-                    name, settings.cluster.pod_security.get(name, "baseline")
-                )
+                level = settings.cluster.pod_security.get(name, "baseline")
+                yield from self.api.pod_security_problems(name, level)
 
 
-def find(stack: Stack, stated: ExistingSettings, deployed: Deployed) -> ExistingClusterInfo:
-    """Raises a Refusal if the cluster is not one that the other checks can be made on."""
-    settings, before = stack.settings, recorded(deployed)
-    facts = look_up(stated.name, stack.account.region)
-    raise_or_warn(created_again(deployed, facts), THIS_CHANGE)
-    raise_or_warn(
-        [*needs.mode_problems(facts, first_run=not before), *_network_problems(settings.network, facts)]
-    )
+def find_cluster(stack: Stack, section: ExistingSettings, deployed: Deployed) -> ExistingClusterInfo:
+    """Raises a Refusal if the other checks cannot run on the cluster."""
+    settings, network, record = stack.settings, stack.settings.network, cluster_record(deployed)
+    cluster = look_up(section.name, stack.account.region)
+    raise_or_warn(recreation_problems(deployed, cluster), THIS_CHANGE)
+    vpc_id = cluster.vpc.vpc_id
+    raise_or_warn([*needs.mode_problems(cluster, first_run=not record), *network_problems(network, vpc_id)])
 
-    network = settings.network
     if not network.vpc_id:
-        # The first answer is kept, so that a new node group moves no database or load balancer.
-        subnets = tuple(before.get("privateSubnetIds") or private_subnets(facts))
-        network = network.model_copy(
-            update={"vpc_id": facts.cluster.vpc_config.vpc_id, "private_subnet_ids": subnets}
-        )
-    known = {"version": facts.cluster.version, "authentication_mode": facts.mode, "node_groups": {}}
-    known |= {"service_cidr": facts.service_cidr} if facts.service_cidr else {}
-    cluster = settings.cluster.model_copy(update=known)
-    return ExistingClusterInfo(
-        settings.model_copy(update={"cluster": cluster, "network": network}),
-        stated,
-        stack.account,
-        facts,
-        Adoption(facts, cluster, deployed.of("cluster"), has_fence=bool(settings.namespaces)),
-        KubeApiProbe(
-            facts, deployed, ApiServer(facts.name, facts.region, facts.cluster.endpoint, facts.authority)
-        ),
+        # The first run's subnets are kept, so that a new node group moves no database or load balancer.
+        subnets = tuple(record.get("privateSubnetIds") or private_subnets(cluster))
+        network = network.model_copy(update={"vpc_id": vpc_id, "private_subnet_ids": subnets})
+    from_aws = {"version": cluster.details.version, "authentication_mode": cluster.mode, "node_groups": {}}
+    from_aws |= {"service_cidr": cluster.service_cidr} if cluster.service_cidr else {}
+    settings = settings.model_copy(
+        update={"cluster": settings.cluster.model_copy(update=from_aws), "network": network}
     )
-
-
-def _network_problems(stated: NetworkSettings, facts: ClusterDescription) -> Iterator[Problem]:
-    vpc_id = facts.cluster.vpc_config.vpc_id
-    if stated.vpc_id not in (None, vpc_id):
-        message = f"is not the cluster's. Set it to {vpc_id}, or remove the network section."
-        yield Problem("network.vpcId", stated.vpc_id, message)
-    else:
-        yield from stated_subnet_problems(stated, vpc_id)
+    adoption = Adoption(cluster, settings.cluster, deployed.of("cluster"), bool(settings.namespaces))
+    server = ApiServer(cluster.name, cluster.region, cluster.details.endpoint, cluster.authority)
+    api = KubeApiProbe(cluster, deployed, server)
+    return ExistingClusterInfo(settings, section, stack.account, cluster, adoption, api)

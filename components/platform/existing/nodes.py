@@ -1,4 +1,4 @@
-"""Whether the platform's pods would fit an existing cluster's managed node groups, were those empty."""
+"""Checks that our pods would fit an existing cluster's managed node groups, if empty."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,7 +11,7 @@ from ...base.settings.placement import Taint
 from ...cluster.nodes import fit
 from ...cluster.nodes.allocatable import GroupCapacity
 from ...cluster.settings.nodes import NodeGroupSettings
-from ..capacity.check import pod_requests
+from ..capacity.check import only_requests, pod_requests
 from ..settings.stack_file import PlatformSettings
 from .description import KEY, NAME, ClusterDescription
 
@@ -21,52 +21,51 @@ _OTHER_NODES = (
 )
 
 
-class _TheirGroup(GroupCapacity):
-    def is_selected(self, demand: PodRequests) -> bool:
+class _ExistingGroup(GroupCapacity):
+    def is_selected(self, pods: PodRequests) -> bool:
         """A launch template can give nodes labels that AWS does not list."""
         return True
 
 
 def node_problems(
-    facts: ClusterDescription, settings: PlatformSettings, *, judged: bool
+    cluster: ClusterDescription, settings: PlatformSettings, *, check_fit: bool
 ) -> Iterator[Problem]:
-    gathered = list(pod_requests(settings))
-    yield from (each for each in gathered if isinstance(each, Problem))
+    results = list(pod_requests(settings))
+    yield from (result for result in results if isinstance(result, Problem))
     # The add-ons run already.
-    demands = [each for each in gathered if isinstance(each, PodRequests) and each.key[0] != "cluster"]
-    if not judged or facts.auto_mode or not demands:
+    requests = [request for request in only_requests(results) if request.key[0] != "cluster"]
+    if not check_fit or cluster.auto_mode or not requests:
         return
     groups = [
-        _group(name, each)
-        for name, each in facts.node_groups.items()
-        if not (each.ami_type or "").startswith("WINDOWS")
+        _capacity(name, group)
+        for name, group in cluster.node_groups.items()
+        if not (group.ami_type or "").startswith("WINDOWS")
     ]
     if not groups:
-        create = f"eksctl create nodegroup --region {facts.region} --cluster {facts.name}"
-        yield Problem(
-            NAME, facts.name, f"has no managed group of Linux nodes. {_OTHER_NODES} Or run: {create}"
-        )
+        create = f"eksctl create nodegroup --region {cluster.region} --cluster {cluster.name}"
+        message = f"has no managed group of Linux nodes. {_OTHER_NODES} Or run: {create}"
+        yield Problem(NAME, cluster.name, message)
         return
-    largest = max(groups, key=lambda each: (each.settings.takes_any_pod, each.count)).name
-    resize = facts.command(
+    largest = max(groups, key=lambda group: (group.settings.takes_any_pod, group.count)).name
+    resize = cluster.command(
         "update-nodegroup-config", "--nodegroup-name", largest, "--scaling-config desiredSize=N,maxSize=N"
     )
-    for problem in fit.problems(groups, demands):
+    for problem in fit.problems(groups, requests):
         if problem.path[0] == "cluster":
             problem = replace(problem, key=KEY, value=NOT_SHOWN)
         yield replace(problem, message=f"{problem.message} {_OTHER_NODES} To resize a group: {resize}")
 
 
-def _group(name: str, found: aws.eks.GetNodeGroupResult) -> GroupCapacity:
+def _capacity(name: str, group: aws.eks.GetNodeGroupResult) -> GroupCapacity:
     taints = tuple(
-        Taint.model_construct(key=each.key, value=each.value, effect=_EFFECTS[each.effect])  # type: ignore[arg-type]
-        for each in found.taints or ()
-        # Cilium and the storage drivers lift theirs once they run.
-        if each.effect in _EFFECTS and not each.key.endswith("/agent-not-ready")
+        Taint.model_construct(key=taint.key, value=taint.value, effect=_EFFECTS[taint.effect])  # type: ignore[arg-type]
+        for taint in group.taints or ()
+        # Cilium and the storage drivers remove their taints once they run.
+        if taint.effect in _EFFECTS and not taint.key.endswith("/agent-not-ready")
     )
     settings = NodeGroupSettings.model_construct(
-        instance_types=tuple(found.instance_types or ["its launch template's type"]),
-        desired_size=sum(int(each.desired_size or 0) for each in found.scaling_configs or ()),
+        instance_types=tuple(group.instance_types or ["its launch template's type"]),
+        desired_size=sum(int(config.desired_size or 0) for config in group.scaling_configs or ()),
         taints=taints,
     )
-    return _TheirGroup(name, settings, ())
+    return _ExistingGroup(name, settings, ())

@@ -13,12 +13,12 @@ from ..settings.stack_file import PlatformSettings
 from .description import ClusterDescription
 
 
-def private_subnets(facts: ClusterDescription) -> tuple[str, ...]:
-    """One in each zone, and none unless there are two. The nodes' own come before the control plane's."""
-    vpc = facts.cluster.vpc_config
-    of_nodes = {subnet for group in facts.node_groups.values() for subnet in group.subnet_ids or ()}
+def private_subnets(cluster: ClusterDescription) -> tuple[str, ...]:
+    """Returns one subnet per zone, or none below two zones. It prefers the nodes' subnets."""
+    vpc = cluster.vpc
+    node_subnets = {subnet for group in cluster.node_groups.values() for subnet in group.subnet_ids or ()}
     by_zone: dict[str, str] = {}
-    for subnet_id in dict.fromkeys([*sorted(of_nodes), *sorted(vpc.subnet_ids or ())]):
+    for subnet_id in dict.fromkeys([*sorted(node_subnets), *sorted(vpc.subnet_ids or ())]):
         subnet = try_lookup(aws.ec2.get_subnet, id=subnet_id)
         if (
             not isinstance(subnet, LookupFailure)
@@ -31,20 +31,24 @@ def private_subnets(facts: ClusterDescription) -> tuple[str, ...]:
     return tuple(sorted(by_zone.values())) if len(by_zone) > 1 else ()
 
 
-def stated_subnet_problems(stated: NetworkSettings, vpc_id: str) -> Iterator[Problem]:
-    for index, subnet in enumerate(stated.private_subnet_ids):
+def network_problems(network: NetworkSettings, vpc_id: str) -> Iterator[Problem]:
+    if network.vpc_id not in (None, vpc_id):
+        message = f"is not the cluster's. Set it to {vpc_id}, or remove the network section."
+        yield Problem("network.vpcId", network.vpc_id, message)
+        return
+    for index, subnet in enumerate(network.private_subnet_ids):
         if way_out(subnet, vpc_id) == "internet gateway":
             message = "is public: it goes out through an internet gateway. Use a private subnet."
             yield Problem(("network", "privateSubnetIds", index), subnet, message)
 
 
-def missing_subnets(settings: PlatformSettings, region: str) -> Iterator[Problem]:
+def missing_subnet_problems(settings: PlatformSettings, region: str) -> Iterator[Problem]:
     vpc_id = settings.network.vpc_id
-    needy = [name for name, needs in settings.needs.items() if needs.private_subnets]
-    if needy and not settings.network.private_subnet_ids:
+    needed_by = [name for name, needs in settings.needs.items() if needs.private_subnets]
+    if needed_by and not settings.network.private_subnet_ids:
         message = (
-            f"is required for {' and '.join(needy)}, as AWS showed no private subnets in two zones among the "
-            f"cluster's and its node groups'. Set network.vpcId: {vpc_id}, and choose some from: aws ec2 "
-            f"describe-subnets --region {region} --filters Name=vpc-id,Values={vpc_id}"
+            f"is required for {' and '.join(needed_by)}, as AWS showed no private subnets in two zones "
+            f"among the cluster's and its node groups'. Set network.vpcId: {vpc_id}, and choose some from: "
+            f"aws ec2 describe-subnets --region {region} --filters Name=vpc-id,Values={vpc_id}"
         )
         yield Problem("network.privateSubnetIds", NOT_SHOWN, message)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import filterfalse
 from typing import NamedTuple
 
 from eks_platform_core.messages import Consequence
@@ -24,7 +25,7 @@ from ..existing import changes as existing
 from ..settings.sections import SYSTEM_SETTINGS, Acknowledgement
 from ..systems import SYSTEMS
 from . import aws_only, consul_servers, fence, helpers, routes
-from .network import flow_logs, network
+from .network import flow_log_changes, vpc_changes
 
 _REGIONAL_ARN = re.compile(r"arn:[^:]+:[^:]+:(?P<region>[^:]+):(?P<id>\d{12}):")
 
@@ -32,21 +33,16 @@ _REGIONAL_ARN = re.compile(r"arn:[^:]+:[^:]+:(?P<region>[^:]+):(?P<id>\d{12}):")
 class GuardResult(NamedTuple):
     problems: list[Problem]
     unused: list[Acknowledgement]
-    """Those that match no change."""
     consequences: list[Consequence]
 
 
 def moved(deployed: Deployed, account: Account) -> Iterator[Problem]:
-    """Refuses another region or account."""
-    ours = (
-        resource
-        for name in ("network", "cluster", *SYSTEM_SETTINGS)
-        for resource in deployed.of(name).resources
-    )
+    names = ("network", "cluster", *SYSTEM_SETTINGS)
+    resources = (resource for name in names for resource in deployed.of(name).resources)
     # IAM ARNs have no region, and a resource whose creation failed may have an empty ARN.
-    arns = (_REGIONAL_ARN.match(str(resource.outputs.get("arn"))) for resource in ours)
-    was = next((Account(arn["id"], arn["region"]) for arn in arns if arn), account)
-    for key, old, new in ("aws:region", was.region, account.region), ("accountId", was.id, account.id):
+    arns = (_REGIONAL_ARN.match(str(resource.outputs.get("arn"))) for resource in resources)
+    before = next((Account(arn["id"], arn["region"]) for arn in arns if arn), account)
+    for key, old, new in ("aws:region", before.region, account.region), ("accountId", before.id, account.id):
         if old != new:
             message = "nothing can be moved there. Set it back, and make a new stack for the new place."
             yield Problem(key, NOT_SHOWN, f"from {old} to {new}: {message}")
@@ -54,35 +50,33 @@ def moved(deployed: Deployed, account: Account) -> Iterator[Problem]:
 
 def _changes(context: StackContext) -> Iterator[Change | Consequence | Problem]:
     settings = context.settings
-    yield from network(context)
-    yield from flow_logs(context)
+    yield from vpc_changes(context)
+    yield from flow_log_changes(context)
     for check in (*cluster.CHECKS, *node_changes.CHECKS):
         yield from check(settings.cluster, context)
-    yield from consul_servers.stranded(context)
-    yield from consul_servers.evicted(context)
+    yield from consul_servers.lost_zones(context)
+    yield from consul_servers.evictions(context)
     yield from existing.database_subnets(context)
-    yield from helpers.ownership(context)
-    yield from fence.stranded_load_balancers(context)
+    yield from helpers.installer_changes(context)
+    yield from fence.orphaned_load_balancers(context)
     for key, system in SYSTEMS.items():
         for system_check in system.checks:
             yield from system_check(settings.systems.get(key), context)
     yield from alarms.topic(settings.alarms, context)
-    yield from aws_only.left_out(context)
+    yield from aws_only.problems(context)
     yield from routes.new_vpc(context)
     yield from routes.tailnet(context)
     yield from routes.outside_routes(context)
 
 
 def check_changes(context: StackContext) -> GuardResult:
-    return _matched(
-        _changes(context), [each for each in context.settings.acknowledge if not _is_of_grants(each)]
-    )
+    return _evaluate(_changes(context), filterfalse(_is_for_grants, context.settings.acknowledge))
 
 
 def check_grants(
     context: StackContext, grants: Mapping[str, AccessEntry] | None, levels: PodSecurityLevels | None = None
 ) -> GuardResult:
-    """Like `check_changes`, for what the user's code can grant too. `grants` is None until that has run."""
+    """Checks the grants, to which the user's code can add. `grants` is None until that has run."""
     section = context.settings.cluster
     entries = section.entries if grants is None else grants.values()
     changes = [
@@ -93,19 +87,19 @@ def check_grants(
         *teams.dropped(context.settings.namespaces, entries, section.groups, context),
         *fence.pod_security(context, levels),
     ]
-    return _matched(changes, [each for each in context.settings.acknowledge if _is_of_grants(each)])
+    return _evaluate(changes, filter(_is_for_grants, context.settings.acknowledge))
 
 
-def _is_of_grants(acknowledgement: Acknowledgement) -> bool:
+def _is_for_grants(acknowledgement: Acknowledgement) -> bool:
     key = acknowledgement.key
     return key in (revocation.KEY, fence.LEVELS_KEY) or key.startswith(teams.KEYS)
 
 
-def _matched(
+def _evaluate(
     changes: Iterable[Change | Consequence | Problem], acknowledgements: Iterable[Acknowledgement]
 ) -> GuardResult:
-    unused = {_identity(each): each for each in acknowledgements}
-    given = set(unused)
+    unused = {_identity(entry): entry for entry in acknowledgements}
+    acknowledged = set(unused)
     problems, consequences = [], []
     for change in changes:
         if isinstance(change, Problem):
@@ -114,14 +108,15 @@ def _matched(
         if isinstance(change, Consequence):
             consequences.append(change)
             continue
-        exact = _identity(change)
+        identity = key, old, new = _identity(change)
         steps = []
         if isinstance(change, DeletesData) and change.protected:
             steps.append("First deploy deletionProtection: false, with nothing else changed.")
         if isinstance(change, Destructive):
-            unused.pop(exact, None)
-            if exact not in given:
-                steps.append(f"If you mean it, add to eks-platform:acknowledge: {_line(change)}")
+            unused.pop(identity, None)
+            if identity not in acknowledged:
+                line = f"{{key: {key}, old: {json.dumps(old)}, new: {json.dumps(new)}}}"
+                steps.append(f"If you mean it, add to eks-platform:acknowledge: {line}")
         message = " ".join([f"from {change.old} to {change.new}: {change.message}", *steps])
         if isinstance(change, Destructive) and not steps:
             consequences.append(Consequence(change.key, redacted(message), acknowledged=True))
@@ -131,10 +126,5 @@ def _matched(
 
 
 def _identity(change: Change | Acknowledgement) -> tuple[str, str, str]:
-    """As a refusal can show it, so that the line which it offers matches."""
+    """The values are redacted, so that the line which a refusal offers will match."""
     return change.key, redacted(change.old), redacted(change.new)
-
-
-def _line(change: Change) -> str:
-    key, old, new = _identity(change)
-    return f"{{key: {key}, old: {json.dumps(old)}, new: {json.dumps(new)}}}"

@@ -1,7 +1,7 @@
-"""Asks AWS what runs. After a failed update, the state has what was asked for."""
+"""Compares the state with AWS. After a failed update, the state has what was requested."""
 
 import shlex
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import pulumi
 import pulumi_aws as aws
 
-from eks_platform_core.keys import at, merged
+from eks_platform_core.keys import at, merged, nested
 from eks_platform_core.wire import Urn
 
 from ...base.aws.lookup import LookupFailure, try_aws_cli, try_lookup
 from ...base.checks.context import LiveGroup
-from ...base.checks.deployed import Deployed, Outputs
+from ...base.checks.deployed import Deployed, DeployedResource, Outputs
 from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ..settings.sections import SYSTEM_SETTINGS
 
@@ -23,12 +23,12 @@ _ADDON, _DATABASE = "aws:eks/addon:Addon", "aws:rds/instance:Instance"
 _NOUNS = {_CLUSTER: "cluster", _NODES: "node group", _ADDON: "add-on", _DATABASE: "database"}
 
 
-class _Seen(NamedTuple):
+class _Live(NamedTuple):
     version: str | None
     status: str | None = None
     arn: str | None = None
     settings: Mapping[str, Any] = {}
-    """By their paths in the state."""
+    """The keys are paths in the state."""
     size: int | None = None
     release: str | None = None
 
@@ -43,73 +43,71 @@ class FailedCreation(NamedTuple):
 @dataclass
 class LiveState:
     deployed: Deployed
-    """With AWS's answers in place of the state's."""
+    """The state, corrected with the values from AWS."""
     problems: list[Problem] = field(default_factory=list)
-    unfinished: dict[str, FailedCreation] = field(default_factory=dict)
-    """By URN."""
+    failed_creations: dict[str, FailedCreation] = field(default_factory=dict)
     groups: dict[str, LiveGroup] = field(default_factory=dict)
-    """By the resource's name."""
 
 
-def observe(deployed: Deployed, region: str, failed: Collection[str]) -> LiveState:
+def read_live_state(deployed: Deployed, region: str, failed: Collection[str]) -> LiveState:
     """`failed` are the URNs whose last step failed."""
     live, corrected = LiveState(deployed), dict(deployed.outputs)
-    versions: dict[str, str] = {}
-    settings: dict[str, str] = {}
+    version_drift: dict[str, str] = {}
+    setting_drift: dict[str, str] = {}
     missing: dict[str, str] = {}
-    for urn, kind, outputs, seen in _look(deployed, region):
-        name = Urn.parse(urn).name
-        if isinstance(seen, LookupFailure) and seen.not_found:
+    for (types, name, outputs, urn), actual in _look_up_all(deployed, region):
+        kind = types[-1]
+        if isinstance(actual, LookupFailure) and actual.not_found:
             missing[urn] = f"the {_NOUNS[kind]} {name} is missing"
-            if kind in (_NODES, _ADDON):  # The other checks take it for one that the next run creates.
+            if kind in (_NODES, _ADDON):  # The other checks assume that the next run creates it.
                 del corrected[urn]
             continue
-        if isinstance(seen, LookupFailure):
+        if isinstance(actual, LookupFailure):
             about = f"what version {name} runs, so the guard goes by the state"
-            live.problems.append(seen.warning("state", about, "eks:Describe* and rds:DescribeDBInstances"))
+            live.problems.append(actual.warning("state", about, "eks:Describe* and rds:DescribeDBInstances"))
             continue
-        if seen.status in ("CREATE_FAILED", "DEGRADED"):
+        if actual.status in ("CREATE_FAILED", "DEGRADED"):
             message = (
-                f"{name} is {seen.status}. Mend the cause, which the EKS console shows. If it was never "
+                f"{name} is {actual.status}. Mend the cause, which the EKS console shows. If it was never "
                 f"created whole, then run: pulumi up --policy-pack policies --replace {shlex.quote(urn)}"
             )
             live.problems.append(ConfigWarning("cluster", NOT_SHOWN, message))
-            if seen.status == "CREATE_FAILED":
-                live.unfinished[urn] = FailedCreation(seen.arn, Problem("cluster", NOT_SHOWN, message))
+            if actual.status == "CREATE_FAILED":
+                problem = Problem("cluster", NOT_SHOWN, message)
+                live.failed_creations[urn] = FailedCreation(actual.arn, problem)
 
-        truth = {path: value for path, value in seen.settings.items() if _differs(at(outputs, path), value)}
+        drift = {path: value for path, value in actual.settings.items() if _differs(at(outputs, path), value)}
         if kind == _NODES:
-            rebounded = any(path.startswith("scalingConfig.") for path in truth)
-            live.groups[name] = LiveGroup(seen.size, seen.release, rebounded)
-        if truth:
-            settings[urn] = f"{name} has another {', '.join(truth)}"
+            other_bounds = any(path.startswith("scalingConfig.") for path in drift)
+            live.groups[name] = LiveGroup(actual.size, actual.release, other_bounds)
+        if drift:
+            setting_drift[urn] = f"{name} has another {', '.join(drift)}"
         version_key = {_ADDON: "addonVersion", _DATABASE: "engineVersion"}.get(kind, "version")
-        recorded, version = outputs.get(version_key), seen.version
-        if kind == _DATABASE and version:  # RDS moves the minor by itself.
-            truth["engineVersionActual"] = version
-            recorded, version = (str(each).partition(".")[0] for each in (recorded, version))
+        recorded, version = outputs.get(version_key), actual.version
+        if kind == _DATABASE and version:  # RDS upgrades the minor version by itself.
+            drift["engineVersionActual"] = version
+            recorded, version = str(recorded).partition(".")[0], version.partition(".")[0]
         if _differs(recorded or None, version or None):
-            truth[version_key] = version
-            wait = ", and is still updating" * (seen.status == "UPDATING")
-            versions[urn] = f"{name} runs {version} and not {recorded}{wait}"
-        for path, value in truth.items():
-            block, _, key = path.rpartition(".")
-            corrected[urn] = merged(corrected[urn], {block: {key: value}} if block else {key: value})
+            drift[version_key] = version
+            wait = ", and is still updating" if actual.status == "UPDATING" else ""
+            version_drift[urn] = f"{name} runs {version} and not {recorded}{wait}"
+        for path, value in drift.items():
+            corrected[urn] = merged(corrected[urn], nested(path, value))
 
     # We read the saved state: a preview that refreshes saves none, and an `up` only as it ends. So a
     # preview only warns. Other settings may have been edited in the console, which stops no run.
-    in_an_update = ConfigWarning if pulumi.runtime.is_dry_run() else Problem
-    if stale := settings | versions:
+    severity = ConfigWarning if pulumi.runtime.is_dry_run() else Problem
+    if stale := setting_drift | version_drift:
         message = f"differs from what AWS runs. This can follow a failed update. Here, {_with_refresh(stale)}"
-        live.problems.append((in_an_update if versions else ConfigWarning)("state", NOT_SHOWN, message))
-    # What failed to create has its own way out, and what is missing is named below.
-    if unrecovered := [urn for urn in failed if urn not in (*live.unfinished, *missing)]:
+        live.problems.append((severity if version_drift else ConfigWarning)("state", NOT_SHOWN, message))
+    # Failed creations and missing resources have their own messages.
+    if unrecovered := [urn for urn in failed if urn not in (*live.failed_creations, *missing)]:
         names = ", ".join(Urn.parse(urn).name for urn in unrecovered)
         message = (
             f"records the failed update of {names} as done, so `up` would not try it again. First run: "
             f"eks-platform recover --stack {shlex.quote(pulumi.get_stack())}"
         )
-        live.problems.append(in_an_update("state", NOT_SHOWN, message))
+        live.problems.append(severity("state", NOT_SHOWN, message))
     if missing:
         lost_data = any(f"{_DATABASE}::" in urn for urn in missing)
         restore = " A new database is empty, unless temporal.database.restoreFrom names a snapshot."
@@ -117,13 +115,12 @@ def observe(deployed: Deployed, region: str, failed: Collection[str]) -> LiveSta
             "lists what AWS no longer has, and no `up` creates that again until the state is refreshed."
             f"{restore if lost_data else ''} Here, {_with_refresh(missing)}"
         )
-        live.problems.append(in_an_update("state", NOT_SHOWN, message))
+        live.problems.append(severity("state", NOT_SHOWN, message))
     live.deployed = replace(deployed, outputs=corrected)
     return live
 
 
 def _with_refresh(findings: Mapping[str, str]) -> str:
-    """`findings` are by URN."""
     targets = " ".join(f"--target {shlex.quote(urn)}" for urn in findings)
     return (
         f"{'; '.join(findings.values())}. If this run had --refresh, run it again. "
@@ -137,72 +134,60 @@ def _differs(recorded: Any, actual: Any) -> bool:
     return bool(set(recorded) != set(actual) if isinstance(recorded, list) else recorded != actual)
 
 
-def _look(deployed: Deployed, region: str) -> Iterator[tuple[str, str, Outputs, _Seen | LookupFailure]]:
-    ours = [each for name in ("cluster", *SYSTEM_SETTINGS) for each in deployed.of(name).resources]
+def _look_up_all(deployed: Deployed, region: str) -> Iterator[tuple[DeployedResource, _Live | LookupFailure]]:
+    resources = [item for name in ("cluster", *SYSTEM_SETTINGS) for item in deployed.of(name).resources]
+    lookups = {_CLUSTER: _cluster, _NODES: _nodes, _DATABASE: _database}
     with ThreadPoolExecutor() as pool:  # The AWS CLI takes a second to start.
-        addons = {
-            each.urn: pool.submit(_addon, each.outputs, region) for each in ours if each.types[-1] == _ADDON
-        }
-        for each in ours:
-            if (kind := each.types[-1]) in _LOOK_UPS:
-                yield each.urn, kind, each.outputs, _LOOK_UPS[kind](each.outputs)
-            elif kind == _ADDON:
-                yield each.urn, kind, each.outputs, addons[each.urn].result()
+        addons = [item for item in resources if item.types[-1] == _ADDON]
+        futures = {addon.urn: pool.submit(_addon, addon.outputs, region) for addon in addons}
+        for resource in resources:
+            if lookup := lookups.get(resource.types[-1]):
+                yield resource, try_lookup(lookup, outputs=resource.outputs)
+            elif resource.urn in futures:
+                yield resource, futures[resource.urn].result()
 
 
-def _cluster(outputs: Outputs) -> _Seen | LookupFailure:
-    found = try_lookup(aws.eks.get_cluster, name=outputs.get("name"))
-    if isinstance(found, LookupFailure):
-        return found
-    public = found.vpc_config.endpoint_public_access
+def _cluster(outputs: Outputs) -> _Live:
+    cluster = aws.eks.get_cluster(name=outputs.get("name"))
+    public = cluster.vpc_config.endpoint_public_access
     settings: dict[str, Any] = {
-        "deletionProtection": found.deletion_protection,
+        "deletionProtection": cluster.deletion_protection,
         "vpcConfig.endpointPublicAccess": public,
-        "vpcConfig.publicAccessCidrs": found.vpc_config.public_access_cidrs if public else None,
+        "vpcConfig.publicAccessCidrs": cluster.vpc_config.public_access_cidrs if public else None,
     }
-    for access in found.access_configs or ():
+    for access in cluster.access_configs or ():
         settings["accessConfig.authenticationMode"] = access.authentication_mode
-    return _Seen(found.version, settings=settings)
+    return _Live(cluster.version, settings=settings)
 
 
-def _nodes(outputs: Outputs) -> _Seen | LookupFailure:
-    names = {"cluster_name": outputs.get("clusterName"), "node_group_name": outputs.get("nodeGroupName")}
-    found = try_lookup(aws.eks.get_node_group, **names)
-    if isinstance(found, LookupFailure):
-        return found
-    settings: dict[str, Any] = {"labels": found.labels}
-    for size in found.scaling_configs or ():  # Not the desired size, which an autoscaler may move.
+def _nodes(outputs: Outputs) -> _Live:
+    group = aws.eks.get_node_group(
+        cluster_name=outputs.get("clusterName"), node_group_name=outputs.get("nodeGroupName")
+    )
+    settings: dict[str, Any] = {"labels": group.labels}
+    for size in group.scaling_configs or ():  # Not the desired size, which an autoscaler may move.
         settings |= {"scalingConfig.minSize": size.min_size, "scalingConfig.maxSize": size.max_size}
-    for template in found.launch_templates or ():
+    for template in group.launch_templates or ():
         settings["launchTemplate.version"] = template.version
-    nodes = next((int(each.desired_size) for each in found.scaling_configs or ()), None)
-    return _Seen(found.version, found.status, found.arn, settings, nodes, found.release_version)
+    nodes = next((int(config.desired_size) for config in group.scaling_configs or ()), None)
+    return _Live(group.version, group.status, group.arn, settings, nodes, group.release_version)
 
 
-def _database(outputs: Outputs) -> _Seen | LookupFailure:
-    found = try_lookup(aws.rds.get_instance, db_instance_identifier=outputs.get("identifier"))
-    if isinstance(found, LookupFailure):
-        return found
+def _database(outputs: Outputs) -> _Live:
+    database = aws.rds.get_instance(db_instance_identifier=outputs.get("identifier"))
     settings = {
-        "instanceClass": found.db_instance_class,
-        "multiAz": found.multi_az,
-        "backupRetentionPeriod": found.backup_retention_period,
-        "maxAllocatedStorage": found.max_allocated_storage,
+        "instanceClass": database.db_instance_class,
+        "multiAz": database.multi_az,
+        "backupRetentionPeriod": database.backup_retention_period,
+        "maxAllocatedStorage": database.max_allocated_storage,
     }
-    return _Seen(found.engine_version, settings=settings)
+    return _Live(database.engine_version, settings=settings)
 
 
-def _addon(outputs: Outputs, region: str) -> _Seen | LookupFailure:
-    """The provider's look-up lacks the status."""
+def _addon(outputs: Outputs, region: str) -> _Live | LookupFailure:
+    """The provider's lookup lacks the status."""
     names = "--cluster-name", str(outputs.get("clusterName")), "--addon-name", str(outputs.get("addonName"))
-    found: Any = try_aws_cli("eks", "describe-addon", *names, region=region)
-    if isinstance(found, LookupFailure):
-        return found
-    return _Seen(*(found["addon"].get(key) for key in ("addonVersion", "status", "addonArn")))
-
-
-_LOOK_UPS: dict[str, Callable[[Outputs], _Seen | LookupFailure]] = {
-    _CLUSTER: _cluster,
-    _NODES: _nodes,
-    _DATABASE: _database,
-}
+    response: Any = try_aws_cli("eks", "describe-addon", *names, region=region)
+    if isinstance(response, LookupFailure):
+        return response
+    return _Live(*(response["addon"].get(key) for key in ("addonVersion", "status", "addonArn")))

@@ -22,25 +22,23 @@ class PulumiCommand:
                     return cls(parent.exe(), tuple(parent.cmdline()[1:]))
         return cls()
 
-    def refreshes(self, urn: str, by_default: bool) -> bool:
-        """`by_default` is what the project file says."""
+    def refreshes(self, urn: str, project_default: bool) -> bool:
         flags = (re.fullmatch(r"(?:--refresh|-[dfy]*r[dfy]*)(?:=(\w+))?", word) for word in self.arguments)
-        asked = [by_default, *(flag[1] in (None, "true", "True", "1") for flag in flags if flag)][-1]
+        asked = [project_default, *(flag[1] in (None, "true", "True", "1") for flag in flags if flag)][-1]
         targets = self._values("--target", "-t", "--target-replace")
-        return (
-            asked and (not targets or _matches(targets, urn)) and not _matches(self._values("--exclude"), urn)
-        )
+        is_targeted = not targets or _matches(targets, urn)
+        return asked and is_targeted and not _matches(self._values("--exclude"), urn)
 
     def replaces(self, urn: str) -> bool:
         return _matches(self._values("--replace", "--target-replace"), urn)
 
     def _values(self, *flags: str) -> list[str]:
-        words = (
-            part for word in self.arguments for part in word.split("=", 1 if word.startswith("-") else 0)
-        )
+        words: list[str] = []
+        for argument in self.arguments:
+            words += argument.split("=", 1) if argument.startswith("-") else [argument]
         return [value for flag, value in pairwise(words) if flag in flags]
 
 
-def _matches(patterns: list[str], urn: str) -> bool:
-    expressions = (re.escape(each).replace(r"\*\*", ".*").replace(r"\*", "[^:]*") for each in patterns)
+def _matches(globs: list[str], urn: str) -> bool:
+    expressions = (re.escape(glob).replace(r"\*\*", ".*").replace(r"\*", "[^:]*") for glob in globs)
     return any(re.fullmatch(expression, urn) for expression in expressions)

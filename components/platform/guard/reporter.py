@@ -1,4 +1,4 @@
-"""Says what the guard found, and refuses the run if it must."""
+"""Reports the guard's findings, and refuses the run on an error."""
 
 import pulumi
 
@@ -10,30 +10,30 @@ from .guard import GuardResult
 
 
 class GuardReporter:
-    """The grants are judged before and after the user's code. What both times find is said once."""
+    """Reports each finding once, though grants are checked before and after the user's code."""
 
     def __init__(self) -> None:
-        self._said: list[Consequence | Problem] = []
+        self._reported: list[Consequence | Problem] = []
 
-    def enforce(self, *verdicts: GuardResult, source: str = THIS_CHANGE) -> None:
+    def enforce(self, *results: GuardResult, source: str = THIS_CHANGE) -> None:
         problems: list[Problem] = []
-        for verdict in verdicts:
-            consequences = list(filter(self._is_new, verdict.consequences))
+        for result in results:
+            consequences = list(filter(self._is_new, result.consequences))
             send(consequences)
             for consequence in consequences:
                 if consequence.acknowledged:  # For whoever reads Pulumi's own output.
                     pulumi.log.info(f"Acknowledged: {consequence.key}: {consequence.text}")
-            for unused in verdict.unused:
+            for unused in result.unused:
                 change = f"{unused.key} from {unused.old} to {unused.new}"
                 message = f"{change} is unused, as this run makes no such change. Remove it."
                 problems.append(ConfigWarning("acknowledge", NOT_SHOWN, message))
-            problems += [
-                each for each in verdict.problems if not isinstance(each, ConfigWarning) or self._is_new(each)
-            ]
+            for problem in result.problems:
+                if not isinstance(problem, ConfigWarning) or self._is_new(problem):
+                    problems.append(problem)
         raise_or_warn(problems, source)
 
     def _is_new(self, finding: Consequence | Problem) -> bool:
-        if finding in self._said:
+        if finding in self._reported:
             return False
-        self._said.append(finding)
+        self._reported.append(finding)
         return True

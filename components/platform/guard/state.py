@@ -30,15 +30,14 @@ _RESOURCES = "readStackResourceOutputs"
 @dataclass(frozen=True)
 class State:
     outputs: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
-    """By URN, with secrets in clear."""
+    """The keys are URNs. Secrets are in clear."""
     inputs: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
-    """By URN, with secrets encrypted. Not of what the last run imported, whose inputs are AWS's."""
+    """Secrets are encrypted. What the last run imported is left out: its inputs are AWS's."""
     failed: tuple[str, ...] = ()
     """The URNs of the AWS resources whose last step failed, and that this run does not refresh or replace."""
 
 
-async def read_state(always_refreshes: bool = False, meanwhile: Callable[[], object] = lambda: None) -> State:
-    """`meanwhile` fills the wait for the export."""
+async def read_state(always_refresh: bool = False, meanwhile: Callable[[], object] = lambda: None) -> State:
     stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
     command = PulumiCommand.find()
     await cast(pulumi.Resource, get_root_resource()).urn.future()
@@ -47,22 +46,19 @@ async def read_state(always_refreshes: bool = False, meanwhile: Callable[[], obj
     resources = await export
     # The CLI panics on the second call while a stack has no state. Either call registers the engine's own
     # provider, which a later run would otherwise have to create.
-    if not (resources or _engine_says("readStackOutputs", name=stack)):
+    if not (resources or _invoke_engine("readStackOutputs", name=stack)):
         return State()
-    outputs = {urn: at(each, "outputs") for urn, each in _engine_says(_RESOURCES, stackName=stack).items()}
+    response = _invoke_engine(_RESOURCES, stackName=stack)
+    outputs = {urn: at(resource, "outputs") for urn, resource in response.items()}
     if not outputs:
         raise _unreadable(_RESOURCES, "named no resource, though the stack has some")
-    if not all(urn.count("::") >= 3 and isinstance(each, dict) for urn, each in outputs.items()):
+    if not all(urn.count("::") >= 3 and isinstance(value, dict) for urn, value in outputs.items()):
         raise _unreadable(_RESOURCES, "answered in a form that we do not know")
-    current = [each for each in resources if not each.get("delete")]
-    failed = (each["urn"] for each in current if each["type"].startswith("aws:") and each.get("initErrors"))
-    return State(
-        outputs,
-        {each["urn"]: each.get("inputs") or {} for each in current if not each.get("importID")},
-        tuple(
-            urn for urn in failed if not (command.refreshes(urn, always_refreshes) or command.replaces(urn))
-        ),
-    )
+    current = [resource for resource in resources if not resource.get("delete")]
+    inputs = {item["urn"]: item.get("inputs") or {} for item in current if not item.get("importID")}
+    failed = [item["urn"] for item in current if item["type"].startswith("aws:") and item.get("initErrors")]
+    failed = [urn for urn in failed if not (command.refreshes(urn, always_refresh) or command.replaces(urn))]
+    return State(outputs, inputs, tuple(failed))
 
 
 def _exported(program: str, stack: str) -> list[dict[str, Any]]:
@@ -78,7 +74,7 @@ def _exported(program: str, stack: str) -> list[dict[str, Any]]:
         raise _unreadable("export", f"failed ({error})") from None
 
 
-def _engine_says(function: str, **arguments: str) -> dict[str, Any]:
+def _invoke_engine(function: str, **arguments: str) -> dict[str, Any]:
     # Not `pulumi.runtime.invoke`: it would look up each resource reference, and none is registered yet.
     struct = struct_pb2.Struct()
     struct.update(arguments)
@@ -89,7 +85,7 @@ def _engine_says(function: str, **arguments: str) -> dict[str, Any]:
     except grpc.RpcError as error:
         raise _unreadable(function, f"failed ({' '.join(str(error.details()).split())})") from None
     if response.failures:
-        raise _unreadable(function, f"failed ({'; '.join(each.reason for each in response.failures)})")
+        raise _unreadable(function, f"failed ({'; '.join(failure.reason for failure in response.failures)})")
     answer = json_format.MessageToDict(getattr(response, "return"))
     outputs = revealed(answer.get("outputs")) if answer else {}
     if not isinstance(outputs, dict):

@@ -14,10 +14,10 @@ from ..settings.stack_file import PlatformSettings
 from .raw_config import RawConfig, scalars
 from .secret_hints import set_secret
 
-_KNOWN = (*SECTIONS, *SECRET_KEYS)
+_KEYS = (*SECTIONS, *SECRET_KEYS)
 # A project may well have keys of its own with these names.
-_MAY_BE_THEIRS = ("alarms", "mirror", "namespaces", "permissionsBoundaryArn", "tags")
-_OURS = NAMESPACE.removesuffix(":")
+_GENERIC_KEYS = ("alarms", "mirror", "namespaces", "permissionsBoundaryArn", "tags")
+_OUR_NAMESPACE = NAMESPACE.removesuffix(":")
 # Providers have keys of these names too, and a stack file without ours is refused anyway.
 _REQUIRED = ("accountId", "cluster")
 
@@ -27,22 +27,22 @@ class NotInherited(ConfigWarning):
 
 
 def in_config(config: Mapping[str, object], project: str) -> Iterator[Problem]:
-    """Of the keys in other namespaces, whose values are decoded."""
+    """Checks the keys in other namespaces. `config` has decoded values."""
     for key, value in config.items():
         namespace, _, name = key.partition(":")
         if key.startswith(NAMESPACE):
             continue
         # `pulumi config set cluster ...` files a key under the project's name.
-        if name in _KNOWN and namespace == project and name in _MAY_BE_THEIRS:
+        if namespace == project and name in _GENERIC_KEYS:
             if _has_our_form(name, value) and f"{NAMESPACE}{name}" not in config:
                 fix = f"Rename it to {NAMESPACE}{name}, or, if your own code reads it, to another name."
                 yield Problem((key,), NOT_SHOWN, f"would be ignored. {fix}")
             else:
                 fix = f"Unless your code reads it, rename it to {NAMESPACE}{name}."
                 yield ConfigWarning((key,), NOT_SHOWN, f"is ignored by the platform. {fix}")
-        elif name in _KNOWN and namespace in (project, "eks_platform", "eksplatform"):
+        elif name in _KEYS and namespace in (project, "eks_platform", "eksplatform"):
             yield Problem((key,), NOT_SHOWN, f"would be ignored. {_fix(name, 'Rename it to')}")
-        elif name in _KNOWN and name not in (*_MAY_BE_THEIRS, *_REQUIRED):
+        elif name in _KEYS and name not in (*_GENERIC_KEYS, *_REQUIRED):
             fix = _fix(name, "Unless something else reads it, rename it to")
             yield ConfigWarning((key,), NOT_SHOWN, f"is ignored by the platform. {fix}")
         else:
@@ -50,34 +50,34 @@ def in_config(config: Mapping[str, object], project: str) -> Iterator[Problem]:
 
 
 def nested(path: Key, name: str, value: object) -> Iterator[Problem]:
-    """Our keys one level too deep: under `eks-platform:`, or with their whole name under any other key."""
+    """Finds our keys one level too deep: under `eks-platform:`, or with their prefix under any key."""
     for key, item in value.items() if isinstance(value, Mapping) else ():
         # As text under another key, it is likelier the name of a tag.
-        is_whole = key.startswith(NAMESPACE) and isinstance(item, Mapping | list)
-        if (is_whole or name == _OURS) and (meant := _meant(key.removeprefix(NAMESPACE))):
-            fix = _fix(meant, "Write it directly under `config:`, as")
+        has_prefix = key.startswith(NAMESPACE) and isinstance(item, Mapping | list)
+        if (has_prefix or name == _OUR_NAMESPACE) and (our_key := _closest_key(key.removeprefix(NAMESPACE))):
+            fix = _fix(our_key, "Write it directly under `config:`, as")
             yield Problem((*path, key), NOT_SHOWN, f"is nested, and so is ignored by the platform. {fix}")
 
 
-def outside_config(written: RawConfig) -> Iterator[Problem]:
-    for where, file in (("stack", written.stack), ("project", written.project)):
+def outside_config(raw: RawConfig) -> Iterator[Problem]:
+    for where, file in (("stack", raw.stack), ("project", raw.project)):
         config = file["config"] if isinstance(file.get("config"), dict) else {}
         used = set(scalars(config))
         for key, value in file.items():
-            # A key at the top may hold the anchors for `config:`, but not in the place of its section.
-            is_missed = key.startswith(NAMESPACE) and key not in config
-            if key == "config" or (used.intersection(scalars(value)) and not is_missed):
+            # A top-level key may hold anchors for `config:`, unless it is a section that `config:` lacks.
+            is_lacking = key.startswith(NAMESPACE) and key not in config
+            if key == "config" or (used.intersection(scalars(value)) and not is_lacking):
                 continue
-            for meant in _meant_at_the_top(key, value):
-                fix = _fix(meant, "Move it under `config:`, as")
+            for our_key in _our_keys_in(key, value):
+                fix = _fix(our_key, "Move it under `config:`, as")
                 message = f"is outside `config:` in the {where} file, where Pulumi ignores it. {fix}"
-                yield Problem((meant,), NOT_SHOWN, message)
+                yield Problem((our_key,), NOT_SHOWN, message)
 
 
-def not_inherited(written: RawConfig, project: str, config: Mapping[str, object]) -> Iterator[ConfigWarning]:
-    """A section in the stack file takes the place of the project file's. `config` is what arrived."""
-    for name, section in effective(project, written.project.get("config"), None).items():
-        if name.startswith(NAMESPACE) and (keys := list(_lacking(section, config.get(name)))):
+def not_inherited(raw: RawConfig, project: str, config: Mapping[str, object]) -> Iterator[ConfigWarning]:
+    """A section in the stack file replaces the project file's. `config` is what Pulumi passed."""
+    for name, section in effective(project, raw.project.get("config"), None).items():
+        if name.startswith(NAMESPACE) and (keys := list(_missing_keys(section, config.get(name)))):
             message = (
                 f"replaces the project file's section whole, and so drops {', '.join(keys)}. Repeat what "
                 f"you need here, or write it in the project file as a path, like {name}.{keys[0]}."
@@ -85,16 +85,16 @@ def not_inherited(written: RawConfig, project: str, config: Mapping[str, object]
             yield NotInherited((name,), NOT_SHOWN, message)
 
 
-def _lacking(declared: object, arrived: object) -> Iterator[str]:
+def _missing_keys(declared: object, passed: object) -> Iterator[str]:
     for key, item in declared.items() if isinstance(declared, Mapping) else ():
-        if isinstance(arrived, Mapping) and key in arrived:
-            yield from (f"{key}.{below}" for below in _lacking(item, arrived[key]))
+        if isinstance(passed, Mapping) and key in passed:
+            yield from (f"{key}.{below}" for below in _missing_keys(item, passed[key]))
         else:
             yield key
 
 
 def _has_our_form(name: str, value: object) -> bool:
-    """Any project's tags have it, so there it tells nothing."""
+    """Any project's tags parse as ours, so they never count."""
     settings, _ = PlatformSettings.examine({name: value})
     section = settings.get_if_valid(to_snake(name))
     if isinstance(section, Settings):
@@ -102,21 +102,21 @@ def _has_our_form(name: str, value: object) -> bool:
     return name != "tags" and bool(section)
 
 
-def _meant_at_the_top(key: str, value: object) -> Iterator[str]:
+def _our_keys_in(key: str, value: object) -> Iterator[str]:
     namespace, _, name = key.rpartition(":")
-    if key in _KNOWN:
+    if key in _KEYS:
         yield key
-    elif meant := namespace == _OURS and _meant(name):
-        yield meant
+    elif our_key := namespace == _OUR_NAMESPACE and _closest_key(name):
+        yield our_key
     for inner in value if isinstance(value, Mapping) else ():
-        is_ours = key == _OURS or inner.startswith(NAMESPACE)
-        if is_ours and (meant := _meant(inner.removeprefix(NAMESPACE))):
-            yield meant
+        is_ours = key == _OUR_NAMESPACE or inner.startswith(NAMESPACE)
+        if is_ours and (our_key := _closest_key(inner.removeprefix(NAMESPACE))):
+            yield our_key
 
 
 def _fix(name: str, verb: str) -> str:
     return f"Remove it, and run: {set_secret(name)}" if name in SECRET_KEYS else f"{verb} {NAMESPACE}{name}."
 
 
-def _meant(name: str) -> str | None:
-    return nearest(name, _KNOWN, cutoff=0.85)
+def _closest_key(name: str) -> str | None:
+    return nearest(name, _KEYS, cutoff=0.85)

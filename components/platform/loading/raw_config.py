@@ -23,12 +23,11 @@ class RawKey(str):
 
 @dataclass(frozen=True)
 class RawConfig:
-    """Both files are mappings and lists, with a `yaml.ScalarNode` for each value, and `RawKey`s."""
+    """Each file is a tree of dicts and lists, with `RawKey` keys and `yaml.ScalarNode` values."""
 
     project: dict[str, Any] = field(default_factory=dict)
     stack: dict[str, Any] = field(default_factory=dict)
-    remarks: tuple[str, ...] = ()
-    """Of files that Pulumi passes over."""
+    warnings: tuple[str, ...] = ()  # About files that Pulumi does not read.
 
     @classmethod
     def find(cls, folder: Path, project: str, stack: str) -> "RawConfig":
@@ -36,20 +35,20 @@ class RawConfig:
         path = next(filter(None, map(project_files.project_file, (folder, *folder.parents))), None)
         if not path:
             return cls()
-        own = _read(path)
-        settings = {key: node.value for key, node in own.items() if isinstance(node, yaml.ScalarNode)}
+        tree = _read(path)
+        settings = {key: node.value for key, node in tree.items() if isinstance(node, yaml.ScalarNode)}
         if settings.get("name", project) != project:
             return cls()
-        stated = _read(project_files.stack_file(path, settings, stack))
+        stack_tree = _read(project_files.stack_file(path, settings, stack))
         try:
-            project_files.effective(project, None, stated.get("config"))
+            project_files.effective(project, None, stack_tree.get("config"))
         except RefusedYaml as error:
             raise pulumi.RunError(f"The stack file {error}.") from None
-        return cls(own, stated, tuple(project_files.unread_files(path, settings, stack)))
+        return cls(tree, stack_tree, tuple(project_files.unread_files(path, settings, stack)))
 
 
 def scalars(value: object) -> Iterator[yaml.ScalarNode]:
-    """An alias gives the very node of its anchor."""
+    """An alias yields the same node object as its anchor."""
     if isinstance(value, yaml.ScalarNode):
         yield value
     elif isinstance(value, dict | list):

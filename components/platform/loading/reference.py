@@ -67,8 +67,8 @@ def _secrets() -> Iterator[tuple[str, Schema]]:
             yield NAMESPACE + key.name, schema
 
 
-def _stack_path(section: str, inside: str | None) -> str:
-    steps = [section, *inside.split(".")] if inside else [section]
+def _stack_path(section: str, path: str | None) -> str:
+    steps = [section, *path.split(".")] if path else [section]
     return NAMESPACE + ".".join(map(to_camel, steps))
 
 
@@ -79,9 +79,8 @@ def reference() -> str:
         section = path.partition(".")[0] if "." in path else "Top level"
         tables.setdefault(section.removesuffix("[]"), []).append(f"| `{path}` | {row} |")
     heading = "| Key | Type | Default | Meaning |\n|---|---|---|---|"
-    return _HEADER + "".join(
-        "\n".join([f"\n## {name}\n", heading, *rows, ""]) for name, rows in tables.items()
-    )
+    sections = ("\n".join([f"\n## {name}\n", heading, *rows, ""]) for name, rows in tables.items())
+    return _HEADER + "".join(sections)
 
 
 def _rows(model: Schema, definitions: Schema, prefix: str) -> Iterator[tuple[str, str]]:
@@ -90,17 +89,16 @@ def _rows(model: Schema, definitions: Schema, prefix: str) -> Iterator[tuple[str
         default = field.get("default")
         shown = "" if default in (None, [], {}) or inner else f"`{json.dumps(default)}`"
         meaning = " ".join(field.get("description", "").split()).replace("|", "\\|")
+        if key in model.get("required", ()):
+            shown = "required"
         if kind != "null":
-            yield (
-                prefix + key,
-                f"{kind} | {'required' if key in model.get('required', ()) else shown} | {meaning}",
-            )
+            yield prefix + key, f"{kind} | {shown} | {meaning}"
         if inner:
             yield from _rows(inner, definitions, f"{prefix}{key}{suffix}.")
 
 
 def _describe(field: Schema, definitions: Schema) -> tuple[str, str, Schema | None]:
-    """A field's type in words, the path from it to the section that it holds, and that section."""
+    """Returns a field's type in words, the path to the section that it holds, and that section."""
     field = next((option for option in field.get("anyOf", ()) if option.get("type") != "null"), field)
     if "$ref" in field:
         return "section", "", definitions[field["$ref"].rpartition("/")[2]]
@@ -115,8 +113,7 @@ def _describe(field: Schema, definitions: Schema) -> tuple[str, str, Schema | No
     return {"string": "text", "object": "map"}.get(field.get("type", ""), field.get("type", "any")), "", None
 
 
-def _with_secrets(workflow: str) -> str:
-    """Gives the workflow a line that passes on each of the stack's secrets."""
+def _with_secret_lines(workflow: str) -> str:
     line = "          STACK_SECRET_{}: ${{{{ secrets.{} }}}}\n"
     names = (key.name for section in SYSTEM_SETTINGS.values() for key in section.secret_keys)
     lines = "".join(line.format(name, to_snake(name).upper()) for name in names)
@@ -128,7 +125,7 @@ def generated_files() -> dict[Path, str]:
     return {
         root / "cli" / "stack.schema.json": json.dumps(json_schema(), indent=1) + "\n",
         root / "docs" / "settings.md": reference(),
-        **{root / path: _with_secrets((root / path).read_text()) for path in _WORKFLOWS},
+        **{root / path: _with_secret_lines((root / path).read_text()) for path in _WORKFLOWS},
     }
 
 

@@ -22,23 +22,22 @@ _FREE_FORM = {"values", "dynamicConfig", "configuration"}
 _TEXT_IN_FREE_FORM = re.compile(r"(?i)(tag|version|name|id|labels|annotations|selector|args|env|vars|tags)$")
 
 
-def rewritten_numbers(written: RawConfig, project: str, prefixes: tuple[str, ...]) -> Iterator[Problem]:
-    """Problems inside the sections whose keys start with one of `prefixes`, from either file."""
-    declared = written.project.get("config")
+def rewritten_numbers(raw: RawConfig, project: str, prefixes: tuple[str, ...]) -> Iterator[Problem]:
+    """Checks the sections, from either file, whose keys start with one of `prefixes`."""
+    declared = raw.project.get("config")
     inherited = set(scalars(declared))
-    for name, section in effective(project, declared, written.stack.get("config")).items():
+    for name, section in effective(project, declared, raw.stack.get("config")).items():
         for path, value in walk(section) if name.startswith(prefixes) else ():
             key = path[-1].node if isinstance(path[-1], RawKey) else None
             for node in (key, value):
                 if not isinstance(node, yaml.ScalarNode) or node.style:
                     continue
-                where = " in the project file" * (node in inherited)
-                if message := _message(node.value, () if node is key else path):
+                where = " in the project file" if node in inherited else ""
+                if message := _rewrite_message(node.value, () if node is key else path):
                     yield Problem((name, *path), NOT_SHOWN, message.format(where))
 
 
-def _message(text: str, path: Key) -> str | None:
-    """Why the unquoted `text` does not mean at `path` what it says."""
+def _rewrite_message(text: str, path: Key) -> str | None:
     digits = text[:1] + text[1:].replace("_", "")
     is_number = _OTHER_BASE.fullmatch(digits) or (_DECIMAL.fullmatch(digits) and math.isfinite(float(digits)))
     if not is_number or _PLAIN.fullmatch(text):

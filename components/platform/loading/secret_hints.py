@@ -1,4 +1,4 @@
-"""Points a secret under a wrong key to its own key."""
+"""Suggests the right key for a secret that is under a wrong one."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -20,9 +20,9 @@ def with_secret_hint(problem: Problem, data: Mapping[str, object]) -> Problem:
         return problem
     paths = (path for path, _ in walk(data) if path[: len(problem.path)] == problem.path)
     spellings = (text for path in paths for text in ("".join(map(str, path)), str(path[-1])))
-    meant = sorted(set(filter(None, (nearest(text, SECRET_KEYS, cutoff=0.8) for text in spellings))))
-    if not meant:
+    secret_keys = sorted(set(filter(None, (nearest(text, SECRET_KEYS, cutoff=0.8) for text in spellings))))
+    if not secret_keys:
         return problem
-    commands = "; ".join(map(set_secret, meant))
+    commands = "; ".join(map(set_secret, secret_keys))
     message = f"is not a known key. A secret is a key of its own. Remove it, and run: {commands}"
     return replace(problem, message=message)

@@ -23,7 +23,7 @@ from ...base.problems import (
 from ...base.settings.misread import misread_text
 from ...base.settings.model import run_rule
 from ...base.settings.validation_errors import UnknownKey, unknown_key
-from ..settings.company import beside_default_tags
+from ..settings.company import default_tag_problems
 from ..settings.sections import SECRET_KEYS, SECTIONS
 from ..settings.stack_file import PlatformSettings
 from . import misplaced
@@ -51,7 +51,6 @@ class Stack:
     """The keys that give the AWS provider credentials of its own."""
     warnings: tuple[Problem, ...] = ()
     always_refreshes: bool = False
-    """The project file's option."""
 
 
 def passed_config() -> dict[str, str]:
@@ -63,56 +62,58 @@ def passed_config() -> dict[str, str]:
 def load_stack() -> Stack:
     runtime, config = pulumi.runtime.config, passed_config()
     encrypted = {*runtime.get_config_secret_keys_env(), *filter(runtime.is_config_secret, config)}
-    written = RawConfig.find(Path.cwd(), pulumi.get_project(), pulumi.get_stack())
-    for remark in written.remarks:
-        pulumi.log.warn(remark)
-    stack = read_stack(config, encrypted, pulumi.get_project(), written)
+    raw = RawConfig.find(Path.cwd(), pulumi.get_project(), pulumi.get_stack())
+    for warning in raw.warnings:
+        pulumi.log.warn(warning)
+    stack = read_stack(config, encrypted, pulumi.get_project(), raw)
     raise_or_warn(stack.warnings)
-    refresh = getattr(at(written.project, "options.refresh"), "value", None)
+    refresh = getattr(at(raw.project, "options.refresh"), "value", None)
     return replace(stack, always_refreshes=refresh == "always")
 
 
 def read_stack(
-    config: Mapping[str, str], encrypted: Collection[str], project: str, written: RawConfig | None = None
+    config: Mapping[str, str], encrypted: Collection[str], project: str, raw: RawConfig | None = None
 ) -> Stack:
     """`config` is as Pulumi passes it: text, with JSON for anything that has structure."""
-    ours = {key.removeprefix(NAMESPACE): value for key, value in config.items() if key.startswith(NAMESPACE)}
-    secrets = {key: ours[key] for key in SECRET_KEYS if ours.get(key)}
     decoded = {key: _decoded(value) for key, value in config.items()}
-    sections = {key: decoded[f"{NAMESPACE}{key}"] for key in SECTIONS if key in ours}
-    settings, found = PlatformSettings.examine(sections)
-    problems = [with_secret_hint(problem, sections) for problem in found]
-    if mixed := [key for key in sections if f"{NAMESPACE}{key}" in encrypted]:
-        raise refusal(_encrypted_sections(mixed, [each for each in problems if each not in found]))
+    our_config = {key.removeprefix(NAMESPACE): decoded[key] for key in config if key.startswith(NAMESPACE)}
+    secrets = {key: text for key in SECRET_KEYS if (text := config.get(NAMESPACE + key))}
+    sections = {key: our_config[key] for key in SECTIONS if key in our_config}
+    settings, unhinted = PlatformSettings.examine(sections)
+    problems = [with_secret_hint(problem, sections) for problem in unhinted]
+    if with_secrets := [key for key in sections if NAMESPACE + key in encrypted]:
+        hints = [problem for problem in problems if problem not in unhinted]
+        raise refusal(_encrypted_sections(with_secrets, hints))
 
     region = config.get("aws:region", "").strip()
     if re.fullmatch(r"[a-z]+(-[a-z]+)+-\d+", region):
         problems += run_rule(
-            lambda: settings.conflicts(Account(settings.account_id, region), _new_vpc(settings))
+            lambda: settings.conflicts(Account(settings.account_id, region), _new_vpc_cidrs(settings))
         )
     else:
         message = "must name the region. Run: pulumi config set aws:region eu-west-1"
         problems.append(Problem(("aws:region",), region or NOT_SHOWN, message))
-    problems += run_rule(lambda: beside_default_tags(settings.tags, decoded.get(_DEFAULT_TAGS, "")))
+    problems += run_rule(lambda: default_tag_problems(settings.tags, decoded.get(_DEFAULT_TAGS, "")))
     problems += misread_text(decoded.get(_DEFAULT_TAGS), (_DEFAULT_TAGS,))
-    problems += _unknown_keys({key: decoded[f"{NAMESPACE}{key}"] for key in ours})
+    problems += _unknown_keys(our_config)
     problems += misplaced.in_config(decoded, project)
-    if written:
-        problems += misplaced.outside_config(written)
-        problems += misplaced.not_inherited(written, project, decoded)
-        problems += rewritten_numbers(written, project, (NAMESPACE, _DEFAULT_TAGS))
+    if raw:
+        problems += misplaced.outside_config(raw)
+        problems += misplaced.not_inherited(raw, project, decoded)
+        problems += rewritten_numbers(raw, project, (NAMESPACE, _DEFAULT_TAGS))
     problems += misread_text(secrets)
     problems += run_rule(lambda: _secret_problems(settings, secrets, encrypted))
-    other = tuple(key for key in _OTHER_CREDENTIALS if key in config)
-    problems += run_rule(lambda: credential_problems(other if settings.uses_kubernetes else ()))
+    credentials = tuple(key for key in _OTHER_CREDENTIALS if key in config)
+    problems += run_rule(lambda: credential_problems(credentials if settings.uses_kubernetes else ()))
     unquotable = secrets_in(sections) if problems else []
     problems = [problem.hiding(unquotable) for problem in problems]
     if refused := only_errors(problems):
         # A key that is not inherited may be why a section is refused, so that warning is not held back.
-        raise_or_warn([*(each for each in problems if isinstance(each, misplaced.NotInherited)), *refused])
+        not_inherited = [problem for problem in problems if isinstance(problem, misplaced.NotInherited)]
+        raise_or_warn([*not_inherited, *refused])
     # A secret piped in from a file ends in a line break that no server expects.
     secrets = {key: value.rstrip("\r\n") for key, value in secrets.items()}
-    return Stack(settings, Account(settings.account_id, region), secrets, other, tuple(problems))
+    return Stack(settings, Account(settings.account_id, region), secrets, credentials, tuple(problems))
 
 
 def _decoded(text: str) -> object:
@@ -122,7 +123,7 @@ def _decoded(text: str) -> object:
         return text
 
 
-def _new_vpc(settings: PlatformSettings) -> tuple[str, ...]:
+def _new_vpc_cidrs(settings: PlatformSettings) -> tuple[str, ...]:
     network, cluster = settings.get_if_valid("network"), settings.get_if_valid("cluster")
     if cluster and "existing" in cluster.model_fields_set:
         return ()
@@ -134,17 +135,17 @@ def _encrypted_sections(names: Iterable[str], hints: Collection[Problem]) -> Ite
     """Pulumi hands over a secret inside a section as plain text, so no problem may quote such a section."""
     message = f"holds an encrypted value. Secrets are keys of their own: {', '.join(SECRET_KEYS)}."
     for name in names:
-        yield from [each for each in hints if each.path[0] == name] or [Problem((name,), NOT_SHOWN, message)]
+        yield from [hint for hint in hints if hint.path[0] == name] or [Problem((name,), NOT_SHOWN, message)]
 
 
-def _unknown_keys(ours: Mapping[str, object]) -> Iterator[Problem]:
+def _unknown_keys(our_config: Mapping[str, object]) -> Iterator[Problem]:
     known = [*SECTIONS, *SECRET_KEYS]
-    for name, value in ours.items():
+    for name, value in our_config.items():
         if name not in known:
             path = (f"{NAMESPACE}{name}",)
             # In a project of our own name, this is what Pulumi makes of a bare `eks-platform:`.
             nested = list(misplaced.nested(path, name, value))
-            unknown = with_secret_hint(UnknownKey((name,), NOT_SHOWN, unknown_key(name, known)), ours)
+            unknown = with_secret_hint(UnknownKey((name,), NOT_SHOWN, unknown_key(name, known)), our_config)
             yield from nested or [replace(unknown, key=path)]
 
 
@@ -159,12 +160,11 @@ def _secret_problems(
             if key not in secrets:
                 yield Problem(key, NOT_SHOWN, f"{name} needs it. Run: {set_secret(key)}")
     used = {key for needs in settings.needs.values() for key in needs.secrets}
-    used |= {key.name for each in settings.systems.values() for key in each.secret_keys if key.generated}
+    used |= {key.name for system in settings.systems.values() for key in system.secret_keys if key.generated}
     for key in sorted(set(secrets) - used):
         yield ConfigWarning(key, NOT_SHOWN, f"no section uses it. Run: pulumi config rm {NAMESPACE}{key}")
 
 
 def credential_problems(keys: Iterable[str]) -> Iterator[Problem]:
-    """For a run that registers Kubernetes objects."""
     message = "would not apply to calls to the cluster. Remove it, and choose the role with AWS_PROFILE."
     return (Problem((key,), NOT_SHOWN, message) for key in keys)

@@ -16,7 +16,7 @@ def caller_problems(
         message = f"the credentials are for account {account}. Use credentials for this one."
         yield Problem("accountId", settings.account_id, message)
         return
-    if _only_looks(settings, caller_arn, previewing):
+    if _is_previewer(settings, caller_arn, previewing):
         return
 
     deployer = cluster.deployer_role_arn
@@ -36,11 +36,10 @@ def caller_problems(
 
 
 def admin_problems(settings: PlatformSettings, caller_arn: str, *, previewing: bool) -> Iterator[Problem]:
-    """For a run that registers Kubernetes objects."""
     cluster = settings.cluster
     # With creator admin and no deployer named, nothing records who the creator was.
     creator_is_unnamed = cluster.bootstrap_cluster_creator_admin_permissions and not cluster.deployer_role_arn
-    if creator_is_unnamed or _only_looks(settings, caller_arn, previewing):
+    if creator_is_unnamed or _is_previewer(settings, caller_arn, previewing):
         return
     if identity(caller_arn) not in map(identity, cluster.admin_arns):
         message = (
@@ -50,5 +49,5 @@ def admin_problems(settings: PlatformSettings, caller_arn: str, *, previewing: b
         yield Problem("cluster.deployerRoleArn", cluster.deployer_role_arn or NOT_SHOWN, message)
 
 
-def _only_looks(settings: PlatformSettings, caller_arn: str, previewing: bool) -> bool:
+def _is_previewer(settings: PlatformSettings, caller_arn: str, previewing: bool) -> bool:
     return previewing and identity(caller_arn) == identity(settings.cluster.preview_role_arn or "")

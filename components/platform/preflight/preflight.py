@@ -1,8 +1,5 @@
-"""The checks that need AWS or the stack's state."""
-
-import dataclasses
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pulumi
@@ -27,10 +24,10 @@ from ..capacity.check import capacity_problems
 from ..capacity.utilization import utilization
 from ..company.lookups import boundary_problems
 from ..context import StackContext
-from ..existing.changes import other_cluster
-from ..existing.info import ExistingClusterInfo, find
+from ..existing.changes import other_cluster_problems
+from ..existing.info import ExistingClusterInfo, find_cluster
 from ..guard.guard import moved
-from ..guard.live import observe
+from ..guard.live import read_live_state
 from ..guard.state import read_state
 from ..loading.stack import Stack
 from ..settings.stack_file import PlatformSettings
@@ -41,15 +38,12 @@ from .deferred import DeferredChecks, controller_values_problems
 
 @dataclass(frozen=True)
 class PreflightResult:
-    """What the look-ups found, for the components to build on."""
-
     deferred: DeferredChecks
     zones: tuple[str, ...] | None = None
     subnet_zones: tuple[str, ...] = ()
     """The zone of each private subnet, in the network's order."""
-    found: ExistingClusterInfo | None = None
-    """The cluster, if it exists outside the stack."""
-    running: DeployedValues = dataclasses.field(default_factory=DeployedValues)
+    existing: ExistingClusterInfo | None = None
+    running: DeployedValues = field(default_factory=DeployedValues)
 
 
 async def preflight(stack: Stack) -> PreflightResult:
@@ -60,75 +54,70 @@ async def preflight(stack: Stack) -> PreflightResult:
     deployed = Deployed(state.outputs, list(settings.systems), state.inputs)
     # Before any call to AWS: the first one records a provider for the new region in the state, even in a
     # run that is then refused, and setting the region back can replace every resource.
-    raise_or_warn([*moved(deployed, stack.account), *other_cluster(deployed, settings.cluster)], THIS_CHANGE)
+    problems = [*moved(deployed, stack.account), *other_cluster_problems(deployed, settings.cluster)]
+    raise_or_warn(problems, THIS_CHANGE)
 
     cluster_name = settings.cluster.name_in(pulumi.get_project(), pulumi.get_stack())
     creating = at(deployed.cluster, "name") != cluster_name
     caller, previewing = _caller(), pulumi.runtime.is_dry_run()
-    # Alone: with another account's credentials, the look-ups below would fail or mislead.
+    # First, since with another account's credentials, the lookups below would fail or mislead.
     raise_or_warn(caller_problems(settings, caller, previewing=previewing, creating=creating))
 
-    existing = settings.cluster.existing
-    found = find(stack, existing, deployed) if existing else None
-    if found:
-        stack, settings = dataclasses.replace(stack, settings=found.settings), found.settings
+    existing = find_cluster(stack, settings.cluster.existing, deployed) if settings.cluster.existing else None
+    server = None if creating else _api_server(deployed.cluster, stack.account.region)
+    if existing:
+        settings, server = existing.settings, existing.api.server
+        stack = replace(stack, settings=settings)
     network = describe_network(settings.network, for_our_nodes=not existing)
-    live = observe(deployed, stack.account.region, state.failed)
-    gets_in = bool(found and deployed.has_kubernetes_objects and found.inside.server.lets_in)
-    own = None if creating else _api_server(deployed.cluster, stack.account.region)
-    server = found.inside.server if found else own
+    live = read_live_state(deployed, stack.account.region, state.failed)
     context = StackContext.of(
         stack,
         live.deployed,
         cluster_name,
         caller,
         network=network,
-        caller_gets_in=gets_in,
+        caller_gets_in=bool(existing and deployed.has_kubernetes_objects and existing.api.server.lets_in),
         live_groups=live.groups,
         server=server,
     )
-    raise_or_warn(
-        [*_look_ups(context), *(found.problems(context) if found else _own_cluster(context, creating))]
-    )
-    deferred = DeferredChecks(context, stack.other_credentials, found, live.unfinished)
+    cluster_checks = existing.problems(context) if existing else _our_cluster_problems(context, creating)
+    raise_or_warn([*_lookup_problems(context), *cluster_checks])
+    deferred = DeferredChecks(context, stack.other_credentials, existing, live.failed_creations)
     deferred.run_guard(live.problems)
-    if creating and previewing and not found and (summary := utilization(settings, network.zones)):
+    if creating and previewing and not existing and (summary := utilization(settings, network.zones)):
         pulumi.log.info(summary)
         send([Summary("Nodes", summary)])
     subnet_zones = tuple(network.zone_of[id] for id in sorted(set(settings.network.private_subnet_ids)))
-    return PreflightResult(
-        deferred, network.zones, subnet_zones or network.zones, found, running(settings.cluster, context)
-    )
+    deployed_values = running(settings.cluster, context)
+    return PreflightResult(deferred, network.zones, subnet_zones or network.zones, existing, deployed_values)
 
 
 def _api_server(cluster: Mapping[str, Any] | None, region: str) -> ApiServer | None:
     """A cluster whose creation failed may have no endpoint."""
-    name, endpoint, authority = (
-        at(cluster, key) for key in ("name", "endpoint", "certificateAuthority.data")
-    )
-    return ApiServer(name, region, endpoint, authority) if endpoint and authority else None
+    endpoint, authority = at(cluster, "endpoint"), at(cluster, "certificateAuthority.data")
+    return ApiServer(at(cluster, "name"), region, endpoint, authority) if endpoint and authority else None
 
 
-def _look_ups(context: StackContext) -> Iterator[Problem]:
+def _lookup_problems(context: StackContext) -> Iterator[Problem]:
     settings, network = context.settings, context.network
     yield from (problem.under("network") for problem in network.problems)
     if settings.network.vpc_id:
         yield from only_errors(settings.conflicts(context.account, network.cidrs))
-        yield from _crowded_zones(settings, network)
+        if settings.uses_load_balancers:
+            yield from _subnet_zone_problems(settings, network)
     yield from boundary_problems(context)
     if settings.uses_load_balancers:
         yield from controller_values_problems(context)
     if settings.alarms:
         database = settings.temporal.database if settings.temporal else None
-        yield from (
-            problem.under("alarms") for problem in alarms.look_ups(settings.alarms, database, context)
-        )
+        for problem in alarms.look_ups(settings.alarms, database, context):
+            yield problem.under("alarms")
     for key, section in settings.systems.items():
         if look_ups := installer(key).look_ups:
             yield from (problem.under(key) for problem in look_ups(section, context))
 
 
-def _own_cluster(context: StackContext, creating: bool) -> Iterator[Problem]:
+def _our_cluster_problems(context: StackContext, creating: bool) -> Iterator[Problem]:
     settings, network = context.settings, context.network
     used = at(context.deployed.cluster, "vpcConfig.subnetIds") or ()
     if not network.problems and set(settings.network.private_subnet_ids) - set(used):
@@ -149,17 +138,14 @@ def _caller() -> str:
     return caller.arn
 
 
-def _crowded_zones(settings: PlatformSettings, network: NetworkInfo) -> Iterator[Problem]:
-    if not settings.uses_load_balancers:
-        return
+def _subnet_zone_problems(settings: PlatformSettings, network: NetworkInfo) -> Iterator[Problem]:
     for key, subnets in (
         ("privateSubnetIds", settings.network.private_subnet_ids),
         ("publicSubnetIds", settings.network.public_subnet_ids),
     ):
         if len({network.zone_of.get(subnet, subnet) for subnet in subnets}) < len(set(subnets)):
-            yield Problem(
-                ("network", key), subnets, "a load balancer takes one subnet per zone. List one each."
-            )
+            message = "a load balancer takes one subnet per zone. List one each."
+            yield Problem(("network", key), subnets, message)
 
 
 def tailnet_problems(settings: PlatformSettings, network: NetworkInfo) -> Iterator[Problem]:

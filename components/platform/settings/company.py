@@ -14,7 +14,7 @@ from ...base.settings.model import Settings, rule
 
 # AWS allows 50, and EKS, the controllers and the platform add their own.
 MOST_TAGS = 40
-# What IAM, RDS and S3 all take. It has no comma, by which the controllers' flags part tags.
+# IAM, RDS and S3 all accept these. A comma would split a tag in the controllers' flags.
 _TAG_TEXT = r"[\w .:/=+@-]*"
 _RESERVED = re.compile(
     r"(aws|eks|rds):|KubernetesCluster$|CSIVolume(Snapshot)?Name$|([\w-]+\.)*(kubernetes\.io|k8s\.io|k8s\.aws|"
@@ -52,52 +52,38 @@ def _distinct(tags: dict[str, str]) -> dict[str, str]:
     return tags
 
 
-Tags = Annotated[
-    dict[
-        Annotated[Text, AfterValidator(_tag_key)],
-        Annotated[Text, AfterValidator(lambda v: _tag_text(v, 256))],
-    ],
-    AfterValidator(_distinct),
-]
+_TagKey = Annotated[Text, AfterValidator(_tag_key)]
+_TagValue = Annotated[Text, AfterValidator(lambda text: _tag_text(text, 256))]
+Tags = Annotated[dict[_TagKey, _TagValue], AfterValidator(_distinct)]
 
 
-def beside_default_tags(tags: Mapping[str, str], default_tags: object) -> Iterator[Problem]:
+def default_tag_problems(tags: Mapping[str, str], default_tags: object) -> Iterator[Problem]:
     """The provider adds `aws:defaultTags` to each resource's own."""
-    theirs = at(default_tags, "tags")
-    for key in theirs if isinstance(theirs, Mapping) else ():
-        for ours in (each for each in tags if each != key and each.lower() == key.lower()):
-            message = f"is {key} in aws:defaultTags, and IAM refuses both on one role. Spell them alike."
-            yield Problem(("tags", ours), NOT_SHOWN, message)
+    defaults = at(default_tags, "tags")
+    for default in defaults if isinstance(defaults, Mapping) else ():
+        for key in (key for key in tags if key != default and key.lower() == default.lower()):
+            message = f"is {default} in aws:defaultTags, and IAM refuses both on one role. Spell them alike."
+            yield Problem(("tags", key), NOT_SHOWN, message)
 
 
 _Address = Annotated[Text, AfterValidator(lambda text: text.rstrip("/"))]
+_REGISTRY = matching(
+    rf"[a-z0-9-]+((\.[a-z0-9-]+)+|(?=:)){_PATH}",
+    "is not a registry. Write it like registry.example.com/mirror, with no https://.",
+)
+_CHART_REPOSITORY = matching(
+    rf"oci://[a-z0-9.-]+{_PATH}|https://[A-Za-z0-9.-]+(:\d+)?(/[\w.~%+-]+)*",
+    "is not a repository of charts. Write it like oci://registry.example.com/charts or "
+    "https://charts.example.com, with no credentials.",
+)
 
 
 class MirrorSettings(Settings):
     """Where the platform's images and charts come from, in the place of the public registries."""
 
-    images: (
-        Annotated[
-            _Address,
-            matching(
-                rf"[a-z0-9-]+((\.[a-z0-9-]+)+|(?=:)){_PATH}",
-                "is not a registry. Write it like registry.example.com/mirror, with no https://.",
-            ),
-        ]
-        | None
-    ) = None
+    images: Annotated[_Address, _REGISTRY] | None = None
     """It goes before each image's full name, as in `registry.example.com/mirror/docker.io/library/nginx`."""
-    charts: (
-        Annotated[
-            _Address,
-            matching(
-                rf"oci://[a-z0-9.-]+{_PATH}|https://[A-Za-z0-9.-]+(:\d+)?(/[\w.~%+-]+)*",
-                "is not a repository of charts. Write it like oci://registry.example.com/charts or "
-                "https://charts.example.com, with no credentials.",
-            ),
-        ]
-        | None
-    ) = None
+    charts: Annotated[_Address, _CHART_REPOSITORY] | None = None
     """An `oci://` folder or an `https://` repository that has each chart under its own name."""
 
     @rule

@@ -1,4 +1,4 @@
-"""How the cluster's nodes and add-ons bear on the other sections."""
+"""Rules that relate the cluster's nodes and add-ons to the other sections."""
 
 import hashlib
 from collections.abc import Iterator
@@ -13,8 +13,8 @@ from ...cluster.settings.nodes import Groups
 from .sections import Sections
 
 
-def placed(settings: Sections) -> Iterator[tuple[str, Settings]]:
-    """Each system that has a placement, and the cluster with the labels so far."""
+def resolve_placements(settings: Sections) -> Iterator[tuple[str, Settings]]:
+    """Yields each system that has a placement, then the cluster with the labels so far."""
     cluster = settings.cluster
     for name, placement in () if cluster.existing else _placements(settings).items():
         resolved, groups = _with_group_label(placement, name, cluster.node_groups)
@@ -43,8 +43,8 @@ def _with_group_label(placement: Placement, system: str, groups: Groups) -> tupl
 def _group_problems(placement: Placement, groups: Groups) -> Iterator[Problem]:
     for index, name in enumerate(placement.node_groups):
         if name not in groups:
-            meant = nearest(name, groups)
-            fix = f"Did you mean {meant}?" if meant else f"Choose from {', '.join(sorted(groups))}."
+            closest = nearest(name, groups)
+            fix = f"Did you mean {closest}?" if closest else f"Choose from {', '.join(sorted(groups))}."
             yield Problem(("nodeGroups", index), name, f"is not in cluster.nodeGroups. {fix}")
     usable = [groups[name] for name in placement.node_groups or groups if name in groups]
     if usable and not placement.spot and all(group.spot for group in usable):
@@ -52,13 +52,13 @@ def _group_problems(placement: Placement, groups: Groups) -> Iterator[Problem]:
 
 
 def _placements(settings: Sections) -> dict[str, Placement]:
-    sections = {name: dict(section).get("placement") for name, section in settings.systems.items()}
-    return {name: each for name, each in sections.items() if each and each.model_fields_set}
+    by_system = {name: dict(section).get("placement") for name, section in settings.systems.items()}
+    return {name: value for name, value in by_system.items() if value and value.model_fields_set}
 
 
 def _too_few_nodes(settings: Sections) -> Iterator[Problem]:
     cluster = settings.cluster
-    # The capacity check judges the bounds of groups that scale.
+    # The capacity check covers the bounds of groups that scale.
     available = 0 if cluster.existing or cluster.autoscaler else cluster.untainted_nodes
     for name, section in settings.systems.items():
         if 0 < available < (needed := section.needs().nodes):
@@ -69,10 +69,10 @@ def _too_few_nodes(settings: Sections) -> Iterator[Problem]:
 def _placement_problems(settings: Sections) -> Iterator[Problem]:
     cluster = settings.cluster
     for name, placement in _placements(settings).items():
-        found = (
+        problems = (
             placement.unresolved() if cluster.existing else _group_problems(placement, cluster.node_groups)
         )
-        yield from (problem.under(name, "placement") for problem in found)
+        yield from (problem.under(name, "placement") for problem in problems)
 
 
 def _addon_problems(settings: Sections) -> Iterator[Problem]:
@@ -80,11 +80,11 @@ def _addon_problems(settings: Sections) -> Iterator[Problem]:
     if CERT_MANAGER in addons and settings.cert_manager.install and settings.uses_cert_manager:
         message = "would be a second cert-manager, beside the add-on. Set it to false, to use that."
         yield Problem("certManager.install", True, message)
-    closed = ", ".join(name for name, needs in settings.needs.items() if needs.network_policies)
-    for path in ("enableNetworkPolicy", "nodeAgent.enabled") if closed and CNI in addons else ():
-        if str(stated := at(addons[CNI].configuration, path, "true")).lower() != "true":
-            message = f"would open the ports that the NetworkPolicies of {closed} close. Remove it."
-            yield Problem(f"cluster.addons.{CNI}.configuration.{path}", stated, message)
+    systems = ", ".join(name for name, needs in settings.needs.items() if needs.network_policies)
+    for path in ("enableNetworkPolicy", "nodeAgent.enabled") if systems and CNI in addons else ():
+        if str(value := at(addons[CNI].configuration, path, "true")).lower() != "true":
+            message = f"would open the ports that the NetworkPolicies of {systems} close. Remove it."
+            yield Problem(f"cluster.addons.{CNI}.configuration.{path}", value, message)
 
 
 CHECKS = (_too_few_nodes, _placement_problems, _addon_problems)

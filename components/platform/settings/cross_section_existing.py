@@ -1,4 +1,4 @@
-"""What a workload needs of an existing cluster, and AWS cannot tell."""
+"""Requires what a workload needs on an existing cluster and AWS cannot tell."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ ENFORCE_POLICIES = (
 _REGION = '"$(pulumi config get aws:region)"'
 
 
-def missing_statements(existing: ExistingSettings, workload: str, needs: Needs) -> Iterator[Problem]:
+def missing_settings(existing: ExistingSettings, workload: str, needs: Needs) -> Iterator[Problem]:
     if needs.network_policies and not existing.network_policy_enforced:
         message = (
             f"must be true: only NetworkPolicies keep other pods from the ports in {workload}, and a "
@@ -22,8 +22,8 @@ def missing_statements(existing: ExistingSettings, workload: str, needs: Needs) 
             "Calico. For the VPC CNI, add your present values to these, which replace them: "
             f"{ENFORCE_POLICIES.format(_REGION, existing.name)}"
         )
-        stated = existing.network_policy_enforced
-        yield Problem("networkPolicyEnforced", NOT_SHOWN if stated is None else stated, message)
+        value = existing.network_policy_enforced
+        yield Problem("networkPolicyEnforced", NOT_SHOWN if value is None else value, message)
     if needs.database and not existing.node_security_group_ids:
         message = (
             f"is required, as {workload}'s database admits only the nodes. Choose groups that cover them all "
@@ -33,7 +33,5 @@ def missing_statements(existing: ExistingSettings, workload: str, needs: Needs) 
         )
         yield Problem("nodeSecurityGroupIds", NOT_SHOWN, message)
     if needs.storage and not existing.storage_class:
-        message = (
-            f"is required for {workload}'s volumes. Name an encrypted one from: kubectl get storageclass"
-        )
-        yield Problem("storageClass", NOT_SHOWN, message)
+        fix = "Name an encrypted one from: kubectl get storageclass"
+        yield Problem("storageClass", NOT_SHOWN, f"is required for {workload}'s volumes. {fix}")

@@ -1,4 +1,4 @@
-"""How the fence bears on the stack file's sections."""
+"""Derives and checks the fence's inputs."""
 
 from collections.abc import Iterator
 
@@ -14,9 +14,9 @@ from .sections import Sections
 def tenancy(settings: Sections) -> Tenancy:
     keda, controller = settings.keda, settings.load_balancer_controller
     triggers = []
-    for home, trigger in keda.built_in_triggers if keda else ():
+    for namespace, trigger in keda.built_in_triggers if keda else ():
         metadata, authentication = trigger.as_applied()
-        triggers.append(declared_trigger(home, trigger.type, authentication, metadata))
+        triggers.append(declared_trigger(namespace, trigger.type, authentication, metadata))
     cert_manager = settings.cert_manager.namespace
     scheme = controller.values.get("defaultLoadBalancerScheme") or "internal"
     return Tenancy(
@@ -35,15 +35,15 @@ def _teams(settings: Sections) -> dict[str, Allow]:
     return {name: team.allow for name, team in settings.namespaces.items()}
 
 
-def stated_scope(settings: Sections) -> FenceScope:
+def declared_scope(settings: Sections) -> FenceScope:
     cluster = settings.cluster
     return scope_of(cluster.access, cluster.groups, _teams(settings), settings.reserved_namespaces)
 
 
 def _without_effect(settings: Sections) -> Iterator[Problem]:
     fenced = "of the namespaces section" if settings.cluster.existing else "by its policies or cluster.groups"
-    for key, _, holds in settings.allow_of_grants():
-        if not holds:
+    for key, _, applies in settings.allow_of_grants():
+        if not applies:
             message = (
                 f"has no effect, as this entry is an admin's or writes in no namespace {fenced}. Remove it."
             )
@@ -53,19 +53,18 @@ def _without_effect(settings: Sections) -> Iterator[Problem]:
 def _devices(settings: Sections) -> PlatformDevices:
     if (tailscale := settings.tailscale) is None:
         return PlatformDevices()
-    exposed = [section.needs() for section in settings.systems.values()]
-    own = (*tailscale.connectors.values(), *tailscale.proxy_groups.values())
-    return PlatformDevices(
-        {*tailscale.hostnames, *(name for each in exposed for name in each.tailnet_hostnames)},
-        tailscale.operator_tags,
-        {tag for each in own for tag in each.tags} | {tag for each in exposed for tag in each.tailnet_tags},
-    )
+    needs = [section.needs() for section in settings.systems.values()]
+    proxies = (*tailscale.connectors.values(), *tailscale.proxy_groups.values())
+    hostnames = {*tailscale.hostnames, *(name for need in needs for name in need.tailnet_hostnames)}
+    tags = {tag for proxy in proxies for tag in proxy.tags}
+    tags |= {tag for need in needs for tag in need.tailnet_tags}
+    return PlatformDevices(hostnames, tailscale.operator_tags, tags)
 
 
 def _tailnet_problems(settings: Sections) -> Iterator[Problem]:
     devices = _devices(settings)
     for key, allow in settings.allow_in_force():
-        yield from (each.under(*key) for each in devices.problems(allow))
+        yield from (problem.under(*key) for problem in devices.problems(allow))
 
 
 CHECKS = (_without_effect, _tailnet_problems)

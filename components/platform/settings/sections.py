@@ -28,7 +28,7 @@ from ...temporal.settings import TemporalSettings
 from .company import MirrorSettings, Tags
 
 
-def _undamaged_account(value: object) -> object:
+def _reject_numeric_id(value: object) -> object:
     if re.fullmatch(r"\d{1,11}|\d\.\d+e\+?\d+|\d+\.0", str(value).strip()):
         raise ValueError(
             "does not have 12 digits. YAML reads an unquoted id as a number, which drops a leading zero "
@@ -39,7 +39,7 @@ def _undamaged_account(value: object) -> object:
 
 AccountId = Annotated[
     Text,
-    BeforeValidator(_undamaged_account),
+    BeforeValidator(_reject_numeric_id),
     matching(r"\d{12}", 'is not an AWS account id. Write 12 digits in quotes, like "111122223333".'),
 ]
 
@@ -113,10 +113,8 @@ class Sections(Settings):
     @property
     def _has_objects(self) -> bool:
         cluster = self.cluster
-        installs_helper = self.uses_cert_manager and self.cert_manager.install
-        return bool(
-            self.systems or self.namespaces or cluster.autoscaler or cluster.has_rbac or installs_helper
-        )
+        has_chart = self.uses_cert_manager and self.cert_manager.install
+        return bool(self.systems or self.namespaces or cluster.autoscaler or cluster.has_rbac or has_chart)
 
     @property
     def uses_cert_manager(self) -> bool:
@@ -130,37 +128,34 @@ class Sections(Settings):
 
     @property
     def platform_namespaces(self) -> frozenset[str]:
-        """The platform's, and those where the user's own cert-manager and KEDA hold keys for it."""
-        theirs = {self.cert_manager.namespace, *([self.keda.namespace] if self.keda else [])}
-        return PLATFORM_NAMESPACES | (theirs - {"kube-system", "default"})
+        """The platform's namespaces, and those where the user's cert-manager and KEDA keep its keys."""
+        namespaces = {self.cert_manager.namespace, *([self.keda.namespace] if self.keda else [])}
+        return PLATFORM_NAMESPACES | (namespaces - {"kube-system", "default"})
 
     @property
     def reserved_namespaces(self) -> frozenset[str]:
-        """Those of the platform and of its add-ons."""
         if self.cluster.get_if_valid("existing"):
             return self.platform_namespaces | AWS_ADDON_NAMESPACES
         return self.platform_namespaces | addon_namespaces(self.cluster.get_if_valid("addons") or ())
 
     def allow_of_grants(self) -> Iterator[tuple[Key, Allow, bool]]:
-        """Yields the `allow` of each access entry that has one, and whether it holds anywhere."""
+        """Yields the `allow` of each access entry that has one, and whether it applies anywhere."""
         for index, entry in enumerate(self.cluster.access):
             if entry.allow != Allow():
-                places = list(places_of(entry, self.cluster.groups))
-                in_a_team = any(covers(place, name) for place in places for name in self.namespaces)
-                holds = in_a_team if self.cluster.existing else bool(places)
-                yield ("cluster", "access", index, "allow"), entry.allow, holds
+                scopes = list(places_of(entry, self.cluster.groups))
+                in_a_team = any(covers(scope, name) for scope in scopes for name in self.namespaces)
+                applies = in_a_team if self.cluster.existing else bool(scopes)
+                yield ("cluster", "access", index, "allow"), entry.allow, applies
 
     def allow_in_force(self) -> Iterator[tuple[Key, Allow]]:
         yield from ((("namespaces", name, "allow"), team.allow) for name, team in self.namespaces.items())
-        yield from ((key, allow) for key, allow, holds in self.allow_of_grants() if holds)
+        yield from ((key, allow) for key, allow, applies in self.allow_of_grants() if applies)
 
     def _needs_of_allow(self) -> Iterator[tuple[str, Needs]]:
         allowed = [allow for _, allow in self.allow_in_force()]
         tags = tuple(tag for allow in allowed if allow.tailnet for tag in allow.tailnet.tags)
-        yield (
-            "allow",
-            Needs(load_balancer_controller=any(allow.load_balancers for allow in allowed), tailnet_tags=tags),
-        )
+        load_balancers = any(allow.load_balancers for allow in allowed)
+        yield "allow", Needs(load_balancer_controller=load_balancers, tailnet_tags=tags)
 
 
 SYSTEM_SETTINGS: dict[str, type[SystemSettings]] = {

@@ -15,10 +15,8 @@ from ...base.settings.model import Settings, rule, run_rule
 from ...base.system.section import SectionContext
 from ...consul.ui_settings import MOST_TAGS
 from ...network.settings import NEW_VPC_KEYS
-from . import cross_section_cluster as cluster_joins
-from . import cross_section_fence as fence_joins
-from . import cross_section_teams as joins
-from .cross_section_existing import missing_statements
+from . import cross_section_cluster, cross_section_fence, cross_section_teams
+from .cross_section_existing import missing_settings
 from .sections import Sections
 
 
@@ -26,11 +24,12 @@ class PlatformSettings(Sections):
     """Everything under `eks-platform:` in a stack file."""
 
     def _resolved(self) -> Self:
-        settings = self.model_copy(update=joins.joined(self))
-        return settings.model_copy(update=dict(run_rule(partial(cluster_joins.placed, settings))))
+        settings = self.model_copy(update=cross_section_teams.resolve_teams(self))
+        placements = run_rule(partial(cross_section_cluster.resolve_placements, settings))
+        return settings.model_copy(update=dict(placements))
 
     def conflicts(self, account: Account, vpc_cidrs: tuple[str, ...]) -> list[Problem]:
-        """Problems that depend on the account, the region or the VPC's ranges."""
+        """Returns the problems that depend on the account, the region or the VPC's ranges."""
 
         def ranges() -> Iterator[Problem]:
             for cidr in () if self.cluster.existing else vpc_cidrs:
@@ -38,17 +37,17 @@ class PlatformSettings(Sections):
                     message = f"overlaps the VPC's {cidr}. Use a range outside it, such as 10.100.0.0/16."
                     yield Problem("cluster.serviceCidr", self.cluster.service_cidr, message)
 
-        def of_workload(name: str) -> Iterator[Problem]:
+        def system(name: str) -> Iterator[Problem]:
             if self.cluster.existing and not vpc_cidrs:  # Its range of Services is not known yet either.
                 return iter(())
             context = SectionContext(account, vpc_cidrs, self.cluster.service_cidr, self.deletion_protection)
             return (problem.under(name) for problem in self.systems[name].conflicts(context))
 
-        def of_teams() -> Iterator[Problem]:
+        def teams() -> Iterator[Problem]:
             for name, team in self.namespaces.items():
                 yield from (problem.under("namespaces", name) for problem in team.conflicts(account))
 
-        def of_alarms() -> Iterator[Problem]:
+        def alarms() -> Iterator[Problem]:
             if self.alarms:
                 yield from (problem.under("alarms") for problem in self.alarms.conflicts(account))
 
@@ -57,29 +56,27 @@ class PlatformSettings(Sections):
                 yield Problem("permissionsBoundaryArn", arn, reason)
 
         return [
-            *run_rule(of_alarms),
+            *run_rule(alarms),
             *run_rule(ranges),
             *run_rule(boundary),
-            *run_rule(of_teams),
+            *run_rule(teams),
             *(problem.under("cluster") for problem in run_rule(lambda: self.cluster.conflicts(account))),
-            *(problem for name in self.systems for problem in run_rule(partial(of_workload, name))),
+            *(problem for name in self.systems for problem in run_rule(partial(system, name))),
         ]
 
     def unstated_route(self) -> Iterator[Problem]:
-        """For a run that registers Kubernetes objects."""
         if not self.cluster.has_route:
-            yield Problem(
-                "cluster.publicAccessCidrs",
-                [],
+            message = (
                 "Pulumi must reach the cluster for workloads and RBAC, and no route is stated. List the "
-                "addresses it comes from here or in cluster.privateAccess, or set awsOnly: true for now.",
+                "addresses it comes from here or in cluster.privateAccess, or set awsOnly: true for now."
             )
+            yield Problem("cluster.publicAccessCidrs", [], message)
 
     @rule
     def _route_is_stated(self) -> Iterator[Problem]:
         if self.uses_kubernetes:
-            of_grants = (each.under("cluster") for each in self.cluster.unreachable_fence())
-            yield from self.unstated_route() if self._has_objects else of_grants
+            grant_problems = (problem.under("cluster") for problem in self.cluster.unreachable_fence())
+            yield from self.unstated_route() if self._has_objects else grant_problems
 
     @rule
     def _tailnet_route_exists(self) -> Iterator[Problem]:
@@ -99,16 +96,17 @@ class PlatformSettings(Sections):
                 yield Problem(("network", to_camel(name)), NOT_SHOWN, message)
 
     @rule
-    def _what_aws_cannot_tell_is_stated(self) -> Iterator[Problem]:
+    def _existing_is_complete(self) -> Iterator[Problem]:
         if existing := self.cluster.existing:
             for name, needs in self.needs.items():
-                found = missing_statements(existing, name, needs)
-                yield from (problem.under("cluster", "existing") for problem in found)
+                for problem in missing_settings(existing, name, needs):
+                    yield problem.under("cluster", "existing")
 
     @rule
     def _the_sections_agree(self) -> Iterator[Problem]:
-        for check in (*joins.CHECKS, *cluster_joins.CHECKS, *fence_joins.CHECKS):
-            yield from run_rule(partial(check, self))
+        for module in cross_section_teams, cross_section_cluster, cross_section_fence:
+            for check in module.CHECKS:
+                yield from run_rule(partial(check, self))
 
     @rule
     def _company_rules_reach_consul(self) -> Iterator[Problem]:
@@ -124,21 +122,22 @@ class PlatformSettings(Sections):
                     yield ConfigWarning(f"consul.values.{path}", True, message)
 
     @rule
-    def _values_can_be_meant(self) -> Iterator[Problem]:
+    def _chart_values_are_valid(self) -> Iterator[Problem]:
         for name in type(self).model_fields:
             section = self.get_if_valid(name)
             if isinstance(section, Settings) and "values" in type(section).model_fields:
                 values, chart = section.get_if_valid("values"), getattr(type(section), "chart_name", "")
-                found = *unit_problems(values), *unknown_keys(values, chart)
+                problems = *unit_problems(values), *unknown_keys(values, chart)
                 if not isinstance(section, Installable) or section.get_if_valid("install"):
-                    found += tuple(flawed_versions(values, chart))
-                yield from (each.under(to_camel(name)) for each in found)
+                    problems += tuple(flawed_versions(values, chart))
+                yield from (problem.under(to_camel(name)) for problem in problems)
 
     @rule
     def _tailnet_route_outlasts_a_node(self) -> Iterator[Problem]:
         if self.tailscale and self.cluster.only_on_the_tailnet:
-            routing = {name: each for name, each in self.tailscale.connectors.items() if each.routes}
-            if sum(each.replicas for each in routing.values()) == 1:
+            connectors = self.tailscale.connectors
+            routing = [name for name in connectors if connectors[name].routes]
+            if sum(connectors[name].replicas for name in routing) == 1:
                 message = (
                     "is the only route to the cluster, so replacing its node cuts off the `up` that does so. "
                     "Set it to 2, in a run that has another route."
@@ -155,13 +154,13 @@ class PlatformSettings(Sections):
     @rule
     def _public_subnets_exist(self) -> Iterator[Problem]:
         for name, needs in self.needs.items():
-            theirs = self.network.vpc_id or self.cluster.existing
-            if needs.public_subnets and theirs and not self.network.public_subnet_ids:
+            existing_vpc = self.network.vpc_id or self.cluster.existing
+            if needs.public_subnets and existing_vpc and not self.network.public_subnet_ids:
                 message = f"{name} has an internet-facing load balancer. List the VPC's public subnets."
                 yield Problem("network.publicSubnetIds", [], message)
 
     @rule
-    def _namespaces_are_the_teams(self) -> Iterator[Problem]:
+    def _namespaces_are_not_reserved(self) -> Iterator[Problem]:
         for group, role in self.cluster.groups.items():
             if taken := sorted(self.reserved_namespaces.intersection(role.namespaces or ())):
                 message = "belongs to the platform. To let a team look, give it AmazonEKSViewPolicy there."
