@@ -8,13 +8,13 @@ from .settings import AlarmSettings
 
 
 def topic(settings: AlarmSettings | None, context: CheckContext) -> Iterator[Change]:
-    own = context.deployed.of("alarms").one("aws:sns/topic:Topic")
-    if own is None:
+    deployed = context.deployed.of("alarms").one("aws:sns/topic:Topic")
+    if deployed is None:
         return
     loss = "deletes the stack's topic, with the subscriptions that others have made to it."
     if settings is None:
         yield Destructive("alarms", "enabled", "removed", loss)
-    elif settings.topic_arn and settings.topic_arn == own.get("arn"):
+    elif settings.topic_arn and settings.topic_arn == deployed.get("arn"):
         message = "is the topic that the stack made, and would now delete. Remove topicArn."
         yield Impossible("alarms.topicArn", "none", settings.topic_arn, message)
     elif settings.topic_arn:

@@ -34,10 +34,10 @@ class WatchedBackup:
 
 
 class Alarms(Component):
-    """Watches the cluster's access entries, and what else it is given. `nat_gateway_ids` are by zone."""
+    """Watches the cluster's access entries, and whatever else is passed. `nat_gateway_ids` are by zone."""
 
     topic_arn: pulumi.Output[str]
-    """For alarms of your own. Resolves once CloudWatch may publish."""
+    """The topic, for alarms of your own. It resolves once CloudWatch may publish."""
 
     def __init__(
         self,
@@ -55,7 +55,7 @@ class Alarms(Component):
             raise Refusal(problems)
         super().__init__("eks-platform:alarms:Alarms", name, None, opts)
         self._prefix, self._cluster_name = name, cluster_name
-        self.topic_arn = _made(settings.topic_arn or self._topic(account))
+        self.topic_arn = _output(settings.topic_arn or self._topic(account))
         for address in sorted(set(settings.emails)):
             aws.sns.TopicSubscription(
                 f"{name}-{address}",
@@ -66,23 +66,23 @@ class Alarms(Component):
             )
 
         queues = [self._queue()] if backup else []
-        reached = pulumi.Output.all(self.topic_arn, *queues)
+        targets = pulumi.Output.all(self.topic_arn, *queues)
         self._role, self._grants = iam.role(
             f"{name}-events",
             iam.service_trust("events.amazonaws.com", {"aws:SourceAccount": account.id}),
             self,
-            policy=reached.apply(lambda arns: permissions.delivery_policy(account, *arns)),
+            policy=targets.apply(lambda arns: permissions.delivery_policy(account, *arns)),
         )
         self._rule("access", "An access entry changed", events.access_changed(cluster_name), self.topic_arn)
 
-        alarms = [each for zone, id in (nat_gateway_ids or {}).items() for each in nat_alarms(zone, id)]
+        alarms = [alarm for zone, id in (nat_gateway_ids or {}).items() for alarm in nat_alarms(zone, id)]
         if database:
-            identifier = _made(database.identifier)
+            identifier = _output(database.identifier)
             alarms += database_alarms(identifier, database.settings, settings.database)
             pattern = identifier.apply(events.database_failing)
             self._rule("database", "RDS reports a failure of Temporal's database", pattern, self.topic_arn)
         if backup:
-            pattern = _made(backup.bucket).apply(events.snapshot_arrived)
+            pattern = _output(backup.bucket).apply(events.snapshot_arrived)
             rule = self._rule("snapshots", "A snapshot of Consul arrived", pattern, queues[0])
             alarms.append(backup_alarm(unknown_if_skipped(rule.name), backup.settings.every_hours))
         for alarm in alarms:
@@ -116,7 +116,7 @@ class Alarms(Component):
         return aws.sns.TopicPolicy(self._prefix, arn=arn, policy=policy, opts=self._child()).arn
 
     def _queue(self) -> pulumi.Output[str]:
-        """Nothing reads it. AWS does not promise metrics for a rule with no target, so this is one."""
+        """Nothing reads this queue. It exists because AWS promises no metrics for a rule with no target."""
         queue = aws.sqs.Queue(
             f"{self._prefix}-snapshots",
             name_prefix="consul-snapshots-",
@@ -163,5 +163,5 @@ class Alarms(Component):
         )
 
 
-def _made(value: pulumi.Input[str]) -> pulumi.Output[str]:
+def _output(value: pulumi.Input[str]) -> pulumi.Output[str]:
     return unknown_if_skipped(pulumi.Output.from_input(value))

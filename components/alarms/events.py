@@ -31,9 +31,8 @@ def database_failing(identifier: str) -> str:
 
 
 def snapshot_arrived(bucket: str) -> str:
-    return _pattern(
-        "aws.s3", "Object Created", {"bucket": {"name": [bucket]}, "object": {"key": [SNAPSHOT_KEY]}}
-    )
+    detail = {"bucket": {"name": [bucket]}, "object": {"key": [SNAPSHOT_KEY]}}
+    return _pattern("aws.s3", "Object Created", detail)
 
 
 def _pattern(source: str, kind: str, detail: object) -> str:

@@ -1,4 +1,4 @@
-"""Asks AWS about what would keep an alarm from arriving, as that fails in silence."""
+"""Asks AWS about what would silently keep an alarm from arriving."""
 
 import json
 from collections.abc import Iterator
@@ -22,28 +22,23 @@ _AWS_KEY = (
 def look_ups(
     settings: AlarmSettings, database: DatabaseSettings | None, context: CheckContext
 ) -> Iterator[Problem]:
-    own, account = context.deployed.of("alarms"), context.account
-    yield from _unwatched(settings, database)
-    if (target := own.one("EventTarget", "access")) is None:
-        yield from trail_problems(account.region)
-    if settings.topic_arn not in (None, at(target, "arn")):
-        yield from topic_problems(str(settings.topic_arn), account)
-
-
-def _unwatched(settings: AlarmSettings, database: DatabaseSettings | None) -> Iterator[Problem]:
     if database is None or database.external:
         yield from settings.without_effect(["database"], "with no RDS instance in the stack")
     elif database.memory_gib is None:
         message = f"has no alarm on memory or connections, as our table lacks {database.instance_class}."
         yield ConfigWarning("database", NOT_SHOWN, f"{message} Add your own.")
+    if (target := context.deployed.of("alarms").one("EventTarget", "access")) is None:
+        yield from trail_problems(context.account.region)
+    if settings.topic_arn not in (None, at(target, "arn")):
+        yield from topic_problems(str(settings.topic_arn), context.account)
 
 
 def trail_problems(region: str) -> Iterator[Problem]:
     # The answer includes the organization's trails, and those of other regions that cover this one.
-    found = try_aws_cli("cloudtrail", "describe-trails", region=region)
-    if isinstance(found, LookupFailure):
-        yield found.warning("", "whether a trail reports access changes", "cloudtrail:DescribeTrails")
-    elif not found.get("trailList"):
+    response = try_aws_cli("cloudtrail", "describe-trails", region=region)
+    if isinstance(response, LookupFailure):
+        yield response.warning("", "whether a trail reports access changes", "cloudtrail:DescribeTrails")
+    elif not response.get("trailList"):
         message = (
             f"will report no change of access entries, as no CloudTrail trail covers {region}. Create one."
         )
@@ -51,19 +46,18 @@ def trail_problems(region: str) -> Iterator[Problem]:
 
 
 def topic_problems(arn: str, account: Account) -> Iterator[Problem]:
-    found = try_aws_cli("sns", "get-topic-attributes", "--topic-arn", arn, region=account.region)
-    if isinstance(found, LookupFailure):
-        if "(NotFound)" in found.reason:
+    response = try_aws_cli("sns", "get-topic-attributes", "--topic-arn", arn, region=account.region)
+    if isinstance(response, LookupFailure):
+        if "(NotFound)" in response.reason:
             yield Problem("topicArn", arn, "does not exist. Name one from `aws sns list-topics`.")
         else:
             permission = "sns:GetTopicAttributes, as the bootstrap's alarmTopicArn does for the preview role"
-            yield found.warning("topicArn", "whether the topic takes alarms", permission)
+            yield response.warning("topicArn", "whether the topic takes alarms", permission)
         return
-    if not _may_admit_cloudwatch(at(found, "Attributes.Policy")):
-        yield ConfigWarning(
-            "topicArn", arn, f"has a policy that leaves out {CLOUDWATCH}. Allow it sns:Publish."
-        )
-    key = at(found, "Attributes.KmsMasterKeyId") or ""
+    if not _may_admit_cloudwatch(at(response, "Attributes.Policy")):
+        message = f"has a policy that leaves out {CLOUDWATCH}. Allow it sns:Publish."
+        yield ConfigWarning("topicArn", arn, message)
+    key = at(response, "Attributes.KmsMasterKeyId") or ""
     if "alias/aws/" in key:
         yield Problem("topicArn", arn, _AWS_KEY)
     elif key:
@@ -73,25 +67,23 @@ def topic_problems(arn: str, account: Account) -> Iterator[Problem]:
         yield from _key_problems(arn, key if key.startswith("arn:") else owner.arn("kms", resource))
 
 
-def _key_problems(topic_arn: str, key: str) -> Iterator[Problem]:
+def _key_problems(topic: str, key: str) -> Iterator[Problem]:
     region, about = key.split(":")[3], "whether CloudWatch can use the topic's key"
-    found = try_aws_cli("kms", "describe-key", "--key-id", key, region=region)
-    if isinstance(found, LookupFailure):
-        if "(NotFoundException)" in found.reason:
-            yield Problem(
-                "topicArn", topic_arn, f"is encrypted under {key}, which is gone. Give it another key."
-            )
+    response = try_aws_cli("kms", "describe-key", "--key-id", key, region=region)
+    if isinstance(response, LookupFailure):
+        if "(NotFoundException)" in response.reason:
+            yield Problem("topicArn", topic, f"is encrypted under {key}, which is gone. Give it another key.")
         else:
-            yield found.warning("topicArn", about, "kms:DescribeKey")
+            yield response.warning("topicArn", about, "kms:DescribeKey")
         return
-    facts = found["KeyMetadata"]
-    if facts["KeyManager"] == "AWS":
-        yield Problem("topicArn", topic_arn, _AWS_KEY)
+    metadata = response["KeyMetadata"]
+    if metadata["KeyManager"] == "AWS":
+        yield Problem("topicArn", topic, _AWS_KEY)
         return
-    if not facts["Enabled"]:
-        yield Problem("topicArn", topic_arn, f"is encrypted under {key}, which is not enabled. Enable it.")
+    if not metadata["Enabled"]:
+        yield Problem("topicArn", topic, f"is encrypted under {key}, which is not enabled. Enable it.")
     policy = try_aws_cli(
-        "kms", "get-key-policy", "--key-id", facts["Arn"], "--policy-name", "default", region=region
+        "kms", "get-key-policy", "--key-id", metadata["Arn"], "--policy-name", "default", region=region
     )
     if isinstance(policy, LookupFailure):
         yield policy.warning("topicArn", about, "kms:GetKeyPolicy")
@@ -99,19 +91,15 @@ def _key_problems(topic_arn: str, key: str) -> Iterator[Problem]:
         message = (
             f"has a key whose policy leaves out {CLOUDWATCH}. Allow it kms:Decrypt and kms:GenerateDataKey*."
         )
-        yield ConfigWarning("topicArn", topic_arn, message)
+        yield ConfigWarning("topicArn", topic, message)
 
 
 def _may_admit_cloudwatch(policy: str | None) -> bool:
-    """By its principals alone: actions and conditions are not judged."""
-    allowed = [
-        each for each in as_list(json.loads(policy or "{}").get("Statement")) if each["Effect"] == "Allow"
-    ]
-    principals = [each.get("Principal", "*") for each in allowed]
-    names = [
-        name
-        for each in principals
-        for group in (each.values() if isinstance(each, dict) else [each])
-        for name in as_list(group)
-    ]
+    """Looks only at the policy's principals, and not at its actions or conditions."""
+    names = []
+    for statement in as_list(json.loads(policy or "{}").get("Statement")):
+        if statement["Effect"] == "Allow":
+            principal = statement.get("Principal", "*")
+            for value in principal.values() if isinstance(principal, dict) else [principal]:
+                names += as_list(value)
     return CLOUDWATCH in names or "*" in names

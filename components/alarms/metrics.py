@@ -1,7 +1,5 @@
 """What each alarm measures, and when it goes off."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -55,7 +53,7 @@ def database_alarms(
         _ABOVE,
         limits.cpu_percent,
         5,
-        # In this alarm alone, so that an instance that is down sends one message.
+        # Only in this alarm, so that an instance that is down sends one message.
         missing="breaching",
     )
     yield Alarm(
@@ -101,9 +99,9 @@ def nat_alarms(zone: str, gateway_id: pulumi.Input[str]) -> Iterator[Alarm]:
         return _metric("AWS/NATGateway", name, "Sum", 5 * _MINUTE, NatGatewayId=gateway_id)
 
     def query(id: str, name: str) -> dict[str, Any]:
-        found = metric(name)
-        found["stat"] = found.pop("statistic")
-        return {"id": id, "metric": found}
+        arguments = metric(name)
+        arguments["stat"] = arguments.pop("statistic")
+        return {"id": id, "metric": arguments}
 
     yield Alarm(
         f"nat-{zone}-ports",

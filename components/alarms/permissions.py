@@ -1,6 +1,6 @@
 """Who may publish to the topic.
 
-EventBridge does so as a role of ours. As a service it passes no source account to SNS or KMS, so admitting
+EventBridge publishes through a role. As a service it passes no source account to SNS or KMS, so admitting
 it would admit every account's rules.
 """
 
@@ -17,15 +17,15 @@ def key_policy(account: Account) -> str:
     owner = {"AWS": f"arn:{account.partition}:iam::{account.id}:root"}
     return policy_document(
         {"Sid": "Owner", "Principal": owner, "Action": "kms:*", "Resource": "*"},
-        _for_alarms(account) | {"Action": _ENCRYPTING, "Resource": "*"},
+        _allow_cloudwatch(account) | {"Action": _ENCRYPTING, "Resource": "*"},
     )
 
 
 def topic_policy(account: Account, topic_arn: str) -> str:
-    return policy_document(_for_alarms(account) | {"Action": "sns:Publish", "Resource": topic_arn})
+    return policy_document(_allow_cloudwatch(account) | {"Action": "sns:Publish", "Resource": topic_arn})
 
 
-def _for_alarms(account: Account) -> dict[str, Any]:
+def _allow_cloudwatch(account: Account) -> dict[str, Any]:
     return {
         "Sid": "Alarms",
         "Principal": {"Service": CLOUDWATCH},
@@ -34,7 +34,7 @@ def _for_alarms(account: Account) -> dict[str, Any]:
 
 
 def delivery_policy(account: Account, topic_arn: str, queue_arn: str | None = None) -> str:
-    """The key is named by its use, since the owner of a topic can change it."""
+    """The key is matched by its encryption context, since the topic's owner can change the key."""
     return policy_document(
         {"Action": "sns:Publish", "Resource": topic_arn},
         {

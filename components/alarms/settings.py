@@ -59,9 +59,8 @@ class AlarmSettings(Settings):
             message = f"is out of the alarms' reach. Name a topic in {account.region} ({account.partition})"
             yield Problem("topicArn", arn, f"{message}, {fix}.")
         elif name.endswith(".fifo"):
-            yield Problem(
-                "topicArn", arn, f"is a FIFO topic, which takes no alarm. Name a standard one, {fix}."
-            )
+            message = f"is a FIFO topic, which takes no alarm. Name a standard one, {fix}."
+            yield Problem("topicArn", arn, message)
         elif owner != account.id and self.emails:
             message = f"needs sns:Subscribe on a topic of account {owner}. Ask for it, or subscribe there."
             yield ConfigWarning("emails", self.emails, message)

@@ -1,4 +1,4 @@
-"""What a cluster offers, whether this stack creates it or finds it."""
+"""The base class of the clusters that a stack creates or looks up."""
 
 from __future__ import annotations
 
@@ -21,27 +21,27 @@ from ..base.resources.component import KubernetesTarget
 from ..base.settings.fields import DnsLabel, checked
 from ..fence.component import Fence
 from ..fence.scope import FenceScope, PodSecurityLevels, Tenancy, beyond, to_label
-from .access.grants import Granting
+from .access.grants import AccessComponent
 from .access.rbac import bind_group
 from .report import describe
 from .settings.access import AccessEntry, GroupRole
 from .settings.cluster import ClusterSettings
 
 
-class AnyCluster(Granting):
-    """It has no Kubernetes object until `target`, `storage`, `namespace` or a grant with RBAC is used."""
+class AnyCluster(AccessComponent):
+    """Makes no Kubernetes object until `target`, `storage`, `namespace` or a grant with RBAC is used."""
 
     cluster_name: str
     name: pulumi.Output[str]
-    """Whatever uses it waits for the cluster. `cluster_name` is the same text, and waits for nothing."""
+    """Using this waits for the cluster. `cluster_name` is the same text, and does not."""
     control_plane: pulumi.Resource
-    """What to depend on where the cluster must exist, and its nodes need not."""
+    """Depend on this to wait for the cluster but not for its nodes."""
     endpoint: pulumi.Output[str]
     oidc_issuer: pulumi.Output[str]
     kubeconfig: pulumi.Output[str]
     node_security_group_id: pulumi.Output[str]
     node_security_groups: pulumi.Output[str] | Sequence[str]
-    """All that it takes to admit every node, as `Database` takes them."""
+    """The groups that together cover every node, as `Database` takes them."""
 
     def __init__(
         self,
@@ -62,7 +62,7 @@ class AnyCluster(Granting):
         self._before_objects, self._aws_only, self._tenancy = before_objects, aws_only, tenancy
         self._fences: list[Fence] = []
         self._namespaces: dict[str, list[pulumi.Resource]] = {}
-        self._running: list[pulumi.Resource] = []
+        self._ready: list[pulumi.Resource] = []
         self._groups = {}
         self.cluster_name = settings.name_in(pulumi.get_project(), pulumi.get_stack())
         send(describe(settings, self.cluster_name, account))
@@ -72,28 +72,27 @@ class AnyCluster(Granting):
 
     @property
     def grants(self) -> Mapping[str, AccessEntry]:
-        """Those made so far, by the name of the entry's resource."""
+        """The grants made so far, by the name of the entry's resource."""
         return {f"{self._prefix}-{name}": grant.settings for name, grant in self._entries.grants.items()}
 
     @property
     def levels(self) -> PodSecurityLevels:
-        """As the grants and namespaces so far leave them."""
-        needed = {place for fence in self._fences for place in fence.scope.need_a_level}
+        needed = {namespace for fence in self._fences for namespace in fence.scope.need_a_level}
         return PodSecurityLevels(needed, set(self._namespaces))
 
     @property
     def allows_load_balancers(self) -> bool:
-        opened = (each for fence in self._fences for values in fence.scope.opened.values() for each in values)
-        return any(each.startswith("loadBalancers ") for each in opened)
+        opened = (openings for fence in self._fences for openings in fence.scope.opened.values())
+        return any(opening.startswith("loadBalancers ") for openings in opened for opening in openings)
 
     @functools.cached_property
     def storage(self) -> list[pulumi.Resource]:
-        """What to depend on to use `storage_class`."""
+        """Depend on these to use `storage_class`."""
         return []
 
     @functools.cached_property
     def target(self) -> KubernetesTarget:
-        """Where Kubernetes objects go. They come after the admins' access, the nodes and the route out."""
+        """Where Kubernetes objects go. They wait for the admins' access, the nodes and the egress route."""
         if self._aws_only:
             message = (
                 "leaves out all that calls the Kubernetes API, and your code asks for the cluster's "
@@ -108,18 +107,18 @@ class AnyCluster(Granting):
             kubeconfig=self._provider_kubeconfig(),
             # With this, no edit of the kubeconfig replaces the provider, and every object with it.
             cluster_identifier=f"{self._account.id}/{self._account.region}/{self.cluster_name}",
-            opts=pulumi.ResourceOptions(parent=self, depends_on=[*admins, *self._running]),
+            opts=pulumi.ResourceOptions(parent=self, depends_on=[*admins, *self._ready]),
         )
-        return KubernetesTarget(provider, [*(deployer.resources if deployer else admins), *self._running])
+        return KubernetesTarget(provider, [*(deployer.resources if deployer else admins), *self._ready])
 
     def namespace(self, name: str) -> list[pulumi.Resource]:
-        """Make sure that an application namespace exists, and return what to depend on."""
+        """Makes sure that an application namespace exists, and returns what to depend on."""
         name = checked("namespace", name, DnsLabel)
         if name in self._reserved_namespaces:
             raise Refusal([Problem("namespace", name, "belongs to the platform. Name one for applications.")])
-        return self._namespaces.get(name, []) if is_kubernetes_own(name) else self._labelled(name)
+        return self._namespaces.get(name, []) if is_kubernetes_own(name) else self._label_namespace(name)
 
-    def _labelled(self, name: str) -> list[pulumi.Resource]:
+    def _label_namespace(self, name: str) -> list[pulumi.Resource]:
         if not (name in self._namespaces or self._aws_only):
             level = self._settings.pod_security.get(name, "baseline")
             # A patch adopts a namespace that exists, and never deletes what a team has put in it.
@@ -133,13 +132,11 @@ class AnyCluster(Granting):
         return self._namespaces.get(name, [])
 
     def unused_settings(self) -> Iterator[Problem]:
-        """What has had no effect so far."""
         made = [name for name, resources in self._namespaces.items() if resources]
         for name, level in sorted(self._settings.pod_security.items()):
             if name in self._reserved_namespaces:
-                yield ConfigWarning(
-                    ("podSecurity", name), level, "has no effect on the platform's own. Remove it."
-                )
+                message = "has no effect on the platform's own. Remove it."
+                yield ConfigWarning(("podSecurity", name), level, message)
             elif name not in made:
                 meant = nearest(name, made)
                 fix = f"Did you mean {meant}?" if meant else "Add it to the namespaces section."
@@ -152,30 +149,26 @@ class AnyCluster(Granting):
 
     @property
     def namespaces(self) -> list[pulumi.Resource]:
-        """What makes the application namespaces that were asked for so far."""
-        return [resource for made in self._namespaces.values() for resource in made]
+        """The resources of the application namespaces requested so far."""
+        return [resource for patches in self._namespaces.values() for resource in patches]
 
     def _provider_kubeconfig(self) -> pulumi.Output[str]:
         return self.kubeconfig
 
     def _add_fence(self, suffix: str, owner: str, scope: FenceScope) -> None:
-        """A fence for the part of `scope` that has none yet."""
-        earlier = [each.scope for each in self._fences]
+        """Fences the part of `scope` that has no fence yet."""
+        earlier = [fence.scope for fence in self._fences]
         if self._aws_only or not (scope := beyond(scope, earlier)):
             return
-        levels = self._settings.pod_security
-        labels = [
-            each
-            for name in sorted(to_label(scope.need_a_level, levels, self._reserved_namespaces))
-            for each in self._labelled(name)
-        ]
+        names = to_label(scope.need_a_level, self._settings.pod_security, self._reserved_namespaces)
+        labels = [patch for name in sorted(names) for patch in self._label_namespace(name)]
         self._fences.append(
             Fence(
                 self._prefix,
                 suffix,
                 scope,
                 owner=owner,
-                elsewhere={place for each in earlier for place in each.opened},
+                elsewhere={namespace for fenced in earlier for namespace in fenced.opened},
                 tenancy=self._tenancy,
                 deployer=self._settings.deployer_role_arn,
                 reserved=self._reserved_namespaces,
@@ -191,9 +184,7 @@ class AnyCluster(Granting):
     def _bind(self, group: str, role: GroupRole, namespace: str | None) -> None:
         if self._aws_only:
             return
-        after = [
-            *(self.namespace(namespace) if namespace else ()),
-            *(self._fence_bindings if role.writes else ()),
-        ]
-        opts = self.target.options(self, *after)
+        patches = self.namespace(namespace) if namespace else []
+        bindings = self._fence_bindings if role.writes else []
+        opts = self.target.options(self, *patches, *bindings)
         bind_group(self._prefix, "group", group, role.rules, namespace, opts)

@@ -16,57 +16,43 @@ NEW_CLUSTER = "Set it back. For a new cluster, make a new stack or change cluste
 _MODES = ["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"]
 
 
-def identity_of_cluster(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
+def creation_settings(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
     cluster = context.deployed.cluster
     if cluster is None:
         return
-    services = at(cluster, "kubernetesNetworkConfig.serviceIpv4Cidr")
+    service_cidr = at(cluster, "kubernetesNetworkConfig.serviceIpv4Cidr")
+    old_name, new_name = cluster["name"], context.cluster_name
     if context.renames_cluster and context.deployed.has_kubernetes_objects:
         message = (
             "the old cluster would go first, and the run would fail to delete the objects in it. Make a new "
             "stack, or first deploy with no workload section, namespaces, cluster.autoscaler, "
             "cluster.groups, adot add-on, readOnly grant, grant that writes or Kubernetes object of your own."
         )
-        yield Impossible("cluster.name", cluster["name"], context.cluster_name, message)
+        yield Impossible("cluster.name", old_name, new_name, message)
     elif context.renames_cluster:
-        yield DeletesData(
-            "cluster.name",
-            cluster["name"],
-            context.cluster_name,
-            "replaces the cluster and all in it.",
-            context.deployed.protects(cluster),
-        )
-    elif services != settings.service_cidr:
-        yield Impossible(
-            "cluster.serviceCidr", services, settings.service_cidr, f"is fixed at creation. {NEW_CLUSTER}"
-        )
+        message = "replaces the cluster and all in it."
+        yield DeletesData("cluster.name", old_name, new_name, message, context.deployed.protects(cluster))
+    elif service_cidr != settings.service_cidr:
+        message = f"is fixed at creation. {NEW_CLUSTER}"
+        yield Impossible("cluster.serviceCidr", service_cidr, settings.service_cidr, message)
 
-    was, wanted = (
-        str(bool(flag)).lower()
-        for flag in (
-            at(cluster, "accessConfig.bootstrapClusterCreatorAdminPermissions"),
-            settings.bootstrap_cluster_creator_admin_permissions,
-        )
-    )
-    if was != wanted:
-        step = (
+    old = "true" if at(cluster, "accessConfig.bootstrapClusterCreatorAdminPermissions") else "false"
+    new = "true" if settings.bootstrap_cluster_creator_admin_permissions else "false"
+    if old != new:
+        fix = (
             "To revoke the creator, declare another admin and run aws eks delete-access-entry."
-            if was == "true"
+            if old == "true"
             else "To make someone an admin, add an entry with grant: admin."
         )
-        message = f"only counts at creation. Set it back to {was}. {step}"
-        yield Impossible("cluster.bootstrapClusterCreatorAdminPermissions", was, wanted, message)
+        message = f"only counts at creation. Set it back to {old}. {fix}"
+        yield Impossible("cluster.bootstrapClusterCreatorAdminPermissions", old, new, message)
 
 
 def creator(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
     """With creator admin the deployer has the entry that EKS made, and a successor would get none."""
     old, new = context.deployed.creator, settings.deployer_role_arn
-    if (
-        old
-        and context.deployed.cluster
-        and not context.renames_cluster
-        and identity(old) != identity(new or "")
-    ):
+    is_same_cluster = context.deployed.cluster and not context.renames_cluster
+    if old and is_same_cluster and identity(old) != identity(new or ""):
         message = (
             "names the cluster's creator, and another role would get no access from it. "
             "Set it back, and add the other role to cluster.access with grant: admin."
@@ -75,10 +61,7 @@ def creator(settings: ClusterSettings, context: CheckContext) -> Iterator[Change
 
 
 def authentication_mode(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
-    old, new = (
-        at(context.deployed.cluster, "accessConfig.authenticationMode"),
-        settings.authentication_mode,
-    )
+    old, new = at(context.deployed.cluster, "accessConfig.authenticationMode"), settings.authentication_mode
     if old is None or context.renames_cluster:
         return
     steps = _MODES.index(new) - _MODES.index(old)
@@ -114,12 +97,12 @@ def cni_version(settings: ClusterSettings, context: CheckContext) -> Iterator[Ch
     new = planned_version(settings, context, CNI) if old and not context.renames_cluster else None
     if not isinstance(new, str):
         return
-    major, running = version_numbers(old)[:2]
-    if version_numbers(new)[:2] > (major, running + 1):
+    major, old_minor = version_numbers(old)[:2]
+    if version_numbers(new)[:2] > (major, old_minor + 1):
         key = ".".join(map(str, ("cluster", *settings.key_of_pin(CNI))))
         message = (
             "moves the VPC CNI by more than one minor version. AWS advises against that, and EKS may refuse "
-            f"it after the control plane has moved. Pin a v{major}.{running + 1} here, from `aws eks "
+            f"it after the control plane has moved. Pin a v{major}.{old_minor + 1} here, from `aws eks "
             f"describe-addon-versions --addon-name {CNI}`, and go up one minor version in each run."
         )
         yield Destructive(key, old, new, message)
@@ -136,18 +119,14 @@ def callers_access(settings: ClusterSettings, context: CheckContext) -> Iterator
         if grant["policyArn"].endswith(f"/{CLUSTER_ADMIN}") and at(grant, "accessScope.type") == "cluster"
     )
     # With no admin left, as after a refresh that found the entries deleted, this run restores them.
-    if (
-        admins
-        and not context.caller_gets_in
-        and caller not in map(identity, [*admins, settings.preview_role_arn or ""])
-    ):
+    allowed = map(identity, [*admins, settings.preview_role_arn or ""])
+    if admins and not context.caller_gets_in and caller not in allowed:
         message = (
             f"the caller, {context.caller_arn}, is not yet an admin of the cluster. First add the new role "
             "to cluster.access with grant: admin and deploy as a present admin; then make it the deployer."
         )
-        yield Impossible(
-            "cluster.deployerRoleArn", ", ".join(admins), settings.deployer_role_arn or "none", message
-        )
+        deployer = settings.deployer_role_arn or "none"
+        yield Impossible("cluster.deployerRoleArn", ", ".join(admins), deployer, message)
 
 
 def log_retention(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
@@ -156,7 +135,7 @@ def log_retention(settings: ClusterSettings, context: CheckContext) -> Iterator[
 
 
 CHECKS = (
-    identity_of_cluster,
+    creation_settings,
     creator,
     authentication_mode,
     kubernetes_version,

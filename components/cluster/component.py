@@ -62,8 +62,8 @@ class Cluster(AnyCluster):
         `namespace` refuses the `reserved_namespaces`. `before_objects` runs when `target` is first used.
         `aws_only` leaves out what calls the Kubernetes API, and what waits for that.
         `subnet_zones` has the zone of each private subnet, for groups with `zones`. `tags` go on instances
-        and volumes. `cert_manager` installs that, for an add-on which needs it. `tenancy` tells the fence
-        of the teams and of KEDA.
+        and volumes. `cert_manager` installs cert-manager for an add-on that needs it. `tenancy` describes
+        the teams and KEDA to the fence.
         """
         if settings.existing:
             message = "is for a stack file. In Python, ClusterAccess grants access to a cluster that exists."
@@ -88,7 +88,7 @@ class Cluster(AnyCluster):
         )
         self._deletion_protection, self._tags = deletion_protection, tags or {}
         running = running or DeployedValues()
-        self._once_stated = {*running.once_stated, *_stated(settings, self._tags)}
+        self._once_stated = {*running.once_stated, *_sticky_settings(settings, self._tags)}
 
         endpoint_group, endpoint_rules = endpoint_security_group(name, self, settings.private_access, vpc_id)
         self.control_plane = control_plane(
@@ -111,34 +111,32 @@ class Cluster(AnyCluster):
         )
         authority = created.apply(lambda cluster: cluster.certificate_authority.data)
         self.kubeconfig = pulumi.Output.all(self.endpoint, authority).apply(
-            lambda known: json.dumps(kubeconfig(self.cluster_name, account.region, *known))
+            lambda values: json.dumps(kubeconfig(self.cluster_name, account.region, *values))
         )
 
         agent = self._addon(AGENT)
         cni_has_a_role = settings.addons.get(CNI, AddonSettings()).service_accounts
         daemons = [self._addon(CNI, [agent] if cni_has_a_role else []), self._addon("kube-proxy"), agent]
-        zoned = list(zip(private_subnet_ids, subnet_zones or [""] * len(private_subnet_ids), strict=True))
-        self._add_nodes(zoned, running, [*daemons, *egress])
+        subnets = list(zip(private_subnet_ids, subnet_zones or [""] * len(private_subnet_ids), strict=True))
+        self._add_nodes(subnets, running, [*daemons, *egress])
         # CoreDNS stays degraded, and its creation times out, until there is a node.
         dns = self._addon("coredns", self.node_groups)
-        self._running = [*self.node_groups, dns, *egress, *endpoint_rules]
+        self._ready = [*self.node_groups, dns, *egress, *endpoint_rules]
 
         self._entries = Entries(name, self, self.name, account)
         self._declare(settings.entries, settings.groups)
-        self._add_extras(cert_manager)
+        self._add_optional_addons(cert_manager)
         creator = settings.deployer_role_arn if settings.bootstrap_cluster_creator_admin_permissions else None
         outputs = {"clusterName": self.cluster_name, "endpoint": self.endpoint, "creator": creator}
         self.register_outputs({**outputs, "onceStated": sorted(self._once_stated) or None})
 
     @property
     def access(self) -> list[dict[str, Any]]:
-        """Who can do what."""
         summaries = super().access
         if self._settings.bootstrap_cluster_creator_admin_permissions:
             creator = self._settings.deployer_role_arn or "whoever created the cluster"
-            summaries.append(
-                {"principalArn": creator, "type": "creator", "policies": {CLUSTER_ADMIN: "cluster"}}
-            )
+            policies = {CLUSTER_ADMIN: "cluster"}
+            summaries.append({"principalArn": creator, "type": "creator", "policies": policies})
         return summaries
 
     @functools.cached_property
@@ -153,7 +151,7 @@ class Cluster(AnyCluster):
             reclaim_policy="Retain" if self._deletion_protection else "Delete",
             volume_binding_mode="WaitForFirstConsumer",
             allow_volume_expansion=True,
-            # The API server holds the policy immutable, which the provider does not know.
+            # The policy is immutable, which the provider does not know.
             opts=self.target.options(self, replace_on_changes=["reclaimPolicy"], delete_before_replace=True),
         )
         return [driver, storage_class]
@@ -181,13 +179,13 @@ class Cluster(AnyCluster):
                     after=[*after, *role_grants],
                     tags=self._tags,
                     size=running.sizes.get(name) if settings.autoscaler else None,
-                    # With new bounds the provider sends all three sizes, so the third must be today's.
+                    # With new bounds the provider sends all three sizes, so desiredSize must be current.
                     keep_size=bool(settings.autoscaler) and name not in running.resized,
                 )
             )
 
-    def _add_extras(self, cert_manager: Callable[[Cluster], Sequence[pulumi.Resource]]) -> None:
-        """The autoscaler, which makes room for the other add-ons. Workloads come after both."""
+    def _add_optional_addons(self, cert_manager: Callable[[Cluster], Sequence[pulumi.Resource]]) -> None:
+        """The autoscaler goes first, to make room for the other add-ons. Workloads wait for both."""
         settings = self._settings
         if settings.autoscaler and not self._aws_only:
             release = autoscaler(
@@ -200,33 +198,31 @@ class Cluster(AnyCluster):
                 control_plane=self.control_plane,
                 target=self.target,
             )
-            self._then(release)
+            self._add_to_ready(release)
         others = sorted(settings.addons.keys() - self.addons.keys() - {NEEDS_CERT_MANAGER})
-        self._then(
-            *(self._ebs_driver() if name == EBS else self._addon(name, self._running) for name in others)
-        )
-        if NEEDS_CERT_MANAGER in settings.addons and not (
-            self._aws_only and settings.addon_needs_cert_manager
-        ):
-            self._addon(NEEDS_CERT_MANAGER, [*self._running, *cert_manager(self)])
+        addons = [self._ebs_driver() if name == EBS else self._addon(name, self._ready) for name in others]
+        self._add_to_ready(*addons)
+        is_postponed = self._aws_only and settings.addon_needs_cert_manager
+        if NEEDS_CERT_MANAGER in settings.addons and not is_postponed:
+            self._addon(NEEDS_CERT_MANAGER, [*self._ready, *cert_manager(self)])
 
-    def _then(self, *resources: pulumi.Resource) -> None:
-        self._running = [*self._running, *resources]
-        if "target" in vars(self):  # Asking for it would make a provider that nothing may need.
+    def _add_to_ready(self, *resources: pulumi.Resource) -> None:
+        self._ready = [*self._ready, *resources]
+        if "target" in vars(self):  # Reading it would make a provider that nothing may need.
             self.target = self.target.after(*resources)
 
     def _ebs_driver(self) -> aws.eks.Addon:
-        theirs = self._settings.addons.get(EBS, AddonSettings()).service_accounts.get(EBS_ACCOUNT)
-        ours = self._account.managed_policy("service-role/AmazonEBSCSIDriverPolicy")
+        configured = self._settings.addons.get(EBS, AddonSettings()).service_accounts.get(EBS_ACCOUNT)
+        driver_policy = self._account.managed_policy("service-role/AmazonEBSCSIDriverPolicy")
         _, association = iam.pod_identity(
             f"{self._prefix}-ebs-csi",
             self,
             cluster_name=self.name,
             namespace="kube-system",
             service_account=EBS_ACCOUNT,
-            policy_arns=[ours, *(theirs.policy_arns if theirs else ())],
+            policy_arns=[driver_policy, *(configured.policy_arns if configured else ())],
         )
-        return self._addon(EBS, [association, *self._running])
+        return self._addon(EBS, [association, *self._ready])
 
     def _addon(self, name: str, after: Sequence[pulumi.Resource] = ()) -> aws.eks.Addon:
         configuration = configuration_of(name, self._settings, self._tags, self._reserved_namespaces)
@@ -245,20 +241,18 @@ class Cluster(AnyCluster):
         self, owner: str, entries: Sequence[AccessEntry], groups: Mapping[str, GroupRole]
     ) -> Sequence[pulumi.Resource]:
         teams = {} if owner else self._tenancy.teams
-        if problems := only_errors(
-            each for entry in entries for each in self._tenancy.devices.problems(entry.allow)
-        ):
-            raise Refusal((each.under("allow") for each in problems), "The program's grant")
-        self._add_fence(
-            f"/{owner}" * bool(owner), owner, scope_of(entries, groups, teams, self._reserved_namespaces)
-        )
+        problems = (problem for entry in entries for problem in self._tenancy.devices.problems(entry.allow))
+        if errors := only_errors(problems):
+            raise Refusal((error.under("allow") for error in errors), "The program's grant")
+        scope = scope_of(entries, groups, teams, self._reserved_namespaces)
+        self._add_fence(f"/{owner}" if owner else "", owner, scope)
         return self._fence_bindings
 
     def _add(self, draft: Draft, after: Sequence[pulumi.Resource] = ()) -> Grant:
         entry = draft.entry.past_the_fence()
-        # A right to write waits for the run that makes its fence.
-        waits = self._aws_only and entry.writes_in
-        return super()._add(draft._replace(entry=entry.without_writing() if waits else entry), after)
+        if self._aws_only and entry.writes_in:  # Write access waits for the run that makes its fence.
+            entry = entry.without_writing()
+        return super()._add(draft._replace(entry=entry), after)
 
     def _grant(
         self, principal: Grantee, name: str | None, roles: Mapping[str, GroupRole], **fields: Any
@@ -269,8 +263,8 @@ class Cluster(AnyCluster):
         return super()._grant(principal, name, roles, **fields)
 
 
-def _stated(settings: ClusterSettings, tags: Mapping[str, str]) -> Iterator[str]:
-    """What a later run must turn off in so many words, since the provider keeps what is left out."""
+def _sticky_settings(settings: ClusterSettings, tags: Mapping[str, str]) -> Iterator[str]:
+    """Yields the settings that a later run must turn off explicitly: the provider keeps omitted ones."""
     for name in {*settings.addons, EBS} - {CNI}:
         if configuration_of(name, settings, tags):
             yield f"addons.{name}"

@@ -34,18 +34,13 @@ def control_plane(
         parent,
         policy_arns=[account.managed_policy("AmazonEKSClusterPolicy")],
     )
+    root = {"AWS": f"arn:{account.partition}:iam::{account.id}:root"}
     key = aws.kms.Key(
         f"{name}-secrets",
         description=f"Kubernetes data of {cluster_name}",
         enable_key_rotation=True,
         deletion_window_in_days=30,
-        policy=policy_document(
-            {
-                "Principal": {"AWS": f"arn:{account.partition}:iam::{account.id}:root"},
-                "Action": "kms:*",
-                "Resource": "*",
-            }
-        ),
+        policy=policy_document({"Principal": root, "Action": "kms:*", "Resource": "*"}),
         opts=pulumi.ResourceOptions(parent=parent, protect=deletion_protection),
     )
     # Created first, or EKS creates it with no retention.
@@ -57,23 +52,20 @@ def control_plane(
     )
 
     def secure(args: pulumi.ResourceTransformArgs) -> pulumi.ResourceTransformResult | None:
+        merge = pulumi.ResourceOptions.merge
         if args.type_ == "pulumi:providers:kubernetes":
             # Nothing uses this provider, and its kubeconfig has the AWS_PROFILE of whoever last ran `up`.
-            unwatched = pulumi.ResourceOptions(ignore_changes=["kubeconfig"])
-            return pulumi.ResourceTransformResult(
-                args.props, pulumi.ResourceOptions.merge(args.opts, unwatched)
-            )
+            opts = pulumi.ResourceOptions(ignore_changes=["kubeconfig"])
+            return pulumi.ResourceTransformResult(args.props, merge(args.opts, opts))
         if args.type_ != "aws:eks/cluster:Cluster":
             return None
         access = {
             "authenticationMode": settings.authentication_mode,
             "bootstrapClusterCreatorAdminPermissions": settings.bootstrap_cluster_creator_admin_permissions,
         }
-        # Only this child: on the component, protect would reach all its children.
-        options = pulumi.ResourceOptions(protect=deletion_protection, depends_on=[logs, *grants])
-        return pulumi.ResourceTransformResult(
-            {**args.props, "accessConfig": access}, pulumi.ResourceOptions.merge(args.opts, options)
-        )
+        # On the component, protect would reach all its children.
+        opts = pulumi.ResourceOptions(protect=deletion_protection, depends_on=[logs, *grants])
+        return pulumi.ResourceTransformResult({**args.props, "accessConfig": access}, merge(args.opts, opts))
 
     return eks.Cluster(
         name,
@@ -95,7 +87,7 @@ def control_plane(
         upgrade_policy={"support_type": settings.support_type},
         skip_default_node_group=True,
         skip_default_security_groups=True,
-        # The add-ons are ours: those of pulumi-eks follow the newest version, and stall without nodes.
+        # The add-ons of pulumi-eks follow the newest version, and stall without nodes.
         use_default_vpc_cni=True,
         kube_proxy_addon_options={"enabled": False},
         coredns_addon_options={"enabled": False},
@@ -106,7 +98,7 @@ def control_plane(
 def endpoint_security_group(
     name: str, parent: pulumi.Resource, access: PrivateAccess, vpc_id: pulumi.Input[str]
 ) -> tuple[aws.ec2.SecurityGroup, list[pulumi.Resource]]:
-    """A group for the endpoint alone. A rule on the group that EKS makes would open the nodes too."""
+    """The endpoint gets its own group: a rule on the one that EKS makes would open the nodes too."""
     opts = pulumi.ResourceOptions(parent=parent)
     group = aws.ec2.SecurityGroup(
         f"{name}-endpoint", vpc_id=vpc_id, description="Callers of the private Kubernetes endpoint", opts=opts

@@ -1,4 +1,4 @@
-"""Keeps an answer that AWS moves over time, so that no run follows it unasked."""
+"""Pins a value that AWS changes over time, such as a default version."""
 
 from collections.abc import Mapping
 
@@ -9,7 +9,7 @@ import pulumi_random as random
 def first_answer(
     name: str, parent: pulumi.Resource, answer: pulumi.Input[str], keepers: Mapping[str, pulumi.Input[str]]
 ) -> pulumi.Output[str]:
-    """`answer` as it was when one of the `keepers` last changed."""
+    """Returns `answer` as it was when one of the `keepers` last changed."""
     record = random.RandomId(
         name,
         byte_length=1,

@@ -1,4 +1,4 @@
-"""Asks AWS what EKS would only tell once the network or the control plane is built."""
+"""Finds early what EKS would only refuse once the network or the control plane is built."""
 
 from collections.abc import Collection, Iterator
 
@@ -19,56 +19,50 @@ from .settings.cluster import ClusterSettings
 
 
 def cluster_problems(settings: ClusterSettings, context: CheckContext, creating: bool) -> Iterator[Problem]:
-    """Only of what this run would create or change: an answer about the rest must not block a repair."""
-    own = context.deployed.of("cluster")
-    running = None if creating else at(context.deployed.cluster, "version")
-    yield from version_problems(settings, running)
-    yield from principal_problems(
-        settings, context.account.id, [] if creating else context.deployed.principals
-    )
+    """Checks only what this run creates or changes, so that the rest cannot block a repair."""
+    deployed, zones, scales = context.deployed, context.network.zones, bool(settings.autoscaler)
+    deployed_version = None if creating else at(deployed.cluster, "version")
+    yield from version_problems(settings, deployed_version)
+    yield from principal_problems(settings, context.account.id, [] if creating else deployed.principals)
     if creating:
-        yield from _name_problems(context.cluster_name, at(own.one("LogGroup"), "name"))
-    yield from addon_problems(settings, context, running)
+        yield from _name_problems(context.cluster_name, at(deployed.of("cluster").one("LogGroup"), "name"))
+    yield from addon_problems(settings, context, deployed_version)
     yield from release_problems(settings, context)
-    if problems := list(_zone_problems(settings, context)):
+    if problems := list(_zone_problems(settings, zones)):
         yield from problems
         return
 
-    deployed = {each.name: each for each in node_group_updates(settings, context)}
-    new, replaced, grown = {}, set(), False
+    updates = {update.name: update for update in node_group_updates(settings, context)}
+    new, replaced, grows = {}, set(), False
     for name, group in settings.node_groups.items():
-        edit = deployed.get(name)
-        if edit is None or edit.replaces:
+        update = updates.get(name)
+        if update is None or update.replaces:
             new[name] = group
-        if edit and (edit.replaces or edit.rolls):
+        if update and (update.replaces or update.rolls):
             replaced.add(name)
-        size, key = (2, "maxSize") if settings.autoscaler else (1, "desiredSize")
-        grown |= group.sizes[size] > (at(edit and edit.was, f"scalingConfig.{key}") or 0)
-    yield from offering_problems(new, context.network.zones)
-    if new or replaced or grown:
-        yield from quota_problems(
-            settings.node_groups, len(context.network.zones), replaced, bool(settings.autoscaler)
-        )
+        size, key = (group.sizes.max, "maxSize") if scales else (group.sizes.desired, "desiredSize")
+        grows |= size > (at(update and update.deployed, f"scalingConfig.{key}") or 0)
+    yield from offering_problems(new, zones)
+    if new or replaced or grows:
+        yield from quota_problems(settings.node_groups, len(zones), replaced, scales)
 
 
-def _zone_problems(settings: ClusterSettings, context: CheckContext) -> Iterator[Problem]:
-    for name, group in settings.node_groups.items() if context.network.zones else ():
-        if not set(group.zones) <= set(context.network.zones):
-            zones = ", ".join(context.network.zones)
-            message = f"the cluster has private subnets only in {zones}. Choose from those."
+def _zone_problems(settings: ClusterSettings, zones: Collection[str]) -> Iterator[Problem]:
+    for name, group in settings.node_groups.items():
+        if zones and not set(group.zones) <= set(zones):
+            message = f"the cluster has private subnets only in {', '.join(zones)}. Choose from those."
             yield Problem(("nodeGroups", name, "zones"), group.zones, message)
 
 
-def _name_problems(name: str, own_log_group: str | None) -> Iterator[Problem]:
+def _name_problems(name: str, deployed_log_group: str | None) -> Iterator[Problem]:
     clusters = try_lookup(aws.eks.get_clusters)
     if isinstance(clusters, LookupFailure):
         yield clusters.warning("name", "whether this name is taken", "eks:ListClusters")
     elif name in (clusters.names or ()):
-        yield Problem(
-            "name", name, "is taken by a cluster that this stack does not hold. Choose another name."
-        )
+        message = "is taken by a cluster that this stack does not hold. Choose another name."
+        yield Problem("name", name, message)
         return
-    if (log_group := f"/aws/eks/{name}/cluster") == own_log_group:
+    if (log_group := f"/aws/eks/{name}/cluster") == deployed_log_group:
         return
     groups = try_lookup(aws.cloudwatch.get_log_groups, log_group_name_prefix=log_group)
     if isinstance(groups, LookupFailure):
@@ -81,8 +75,8 @@ def _name_problems(name: str, own_log_group: str | None) -> Iterator[Problem]:
         yield Problem("name", name, message)
 
 
-def version_problems(settings: ClusterSettings, running: str | None) -> Iterator[Problem]:
-    if settings.version == running:
+def version_problems(settings: ClusterSettings, deployed_version: str | None) -> Iterator[Problem]:
+    if settings.version == deployed_version:
         return
     # The add-ons make this call too, so it needs no further permission.
     addon = try_lookup(aws.eks.get_addon_version, addon_name="vpc-cni", kubernetes_version=settings.version)
@@ -98,11 +92,12 @@ def principal_problems(
     settings: ClusterSettings, account_id: str, existing: Collection[str]
 ) -> Iterator[Problem]:
     """`existing` principals have an entry already, and one that was deleted since must not block a run."""
-    new = {entry.principal_arn for entry in settings.entries}.difference(existing)
+    new_arns = {entry.principal_arn for entry in settings.entries}.difference(existing)
+    new = [(key, arn) for key, arn in settings.principals() if arn in new_arns]
     for kind in ("role", "user"):
         # IAM does not answer for other accounts.
-        own = [(key, arn) for key, arn in settings.principals() if arn in new and _is(arn, account_id, kind)]
-        if not own:
+        local = [(key, arn) for key, arn in new if identity(arn).startswith(f"{account_id}-{kind}-")]
+        if not local:
             continue
         listed = try_lookup(aws.iam.get_roles) if kind == "role" else try_lookup(aws.iam.get_users)
         if isinstance(listed, LookupFailure):
@@ -113,18 +108,14 @@ def principal_problems(
             )
             continue
         known = {identity(arn): arn for arn in listed.arns}
-        for key, arn in own:
+        for key, arn in local:
             if (actual := known.get(identity(arn))) is None:
-                yield Problem(key, arn, f"IAM has no such {kind}. {_remedy(arn, listed.arns)}")
+                yield Problem(key, arn, f"IAM has no such {kind}. {_suggestion(arn, listed.arns)}")
             elif actual != arn:
                 yield Problem(key, arn, f"differs from IAM's ARN in its path or case. Use {actual}")
 
 
-def _is(arn: str, account_id: str, kind: str) -> bool:
-    return identity(arn).startswith(f"{account_id}-{kind}-")
-
-
-def _remedy(arn: str, listed: Collection[str]) -> str:
-    by_name = {each.rpartition("/")[2]: each for each in listed}
+def _suggestion(arn: str, listed: Collection[str]) -> str:
+    by_name = {other.rpartition("/")[2]: other for other in listed}
     meant = nearest(arn.rpartition("/")[2], by_name, cutoff=0.8)
     return f"Create it first, or use {by_name[meant] if meant else 'one that exists'}"

@@ -10,9 +10,9 @@ from ..base.messages import retention, source_ranges
 from .settings.cluster import ClusterSettings
 
 
-def _of_nodes(effect: PlanEffect, settings: str, *others: str) -> Origin:
-    keys = [f"cluster.nodeGroups.{{}}.{setting}" for setting in settings.split()]
-    return Origin("cluster", effect, [*keys, *others], "cluster-")
+def _origin(effect: PlanEffect, node_group_keys: str, *other_keys: str) -> Origin:
+    keys = [f"cluster.nodeGroups.{{}}.{key}" for key in node_group_keys.split()]
+    return Origin("cluster", effect, [*keys, *other_keys], "cluster-")
 
 
 EXPLANATIONS: tuple[OnChange | Origin, ...] = (
@@ -24,10 +24,10 @@ EXPLANATIONS: tuple[OnChange | Origin, ...] = (
     retention("cluster.logRetentionDays"),
     Origin("cluster", PlanEffect.CLUSTER_REPLACED, ["cluster.name", "cluster.serviceCidr", "network.*"]),
     Origin("cluster", PlanEffect.CLUSTER_UPGRADED, ["cluster.version"]),
-    _of_nodes(PlanEffect.NODES_DELETED, "", "cluster.nodeGroups.{}"),
-    _of_nodes(PlanEffect.NODES_REPLACED, "instanceTypes image spot zones", "network.privateSubnetIds"),
-    _of_nodes(PlanEffect.NODES_ROLLED, "diskSizeGib release releaseGeneration", "cluster.version", "tags.*"),
-    _of_nodes(PlanEffect.NODES_RESIZED, "desiredSize minSize maxSize"),
+    _origin(PlanEffect.NODES_DELETED, "", "cluster.nodeGroups.{}"),
+    _origin(PlanEffect.NODES_REPLACED, "instanceTypes image spot zones", "network.privateSubnetIds"),
+    _origin(PlanEffect.NODES_ROLLED, "diskSizeGib release releaseGeneration", "cluster.version", "tags.*"),
+    _origin(PlanEffect.NODES_RESIZED, "desiredSize minSize maxSize"),
     Origin("cluster", "access-entries-enabled", ["cluster.authenticationMode"]),
     Origin("cluster", "access-no-aws-auth", ["cluster.authenticationMode"]),
     Origin("cluster", "access-no-creator-admin", ["cluster.bootstrapClusterCreatorAdminPermissions"]),
@@ -40,8 +40,8 @@ EXPLANATIONS: tuple[OnChange | Origin, ...] = (
 
 
 def describe(settings: ClusterSettings, name: str, account: Account) -> Iterator[Access | Summary]:
-    what = ", which exists already" if settings.existing else f": Kubernetes {settings.version}"
-    yield Summary("Cluster", f"{name}{what}, in {account.region}, in account {account.id}")
+    detail = ", which exists already" if settings.existing else f": Kubernetes {settings.version}"
+    yield Summary("Cluster", f"{name}{detail}, in {account.region}, in account {account.id}")
     access = settings.private_access
     sources = [] if settings.existing else [*access.cidrs, *access.security_group_ids]
     for source in [*sources, "the tailnet"] if access.tailnet else sources:

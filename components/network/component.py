@@ -24,7 +24,7 @@ class Network(pulumi.ComponentResource):
     egress: list[pulumi.Resource]
     """The route out of the private subnets. Whatever needs the internet depends on it."""
     nat_gateway_ids: dict[str, pulumi.Output[str]]
-    """By zone. None in an existing VPC."""
+    """The NAT gateways by zone. An existing VPC has none here."""
 
     def __init__(
         self,
@@ -37,22 +37,22 @@ class Network(pulumi.ComponentResource):
         deletion_protection: bool = True,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        """`zones` spares asking AWS again where the caller has already run `describe_network`."""
+        """Pass `zones` if you have run `describe_network` already, to save asking AWS again."""
         super().__init__("eks-platform:network:Network", name, None, opts)
         self._prefix, self._cluster_name = name, cluster_name
         self.egress, self.nat_gateway_ids = [], {}
         if zones is None:
-            found = describe_network(settings, pulumi.InvokeOptions(parent=self))
-            if found.problems:
-                raise Refusal(found.problems)
-            zones = found.zones
+            network = describe_network(settings, pulumi.InvokeOptions(parent=self))
+            if network.problems:
+                raise Refusal(network.problems)
+            zones = network.zones
         if settings.vpc_id:
             self.vpc_id = settings.vpc_id
             self.private_subnet_ids = [*sorted(set(settings.private_subnet_ids))]
             self.public_subnet_ids = [*sorted(set(settings.public_subnet_ids))]
         else:
             self._create(settings, zones)
-            self._log_flows(account, settings.flow_log_retention_days, deletion_protection)
+            self._create_flow_logs(account, settings.flow_log_retention_days, deletion_protection)
         self.register_outputs({"vpcId": self.vpc_id})
 
     def _child(self, *after: pulumi.Resource, **options: Any) -> pulumi.ResourceOptions:
@@ -116,20 +116,20 @@ class Network(pulumi.ComponentResource):
         self, tier: str, zone: str, cidr: str, table: aws.ec2.RouteTable
     ) -> tuple[aws.ec2.Subnet, aws.ec2.RouteTableAssociation]:
         name = f"{self._prefix}-{tier}-{zone}"
-        load_balancers = "kubernetes.io/role/elb" if tier == "public" else "kubernetes.io/role/internal-elb"
+        role_tag = "kubernetes.io/role/elb" if tier == "public" else "kubernetes.io/role/internal-elb"
         subnet = aws.ec2.Subnet(
             name,
             vpc_id=self.vpc_id,
             availability_zone=zone,
             cidr_block=cidr,
             map_public_ip_on_launch=False,
-            tags={**self._tags(f"{tier}-{zone}"), load_balancers: "1"},
+            tags={**self._tags(f"{tier}-{zone}"), role_tag: "1"},
             opts=self._child(),
         )
-        link = aws.ec2.RouteTableAssociation(
+        association = aws.ec2.RouteTableAssociation(
             name, subnet_id=subnet.id, route_table_id=table.id, opts=self._child()
         )
-        return subnet, link
+        return subnet, association
 
     def _nat_gateway(
         self, zone: str, subnet: aws.ec2.Subnet, *route_out: pulumi.Resource
@@ -140,14 +140,14 @@ class Network(pulumi.ComponentResource):
         opts = self._child(*route_out, delete_before_replace=True)
         return aws.ec2.NatGateway(name, allocation_id=address.id, subnet_id=subnet.id, tags=tags, opts=opts)
 
-    def _log_flows(self, account: Account, retention_days: int, protect: bool) -> None:
+    def _create_flow_logs(self, account: Account, retention_days: int, protect: bool) -> None:
         name, group_name = f"{self._prefix}-flow-logs", f"/eks-platform/{self._cluster_name}/flow-logs"
         # `destroy --skip-preview` deletes whatever no protected resource depends on.
         group = aws.cloudwatch.LogGroup(
             name, name=group_name, retention_in_days=retention_days, opts=self._child(protect=protect)
         )
         # No logs:CreateLogGroup: the service would recreate the group during `destroy`.
-        writing = {
+        statement = {
             "Action": [
                 "logs:CreateLogStream",
                 "logs:DescribeLogGroups",
@@ -157,7 +157,7 @@ class Network(pulumi.ComponentResource):
             "Resource": account.arn("logs", f"log-group:{group_name}:*"),
         }
         trust = iam.service_trust("vpc-flow-logs.amazonaws.com", {"aws:SourceAccount": account.id})
-        role, grants = iam.role(name, trust, self, policy=policy_document(writing))
+        role, grants = iam.role(name, trust, self, policy=policy_document(statement))
         aws.ec2.FlowLog(
             name,
             vpc_id=self.vpc_id,

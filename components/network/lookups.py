@@ -1,7 +1,5 @@
 """Asks AWS about the zones, or the existing VPC, before anything is registered."""
 
-from __future__ import annotations
-
 import pulumi
 import pulumi_aws as aws
 
@@ -12,7 +10,7 @@ from .settings import NetworkSettings
 
 # AWS lists these like any other zone, but refuses to put a control plane in them.
 ZONES_WITHOUT_EKS = ["use1-az3", "usw1-az2", "cac1-az3"]
-_UNREAD = (
+_UNREADABLE = (
     "could not be read ({}). Use an id from this account and region, and allow the caller ec2:Describe*."
 )
 
@@ -20,22 +18,22 @@ _UNREAD = (
 def describe_network(
     settings: NetworkSettings, opts: pulumi.InvokeOptions | None = None, *, for_our_nodes: bool = True
 ) -> NetworkInfo:
-    """An existing cluster's nodes have found their endpoint, whatever DNS its VPC has."""
+    """Without `for_our_nodes` the VPC's DNS is not checked: existing nodes have found their endpoint."""
     return _existing_vpc(settings, opts, for_our_nodes) if settings.vpc_id else _new_vpc(settings, opts)
 
 
 def _new_vpc(settings: NetworkSettings, opts: pulumi.InvokeOptions | None) -> NetworkInfo:
     # No filter on state: a zone's outage must not move the subnets.
-    listed = try_lookup(
+    response = try_lookup(
         aws.get_availability_zones,
         exclude_zone_ids=ZONES_WITHOUT_EKS,
         filters=[{"name": "zone-type", "values": ["availability-zone"]}],
         opts=opts,
     )
-    if isinstance(listed, LookupFailure):
-        message = f"could not be listed ({listed.reason}). Allow the caller ec2:DescribeAvailabilityZones."
+    if isinstance(response, LookupFailure):
+        message = f"could not be listed ({response.reason}). Allow the caller ec2:DescribeAvailabilityZones."
         return NetworkInfo((settings.cidr,), (), [Problem("zones", NOT_SHOWN, message)])
-    usable = sorted(listed.names)
+    usable = sorted(response.names)
     zones = tuple(sorted(settings.zones or usable[:3]))
     problems = []
     if not set(zones) <= set(usable) or (settings.zones is None and len(zones) < 3):
@@ -50,20 +48,18 @@ def _existing_vpc(
 ) -> NetworkInfo:
     vpc = try_lookup(aws.ec2.get_vpc, id=settings.vpc_id, opts=opts)
     if isinstance(vpc, LookupFailure):
-        return NetworkInfo((), (), [Problem("vpcId", settings.vpc_id, _UNREAD.format(vpc.reason))])
+        return NetworkInfo((), (), [Problem("vpcId", settings.vpc_id, _UNREADABLE.format(vpc.reason))])
     problems = []
     if for_our_nodes and not (vpc.enable_dns_support and vpc.enable_dns_hostnames):
         message = "nodes could not find the private endpoint. Turn on the VPC's DNS resolution and hostnames."
         problems.append(Problem("vpcId", settings.vpc_id, message))
     zone_of, private_ranges = {}, set()
-    for key, ids in (
-        ("privateSubnetIds", settings.private_subnet_ids),
-        ("publicSubnetIds", settings.public_subnet_ids),
-    ):
+    subnets = {"privateSubnetIds": settings.private_subnet_ids, "publicSubnetIds": settings.public_subnet_ids}
+    for key, ids in subnets.items():
         for index, subnet_id in enumerate(ids):
             subnet = try_lookup(aws.ec2.get_subnet, id=subnet_id, opts=opts)
             if isinstance(subnet, LookupFailure):
-                problems.append(Problem((key, index), subnet_id, _UNREAD.format(subnet.reason)))
+                problems.append(Problem((key, index), subnet_id, _UNREADABLE.format(subnet.reason)))
                 continue
             zone_of[subnet_id] = subnet.availability_zone
             if subnet.vpc_id != settings.vpc_id:
@@ -71,10 +67,8 @@ def _existing_vpc(
                 problems.append(Problem((key, index), subnet_id, message))
             if key == "privateSubnetIds":
                 private_ranges.add(subnet.cidr_block)
-                if subnet.availability_zone_id in ZONES_WITHOUT_EKS:
-                    message = (
-                        f"is in {subnet.availability_zone_id}, where EKS does not run. Use another zone."
-                    )
+                if (zone_id := subnet.availability_zone_id) in ZONES_WITHOUT_EKS:
+                    message = f"is in {zone_id}, where EKS does not run. Use another zone."
                     problems.append(Problem((key, index), subnet_id, message))
                 if subnet.map_public_ip_on_launch:
                     message = "gives instances public addresses. Use a private subnet."
@@ -84,10 +78,5 @@ def _existing_vpc(
         message = "are all in one zone. Add a subnet in another."
         problems.append(Problem("privateSubnetIds", settings.private_subnet_ids, message))
     cidrs = {vpc.cidr_block, *(block.cidr_block for block in vpc.cidr_block_associations or ())}
-    return NetworkInfo(
-        tuple(sorted(cidrs)),
-        tuple(sorted(zones)),
-        problems,
-        zone_of,
-        tuple(sorted(filter(None, private_ranges))),
-    )
+    ranges = tuple(sorted(filter(None, private_ranges)))
+    return NetworkInfo(tuple(sorted(cidrs)), tuple(sorted(zones)), problems, zone_of, ranges)

@@ -54,9 +54,8 @@ class NetworkSettings(Settings):
                 key = type(self).model_fields[name].alias or name
                 yield Problem(key, getattr(self, name), "only applies to a new VPC. Remove it, or vpcId.")
         if len(set(self.private_subnet_ids)) < 2:
-            yield Problem(
-                "privateSubnetIds", self.private_subnet_ids, "EKS needs two zones. List a subnet in each."
-            )
+            message = "EKS needs two zones. List a subnet in each."
+            yield Problem("privateSubnetIds", self.private_subnet_ids, message)
 
     @rule
     def _room_for_subnets(self) -> Iterator[Problem]:
@@ -73,6 +72,5 @@ class NetworkSettings(Settings):
         if self.zones and len(set(self.zones)) < len(self.zones):
             yield Problem("zones", self.zones, "names a zone twice. List each once.")
         if self.zones and (self.nat_gateways or 0) > len(self.zones):
-            yield Problem(
-                "natGateways", self.nat_gateways, f"is more than one per zone. Use {len(self.zones)}."
-            )
+            message = f"is more than one per zone. Use {len(self.zones)}."
+            yield Problem("natGateways", self.nat_gateways, message)

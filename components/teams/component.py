@@ -1,6 +1,4 @@
-"""What makes a namespace a team's."""
-
-from __future__ import annotations
+"""The objects in a team's namespace."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,7 +11,7 @@ from ..base.messages import send
 from ..base.resources.component import KubernetesComponent, KubernetesTarget
 from ..keda.scaler_settings import ISOLATED_PARTS
 from .report import describe
-from .settings import IngressFrom, Quota, TeamSettings
+from .settings import IngressFrom, TeamSettings
 
 OBJECT_NAME = "eks-platform"
 
@@ -22,7 +20,7 @@ class TeamNamespace(KubernetesComponent):
     """The quota, the NetworkPolicy and the accounts of the namespace `name`, which `target` must wait for."""
 
     role_arns: dict[str, pulumi.Output[str]]
-    """Of the accounts that have a Pod Identity role."""
+    """The Pod Identity roles, by ServiceAccount."""
 
     def __init__(
         self,
@@ -36,25 +34,27 @@ class TeamNamespace(KubernetesComponent):
         super().__init__("eks-platform:teams:Team", name, target, None)
         send(describe(name, settings))
         metadata: Any = {"name": OBJECT_NAME, "namespace": name}
-        admitting = k8s.networking.v1.NetworkPolicy(
-            name, metadata=metadata, spec=_ingress(settings.ingress_from), opts=self.child()
+        allow_policy = k8s.networking.v1.NetworkPolicy(
+            name, metadata=metadata, spec=_ingress_spec(settings.ingress_from), opts=self.child()
         )
-        # The one above leaves out some labels, which any pod can take.
+        # The policy above skips pods with certain labels, which any pod can take.
         k8s.networking.v1.NetworkPolicy(
             f"{name}_default-deny",
             metadata={"name": f"{OBJECT_NAME}-default-deny", "namespace": name},
             spec={"pod_selector": {}, "policy_types": ["Ingress"]},
-            opts=self.child(admitting),
+            opts=self.child(allow_policy),
         )
         if quota := settings.quota:
             requests = {"cpu": quota.default_cpu, "memory": quota.default_memory}
             limits: Any = {"limits": [{"type": "Container", "defaultRequest": requests}]}
             defaults = k8s.core.v1.LimitRange(name, metadata=metadata, spec=limits, opts=self.child())
-            k8s.core.v1.ResourceQuota(name, metadata=metadata, spec=_bounds(quota), opts=self.child(defaults))
+            bounds = {"requests.cpu": quota.cpu, "requests.memory": quota.memory, "pods": quota.pods}
+            hard = {key: str(value) for key, value in bounds.items() if value is not None}
+            k8s.core.v1.ResourceQuota(name, metadata=metadata, spec={"hard": hard}, opts=self.child(defaults))
 
         self.role_arns = {}
-        for account, each in sorted(settings.service_accounts.items()):
-            # An underscore, as the name starts that of the role. No namespace or account has one.
+        for account, account_settings in sorted(settings.service_accounts.items()):
+            # This starts the role's name. No namespace or account has an underscore, so none collide.
             child = f"{name}_{account}"
             k8s.core.v1.ServiceAccount(
                 child,
@@ -62,36 +62,31 @@ class TeamNamespace(KubernetesComponent):
                 automount_service_account_token=False,
                 opts=self.child(),
             )
-            if each.policy_arns:
+            if account_settings.policy_arns:
                 role, _ = pod_identity(
                     f"{child}_",  # Each policy's name follows it, after a hyphen.
                     self,
                     cluster_name=cluster_name,
                     namespace=name,
                     service_account=account,
-                    policy_arns=each.policy_arns,
+                    policy_arns=account_settings.policy_arns,
                     after=cluster,
                 )
                 self.role_arns[account] = role.arn
         self.register_outputs({"roleArns": self.role_arns})
 
 
-def _ingress(sources: IngressFrom) -> Any:
+def _ingress_spec(sources: IngressFrom) -> Any:
     peers: list[dict[str, Any]] = [{"podSelector": {}}]
     peers += [
         {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}}}
         for name in sorted(set(sources.namespaces))
     ]
     peers += [{"ipBlock": {"cidr": cidr}} for cidr in sorted(set(sources.cidrs))]
-    # Policies add up, so this one would open the pods that have a stricter one.
+    # Policies add up, so this one must skip the pods that have a stricter one.
     others = {"key": "app.kubernetes.io/component", "operator": "NotIn", "values": list(ISOLATED_PARTS)}
     return {
         "podSelector": {"matchExpressions": [others]},
         "policyTypes": ["Ingress"],
         "ingress": [{"from": peers}],
     }
-
-
-def _bounds(quota: Quota) -> Any:
-    hard = {"requests.cpu": quota.cpu, "requests.memory": quota.memory, "pods": quota.pods}
-    return {"hard": {key: str(value) for key, value in hard.items() if value is not None}}

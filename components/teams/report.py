@@ -15,5 +15,5 @@ def describe(namespace: str, team: TeamSettings) -> Iterator[Access]:
         yield Access("route", source, f"the pods of namespace {namespace}")
     for name, account in team.service_accounts.items():
         rights = [f"the IAM policy {arn}" for arn in account.policy_arns]
-        rights += [f"{role} in Temporal's namespace {place}" for place, role in account.temporal.items()]
+        rights += [f"{role} in Temporal's namespace {target}" for target, role in account.temporal.items()]
         yield from (Access("grant", f"ServiceAccount {namespace}/{name}", right) for right in rights)

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from ..base.aws.account import Account
-from ..base.aws.limits import attached_policies
 from ..base.problems import NOT_SHOWN, Problem
 from ..base.settings.fields import Cidr, DnsLabel, DottedName, PolicyArn, too_wide
 from ..base.settings.model import Settings, rule
 from ..base.settings.quantities import Cpu, Memory, TotalCpu, amount
+from ..cluster.settings.addons import policy_arn_problems
 from ..fence.settings import Allow
 from ..keda.built_in import SCALER_PREFIX
 from ..keda.scaler_settings import Namespace
@@ -49,13 +49,11 @@ class Quota(Settings):
 
     @rule
     def _one_default_fits(self) -> Iterator[Problem]:
-        for key, whole, part in (
-            ("cpu", self.cpu, self.default_cpu),
-            ("memory", self.memory, self.default_memory),
-        ):
-            if whole and 0 < amount(whole) < amount(part):
-                message = f"is below one container's {part}. Raise it, or lower default{key.title()}."
-                yield Problem(key, whole, message)
+        limits = ("cpu", self.cpu, self.default_cpu), ("memory", self.memory, self.default_memory)
+        for key, total, default in limits:
+            if total and 0 < amount(total) < amount(default):
+                message = f"is below one container's {default}. Raise it, or lower default{key.title()}."
+                yield Problem(key, total, message)
 
 
 class IngressFrom(Settings):
@@ -82,15 +80,7 @@ class ServiceAccountSettings(Settings):
 
     @rule
     def _policies_fit(self) -> Iterator[Problem]:
-        return attached_policies("policyArns", len(set(self.policy_arns)))
-
-    @rule
-    def _policies_have_names_of_their_own(self) -> Iterator[Problem]:
-        names = [arn.split(":policy/")[-1] for arn in dict.fromkeys(self.policy_arns)]
-        if len(set(names)) < len(names):
-            yield Problem(
-                "policyArns", self.policy_arns, "has two policies of one name. Keep one, or rename it."
-            )
+        return policy_arn_problems(self.policy_arns)
 
 
 class TeamSettings(Settings):
@@ -109,11 +99,11 @@ class TeamSettings(Settings):
 
     @property
     def has_roles(self) -> bool:
-        return any(each.policy_arns for each in self.service_accounts.values())
+        return any(account.policy_arns for account in self.service_accounts.values())
 
     def conflicts(self, account: Account) -> Iterator[Problem]:
-        for name, each in self.service_accounts.items():
-            yield from account.policy_problems(each.policy_arns, "serviceAccounts", name)
+        for name, settings in self.service_accounts.items():
+            yield from account.policy_problems(settings.policy_arns, "serviceAccounts", name)
 
     @rule
     def _accounts_are_not_kedas(self) -> Iterator[Problem]:

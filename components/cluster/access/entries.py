@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import pulumi
@@ -13,7 +13,7 @@ from eks_platform_core.aws import identity
 
 from ...base.aws.account import Account
 from ...base.problems import NOT_SHOWN, Problem, Refusal
-from ..settings.access import AccessEntry, objection
+from ..settings.access import AccessEntry, refusal_reason
 
 Grantee: TypeAlias = "str | pulumi.Output[str] | aws.iam.Role"
 _ONE_ENTRY = "already has an entry, and EKS allows one per principal. Put all its access into one grant."
@@ -43,24 +43,24 @@ class Draft(NamedTuple):
 
 @dataclass(frozen=True)
 class ImportOptions:
-    """How a stack holds a grant on a cluster that outlives it."""
+    """How a stack manages a grant on a cluster that outlives it."""
 
     import_id: str | None = None
-    """Of an entry that is there already, and not yet in the state."""
+    """Set for an entry that exists in AWS but not yet in the state."""
     kept: bool = False
     """Pulumi forgets the entry and its associations, and never deletes them."""
     after: Sequence[pulumi.Resource] = ()
 
 
 class AdoptionPolicy:
-    """Sets the terms. On a cluster that goes with the stack, there are none."""
+    """Chooses each grant's import options. A cluster that the stack creates needs none."""
 
     def terms(self, name: str, entry: AccessEntry, *, known: bool) -> ImportOptions:
         """`name` is the resource's. Unless the principal is `known`, `entry` has a placeholder for it."""
         return ImportOptions()
 
     def vet(self, name: str, entry: AccessEntry) -> None:
-        """Raises a Refusal for a principal that became known too late for `terms`."""
+        """Raises a Refusal for a principal whose ARN resolved too late to choose its options."""
 
 
 class Entries:
@@ -76,13 +76,13 @@ class Entries:
     ) -> None:
         self._adoption = adoption or AdoptionPolicy()
         self._prefix, self._parent, self._cluster_name, self._account = prefix, parent, cluster_name, account
-        self._holders: dict[str, str] = {}
+        self._grant_names: dict[str, str] = {}
         self.grants: dict[str, Grant] = {}
 
     @property
     def admins(self) -> list[pulumi.Resource]:
-        """What gives the administrators their access."""
-        return [each for grant in self.grants.values() if grant.settings.is_admin for each in grant.resources]
+        admins = (grant for grant in self.grants.values() if grant.settings.is_admin)
+        return [resource for grant in admins for resource in grant.resources]
 
     def draft(self, entry: AccessEntry) -> Draft:
         name = identity(entry.principal_arn)
@@ -95,91 +95,70 @@ class Entries:
             name, principal = name or principal.pulumi_resource_name, principal.arn
         if name is None:
             raise Refusal([Problem("name", NOT_SHOWN, "an Output cannot name a resource. Pass name=.")])
-        # The other fields are judged now, and the ARN as soon as it is known.
+        # The other fields are checked here, and the ARN as soon as it is known.
         entry = AccessEntry(principal_arn=f"arn:aws:iam::{self._account.id}:role/unknown", **fields)
 
-        def vetted(arn: str) -> str:
+        def checked(arn: str) -> str:
             self._claim(arn, name)
             self._adoption.vet(f"{self._prefix}-{name}", entry.model_copy(update={"principal_arn": arn}))
             return arn
 
-        return Draft(name, entry, principal.apply(vetted))
+        return Draft(name, entry, principal.apply(checked))
 
     def _claim(self, arn: str, name: str) -> str:
-        reason = objection(arn)
+        reason = refusal_reason(arn)
         if not reason and arn.split(":")[1] != self._account.partition:
             reason = f"is in another partition. Start it with arn:{self._account.partition}:."
-        if not reason and self._holders.setdefault(identity(arn), name) != name:
+        if not reason and self._grant_names.setdefault(identity(arn), name) != name:
             reason = _ONE_ENTRY
         if reason:
             raise Refusal([Problem("principal", arn, reason)])
         return arn
 
     def add(self, draft: Draft, after: Sequence[pulumi.Resource] = ()) -> Grant:
-        name, entry, arn = draft
-        if name in self.grants:
-            raise Refusal([Problem("principal", arn if isinstance(arn, str) else name, _ONE_ENTRY)])
-        terms = self._adoption.terms(f"{self._prefix}-{name}", entry, known=isinstance(arn, str))
-        self.grants[name] = _register(
-            f"{self._prefix}-{name}",
-            self._parent,
-            entry,
-            principal_arn=arn,
+        settings, arn, name = draft.entry, draft.arn, f"{self._prefix}-{draft.name}"
+        if draft.name in self.grants:
+            raise Refusal([Problem("principal", arn if isinstance(arn, str) else draft.name, _ONE_ENTRY)])
+        options = self._adoption.terms(name, settings, known=isinstance(arn, str))
+        # AWS knows an entry by its principal, and an association by principal and policy. Creating the
+        # replacement first would fail for an entry, and overwrite an association that is then deleted.
+        opts = pulumi.ResourceOptions(
+            parent=self._parent,
+            delete_before_replace=True,
+            retain_on_delete=options.kept or None,
+            depends_on=[*options.after, *after] or None,
+        )
+        ignored = ["tags", "tagsAll"] if options.kept else []
+        if options.import_id:  # Before 3.174 Pulumi fails an import on any difference, so these wait a run.
+            ignored += ["kubernetesGroups", "userName"]
+        importing = pulumi.ResourceOptions(import_=options.import_id, ignore_changes=ignored or None)
+        entry = aws.eks.AccessEntry(
+            name,
             cluster_name=self._cluster_name,
-            partition=self._account.partition,
-            terms=replace(terms, after=[*terms.after, *after]),
+            principal_arn=arn,
+            type=settings.type,
+            user_name=settings.username,
+            # An omitted list keeps the old groups; only an empty one clears them.
+            kubernetes_groups=settings.groups if settings.type == "STANDARD" else None,
+            opts=opts.merge(importing),
         )
-        return self.grants[name]
-
-
-def _register(
-    name: str,
-    parent: pulumi.Resource,
-    settings: AccessEntry,
-    *,
-    principal_arn: pulumi.Input[str],
-    cluster_name: pulumi.Input[str],
-    partition: str,
-    terms: ImportOptions,
-) -> Grant:
-    # AWS knows an entry by its principal, and an association by principal and policy. Creating the
-    # replacement first would fail for the one, and for the other overwrite what is then deleted.
-    opts = pulumi.ResourceOptions(
-        parent=parent,
-        delete_before_replace=True,
-        retain_on_delete=terms.kept or None,
-        depends_on=terms.after or None,
-    )
-    # Before 3.174 Pulumi fails an import on any difference, so groups and the name wait for the next run.
-    ignored = ["tags", "tagsAll"] * terms.kept + ["kubernetesGroups", "userName"] * bool(terms.import_id)
-    entry = aws.eks.AccessEntry(
-        name,
-        cluster_name=cluster_name,
-        principal_arn=principal_arn,
-        type=settings.type,
-        user_name=settings.username,
-        # An omitted list keeps the old groups; only an empty one clears them.
-        kubernetes_groups=settings.groups if settings.type == "STANDARD" else None,
-        opts=opts.merge(pulumi.ResourceOptions(import_=terms.import_id, ignore_changes=ignored or None)),
-    )
-    associations = [
-        aws.eks.AccessPolicyAssociation(
-            f"{name}/{policy}",
-            cluster_name=cluster_name,
-            # The entry's own output, so that replacing the entry, which drops its policies, replaces this.
-            principal_arn=entry.principal_arn,
-            policy_arn=f"arn:{partition}:eks::aws:cluster-access-policy/{policy}",
-            access_scope={"type": "namespace", "namespaces": namespaces}
-            if namespaces
-            else {"type": "cluster"},
-            opts=opts,
-        )
-        for policy, namespaces in settings.scopes.items()
-    ]
-    summary = {
-        "principalArn": principal_arn,
-        "type": settings.type,
-        "policies": {policy: namespaces or "cluster" for policy, namespaces in settings.scopes.items()},
-        "kubernetesGroups": settings.groups,
-    }
-    return Grant(entry, associations, settings, summary)
+        associations = [
+            aws.eks.AccessPolicyAssociation(
+                f"{name}/{policy}",
+                cluster_name=self._cluster_name,
+                # Replacing the entry drops its policies. With its own output here, that replaces this too.
+                principal_arn=entry.principal_arn,
+                policy_arn=f"arn:{self._account.partition}:eks::aws:cluster-access-policy/{policy}",
+                access_scope={"type": "namespace", "namespaces": scope} if scope else {"type": "cluster"},
+                opts=opts,
+            )
+            for policy, scope in settings.scopes.items()
+        ]
+        summary = {
+            "principalArn": arn,
+            "type": settings.type,
+            "policies": {policy: scope or "cluster" for policy, scope in settings.scopes.items()},
+            "kubernetesGroups": settings.groups,
+        }
+        self.grants[draft.name] = Grant(entry, associations, settings, summary)
+        return self.grants[draft.name]

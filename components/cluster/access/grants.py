@@ -1,7 +1,5 @@
 """Grants in Python: on our own cluster, or on any other."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,7 +17,7 @@ from .entries import Draft, Entries, Grant, Grantee
 from .rbac import bind_group, read_only_role
 
 
-class Granting(pulumi.ComponentResource):
+class AccessComponent(pulumi.ComponentResource):
     """The access entries of one cluster, and the RBAC behind their groups."""
 
     _entries: Entries
@@ -31,17 +29,15 @@ class Granting(pulumi.ComponentResource):
     def _fence(
         self, owner: str, entries: Sequence[AccessEntry], groups: Mapping[str, GroupRole]
     ) -> Sequence[pulumi.Resource]:
-        """Fences these grants, and returns what a right to write waits for. `owner` is a grant's name, or
-        empty for the settings."""
+        """Fences the grants, and returns what write access waits for. `owner` is empty for the settings."""
         raise NotImplementedError
 
     def _add(self, draft: Draft, after: Sequence[pulumi.Resource] = ()) -> Grant:
         return self._entries.add(draft, after)
 
     def _declare(self, entries: Sequence[AccessEntry], groups: Mapping[str, GroupRole]) -> None:
-        drafts = [
-            self._entries.draft(each) for each in sorted(entries, key=lambda e: identity(e.principal_arn))
-        ]
+        ordered = sorted(entries, key=lambda entry: identity(entry.principal_arn))
+        drafts = [self._entries.draft(entry) for entry in ordered]
         # The Kubernetes provider, which the fence and RBAC need, depends on the administrators' entries.
         for draft in drafts:
             if not draft.entry.writes_in:
@@ -56,15 +52,15 @@ class Granting(pulumi.ComponentResource):
 
     @property
     def access(self) -> list[dict[str, Any]]:
-        """Who can do what."""
+        """A summary of each principal's access."""
         return [grant.summary for grant in self._entries.grants.values()]
 
     def grant_admin(self, principal: Grantee, *, name: str | None = None) -> Grant:
-        """Everything, everywhere. See `grant` for the arguments."""
+        """Grants everything. See `grant` for the arguments."""
         return self._grant(principal, name, {}, grant="admin")
 
     def grant_read_only(self, principal: Grantee, *, name: str | None = None) -> Grant:
-        """What the console shows, with nodes and the platform's custom resources, but no Secrets."""
+        """Grants a view, with nodes and the platform's custom resources, but no Secrets."""
         return self._grant(principal, name, {}, grant="readOnly")
 
     def grant(
@@ -78,7 +74,7 @@ class Granting(pulumi.ComponentResource):
         name: str | None = None,
         allow: Allow | None = None,
     ) -> Grant:
-        """Give a principal its one entry.
+        """Gives a principal its one entry.
 
         `groups` are bound elsewhere. Each key of `roles` is a group too, whose Role and binding are created.
         `name` names the resources, and is needed only when the principal is an Output. `allow` opens parts of
@@ -92,10 +88,9 @@ class Granting(pulumi.ComponentResource):
         self, principal: Grantee, name: str | None, roles: Mapping[str, GroupRole], **fields: Any
     ) -> Grant:
         draft = self._entries.draft_for(principal, name, fields)
-        known = {
-            group: role for group, role in self._groups.items() if group in draft.entry.kubernetes_groups
-        }
-        fence = self._fence(draft.name, [draft.entry], {**roles, **known})
+        groups = draft.entry.kubernetes_groups
+        defined = {group: role for group, role in self._groups.items() if group in groups}
+        fence = self._fence(draft.name, [draft.entry], {**roles, **defined})
         grant = self._add(draft, fence if draft.entry.writes_in else ())
         self._define_groups([grant.settings], roles)
         return grant
@@ -112,7 +107,7 @@ class Granting(pulumi.ComponentResource):
                 raise Refusal([Problem("roles", group, "already has other rules. Use another group name.")])
 
 
-class ClusterAccess(Granting):
+class ClusterAccess(AccessComponent):
     """Access entries and grants on a cluster that something else manages. It must accept access entries.
 
     `groups` and read-only grants need RBAC, and so a Kubernetes provider, in `target` or in `opts`. The
@@ -159,5 +154,5 @@ class ClusterAccess(Granting):
             message = "goes into the names of Roles, which cannot hold / or %. Choose another."
             raise Refusal([Problem("name", self._prefix, message)])
         opts = self._target.options(self, *self._entries.admins)
-        # With our name in it, so that two components can bind one group on one cluster.
+        # The Role has this component's name, so that two components can bind one group.
         bind_group(self._prefix, f"{self._prefix}:group", group, role.rules, namespace, opts)

@@ -1,7 +1,5 @@
 """The Roles and bindings behind Kubernetes groups."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +10,7 @@ from ...base.kubernetes.objects import without_nulls
 from ..settings.access import GroupRole, RbacRule
 
 # What the EKS console shows and AmazonEKSViewPolicy leaves out.
-_BEYOND_VIEW = {
+_NOT_IN_VIEW = {
     "": ("nodes", "persistentvolumes", "podtemplates"),
     "admissionregistration.k8s.io": (
         "mutatingwebhookconfigurations",
@@ -46,9 +44,7 @@ _BEYOND_VIEW = {
 
 def read_only_role() -> GroupRole:
     verbs = ("get", "list", "watch")
-    rules = (
-        RbacRule(api_groups=(group,), resources=names, verbs=verbs) for group, names in _BEYOND_VIEW.items()
-    )
+    rules = (RbacRule(api_groups=(api,), resources=names, verbs=verbs) for api, names in _NOT_IN_VIEW.items())
     return GroupRole(rules=tuple(rules))
 
 
@@ -60,17 +56,15 @@ def bind_group(
     namespace: str | None,
     opts: pulumi.ResourceOptions,
 ) -> None:
-    """A Role and its binding in `namespace`, or with None in the whole cluster."""
+    """Creates a Role and its binding in `namespace`, or cluster-wide if that is None."""
     # The prefix keeps a group called view or admin from colliding with a built-in role.
     name = f"eks-platform:{scope}:{group}"
     resource_name = f"{prefix}-{namespace}/{group}" if namespace else f"{prefix}-{group}"
     api: Any = k8s.rbac.v1
     kind = "Role" if namespace else "ClusterRole"
     metadata = without_nulls({"name": name, "namespace": namespace})
-    written = [
-        {key: value for key, value in rule.model_dump(by_alias=True).items() if value} for rule in rules
-    ]
-    role = getattr(api, kind)(resource_name, metadata=metadata, rules=written, opts=opts)
+    specs = [{key: value for key, value in rule.model_dump(by_alias=True).items() if value} for rule in rules]
+    role = getattr(api, kind)(resource_name, metadata=metadata, rules=specs, opts=opts)
     getattr(api, f"{kind}Binding")(
         resource_name,
         metadata=metadata,

@@ -1,4 +1,4 @@
-"""Grants that leave the stack, and are not revoked by that."""
+"""Access that stays in force after its grant leaves the stack."""
 
 import shlex
 from collections.abc import Iterator, Mapping
@@ -13,15 +13,14 @@ from ..settings.cluster import ClusterSettings
 
 KEY = "cluster.access"
 KEPT = "eks-platform:cluster:Kept"
-"""A component with the name of an entry that Pulumi never deletes. The guard cannot read that option."""
-
+"""Marks, by name, an entry that Pulumi never deletes. The guard cannot read that option itself."""
 IN_STACK_FILE = "inStackFile"
-"""Its output: whether the stack file made that grant, and not the user's code."""
+"""The marker's output: whether the stack file made the grant, and not the user's code."""
 
 NO_ADMIN = (
     "may leave the cluster with no admin. First set deployerRoleArn, or add an entry with grant: admin."
 )
-_REVIVES = (
+_AWS_AUTH_APPLIES = (
     "once its entry is deleted, any aws-auth line for it applies again. First remove that line: "
     "kubectl -n kube-system edit configmap aws-auth."
 )
@@ -30,18 +29,18 @@ _REVIVES = (
 def unrevoked(
     settings: ClusterSettings, context: CheckContext, grants: Mapping[str, AccessEntry] | None
 ) -> Iterator[Change]:
-    """With None, before the user's code has made its grants: only of those that the stack file had."""
-    own, region = context.deployed.of("cluster"), context.account.region
-    kept, entries = own.all(KEPT), own.all("AccessEntry")
+    """`grants` is None before the user's code has run. Then only the stack file's are checked."""
+    deployed, region = context.deployed.of("cluster"), context.account.region
+    kept, entries = deployed.all(KEPT), deployed.all("AccessEntry")
     if grants is None:
         kept = {name: mark for name, mark in kept.items() if mark.get(IN_STACK_FILE)}
-        grants = _of_the_stack_file(settings, context)
+        grants = _stack_file_grants(settings)
     for name in sorted(kept.keys() & entries.keys() - grants.keys()):
         arn = entries[name]["principalArn"]
         command = _command("delete-access-entry", region, context.cluster_name, arn)
         message = f"its entry outlives the stack, so it keeps its access. Afterwards run `{command}`."
         yield Destructive(KEY, arn, "not revoked", message)
-    for name, association in sorted(own.all("AccessPolicyAssociation").items()):
+    for name, association in sorted(deployed.all("AccessPolicyAssociation").items()):
         entry, _, policy = name.rpartition("/")
         if entry in kept and entry in grants and policy not in grants[entry].scopes:
             arn = association["principalArn"]
@@ -56,7 +55,7 @@ def last_admin(
     settings: ClusterSettings, context: CheckContext, grants: Mapping[str, AccessEntry]
 ) -> Iterator[Change]:
     """A new scope overwrites the old, even where the stack deletes nothing."""
-    if any(each.is_admin for each in grants.values()):
+    if any(grant.is_admin for grant in grants.values()):
         return
     for name, association in context.deployed.of("cluster").all("AccessPolicyAssociation").items():
         entry, _, policy = name.rpartition("/")
@@ -70,22 +69,22 @@ def revived(
 ) -> Iterator[Change]:
     if settings.authentication_mode != "API_AND_CONFIG_MAP" or context.renames_cluster:
         return
-    own = context.deployed.of("cluster")
-    kept = own.all(KEPT)
+    deployed = context.deployed.of("cluster")
+    kept = deployed.all(KEPT)
     staying = {identity(grant.principal_arn) for grant in grants.values()}
-    for name, entry in sorted(own.all("AccessEntry").items()):
-        # Nodes need their line, and their entry is taken out only to go back to it.
-        is_a_person = (entry.get("type") or "STANDARD") == "STANDARD"
+    for name, entry in sorted(deployed.all("AccessEntry").items()):
+        # Nodes need their aws-auth line, and lose their entry only to go back to it.
+        is_standard = (entry.get("type") or "STANDARD") == "STANDARD"
         is_deleted = name not in grants and name not in kept
-        if is_a_person and is_deleted and identity(entry["principalArn"]) not in staying:
-            yield Destructive(KEY, entry["principalArn"], "left to aws-auth", _REVIVES)
+        if is_standard and is_deleted and identity(entry["principalArn"]) not in staying:
+            yield Destructive(KEY, entry["principalArn"], "left to aws-auth", _AWS_AUTH_APPLIES)
 
 
 def kept_usernames(
     settings: ClusterSettings, context: CheckContext, grants: Mapping[str, AccessEntry] | None
 ) -> Iterator[Change]:
-    """The provider takes a username that is left out for one that EKS chose, and changes nothing."""
-    grants = _of_the_stack_file(settings, context) if grants is None else grants
+    """The provider treats an omitted username as one that EKS chose, and changes nothing."""
+    grants = _stack_file_grants(settings) if grants is None else grants
     for entry in () if context.renames_cluster else context.deployed.of("cluster").resources:
         username, grant = at(context.deployed.inputs.get(entry.urn), "userName"), grants.get(entry.name)
         if isinstance(username, str) and grant and grant.type == "STANDARD" and not grant.username:
@@ -97,14 +96,14 @@ def kept_usernames(
             yield Destructive(KEY, old, "not removed", message)
 
 
-def _of_the_stack_file(settings: ClusterSettings, context: CheckContext) -> dict[str, AccessEntry]:
-    return {f"cluster-{identity(each.principal_arn)}": each for each in settings.entries}
+def _stack_file_grants(settings: ClusterSettings) -> dict[str, AccessEntry]:
+    return {f"cluster-{identity(entry.principal_arn)}": entry for entry in settings.entries}
 
 
 def disassociation(region: str, cluster: str, principal_arn: str, policy_arn: str) -> str:
     return _command("disassociate-access-policy", region, cluster, principal_arn, "--policy-arn", policy_arn)
 
 
-def _command(verb: str, region: str, cluster: str, principal_arn: str, *more: str) -> str:
-    where = "--region", region, "--cluster-name", cluster, "--principal-arn", principal_arn
-    return shlex.join(["aws", "eks", verb, *where, *more])
+def _command(verb: str, region: str, cluster: str, principal_arn: str, *flags: str) -> str:
+    target = "--region", region, "--cluster-name", cluster, "--principal-arn", principal_arn
+    return shlex.join(["aws", "eks", verb, *target, *flags])

@@ -1,26 +1,21 @@
-"""The values of Cluster Autoscaler's chart, and the pods that they make."""
+"""The values of Cluster Autoscaler's chart."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from eks_platform_core.keys import merged
 
 from ... import versions
-from ...base.helm.pods import ChartPods
 from ...base.helm.values import is_on
 from ...base.kubernetes.pod_specs import restricted_container, restricted_pod
-from ...base.kubernetes.requests import PodRequests
-from ...base.problems import Problem
 from ..settings.autoscaler import NAME, AutoscalerSettings
 
-PODS = ChartPods("the autoscaler", [""], "resources", "replicaCount")
 _NON_ROOT = 65532
 
 
 def chart_values(
     settings: AutoscalerSettings, cluster_name: str, region: str, kubernetes: str
 ) -> dict[str, Any]:
-    ours: dict[str, Any] = {
+    defaults: dict[str, Any] = {
         "fullnameOverride": NAME,
         "autoDiscovery": {"clusterName": cluster_name},
         # Otherwise read from instance metadata, which pods cannot reach at hop limit 1.
@@ -32,13 +27,9 @@ def chart_values(
         "securityContext": restricted_pod(_NON_ROOT),
         "containerSecurityContext": restricted_container(),
     }
-    # Not merged: a request of the user's could be above our limit.
+    # Not merged: the user's request could be above our limit.
     if not is_on(settings.values, "resources"):
-        ours["resources"] = {"requests": {"cpu": "100m", "memory": "300Mi"}, "limits": {"memory": "1Gi"}}
+        defaults["resources"] = {"requests": {"cpu": "100m", "memory": "300Mi"}, "limits": {"memory": "1Gi"}}
     if is_on(settings.values, "podDisruptionBudget.minAvailable"):
-        ours["podDisruptionBudget"] = {"maxUnavailable": 0}  # The chart fails beside its own default.
-    return merged(ours, settings.values)
-
-
-def pods(settings: AutoscalerSettings) -> Iterator[PodRequests | Problem]:
-    return PODS.demands(chart_values(settings, "", "", ""))
+        defaults["podDisruptionBudget"] = {"maxUnavailable": 0}  # The chart fails if both are set.
+    return merged(defaults, settings.values)

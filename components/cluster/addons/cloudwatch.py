@@ -16,18 +16,14 @@ _MONITOR = "manager.applicationSignals.autoMonitor"
 _LANGUAGES = ("java", "python", "dotnet", "nodejs")
 
 
-def defaults(pin: str | None) -> dict[str, Any]:
-    """Older versions instrument nothing unasked, and the schema of some lacks the key."""
+def configured(overrides: Mapping[str, Any], pin: str | None, namespaces: Collection[str]) -> dict[str, Any]:
+    """Turns off the monitoring of all services. If `overrides` turn it on, excludes `namespaces`."""
+    # Older versions instrument nothing by default, and the schema of some lacks the key.
     is_older = pin is not None and version_numbers(pin) < (5, 0)
-    return {} if is_older else nested(_MONITOR, {"monitorAllServices": False})
-
-
-def sparing(namespaces: Collection[str], configuration: Mapping[str, Any]) -> dict[str, Any]:
-    """If `configuration` monitors all services, it also excludes `namespaces`."""
-    result = dict(configuration)
-    for language in _LANGUAGES if at(configuration, f"{_MONITOR}.monitorAllServices") else ():
+    result = merged({} if is_older else nested(_MONITOR, {"monitorAllServices": False}), overrides)
+    for language in _LANGUAGES if at(result, f"{_MONITOR}.monitorAllServices") else ():
         path = f"{_MONITOR}.exclude.{language}.namespaces"
-        if isinstance(theirs := at(configuration, path) or [], list):
-            ours = [name for name in sorted(namespaces) if name not in theirs]
-            result = merged(result, nested(path, [*theirs, *ours]))
+        if isinstance(excluded := at(result, path) or [], list):
+            missing = [name for name in sorted(namespaces) if name not in excluded]
+            result = merged(result, nested(path, [*excluded, *missing]))
     return result

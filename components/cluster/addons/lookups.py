@@ -18,28 +18,28 @@ from ..settings.addons import CNI, EBS, AddonSettings
 from ..settings.cluster import ClusterSettings
 
 
-def addon_problems(
-    settings: ClusterSettings, context: CheckContext, running: str | None
-) -> Iterator[Problem]:
-    """`running` is the deployed Kubernetes version."""
+def addon_problems(settings: ClusterSettings, context: CheckContext, old: str | None) -> Iterator[Problem]:
+    """`old` is the deployed Kubernetes version."""
     region = context.account.region
     for name in sorted({*settings.pins, *settings.addons}):
-        was = context.deployed.of("cluster").one("Addon", name) if settings.version == running else None
+        deployed = context.deployed.of("cluster").one("Addon", name) if settings.version == old else None
         version = planned_version(settings, context, name)
         if isinstance(version, LookupFailure):
-            yield _unknown(name, settings.version, region, version)
+            yield _unknown_addon(name, settings.version, region, version)
             continue
-        if name in settings.pins and version != at(was, "addonVersion"):
+        is_new = version != at(deployed, "addonVersion")
+        if name in settings.pins and is_new:
             problems = list(_pin_problems(name, version, settings.version, region))
-            yield from (each.under(*settings.key_of_pin(name)) for each in problems)
+            yield from (problem.under(*settings.key_of_pin(name)) for problem in problems)
             if problems:
                 continue
-        if (addon := settings.addons.get(name)) and not _is_deployed(addon, version, was):
-            yield from (each.under("addons", name) for each in _unfit(name, version, addon, region))
+        # The AWS CLI takes a second, so an add-on with nothing to check is skipped.
+        if (addon := settings.addons.get(name)) and (is_new or addon.configuration or addon.service_accounts):
+            yield from (problem.under("addons", name) for problem in _unfit(name, version, addon, region))
 
 
 def planned_version(settings: ClusterSettings, context: CheckContext, name: str) -> str | LookupFailure:
-    """The pin, or else AWS's default as it was when the stack first asked for this Kubernetes version."""
+    """Returns the pin, or else the default that AWS first gave the stack for this Kubernetes version."""
     record = context.deployed.of("cluster").one("RandomId", f"{name}-version")
     kept = at(record, "prefix") if at(record, "keepers.kubernetes") == settings.version else None
     if version := settings.pins.get(name) or kept:
@@ -48,30 +48,24 @@ def planned_version(settings: ClusterSettings, context: CheckContext, name: str)
     return default if isinstance(default, LookupFailure) else default.version
 
 
-def _is_deployed(addon: AddonSettings, version: str, was: Mapping[str, Any] | None) -> bool:
-    """Asking takes the AWS CLI a second, which an add-on with nothing to judge can spare."""
-    return version == at(was, "addonVersion") and not (addon.configuration or addon.service_accounts)
-
-
-def _unknown(name: str, kubernetes: str, region: str, answer: LookupFailure) -> Problem:
+def _unknown_addon(name: str, kubernetes: str, region: str, failure: LookupFailure) -> Problem:
     command = "eks", "describe-addon-versions", "--kubernetes-version", kubernetes
-    listed = try_aws_cli(*command, region=region)
-    names = (
-        [] if isinstance(listed, LookupFailure) else [each.get("addonName", "") for each in listed["addons"]]
-    )
+    response = try_aws_cli(*command, region=region)
+    addons = [] if isinstance(response, LookupFailure) else response["addons"]
+    names = [addon.get("addonName", "") for addon in addons]
     meant = name not in names and nearest(name, names)
     fix = f"Did you mean {meant}?" if meant else f"Choose from `aws {' '.join(command)}`."
-    message = f"EKS named no version of it for Kubernetes {kubernetes} ({answer.reason}). {fix}"
+    message = f"EKS named no version of it for Kubernetes {kubernetes} ({failure.reason}). {fix}"
     return Problem(("addons", name), NOT_SHOWN, message)
 
 
 def _pin_problems(addon: str, pin: str, kubernetes: str, region: str) -> Iterator[Problem]:
     flags = "--addon-name", addon, "--kubernetes-version", kubernetes
-    found = try_aws_cli("eks", "describe-addon-versions", *flags, region=region)
-    if isinstance(found, LookupFailure):
-        yield found.warning((), "whether this version exists", "eks:DescribeAddonVersions")
+    response = try_aws_cli("eks", "describe-addon-versions", *flags, region=region)
+    if isinstance(response, LookupFailure):
+        yield response.warning((), "whether this version exists", "eks:DescribeAddonVersions")
         return
-    versions = [each["addonVersion"] for listed in found["addons"] for each in listed["addonVersions"]]
+    versions = [item["addonVersion"] for entry in response["addons"] for item in entry["addonVersions"]]
     if pin not in versions:
         near = difflib.get_close_matches(pin, versions, n=3, cutoff=0)
         fix = f"Use one like {', '.join(near)}, or remove the pin." if near else "Remove the pin."
@@ -80,35 +74,35 @@ def _pin_problems(addon: str, pin: str, kubernetes: str, region: str) -> Iterato
 
 def _unfit(name: str, version: str, addon: AddonSettings, region: str) -> Iterator[Problem]:
     flags = "--addon-name", name, "--addon-version", version
-    found = try_aws_cli("eks", "describe-addon-configuration", *flags, region=region)
-    if isinstance(found, LookupFailure):
-        yield found.warning((), "which keys and accounts it has", "eks:DescribeAddonConfiguration")
+    response = try_aws_cli("eks", "describe-addon-configuration", *flags, region=region)
+    if isinstance(response, LookupFailure):
+        yield response.warning((), "which keys and accounts it has", "eks:DescribeAddonConfiguration")
         return
     if addon.configuration:
         try:
-            schema = json.loads(found.get("configurationSchema") or "")
+            schema = json.loads(response.get("configurationSchema") or "")
         except ValueError:  # EKS answers with a sentence.
             yield Problem("configuration", NOT_SHOWN, f"{version} takes none. Remove it.")
         else:
-            yield from (each.under("configuration") for each in _against(schema, addon.configuration))
+            yield from _schema_problems(schema, addon.configuration)
 
-    advised = {
-        each["serviceAccount"]: each.get("recommendedManagedPolicies") or []
-        for each in found.get("podIdentityConfiguration") or ()
+    recommended = {
+        item["serviceAccount"]: item.get("recommendedManagedPolicies") or []
+        for item in response.get("podIdentityConfiguration") or ()
     }
-    for account in sorted(addon.service_accounts.keys() - advised.keys()) if advised else ():
-        message = f"is not an account of this add-on. Use {' or '.join(sorted(advised))}."
+    for account in sorted(addon.service_accounts.keys() - recommended.keys()) if recommended else ():
+        message = f"is not an account of this add-on. Use {' or '.join(sorted(recommended))}."
         yield Problem(("serviceAccounts", account), NOT_SHOWN, message)
-    # The CNI has the nodes' role, and the EBS driver one of ours.
-    if advised and not addon.service_accounts and name not in (CNI, EBS):
-        roles = ", ".join(f"{each}: {{policyArns: {json.dumps(arns)}}}" for each, arns in advised.items())
+    # The CNI uses the nodes' role, and the platform makes one for the EBS driver.
+    if recommended and not addon.service_accounts and name not in (CNI, EBS):
+        roles = ", ".join(f"{key}: {{policyArns: {json.dumps(arns)}}}" for key, arns in recommended.items())
         message = f"its pods get no AWS credentials. If they need some, add serviceAccounts: {{{roles}}}"
         yield ConfigWarning((), NOT_SHOWN, message)
 
 
-def _against(schema: Any, configuration: Mapping[str, Any]) -> list[Problem]:
+def _schema_problems(schema: Any, configuration: Mapping[str, Any]) -> Iterator[Problem]:
     """No message quotes a value, which may be a credential."""
-    # Only here, since it adds a tenth of a second to a preview.
+    # Imported here, since it adds a tenth of a second to a preview.
     import jsonschema
     import referencing
 
@@ -116,24 +110,21 @@ def _against(schema: Any, configuration: Mapping[str, Any]) -> list[Problem]:
     validator = jsonschema.validators.validator_for(schema, jsonschema.Draft7Validator)(
         schema, registry=referencing.Registry()
     )
-    problems: list[Problem] = []
     try:
         errors: list[Any] = list(validator.iter_errors(configuration))
     except (re.error, referencing.exceptions.Unresolvable):
-        return [
-            ConfigWarning((), NOT_SHOWN, "is not checked, since the add-on's schema cannot be read here.")
-        ]
+        message = "is not checked, since the add-on's schema cannot be read here."
+        yield ConfigWarning(("configuration",), NOT_SHOWN, message)
+        return
     for error in errors:
-        path, wanted = tuple(error.absolute_path), error.validator_value
+        path, expected = ("configuration", *error.absolute_path), error.validator_value
         if error.validator == "additionalProperties":
             known = error.schema.get("properties", {})
-            strays = sorted(error.instance.keys() - known.keys())
-            problems += [Problem((*path, key), NOT_SHOWN, unknown_key(key, known)) for key in strays]
+            for key in sorted(error.instance.keys() - known.keys()):
+                yield Problem((*path, key), NOT_SHOWN, unknown_key(key, known))
         elif error.validator == "type":
-            fix = "Put it in quotes." if wanted == "string" else "Correct it."
-            problems.append(Problem(path, NOT_SHOWN, f"must be of type {json.dumps(wanted)}. {fix}"))
-        # Ours supplies some keys, and so may the add-on's defaults.
-        elif error.validator != "required":
-            rule = f"{error.validator}: {json.dumps(wanted)[:200]}"
-            problems.append(Problem(path, NOT_SHOWN, f"breaks the add-on's schema, at {rule}. Correct it."))
-    return problems
+            fix = "Put it in quotes." if expected == "string" else "Correct it."
+            yield Problem(path, NOT_SHOWN, f"must be of type {json.dumps(expected)}. {fix}")
+        elif error.validator != "required":  # The platform's or the add-on's defaults may supply the key.
+            rule = f"{error.validator}: {json.dumps(expected)[:200]}"
+            yield Problem(path, NOT_SHOWN, f"breaks the add-on's schema, at {rule}. Correct it.")

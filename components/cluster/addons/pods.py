@@ -11,23 +11,25 @@ from ...base.kubernetes.requests import PodRequests, sized
 from ...base.problems import Problem
 from ..settings.addons import CNI, EBS, AddonSettings
 from ..settings.cluster import ClusterSettings
-from . import autoscaler_values
+from .autoscaler_values import chart_values
 
 _KEY = ("nodeGroups",)
 _ANY_TAINT = ({"operator": "Exists"},)
 _CRITICAL = [{"key": "CriticalAddonsOnly", "operator": "Exists"}]
 _DNS = ChartPods("CoreDNS", [""], "resources", "replicaCount", 2, ("100m", "70Mi"))
 _METRICS = ChartPods("metrics-server", [""], "resources", "replicas", 2, ("100m", "200Mi"))
+_AUTOSCALER = ChartPods("the autoscaler", [""], "resources", "replicaCount")
 
 
 def first_pods(settings: ClusterSettings) -> Iterator[PodRequests | Problem]:
-    """Those that must start before anything adds a node."""
+    """Yields the pods that must start before anything adds a node."""
     yield sized("aws-node", _KEY, None, ("50m", "0"), tolerations=_ANY_TAINT)
     yield sized("kube-proxy", _KEY, None, ("100m", "0"), tolerations=_ANY_TAINT)
     yield sized("the Pod Identity agent", _KEY, None, ("0", "0"), tolerations=_ANY_TAINT)
-    yield from _configured(settings, "coredns", _DNS)
+    yield from _addon_pods(settings, "coredns", _DNS)
     if settings.autoscaler:
-        yield from (each.under("autoscaler") for each in autoscaler_values.pods(settings.autoscaler))
+        values = chart_values(settings.autoscaler, "", "", "")
+        yield from (item.under("autoscaler") for item in _AUTOSCALER.demands(values))
 
 
 def later_pods(settings: ClusterSettings, *, storage: bool) -> Iterator[PodRequests | Problem]:
@@ -35,7 +37,7 @@ def later_pods(settings: ClusterSettings, *, storage: bool) -> Iterator[PodReque
         yield sized("ebs-csi-node", _KEY, None, ("30m", "120Mi"), tolerations=_ANY_TAINT)
         yield sized("the EBS controller", _KEY, 2, ("50m", "200Mi"), tolerations=_CRITICAL)
     if METRICS_ADDON in settings.addons:
-        yield from _configured(settings, METRICS_ADDON, _METRICS)
+        yield from _addon_pods(settings, METRICS_ADDON, _METRICS)
 
 
 def delegates_prefixes(settings: ClusterSettings) -> bool:
@@ -43,13 +45,13 @@ def delegates_prefixes(settings: ClusterSettings) -> bool:
     return bool(at(configuration, "env.ENABLE_PREFIX_DELEGATION") == "true")
 
 
-def _configured(settings: ClusterSettings, name: str, pods: ChartPods) -> Iterator[PodRequests | Problem]:
+def _addon_pods(settings: ClusterSettings, name: str, pods: ChartPods) -> Iterator[PodRequests | Problem]:
     configuration = settings.addons.get(name, AddonSettings()).configuration
-    under = ("addons", name, "configuration")
+    prefix = ("addons", name, "configuration")
     # A chart's keys start with `values`, and an add-on's do not.
-    for each in pods.demands({"tolerations": _CRITICAL} | configuration):
-        if isinstance(each, Problem):
-            yield replace(each, key=(*under, *each.path[1:]))
+    for item in pods.demands({"tolerations": _CRITICAL} | configuration):
+        if isinstance(item, Problem):
+            yield replace(item, key=(*prefix, *item.path[1:]))
         else:
-            key = (*under, "resources") if "resources" in configuration else _KEY
-            yield replace(each, key=key, placed_by=(*under, *each.placed_by[1:]) if each.placed_by else ())
+            key = (*prefix, "resources") if "resources" in configuration else _KEY
+            yield replace(item, key=key, placed_by=(*prefix, *item.placed_by[1:]) if item.placed_by else ())

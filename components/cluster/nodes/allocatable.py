@@ -12,8 +12,8 @@ from ..settings.nodes import NodeGroupSettings
 
 # The kernel keeps a share of the memory that AWS does not publish. These bound it.
 _VISIBLE_AT_BEST, _VISIBLE_AT_WORST = 0.98, 0.925
-# Kubernetes and EKS put many labels on a node. One of these that we do not know may well be there.
-_THEIR_LABEL = re.compile(r"([a-z0-9.-]+\.)?(kubernetes\.io|k8s\.io|eks\.amazonaws\.com|aws|aws\.com)/.*")
+# Kubernetes and EKS set many labels, so an unknown one with their prefixes is assumed to match.
+_SYSTEM_LABEL = re.compile(r"([a-z0-9.-]+\.)?(kubernetes\.io|k8s\.io|eks\.amazonaws\.com|aws|aws\.com)/.*")
 ZONE_LABELS = (
     "topology.kubernetes.io/zone",
     "topology.ebs.csi.aws.com/zone",
@@ -27,15 +27,15 @@ class NodeResources(NamedTuple):
     pods: float
 
     @classmethod
-    def of(cls, demand: PodRequests) -> "NodeResources":
-        return cls(demand.cpu, demand.memory, 1)
+    def of(cls, pod: PodRequests) -> "NodeResources":
+        return cls(pod.cpu, pod.memory, 1)
 
-    def less(self, other: "NodeResources") -> "NodeResources":
+    def minus(self, other: "NodeResources") -> "NodeResources":
         # Rounded, or ten requests of 100m would not fit in one core.
-        return NodeResources(*(round(mine - theirs, 6) for mine, theirs in zip(self, other, strict=True)))
+        return NodeResources(*(round(a - b, 6) for a, b in zip(self, other, strict=True)))
 
     def holds(self, other: "NodeResources") -> bool:
-        return min(self.less(other)) >= 0
+        return min(self.minus(other)) >= 0
 
 
 def allocatable(instance: Instance, *, at_worst: bool, prefixes: bool = False) -> NodeResources:
@@ -55,16 +55,16 @@ class GroupCapacity:
     zones: Sequence[str]
     scales: bool = False
     prefixes: bool = False
-    """Whether the CNI takes a /28 in the place of each address."""
+    """Whether the CNI uses prefix delegation: a /28 in place of each address."""
 
     @property
     def count(self) -> int:
-        """The most nodes that it gets."""
-        return self.settings.sizes[2 if self.scales else 1]
+        """The most nodes that the group can have."""
+        return self.settings.sizes.max if self.scales else self.settings.sizes.desired
 
     @property
-    def least(self) -> int:
-        return self.settings.sizes[0 if self.scales else 1]
+    def min_count(self) -> int:
+        return self.settings.sizes.min if self.scales else self.settings.sizes.desired
 
     @property
     def count_key(self) -> str:
@@ -72,52 +72,50 @@ class GroupCapacity:
 
     @property
     def instances(self) -> list[Instance]:
-        """Those that the table has."""
         return [instances()[name] for name in self.settings.instance_types if name in instances()]
 
     def __str__(self) -> str:
-        count = f"up to {self.count}" if self.least < self.count else self.count
+        count = f"up to {self.count}" if self.min_count < self.count else self.count
         return f"{self.name} ({count} of {' or '.join(self.settings.instance_types)})"
 
     def room(self, daemons: Sequence[PodRequests], *, at_worst: bool) -> NodeResources:
-        """On one node, beside the DaemonSets. AWS may launch any type, and an unknown one holds all."""
-        rooms = [allocatable(each, at_worst=at_worst, prefixes=self.prefixes) for each in self.instances]
-        if not rooms or (len(rooms) < len(self.settings.instance_types) and not at_worst):
+        """Returns what the DaemonSets leave of a node. AWS may launch any type; an unknown one holds all."""
+        nodes = [allocatable(type_, at_worst=at_worst, prefixes=self.prefixes) for type_ in self.instances]
+        if not nodes or (len(nodes) < len(self.settings.instance_types) and not at_worst):
             return NodeResources(1e9, 1e18, 1e9)
-        room = NodeResources(*map(min if at_worst else max, zip(*rooms, strict=True)))
+        free = NodeResources(*map(min if at_worst else max, zip(*nodes, strict=True)))
         for daemon in filter(self.admits, daemons):
-            room = room.less(NodeResources.of(daemon))
-        return room
+            free = free.minus(NodeResources.of(daemon))
+        return free
 
-    def admits(self, demand: PodRequests) -> bool:
-        return demand.tolerates(self.settings.taints) and self.is_selected(demand)
+    def admits(self, pod: PodRequests) -> bool:
+        return pod.tolerates(self.settings.taints) and self.is_selected(pod)
 
-    def is_selected(self, demand: PodRequests) -> bool:
-        return any(all(map(self._may_meet, term)) for term in demand.terms)
+    def is_selected(self, pod: PodRequests) -> bool:
+        return any(all(map(self._may_match, term)) for term in pod.terms)
 
-    def _may_meet(self, expression: Mapping[str, Any]) -> bool:
+    def _may_match(self, expression: Mapping[str, Any]) -> bool:
         key, listed = str(expression.get("key")), expression.get("values")
-        wanted = set(map(str, listed)) if isinstance(listed, list) else set()
+        values = set(map(str, listed)) if isinstance(listed, list) else set()
         if key == "eks.amazonaws.com/nodegroup":  # Pulumi adds a random suffix to the name.
-            actual = [each for each in wanted if each.startswith(f"cluster-{self.name}-")] or [""]
+            actual = [value for value in values if value.startswith(f"cluster-{self.name}-")] or [""]
         elif key in self._labels:
             actual = list(self._labels[key])
-        elif _THEIR_LABEL.fullmatch(key) and not key.startswith("node-role."):  # EKS gives nodes no role.
+        elif _SYSTEM_LABEL.fullmatch(key) and not key.startswith("node-role."):  # EKS gives nodes no role.
             return True
         else:
             actual = []
         match expression.get("operator"):
             case "In":
-                return bool(wanted.intersection(actual))
+                return bool(values.intersection(actual))
             case "NotIn":
-                return not actual or not wanted.issuperset(actual)
+                return not actual or not values.issuperset(actual)
             case "DoesNotExist":
                 return not actual
         return bool(actual)
 
     @property
     def _labels(self) -> dict[str, Sequence[str]]:
-        """The values that a node may have."""
         settings = self.settings
         return {
             **{key: [value] for key, value in settings.labels.items()},

@@ -19,94 +19,90 @@ _UNKNOWN_SIZE = (
 
 
 def sizes(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
-    was_on = context.deployed.of("cluster").one(RELEASE, "autoscaler") is not None
-    for edit in node_group_updates(settings, context):
+    had_autoscaler = context.deployed.of("cluster").one(RELEASE, "autoscaler") is not None
+    for update in node_group_updates(settings, context):
+        size, desired = update.live.size, update.wanted.sizes.desired
         if settings.autoscaler:
-            yield from _bounds(edit, was_on)
-        elif was_on and edit.live.size is None and edit.bounds[0] < edit.bounds[1]:
+            yield from _bound_changes(update, had_autoscaler)
+        elif had_autoscaler and size is None and update.bounds[0] < update.bounds[1]:
             yield Impossible("cluster.autoscaler", "on", "off", _UNKNOWN_SIZE)
-        elif was_on and edit.live.size is not None and edit.live.size > (desired := edit.wanted.sizes[1]):
+        elif had_autoscaler and size is not None and size > desired:
             message = (
-                f"without the autoscaler, {edit.name} goes back to {desired} of its {edit.live.size} nodes. "
-                f"{_ENDS_NODES} To keep them, set desiredSize: {edit.live.size}."
+                f"without the autoscaler, {update.name} goes back to {desired} of its {size} nodes. "
+                f"{_ENDS_NODES} To keep them, set desiredSize: {size}."
             )
-            yield Destructive(edit.key("desiredSize"), "automatic", str(desired), message)
+            yield Destructive(update.key("desiredSize"), "automatic", str(desired), message)
 
 
 def renamed(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
     """A group under a new name is another group, which starts at its declared size."""
-    groups = {f"cluster-{name}": each for name, each in settings.node_groups.items()}
+    groups = {f"cluster-{name}": group for name, group in settings.node_groups.items()}
     deployed = context.deployed.of("cluster").all("aws:eks/nodeGroup:NodeGroup")
-    new = [each.sizes[1] for name, each in groups.items() if name not in deployed]
-    for name in sorted(deployed.keys() - groups.keys()) if new and settings.autoscaler else ():
+    new_sizes = [group.sizes.desired for name, group in groups.items() if name not in deployed]
+    for name in sorted(deployed.keys() - groups.keys()) if new_sizes and settings.autoscaler else ():
         size = context.live_groups.get(name, LiveGroup()).size or 0
-        if size > max(sum(new), at(deployed[name], "scalingConfig.minSize") or 0):
+        if size > max(sum(new_sizes), at(deployed[name], "scalingConfig.minSize") or 0):
             message = (
-                f"it has scaled to {size} nodes, and its successors start with {sum(new)}. "
+                f"it has scaled to {size} nodes, and its successors start with {sum(new_sizes)}. "
                 "Raise their desiredSize."
             )
-            yield Destructive(
-                f"cluster.nodeGroups.{name.removeprefix('cluster-')}", "declared", "removed", message
-            )
+            key = f"cluster.nodeGroups.{name.removeprefix('cluster-')}"
+            yield Destructive(key, "declared", "removed", message)
 
 
-def _bounds(edit: NodeGroupUpdate, scaling: bool) -> Iterator[Change]:
-    (least, most), (new_least, _, new_most), size = edit.bounds, edit.wanted.sizes, edit.live.size
-    old, new = f"{least}-{most}", f"{new_least}-{new_most}"
-    if size is None and least < most and (edit.new_bounds or edit.replaces):
-        yield Impossible(f"cluster.nodeGroups.{edit.name}", old, new, _UNKNOWN_SIZE)
-    if size is not None and size > new_most:
+def _bound_changes(update: NodeGroupUpdate, was_scaling: bool) -> Iterator[Change]:
+    (old_min, old_max), (new_min, _, new_max), size = update.bounds, update.wanted.sizes, update.live.size
+    old, new = f"{old_min}-{old_max}", f"{new_min}-{new_max}"
+    if size is None and old_min < old_max and (update.new_bounds or update.replaces):
+        yield Impossible(f"cluster.nodeGroups.{update.name}", old, new, _UNKNOWN_SIZE)
+    if size is not None and size > new_max:
         message = f"is below the {size} nodes that run. {_ENDS_NODES}"
-        yield Destructive(edit.key("maxSize"), str(most), str(new_most), message)
+        yield Destructive(update.key("maxSize"), str(old_max), str(new_max), message)
     # The provider rolls first, and only then sends the size that was read before the run.
-    if scaling and edit.new_bounds and edit.rolls and least < most and new_least < new_most:
+    if was_scaling and update.new_bounds and update.rolls and old_min < old_max and new_min < new_max:
         message = (
             "this run also rolls the nodes, and would then undo what the autoscaler did meanwhile. "
             "Deploy the new minSize and maxSize in a run of their own."
         )
-        yield Impossible(f"cluster.nodeGroups.{edit.name}", old, new, message)
+        yield Impossible(f"cluster.nodeGroups.{update.name}", old, new, message)
 
 
 def releases(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
-    for edit in node_group_updates(settings, context):
-        pin, runs = edit.wanted.release, edit.release
-        if edit.replaces or not runs:
+    for update in node_group_updates(settings, context):
+        pin, current = update.wanted.release, update.release
+        if update.replaces or not current:
             continue
-        kept = edit.kept_release
-        if is_older(pin or kept, runs) and not edit.new_version:
-            fix = f"Pin {runs} or a later one." if pin else "Raise releaseGeneration."
+        kept = update.kept_release
+        if is_older(pin or kept, current) and not update.new_version:
+            fix = f"Pin {current} or a later one." if pin else "Raise releaseGeneration."
             message = f"EKS never goes back to an older image. {fix}"
-            yield Impossible(edit.key("release"), runs, str(pin or kept), message)
-        elif pin == runs and edit.rolls:
+            yield Impossible(update.key("release"), current, str(pin or kept), message)
+        elif pin == current and update.rolls:
             message = (
                 "the provider names a release only when it changes, so this roll may take the newest, and "
                 "EKS never goes back. To choose it, change release in the same run."
             )
-            yield Destructive(edit.key("release"), runs, "newest", message)
+            yield Destructive(update.key("release"), current, "newest", message)
 
 
 def generations(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
-    """A reverted edit looks like a way back, and is none."""
-    for edit in node_group_updates(settings, context):
-        if (new := edit.wanted.release_generation) is None or edit.replaces:
+    """Lowering `releaseGeneration` looks like a rollback, but is not one."""
+    for update in node_group_updates(settings, context):
+        if (new := update.wanted.release_generation) is None or update.replaces:
             continue
-        if (old := at(edit.record, "keepers.generation")) and new < int(old):
+        if (old := at(update.release_record, "keepers.generation")) and new < int(old):
             message = f"brings no older image back, and takes the newest as a rise does. Leave it at {old}."
-            yield Destructive(edit.key("releaseGeneration"), old, str(new), message)
+            yield Destructive(update.key("releaseGeneration"), old, str(new), message)
 
 
 def tags(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
-    rolled = [
-        each
-        for each in node_group_updates(settings, context)
-        if each.template and not each.replaces and each.old_tags != context.tags
-    ]
-    if rolled:
+    updates = (update for update in node_group_updates(settings, context) if update.template)
+    if rolled := [update for update in updates if not update.replaces and update.old_tags != context.tags]:
         old, new = (
-            ",".join(f"{key}={value}" for key, value in sorted(each.items())) or "none"
-            for each in (rolled[0].old_tags, context.tags)
+            ",".join(f"{key}={value}" for key, value in sorted(mapping.items())) or "none"
+            for mapping in (rolled[0].old_tags, context.tags)
         )
-        names = ", ".join(each.name for each in rolled)
+        names = ", ".join(update.name for update in rolled)
         message = f"rolls every node of {names}, since an instance gets its tags as it starts."
         yield Destructive("tags", old, new, message)
 

@@ -1,4 +1,4 @@
-"""What does not fit the best nodes that AWS may launch is a problem, and the worst a doubt."""
+"""Checks that pods fit: an error if not on the best nodes AWS may launch, a warning if not on the worst."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,255 +16,245 @@ from .allocatable import GroupCapacity, NodeResources
 _GROUPS = ("cluster", "nodeGroups")
 
 
-def problems(groups: Sequence[GroupCapacity], demands: Sequence[PodRequests]) -> Iterator[Problem]:
-    """The demands' keys are from the top of the stack file."""
-    if found := _Fit(groups, demands, at_worst=False).misfits():
-        yield from found
+def problems(groups: Sequence[GroupCapacity], requests: Sequence[PodRequests]) -> Iterator[Problem]:
+    """The keys of `requests` start at the top of the stack file."""
+    if misfits := _Fit(groups, requests, at_worst=False).misfits():
+        yield from misfits
         return
-    worst = _Fit(groups, demands, at_worst=True)
-    if found := worst.misfits():
-        for each in found:
-            yield ConfigWarning(
-                each.key, each.value, f"on the least memory that a node may offer, {each.message}"
-            )
+    worst = _Fit(groups, requests, at_worst=True)
+    if misfits := worst.misfits():
+        for misfit in misfits:
+            message = f"on the least memory that a node may offer, {misfit.message}"
+            yield ConfigWarning(misfit.key, misfit.value, message)
     else:
-        yield from worst.crowding()
-    yield from worst.stranding()
+        yield from worst.packing_warnings()
+    yield from worst.zone_warnings()
 
 
 @dataclass(frozen=True)
 class _Fit:
     groups: Sequence[GroupCapacity]
-    demands: Sequence[PodRequests]
+    requests: Sequence[PodRequests]
     at_worst: bool
 
     @property
     def _pods(self) -> list[PodRequests]:
-        return [each for each in self.demands if each.replicas is not None]
+        return [pod for pod in self.requests if pod.replicas is not None]
 
     @property
     def _daemons(self) -> list[PodRequests]:
-        return [each for each in self.demands if each.replicas is None]
+        return [pod for pod in self.requests if pod.replicas is None]
 
     @cached_property
-    def _rooms(self) -> dict[str, NodeResources]:
+    def _free(self) -> dict[str, NodeResources]:
+        """What the DaemonSets leave of one node, by the name of its group."""
         return {group.name: group.room(self._daemons, at_worst=self.at_worst) for group in self.groups}
 
-    def _room(self, group: GroupCapacity) -> NodeResources:
-        return self._rooms[group.name]
+    def _admitting(self, pod: PodRequests) -> list[GroupCapacity]:
+        return [group for group in self.groups if group.count and group.admits(pod)]
 
-    def _admitting(self, demand: PodRequests) -> list[GroupCapacity]:
-        return [group for group in self.groups if group.count and group.admits(demand)]
-
-    def _holding(self, demand: PodRequests) -> list[GroupCapacity]:
-        return [
-            group for group in self._admitting(demand) if self._room(group).holds(NodeResources.of(demand))
-        ]
+    def _fitting(self, pod: PodRequests) -> list[GroupCapacity]:
+        size = NodeResources.of(pod)
+        return [group for group in self._admitting(pod) if self._free[group.name].holds(size)]
 
     def misfits(self) -> list[Problem]:
-        """Of the first kind that has any, since one small node would fail them all."""
-        kinds = (self._unplaced, self._full, self._too_large, self._too_few, self._too_much, self._too_many)
-        return next(filter(None, (list(kind()) for kind in kinds)), [])
+        """Returns the problems of the first check that finds any, since one small node would fail all."""
+        checks = (
+            self._no_matching_group,
+            self._filled_by_daemons,
+            self._pod_too_large,
+            self._too_few_nodes,
+            self._total_too_large,
+            self._too_many_pods,
+        )
+        return next(filter(None, (list(check()) for check in checks)), [])
 
-    def _unplaced(self) -> Iterator[Problem]:
-        for demand in self._pods:
-            if self._admitting(demand):
+    def _no_matching_group(self) -> Iterator[Problem]:
+        for pod in self._pods:
+            if self._admitting(pod):
                 continue
-            selected = [group for group in self.groups if group.is_selected(demand)]
+            selected = [group for group in self.groups if group.is_selected(pod)]
             if not selected:
                 cause = (
                     "no node group has those labels. Select by a label of your own, from a group's `labels`."
                 )
-            elif empty := [group.name for group in selected if group.admits(demand)]:
+            elif empty := [group.name for group in selected if group.admits(pod)]:
                 cause = f"{', '.join(empty)} has no nodes. Raise its desiredSize."
             else:
-                taints = {f"{each.key}:{each.effect}" for group in selected for each in group.settings.taints}
+                taints = {f"{t.key}:{t.effect}" for group in selected for t in group.settings.taints}
                 cause = f"it does not tolerate {', '.join(sorted(taints))}. Add a toleration, or remove that."
-            yield Problem(demand.placed_by or _GROUPS, NOT_SHOWN, f"no node takes {demand.name}: {cause}")
+            yield Problem(pod.placed_by or _GROUPS, NOT_SHOWN, f"no node takes {pod.name}: {cause}")
 
-    def _full(self) -> Iterator[Problem]:
+    def _filled_by_daemons(self) -> Iterator[Problem]:
         for group in self.groups:
-            room, daemons = self._room(group), list(filter(group.admits, self._daemons))
-            unused = room.pods == 0 and any(self._admitting(each) == [group] for each in self._pods)
-            if group.count and (min(room) < 0 or unused):
+            free = self._free[group.name]
+            lacks_slot = free.pods == 0 and any(self._admitting(pod) == [group] for pod in self._pods)
+            if group.count and (min(free) < 0 or lacks_slot):
                 offered = group.room((), at_worst=self.at_worst)
+                taken = _total((daemon, 1) for daemon in self._daemons if group.admits(daemon))
                 message = (
-                    f"a node offers {_amounts(offered)}, and the DaemonSets alone take "
-                    f"{_amounts(_sum((each, 1) for each in daemons))}. {self._larger(group)}"
+                    f"a node offers {_amounts(offered)}, and the DaemonSets alone take {_amounts(taken)}. "
+                    f"{self._type_hint(group)}"
                 )
                 yield Problem((*_GROUPS, group.name, "instanceTypes"), group.settings.instance_types, message)
 
-    def _too_large(self) -> Iterator[Problem]:
-        for demand in self._pods:
-            if self._holding(demand):
+    def _pod_too_large(self) -> Iterator[Problem]:
+        for pod in self._pods:
+            if self._fitting(pod):
                 continue
-            index = 0 if all(self._room(each).cpu < demand.cpu for each in self._admitting(demand)) else 1
-            group = max(self._admitting(demand), key=lambda each: self._room(each)[index])
-            room = self._room(group)
-            fix = f"Lower the {NodeResources._fields[index]}."
-            if index == 0 and demand.cpu >= 25 and demand.cpu % 5 == 0:
-                fix = f"For thousandths of a core, write {demand.cpu:.0f}m."
+            groups = self._admitting(pod)
+            resource = "cpu" if all(self._free[group.name].cpu < pod.cpu for group in groups) else "memory"
+            best = max(groups, key=lambda group: getattr(self._free[group.name], resource))
+            fix = f"Lower the {resource}."
+            if resource == "cpu" and pod.cpu >= 25 and pod.cpu % 5 == 0:
+                fix = f"For thousandths of a core, write {pod.cpu:.0f}m."
             message = (
-                f"a pod of {demand.name} asks for {_size(NodeResources.of(demand))}, and a node of {group} "
-                f"has {_amounts(room)} left beside the DaemonSets. {fix} {self._larger(group, 'Or use')}"
+                f"a pod of {pod.name} asks for {_size(NodeResources.of(pod))}, and a node of {best} has "
+                f"{_amounts(self._free[best.name])} left beside the DaemonSets. {fix} "
+                f"{self._type_hint(best, 'Or use')}"
             )
-            yield Problem(demand.key, NOT_SHOWN, message)
+            yield Problem(pod.key, NOT_SHOWN, message)
 
-    def _too_few(self) -> Iterator[Problem]:
-        for demand in self._pods:
-            groups = self._holding(demand)
-            if demand.apart and (nodes := sum(each.least for each in groups)) < (demand.replicas or 0):
+    def _too_few_nodes(self) -> Iterator[Problem]:
+        for pod in self._pods:
+            groups, replicas = self._fitting(pod), pod.replicas or 0
+            if pod.apart and (nodes := sum(group.min_count for group in groups)) < replicas:
+                key = "minSize" if groups[0].scales else "desiredSize"
                 message = (
-                    f"too few nodes: {demand.name} need {demand.replicas}, one each, and can use only "
-                    f"{_listed(groups)}. Raise a {'minSize' if groups[0].scales else 'desiredSize'} by "
-                    f"{(demand.replicas or 0) - nodes}."
+                    f"too few nodes: {pod.name} need {replicas}, one each, and can use only "
+                    f"{_names(groups)}. Raise a {key} by {replicas - nodes}."
                 )
                 yield Problem(_GROUPS, nodes, message)
 
-    def _too_much(self) -> Iterator[Problem]:
-        """Of each set of groups, and the pods that can go nowhere else."""
-        usable = [(demand, self._holding(demand)) for demand in self._pods if demand.replicas]
-        sets = {_listed(groups): groups for _, groups in usable}
-        everything = [group for group in self.groups if any(group in groups for _, groups in usable)]
-        for groups in sorted((sets | {_listed(everything): everything}).values(), key=len):
-            confined = [demand for demand, own in usable if all(group in groups for group in own)]
-            asked = _sum((demand, demand.replicas or 0) for demand in confined)
+    def _total_too_large(self) -> Iterator[Problem]:
+        """Compares each set of groups with the pods that can go nowhere else."""
+        choices = [(pod, self._fitting(pod)) for pod in self._pods if pod.replicas]
+        sets = {_names(groups): groups for _, groups in choices}
+        usable = [group for group in self.groups if any(group in groups for _, groups in choices)]
+        for groups in sorted((sets | {_names(usable): usable}).values(), key=len):
+            confined = [pod for pod, fitting in choices if all(group in groups for group in fitting)]
+            asked = _total((pod, pod.replicas or 0) for pod in confined)
             offered = NodeResources(
-                *(sum(self._room(each)[i] * each.count for each in groups) for i in range(3))
+                *(sum(self._free[group.name][i] * group.count for group in groups) for i in range(3))
             )
             if not offered.holds(asked):
-                index = next(i for i, left in enumerate(offered.less(asked)) if left < 0)
-                largest = sorted(
-                    confined, key=lambda each: -NodeResources.of(each)[index] * (each.replicas or 0)
-                )[:3]
-                parts = ", ".join(
-                    f"{each.replicas} of {each.name} ({_size(NodeResources.of(each))})" for each in largest
+                index = next(i for i, left in enumerate(offered.minus(asked)) if left < 0)
+                confined.sort(key=lambda pod: -NodeResources.of(pod)[index] * (pod.replicas or 0))
+                largest = ", ".join(
+                    f"{pod.replicas} of {pod.name} ({_size(NodeResources.of(pod))})" for pod in confined[:3]
                 )
                 message = (
-                    f"the pods ask for {_amounts(asked)}, and {_listed(groups)} offers {_amounts(offered)} "
-                    f"beside the DaemonSets. The most goes to {parts}. {self._more(groups)}"
+                    f"the pods ask for {_amounts(asked)}, and {_names(groups)} offers {_amounts(offered)} "
+                    f"beside the DaemonSets. The most goes to {largest}. {self._count_hint(groups)}"
                 )
                 yield Problem(_GROUPS, NOT_SHOWN, message)
                 return
 
-    def _too_many(self) -> Iterator[Problem]:
-        """The sums may fit, though no node takes a part of a pod."""
-        for demand in self._pods:
-            size, groups = NodeResources.of(demand), self._holding(demand)
-            rivals = [
-                each
-                for each in self._pods
-                if NodeResources.of(each).holds(size)
-                and all(group in groups for group in self._holding(each))
-            ]
-            places = sum(group.count * _times(size, self._room(group)) for group in groups)
-            if places < (count := sum(each.replicas or 0 for each in rivals)):
-                names = ", ".join(each.name for each in rivals if each.replicas)
+    def _too_many_pods(self) -> Iterator[Problem]:
+        """The totals may fit while the pods do not, since a pod cannot be split over nodes."""
+        for pod in self._pods:
+            size, groups = NodeResources.of(pod), self._fitting(pod)
+            as_large = (other for other in self._pods if NodeResources.of(other).holds(size))
+            rivals = [other for other in as_large if all(group in groups for group in self._fitting(other))]
+            slots = sum(group.count * _pods_per_node(size, self._free[group.name]) for group in groups)
+            if slots < (count := sum(rival.replicas or 0 for rival in rivals)):
+                names = ", ".join(rival.name for rival in rivals if rival.replicas)
                 message = (
-                    f"{count} pods ({names}) each ask for {_size(size)} or more, and {_listed(groups)} holds "
-                    f"{places} such. {self._more(groups)}"
+                    f"{count} pods ({names}) each ask for {_size(size)} or more, and {_names(groups)} holds "
+                    f"{slots} such. {self._count_hint(groups)}"
                 )
                 yield Problem(_GROUPS, NOT_SHOWN, message)
                 return
 
-    def crowding(self) -> Iterator[Problem]:
-        if left_out := self._left_out():
-            message = f"the sums fit, but a pod of {left_out.name} may find no node with room."
-            yield ConfigWarning(_GROUPS, NOT_SHOWN, f"{message} {self._more(self._holding(left_out))}")
+    def packing_warnings(self) -> Iterator[Problem]:
+        if pod := self._unscheduled():
+            message = f"the sums fit, but a pod of {pod.name} may find no node with room."
+            yield ConfigWarning(_GROUPS, NOT_SHOWN, f"{message} {self._count_hint(self._fitting(pod))}")
             return
-        for demand in sorted(self._pods, key=lambda each: -each.memory):
-            if demand.surges and self._left_out(demand):
-                message = f"a rollout of {demand.name} starts one more pod, and no node may have room for it."
-                yield ConfigWarning(
-                    _GROUPS, NOT_SHOWN, f"{message} {self._more(self._holding(demand), demand)}"
-                )
+        for pod in sorted(self._pods, key=lambda pod: -pod.memory):
+            if pod.surges and self._unscheduled(pod):
+                message = f"a rollout of {pod.name} starts one more pod, and no node may have room for it."
+                hint = self._count_hint(self._fitting(pod), pod)
+                yield ConfigWarning(_GROUPS, NOT_SHOWN, f"{message} {hint}")
                 return
 
-    def stranding(self) -> Iterator[Problem]:
-        """A group spreads its nodes evenly, but the zones of those that are left over are left to chance."""
-        for demand in self._pods:
-            groups = self._holding(demand)
-            used = {zone for group in groups for zone in group.zones}
-            zones = len(used)
-            if demand.zonal and zones and demand.replicas:
-                needed = math.ceil(demand.replicas / zones)
-                sure = (sum(g.least // len(g.zones) for g in groups if zone in g.zones) for zone in used)
+    def zone_warnings(self) -> Iterator[Problem]:
+        """A group spreads its nodes evenly over its zones, but the remainder may land in any of them."""
+        for pod in self._pods:
+            groups = self._fitting(pod)
+            zones = {zone for group in groups for zone in group.zones}
+            if pod.zonal and zones and pod.replicas:
+                needed = math.ceil(pod.replicas / len(zones))
+                sure = (sum(g.min_count // len(g.zones) for g in groups if zone in g.zones) for zone in zones)
                 if min(sure) < needed:
                     message = (
-                        f"{demand.name} stay in the zones of their volumes, and when a node is replaced, "
-                        f"{_listed(groups)} may leave such a zone too few. Use {needed * zones} nodes in one "
-                        f"group, {needed} for each of the {zones} zones."
+                        f"{pod.name} stay in the zones of their volumes, and when a node is replaced, "
+                        f"{_names(groups)} may leave such a zone too few. Use {needed * len(zones)} nodes in "
+                        f"one group, {needed} for each of the {len(zones)} zones."
                     )
                     yield ConfigWarning(_GROUPS, NOT_SHOWN, message)
 
-    def _left_out(self, *extra: PodRequests) -> PodRequests | None:
-        """The first pod with no node, when the largest go first, each to the emptiest node."""
-        free = {(group.name, n): self._room(group) for group in self.groups for n in range(group.count)}
-        ordered = sorted(self._pods, key=lambda each: (len(self._holding(each)), -each.memory, -each.cpu))
-        for demand, count in [
-            *((each, each.replicas or 0) for each in ordered),
-            *((each, 1) for each in extra),
-        ]:
-            size, names = NodeResources.of(demand), {group.name for group in self._holding(demand)}
+    def _unscheduled(self, *extra: PodRequests) -> PodRequests | None:
+        """Schedules the largest pods first, each on the emptiest node, and returns the first left over."""
+        free = {(group.name, n): self._free[group.name] for group in self.groups for n in range(group.count)}
+        ordered = sorted(self._pods, key=lambda pod: (len(self._fitting(pod)), -pod.memory, -pod.cpu))
+        for pod, count in [(pod, pod.replicas or 0) for pod in ordered] + [(pod, 1) for pod in extra]:
+            size, names = NodeResources.of(pod), {group.name for group in self._fitting(pod)}
             nodes = [node for node in free if node[0] in names]
             for _ in range(count):
                 nodes = [node for node in nodes if free[node].holds(size)]
                 if not nodes:
-                    return demand
+                    return pod
                 chosen = max(nodes, key=lambda node: free[node].memory)
-                free[chosen] = free[chosen].less(size)
-                if demand.apart:
+                free[chosen] = free[chosen].minus(size)
+                if pod.apart:
                     nodes.remove(chosen)
         return None
 
     def _with(self, group: GroupCapacity, **changes: object) -> "_Fit":
         changed = replace(group, settings=group.settings.model_copy(update=changes))
-        return _Fit([changed if each is group else each for each in self.groups], self.demands, at_worst=True)
+        return _Fit([changed if old is group else old for old in self.groups], self.requests, at_worst=True)
 
-    def _more(self, groups: Sequence[GroupCapacity], *extra: PodRequests) -> str:
-        group = max(groups, key=lambda each: self._room(each).memory)
-        sizes = [*range(group.count + 1, group.count + 20), *range(group.count + 20, 451, 25)]
-        for size in sizes:
-            if not self._with(group, **{to_snake(group.count_key): size})._left_out(*extra):
-                larger = self._larger(group, "Or use")
-                return f"A {group.count_key} of {size} for {group.name} would fit. {larger}"
+    def _count_hint(self, groups: Sequence[GroupCapacity], *extra: PodRequests) -> str:
+        group = max(groups, key=lambda group: self._free[group.name].memory)
+        for size in [*range(group.count + 1, group.count + 20), *range(group.count + 20, 451, 25)]:
+            if not self._with(group, **{to_snake(group.count_key): size})._unscheduled(*extra):
+                alternative = self._type_hint(group, "Or use")
+                return f"A {group.count_key} of {size} for {group.name} would fit. {alternative}"
         return "Ask for less, or add nodes."
 
-    def _larger(self, group: GroupCapacity, verb: str = "Use") -> str:
-        first = group.settings.instance_types[0]
-        family = first.partition(".")[0]
-        # A burstable family ends early.
+    def _type_hint(self, group: GroupCapacity, verb: str = "Use") -> str:
+        current = group.settings.instance_types[0]
+        family = current.partition(".")[0]
+        # A burstable family has no large sizes, so a general-purpose one is tried next.
         for prefix in (f"{family}.", "m7g." if group.settings.is_arm else "m6i."):
-            sizes = (each for name, each in instances().items() if name.startswith(prefix) and name != first)
-            for each in sorted(sizes, key=lambda each: (each.memory_mib, each.name)):
-                fit = self._with(group, instance_types=(each.name,))
-                if (
-                    min(fit._rooms[group.name]) >= 0
-                    and all(map(fit._holding, self._pods))
-                    and not fit._left_out()
-                ):
-                    return f"{verb} {each.name}."
+            names = (name for name in instances() if name.startswith(prefix) and name != current)
+            for name in sorted(names, key=lambda name: (instances()[name].memory_mib, name)):
+                fit = self._with(group, instance_types=(name,))
+                holds_daemons = min(fit._free[group.name]) >= 0
+                if holds_daemons and all(map(fit._fitting, self._pods)) and not fit._unscheduled():
+                    return f"{verb} {name}."
         return f"{verb} a larger instance type."
 
 
-def _sum(pods: Iterable[tuple[PodRequests, int]]) -> NodeResources:
-    scaled = [(demand.cpu * count, demand.memory * count, count) for demand, count in pods]
+def _total(pods: Iterable[tuple[PodRequests, int]]) -> NodeResources:
+    scaled = [(pod.cpu * count, pod.memory * count, count) for pod, count in pods]
     return NodeResources(*map(sum, zip((0, 0, 0), *scaled, strict=True)))
 
 
-def _times(size: NodeResources, room: NodeResources) -> int:
-    return int(min(round(whole / part, 6) for part, whole in zip(size, room, strict=True) if part))
+def _pods_per_node(pod: NodeResources, node: NodeResources) -> int:
+    return int(min(round(free / asked, 6) for asked, free in zip(pod, node, strict=True) if asked))
 
 
-def _size(room: NodeResources, joint: str = " and ") -> str:
-    mebibytes = max(room.memory, 0) / MIB
+def _size(resources: NodeResources, separator: str = " and ") -> str:
+    mebibytes = max(resources.memory, 0) / MIB
     memory = f"{mebibytes:.0f}Mi" if mebibytes < 10240 else f"{mebibytes / 1024:.1f}Gi"
-    return f"{max(room.cpu, 0):.4g} cpu{joint}{memory} of memory"
+    return f"{max(resources.cpu, 0):.4g} cpu{separator}{memory} of memory"
 
 
-def _amounts(room: NodeResources) -> str:
-    return f"{_size(room, ', ')} and {max(room.pods, 0):.0f} pods"
+def _amounts(resources: NodeResources) -> str:
+    return f"{_size(resources, ', ')} and {max(resources.pods, 0):.0f} pods"
 
 
-def _listed(groups: Iterable[GroupCapacity]) -> str:
+def _names(groups: Iterable[GroupCapacity]) -> str:
     return " with ".join(map(str, groups))

@@ -15,7 +15,7 @@ from ..settings import node_releases as releases
 from ..settings.nodes import NodeGroupSettings
 
 _EFFECTS = {"NoSchedule": "NO_SCHEDULE", "PreferNoSchedule": "PREFER_NO_SCHEDULE", "NoExecute": "NO_EXECUTE"}
-_LAUNCHED = ("instance", "volume", "network-interface")
+_TAGGED = ("instance", "volume", "network-interface")
 
 
 def node_role(
@@ -37,9 +37,9 @@ def node_group(
     role: aws.iam.Role,
     subnet_ids: Sequence[pulumi.Input[str]],
     after: Sequence[pulumi.Resource],
-    tags: Mapping[str, str] | None = None,
-    size: int | None = None,
-    keep_size: bool = False,
+    tags: Mapping[str, str],
+    size: int | None,
+    keep_size: bool,
 ) -> aws.eks.NodeGroup:
     """`size` is the number of nodes that an autoscaler chose. With `keep_size`, only a new group gets it."""
     disks: dict[str, int | None] = {"/dev/xvda": settings.disk_size_gib}
@@ -59,39 +59,44 @@ def node_group(
                 "device_name": device,
                 "ebs": {
                     "volume_type": "gp3",
-                    "volume_size": size,
+                    "volume_size": gib,
                     "encrypted": "true",
                     "delete_on_termination": "true",
                 },
             }
-            for device, size in disks.items()
+            for device, gib in disks.items()
         ],
-        tag_specifications=[{"resource_type": kind, "tags": tags} for kind in _LAUNCHED] if tags else None,
+        tag_specifications=[{"resource_type": kind, "tags": tags} for kind in _TAGGED] if tags else None,
         opts=pulumi.ResourceOptions(parent=parent),
     )
     template_version = unknown_if_skipped(template.latest_version).apply(lambda number: str(int(number)))
-    least, _, most = settings.sizes
-    at_once = int(settings.max_unavailable.removesuffix("%"))
-    is_share = settings.max_unavailable.endswith("%")
+    sizes = settings.sizes
+    unavailable = int(settings.max_unavailable.removesuffix("%"))
     # EKS may report the strategy or not, so it is sent at creation and never compared.
-    ignored = ["updateConfig.updateStrategy", *["scalingConfig.desiredSize"] * keep_size]
+    ignored = ["updateConfig.updateStrategy", *(["scalingConfig.desiredSize"] if keep_size else [])]
+    # The provider's hour is too short: EKS drains one node at a time, for up to 15 minutes.
+    timeout = f"{60 + 20 * sizes.max}m"
     return aws.eks.NodeGroup(
         name,
         cluster_name=cluster_name,
         # Without it, nodes on a launch template miss the cluster's upgrades.
         version=version,
-        release_version=settings.release or _newest(name, parent, settings, version, template_version),
+        release_version=_release(name, parent, settings, version, template_version),
         node_role_arn=role.arn,
         subnet_ids=subnet_ids,
         ami_type=settings.ami_type,
         instance_types=settings.instance_types,
         capacity_type="SPOT" if settings.spot else "ON_DEMAND",
         launch_template={"id": template.id, "version": template_version},
-        scaling_config={"min_size": least, "desired_size": settings.size_from(size), "max_size": most},
+        scaling_config={
+            "min_size": sizes.min,
+            "desired_size": settings.size_from(size),
+            "max_size": sizes.max,
+        },
         # A None inside it would reach the engine, and count as a change of a deployed group.
-        update_config={"max_unavailable_percentage": at_once, "update_strategy": "DEFAULT"}
-        if is_share
-        else {"max_unavailable": at_once, "update_strategy": "DEFAULT"},
+        update_config={"max_unavailable_percentage": unavailable, "update_strategy": "DEFAULT"}
+        if settings.max_unavailable.endswith("%")
+        else {"max_unavailable": unavailable, "update_strategy": "DEFAULT"},
         node_repair_config=None if settings.auto_repair is None else {"enabled": settings.auto_repair},
         labels=settings.labels or None,
         taints=[{"key": t.key, "value": t.value, "effect": _EFFECTS[t.effect]} for t in settings.taints]
@@ -100,29 +105,24 @@ def node_group(
             parent=parent,
             depends_on=after,
             ignore_changes=ignored,
-            # The provider's hour is too short: EKS drains one node at a time, for up to 15 minutes.
-            custom_timeouts=pulumi.CustomTimeouts(update=f"{60 + 20 * most}m", delete=f"{60 + 20 * most}m"),
+            custom_timeouts=pulumi.CustomTimeouts(update=timeout, delete=timeout),
         ),
     )
 
 
-def _newest(
-    name: str,
-    parent: pulumi.Resource,
-    settings: NodeGroupSettings,
-    version: str,
-    template: pulumi.Output[str],
-) -> pulumi.Output[str] | None:
-    if settings.release_generation is None:
-        return None
+def _release(
+    name: str, parent: pulumi.Resource, group: NodeGroupSettings, version: str, template: pulumi.Output[str]
+) -> pulumi.Input[str] | None:
+    if group.release or group.release_generation is None:
+        return group.release
     published = aws.ssm.get_parameter_output(
-        name=releases.parameter(version, settings.image, settings.is_arm),
+        name=releases.parameter(version, group.image, group.is_arm),
         opts=pulumi.InvokeOptions(parent=parent),
     )
     keepers: dict[str, pulumi.Input[str]] = {
-        "generation": str(settings.release_generation),
+        "generation": str(group.release_generation),
         "kubernetes": version,
-        "image": settings.ami_type,
+        "image": group.ami_type,
         # A roll that names no new release takes the newest, and the record must follow.
         "template": template,
     }

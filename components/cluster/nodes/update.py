@@ -20,7 +20,7 @@ class NodeGroupUpdate:
     context: CheckContext
     name: str
     wanted: NodeGroupSettings
-    was: Outputs
+    deployed: Outputs
 
     def key(self, setting: str) -> str:
         return f"cluster.nodeGroups.{self.name}.{setting}"
@@ -31,97 +31,91 @@ class NodeGroupUpdate:
 
     @property
     def release(self) -> str | None:
-        """The one that runs."""
-        return self.live.release or self.was.get("releaseVersion")
+        return self.live.release or self.deployed.get("releaseVersion")
 
     @property
     def bounds(self) -> tuple[int, int]:
-        least, most = (int(at(self.was, f"scalingConfig.{key}") or 0) for key in ("minSize", "maxSize"))
-        return least, most
+        min_size, max_size = (at(self.deployed, f"scalingConfig.{key}") for key in ("minSize", "maxSize"))
+        return int(min_size or 0), int(max_size or 0)
 
     @property
     def new_bounds(self) -> bool:
-        return self.live.other_bounds or self.bounds != self.wanted.sizes[::2]
+        return self.live.other_bounds or self.bounds != (self.wanted.sizes.min, self.wanted.sizes.max)
 
     @property
     def replaces(self) -> bool:
-        wanted, was = self.wanted, self.was
-        kind = list(wanted.instance_types), "SPOT" if wanted.spot else "ON_DEMAND", wanted.ami_type
-        zones = zones_of(self.context, was)
-        return kind != (was.get("instanceTypes"), was.get("capacityType"), was.get("amiType")) or (
-            bool(zones) and zones != set(wanted.zones or self.context.network.zones)
-        )
+        group, zones = self.wanted, zones_of(self.context, self.deployed)
+        old = [self.deployed.get(key) for key in ("instanceTypes", "capacityType", "amiType")]
+        new = [list(group.instance_types), "SPOT" if group.spot else "ON_DEMAND", group.ami_type]
+        return old != new or (bool(zones) and zones != set(group.zones or self.context.network.zones))
 
     @property
     def template(self) -> Outputs:
         return self.context.deployed.of("cluster").one("LaunchTemplate", self.name) or {}
 
     @property
-    def tags(self) -> dict[str, str]:
-        """Those that its template gives."""
-        return next(
-            (dict(each.get("tags") or {}) for each in self.template.get("tagSpecifications") or ()), {}
-        )
+    def template_tags(self) -> dict[str, str]:
+        specifications = self.template.get("tagSpecifications")
+        return dict(specifications[0].get("tags") or {}) if specifications else {}
 
     @property
     def old_tags(self) -> dict[str, str]:
-        """Those that this run moves it from. The group's own tell what a failed run did not roll out."""
-        pending = self.behind_its_template and self.tags == self.context.tags
-        return dict(self.was.get("tags") or {}) if pending else self.tags
+        """The nodes' tags before this run. After a failed roll, only the group itself still has them."""
+        pending = self.has_pending_template and self.template_tags == self.context.tags
+        return dict(self.deployed.get("tags") or {}) if pending else self.template_tags
 
     @property
     def latest_template(self) -> str:
         return str(int(self.template.get("latestVersion") or 0))
 
     @property
-    def behind_its_template(self) -> bool:
-        """As when a run failed after it changed the template, and before the nodes had rolled."""
-        runs = at(self.was, "launchTemplate.version")
-        return bool(runs and self.template.get("latestVersion")) and runs != self.latest_template
+    def has_pending_template(self) -> bool:
+        """Whether a run changed the template, and failed before the nodes had rolled."""
+        version = at(self.deployed, "launchTemplate.version")
+        return bool(version and self.template.get("latestVersion")) and version != self.latest_template
 
     @property
     def edits_template(self) -> bool:
-        sizes = [at(each, "ebs.volumeSize") for each in self.template.get("blockDeviceMappings") or ()]
-        return bool(sizes) and (sizes[-1] != self.wanted.disk_size_gib or self.tags != self.context.tags)
+        sizes = [at(disk, "ebs.volumeSize") for disk in self.template.get("blockDeviceMappings") or ()]
+        new_tags = self.template_tags != self.context.tags
+        return bool(sizes) and (sizes[-1] != self.wanted.disk_size_gib or new_tags)
 
     @property
     def new_template(self) -> bool:
-        """Whether the group moves to another version of it."""
-        return self.edits_template or self.behind_its_template
+        return self.edits_template or self.has_pending_template
 
     @property
     def new_version(self) -> bool:
-        return self.was.get("version") != self.cluster.version
+        return self.deployed.get("version") != self.cluster.version
 
     @property
-    def record(self) -> Outputs | None:
-        """What keeps the release that `releaseGeneration` chose."""
+    def release_record(self) -> Outputs | None:
+        """The resource that stores the release which `releaseGeneration` chose."""
         return self.context.deployed.of("cluster").one("RandomId", f"{self.name}-release")
 
     @property
-    def takes_the_newest(self) -> bool:
-        """Whether `releaseGeneration` asks AWS again."""
+    def takes_newest_release(self) -> bool:
         if (generation := self.wanted.release_generation) is None:
             return False
-        wanted = {
+        keepers = {
             "generation": str(generation),
             "kubernetes": self.cluster.version,
             "image": self.wanted.ami_type,
             "template": self.latest_template,
         }
-        return at(self.record, "keepers") != wanted or self.edits_template
+        return at(self.release_record, "keepers") != keepers or self.edits_template
 
     @property
     def kept_release(self) -> str | None:
-        """The one that `releaseGeneration` chose in an earlier run, if this run keeps it."""
-        is_kept = self.wanted.release_generation and not self.takes_the_newest
-        return cast(str | None, at(self.record, "prefix")) if is_kept else None
+        """The release that `releaseGeneration` chose in an earlier run, if this run keeps it."""
+        is_kept = self.wanted.release_generation and not self.takes_newest_release
+        return cast(str | None, at(self.release_record, "prefix")) if is_kept else None
 
     @property
     def rolls(self) -> bool:
-        """Whether EKS replaces its nodes within the group."""
+        """Whether EKS replaces the nodes within the group."""
         new_pin = self.wanted.release not in (None, self.release)
-        new_release = new_pin or self.takes_the_newest or is_older(self.release, self.kept_release)
+        new_release = new_pin or self.takes_newest_release or is_older(self.release, self.kept_release)
         return not self.replaces and (self.new_version or self.new_template or new_release)
 
 
@@ -129,24 +123,24 @@ def node_group_updates(settings: ClusterSettings, context: CheckContext) -> Iter
     if settings.existing or context.renames_cluster:
         return
     for name, group in settings.node_groups.items():
-        if was := context.deployed.of("cluster").one("aws:eks/nodeGroup:NodeGroup", name):
-            yield NodeGroupUpdate(settings, context, name, group, was)
+        if deployed := context.deployed.of("cluster").one("aws:eks/nodeGroup:NodeGroup", name):
+            yield NodeGroupUpdate(settings, context, name, group, deployed)
 
 
 def zones_of(context: CheckContext, group: Outputs) -> set[str]:
-    """Of a deployed group. Empty if a subnet is no longer the stack's."""
-    ours = context.deployed.of("network").all("Subnet").values()
-    known = {each.get("id"): each.get("availabilityZone") for each in ours} | context.network.zone_of
-    zones = {known.get(id) for id in group.get("subnetIds") or ()}
+    """Returns a deployed group's zones, or none if one of its subnets has left the stack."""
+    subnets = context.deployed.of("network").all("Subnet").values()
+    created = {subnet.get("id"): subnet.get("availabilityZone") for subnet in subnets}
+    zones = {context.network.zone_of.get(id, created.get(id)) for id in group.get("subnetIds") or ()}
     return set() if None in zones else set(map(str, zones))
 
 
 def running(settings: ClusterSettings, context: CheckContext) -> DeployedValues:
-    found = list(node_group_updates(settings, context))
+    updates = list(node_group_updates(settings, context))
     component = context.deployed.of("cluster").one("eks-platform:cluster:Cluster")
     return DeployedValues(
-        {each.name: each.live.size for each in found if each.live.size is not None},
+        {update.name: update.live.size for update in updates if update.live.size is not None},
         # Older engines keep an ignored size even in a replacement.
-        {each.name for each in found if each.new_bounds or each.replaces},
+        {update.name for update in updates if update.new_bounds or update.replaces},
         at(component, "onceStated") or (),
     )

@@ -23,20 +23,13 @@ _POLICY_NAMES = [
     f"AmazonEKS{name}Policy"
     for name in (
         *("ClusterAdmin", "Admin", "Edit", "View", "AdminView", "SecretReader", "SecretAdmin", "AutoNode"),
-        *(
-            "BlockStorage",
-            "BlockStorageCluster",
-            "Compute",
-            "ComputeCluster",
-            "Hybrid",
-            "Event",
-            "PodIdentity",
-        ),
+        *("BlockStorage", "BlockStorageCluster", "Compute", "ComputeCluster"),
+        *("Hybrid", "Event", "PodIdentity"),
         *("LoadBalancing", "LoadBalancingCluster", "Networking", "NetworkingCluster"),
         *("ACK", "ArgoCD", "ArgoCDCluster", "KRO"),
     )
 ]
-_WORKLOADS = {"*", "*/ephemeralcontainers", *(each.partition(".")[0] for each in RUNS_PODS.split())}
+_WORKLOADS = {"*", "*/ephemeralcontainers", *(name.partition(".")[0] for name in RUNS_PODS.split())}
 
 # EKS also has HYPERPOD_LINUX, which the AWS provider refuses.
 EntryType = Literal["STANDARD", "EC2", "EC2_LINUX", "EC2_WINDOWS", "FARGATE_LINUX", "HYBRID_LINUX"]
@@ -47,46 +40,45 @@ NamespacePattern = Annotated[
         "is not a namespace. Write a name, or a prefix like dev-*. For every namespace, omit the list.",
     ),
 ]
-# The groups that aws-auth gave nodes, most telling first, and the entry type that gives the same.
+# The groups that aws-auth gave nodes, most specific first, and the entry type that gives the same.
 _NODE_GROUPS = {
     "eks:kube-proxy-windows": "EC2_WINDOWS",
     "system:node-proxier": "FARGATE_LINUX",
     "system:nodes": "EC2_LINUX",
     "system:bootstrappers": "EC2_LINUX",
 }
-_AS_A_NODE = "Remove kubernetesGroups and username, and set type: {}."
+_NODE_FIX = "Remove kubernetesGroups and username, and set type: {}."
 
 
-def objection(arn: str) -> str | None:
+def refusal_reason(arn: str) -> str | None:
     """Says why EKS would refuse an entry for `arn`, and gives the fix."""
     if role := role_of_session(arn):
         return f"is a session. Use its role's ARN: aws iam get-role --role-name {role.name}"
-    who = principal(arn)
-    if who is None or who.arn != arn:
+    parsed = principal(arn)
+    if parsed is None or parsed.arn != arn:
         return (
             "is not one IAM role or user; groups, account roots and wildcards cannot have an entry. "
             "Write it like arn:aws:iam::111122223333:role/name."
         )
-    if who.is_service_linked:
+    if parsed.is_service_linked:
         return "is a service-linked role, which EKS refuses. Use an ordinary role."
-    if who.lacks_sso_path:
+    if parsed.lacks_sso_path:
         return (
             "is an SSO role without its path, /aws-reserved/sso.amazonaws.com/. "
-            f"Use the whole ARN: aws iam get-role --role-name {who.name}"
+            f"Use the whole ARN: aws iam get-role --role-name {parsed.name}"
         )
     return None
 
 
-def _not_a_nodes(groups: object) -> object:
-    stated = [str(group).strip() for group in (groups if isinstance(groups, list | tuple) else [groups])]
-    if kind := next((kind for group, kind in _NODE_GROUPS.items() if group in stated), None):
-        raise ValueError(
-            f"is for nodes, which get their groups from the entry's type. {_AS_A_NODE.format(kind)}"
-        )
+def _reject_node_groups(groups: object) -> object:
+    names = [str(group).strip() for group in (groups if isinstance(groups, list | tuple) else [groups])]
+    if kind := next((kind for group, kind in _NODE_GROUPS.items() if group in names), None):
+        fix = _NODE_FIX.format(kind)
+        raise ValueError(f"is for nodes, which get their groups from the entry's type. {fix}")
     return groups
 
 
-def _not_the_masters(group: str) -> str:
+def _reject_admin_groups(group: str) -> str:
     if group == "system:masters":
         raise ValueError("is reserved, so EKS refuses it. In its place, write grant: admin.")
     if group == ADMINS_GROUP:
@@ -98,7 +90,7 @@ def _not_the_masters(group: str) -> str:
 
 Group = Annotated[
     Text,
-    AfterValidator(_not_the_masters),
+    AfterValidator(_reject_admin_groups),
     matching(
         rf"(?!.*::|{'|'.join(RESERVED_PREFIXES)})[\w.:@-]{{1,63}}",
         f"is not a valid group: it may not start with {' '.join(RESERVED_PREFIXES)}. Use up to "
@@ -115,8 +107,8 @@ AccessPolicyArn = Annotated[
 ]
 
 
-def other_partition(key: Key, arn: str, account: Account) -> Iterator[Problem]:
-    if (found := re.match(r"arn:(aws[a-z-]*):", arn)) and found[1] != account.partition:
+def partition_problems(key: Key, arn: str, account: Account) -> Iterator[Problem]:
+    if (match := re.match(r"arn:(aws[a-z-]*):", arn)) and match[1] != account.partition:
         message = f"is not in the partition of {account.region}. Start it with arn:{account.partition}:."
         yield Problem(key, arn, message)
 
@@ -133,9 +125,8 @@ class _Scoped(Settings):
     @rule
     def _names_a_namespace(self) -> Iterator[Problem]:
         if self.get_if_valid("namespaces") == ():
-            yield Problem(
-                "namespaces", [], "is empty. List a namespace, or remove the key for the whole cluster."
-            )
+            message = "is empty. List a namespace, or remove the key for the whole cluster."
+            yield Problem("namespaces", [], message)
         yield from system_namespace_problems("namespaces", self.get_if_valid("namespaces") or ())
 
 
@@ -159,9 +150,8 @@ class AccessPolicy(_Scoped):
             yield Problem("name", self.name, "give either name or arn, and not both.")
         elif self.name is not None and self.name not in _POLICY_NAMES:
             meant = nearest(self.name, _POLICY_NAMES, cutoff=0)
-            yield Problem(
-                "name", self.name, f"is not a known policy. Did you mean {meant}? Else give its arn."
-            )
+            message = f"is not a known policy. Did you mean {meant}? Else give its arn."
+            yield Problem("name", self.name, message)
 
 
 class AccessEntry(Settings):
@@ -176,7 +166,7 @@ class AccessEntry(Settings):
     no Secrets."""
     policies: tuple[AccessPolicy, ...] = ()
     """Access policies. The same policy twice is one grant over both scopes."""
-    kubernetes_groups: Annotated[tuple[Group, ...], BeforeValidator(_not_a_nodes)] = ()
+    kubernetes_groups: Annotated[tuple[Group, ...], BeforeValidator(_reject_node_groups)] = ()
     """Groups that RBAC bindings name: those of `cluster.groups`, or your own."""
     username: Text | None = None
     """The name in audit logs. If omitted, a new entry gets one from its ARN, and an adopted one keeps its
@@ -192,9 +182,8 @@ class AccessEntry(Settings):
         for policy in self.policies:
             before = scopes.get(policy.policy_name, [])
             whole_cluster = before is None or policy.namespaces is None
-            scopes[policy.policy_name] = (
-                None if whole_cluster else sorted({*(before or ()), *(policy.namespaces or ())})
-            )
+            namespaces = sorted({*(before or ()), *(policy.namespaces or ())})
+            scopes[policy.policy_name] = None if whole_cluster else namespaces
         return dict(sorted(scopes.items()))
 
     @property
@@ -207,70 +196,64 @@ class AccessEntry(Settings):
 
     @property
     def writes_in(self) -> set[str]:
-        """The namespaces and prefixes of its policies that are not known only to read. An admin has none."""
-        return self._namespaces_beyond(READING_POLICIES)
+        """The namespaces and prefixes where its policies may write. An admin has none."""
+        return self._namespaces_except(READING_POLICIES)
 
     @property
     def runs_pods_in(self) -> set[str]:
-        return self._namespaces_beyond((*READING_POLICIES, "AmazonEKSSecretAdminPolicy"))
+        return self._namespaces_except((*READING_POLICIES, "AmazonEKSSecretAdminPolicy"))
 
-    def _namespaces_beyond(self, harmless: tuple[str, ...]) -> set[str]:
+    def _namespaces_except(self, ignored: tuple[str, ...]) -> set[str]:
         scopes = {} if self.is_admin else self.scopes
-        return {each for policy, names in scopes.items() if policy not in harmless for each in names or ()}
+        return {name for policy, names in scopes.items() if policy not in ignored for name in names or ()}
 
     def past_the_fence(self) -> Self:
-        """With the group by which the fence knows an admin, if it is one."""
-        return self.model_copy(
-            update={"kubernetes_groups": (*self.kubernetes_groups, *[ADMINS_GROUP] * self.is_admin)}
-        )
+        """Returns a copy that has, for an admin, the group which the fence lets through."""
+        groups = (*self.kubernetes_groups, *([ADMINS_GROUP] if self.is_admin else []))
+        return self.model_copy(update={"kubernetes_groups": groups})
 
     def without_writing(self) -> Self:
-        """Less the policies that need the fence."""
-        kept = (each for each in self.policies if each.policy_name in READING_POLICIES or not each.namespaces)
+        """Returns a copy without the policies that need the fence."""
+        kept = (p for p in self.policies if p.policy_name in READING_POLICIES or not p.namespaces)
         return self.model_copy(update={"policies": tuple(kept)})
 
     def conflicts(self, account: Account) -> Iterator[Problem]:
-        """Problems that depend on where the cluster is."""
-        yield from other_partition(("principalArn",), self.principal_arn, account)
-        found = principal(self.principal_arn)
-        if found and self.type != "STANDARD" and found.account != account.id:
+        yield from partition_problems(("principalArn",), self.principal_arn, account)
+        parsed = principal(self.principal_arn)
+        if parsed and self.type != "STANDARD" and parsed.account != account.id:
             message = f"is in another account. A {self.type} entry needs a role of {account.id}."
             yield Problem("principalArn", self.principal_arn, message)
         for position, policy in enumerate(self.policies):
-            yield from other_partition(("policies", position, "arn"), policy.arn or "", account)
+            yield from partition_problems(("policies", position, "arn"), policy.arn or "", account)
 
     @rule
     def _principal_can_have_an_entry(self) -> Iterator[Problem]:
-        found = principal(self.principal_arn)
-        if reason := objection(self.principal_arn):
+        parsed = principal(self.principal_arn)
+        if reason := refusal_reason(self.principal_arn):
             yield Problem("principalArn", self.principal_arn, reason)
-        elif found and found.kind == "user" and self.type != "STANDARD":
+        elif parsed and parsed.kind == "user" and self.type != "STANDARD":
             yield Problem("principalArn", self.principal_arn, f"is a user. A {self.type} entry needs a role.")
 
     @rule
     def _username_is_allowed(self) -> Iterator[Problem]:
-        if self.username and self.username.startswith("system:node:") and self.type == "STANDARD":
-            message = f"is a node's name. {_AS_A_NODE.format('EC2_LINUX, or that of its kind of node')}"
-            yield Problem("username", self.username, message)
-        elif self.username and self.username.startswith(RESERVED_PREFIXES):
+        username = self.username or ""
+        if username.startswith("system:node:") and self.type == "STANDARD":
+            message = f"is a node's name. {_NODE_FIX.format('EC2_LINUX, or that of its kind of node')}"
+        elif username.startswith(RESERVED_PREFIXES):
             message = f"starts with a reserved prefix. Avoid {' '.join(RESERVED_PREFIXES)}."
-            yield Problem("username", self.username, message)
-        elif self.username and re.match(r"[^:]*\{\{SessionName(Raw)?\}\}", self.username):
+        elif re.match(r"[^:]*\{\{SessionName(Raw)?\}\}", username):
             message = "needs a colon before the session name. Write it like team:{{SessionName}}."
-            yield Problem("username", self.username, message)
+        else:
+            return
+        yield Problem("username", username, message)
 
     @rule
     def _node_entries_are_bare(self) -> Iterator[Problem]:
         if self.type == "STANDARD":
             return
         fix = f"cannot be set on a {self.type} entry. Remove it, or use type STANDARD."
-        for key, value in (
-            ("grant", self.grant),
-            ("username", self.username),
-            ("kubernetesGroups", self.kubernetes_groups),
-        ):
-            if value:
-                yield Problem(key, value, fix)
+        fields = {"grant": self.grant, "username": self.username, "kubernetesGroups": self.kubernetes_groups}
+        yield from (Problem(key, value, fix) for key, value in fields.items() if value)
         names = [policy.policy_name for policy in self.policies]
         if set(names) - ({_AUTO_NODE} if self.type == "EC2" else set()):
             yield Problem("policies", names, fix)
@@ -300,18 +283,17 @@ class RbacRule(Settings):
     """If omitted, every object."""
 
     @rule
-    def _verbs_are_verbs(self) -> Iterator[Problem]:
+    def _verbs_exist(self) -> Iterator[Problem]:
         return verb_problems(self.verbs)
 
     @rule
-    def _names_what_exists(self) -> Iterator[Problem]:
+    def _resources_exist(self) -> Iterator[Problem]:
         yield from group_problems(self.api_groups)
         yield from resource_problems(self.resources, self.api_groups)
         for index, name in enumerate(self.resource_names):
             if "*" in name and "/" not in name:
-                yield ConfigWarning(
-                    ("resourceNames", index), name, "is no pattern, and matches nothing. List each name."
-                )
+                message = "is no pattern, and matches nothing. List each name."
+                yield ConfigWarning(("resourceNames", index), name, message)
 
 
 class GroupRole(_Scoped):
@@ -324,21 +306,18 @@ class GroupRole(_Scoped):
 
     @property
     def writes(self) -> bool:
-        return any(set(each.verbs) - READING_VERBS for each in self.rules)
+        return any(set(rule.verbs) - READING_VERBS for rule in self.rules)
 
     @property
     def runs_pods(self) -> bool:
-        return any(
-            {"*", "create", "update", "patch"}.intersection(each.verbs)
-            and _WORKLOADS.intersection(each.resources)
-            for each in self.rules
-        )
+        verbs = {"*", "create", "update", "patch"}
+        return any(verbs & set(rule.verbs) and _WORKLOADS & set(rule.resources) for rule in self.rules)
 
     @rule
     def _resources_are_in_namespaces(self) -> Iterator[Problem]:
-        for index, each in enumerate(self.rules if self.namespaces else ()):
-            if wide := [name for name in each.resources if name in CLUSTER_WIDE]:
+        for index, rbac_rule in enumerate(self.rules if self.namespaces else ()):
+            if cluster_wide := [name for name in rbac_rule.resources if name in CLUSTER_WIDE]:
                 message = (
                     "are in no namespace, so nothing is granted. Move them to a group without namespaces."
                 )
-                yield ConfigWarning(("rules", index, "resources"), wide, message)
+                yield ConfigWarning(("rules", index, "resources"), cluster_wide, message)

@@ -18,7 +18,7 @@ CNI, AGENT, EBS = "vpc-cni", "eks-pod-identity-agent", "aws-ebs-csi-driver"
 EBS_ACCOUNT = "ebs-csi-controller-sa"
 CERT_MANAGER = "cert-manager"
 NEEDS_CERT_MANAGER = "adot"
-# Only for spelling, where AWS cannot be asked.
+# Only for spelling hints, where AWS cannot be asked.
 _WELL_KNOWN = (
     *(CNI, AGENT, EBS, "kube-proxy", "coredns", "metrics-server", "amazon-cloudwatch-observability"),
     *("aws-efs-csi-driver", "aws-fsx-csi-driver", "aws-mountpoint-s3-csi-driver", "snapshot-controller"),
@@ -33,6 +33,12 @@ AnyAddonVersion = Annotated[
 ]
 
 
+def policy_arn_problems(arns: tuple[str, ...]) -> Iterator[Problem]:
+    yield from attached_policies("policyArns", len(set(arns)))
+    if len({arn.split(":policy/")[-1] for arn in arns}) < len(set(arns)):
+        yield Problem("policyArns", arns, "has two policies of one name. Keep one, or rename it.")
+
+
 class AddonAccount(Settings):
     """A ServiceAccount of the add-on, which gets a Pod Identity role."""
 
@@ -41,10 +47,7 @@ class AddonAccount(Settings):
 
     @rule
     def _policies_fit(self) -> Iterator[Problem]:
-        yield from attached_policies("policyArns", len(set(self.policy_arns)))
-        if len({arn.split(":policy/")[-1] for arn in self.policy_arns}) < len(set(self.policy_arns)):
-            message = "has two policies of one name. Keep one, or rename it."
-            yield Problem("policyArns", self.policy_arns, message)
+        return policy_arn_problems(self.policy_arns)
 
 
 class AddonSettings(Settings):
@@ -58,29 +61,30 @@ class AddonSettings(Settings):
     """By name."""
 
     def conflicts(self, account: Account) -> Iterator[Problem]:
-        for name, each in self.service_accounts.items():
-            yield from account.policy_problems(each.policy_arns, "serviceAccounts", name)
+        for name, settings in self.service_accounts.items():
+            yield from account.policy_problems(settings.policy_arns, "serviceAccounts", name)
 
     @rule
-    def _units_can_be_meant(self) -> Iterator[Problem]:
+    def _units_are_plausible(self) -> Iterator[Problem]:
         return unit_problems(self.configuration, ("configuration",))
 
 
 def addon_problems(addons: Mapping[str, AddonSettings], pins: Mapping[Any, str]) -> Iterator[Problem]:
-    for name, each in addons.items():
+    for name, addon in addons.items():
         if name not in _WELL_KNOWN and (meant := nearest(name, _WELL_KNOWN, cutoff=0.9)):
             yield ConfigWarning((name,), NOT_SHOWN, f"is not an add-on that we know. Did you mean {meant}?")
-        if each.version and pins.get(name, each.version) != each.version:
+        if addon.version and pins.get(name, addon.version) != addon.version:
             message = f"contradicts cluster.addonVersions, which says {pins[name]}. Remove one of them."
-            yield Problem((name, "version"), each.version, message)
-        yield from (problem.under(name, "configuration") for problem in _harmful(name, each.configuration))
-        if name in (AGENT, "kube-proxy") and each.service_accounts:
+            yield Problem((name, "version"), addon.version, message)
+        for problem in _network_problems(name, addon.configuration):
+            yield problem.under(name, "configuration")
+        if name in (AGENT, "kube-proxy") and addon.service_accounts:
             message = "cannot have a role, since it starts before any is served. Remove it."
             yield Problem((name, "serviceAccounts"), NOT_SHOWN, message)
 
 
-def _harmful(name: str, configuration: Mapping[str, Any]) -> Iterator[Problem]:
-    """What the add-on's schema allows, and leaves pods with no network."""
+def _network_problems(name: str, configuration: Mapping[str, Any]) -> Iterator[Problem]:
+    """Finds values that the add-on's schema allows, but that leave pods with no network."""
     if name == "coredns" and configuration.get("replicaCount") in (0, "0"):
         yield Problem("replicaCount", 0, "leaves the cluster with no DNS. Use 2 or more.")
     if name != CNI:
@@ -90,6 +94,5 @@ def _harmful(name: str, configuration: Mapping[str, Any]) -> Iterator[Problem]:
         yield ConfigWarning(mode, "strict", message)
     custom = "env.AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG"
     if at(configuration, custom) == "true" and not at(configuration, "eniConfig.create"):
-        yield ConfigWarning(
-            custom, "true", "gives pods no address until each zone has an ENIConfig. Set eniConfig too."
-        )
+        message = "gives pods no address until each zone has an ENIConfig. Set eniConfig too."
+        yield ConfigWarning(custom, "true", message)

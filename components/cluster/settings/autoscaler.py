@@ -33,7 +33,7 @@ class AutoscalerSettings(Settings):
     """Helm values, merged last. Its flags are under `extraArgs`."""
 
     def version_problems(self, kubernetes: str) -> Iterator[Problem]:
-        """It embeds the scheduler, so only one of the cluster's minor predicts where pods fit."""
+        """The autoscaler embeds the scheduler, so it must be of the cluster's minor version."""
         tag = at(self.values, "image.tag")
         if not tag and kubernetes not in versions.AUTOSCALER_IMAGES:
             message = f"has no image that we know for Kubernetes {kubernetes}. Set values.image.tag to one."
@@ -43,7 +43,7 @@ class AutoscalerSettings(Settings):
             yield ConfigWarning("values.image.tag", tag, message)
 
     @rule
-    def _values_can_be_meant(self) -> Iterator[Problem]:
+    def _values_are_plausible(self) -> Iterator[Problem]:
         yield from unit_problems(self.values)
         yield from unknown_keys(self.values, NAME)
         yield from one_bound(self.values, "podDisruptionBudget")
@@ -54,17 +54,16 @@ class AutoscalerSettings(Settings):
         flags = self.values.get("extraArgs")
         for flag in flags if isinstance(flags, Mapping) else ():
             if flag.startswith("-"):
-                message = (
-                    f"gets its dashes from the chart, and with more the pod fails. Write {flag.lstrip('-')}."
-                )
+                name = flag.lstrip("-")
+                message = f"gets its dashes from the chart, and with more the pod fails. Write {name}."
                 yield Problem(("values", "extraArgs", flag), NOT_SHOWN, message)
 
     @rule
-    def _values_keep_its_wiring(self) -> Iterator[Problem]:
-        values, wired = self.values, "is set for you, and its role reaches only this cluster. Remove it."
-        yield from require_value(values, "cloudProvider", "aws", wired)
+    def _values_keep_platform_settings(self) -> Iterator[Problem]:
+        values, managed = self.values, "is set for you, and its role reaches only this cluster. Remove it."
+        yield from require_value(values, "cloudProvider", "aws", managed)
         for path in ("autoDiscovery.clusterName", "awsRegion"):
-            yield from require_value(values, path, object(), wired)
+            yield from require_value(values, path, object(), managed)
         yield from require_value(values, "rbac.serviceAccount.name", NAME, NO_RIGHTS)
         account = (f"rbac.serviceAccount.{key}" for key in ("create", "automountServiceAccountToken"))
         yield from require_enabled(values, NO_RIGHTS, "rbac.create", "rbac.clusterScoped", *account)

@@ -28,7 +28,7 @@ from ...base.settings.fields import (
 )
 from ...base.settings.model import Settings, rule, run_rule
 from ...base.settings.placement import NodeGroupName
-from .access import AccessEntry, AccessPolicy, Group, GroupRole, objection, other_partition
+from .access import AccessEntry, AccessPolicy, Group, GroupRole, partition_problems, refusal_reason
 from .addons import CERT_MANAGER, NEEDS_CERT_MANAGER, AddonSettings, AnyAddonName, addon_problems
 from .autoscaler import AutoscalerSettings
 from .nodes import NodeGroupSettings
@@ -42,19 +42,18 @@ _ON_ANY_CLUSTER = {"existing", "deployer_role_arn", "preview_role_arn", "access"
 _NOT_ROUTED = "is never routed, so no call comes from it. List the address that the endpoint sees."
 
 
-def _undamaged_version(value: object) -> object:
+def _version_as_text(value: object) -> object:
     if not isinstance(value, float):
         return value
     if re.fullmatch(r"1\.\d", str(value)):
-        raise ValueError(
-            f'YAML read an unquoted {value}0 as the number {value}. Put it in quotes: "{value}0".'
-        )
+        fix = f'Put it in quotes: "{value}0".'
+        raise ValueError(f"YAML read an unquoted {value}0 as the number {value}. {fix}")
     return str(value)
 
 
 KubernetesVersion = Annotated[
     Text,
-    BeforeValidator(_undamaged_version),
+    BeforeValidator(_version_as_text),
     matching(
         r"1\.[3-9]\d", 'is not a version that EKS offers. Write a minor version in quotes, like "1.36".'
     ),
@@ -95,7 +94,7 @@ class PrivateAccess(Settings):
         yield from security_group_rules("cidrs", len({*self.cidrs, *self.security_group_ids}))
 
     @rule
-    def _ranges_can_call(self) -> Iterator[Problem]:
+    def _ranges_are_routed(self) -> Iterator[Problem]:
         for index, cidr in enumerate(self.cidrs):
             if within(cidr, *UNROUTED_RANGES):
                 yield Problem(("cidrs", index), cidr, _NOT_ROUTED)
@@ -177,13 +176,13 @@ class ClusterSettings(Settings):
 
     @property
     def storage_class(self) -> str:
-        return self.existing.storage_class or "" if self.existing else STORAGE_CLASS
+        return (self.existing.storage_class or "") if self.existing else STORAGE_CLASS
 
     @property
     def pins(self) -> dict[str, str]:
-        """The add-ons' versions that are stated, by either key."""
-        stated = {name: each.version for name, each in self.addons.items() if each.version}
-        return {str(name): pin for name, pin in self.addon_versions.items()} | stated
+        """The add-on versions that `addonVersions` or `addons` pin."""
+        versions = {name: addon.version for name, addon in self.addons.items() if addon.version}
+        return {str(name): pin for name, pin in self.addon_versions.items()} | versions
 
     @property
     def entries(self) -> list[AccessEntry]:
@@ -221,7 +220,7 @@ class ClusterSettings(Settings):
 
     @property
     def addon_needs_cert_manager(self) -> bool:
-        """Whether one does, and no add-on provides it."""
+        """Whether an add-on needs cert-manager, and no other add-on provides it."""
         return NEEDS_CERT_MANAGER in self.addons and CERT_MANAGER not in self.addons
 
     @property
@@ -240,7 +239,7 @@ class ClusterSettings(Settings):
 
     @property
     def untainted_nodes(self) -> int:
-        return sum(group.sizes[1] for group in self.node_groups.values() if group.takes_any_pod)
+        return sum(group.sizes.desired for group in self.node_groups.values() if group.takes_any_pod)
 
     def key_of_pin(self, addon: str) -> Key:
         return ("addonVersions", addon) if addon in self.addon_versions else ("addons", addon, "version")
@@ -254,14 +253,12 @@ class ClusterSettings(Settings):
                 yield ("access", index, "principalArn"), arn
 
     def conflicts(self, account: Account) -> Iterator[Problem]:
-        """Problems that depend on where the cluster is."""
         for key, arn in self.principals():
             if len(key) == 1:
-                yield from other_partition(key, arn, account)
+                yield from partition_problems(key, arn, account)
         for index, entry in enumerate(self.access):
-            yield from (
-                problem.under("access", index) for problem in run_rule(partial(entry.conflicts, account))
-            )
+            for problem in run_rule(partial(entry.conflicts, account)):
+                yield problem.under("access", index)
         for name, addon in self.addons.items():
             yield from (problem.under("addons", name) for problem in addon.conflicts(account))
 
@@ -277,11 +274,9 @@ class ClusterSettings(Settings):
 
     @rule
     def _roles_can_have_entries(self) -> Iterator[Problem]:
-        for key, arn in (
-            ("deployerRoleArn", self.deployer_role_arn),
-            ("previewRoleArn", self.preview_role_arn),
-        ):
-            if arn and (reason := objection(arn)):
+        roles = {"deployerRoleArn": self.deployer_role_arn, "previewRoleArn": self.preview_role_arn}
+        for key, arn in roles.items():
+            if arn and (reason := refusal_reason(arn)):
                 yield Problem(key, arn, reason)
 
     @rule
@@ -351,37 +346,37 @@ class ClusterSettings(Settings):
                 yield Problem(self.key_of_pin("kube-proxy"), pin, message)
 
     @rule
-    def _addons_can_be_meant(self) -> Iterator[Problem]:
+    def _addons_are_plausible(self) -> Iterator[Problem]:
         return (problem.under("addons") for problem in addon_problems(self.addons, self.addon_versions))
 
     @rule
     def _releases_suit_the_version(self) -> Iterator[Problem]:
         for name, group in self.node_groups.items() if self.version else ():
-            yield from (each.under("nodeGroups", name) for each in group.release_problems(self.version))
+            for problem in group.release_problems(self.version):
+                yield problem.under("nodeGroups", name)
 
     @rule
     def _autoscaler_can_work(self) -> Iterator[Problem]:
         if not (self.autoscaler and self.version):
             return
-        yield from (each.under("autoscaler") for each in self.autoscaler.version_problems(self.version))
+        yield from (problem.under("autoscaler") for problem in self.autoscaler.version_problems(self.version))
         for name, group in self.node_groups.items():
-            yield from (each.under("nodeGroups", name) for each in group.scaling_problems())
-        if all(group.sizes[0] == group.sizes[2] for group in self.node_groups.values()):
-            yield ConfigWarning(
-                "autoscaler", NOT_SHOWN, "has no effect. Give a group a maxSize above its minSize."
-            )
+            yield from (problem.under("nodeGroups", name) for problem in group.scaling_problems())
+        if all(group.sizes.min == group.sizes.max for group in self.node_groups.values()):
+            message = "has no effect. Give a group a maxSize above its minSize."
+            yield ConfigWarning("autoscaler", NOT_SHOWN, message)
 
     @rule
-    def _groups_are_spelt_alike(self) -> Iterator[Problem]:
+    def _groups_are_not_misspelt(self) -> Iterator[Problem]:
         for index, entry in enumerate(self.access):
-            for place, group in enumerate(entry.kubernetes_groups):
+            for position, group in enumerate(entry.kubernetes_groups):
                 meant = None if group in self.groups else nearest(group, self.groups, cutoff=0.75)
                 if meant:
                     message = f"is not in cluster.groups, and we bind nothing to it. Did you mean {meant}?"
-                    yield ConfigWarning(("access", index, "kubernetesGroups", place), group, message)
+                    yield ConfigWarning(("access", index, "kubernetesGroups", position), group, message)
 
     @rule
-    def _room_for_dns(self) -> Iterator[Problem]:
+    def _coredns_has_a_node(self) -> Iterator[Problem]:
         if self.untainted_nodes == 0:
             empty = any(group.takes_any_pod for group in self.node_groups.values())
             fix = "Raise a minSize or desiredSize above 0." if empty else "Add a node that has no taint."

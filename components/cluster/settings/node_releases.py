@@ -8,9 +8,9 @@ BOTTLEROCKET = r"(\d+)\.(\d+)\.(\d+)-[0-9a-f]{8}"
 
 
 def is_older(release: str | None, other: str | None) -> bool:
-    """False if either is unknown, or they are of different systems."""
-    for form in AMAZON_LINUX, BOTTLEROCKET:
-        first, second = re.fullmatch(form, release or ""), re.fullmatch(form, other or "")
+    """Returns False if either is unknown, or they are of different operating systems."""
+    for pattern in AMAZON_LINUX, BOTTLEROCKET:
+        first, second = re.fullmatch(pattern, release or ""), re.fullmatch(pattern, other or "")
         if first and second:
             return [*map(int, first.groups()[-3:])] < [*map(int, second.groups()[-3:])]
     return False
@@ -20,21 +20,16 @@ def is_bottlerocket(release: str) -> bool:
     return bool(re.fullmatch(BOTTLEROCKET, release)) and not re.fullmatch(AMAZON_LINUX, release)
 
 
-def minors(older: str, newer: str) -> int:
-    return int(newer.split(".")[1]) - int(older.split(".")[1])
-
-
 def age_in_days(release: str) -> int | None:
     """Only Amazon Linux has the date in its name."""
-    named = re.fullmatch(AMAZON_LINUX, release)
-    if named is None:
+    if not (match := re.fullmatch(AMAZON_LINUX, release)):
         return None
-    year, month, day = map(int, named.groups()[1:])
+    year, month, day = map(int, match.groups()[1:])
     return (date.today() - date(year, month, 1) - timedelta(day - 1)).days
 
 
 def parameter(kubernetes: str, image: str, is_arm: bool, release: str | None = None) -> str:
-    """The public SSM parameter that holds the newest release, or that exists if `release` does."""
+    """Names the public SSM parameter that holds the newest release, or that exists if `release` does."""
     architecture = "arm64" if is_arm else "x86_64"
     if image.startswith("bottlerocket"):
         variant = f"aws-k8s-{kubernetes}{image.removeprefix('bottlerocket')}"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, PlainValidator
 
@@ -39,10 +39,16 @@ _AMI_TYPES: dict[NodeImage, str] = {
 }
 
 
+class Sizes(NamedTuple):
+    min: int
+    desired: int
+    max: int
+
+
 def _count_or_share(value: object) -> str:
-    if not (found := re.fullmatch(r"([1-9]\d?|100) ?(%?)", str(value).strip())):
+    if not (match := re.fullmatch(r"([1-9]\d?|100) ?(%?)", str(value).strip())):
         raise ValueError("is not a number of nodes from 1 to 100, or a share. Write it like 2 or 25%.")
-    return "".join(found.groups())
+    return "".join(match.groups())
 
 
 def _is_arm(instance_type: str) -> bool:
@@ -91,28 +97,23 @@ class NodeGroupSettings(Settings):
         return _AMI_TYPES[self.image].format("ARM_64" if self.is_arm else "x86_64")
 
     @property
-    def sizes(self) -> tuple[int, int, int]:
-        """Minimum, desired and maximum."""
-        desired = next(
-            size
-            for size in (self.desired_size, self.min_size, min(3, self.max_size or 3))
-            if size is not None
-        )
-        return desired if self.min_size is None else self.min_size, desired, self.max_size or max(desired, 1)
+    def sizes(self) -> Sizes:
+        candidates = self.desired_size, self.min_size, min(3, self.max_size or 3)
+        desired = next(size for size in candidates if size is not None)
+        minimum = desired if self.min_size is None else self.min_size
+        return Sizes(minimum, desired, self.max_size or max(desired, 1))
 
     def size_from(self, running: int | None) -> int:
-        """The nearest that the bounds allow to the `running` number of nodes."""
-        least, desired, most = self.sizes
-        return desired if running is None else min(max(running, least), most)
+        """Clamps the `running` number of nodes to the group's bounds."""
+        return self.sizes.desired if running is None else min(max(running, self.sizes.min), self.sizes.max)
 
     def scaling_problems(self) -> Iterator[Problem]:
-        """For a group that the autoscaler may resize."""
         known = [instances()[name] for name in self.instance_types if name in instances()]
-        memory = [each.memory_mib for each in known]
-        if self.sizes[0] == self.sizes[2] or not known:
+        memory = [instance.memory_mib for instance in known]
+        if self.sizes.min == self.sizes.max or not known:
             return
         # Families of one size differ by a few percent of memory.
-        if len({each.vcpus for each in known}) > 1 or min(memory) < 0.95 * max(memory):
+        if len({instance.vcpus for instance in known}) > 1 or min(memory) < 0.95 * max(memory):
             message = "differ in size, and the autoscaler plans with only one. Use a group for each size."
             yield Problem("instanceTypes", self.instance_types, message)
 
@@ -122,12 +123,12 @@ class NodeGroupSettings(Settings):
         if self.release_generation:
             message = "contradicts release, which pins one. Remove one of them."
             yield Problem("releaseGeneration", self.release_generation, message)
-        dated = re.fullmatch(releases.AMAZON_LINUX, self.release)
+        amazon_linux = re.fullmatch(releases.AMAZON_LINUX, self.release)
         newest = releases.parameter(kubernetes, self.image, self.is_arm)
         fix = f"The newest is what this prints: aws ssm get-parameter --name {newest}"
-        if bool(dated) == self.image.startswith("bottlerocket"):
+        if bool(amazon_linux) == self.image.startswith("bottlerocket"):
             yield Problem("release", self.release, f"is not a release of the {self.image} image. {fix}")
-        elif dated and dated[1] != kubernetes:
+        elif amazon_linux and amazon_linux[1] != kubernetes:
             yield Problem("release", self.release, f"is not for Kubernetes {kubernetes}. {fix}")
 
     @property
@@ -136,18 +137,17 @@ class NodeGroupSettings(Settings):
 
     @rule
     def _sizes_in_order(self) -> Iterator[Problem]:
-        least, desired, most = self.sizes
-        if least > desired:
-            yield Problem(
-                "minSize", least, f"is above desiredSize. Use {desired} or less, or remove desiredSize."
-            )
-        if desired > most:
-            yield Problem("maxSize", most, f"is below the number of nodes. Use {desired} or more.")
+        minimum, desired, maximum = self.sizes
+        if minimum > desired:
+            message = f"is above desiredSize. Use {desired} or less, or remove desiredSize."
+            yield Problem("minSize", minimum, message)
+        if desired > maximum:
+            yield Problem("maxSize", maximum, f"is below the number of nodes. Use {desired} or more.")
 
     @rule
     def _a_roll_leaves_some_nodes(self) -> Iterator[Problem]:
-        limit, most = self.max_unavailable, self.sizes[2]
-        if most > 1 and (limit == "100%" or (limit.isdecimal() and int(limit) >= most)):
+        limit, max_size = self.max_unavailable, self.sizes.max
+        if max_size > 1 and (limit == "100%" or (limit.isdecimal() and int(limit) >= max_size)):
             message = "lets a roll drain every node of the group at once. Use 1, or a share like 25%."
             yield ConfigWarning("maxUnavailable", limit, message)
 
@@ -160,9 +160,8 @@ class NodeGroupSettings(Settings):
     @rule
     def _one_architecture(self) -> Iterator[Problem]:
         if len(set(map(_is_arm, self.instance_types))) > 1:
-            yield Problem(
-                "instanceTypes", self.instance_types, "mixes Arm and x86. Use a node group for each."
-            )
+            message = "mixes Arm and x86. Use a node group for each."
+            yield Problem("instanceTypes", self.instance_types, message)
 
     @rule
     def _types_are_known(self) -> Iterator[Problem]:
@@ -175,23 +174,21 @@ class NodeGroupSettings(Settings):
                 fix = (
                     f"Did you mean {meant}?" if meant else "Check it with `aws ec2 describe-instance-types`."
                 )
-                yield ConfigWarning(
-                    key, name, f"is not in our table, so what fits on it is not worked out. {fix}"
-                )
+                message = f"is not in our table, so what fits on it is not worked out. {fix}"
+                yield ConfigWarning(key, name, message)
 
     @rule
     def _image_suits_the_types(self) -> Iterator[Problem]:
         drivers = self.image.removeprefix("bottlerocket").lstrip("-").removeprefix("standard")
         if self.is_arm and drivers == "neuron":
-            yield Problem(
-                "image", self.image, "does not exist for Arm. Use inf or trn instances, or remove it."
-            )
+            message = "does not exist for Arm. Use inf or trn instances, or remove it."
+            yield Problem("image", self.image, message)
             return
         for index, name in enumerate(self.instance_types):
             needed = instances()[name].accelerator if name in instances() else drivers
             if needed and needed != drivers:
                 image = (
-                    f"bottlerocket-{needed}" if (self.image, needed) == ("bottlerocket", "nvidia") else needed
+                    "bottlerocket-nvidia" if (self.image, needed) == ("bottlerocket", "nvidia") else needed
                 )
                 message = (
                     f"has an accelerator that the {self.image} image has no driver for. Set image: {image}, "
@@ -213,7 +210,7 @@ class NodeGroupSettings(Settings):
                 yield Problem(("taints", index, "key"), key, message)
 
     @rule
-    def _labels_are_ours_to_set(self) -> Iterator[Problem]:
+    def _labels_are_not_reserved(self) -> Iterator[Problem]:
         for key in filter(_RESERVED_LABEL.fullmatch, self.labels):
             yield Problem(("labels", key), self.labels[key], "has a reserved prefix. Use your own, or none.")
 

@@ -1,4 +1,4 @@
-"""The API server stores any word in a Role, and one that no request uses grants nothing."""
+"""Checks the words of a Role. The API server accepts any, and one that no request uses grants nothing."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,8 +10,8 @@ from ...base.problems import ConfigWarning, Problem
 _VERBS = """
     get list watch create update patch delete deletecollection approve attest bind escalate impersonate proxy
     sign use unsafe-delete-ignore-read-errors request-serviceaccounts-token-audience""".split()  # noqa: SIM905
-# What people write after kubectl's commands, HTTP's methods and the built-in roles.
-_INSTEAD = {
+# Words that people borrow from kubectl, HTTP and the built-in roles.
+_VERB_FIXES = {
     "read view describe logs": "get, list and watch",
     "write edit apply put post modify scale": "create, update and patch",
     "exec attach portforward port-forward": "create, on a subresource such as pods/exec",
@@ -33,7 +33,7 @@ _RESOURCES = {
 _GROUP_OF = {name: group for group, names in _RESOURCES.items() for name in names.split()}
 # Authorizers ask about these, though the API does not serve them.
 _VIRTUAL = ("users", "groups", "uids", "userextras")
-_POD_PARTS = "attach binding ephemeralcontainers eviction exec log portforward proxy resize status".split()  # noqa: SIM905
+_SUBRESOURCES = "attach binding ephemeralcontainers eviction exec log portforward proxy resize status".split()  # noqa: SIM905
 CLUSTER_WIDE = (
     "clusterrolebindings",
     "customresourcedefinitions",
@@ -42,16 +42,16 @@ CLUSTER_WIDE = (
     "persistentvolumes",
     "storageclasses",
 )
-_SEVERAL = "is several words in one, and matches nothing. List each by itself, like [{}]."
+_SEVERAL_WORDS = "is several words in one, and matches nothing. List each by itself, like [{}]."
 
 
 def verb_problems(verbs: Sequence[str]) -> Iterator[Problem]:
     for index, verb in enumerate(verbs):
         if verb == "*" or verb in _VERBS or verb.startswith(("impersonate:", "impersonate-on:")):
             continue
-        instead = next((fix for words, fix in _INSTEAD.items() if verb.lower() in words.split()), None)
+        instead = next((fix for words, fix in _VERB_FIXES.items() if verb.lower() in words.split()), None)
         if len(words := _words(verb)) > 1:
-            yield Problem(("verbs", index), verb, _SEVERAL.format(", ".join(words)))
+            yield Problem(("verbs", index), verb, _SEVERAL_WORDS.format(", ".join(words)))
         elif meant := instead or nearest(verb, _VERBS, cutoff=0.65):
             yield Problem(("verbs", index), verb, f"is not a verb, and grants nothing. Use {meant}.")
         else:
@@ -63,48 +63,40 @@ def group_problems(groups: Sequence[str]) -> Iterator[Problem]:
     for index, group in enumerate(groups):
         bare = re.sub(r"^core(/|$)|(^|/)v\d\w*$", "", group.lower())
         if len(words := _words(group)) > 1:
-            yield Problem(("apiGroups", index), group, _SEVERAL.format(", ".join(words)))
+            yield Problem(("apiGroups", index), group, _SEVERAL_WORDS.format(", ".join(words)))
         elif bare != group:
             bare = re.sub(r"^v\d\w*$", "", bare)
-            yield Problem(
-                ("apiGroups", index), group, f'is not an API group, and grants nothing. Write "{bare}".'
-            )
+            message = f'is not an API group, and grants nothing. Write "{bare}".'
+            yield Problem(("apiGroups", index), group, message)
 
 
 def resource_problems(resources: Sequence[str], groups: Sequence[str]) -> Iterator[Problem]:
     for index, resource in enumerate(resources):
         key, (name, _, part) = ("resources", index), resource.partition("/")
         if len(words := _words(resource)) > 1:
-            yield Problem(key, resource, _SEVERAL.format(", ".join(words)))
+            yield Problem(key, resource, _SEVERAL_WORDS.format(", ".join(words)))
         elif name != name.lower():
             plural = nearest(name, _GROUP_OF, cutoff=0.8) or "its plural in lower case"
             yield Problem(key, resource, f"is not how RBAC names a resource. Write {plural}.")
-        elif name == "pods" and part and part not in _POD_PARTS:
-            fix = (
-                f"Use pods/{meant}." if (meant := nearest(part, _POD_PARTS)) else "List each, like pods/log."
-            )
+        elif name == "pods" and part and part not in _SUBRESOURCES:
+            meant = nearest(part, _SUBRESOURCES)
+            fix = f"Use pods/{meant}." if meant else "List each, like pods/log."
             yield ConfigWarning(key, resource, f"is no part of a pod, and grants nothing. {fix}")
-        elif (
-            name in ("*", *_VIRTUAL)
-            or _GROUP_OF.get(name) in groups
-            or any(_may_have(each, name) for each in groups)
-        ):
-            continue
-        elif name in _GROUP_OF:
-            message = (
-                f'is in none of these apiGroups, so nothing is granted. Add "{_GROUP_OF[name]}" to them.'
-            )
-            yield ConfigWarning(key, resource, message)
-        else:
-            meant = nearest(name, _GROUP_OF, cutoff=0.8)
-            fix = f"Did you mean {meant}?" if meant else "`kubectl api-resources` names its group."
+        elif name not in ("*", *_VIRTUAL) and not any(_may_have(group, name) for group in groups):
+            if name in _GROUP_OF:
+                fix = f'Add "{_GROUP_OF[name]}" to them.'
+            elif meant := nearest(name, _GROUP_OF, cutoff=0.8):
+                fix = f"Did you mean {meant}?"
+            else:
+                fix = "`kubectl api-resources` names its group."
             yield ConfigWarning(key, resource, f"is in none of these apiGroups, so nothing is granted. {fix}")
 
 
 def _may_have(group: str, resource: str) -> bool:
-    """An extension's group may have any resource. Its name has a dot, and is not one of ours misspelt."""
+    """An extension's group may have any resource. Its name has a dot, and is no misspelt known one."""
     misspelt = nearest(group, [_GROUP_OF.get(resource, "")], cutoff=0.7) and not group.endswith("k8s.io")
-    return group == "*" or ("." in group and group not in _RESOURCES and not misspelt)
+    is_extension = "." in group and group not in _RESOURCES and not misspelt
+    return is_extension or group in ("*", _GROUP_OF.get(resource))
 
 
 def _words(text: str) -> list[str]:
