@@ -1,7 +1,5 @@
 """Private certificate authorities and their leaves, issued by cert-manager."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -22,7 +20,7 @@ class Issuer:
     kind: str = "Issuer"
     group: str = "cert-manager.io"
     resources: Sequence[pulumi.Resource] = ()
-    """Empty for an issuer that the user manages."""
+    """The list is empty if the user manages the issuer."""
 
     @property
     def reference(self) -> dict[str, str]:
@@ -35,9 +33,9 @@ def certificate_authority(
     namespace: str | None,
     cert_manager_namespace: str = CERT_MANAGER_NAMESPACE,
 ) -> Issuer:
-    """A CA in `namespace`, or with None one that serves every namespace. Its Secret is called `name`."""
-    home = namespace or cert_manager_namespace
-    self_signed = _object(owner, "Issuer", f"{name}-self-signed", home, {"selfSigned": {}})
+    """Creates a CA for `namespace`, or for all namespaces if that is None. Its Secret is called `name`."""
+    ca_namespace = namespace or cert_manager_namespace
+    self_signed = _object(owner, "Issuer", f"{name}-self-signed", ca_namespace, {"selfSigned": {}})
     root = {
         "isCA": True,
         "commonName": name,
@@ -48,10 +46,9 @@ def certificate_authority(
         "issuerRef": Issuer(f"{name}-self-signed").reference,
     }
     kind = "Issuer" if namespace else "ClusterIssuer"
-    ca = _object(owner, "Certificate", name, home, root, self_signed)
-    return Issuer(
-        name, kind, resources=[_object(owner, kind, name, namespace, {"ca": {"secretName": name}}, ca)]
-    )
+    ca = _object(owner, "Certificate", name, ca_namespace, root, self_signed)
+    issuer = _object(owner, kind, name, namespace, {"ca": {"secretName": name}}, ca)
+    return Issuer(name, kind, resources=[issuer])
 
 
 def certificate(
@@ -63,20 +60,18 @@ def certificate(
     usages: Sequence[Usage],
     dns_names: Sequence[str] = (),
     common_name: str | None = None,
-    duration: str = "2160h",
-    after: Sequence[pulumi.Resource] = (),
 ) -> pulumi.CustomResource:
-    """A leaf that cert-manager renews with a third of its life left. Its Secret is called `name`."""
+    """Creates a leaf that cert-manager renews with a third of its life left. Its Secret is called `name`."""
     spec = {
         "secretName": name,
         "commonName": common_name,
         "dnsNames": list(dns_names) or None,
-        "duration": duration,
+        "duration": "2160h",
         "usages": ["digital signature", *usages],
         "privateKey": {"algorithm": "ECDSA", "size": 256, "rotationPolicy": "Always"},
         "issuerRef": issuer.reference,
     }
-    return _object(owner, "Certificate", name, namespace, spec, *issuer.resources, *after)
+    return _object(owner, "Certificate", name, namespace, spec, *issuer.resources)
 
 
 def _object(

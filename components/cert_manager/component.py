@@ -1,7 +1,5 @@
 """cert-manager, which issues and renews the platform's private certificates."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,7 +14,7 @@ from .values import chart_values
 
 
 class CertManager(KubernetesComponent):
-    """With `install=False` it is empty, and stands for one that the cluster has."""
+    """With `install=False` it creates nothing, and stands for the cluster's own cert-manager."""
 
     def __init__(
         self,
@@ -29,12 +27,12 @@ class CertManager(KubernetesComponent):
     ) -> None:
         super().__init__("eks-platform:cert-manager:CertManager", name, target, opts)
         if install:
-            home = namespace(name, CERT_MANAGER_NAMESPACE, "restricted", self.child())
+            namespace_resource = namespace(name, CERT_MANAGER_NAMESPACE, "restricted", self.child())
             self.release = helm_release(
                 name,
                 CERT_MANAGER_CHART,
                 namespace=CERT_MANAGER_NAMESPACE,
                 values=chart_values(values or {}),
-                opts=self.child(home),
+                opts=self.child(namespace_resource),
             )
         self.register_outputs({})

@@ -30,8 +30,7 @@ from ..base.settings.model import rule
 from ..versions import CERT_MANAGER_CHART
 
 CERT_MANAGER_NAMESPACE = "cert-manager"
-# The prefix of each program's values.
-PROGRAMS = ("", "webhook.", "cainjector.", "startupapicheck.")
+_PROGRAM_PREFIXES = ("", "webhook.", "cainjector.", "startupapicheck.")
 
 _QUOTED = r"[aA]nnotations\b|^extraObjects|\b(extraContainers|extraEnv|config|volumes)\b"
 _NARROWING_FLAG = re.compile(r"--?(namespace|cluster-resource-namespace|controllers)\b")
@@ -51,21 +50,19 @@ class CertManagerSettings(Installable):
     chart_name: ClassVar[str] = CERT_MANAGER_CHART.name
 
     @rule
-    def _ours_has_one_namespace(self) -> Iterator[Problem]:
+    def _namespace_is_fixed(self) -> Iterator[Problem]:
         return self.kept_at(self.namespace, CERT_MANAGER_NAMESPACE)
 
     @rule
-    def _values_keep_the_definitions(self) -> Iterator[Problem]:
+    def _values_keep_the_crds(self) -> Iterator[Problem]:
         values = self.values
         if not is_on(values, "installCRDs"):
-            yield from require_enabled(
-                values, "leaves no kind for the stack's Certificates. Remove it.", "crds.enabled"
-            )
+            message = "leaves no kind for the stack's Certificates. Remove it."
+            yield from require_enabled(values, message, "crds.enabled")
         elif stated_at(values, "crds.enabled"):
             yield from forbid(values, "fails beside crds.enabled, which is on. Remove it.", "installCRDs")
-        yield from require_enabled(
-            values, "lets an uninstall delete every Certificate. Remove it.", "crds.keep"
-        )
+        message = "lets an uninstall delete every Certificate. Remove it."
+        yield from require_enabled(values, message, "crds.keep")
 
     @rule
     def _values_keep_the_names(self) -> Iterator[Problem]:
@@ -88,22 +85,16 @@ class CertManagerSettings(Installable):
     def _values_keep_it_issuing(self) -> Iterator[Problem]:
         values = self.values
         yield from require_enabled(values, NO_RIGHTS, "global.rbac.create")
-        for program in PROGRAMS:
-            yield from require_enabled(values, NO_RIGHTS, f"{program}serviceAccount.create")
-            yield from own_accounts(values, f"{program}serviceAccount.name")
-            if not is_on(values, f"{program}volumes"):  # A volume may bring the token instead.
+        for prefix in _PROGRAM_PREFIXES:
+            yield from require_enabled(values, NO_RIGHTS, f"{prefix}serviceAccount.create")
+            yield from own_accounts(values, f"{prefix}serviceAccount.name")
+            if not is_on(values, f"{prefix}volumes"):  # A volume may bring the token instead.
                 mounts = ("automountServiceAccountToken", "serviceAccount.automountServiceAccountToken")
-                yield from require_enabled(values, NO_RIGHTS, *(program + path for path in mounts))
+                yield from require_enabled(values, NO_RIGHTS, *(prefix + path for path in mounts))
         yield from require_replicas(values, "replicaCount", "webhook.replicaCount", "cainjector.replicaCount")
         yield from require_enabled(values, _NOT_ISSUED, "cainjector.enabled")
-        yield from forbid(
-            values,
-            _NOT_ISSUED,
-            "disableAutoApproval",
-            "config.namespace",
-            "config.controllers",
-            "webhook.url.host",
-        )
+        paths = ("disableAutoApproval", "config.namespace", "config.controllers", "webhook.url.host")
+        yield from forbid(values, _NOT_ISSUED, *paths)
         message = "lets the first Issuer be sent before the webhook can take it. Remove it."
         yield from require_enabled(values, message, "startupapicheck.enabled")
         message = "needs a kind that Kubernetes no longer has. Remove it."
@@ -119,10 +110,9 @@ class CertManagerSettings(Installable):
     @rule
     def _values_keep_the_webhook_trusted(self) -> Iterator[Problem]:
         """The injector hands the API server the webhook's CA, from a Secret in cert-manager's namespace."""
-        values = self.values
-        yield from allow_only(values, "cainjector.config.namespace", CERT_MANAGER_NAMESPACE, _NOT_ISSUED)
+        yield from allow_only(self.values, "cainjector.config.namespace", CERT_MANAGER_NAMESPACE, _NOT_ISSUED)
         # A flag's value may be the next item.
-        flags = " ".join(str(flag) for _, flag in walk(stated_at(values, "cainjector.extraArgs")))
+        flags = " ".join(str(flag) for _, flag in walk(stated_at(self.values, "cainjector.extraArgs")))
         if _ANOTHER_NAMESPACE.search(flags):
             message = "watches another namespace, so the webhook never gets its CA. Remove --namespace."
             yield Problem("values.cainjector.extraArgs", NOT_SHOWN, message)
@@ -130,10 +120,10 @@ class CertManagerSettings(Installable):
     @rule
     def _values_can_be_rendered(self) -> Iterator[Problem]:
         yield from stays_text(self.values, _QUOTED)
-        for program in PROGRAMS:
-            if is_on(self.values, f"{program}podDisruptionBudget.enabled"):
-                yield from one_bound(self.values, f"{program}podDisruptionBudget")
+        for prefix in _PROGRAM_PREFIXES:
+            if is_on(self.values, f"{prefix}podDisruptionBudget.enabled"):
+                yield from one_bound(self.values, f"{prefix}podDisruptionBudget")
         objects = self.values.get("extraObjects") or []
-        if not isinstance(objects, list) or not all(isinstance(each, str) for each in objects):
+        if not isinstance(objects, list) or not all(isinstance(item, str) for item in objects):
             message = "must be a list of texts for this chart. Start each manifest with `- |`."
             yield Problem("values.extraObjects", NOT_SHOWN, message)

@@ -8,71 +8,61 @@ from typing import Any
 from ..base.helm.values import UNSET, Values, is_template, stated_at
 from ..base.problems import NOT_SHOWN, Problem
 
-_SERVERS = "server.extraConfig"
 _ANY = None
 _RUNS_COMMANDS = "lets commands be run on the agents"
-_OWN_KEYS = "takes the place of the keys that this stack supplies"
-_OWN_CLUSTER = "overrides how the servers find and know one another"
-_CLIENT_CERTIFICATES = "demands client certificates, which no browser or load balancer presents"
+_REPLACES_KEYS = "takes the place of the keys that this stack supplies"
+_MEMBERSHIP = "overrides how the servers find and know one another"
+_LOCKS_OUT_UI = "demands client certificates, which no browser or load balancer presents"
 _LOCKS_OUT_BACKUP = "demands a client certificate, and the backup has none"
 _OLD_TLS = "fails the load balancer's health check, which needs TLS 1.2"
 OPEN_API = "opens the API to callers with no token"
 
-# Patterns of dotted options, their harmful value, and why.
-Harms = tuple[tuple[str, bool | str | None, str], ...]
-_ON_ANY_AGENT: Harms = (
+_VERIFY_INCOMING = (
+    "verify_incoming verify_incoming_https tls.https.verify_incoming tls.defaults.verify_incoming"
+)
+# Each row holds patterns of option names, the forbidden value, and the reason.
+_Forbidden = tuple[tuple[str, bool | str | None, str], ...]
+_ON_ANY_AGENT: _Forbidden = (
     ("enable_script_checks enable_local_script_checks", True, _RUNS_COMMANDS),
     ("disable_remote_exec", False, _RUNS_COMMANDS),
     ("acl.tokens.default acl_token", _ANY, "lends a token to callers who have none"),
-    ("encrypt acl.tokens.initial_management acl.tokens.master acl_master_token", _ANY, _OWN_KEYS),
+    ("encrypt acl.tokens.initial_management acl.tokens.master acl_master_token", _ANY, _REPLACES_KEYS),
 )
-_ON_SERVERS: Harms = (
-    ("ca_file ca_path cert_file key_file tls.defaults.*_file tls.internal_rpc.*_file", _ANY, _OWN_KEYS),
-    ("bootstrap", True, _OWN_CLUSTER),
-    ("server", False, _OWN_CLUSTER),
-    ("bootstrap_expect datacenter domain node_id node_name ports.server ports.serf_lan", _ANY, _OWN_CLUSTER),
+_ON_SERVERS: _Forbidden = (
+    ("ca_file ca_path cert_file key_file tls.defaults.*_file tls.internal_rpc.*_file", _ANY, _REPLACES_KEYS),
+    ("bootstrap", True, _MEMBERSHIP),
+    ("server", False, _MEMBERSHIP),
+    ("bootstrap_expect datacenter domain node_id node_name ports.server ports.serf_lan", _ANY, _MEMBERSHIP),
     ("data_dir", _ANY, "moves the servers' data off their volumes"),
     ("ports.http ports.https", _ANY, "overrides what ui.mode decides"),
 )
-_BEHIND_THE_UI: Harms = (
+_BEHIND_THE_UI: _Forbidden = (
     ("acl.enabled", False, OPEN_API),
     ("acl.default_policy acl.down_policy acl_default_policy", "allow", OPEN_API),
-    ("verify_incoming verify_incoming_https", True, _CLIENT_CERTIFICATES),
-    ("tls.https.verify_incoming tls.defaults.verify_incoming", True, _CLIENT_CERTIFICATES),
+    (_VERIFY_INCOMING, True, _LOCKS_OUT_UI),
     ("tls.https.tls_min_version tls.defaults.tls_min_version", "TLSv1_3", _OLD_TLS),
     ("ui_config.enabled", False, "turns the UI off"),
 )
-_WITH_A_BACKUP: Harms = (
-    ("verify_incoming verify_incoming_https", True, _LOCKS_OUT_BACKUP),
-    ("tls.https.verify_incoming tls.defaults.verify_incoming", True, _LOCKS_OUT_BACKUP),
-)
+_WITH_A_BACKUP: _Forbidden = ((_VERIFY_INCOMING, True, _LOCKS_OUT_BACKUP),)
+_NOT_JSON = """must be a string of JSON, with no template. Write it like '{"log_level": "DEBUG"}'."""
 
 
-def harmful_options(values: Values, *, has_ui: bool, has_backup: bool = False) -> Iterator[Problem]:
+def extra_config_problems(values: Values, *, has_ui: bool, has_backup: bool) -> Iterator[Problem]:
     """The config may hold tokens, so it is never shown."""
-    servers = (
-        _ON_ANY_AGENT + _ON_SERVERS + (_BEHIND_THE_UI if has_ui else _WITH_A_BACKUP if has_backup else ())
-    )
-    for path, harms in (_SERVERS, servers), ("client.extraConfig", _ON_ANY_AGENT):
-        if (options := _options(stated_at(values, path))) is None:
-            message = (
-                """must be a string of JSON, with no template. Write it like '{"log_level": "DEBUG"}'."""
-            )
-            yield Problem(f"values.{path}", NOT_SHOWN, message)
+    api_rows = _BEHIND_THE_UI if has_ui else _WITH_A_BACKUP if has_backup else ()
+    for agent, rows in ("server", _ON_ANY_AGENT + _ON_SERVERS + api_rows), ("client", _ON_ANY_AGENT):
+        key = f"values.{agent}.extraConfig"
+        if (options := _options(stated_at(values, f"{agent}.extraConfig"))) is None:
+            yield Problem(key, NOT_SHOWN, _NOT_JSON)
         for name, value in options or ():
-            for patterns, harmful, harm in harms:
-                if any(fnmatchcase(name, pattern) for pattern in patterns.split()) and _is(value, harmful):
-                    yield Problem(
-                        f"values.{path}", NOT_SHOWN, f"sets {name}, which {harm}. Remove that option."
-                    )
-
-
-def _is(value: object, harmful: object) -> bool:
-    return harmful is _ANY or str(value).lower() == str(harmful).lower()
+            for patterns, forbidden, reason in rows:
+                is_forbidden = forbidden is _ANY or str(value).lower() == str(forbidden).lower()
+                if is_forbidden and any(fnmatchcase(name, pattern) for pattern in patterns.split()):
+                    yield Problem(key, NOT_SHOWN, f"sets {name}, which {reason}. Remove that option.")
 
 
 def _options(text: Any) -> list[tuple[str, Any]] | None:
-    """Each option by dotted name, or None if `text` is not a JSON object in a string."""
+    """Returns the options by dotted name, or None if `text` is not a JSON object in a string."""
     if text is UNSET or text is None:
         return []
     try:

@@ -4,7 +4,7 @@ from ..load_balancer.service import PREFIX as PREFIX
 from ..load_balancer.service import Annotations
 from .routes import Route
 
-# The setting to use for each annotation that is derived from one, or would undo one.
+# Each `ui` setting, and the annotations that it produces or that would undo it.
 _SETTINGS = {
     "mode": """backend-protocol healthcheck-path healthcheck-port healthcheck-protocol
         healthcheck-success-codes""",
@@ -31,6 +31,6 @@ def refusal(key: str, value: str, route: Route) -> str | None:
         return "would change how Pulumi waits for the load balancer's address. Remove it."
     # Consul speaks HTTP/2 only over TLS.
     policies = _HTTP1_POLICIES + (_HTTP2_POLICIES if route.encrypted else ())
-    # No more than this: a TLS listener has no attributes and no reserved capacity, and the rest change who
-    # is served how, or fail unless they match every subnet.
+    # Nothing else is allowed: a TLS listener has no attributes or reserved capacity, and the other
+    # annotations change who is served and how, or fail unless they match every subnet.
     return Annotations("ui", choices={"alpn-policy": policies}, refused=_DERIVED).refusal(key, value)

@@ -1,8 +1,4 @@
-"""Where snapshots are kept. Each holds the management token, so the bucket is as secret as that."""
-
-from __future__ import annotations
-
-from dataclasses import dataclass
+"""The snapshots' bucket. It is as sensitive as the management token, which each snapshot holds."""
 
 import pulumi
 import pulumi_aws as aws
@@ -12,20 +8,16 @@ from ..base.resources.outputs import unknown_if_skipped
 from .names import SNAPSHOT_KEY
 
 
-@dataclass(frozen=True)
-class SnapshotBucket:
-    name: pulumi.Output[str]
-    """Resolves once the bucket is set up."""
-    write_policy: pulumi.Output[str]
-
-
 def snapshot_bucket(
     name: str, parent: pulumi.Resource, *, retention_days: int, protect: bool
-) -> SnapshotBucket:
-    """Snapshots are the versions of one object, so a writer can end none before its time."""
+) -> tuple[pulumi.Output[str], pulumi.Output[str]]:
+    """Returns the bucket's name, which resolves once it is set up, and the policy for a writer.
+
+    Snapshots are the versions of one object, so a writer cannot make one expire early.
+    """
 
     def child(*after: pulumi.Resource) -> pulumi.ResourceOptions:
-        # The parts too: `destroy --skip-preview` deletes whatever no protected resource depends on.
+        # Protect every part: `destroy --skip-preview` deletes whatever no protected resource depends on.
         return pulumi.ResourceOptions(parent=parent, depends_on=after, protect=protect or None)
 
     # Under S3's own key, any role that may read every bucket would get the token.
@@ -38,8 +30,8 @@ def snapshot_bucket(
     )
     # The prefix holds no setting, since a new name would replace the bucket.
     bucket = aws.s3.Bucket(name, bucket_prefix="consul-snapshots-", force_destroy=not protect, opts=child())
-    # One after another, as S3 refuses changes to a bucket that arrive together.
-    private = aws.s3.BucketPublicAccessBlock(
+    # These are chained, as S3 refuses concurrent changes to a bucket.
+    access_block = aws.s3.BucketPublicAccessBlock(
         name,
         bucket=bucket.bucket,
         block_public_acls=True,
@@ -48,10 +40,11 @@ def snapshot_bucket(
         restrict_public_buckets=True,
         opts=child(),
     )
+    arn = unknown_if_skipped(bucket.arn)
     policy = aws.s3.BucketPolicy(
-        name, bucket=bucket.bucket, policy=unknown_if_skipped(bucket.arn).apply(tls_only), opts=child(private)
+        name, bucket=bucket.bucket, policy=arn.apply(tls_only), opts=child(access_block)
     )
-    encrypted = aws.s3.BucketServerSideEncryptionConfiguration(
+    encryption = aws.s3.BucketServerSideEncryptionConfiguration(
         name,
         bucket=bucket.bucket,
         rules=[
@@ -64,10 +57,10 @@ def snapshot_bucket(
         ],
         opts=child(policy),
     )
-    versioned = aws.s3.BucketVersioning(
-        name, bucket=bucket.bucket, versioning_configuration={"status": "Enabled"}, opts=child(encrypted)
+    versioning = aws.s3.BucketVersioning(
+        name, bucket=bucket.bucket, versioning_configuration={"status": "Enabled"}, opts=child(encryption)
     )
-    expiring = aws.s3.BucketLifecycleConfiguration(
+    lifecycle = aws.s3.BucketLifecycleConfiguration(
         name,
         bucket=bucket.bucket,
         rules=[
@@ -79,12 +72,12 @@ def snapshot_bucket(
                 "abort_incomplete_multipart_upload": {"days_after_initiation": 1},
             }
         ],
-        opts=child(versioned),
+        opts=child(versioning),
     )
-    # S3's own word that a snapshot has arrived, for the alarm.
-    announced = aws.s3.BucketNotification(name, bucket=bucket.bucket, eventbridge=True, opts=child(expiring))
-    arns = pulumi.Output.all(unknown_if_skipped(bucket.arn), unknown_if_skipped(key.arn))
-    return SnapshotBucket(unknown_if_skipped(announced.bucket), arns.apply(lambda known: _write_only(*known)))
+    # The alarm relies on S3's event for each new snapshot.
+    events = aws.s3.BucketNotification(name, bucket=bucket.bucket, eventbridge=True, opts=child(lifecycle))
+    write_policy = pulumi.Output.all(arn, unknown_if_skipped(key.arn)).apply(lambda arns: _write_only(*arns))
+    return unknown_if_skipped(events.bucket), write_policy
 
 
 def _write_only(bucket_arn: str, key_arn: str) -> str:

@@ -1,7 +1,5 @@
 """The CronJob that saves a snapshot and uploads it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,20 +14,19 @@ from .backup_settings import BackupSettings
 from .names import BACKUP_NAME, BOOTSTRAP_TOKEN, CA_SECRET, SERVER_HOST, SNAPSHOT_KEY
 
 CPU, MEMORY = "50m", "256Mi"
-_USER = 100  # The Consul image's, which it gives by name only.
-_WORK, _TOKEN, _CA = "/snapshot", "/consul/token", "/consul/ca"
-_FILE = f"{_WORK}/{SNAPSHOT_KEY}"
+_USER = 100  # The Consul image's user, which the image gives only by name.
+_WORK_DIR, _TOKEN_DIR, _CA_DIR = "/snapshot", "/consul/token", "/consul/ca"
+_FILE = f"{_WORK_DIR}/{SNAPSHOT_KEY}"
 
 
 def cron_job(
     settings: BackupSettings,
     placement: Placement,
     values: Mapping[str, Any],
-    *,
     bucket: pulumi.Input[str],
     region: str,
 ) -> dict[str, Any]:
-    """`values` are the release's, which say how the servers are reached and what they run."""
+    """The release's `values` tell how to reach the servers and which image they run."""
     return {
         "schedule": f"17 */{settings.every_hours} * * *",
         "timeZone": "Etc/UTC",
@@ -38,7 +35,7 @@ def cron_job(
         "jobTemplate": {
             "spec": {
                 "backoffLimit": 4,
-                # Within the shortest interval, since a Job that hangs holds back all later ones.
+                # This is under the shortest interval, since a hung Job blocks all later ones.
                 "activeDeadlineSeconds": 3000,
                 "template": merged(_pod(values, bucket, region), {"spec": placement.pod_fields}),
             }
@@ -48,16 +45,16 @@ def cron_job(
 
 def _pod(values: Mapping[str, Any], bucket: pulumi.Input[str], region: str) -> dict[str, Any]:
     # Saving needs `acl = "write"`, so a token of its own would be an administrator's too.
-    secrets = {"token": (_TOKEN, BOOTSTRAP_TOKEN["secretName"], BOOTSTRAP_TOKEN["secretKey"])}
-    env = {"CONSUL_HTTP_ADDR": f"http://{SERVER_HOST}:8500", "CONSUL_HTTP_TOKEN_FILE": f"{_TOKEN}/token"}
+    secrets = {"token": (_TOKEN_DIR, BOOTSTRAP_TOKEN.secret_name, BOOTSTRAP_TOKEN.secret_key)}
+    env = {"CONSUL_HTTP_ADDR": f"http://{SERVER_HOST}:8500", "CONSUL_HTTP_TOKEN_FILE": f"{_TOKEN_DIR}/token"}
     if at(values, "global.tls.enabled"):
-        name, key = (at(values, f"global.tls.caCert.{each}") for each in ("secretName", "secretKey"))
-        secrets["ca"] = _CA, name or CA_SECRET, key or "tls.crt"
+        name, key = (at(values, f"global.tls.caCert.{field}") for field in ("secretName", "secretKey"))
+        secrets["ca"] = _CA_DIR, name or CA_SECRET, key or "tls.crt"
         domain = at(values, "global.domain") or "consul"
         env |= {
             "CONSUL_HTTP_ADDR": f"https://{SERVER_HOST}:8501",
-            "CONSUL_CACERT": f"{_CA}/ca",
-            # The one name that a certificate of the user's own must have too.
+            "CONSUL_CACERT": f"{_CA_DIR}/ca",
+            # Every server certificate must have this name, even the user's own.
             "CONSUL_TLS_SERVER_NAME": literal(f"server.{at(values, 'global.datacenter')}.{domain}"),
         }
 
@@ -69,7 +66,7 @@ def _pod(values: Mapping[str, Any], bucket: pulumi.Input[str], region: str) -> d
     ]
     # Not `aws s3 cp`: it sends a large file in parts, for which KMS wants the right to decrypt.
     put = ["aws", "s3api", "put-object", "--bucket", bucket, "--key", SNAPSHOT_KEY, "--body", _FILE]
-    upload = _container("upload", versions.AWS_CLI_IMAGE, put, {"AWS_REGION": region, "HOME": _WORK})
+    upload = _container("upload", versions.AWS_CLI_IMAGE, put, {"AWS_REGION": region, "HOME": _WORK_DIR})
     volumes = [
         {
             "name": name,
@@ -106,7 +103,7 @@ def _container(
         "image": image,
         "command": command,
         "env": [{"name": key, "value": value} for key, value in env.items()],
-        "volumeMounts": [{"name": "snapshot", "mountPath": _WORK}],
+        "volumeMounts": [{"name": "snapshot", "mountPath": _WORK_DIR}],
         "resources": {"requests": {"cpu": CPU, "memory": MEMORY}, "limits": {"memory": MEMORY}},
         "securityContext": restricted_container(),
     }

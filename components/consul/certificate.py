@@ -1,4 +1,4 @@
-"""Says when the servers' certificate may expire.
+"""Warns when the servers' certificate may expire.
 
 A server serves the certificate that it read at its start, and no record tells when that was. But the
 certificate is no older than the namespace, nor than a `certificateRevision` that is a date.
@@ -17,8 +17,8 @@ from .names import CERTIFICATE_LABEL
 from .settings import ConsulSettings
 
 _LIFETIME = timedelta(days=730)  # Fixed in the chart's tls-init Job.
-_NOTICE = timedelta(days=180)
-_TIME_ZONES = timedelta(days=1)
+_WARN_BEFORE = timedelta(days=180)
+_TIME_ZONE_SLACK = timedelta(days=1)
 _DATE = r"2\d{7}"
 
 
@@ -28,10 +28,9 @@ def expiry_problems(settings: ConsulSettings, deployed: DeployedComponent, today
     label = (at(release, "values.server.extraLabels") or {}).get(CERTIFICATE_LABEL, "")
     renewed = _as_date(revision)
     if not renewed and re.fullmatch(_DATE, str(revision)):
-        yield ConfigWarning(
-            "certificateRevision", revision, f"is no date, so it tells no certificate's age. {fix}."
-        )
-    elif renewed and renewed > today + _TIME_ZONES:
+        message = f"is no date, so it tells no certificate's age. {fix}."
+        yield ConfigWarning("certificateRevision", revision, message)
+    elif renewed and renewed > today + _TIME_ZONE_SLACK:
         if not str(label).startswith(f"{revision}-"):
             message = f"is a date to come, which would later hide the certificate's age. {fix}."
             yield Problem("certificateRevision", revision, message)
@@ -43,7 +42,7 @@ def expiry_problems(settings: ConsulSettings, deployed: DeployedComponent, today
     if not (created and at(release, "values.global.tls.enabled")) or own_certificate:
         return
     expires = max(date.fromisoformat(created[:10]), renewed or date.min) + _LIFETIME
-    if expires - today <= _NOTICE:
+    if expires - today <= _WARN_BEFORE:
         message = (
             f"the servers' certificate may {'have expired' if expires < today else 'expire'} on {expires}, "
             f"and nothing else renews it. {fix}, and deploy: the servers restart one by one."

@@ -11,16 +11,7 @@ from ..base.checks.change import Change, DeletesData, Destructive, Impossible, s
 from ..base.checks.context import CheckContext
 from ..load_balancer.changes import kept_attributes
 from ..load_balancer.service import PREFIX
-from .names import (
-    BACKUP_CHILD,
-    BOOTSTRAP_TOKEN,
-    GOSSIP_CHILD,
-    GOSSIP_KEY,
-    GOSSIP_SECRET,
-    TOKEN_CHILD,
-    TOKEN_SECRET,
-    UI_CHILD,
-)
+from .names import BACKUP_CHILD, BOOTSTRAP_TOKEN, GOSSIP_KEY, UI_CHILD
 from .services import load_balancer_service
 from .settings import ConsulSettings
 from .values import chart_values
@@ -28,7 +19,10 @@ from .values import chart_values
 _OLD_NAME = "the servers' data and certificates carry the old name. Set it back."
 _CLAIMS = "a StatefulSet cannot change its claims"
 _SPLIT = "restarts the servers one by one, and those that have it cannot talk to those that have not."
-# The kind of change, the setting if there is one, the merged value, the chart's default, and why.
+_UNKNOWN_TOKEN = "fails unless Consul knows that token."
+_NEW_KEY = "running servers ignore it, so a new one cannot join. Rotate it with consul keyring first."
+_NEW_TOKEN = "Consul keeps the old one, and the chart's ACL Job fails. Create it as a management token first."
+# Each row holds the kind of change, the setting if any, the Helm path, the chart's default and the reason.
 _VALUES: tuple[tuple[type[Change], str | None, str, object, str], ...] = (
     (Impossible, "datacenter", "global.datacenter", "dc1", _OLD_NAME),
     (Impossible, None, "global.domain", "consul", _OLD_NAME),
@@ -38,26 +32,19 @@ _VALUES: tuple[tuple[type[Change], str | None, str, object, str], ...] = (
     (Destructive, None, "global.tls.caCert.secretName", "the chart's CA", _SPLIT),
     (Destructive, None, "global.gossipEncryption.secretName", "none", _SPLIT),
     (Destructive, None, "server.ports.serflan.port", 8301, _SPLIT),
-    (
-        Destructive,
-        None,
-        "global.acls.bootstrapToken.secretName",
-        "none",
-        "fails unless Consul knows that token.",
-    ),
+    (Destructive, None, "global.acls.bootstrapToken.secretName", "none", _UNKNOWN_TOKEN),
 )
 
 
-def removal(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
-    own = context.deployed.of("consul")
-    if settings is None and own.one(RELEASE):
+def check_removal(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
+    deployed = context.deployed.of("consul")
+    if settings is None and deployed.one(RELEASE):
         message = "deletes the servers, their data and their keys."
-        yield DeletesData(
-            "consul", "installed", "removed", message, context.deployed.protects(own.one("Namespace"))
-        )
+        protected = context.deployed.protects(deployed.one("Namespace"))
+        yield DeletesData("consul", "installed", "removed", message, protected)
 
 
-def servers(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
+def check_servers(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
     release = context.deployed.of("consul").one(RELEASE)
     if settings is None or release is None:
         return
@@ -67,25 +54,27 @@ def servers(settings: ConsulSettings | None, context: CheckContext) -> Iterator[
         # The state holds every number as a float.
         before, after = (str(at(values, path) or default).removesuffix(".0") for values in (old, new))
         if before != after:
-            stated = path == "server.storageClass" and not at(settings.values, path)
-            where = "cluster.existing.storageClass" if stated and context.on_existing_cluster else None
-            yield kind(where or f"consul.{key or f'values.{path}'}", before, after, message)
+            from_cluster = path == "server.storageClass" and not at(settings.values, path)
+            if from_cluster and context.on_existing_cluster:
+                yield kind("cluster.existing.storageClass", before, after, message)
+            else:
+                yield kind(f"consul.{key}" if key else f"consul.values.{path}", before, after, message)
 
     if not at(old, "dns.enabled"):
         return
-    address, wanted = at(old, "dns.clusterIP"), at(new, "dns.clusterIP")
+    old_ip, new_ip = at(old, "dns.clusterIP"), at(new, "dns.clusterIP")
     if not at(new, "dns.enabled"):
         message = (
             "the chart never takes back what DNS needed, so callers with no token can still read the "
             "catalog. Afterwards run: consul acl policy delete -name anonymous-token-policy."
         )
         yield Destructive("consul.dns", "enabled", "removed", message)
-    elif wanted and wanted != address:
+    elif new_ip and new_ip != old_ip:
         message = "a Service cannot change its address. Remove dns in an earlier run."
-        yield Impossible("consul.dns.clusterIp", address or "any", wanted, message)
+        yield Impossible("consul.dns.clusterIp", old_ip or "any", new_ip, message)
 
 
-def majority(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
+def check_majority(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
     """The chart stops the surplus servers all at once, and those that stay must still elect a leader."""
     release = context.deployed.of("consul").one(RELEASE)
     if settings is None or release is None:
@@ -101,29 +90,17 @@ def majority(settings: ConsulSettings | None, context: CheckContext) -> Iterator
         yield Impossible("consul.servers", str(old), str(settings.servers), message)
 
 
-def credentials(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
-    if settings is None or context.deployed.of("consul").one(RELEASE) is None:
+def check_credentials(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
+    deployed = context.deployed.of("consul")
+    if settings is None or deployed.one(RELEASE) is None:
         return
-    for key, name, field, consequence in (
-        (
-            GOSSIP_SECRET,
-            GOSSIP_CHILD,
-            GOSSIP_KEY["secretKey"],
-            "running servers ignore it, so a new one cannot join. Rotate it with consul keyring first.",
-        ),
-        (
-            TOKEN_SECRET,
-            TOKEN_CHILD,
-            BOOTSTRAP_TOKEN["secretKey"],
-            "Consul keeps the old one, and the chart's ACL Job fails. Create it as a management token first.",
-        ),
-    ):
-        secret, new = context.deployed.of("consul").one("Secret", name), context.secrets.get(key, "").strip()
-        if secret is None or (not new and context.deployed.of("consul").one("RandomPassword", name)):
+    for credential, consequence in (GOSSIP_KEY, _NEW_KEY), (BOOTSTRAP_TOKEN, _NEW_TOKEN):
+        key, child, field = credential.config_key, credential.child, credential.secret_key
+        secret, new = deployed.one("Secret", child), context.secrets.get(key, "").strip()
+        if secret is None or (not new and deployed.one("RandomPassword", child)):
             continue
-        old = (
-            at(secret, f"stringData.{field}") or base64.b64decode(at(secret, f"data.{field}") or "").decode()
-        )
+        encoded = at(secret, f"data.{field}") or ""
+        old = at(secret, f"stringData.{field}") or base64.b64decode(encoded).decode()
         if not new:
             message = f"a generated one would not work. Run: pulumi config set --secret eks-platform:{key}"
             yield Impossible(key, _fingerprint(old), "not set", message)
@@ -135,33 +112,33 @@ def _fingerprint(secret: str) -> str:
     return f"sha256-{hashlib.sha256(secret.encode()).hexdigest()[:12]}"
 
 
-def load_balancer(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
+def check_load_balancer(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
     service = context.deployed.of("consul").one("Service", UI_CHILD)
     if settings is None or service is None:
         return
-    old = at(service, "metadata.annotations")[f"{PREFIX}scheme"]
+    annotations = at(service, "metadata.annotations")
+    old = annotations[f"{PREFIX}scheme"]
     if not (settings.ui and settings.ui.has_load_balancer):
         yield Destructive("consul.ui", old, "removed", "deletes the UI's load balancer and its DNS name.")
     elif settings.ui.scheme != old:
         message = "replaces the UI's load balancer, which gets a new DNS name."
         yield Destructive("consul.ui.scheme", old, settings.ui.scheme, message)
     else:
-        wanted = load_balancer_service(settings.ui, "", None)
-        were, now = (at(each, "metadata.annotations") for each in (service, wanted))
-        yield from kept_attributes("consul.ui.annotations", were, now, "consul.ui.attributes")
+        new = load_balancer_service(settings.ui, "", None)["metadata"]["annotations"]
+        yield from kept_attributes("consul.ui.annotations", annotations, new, "consul.ui.attributes")
 
 
-def backup(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
-    own, wanted = context.deployed.of("consul"), settings.backup if settings else None
-    if (bucket := own.one("Bucket", BACKUP_CHILD)) is None:
+def check_backup(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
+    deployed, backup = context.deployed.of("consul"), settings.backup if settings else None
+    if (bucket := deployed.one("Bucket", BACKUP_CHILD)) is None:
         return
-    if wanted is None:
+    if backup is None:
         message = f"deletes the bucket {bucket.get('bucket')} with every snapshot, and its key."
         yield DeletesData("consul.backup", "enabled", "removed", message, not bucket.get("forceDestroy"))
         return
-    for each in at(own.one("BucketLifecycleConfiguration", BACKUP_CHILD), "rules") or ():
-        days = at(each, "noncurrentVersionExpiration.noncurrentDays")
-        yield from shorter("consul.backup.retentionDays", days, wanted.retention_days, "snapshots")
+    for rule in at(deployed.one("BucketLifecycleConfiguration", BACKUP_CHILD), "rules") or ():
+        days = at(rule, "noncurrentVersionExpiration.noncurrentDays")
+        yield from shorter("consul.backup.retentionDays", days, backup.retention_days, "snapshots")
 
 
-CHECKS = (removal, servers, majority, credentials, load_balancer, backup)
+CHECKS = (check_removal, check_servers, check_majority, check_credentials, check_load_balancer, check_backup)

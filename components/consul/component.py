@@ -1,4 +1,4 @@
-"""Consul's servers, their backup, and the ways to the UI."""
+"""Consul's servers, their backup, and the UI's Services."""
 
 from __future__ import annotations
 
@@ -22,17 +22,7 @@ from .backup_bucket import snapshot_bucket
 from .backup_job import cron_job
 from .credentials import generated_gossip_key, generated_token
 from .hostname import alias_record, issued_certificate
-from .names import (
-    BACKUP_CHILD,
-    BACKUP_NAME,
-    BOOTSTRAP_TOKEN,
-    GOSSIP_CHILD,
-    GOSSIP_KEY,
-    NAMESPACE,
-    PRIORITY_CLASS,
-    TOKEN_CHILD,
-    UI_CHILD,
-)
+from .names import BACKUP_CHILD, BACKUP_NAME, BOOTSTRAP_TOKEN, GOSSIP_KEY, NAMESPACE, PRIORITY_CLASS, UI_CHILD
 from .network import network_policies
 from .services import load_balancer_service, tailnet_service
 from .settings import ConsulSettings
@@ -41,16 +31,16 @@ from .values import chart_values
 
 # The servers restart in turn, and a load balancer can take five minutes to call one ready.
 _SECONDS_PER_SERVER = 360
-# Above any pod with no class, and far below those of the system.
+# This is above any pod with no class, and far below the system classes.
 _PRIORITY = 1_000_000
 
 
 class Consul(KubernetesComponent):
     """One Consul datacenter in the namespace `consul`.
 
-    `subnet_ids` are the load balancer's; with none, its controller finds them by their tags.
-    `storage`, `load_balancer_controller` and `tailscale` are what must be there before the part that
-    uses each, and outlive it. A backup needs `account` and `cluster_name`, and waits for `cluster`.
+    `subnet_ids` are for the load balancer; with none, its controller finds subnets by their tags.
+    `storage`, `load_balancer_controller` and `tailscale` are dependencies of the parts that use them.
+    A backup needs `account` and `cluster_name`, and waits for `cluster`.
     """
 
     def __init__(
@@ -72,24 +62,24 @@ class Consul(KubernetesComponent):
         target: KubernetesTarget | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        if problems := [each.under("placement") for each in settings.placement.unresolved()]:
+        if problems := [problem.under("placement") for problem in settings.placement.unresolved()]:
             raise Refusal(problems)
         if settings.backup and (account is None or cluster_name is None):
             raise Refusal([Problem("backup", NOT_SHOWN, "needs an AWS role. Pass account and cluster_name.")])
         super().__init__("eks-platform:consul:Consul", name, target, opts)
         labels = {ENFORCE: settings.pod_security, **(READINESS_GATE if settings.has_load_balancer else {})}
         # Deleting the namespace deletes the claims, and only a live volume driver then deletes the disks.
-        home = data_namespace(name, NAMESPACE, labels, deletion_protection, self.child(*storage))
+        namespace = data_namespace(name, NAMESPACE, labels, deletion_protection, self.child(*storage))
 
-        key_name, token_name = f"{name}-{GOSSIP_CHILD}", f"{name}-{TOKEN_CHILD}"
+        key_name, token_name = f"{name}-{GOSSIP_KEY.child}", f"{name}-{BOOTSTRAP_TOKEN.child}"
         if gossip_key is None:
             gossip_key = generated_gossip_key(key_name, self)
         if bootstrap_token is None:
             bootstrap_token = generated_token(token_name, self)
-        # Not protected, so that a rotated one can be replaced. They outlive the release, which is.
+        # These are unprotected so that they can be rotated. They outlive the protected release.
         secrets = [
-            _secret(key_name, GOSSIP_KEY, gossip_key, self.child(home)),
-            _secret(token_name, BOOTSTRAP_TOKEN, bootstrap_token, self.child(home)),
+            _secret(key_name, GOSSIP_KEY.reference, gossip_key, self.child(namespace)),
+            _secret(token_name, BOOTSTRAP_TOKEN.reference, bootstrap_token, self.child(namespace)),
         ]
         # A server can run only in the zone of its volume, which other pods may have filled.
         priority = k8s.scheduling.v1.PriorityClass(
@@ -101,7 +91,7 @@ class Consul(KubernetesComponent):
                 f"{name}-{key}",
                 metadata={"name": f"eks-platform-{key}", "namespace": NAMESPACE},
                 spec=spec,
-                opts=self.child(home),
+                opts=self.child(namespace),
             )
             for key, spec in network_policies(values).items()
         ]
@@ -110,7 +100,7 @@ class Consul(KubernetesComponent):
             CONSUL_CHART,
             namespace=NAMESPACE,
             values=values,
-            # The ACL set-up is an ordinary Job, and no way in may open before it has finished.
+            # The ACL set-up is an ordinary Job, and nothing may expose Consul before it has finished.
             wait_for_jobs=True,
             extra_seconds=_SECONDS_PER_SERVER * settings.servers,
             opts=self.child(*secrets, *policies, priority, protect=deletion_protection or None),
@@ -119,7 +109,7 @@ class Consul(KubernetesComponent):
         self.backup_bucket: pulumi.Output[str] | None = None
         if settings.backup and account and cluster_name is not None:
             child = f"{name}-{BACKUP_CHILD}"
-            bucket = snapshot_bucket(
+            bucket, write_policy = snapshot_bucket(
                 child, self, retention_days=settings.backup.retention_days, protect=deletion_protection
             )
             _, association = pod_identity(
@@ -128,14 +118,17 @@ class Consul(KubernetesComponent):
                 cluster_name=cluster_name,
                 namespace=NAMESPACE,
                 service_account=BACKUP_NAME,
-                policy=bucket.write_policy,
+                policy=write_policy,
                 after=cluster,
             )
-            job = cron_job(
-                settings.backup, settings.placement, values, bucket=bucket.name, region=account.region
+            metadata: Any = {"name": BACKUP_NAME, "namespace": NAMESPACE}
+            service_account = k8s.core.v1.ServiceAccount(
+                child, metadata=metadata, automount_service_account_token=False, opts=self.child(namespace)
             )
-            self._schedule(child, job, home, association)
-            self.backup_bucket = bucket.name
+            job: Any = cron_job(settings.backup, settings.placement, values, bucket, account.region)
+            job_opts = self.child(self.release, service_account, association)
+            k8s.batch.v1.CronJob(child, metadata=metadata, spec=job, opts=job_opts)
+            self.backup_bucket = bucket
 
         self.load_balancer_hostname: pulumi.Output[str] | None = None
         if settings.ui and settings.ui.has_load_balancer:
@@ -149,13 +142,6 @@ class Consul(KubernetesComponent):
                 opts=self.child(self.release, *tailscale),
             )
         self.register_outputs({"loadBalancerHostname": self.load_balancer_hostname})
-
-    def _schedule(self, name: str, job: Any, home: pulumi.Resource, role: pulumi.Resource) -> None:
-        metadata: Any = {"name": BACKUP_NAME, "namespace": NAMESPACE}
-        account = k8s.core.v1.ServiceAccount(
-            name, metadata=metadata, automount_service_account_token=False, opts=self.child(home)
-        )
-        k8s.batch.v1.CronJob(name, metadata=metadata, spec=job, opts=self.child(self.release, account, role))
 
     def _load_balancer(
         self,

@@ -1,7 +1,5 @@
 """The gossip key and the bootstrap token, for a stack that supplies none."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import uuid
@@ -21,6 +19,6 @@ def generated_token(name: str, parent: pulumi.Resource) -> pulumi.Output[str]:
 
 
 def _random_bytes(name: str, parent: pulumi.Resource) -> pulumi.Output[bytes]:
-    # A password, because the value of a RandomBytes or RandomUuid is also its id, which is never encrypted.
+    # Not RandomBytes or RandomUuid: their value is also their id, which is never encrypted.
     seed = random.RandomPassword(name, length=64, special=False, opts=pulumi.ResourceOptions(parent=parent))
     return unknown_if_skipped(seed.result).apply(lambda text: hashlib.sha256(text.encode()).digest())

@@ -1,7 +1,5 @@
 """A public certificate and a DNS record for the UI's host name."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import pulumi
@@ -13,13 +11,13 @@ from ..base.resources.outputs import unknown_if_skipped
 def issued_certificate(
     name: str, parent: pulumi.Resource, *, hostname: str, zone_id: str, tags: Mapping[str, str]
 ) -> pulumi.Output[str]:
-    """The certificate's ARN, once ACM has issued it: a listener refuses one that is still pending."""
+    """Returns the ARN once ACM has issued the certificate: a listener refuses a pending one."""
     opts = pulumi.ResourceOptions(parent=parent)
     certificate = aws.acm.Certificate(
         name, domain_name=hostname, validation_method="DNS", tags=dict(tags) or None, opts=opts
     )
     challenge = unknown_if_skipped(certificate.domain_validation_options)[0]
-    proof = aws.route53.Record(
+    record = aws.route53.Record(
         f"{name}-validation",
         zone_id=zone_id,
         name=challenge.resource_record_name,
@@ -31,22 +29,22 @@ def issued_certificate(
         opts=opts,
     )
     return aws.acm.CertificateValidation(
-        name, certificate_arn=certificate.arn, validation_record_fqdns=[proof.fqdn], opts=opts
+        name, certificate_arn=certificate.arn, validation_record_fqdns=[record.fqdn], opts=opts
     ).certificate_arn
 
 
 def alias_record(
     name: str, parent: pulumi.Resource, *, hostname: str, zone_id: str, load_balancer: pulumi.Input[str]
-) -> aws.route53.Record:
-    # An alias, because a CNAME cannot stand at the top of a zone.
-    balancers_zone = aws.lb.get_hosted_zone_id_output(
+) -> None:
+    # Not a CNAME, which a zone's apex cannot have.
+    nlb_zone = aws.lb.get_hosted_zone_id_output(
         load_balancer_type="network", opts=pulumi.InvokeOptions(parent=parent)
     )
-    return aws.route53.Record(
+    aws.route53.Record(
         name,
         zone_id=zone_id,
         name=hostname,
         type="A",
-        aliases=[{"name": load_balancer, "zone_id": balancers_zone.id, "evaluate_target_health": False}],
+        aliases=[{"name": load_balancer, "zone_id": nlb_zone.id, "evaluate_target_health": False}],
         opts=pulumi.ResourceOptions(parent=parent),
     )

@@ -13,7 +13,7 @@ from ..tailscale.component import Tailscale
 from .certificate import expiry_problems
 from .component import Consul
 from .lookups import certificate_problems, preflight
-from .names import BOOTSTRAP_TOKEN, CA_SECRET, GOSSIP_SECRET, NAMESPACE, SERVER_HOST, TOKEN_SECRET
+from .names import BOOTSTRAP_TOKEN, CA_SECRET, GOSSIP_KEY, NAMESPACE, SERVER_HOST
 from .settings import ConsulSettings
 
 
@@ -26,8 +26,8 @@ def install(settings: ConsulSettings, context: InstallContext) -> Installed:
         settings,
         storage_class=context.storage_class,
         subnet_ids=context.public_subnet_ids if public else context.private_subnet_ids,
-        gossip_key=context.secrets.get(GOSSIP_SECRET),
-        bootstrap_token=context.secrets.get(TOKEN_SECRET),
+        gossip_key=context.secrets.get(GOSSIP_KEY.config_key),
+        bootstrap_token=context.secrets.get(BOOTSTRAP_TOKEN.config_key),
         deletion_protection=context.deletion_protection,
         storage=context.storage,
         load_balancer_controller=context.load_balancer_controller,
@@ -40,8 +40,8 @@ def install(settings: ConsulSettings, context: InstallContext) -> Installed:
     outputs = {
         "datacenter": settings.datacenter,
         "address": f"https://{SERVER_HOST}:8501",
-        "caCommand": _read_secret(CA_SECRET, r"tls\.crt"),
-        "tokenCommand": _read_secret(BOOTSTRAP_TOKEN["secretName"], BOOTSTRAP_TOKEN["secretKey"]),
+        "caCommand": _read_command(CA_SECRET, r"tls\.crt"),
+        "tokenCommand": _read_command(BOOTSTRAP_TOKEN.secret_name, BOOTSTRAP_TOKEN.secret_key),
         "backupBucket": consul.backup_bucket,
         "loadBalancerHostname": consul.load_balancer_hostname,
         "uiUrl": f"https://{ui.hostname}" if ui and ui.hostname else None,
@@ -50,7 +50,7 @@ def install(settings: ConsulSettings, context: InstallContext) -> Installed:
     return Installed(consul, {key: value for key, value in outputs.items() if value is not None})
 
 
-def _read_secret(name: str, key: str) -> str:
+def _read_command(name: str, key: str) -> str:
     return f"kubectl -n {NAMESPACE} get secret {name} -o jsonpath='{{.data.{key}}}' | base64 -d"
 
 
@@ -61,7 +61,7 @@ def look_ups(settings: ConsulSettings, context: CheckContext) -> Iterator[Proble
         message = "cannot be in the VPC that this run makes. Remove them, or set network.vpcId."
         yield first_run_problem("ui.subnetIds", settings.ui.subnet_ids, message)
     services = context.deployed.of("consul").all("Service").values()
-    in_use = [(at(each, "metadata.annotations") or {}).get(f"{PREFIX}ssl-cert") for each in services]
+    in_use = [(at(service, "metadata.annotations") or {}).get(f"{PREFIX}ssl-cert") for service in services]
     arn = settings.ui.certificate_arn if settings.ui else None
     if arn and arn not in in_use:
         yield from certificate_problems(arn, context.account.region)

@@ -7,48 +7,39 @@ import pulumi_aws as aws
 
 from ..base.aws.lookup import LookupFailure, try_aws_cli, try_lookup
 from ..base.problems import NOT_SHOWN, Problem
-from .names import GOSSIP_SECRET, TOKEN_SECRET
+from .names import BOOTSTRAP_TOKEN, GOSSIP_KEY
 from .settings import ConsulSettings
 
-# Each optional secret's form, that form in words, and a command that makes one.
-_SECRET_FORMS = {
-    GOSSIP_SECRET: (r"[A-Za-z0-9+/]{43}=", "32 bytes in base64", "openssl rand -base64 32"),
-    # Consul keeps the ids that start with zeros for its built-in tokens and policies.
-    TOKEN_SECRET: (
-        r"(?i)(?!0{8}-0{4})[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
-        "a UUID",
-        "uuidgen",
-    ),
-}
+# Consul keeps the ids that start with zeros for its built-in tokens and policies.
+_UUID = r"(?i)(?!0{8}-0{4})[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
 def preflight(settings: ConsulSettings, secrets: Mapping[str, str]) -> Iterator[Problem]:
-    for key, (pattern, form, command) in _SECRET_FORMS.items():
+    for key, pattern, form, command in (
+        (GOSSIP_KEY.config_key, r"[A-Za-z0-9+/]{43}=", "32 bytes in base64", "openssl rand -base64 32"),
+        (BOOTSTRAP_TOKEN.config_key, _UUID, "a UUID", "uuidgen"),
+    ):
         if key in secrets and not re.fullmatch(pattern, secrets[key].strip()):
-            yield Problem(
-                "",
-                NOT_SHOWN,
+            message = (
                 f"the secret {key} is not {form}. Remove it to have one generated, or run: "
-                f"{command} | pulumi config set --secret eks-platform:{key}",
+                f"{command} | pulumi config set --secret eks-platform:{key}"
             )
+            yield Problem("", NOT_SHOWN, message)
     if settings.ui and settings.ui.hostname and settings.ui.hosted_zone_id:
         yield from _zone_problems(settings.ui.hostname, settings.ui.hosted_zone_id)
 
 
 def certificate_problems(arn: str, region: str) -> Iterator[Problem]:
-    found = try_aws_cli("acm", "describe-certificate", "--certificate-arn", arn, region=region)
-    if not isinstance(found, LookupFailure):
-        if (status := found["Certificate"]["Status"]) != "ISSUED":
-            fix = (
-                "Add its validation record, and wait." if status == "PENDING_VALIDATION" else "Name another."
-            )
-            yield Problem(
-                "ui.certificateArn", arn, f"is {status}, and the load balancer needs it ISSUED. {fix}"
-            )
-    elif "ResourceNotFoundException" in found.reason:
-        yield Problem("ui.certificateArn", arn, "does not exist. Name one from `aws acm list-certificates`.")
-    else:
-        yield found.warning("ui.certificateArn", "whether it is issued", "acm:DescribeCertificate")
+    key = "ui.certificateArn"
+    response = try_aws_cli("acm", "describe-certificate", "--certificate-arn", arn, region=region)
+    if isinstance(response, LookupFailure):
+        if "ResourceNotFoundException" in response.reason:
+            yield Problem(key, arn, "does not exist. Name one from `aws acm list-certificates`.")
+        else:
+            yield response.warning(key, "whether it is issued", "acm:DescribeCertificate")
+    elif (status := response["Certificate"]["Status"]) != "ISSUED":
+        fix = "Add its validation record, and wait." if status == "PENDING_VALIDATION" else "Name another."
+        yield Problem(key, arn, f"is {status}, and the load balancer needs it ISSUED. {fix}")
 
 
 def _zone_problems(hostname: str, zone_id: str) -> Iterator[Problem]:
@@ -70,8 +61,5 @@ def _zone_problems(hostname: str, zone_id: str) -> Iterator[Problem]:
         )
     domain = (zone.name or "").rstrip(".").lower()
     if domain and not f".{hostname}".endswith(f".{domain}"):
-        yield Problem(
-            "ui.hostname",
-            hostname,
-            f"is outside the zone {domain}. Use a name like consul.{domain}, or that name's own zone.",
-        )
+        message = f"is outside the zone {domain}. Use a name like consul.{domain}, or that name's own zone."
+        yield Problem("ui.hostname", hostname, message)

@@ -1,13 +1,26 @@
 """The names that the chart's values, our own objects and the checks must agree on."""
 
+from typing import NamedTuple
+
 from ..versions import CONSUL_CHART
 
+
+class Credential(NamedTuple):
+    config_key: str
+    child: str
+    secret_name: str
+    secret_key: str
+
+    @property
+    def reference(self) -> dict[str, str]:
+        return {"secretName": self.secret_name, "secretKey": self.secret_key}
+
+
 NAMESPACE = "consul"
-GOSSIP_SECRET, TOKEN_SECRET = "consulGossipKey", "consulBootstrapToken"
-GOSSIP_KEY = {"secretName": "consul-gossip-key", "secretKey": "key"}
-BOOTSTRAP_TOKEN = {"secretName": "consul-bootstrap-token", "secretKey": "token"}
-# Pulumi's names for these children, after the component's own.
-GOSSIP_CHILD, TOKEN_CHILD, UI_CHILD, BACKUP_CHILD = "gossip-key", "bootstrap-token", "ui", "backup"
+GOSSIP_KEY = Credential("consulGossipKey", "gossip-key", "consul-gossip-key", "key")
+BOOTSTRAP_TOKEN = Credential("consulBootstrapToken", "bootstrap-token", "consul-bootstrap-token", "token")
+# A child's Pulumi name is the component's name, then this suffix.
+UI_CHILD, BACKUP_CHILD = "ui", "backup"
 # The chart makes these two.
 SERVER_HOST, CA_SECRET = f"consul-server.{NAMESPACE}.svc", "consul-ca-cert"
 PRIORITY_CLASS = "eks-platform-consul"

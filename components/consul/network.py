@@ -20,33 +20,30 @@ _OUTSIDE_AGENTS = (
 
 
 def network_policies(values: Mapping[str, Any]) -> dict[str, Any]:
-    """By name, for the release's `values`. What else they turn on, such as the injector's webhook or a
-    gateway, is there to be called, and gets none.
-    """
-    # From any address: a load balancer's may be its own or its client's, and are not known before it exists.
-    policies = {
-        "servers": _policy(SERVER_LABELS, [{"from": [{"podSelector": {}}]}, {"ports": [*_served(values)]}])
-    }
+    """Returns the specs by name. Parts that exist to be called, like the injector or a gateway, get none."""
+    # The ports admit any address: a load balancer uses its own or its client's, unknown until it exists.
+    ingress = [{"from": [{"podSelector": {}}]}, {"ports": list(_open_ports(values))}]
+    policies = {"servers": _policy(SERVER_LABELS, ingress)}
     if at(values, "syncCatalog.enabled"):
         port = int(at(values, "syncCatalog.metrics.port") or _SYNC_METRICS)
-        scraped = at(values, "syncCatalog.metrics.enabled") or at(values, "global.metrics.enabled")
+        has_metrics = at(values, "syncCatalog.metrics.enabled") or at(values, "global.metrics.enabled")
         policies["sync-catalog"] = _policy(
-            SERVER_LABELS | {"component": "sync-catalog"}, [{"ports": [_port(port)]}] if scraped else []
+            SERVER_LABELS | {"component": "sync-catalog"}, [{"ports": [_port(port)]}] if has_metrics else []
         )
     return policies
 
 
-def _served(values: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+def _open_ports(values: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     if tls := at(values, "global.tls.enabled"):
         yield _port(_HTTPS)
     if not (tls and at(values, "global.tls.httpsOnly")):
         yield _port(_HTTP)
     if at(values, "dns.enabled"):
         yield from (_port(_DNS), _port(_DNS, "UDP"))
-    outside = any(at(values, path) not in (None, False, "-") for path in _OUTSIDE_AGENTS)
-    if outside or at(values, "connectInject.enabled"):  # The mesh's sidecars run in other namespaces.
+    external = any(at(values, path) not in (None, False, "-") for path in _OUTSIDE_AGENTS)
+    if external or at(values, "connectInject.enabled"):  # The mesh's sidecars run in other namespaces.
         yield _port(_GRPC)
-    if outside:
+    if external:
         yield _port(_RPC)
         for port in int(at(values, "server.ports.serflan.port") or _LAN_GOSSIP), _WAN_GOSSIP:
             yield from (_port(port), _port(port, "UDP"))
@@ -57,6 +54,5 @@ def _port(number: int, protocol: str = "TCP") -> dict[str, Any]:
 
 
 def _policy(pods: Mapping[str, str], ingress: list[Any]) -> dict[str, Any]:
-    return {"podSelector": {"matchLabels": pods}, "policyTypes": ["Ingress"]} | (
-        {"ingress": ingress} if ingress else {}
-    )
+    spec = {"podSelector": {"matchLabels": pods}, "policyTypes": ["Ingress"]}
+    return {**spec, "ingress": ingress} if ingress else spec

@@ -1,6 +1,6 @@
 """What `consul.values` may not say, because the release would fail or disagree with what is built beside it.
 
-Whether the result is secure in other ways is for the policy pack to judge.
+Whether the result is secure in other ways is for the policy pack to check.
 """
 
 import math
@@ -21,6 +21,7 @@ from ..base.helm.values import (
     is_on,
     keeps_labels,
     own_variables,
+    parsed,
     problem,
     require_enabled,
     require_value,
@@ -32,7 +33,7 @@ from .agent_config import OPEN_API
 from .names import BOOTSTRAP_TOKEN, GOSSIP_KEY, SERVER_LABELS
 
 _HOST_ACCESS = ("client.enabled", "connectInject.cni.enabled", "server.exposeGossipAndRPCPorts")
-# The chart takes these as YAML inside a text: what that must hold, and an example.
+# The chart takes these as YAML in a string. Each has the type that it must parse to, and an example.
 _TEXT_BLOCKS: dict[str, tuple[type, str]] = {
     "additionalSpec": (dict, "sessionAffinity: ClientIP"),
     "affinity": (dict, "nodeAffinity: {...}"),
@@ -52,29 +53,27 @@ _QUOTED = (
 _NO_SERVERS = "leaves no servers, and their volumes go with them. Remove it, or the whole consul section."
 
 
-def unworkable(values: Values) -> Iterator[Problem]:
-    yield from require_enabled(
-        values, "leaves the servers with no volumes. Remove it.", "server.storageClass"
-    )
+def install_problems(values: Values) -> Iterator[Problem]:
+    message = "leaves the servers with no volumes. Remove it."
+    yield from require_enabled(values, message, "server.storageClass")
     yield from require_value(values, "global.tls.verify", True, "lets any host pose as a server. Remove it.")
-    own_ca, own_key, own_leaf = (
+    has_ca, has_ca_key, has_leaf = (
         is_on(values, f"{path}.secretName")
         for path in ("global.tls.caCert", "global.tls.caKey", "server.serverCert")
     )
-    if own_ca and not (own_key or own_leaf):
-        yield problem(
-            values,
-            "global.tls.caCert.secretName",
+    if has_ca and not (has_ca_key or has_leaf):
+        message = (
             "names a CA that signs nothing, so the servers would not trust one another. Add "
-            "global.tls.caKey or server.serverCert.",
+            "global.tls.caKey or server.serverCert."
         )
-    if own_leaf and not own_ca:
+        yield problem(values, "global.tls.caCert.secretName", message)
+    if has_leaf and not has_ca:
         yield problem(values, "server.serverCert.secretName", "needs its CA. Add global.tls.caCert.")
     message = "needs kinds that EKS does not have. Remove it."
     yield from forbid(values, message, "global.enablePodSecurityPolicies", "global.openshift.enabled")
 
 
-def without_servers(values: Values, servers: int) -> Iterator[Problem]:
+def server_problems(values: Values, servers: int) -> Iterator[Problem]:
     follows_global = stated_at(values, "server.enabled") in (UNSET, "-")
     yield from require_enabled(values, _NO_SERVERS, "global.enabled" if follows_global else "server.enabled")
     yield from forbid(values, _NO_SERVERS, "externalServers.enabled")
@@ -84,36 +83,31 @@ def without_servers(values: Values, servers: int) -> Iterator[Problem]:
     yield from allow_only(values, "server.bootstrapExpect", servers, message)
 
 
-def evicting_the_majority(values: Values, servers: int) -> Iterator[Problem]:
+def disruption_budget_problems(values: Values, servers: int) -> Iterator[Problem]:
     if servers == 1:
         return
     message = "lets a roll of the nodes evict the servers that Consul needs for a majority. Remove it."
     yield from require_enabled(values, message, "server.disruptionBudget.enabled")
     path = "server.disruptionBudget.maxUnavailable"
-    if stated := re.fullmatch(r"(\d+)(%?)", str(stated_at(values, path))):
-        at_once = math.ceil(int(stated[1]) * servers / 100) if stated[2] else int(stated[1])
-        if at_once > max((servers - 1) // 2, 1):
+    if match := re.fullmatch(r"(\d+)(%?)", str(stated_at(values, path))):
+        unavailable = math.ceil(int(match[1]) * servers / 100) if match[2] else int(match[1])
+        if unavailable > max((servers - 1) // 2, 1):
             yield problem(values, path, message)
 
 
-def with_other_keys(values: Values) -> Iterator[Problem]:
-    for path, ours, harm, secret in (
-        ("global.gossipEncryption", GOSSIP_KEY, "leaves gossip without this stack's key", "consulGossipKey"),
-        (
-            "global.acls.bootstrapToken",
-            BOOTSTRAP_TOKEN,
-            "drops this stack's root token, and with none the first caller who asks gets one",
-            "consulBootstrapToken",
-        ),
+def credential_problems(values: Values) -> Iterator[Problem]:
+    token_harm = "drops this stack's root token, and with none the first caller who asks gets one"
+    for path, credential, harm in (
+        ("global.gossipEncryption", GOSSIP_KEY, "leaves gossip without this stack's key"),
+        ("global.acls.bootstrapToken", BOOTSTRAP_TOKEN, token_harm),
     ):
-        if changed := [key for key in ours if stated_at(values, f"{path}.{key}") not in (UNSET, ours[key])]:
-            yield problem(values, f"{path}.{changed[0]}", f"{harm}. Remove it, and set the secret {secret}.")
-    yield from forbid(
-        values,
-        "fails beside the keys that this stack supplies. Remove it.",
-        "global.gossipEncryption.autoGenerate",
-        "global.secretsBackend.vault.enabled",
-    )
+        for key, expected in credential.reference.items():
+            if stated_at(values, f"{path}.{key}") not in (UNSET, expected):
+                message = f"{harm}. Remove it, and set the secret {credential.config_key}."
+                yield problem(values, f"{path}.{key}", message)
+                break
+    paths = ("global.gossipEncryption.autoGenerate", "global.secretsBackend.vault.enabled")
+    yield from forbid(values, "fails beside the keys that this stack supplies. Remove it.", *paths)
     names = r"GOSSIP_KEY|ACL_BOOTSTRAP_TOKEN|ADVERTISE_IP|CONSUL_(LOCAL_CONFIG|CACERT|HTTP_\w+)"
     yield from own_variables(values, "server.extraEnvironmentVars", names)
 
@@ -150,33 +144,27 @@ def _repeated_key(text: object) -> RepeatedKey | None:
 
 
 def _holds(text: object, shape: type) -> bool:
-    if not isinstance(text, str):
-        return False
-    try:
-        return "{{" in text or isinstance(yaml.safe_load(checked(text)), shape | None)
-    except (yaml.YAMLError, ValueError):
-        return False
+    return isinstance(text, str) and ("{{" in text or isinstance(parsed(text), shape | None))
 
 
-def beyond_pod_security(values: Values, level: str) -> Iterator[Problem]:
-    message = "adds pods that use the host, which the namespace would refuse. Set podSecurity: privileged."
-    socket = "global.metrics.datadog.dogstatsd"
-    on_a_socket = stated_at(values, f"{socket}.socketTransportType") in (UNSET, "UDS")
-    if level != "privileged" and on_a_socket and is_on(values, "global.metrics.datadog.enabled"):
+def pod_security_problems(values: Values, level: str) -> Iterator[Problem]:
+    if level == "privileged":
+        return
+    statsd = "global.metrics.datadog.dogstatsd"
+    uses_socket = stated_at(values, f"{statsd}.socketTransportType") in (UNSET, "UDS")
+    if uses_socket and is_on(values, "global.metrics.datadog.enabled"):
         fix = "mounts a socket of the host, which the namespace would refuse. Set socketTransportType: UDP."
-        yield from forbid(values, fix, f"{socket}.enabled")
-    for path in _HOST_ACCESS:
-        if level != "privileged" and is_on(values, path):
-            yield problem(values, path, message)
+        yield from forbid(values, fix, f"{statsd}.enabled")
+    message = "adds pods that use the host, which the namespace would refuse. Set podSecurity: privileged."
+    yield from (problem(values, path, message) for path in _HOST_ACCESS if is_on(values, path))
     if level == "restricted":
         message = "adds a container that the namespace would refuse. Set podSecurity: baseline."
         yield from forbid(values, message, "prometheus.enabled", "server.snapshotAgent.enabled")
 
 
-def contradicting(values: Values, *, datacenter: str, servers: int) -> Iterator[Problem]:
-    yield from require_value(
-        values, "global.datacenter", datacenter, "has a setting. Remove it and set datacenter."
-    )
+def settings_conflicts(values: Values, *, datacenter: str, servers: int) -> Iterator[Problem]:
+    message = "has a setting. Remove it and set datacenter."
+    yield from require_value(values, "global.datacenter", datacenter, message)
     yield from require_value(values, "server.replicas", servers, "has a setting. Remove it and set servers.")
     for path in ("nameOverride", "fullnameOverride", "global.name"):
         yield from require_value(values, path, "consul", RENAMES)
@@ -184,35 +172,26 @@ def contradicting(values: Values, *, datacenter: str, servers: int) -> Iterator[
         yield from keeps_labels(values, path, SERVER_LABELS)
 
 
-def deleting_volumes(values: Values) -> Iterator[Problem]:
-    for moment in ("whenDeleted", "whenScaled"):
-        path = f"server.persistentVolumeClaimRetentionPolicy.{moment}"
-        yield from allow_only(
-            values, path, "Retain", "deletes claims that deletionProtection keeps. Remove it."
-        )
+def volume_retention_problems(values: Values) -> Iterator[Problem]:
+    message = "deletes claims that deletionProtection keeps. Remove it."
+    for key in ("whenDeleted", "whenScaled"):
+        yield from allow_only(values, f"server.persistentVolumeClaimRetentionPolicy.{key}", "Retain", message)
 
 
-def unsafe_for_ui(values: Values) -> Iterator[Problem]:
-    yield from require_value(
-        values, "ui.enabled", True, "leaves nothing to serve. Remove it, or the ui section."
-    )
+def ui_problems(values: Values) -> Iterator[Problem]:
+    message = "leaves nothing to serve. Remove it, or the ui section."
+    yield from require_value(values, "ui.enabled", True, message)
     yield from require_value(values, "global.tls.enabled", True, "closes the UI's TLS port. Remove it.")
     yield from require_value(values, "global.acls.manageSystemACLs", True, f"{OPEN_API}. Remove it.")
 
 
-def unsafe_for_load_balancer(values: Values, *, https_only: bool) -> Iterator[Problem]:
-    yield from require_value(
-        values, "global.tls.httpsOnly", https_only, "follows ui.mode. Remove it and set that."
-    )
-    yield from require_value(
-        values,
-        "dns.enabled",
-        False,
-        "lets callers with no token list every node and service through the load balancer. Remove it.",
-    )
+def load_balancer_problems(values: Values, *, https_only: bool) -> Iterator[Problem]:
+    message = "follows ui.mode. Remove it and set that."
+    yield from require_value(values, "global.tls.httpsOnly", https_only, message)
+    message = "lets callers with no token list every node and service through the load balancer. Remove it."
+    yield from require_value(values, "dns.enabled", False, message)
     if is_on(values, "ui.service.enabled") and stated_at(values, "ui.service.type") == "LoadBalancer":
-        yield problem(
-            values,
-            "ui.service.type",
-            "adds a second load balancer that sends decrypted traffic to the TLS port. Remove ui.service.",
+        message = (
+            "adds a second load balancer that sends decrypted traffic to the TLS port. Remove ui.service."
         )
+        yield problem(values, "ui.service.type", message)

@@ -1,4 +1,4 @@
-"""How the load balancer reaches Consul. A mode is one row, so that its parts cannot disagree."""
+"""How the load balancer reaches Consul. Each mode is one row, so its parts cannot disagree."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Route:
     encrypted: bool
-    """Also the chart's `httpsOnly`: the cleartext port opens only for a route that uses it."""
+    """This is also the chart's `httpsOnly`: the cleartext port opens only for a route that uses it."""
     target_port: int
     backend_protocol: str
     """Only the exact word `ssl` re-encrypts. The controller takes any other, `https` too, as cleartext."""

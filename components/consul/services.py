@@ -1,15 +1,12 @@
 """The Services in front of the UI."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
 import pulumi
 
-from ..load_balancer.service import load_balancer_spec
+from ..load_balancer.service import PREFIX, load_balancer_spec
 from ..tailscale.exposure import TailnetExposure
-from .annotations import PREFIX
 from .names import NAMESPACE, SERVER_LABELS
 from .routes import ROUTES
 from .ui_settings import UiSettings
@@ -31,7 +28,7 @@ def load_balancer_service(
         "backend-protocol": ui.route.backend_protocol,
         "healthcheck-protocol": ui.route.health_check_protocol,
         "healthcheck-port": "traffic-port",
-        # Needs no token. A TCP check would pass even when the two ends speak different protocols.
+        # This needs no token. A TCP check would pass even when the two ends speak different protocols.
         "healthcheck-path": "/v1/status/leader",
         "healthcheck-success-codes": "200",
         "attributes": _pairs({"load_balancing.cross_zone.enabled": "true", **ui.attributes}),
@@ -49,7 +46,7 @@ def load_balancer_service(
 
 
 def tailnet_service(tailnet: TailnetExposure) -> dict[str, Any]:
-    # Nothing ends TLS on this path, so it leads to the TLS port in either mode.
+    # Nothing terminates TLS here, so it leads to the TLS port in either mode.
     port = ROUTES["reencrypt"].target_port
     return _service("consul-ui-tailnet", tailnet.annotations(), port, type="ClusterIP")
 

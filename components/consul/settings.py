@@ -17,14 +17,16 @@ from ..base.settings.quantities import Cpu, amount, as_memory, too_little
 from ..base.system.section import Needs, SecretKey, SectionContext, SystemSettings
 from ..versions import CONSUL_CHART
 from . import overrides
-from .agent_config import harmful_options
+from .agent_config import extra_config_problems
 from .backup_settings import BackupSettings
-from .names import GOSSIP_SECRET, NAMESPACE, TOKEN_SECRET
+from .names import BOOTSTRAP_TOKEN, GOSSIP_KEY, NAMESPACE
 from .ui_settings import UiSettings
 
 # The API server takes the first address of the Service range, and EKS gives CoreDNS the tenth.
 _TAKEN_SERVICE_OFFSETS = (0, 1, 10)
 _LARGEST_VOLUME = "64Ti"
+PLACED_PARTS = ("server", "global.acls", "syncCatalog")
+"""The parts of the chart that follow `placement`."""
 
 
 def is_address(text: str) -> bool:
@@ -54,10 +56,6 @@ def _stays_text(name: str) -> str:
     if name[0].isdigit() or name in ("y", "n", "yes", "no", "on", "off", "true", "false", "null"):
         raise ValueError("could be read by the chart as a number or a switch. Use a name like dc1 or no1.")
     return name
-
-
-PLACED = ("server", "global.acls", "syncCatalog")
-"""The parts of the chart that follow `placement`."""
 
 
 def _subject_name(text: str) -> str:
@@ -136,8 +134,8 @@ class ConsulSettings(SystemSettings):
     chart_name: ClassVar[str] = CONSUL_CHART.name
     home_namespace = NAMESPACE
     secret_keys = (
-        SecretKey(TOKEN_SECRET, generated=True, form="uuid"),
-        SecretKey(GOSSIP_SECRET, generated=True, form="base64"),
+        SecretKey(BOOTSTRAP_TOKEN.config_key, generated=True, form="uuid"),
+        SecretKey(GOSSIP_KEY.config_key, generated=True, form="base64"),
     )
 
     @property
@@ -155,14 +153,14 @@ class ConsulSettings(SystemSettings):
             stated_at(self.values, f"server.{key}") is not UNSET for key in ("tolerations", "affinity")
         )
         public = bool(self.ui and self.ui.scheme == "internet-facing")
-        takes_subnets = self.has_load_balancer and not (self.ui and self.ui.subnet_ids)
+        needs_subnets = self.has_load_balancer and not (self.ui and self.ui.subnet_ids)
         return Needs(
             storage=True,
             pod_identity=self.backup is not None,
             nodes=1 if moved else self.servers,
             load_balancer_controller=self.has_load_balancer,
-            public_subnets=takes_subnets and public,
-            private_subnets=takes_subnets and not public,
+            public_subnets=needs_subnets and public,
+            private_subnets=needs_subnets and not public,
             tailnet_hostnames=(tailnet.hostname,) if tailnet else (),
             tailnet_tags=tailnet.tags if tailnet else (),
         )
@@ -171,19 +169,16 @@ class ConsulSettings(SystemSettings):
         if self.ui:
             yield from (problem.under("ui") for problem in self.ui.conflicts(context))
         if context.deletion_protection:
-            yield from overrides.deleting_volumes(self.values)
+            yield from overrides.volume_retention_problems(self.values)
         if self.dns and self.dns.cluster_ip:
-            services = ipaddress.IPv4Network(context.service_cidr)
-            offset = int(ipaddress.IPv4Address(self.dns.cluster_ip)) - int(services.network_address)
-            if offset in _TAKEN_SERVICE_OFFSETS or not 0 < offset < services.num_addresses - 1:
-                yield Problem(
-                    "dns.clusterIp",
-                    self.dns.cluster_ip,
-                    f"is not a free address of the Service range {services}. Use one like {services[53]}.",
-                )
+            cidr = ipaddress.IPv4Network(context.service_cidr)
+            offset = int(ipaddress.IPv4Address(self.dns.cluster_ip)) - int(cidr.network_address)
+            if offset in _TAKEN_SERVICE_OFFSETS or not 0 < offset < cidr.num_addresses - 1:
+                message = f"is not a free address of the Service range {cidr}. Use one like {cidr[53]}."
+                yield Problem("dns.clusterIp", self.dns.cluster_ip, message)
 
     @rule
-    def _room_to_start(self) -> Iterator[Problem]:
+    def _has_enough_memory(self) -> Iterator[Problem]:
         return too_little("memory", self.memory)
 
     @rule
@@ -192,9 +187,8 @@ class ConsulSettings(SystemSettings):
         if size is not UNSET and re.fullmatch(r"\d+m?", str(size)) and amount(str(size)) < 2**30:
             yield Problem("values.server.storage", size, "is in bytes. Write it like 10Gi.")
         if amount(self.storage) > amount(_LARGEST_VOLUME) and not is_on(self.values, "server.storageClass"):
-            yield Problem(
-                "storage", self.storage, f"is more than a gp3 volume holds. Use {_LARGEST_VOLUME} or less."
-            )
+            message = f"is more than a gp3 volume holds. Use {_LARGEST_VOLUME} or less."
+            yield Problem("storage", self.storage, message)
 
     @rule
     def _dns_stays_off_the_load_balancer(self) -> Iterator[Problem]:
@@ -210,32 +204,29 @@ class ConsulSettings(SystemSettings):
     @rule
     def _synced_names_resolve(self) -> Iterator[Problem]:
         if self.catalog_sync and self.catalog_sync.to_kubernetes and not self.dns:
-            yield Problem(
-                "catalogSync.toKubernetes",
-                True,
-                "creates Services that point at names in Consul DNS, which is off. Add dns: {}.",
-            )
+            message = "creates Services that point at names in Consul DNS, which is off. Add dns: {}."
+            yield Problem("catalogSync.toKubernetes", True, message)
 
     @rule
     def _values_can_be_installed(self) -> Iterator[Problem]:
-        yield from overrides.unworkable(self.values)
+        yield from overrides.install_problems(self.values)
         yield from overrides.misshapen(self.values)
         yield from ports(self.values, "server.ports.serflan.port", "syncCatalog.metrics.port")
-        yield from overrides.with_other_keys(self.values)
-        yield from harmful_options(
+        yield from overrides.credential_problems(self.values)
+        yield from extra_config_problems(
             self.values, has_ui=self.ui is not None, has_backup=self.backup is not None
         )
-        yield from overrides.beyond_pod_security(self.values, self.pod_security)
+        yield from overrides.pod_security_problems(self.values, self.pod_security)
 
     @rule
-    def _values_leave_settings_true(self) -> Iterator[Problem]:
-        yield from overrides.without_servers(self.values, self.servers)
-        yield from overrides.evicting_the_majority(self.values, self.servers)
-        yield from overrides.contradicting(self.values, datacenter=self.datacenter, servers=self.servers)
+    def _values_match_the_settings(self) -> Iterator[Problem]:
+        yield from overrides.server_problems(self.values, self.servers)
+        yield from overrides.disruption_budget_problems(self.values, self.servers)
+        yield from overrides.settings_conflicts(self.values, datacenter=self.datacenter, servers=self.servers)
 
     @rule
-    def _values_leave_the_placement_true(self) -> Iterator[Problem]:
-        for path in (f"{part}.{key}" for part in PLACED for key in self.placement.pod_fields):
+    def _values_match_the_placement(self) -> Iterator[Problem]:
+        for path in (f"{part}.{key}" for part in PLACED_PARTS for key in self.placement.pod_fields):
             if stated_at(self.values, path) is not UNSET:
                 yield Problem(
                     f"values.{path}", NOT_SHOWN, "would replace what placement says. Keep one of them."
@@ -244,6 +235,6 @@ class ConsulSettings(SystemSettings):
     @rule
     def _values_suit_the_ui(self) -> Iterator[Problem]:
         if self.ui:
-            yield from overrides.unsafe_for_ui(self.values)
+            yield from overrides.ui_problems(self.values)
             if self.has_load_balancer:
-                yield from overrides.unsafe_for_load_balancer(self.values, https_only=self.https_only)
+                yield from overrides.load_balancer_problems(self.values, https_only=self.https_only)

@@ -1,4 +1,4 @@
-"""What Consul says of itself: its pods, its images, its checks and its part of the report."""
+"""Consul's pods, images, change checks and report entries."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,39 +21,39 @@ from .settings import ConsulSettings
 from .values import chart_values
 
 
-def _part(name: str, path: str, cpu: str, memory: str, replicas: str | int | None = 1) -> ChartPods:
+def _workload(name: str, path: str, cpu: str, memory: str, replicas: str | int | None = 1) -> ChartPods:
     return ChartPods(
         name, [path], f"{path}.resources", replicas, requests=(cpu, memory), limits=(cpu, memory)
     )
 
 
-SERVERS = _part("Consul's servers", "server", "100m", "200Mi", "server.replicas")
-ACL_JOB = _part("Consul's ACL Job", "global.acls", "50m", "50Mi", 0)
+SERVERS = _workload("Consul's servers", "server", "100m", "200Mi", "server.replicas")
+ACL_JOB = _workload("Consul's ACL Job", "global.acls", "50m", "50Mi", 0)
 OPTIONAL = (
-    _part("Consul's catalog sync", "syncCatalog", "50m", "50Mi"),
-    _part("Consul's clients", "client", "100m", "100Mi", None),
-    _part("Consul's injector", "connectInject", "50m", "200Mi", "connectInject.replicas"),
-    _part("Consul's mesh gateway", "meshGateway", "100m", "100Mi", "meshGateway.replicas"),
-    _part(
+    _workload("Consul's catalog sync", "syncCatalog", "50m", "50Mi"),
+    _workload("Consul's clients", "client", "100m", "100Mi", None),
+    _workload("Consul's injector", "connectInject", "50m", "200Mi", "connectInject.replicas"),
+    _workload("Consul's mesh gateway", "meshGateway", "100m", "100Mi", "meshGateway.replicas"),
+    _workload(
         "Consul's telemetry collector", "telemetryCollector", "1000m", "512Mi", "telemetryCollector.replicas"
     ),
 )
 
 
-def server_pods(values: Values, **more: Any) -> Iterator[PodRequests | Problem]:
+def server_pods(values: Values, **options: Any) -> Iterator[PodRequests | Problem]:
     # The chart's own affinity is what keeps the servers apart.
     affinity = stated_at(values, "server.affinity")
     apart = affinity is UNSET or "required" in str(affinity).partition("podAntiAffinity")[2]
-    return SERVERS.demands(values, apart=apart, zonal=True, **more)
+    return SERVERS.demands(values, apart=apart, zonal=True, **options)
 
 
 def pods(settings: ConsulSettings) -> Iterator[PodRequests | Problem]:
     values = chart_values(settings, storage_class="", keep_volumes=True)
     key = ("values", "server", "resources") if at(settings.values, "server.resources") else ()
-    for each in (*server_pods(values, key=key), *ACL_JOB.demands(values)):
-        if isinstance(each, PodRequests) and settings.placement.pod_fields:
-            each = replace(each, placed_by=("placement",))
-        yield each
+    for result in (*server_pods(values, key=key), *ACL_JOB.demands(values)):
+        if isinstance(result, PodRequests) and settings.placement.pod_fields:
+            result = replace(result, placed_by=("placement",))
+        yield result
     if settings.backup:
         size = backup_job.CPU, backup_job.MEMORY
         yield sized("Consul's backup", ("backup",), 0, size, **placed(settings.placement))

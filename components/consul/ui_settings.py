@@ -53,7 +53,7 @@ PairValue = Annotated[
 AttributeName = Annotated[
     Text, matching(r"\w+(\.\w+)+", "is not a load balancer attribute. Write it like access_logs.s3.enabled.")
 ]
-# A list, because some names with TLS13 in them also allow TLS 1.0 and 1.1.
+# These are listed, because some names with TLS13 in them also allow TLS 1.0 and 1.1.
 TlsPolicy = Literal[
     "ELBSecurityPolicy-TLS13-1-2-Res-2021-06",
     "ELBSecurityPolicy-TLS13-1-2-2021-06",
@@ -107,21 +107,17 @@ class UiSettings(Settings):
 
     def conflicts(self, context: SectionContext) -> Iterator[Problem]:
         account = context.account
-        here = f"arn:{account.partition}:acm:{account.region}:{account.id}:"
-        if self.certificate_arn and not self.certificate_arn.startswith(here):
-            yield Problem(
-                "certificateArn",
-                self.certificate_arn,
-                f"is not in the cluster's account and region. Use a certificate whose ARN starts {here}",
+        prefix = f"arn:{account.partition}:acm:{account.region}:{account.id}:"
+        if self.certificate_arn and not self.certificate_arn.startswith(prefix):
+            message = (
+                f"is not in the cluster's account and region. Use a certificate whose ARN starts {prefix}"
             )
+            yield Problem("certificateArn", self.certificate_arn, message)
         if self.has_load_balancer and self.scheme == "internal" and not self.source_ranges:
             for cidr in context.vpc_cidrs[:1]:
                 if not within(cidr, *PRIVATE_RANGES):
-                    yield Problem(
-                        "sourceRanges",
-                        NOT_SHOWN,
-                        f"defaults to the private ranges, which leave out this VPC. List {cidr}.",
-                    )
+                    message = f"defaults to the private ranges, which leave out this VPC. List {cidr}."
+                    yield Problem("sourceRanges", NOT_SHOWN, message)
 
     @rule
     def _has_one_certificate(self) -> Iterator[Problem]:
@@ -133,12 +129,11 @@ class UiSettings(Settings):
                 "your own DNS record at the load balancer, or remove the ARN.",
             )
         elif self.hostname and not self.hosted_zone_id:
-            yield Problem(
-                "hostedZoneId", NOT_SHOWN, "is required with hostname. Add the id of its public zone."
-            )
+            message = "is required with hostname. Add the id of its public zone."
+            yield Problem("hostedZoneId", NOT_SHOWN, message)
         elif self.hosted_zone_id and not self.hostname:
             yield Problem("hostname", NOT_SHOWN, "is required with hostedZoneId. Add a name in that zone.")
-        elif not self.has_load_balancer and (not self.tailnet or self._shapes_a_load_balancer()):
+        elif not self.has_load_balancer and (not self.tailnet or self._has_load_balancer_keys()):
             yield Problem(
                 "certificateArn",
                 NOT_SHOWN,
@@ -146,7 +141,7 @@ class UiSettings(Settings):
                 "hostedZoneId. For no load balancer, set tailnet and nothing else.",
             )
 
-    def _shapes_a_load_balancer(self) -> bool:
+    def _has_load_balancer_keys(self) -> bool:
         fields = type(self).model_fields
         return any(
             getattr(self, name) != fields[name].get_default(call_default_factory=True)
@@ -165,41 +160,32 @@ class UiSettings(Settings):
 
     @rule
     def _admits_only_known_callers(self) -> Iterator[Problem]:
-        if too_wide(self.source_ranges):
-            yield Problem(
-                "sourceRanges",
-                self.source_ranges,
-                "opens Consul's whole API to much of the internet. List only your own networks.",
-            )
-        elif self.scheme == "internet-facing" and all(
-            within(cidr, *PRIVATE_RANGES) for cidr in self.source_ranges
-        ):
-            yield Problem(
-                "sourceRanges",
-                self.source_ranges,
+        ranges = self.source_ranges
+        if too_wide(ranges):
+            message = "opens Consul's whole API to much of the internet. List only your own networks."
+            yield Problem("sourceRanges", ranges, message)
+        elif self.scheme == "internet-facing" and all(within(cidr, *PRIVATE_RANGES) for cidr in ranges):
+            message = (
                 "names no public range, which an internet-facing load balancer needs. List the addresses "
-                "that your users come from, or set scheme: internal.",
+                "that your users come from, or set scheme: internal."
             )
+            yield Problem("sourceRanges", ranges, message)
 
     @rule
-    def _aws_takes_it(self) -> Iterator[Problem]:
+    def _is_valid_for_aws(self) -> Iterator[Problem]:
         for name, message in refusals("attributes", self.attributes):
             yield Problem(("attributes", name), self.attributes[name], message)
         if "access_logs.s3.bucket" in self.attributes and "access_logs.s3.enabled" not in self.attributes:
-            yield ConfigWarning(
-                "attributes", NOT_SHOWN, "the bucket has no effect. Add access_logs.s3.enabled."
-            )
+            message = "the bucket has no effect. Add access_logs.s3.enabled."
+            yield ConfigWarning("attributes", NOT_SHOWN, message)
         yield from security_group_rules("sourceRanges", len(self.allowed_ranges))
 
     @rule
     def _can_be_deleted(self) -> Iterator[Problem]:
         name = "deletion_protection.enabled"
         if self.attributes.get(name, "false") != "false":
-            yield Problem(
-                ("attributes", name),
-                self.attributes[name],
-                "makes the Service's deletion hang. Remove it, and rely on deletionProtection.",
-            )
+            message = "makes the Service's deletion hang. Remove it, and rely on deletionProtection."
+            yield Problem(("attributes", name), self.attributes[name], message)
 
     @rule
     def _annotations_only_add(self) -> Iterator[Problem]:

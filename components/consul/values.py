@@ -7,7 +7,7 @@ from typing import Any
 from eks_platform_core.keys import merged, nested
 
 from .names import BOOTSTRAP_TOKEN, CERTIFICATE_LABEL, GOSSIP_KEY, PRIORITY_CLASS, SERVER_LABELS
-from .settings import PLACED, ConsulSettings, is_address
+from .settings import PLACED_PARTS, ConsulSettings, is_address
 
 _ZONE_SPREAD = {
     "maxSkew": 1,
@@ -18,15 +18,15 @@ _ZONE_SPREAD = {
 
 
 def chart_values(settings: ConsulSettings, *, storage_class: str, keep_volumes: bool) -> dict[str, Any]:
-    ours = {
+    values = {
         "global": {
             "name": "consul",
             "datacenter": settings.datacenter,
             "tls": _tls(settings),
-            "gossipEncryption": GOSSIP_KEY,
+            "gossipEncryption": GOSSIP_KEY.reference,
             "acls": {
                 "manageSystemACLs": True,
-                "bootstrapToken": BOOTSTRAP_TOKEN,
+                "bootstrapToken": BOOTSTRAP_TOKEN.reference,
                 # The chart's 50Mi leaves these Jobs no margin, and the release waits for them.
                 "resources": {"limits": {"memory": "256Mi"}},
             },
@@ -41,11 +41,11 @@ def chart_values(settings: ConsulSettings, *, storage_class: str, keep_volumes: 
         "tests": {"enabled": False},
     }
     if settings.dns and settings.dns.cluster_ip:
-        ours["dns"] = {"enabled": True, "clusterIP": settings.dns.cluster_ip}
-    if place := {key: json.dumps(value) for key, value in settings.placement.pod_fields.items()}:
-        for part in PLACED:  # The chart takes text here.
-            ours = merged(ours, nested(part, place))
-    return merged(ours, settings.values)
+        values["dns"] = {"enabled": True, "clusterIP": settings.dns.cluster_ip}
+    if placement := {key: json.dumps(value) for key, value in settings.placement.pod_fields.items()}:
+        for part in PLACED_PARTS:  # The chart takes text here.
+            values = merged(values, nested(part, placement))
+    return merged(values, settings.values)
 
 
 def _subject_names(settings: ConsulSettings) -> list[str]:
@@ -67,21 +67,21 @@ def _tls(settings: ConsulSettings) -> dict[str, Any]:
 
 def _server(settings: ConsulSettings, storage_class: str, keep_volumes: bool) -> dict[str, Any]:
     size = {"cpu": settings.cpu, "memory": settings.memory}
-    volumes = "Retain" if keep_volumes else "Delete"
+    retention = "Retain" if keep_volumes else "Delete"
     # Every upgrade issues a new certificate, but a server reads it only at start. This label restarts them.
-    names = hashlib.sha256(",".join(_subject_names(settings)).encode()).hexdigest()[:8]
+    digest = hashlib.sha256(",".join(_subject_names(settings)).encode()).hexdigest()[:8]
     return {
         "replicas": settings.servers,
         "storage": settings.storage,
         "storageClass": storage_class,
         # A scale-down that goes wrong can be undone only while the claims are there.
-        "persistentVolumeClaimRetentionPolicy": {"whenDeleted": volumes, "whenScaled": "Retain"},
+        "persistentVolumeClaimRetentionPolicy": {"whenDeleted": retention, "whenScaled": "Retain"},
         "priorityClassName": PRIORITY_CLASS,
         "resources": {"requests": size, "limits": size},
         # For one server the chart allows no disruption, which would block every node upgrade.
         "disruptionBudget": {"enabled": settings.servers > 1},
         "topologySpreadConstraints": json.dumps([_ZONE_SPREAD]),  # The chart takes text here.
-        "extraLabels": {CERTIFICATE_LABEL: f"{settings.certificate_revision}-{names}"},
+        "extraLabels": {CERTIFICATE_LABEL: f"{settings.certificate_revision}-{digest}"},
     }
 
 

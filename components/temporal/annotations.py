@@ -3,7 +3,7 @@
 from ..load_balancer.service import Annotations
 from .roles import FRONTEND
 
-_SHAPE_THE_BALANCER = """
+_BALANCER_OPTIONS = """
     access-log-enabled access-log-s3-bucket-name access-log-s3-bucket-prefix additional-resource-tags
     attributes cross-zone-load-balancing-enabled enable-icmp-for-path-mtu-discovery
     enable-prefix-for-ipv6-source-nat ip-address-type ipv6-addresses listener-attributes
@@ -17,12 +17,11 @@ _NO_EFFECT = """
     access-log-emit-interval connection-draining-enabled connection-draining-timeout
     connection-idle-timeout"""
 NO_EFFECT = _NO_EFFECT.split()
-# It admits more callers than sourceRanges, of which the policy pack warns.
-_WIDENS = "security-group-prefix-lists"
 
 ANNOTATIONS = Annotations(
     "frontend",
-    allowed=(*_SHAPE_THE_BALANCER.split(), *NO_EFFECT, _WIDENS),
+    # Prefix lists admit more callers than sourceRanges, and the policy pack warns of that.
+    allowed=(*_BALANCER_OPTIONS.split(), *NO_EFFECT, "security-group-prefix-lists"),
     choices={
         # These only repeat what holds anyway.
         "disable-nlb-sg": ("false",),

@@ -1,6 +1,4 @@
-"""Temporal's trust domains: the internal ports, the public frontend with its clients, and the workers'."""
-
-from __future__ import annotations
+"""Temporal's trust domains: the internal ports, the public frontend, and the workers' frontend."""
 
 from collections.abc import Sequence
 
@@ -11,7 +9,7 @@ from ..cert_manager.certificates import Issuer, Usage, certificate, certificate_
 from .config import INTERNAL_NAME
 from .roles import NAMESPACE, WORKER_FRONTEND
 from .settings import TemporalSettings
-from .trust import Identity, Trust, authority_prefix
+from .trust import Identity, Trust, ca_name_prefix
 
 
 class Certificates(KubernetesComponent):
@@ -32,12 +30,12 @@ class Certificates(KubernetesComponent):
             self._issue("frontend", trust.frontend, ["server auth"], frontend.dns_names)
         if frontend.enabled and trust.client:
             self._issue("frontend", trust.client, ["client auth"])
-        if frontend.enabled and (own := frontend.tls.issuer):
+        if frontend.enabled and (issuer := frontend.tls.issuer):
             self.by_secret[trust.frontend_secret] = certificate(
                 self,
                 trust.frontend_secret,
                 NAMESPACE,
-                issuer=Issuer(own.name, own.kind, own.group),
+                issuer=Issuer(issuer.name, issuer.kind, issuer.group),
                 usages=["server auth"],
                 dns_names=frontend.dns_names,
             )
@@ -47,7 +45,7 @@ class Certificates(KubernetesComponent):
         self, domain: str, identity: Identity, usages: Sequence[Usage], dns_names: Sequence[str] = ()
     ) -> None:
         for generation in identity.authority.generations:
-            ca, secret = f"{authority_prefix(domain)}{generation}", identity.secret(generation)
+            ca, secret = f"{ca_name_prefix(domain)}{generation}", identity.secret(generation)
             if ca not in self._issuers:
                 self._issuers[ca] = certificate_authority(self, ca, NAMESPACE)
             self.by_secret[secret] = certificate(

@@ -15,7 +15,7 @@ from .jobs import applied_retentions, migrated_database
 from .network import load_balancer_annotations
 from .roles import LOAD_BALANCER_CHILD, SHARDS_ANNOTATION, VERSION_ANNOTATION
 from .settings import DEFAULT_RETENTION_HOURS, TemporalSettings
-from .trust import authority_prefix
+from .trust import ca_name_prefix
 
 
 def deployed_database(context: CheckContext) -> Outputs | None:
@@ -27,12 +27,12 @@ def deployed_retentions(context: CheckContext) -> dict[str, int | None]:
     return applied_retentions(_container(job)["command"]) if job else {}
 
 
-def deployed_servers(context: CheckContext) -> list[Outputs]:
+def _deployed_servers(context: CheckContext) -> list[Outputs]:
     deployments = context.deployed.of("temporal").all("Deployment").values()
-    return [each for each in deployments if SHARDS_ANNOTATION in (at(each, "metadata.annotations") or {})]
+    return [item for item in deployments if SHARDS_ANNOTATION in (at(item, "metadata.annotations") or {})]
 
 
-def in_days_or_hours(hours: int) -> str:
+def format_hours(hours: int) -> str:
     return f"{hours}h" if hours % 24 else f"{hours // 24}d"
 
 
@@ -40,20 +40,20 @@ def _container(workload: Outputs) -> Outputs:
     return dict(at(workload, "spec.template.spec.containers")[0])
 
 
-def _variable(workload: Outputs, name: str) -> str:
-    return next(str(each["value"]) for each in _container(workload)["env"] if each["name"] == name)
+def _env_value(workload: Outputs, name: str) -> str:
+    return next(str(entry["value"]) for entry in _container(workload)["env"] if entry["name"] == name)
 
 
-def removal(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
-    instance, home = deployed_database(context), context.deployed.of("temporal").one("Namespace")
-    if settings is None and (instance or home):
+def check_removal(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
+    instance, namespace = deployed_database(context), context.deployed.of("temporal").one("Namespace")
+    if settings is None and (instance or namespace):
         lost = "the database, leaving a final snapshot" if instance else "the CAs that clients trust"
-        protected = context.deployed.protects(instance) or context.deployed.protects(home)
+        protected = context.deployed.protects(instance) or context.deployed.protects(namespace)
         yield DeletesData("temporal", "installed", "removed", f"deletes {lost}.", protected)
 
 
-def server(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
-    servers = [at(each, "metadata.annotations") for each in deployed_servers(context)]
+def check_server(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
+    servers = [at(server, "metadata.annotations") for server in _deployed_servers(context)]
     if settings is None or not servers:
         return
     if (shards := servers[0][SHARDS_ANNOTATION]) != str(settings.history_shards):
@@ -86,107 +86,96 @@ def server(settings: TemporalSettings | None, context: CheckContext) -> Iterator
         yield Destructive("temporal.version", newest, new, message)
 
 
-def schema(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Consequence]:
+def check_schema(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Consequence]:
     job = context.deployed.of("temporal").one("Job", "schema")
     # Only the tag counts, since a mirror changes the rest of the image's name.
     if settings and job and _container(job)["image"].rpartition(":")[2] != settings.version:
         yield Consequence("temporal.version", "may migrate Temporal's schema, which cannot be undone")
 
 
-def authorities(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
+def check_authorities(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
     if settings is None:
         return
-    certificates = [at(each, "spec") for each in context.deployed.of("temporal").all("Certificate").values()]
-    for key, name, authority in (
-        ("internalCa", authority_prefix("internal"), settings.internal_ca),
-        ("frontend.ca", authority_prefix("frontend"), settings.frontend.ca),
-        ("workerFrontend.ca", authority_prefix("workers"), settings.worker_frontend.ca),
+    specs = [at(outputs, "spec") for outputs in context.deployed.of("temporal").all("Certificate").values()]
+    for key, prefix, authority in (
+        ("internalCa", ca_name_prefix("internal"), settings.internal_ca),
+        ("frontend.ca", ca_name_prefix("frontend"), settings.frontend.ca),
+        ("workerFrontend.ca", ca_name_prefix("workers"), settings.worker_frontend.ca),
     ):
-        trusted = sorted(
-            spec["secretName"].removeprefix(name)
-            for spec in certificates
-            if spec.get("isCA") and spec["secretName"].startswith(name)
-        )
-        if trusted and str(authority.generation) not in trusted:
-            message = f"running pods do not trust it. Deploy alsoTrust: {authority.generation} first."
-            yield Impossible(
-                f"temporal.{key}.generation", ",".join(trusted), str(authority.generation), message
-            )
+        secrets = (spec["secretName"] for spec in specs if spec.get("isCA"))
+        trusted = sorted(name.removeprefix(prefix) for name in secrets if name.startswith(prefix))
+        if trusted and (generation := str(authority.generation)) not in trusted:
+            message = f"running pods do not trust it. Deploy alsoTrust: {generation} first."
+            yield Impossible(f"temporal.{key}.generation", ",".join(trusted), generation, message)
 
 
-def database(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
+def check_database(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
     if settings is None:
         return
-    wanted, instance = settings.database, deployed_database(context)
+    new, instance = settings.database, deployed_database(context)
     if instance is None:
         # Servers are created after the instance, so servers with no instance use a database of the user's.
-        if not wanted.external and context.deployed.of("temporal").all("Deployment"):
+        if not new.external and context.deployed.of("temporal").all("Deployment"):
             message = "moves Temporal to a new database. Unless restoreFrom is set, it has no workflows."
             yield Destructive("temporal.database", "external", "rds", message)
         return
     protected = context.deployed.protects(instance)
-    if wanted.external:
+    if new.external:
         message = "deletes the instance, leaving a final snapshot."
         yield DeletesData("temporal.database", "rds", "external", message, protected)
         return
     restored = instance.get("snapshotIdentifier") or "none"
-    if wanted.restore_from and wanted.restore_from != restored:
+    if new.restore_from and new.restore_from != restored:
         message = (
             "replaces the database, and what was written since that snapshot is left in a final one. "
             f"An older schema is migrated to Temporal {settings.version}."
         )
-        yield DeletesData("temporal.database.restoreFrom", restored, wanted.restore_from, message, protected)
+        yield DeletesData("temporal.database.restoreFrom", restored, new.restore_from, message, protected)
         return
     major = str(instance["engineVersion"]).split(".")[0]
-    if int(wanted.postgres_version) < int(major):
+    if int(new.postgres_version) < int(major):
         message = f"RDS cannot downgrade. Set it to {major}."
-        yield Impossible("temporal.database.postgresVersion", major, wanted.postgres_version, message)
+        yield Impossible("temporal.database.postgresVersion", major, new.postgres_version, message)
     size = int(instance["allocatedStorage"])
     # The provider ignores a smaller storageGb, as RDS grows the disk by itself, but not a smaller limit.
-    if wanted.max_storage_gb < size:
+    if new.max_storage_gb < size:
         message = f"RDS cannot shrink a disk. Set it above {size}."
-        yield Impossible("temporal.database.maxStorageGb", str(size), str(wanted.max_storage_gb), message)
+        yield Impossible("temporal.database.maxStorageGb", str(size), str(new.max_storage_gb), message)
 
 
-def external_database(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
-    wanted = settings.database.external if settings else None
-    job, servers = context.deployed.of("temporal").one("Job", "schema"), deployed_servers(context)
-    if not (wanted and job and servers) or deployed_database(context):
+def check_external_database(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
+    external = settings.database.external if settings else None
+    job, servers = context.deployed.of("temporal").one("Job", "schema"), _deployed_servers(context)
+    if not (external and job and servers) or deployed_database(context):
         return
     message = (
         "starts Temporal on another database, unless the same one is there. If that is missing or empty, no "
         "workflow is found."
     )
     for key, old, new in (
-        # The servers' own, which a run that failed at the Job has left as it was.
-        ("host", _variable(servers[0], "SQL_HOST"), wanted.host),
-        ("port", _variable(job, "SQL_PORT"), str(wanted.port)),
-        ("name", migrated_database(_container(job)["command"]), wanted.name),
+        # Read the host from a server: a run that failed at the Job has changed only the Job.
+        ("host", _env_value(servers[0], "SQL_HOST"), external.host),
+        ("port", _env_value(job, "SQL_PORT"), str(external.port)),
+        ("name", migrated_database(_container(job)["command"]), external.name),
     ):
         if old != new:
             yield Destructive(f"temporal.database.external.{key}", old, new, message)
 
 
-def password(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
-    """The state holds a password that RDS refused as if it were set, and no refresh can tell.
+def check_password(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
+    """The state records a password even if RDS refused it, and no refresh can tell.
 
-    Temporal's Secret follows only a change that RDS took. If it lags, only sending a new password is safe.
+    Temporal's Secret changes only after RDS accepts. If the two differ, only a new password is safe.
     """
-    own, instance = context.deployed.of("temporal"), deployed_database(context)
+    deployed, instance = context.deployed.of("temporal"), deployed_database(context)
     if settings is None or settings.database.external or instance is None:
         return
-    secret, generated = own.one("Secret", "database"), own.one("RandomPassword")
-    stored = at(secret, "data.password")
-    used = base64.b64decode(stored).decode() if stored else at(secret, "stringData.password")
-    generation = settings.database.password_generation
-    sent = instance.get("password")
-    if (
-        used
-        and sent
-        and used != sent
-        and sent == at(generated, "result")
-        and at(generated, "keepers.generation") == str(generation)
-    ):
+    secret, generated = deployed.one("Secret", "database"), deployed.one("RandomPassword")
+    encoded = at(secret, "data.password")
+    in_use = base64.b64decode(encoded).decode() if encoded else at(secret, "stringData.password")
+    generation, sent = settings.database.password_generation, instance.get("password")
+    is_current = sent == at(generated, "result") and at(generated, "keepers.generation") == str(generation)
+    if in_use and sent and in_use != sent and is_current:
         message = (
             "the run that changed the password did not finish, and RDS may not have the new one. "
             f"Set it to {generation + 1}, which sends another."
@@ -194,15 +183,14 @@ def password(settings: TemporalSettings | None, context: CheckContext) -> Iterat
         yield Impossible("temporal.database.passwordGeneration", str(generation), str(generation), message)
 
 
-def retention(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
+def check_retention(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
     if settings is None:
         return
-    own, database = context.deployed.of("temporal"), settings.database
-    applied = deployed_retentions(context)
+    database, applied = settings.database, deployed_retentions(context)
     for name, namespace in settings.namespaces.items():
         hours = (applied[name] or DEFAULT_RETENTION_HOURS) if name in applied else 0
         if namespace.retention and (namespace.retention_hours or 0) < hours:
-            old = in_days_or_hours(hours)
+            old = format_hours(hours)
             message = "deletes the history of each workflow that much sooner after it closes."
             yield Destructive(f"temporal.namespaces.{name}.retention", old, namespace.retention, message)
     if database.external:
@@ -211,11 +199,11 @@ def retention(settings: TemporalSettings | None, context: CheckContext) -> Itera
     yield from shorter(
         "temporal.database.backupRetentionDays", days, database.backup_retention_days, "backups"
     )
-    days = at(own.one("LogGroup"), "retentionInDays")
+    days = at(context.deployed.of("temporal").one("LogGroup"), "retentionInDays")
     yield from shorter("temporal.database.logRetentionDays", days, database.log_retention_days, "logs")
 
 
-def load_balancer(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
+def check_load_balancer(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
     service = context.deployed.of("temporal").one("Service", LOAD_BALANCER_CHILD)
     if settings and service and not settings.needs().load_balancer_controller:
         message = "deletes the load balancer that clients dial, and its DNS name."
@@ -226,13 +214,13 @@ def load_balancer(settings: TemporalSettings | None, context: CheckContext) -> I
 
 
 CHECKS = (
-    removal,
-    server,
-    schema,
-    authorities,
-    database,
-    external_database,
-    password,
-    retention,
-    load_balancer,
+    check_removal,
+    check_server,
+    check_schema,
+    check_authorities,
+    check_database,
+    check_external_database,
+    check_password,
+    check_retention,
+    check_load_balancer,
 )

@@ -22,7 +22,7 @@ from .certificates import Certificates
 from .config import config_files
 from .database_settings import usable_password
 from .fields import read_certificates
-from .frontend_settings import UI_SECRET
+from .frontend_settings import UI_SECRET, UiSettings
 from .pods import SERVICE_ACCOUNT, DatabaseAccess, Pod
 from .report import identity_providers
 from .roles import (
@@ -41,7 +41,7 @@ from .roles import (
 from .servers import server_pod
 from .settings import TemporalSettings
 from .trust import Trust
-from .workers import TOKEN_POLICY, token_policy
+from .workers import TOKEN_POLICY, team_namespaces, token_policy
 
 # Pulumi's own ten minutes are too few for a migration, or to roll many pods one by one.
 _TIMEOUTS = pulumi.CustomTimeouts(create="30m", update="30m")
@@ -51,14 +51,14 @@ class Temporal(KubernetesComponent):
     """The servers, their Jobs and the UI, in the namespace `temporal`.
 
     `database_ca_url` is a CA bundle that pods fetch unless the settings name a file. `cert_manager`,
-    `tailscale` and `load_balancer_controller` are what installs those, if the same program does. For
-    `settings.accounts` it needs the cluster's `oidc_issuer`, and `namespaces` are what makes theirs.
+    `tailscale` and `load_balancer_controller` are the resources that install those, if any.
+    `settings.accounts` needs the cluster's `oidc_issuer`, and waits for `namespaces`.
     """
 
     outputs: dict[str, Any]
     """What a client needs to connect."""
     connections: connection.Connections | None = None
-    """Gives a namespace the address and the CA of the workers' frontend, if there is one."""
+    """This gives a namespace the address and the CA of the workers' frontend, if there is one."""
 
     def __init__(
         self,
@@ -83,33 +83,33 @@ class Temporal(KubernetesComponent):
             raise Refusal([Problem(UI_SECRET, NOT_SHOWN, "is needed for `ui`. Pass it as ui_client_secret.")])
         if settings.accounts and oidc_issuer is None:
             raise Refusal([Problem("oidc_issuer", NOT_SHOWN, "is needed for the accounts' tokens. Pass it.")])
-        if problems := [each.under("placement") for each in settings.placement.unresolved()]:
+        if problems := [problem.under("placement") for problem in settings.placement.unresolved()]:
             raise Refusal(problems)
         super().__init__("eks-platform:temporal:Temporal", name, target, opts)
-        send(identity_providers(settings))  # The user's code may make one, with no section to describe it.
+        send(identity_providers(settings))  # A standalone component has no section to report these.
         self._prefix, self._settings, self._issuer = name, settings, oidc_issuer
-        # It holds the keys of the CAs that clients trust.
-        home = data_namespace(
+        # The namespace holds the keys of the CAs that clients trust.
+        namespace = data_namespace(
             name, NAMESPACE, network.namespace_labels(settings), deletion_protection, self.child()
         )
-        self.target = self.target.after(home)
+        self.target = self.target.after(namespace)
         self._certificates = Certificates(
             name, settings, self.target.after(*cert_manager), pulumi.ResourceOptions(parent=self)
         )
-        self._before_pods = self._account_and_policies()
+        self._before_pods = [self._service_account(name, SERVICE_ACCOUNT), *self._network_policies()]
         database = self._database_access(database_host, database_password, database_ca_url)
 
         configs = {role: config_files(settings, role, database_ca=database.has_ca) for role in settings.roles}
         # The Jobs run again with each new config or database, and so test it before and after the rollout.
         revision: dict[str, pulumi.Input[str]] = {
             "eks-platform/config": hashlib.sha256(json.dumps([*configs.values()]).encode()).hexdigest()[:16],
-            "eks-platform/database": pulumi.Output.concat(database.host, "/", database.secret),
+            "eks-platform/database": pulumi.Output.concat(database.host, "/", database.password_secret),
         }
         schema = self._job(jobs.schema_pod(settings, database), revision)
         servers, serving = self._servers(configs, database, schema)
         if settings.namespaces:
             self._job(jobs.namespaces_pod(settings), revision, *serving)
-        self._admin_template()
+        self._admin_cron_job()
 
         self.outputs = {
             "namespaces": sorted(settings.namespaces),
@@ -121,40 +121,40 @@ class Temporal(KubernetesComponent):
             self._load_balancer(load_balancer_subnet_ids, servers[FRONTEND], *load_balancer_controller)
         if settings.accounts:
             self._connect_teams(self.target.after(*namespaces))
-        if ui_client_secret is not None:
-            self._ui(ui_client_secret)
+        if settings.ui and ui_client_secret is not None:
+            self._ui(settings.ui, ui_client_secret)
         self.register_outputs(self.outputs)
 
-    def _account_and_policies(self) -> list[pulumi.Resource]:
-        account = k8s.core.v1.ServiceAccount(
-            self._prefix,
-            metadata={"name": SERVICE_ACCOUNT, "namespace": NAMESPACE},
-            automount_service_account_token=False,
-            opts=self.child(),
+    def _service_account(self, resource_name: str, name: str) -> pulumi.Resource:
+        metadata: Any = {"name": name, "namespace": NAMESPACE}
+        return k8s.core.v1.ServiceAccount(
+            resource_name, metadata=metadata, automount_service_account_token=False, opts=self.child()
         )
-        policies = [
+
+    def _network_policies(self) -> list[pulumi.Resource]:
+        return [
             k8s.networking.v1.NetworkPolicy(
                 f"{self._prefix}-{name}", metadata=_named(name), spec=_input(spec), opts=self.child()
             )
             for name, spec in network.network_policies(self._settings).items()
         ]
-        return [account, *policies]
 
     def _database_access(
         self, host: pulumi.Input[str], password: pulumi.Input[str], ca_url: str | None
     ) -> DatabaseAccess:
         checked = pulumi.Output.from_input(password).apply(usable_password)
         secret = self._secret("database", {"password": checked})
-        return DatabaseAccess(host, secret, self._ca("database-ca", self._settings.database.ca_file), ca_url)
+        ca = self._ca_config_map("database-ca", self._settings.database.ca_file)
+        return DatabaseAccess(host, secret, ca, ca_url)
 
     def _servers(
         self, configs: Mapping[Role, dict[str, str]], database: DatabaseAccess, schema: pulumi.Resource
     ) -> tuple[dict[Role, pulumi.Resource], list[pulumi.Resource]]:
-        """The Deployments, and all that it takes to answer a call."""
+        """Returns the Deployments by role, and the resources that must be up to answer a call."""
         settings = self._settings
         clients = settings.frontend.client_certificates if settings.frontend.enabled else None
-        client_ca = self._ca("client-ca", clients.ca_file if clients else None)
-        facts = {VERSION_ANNOTATION: settings.version, SHARDS_ANNOTATION: str(settings.history_shards)}
+        client_ca = self._ca_config_map("client-ca", clients.ca_file if clients else None)
+        annotations = {VERSION_ANNOTATION: settings.version, SHARDS_ANNOTATION: str(settings.history_shards)}
         servers: dict[Role, pulumi.Resource] = {}
         serving: list[pulumi.Resource] = []
         for role, files in configs.items():
@@ -165,34 +165,25 @@ class Temporal(KubernetesComponent):
                 issuer = unknown_if_skipped(pulumi.Output.from_input(self._issuer or ""))
                 pod.set_env(TOKEN_ISSUER=issuer.apply(lambda url: url.removeprefix("https://")))
                 after = [enforce(self, TOKEN_POLICY, token_policy(settings.accounts))]
-            servers[role] = self._deployment(pod, facts, schema, *after)
+            servers[role] = self._deployment(pod, annotations, schema, *after)
             if role != WORKER:
                 serving.append(servers[role])
             if role in (FRONTEND, INTERNAL_FRONTEND, WORKER_FRONTEND):
-                spec = network.service(role.name, "grpc", role.grpc_port)
-                serving.append(self._service(role.name, spec, {}, servers[role]))
+                serving.append(self._service(role.name, network.grpc_service(role), {}, servers[role]))
         return servers, serving
 
     def _connect_teams(self, target: KubernetesTarget) -> None:
         settings, workers = self._settings, Trust(self._settings).workers
-        account = k8s.core.v1.ServiceAccount(
-            f"{self._prefix}-ca-copy",
-            metadata={"name": connection.ACCOUNT, "namespace": NAMESPACE},
-            automount_service_account_token=False,
-            opts=self.child(),
-        )
-        issued = [
-            self._certificates.by_secret[workers.secret(each)] for each in workers.authority.generations
-        ]
+        account = self._service_account(f"{self._prefix}-ca-copy", connection.ACCOUNT)
+        issued = [self._certificates.by_secret[secret] for secret in workers.secrets]
         self.connections = connection.Connections(self, self._prefix, settings, account, issued)
-        for home in sorted({each.namespace for each in settings.accounts if not each.operator}):
-            self.connections.give(home, connection.TEAM_CONFIG_MAP, target)
+        for namespace in sorted(team_namespaces(settings.accounts)):
+            self.connections.give(namespace, connection.TEAM_CONFIG_MAP, target)
         self.outputs["workerAddress"] = WORKER_FRONTEND.address
 
     def _tailnet(self, *after: pulumi.Resource) -> None:
         if tailnet := self._settings.frontend.tailnet:
-            spec = network.service(FRONTEND.name, "grpc", FRONTEND.grpc_port)
-            self._service("frontend-tailnet", spec, tailnet.annotations(), *after)
+            self._service("frontend-tailnet", network.grpc_service(FRONTEND), tailnet.annotations(), *after)
             self.outputs["tailnetAddress"] = f"{tailnet.full_name}:{FRONTEND.grpc_port}"
 
     def _load_balancer(self, subnet_ids: Sequence[pulumi.Input[str]], *after: pulumi.Resource) -> None:
@@ -202,50 +193,47 @@ class Temporal(KubernetesComponent):
         if subnet_ids:  # An existing VPC may lack the tags by which the controller finds subnets.
             annotations[f"{PREFIX}subnets"] = pulumi.Output.all(*subnet_ids).apply(",".join)
         annotations |= network.load_balancer_annotations(balancer)
-        service = self._service(
-            LOAD_BALANCER_CHILD, network.load_balancer_service(balancer), annotations, *after
-        )
+        spec = network.load_balancer_service(balancer)
+        service = self._service(LOAD_BALANCER_CHILD, spec, annotations, *after)
         self.outputs["loadBalancerAddress"] = f"{balancer.hostname}:{FRONTEND.grpc_port}"
         self.outputs["loadBalancerDnsName"] = service.status.apply(_dns_name)
 
-    def _ui(self, client_secret: pulumi.Input[str]) -> None:
-        if not (settings := self._settings.ui):
-            return
+    def _ui(self, settings: UiSettings, client_secret: pulumi.Input[str]) -> None:
         login = pulumi.Output.from_input(client_secret).apply(lambda text: ui.login_config(settings, text))
         config_map = self._config_map("ui", {ui.CONFIG_FILE: ui.ui_config(self._settings, settings)})
         pod = ui.ui_pod(self._settings, settings, config_map, self._secret("ui", {ui.LOGIN_FILE: login}))
         self._service("ui", network.service("ui", "http", UI_PORT), {}, self._deployment(pod, {}))
         self.outputs["uiUrl"] = settings.url
 
-    def _admin_template(self) -> None:
+    def _admin_cron_job(self) -> None:
         pod = jobs.admin_pod(self._settings)
         pod.spec |= self._settings.placement.pod_fields
         k8s.batch.v1.CronJob(
             f"{self._prefix}-admin",
             metadata=_named("admin", labels=labels("admin")),
-            spec=_input(jobs.admin_template(pod)),
-            opts=self.child(*self._needs(pod)),
+            spec=_input(jobs.admin_cron_job(pod)),
+            opts=self.child(*self._dependencies(pod)),
         )
 
     # Pulumi names the ConfigMaps, Secrets and Jobs. An edit then creates a new one and updates what refers
     # to it; under a fixed name it would first delete every Deployment that does.
     def _config_map(self, name: str, data: Mapping[str, str]) -> pulumi.Output[str]:
-        created = k8s.core.v1.ConfigMap(
+        resource = k8s.core.v1.ConfigMap(
             f"{self._prefix}-{name}", metadata=_unnamed(name), data=data, immutable=True, opts=self.child()
         )
-        return _name_of(created.metadata)
+        return _name_of(resource.metadata)
 
     def _secret(self, name: str, data: Mapping[str, pulumi.Output[str]]) -> pulumi.Output[str]:
-        created = k8s.core.v1.Secret(
+        resource = k8s.core.v1.Secret(
             f"{self._prefix}-{name}",
             metadata=_unnamed(name),
             string_data=data,
             immutable=True,
             opts=self.child(),
         )
-        return _name_of(created.metadata)
+        return _name_of(resource.metadata)
 
-    def _ca(self, name: str, path: str | None) -> pulumi.Output[str] | None:
+    def _ca_config_map(self, name: str, path: str | None) -> pulumi.Output[str] | None:
         return self._config_map(name, {"ca.pem": read_certificates(path)}) if path else None
 
     def _job(
@@ -257,29 +245,29 @@ class Temporal(KubernetesComponent):
             f"{self._prefix}-{pod.component}",
             metadata=_unnamed(pod.component),
             spec=_input(jobs.job(pod)),
-            opts=self.child(*self._needs(pod), *after, custom_timeouts=_TIMEOUTS),
+            opts=self.child(*self._dependencies(pod), *after, custom_timeouts=_TIMEOUTS),
         )
 
     def _deployment(
         self, pod: Pod, annotations: Mapping[str, str], *after: pulumi.Resource
     ) -> pulumi.Resource:
-        name, own = pod.component, labels(pod.component)
+        name, selector = pod.component, labels(pod.component)
         pod.spec |= self._settings.placement.pod_fields
         deployment = k8s.apps.v1.Deployment(
             f"{self._prefix}-{name}",
-            metadata=_named(name, labels=own, annotations=annotations),
+            metadata=_named(name, labels=selector, annotations=annotations),
             spec=_input(pod.deployment()),
-            opts=self.child(*self._needs(pod), *after, custom_timeouts=_TIMEOUTS),
+            opts=self.child(*self._dependencies(pod), *after, custom_timeouts=_TIMEOUTS),
         )
         # Not minAvailable, which with one replica would block every node upgrade.
         budget = {
             "maxUnavailable": 1,
-            "selector": {"matchLabels": own},
+            "selector": {"matchLabels": selector},
             "unhealthyPodEvictionPolicy": "AlwaysAllow",
         }
         k8s.policy.v1.PodDisruptionBudget(
             f"{self._prefix}-{name}",
-            metadata=_named(name, labels=own),
+            metadata=_named(name, labels=selector),
             spec=_input(budget),
             opts=self.child(),
         )
@@ -299,16 +287,14 @@ class Temporal(KubernetesComponent):
             opts=self.child(*after),
         )
 
-    def _needs(self, pod: Pod) -> list[pulumi.Resource]:
+    def _dependencies(self, pod: Pod) -> list[pulumi.Resource]:
         issued = self._certificates.by_secret
         return [*self._before_pods, *(issued[secret] for secret in sorted(pod.secrets) if secret in issued)]
 
 
 def _client_outputs(settings: TemporalSettings) -> dict[str, Any]:
     trust = Trust(settings)
-    secrets = [trust.frontend_secret]
-    if trust.frontend:
-        secrets = [trust.frontend.secret(generation) for generation in trust.frontend.authority.generations]
+    secrets = trust.frontend.secrets if trust.frontend else [trust.frontend_secret]
     template = """'{{index .data "ca.crt" | base64decode}}'"""
     commands = [f"kubectl -n {NAMESPACE} get secret {secret} -o go-template={template}" for secret in secrets]
     return {
@@ -324,15 +310,12 @@ def _dns_name(status: k8s.core.v1.outputs.ServiceStatus | None) -> str | None:
 
 
 def _name_of(metadata: pulumi.Output[k8s.meta.v1.outputs.ObjectMeta]) -> pulumi.Output[str]:
-    return unknown_if_skipped(metadata).apply(lambda known: str(known.name))
+    return unknown_if_skipped(metadata).apply(lambda meta: str(meta.name))
 
 
-def _named(name: str, **more: Mapping[str, Any]) -> Any:
-    return {
-        "name": f"temporal-{name}",
-        "namespace": NAMESPACE,
-        **{key: each for key, each in more.items() if each},
-    }
+def _named(name: str, **fields: Mapping[str, Any]) -> Any:
+    metadata = {"name": f"temporal-{name}", "namespace": NAMESPACE}
+    return metadata | {key: value for key, value in fields.items() if value}
 
 
 def _unnamed(component: str) -> Any:

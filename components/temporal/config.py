@@ -17,7 +17,7 @@ CONFIG_FILE, DYNAMIC_CONFIG_FILE = "config.yaml", "dynamic-config.yaml"
 DATABASE_CA = "/etc/temporal/database-ca/ca.pem"
 CLIENT_CA = "/etc/temporal/client-ca/ca.pem"
 INTERNAL_NAME = INTERNAL_FRONTEND.dns_names[0]
-# Our dynamic config: each key, its value, and the first version of the server that gets it.
+# Each row holds a key, our default, and the first server version that gets it.
 _DYNAMIC_DEFAULTS: tuple[tuple[str, object, tuple[int, ...]], ...] = (
     (MEMBERSHIP_TLS, True, ()),
     # The server allows ids of 1000 characters. PostgreSQL's columns hold 255, and a longer one times out.
@@ -29,12 +29,12 @@ _DYNAMIC_DEFAULTS: tuple[tuple[str, object, tuple[int, ...]], ...] = (
 )
 
 
-class _Action(str):
-    """Template code of ours. All other text is the user's, and is never evaluated."""
+class _Template(str):
+    """Go template code. Any other string may be the user's, and is never evaluated."""
 
 
-# It lands between single quotes, where YAML's only escape is to double one. \x27 is Go for that quote.
-_PASSWORD = _Action(r'{{ env "SQL_PASSWORD" | replace "\x27" "\x27\x27" }}')
+# The password lands between single quotes, which YAML escapes by doubling. \x27 is that quote in Go.
+_PASSWORD = _Template(r'{{ env "SQL_PASSWORD" | replace "\x27" "\x27\x27" }}')
 
 
 class _Dumper(yaml.SafeDumper):
@@ -48,13 +48,13 @@ class _Dumper(yaml.SafeDumper):
 
 
 class _TemplateDumper(_Dumper):
-    def inert_text(self, text: str) -> yaml.ScalarNode:
+    def escaped_text(self, text: str) -> yaml.ScalarNode:
         return self.text(text.replace("{{", "{{`{{`}}"))
 
 
 _Dumper.add_representer(str, _Dumper.text)
-_TemplateDumper.add_representer(str, _TemplateDumper.inert_text)
-_TemplateDumper.add_representer(_Action, _Dumper.text)
+_TemplateDumper.add_representer(str, _TemplateDumper.escaped_text)
+_TemplateDumper.add_representer(_Template, _Dumper.text)
 
 
 def as_yaml(data: object, dumper: type[_Dumper] = _Dumper) -> str:
@@ -62,7 +62,7 @@ def as_yaml(data: object, dumper: type[_Dumper] = _Dumper) -> str:
 
 
 def config_files(settings: TemporalSettings, role: Role, *, database_ca: bool) -> dict[str, str]:
-    config = server_config(settings, role, database_ca=database_ca)
+    config = _server_config(settings, role, database_ca)
     return {
         CONFIG_FILE: "# enable-template\n" + as_yaml(config, _TemplateDumper),
         DYNAMIC_CONFIG_FILE: as_yaml(dynamic_config(settings)),
@@ -70,31 +70,31 @@ def config_files(settings: TemporalSettings, role: Role, *, database_ca: bool) -
 
 
 def dynamic_config(settings: TemporalSettings) -> dict[str, Any]:
-    chosen = {
+    config = {
         key: [value.model_dump(exclude_defaults=True) for value in values]
         for key, values in settings.dynamic_config.items()
     }
-    spellings = {key.lower(): key for key in chosen}  # The server ignores case.
+    spellings = {key.lower(): key for key in config}  # The server ignores case.
     for key, default, since in _DYNAMIC_DEFAULTS:
         if version_numbers(settings.version) >= since:
-            values = chosen.setdefault(spellings.get(key.lower(), key), [])
-            # A value for one namespace leaves ours to the others.
+            values = config.setdefault(spellings.get(key.lower(), key), [])
+            # If every value is constrained, our default still applies elsewhere.
             if all("constraints" in value for value in values):
                 values.append({"value": default})
-    return chosen
+    return config
 
 
-def server_config(settings: TemporalSettings, role: Role, *, database_ca: bool) -> dict[str, Any]:
+def _server_config(settings: TemporalSettings, role: Role, database_ca: bool) -> dict[str, Any]:
     config: dict[str, Any] = {
         "log": {"stdout": True, "level": settings.log_level},
         "persistence": _persistence(settings, database_ca),
         "global": {
-            "membership": {"broadcastAddress": _Action('{{ env "POD_IP" }}'), "maxJoinDuration": "30s"},
+            "membership": {"broadcastAddress": _Template('{{ env "POD_IP" }}'), "maxJoinDuration": "30s"},
             "metrics": {"prometheus": {"listenAddress": f"0.0.0.0:{METRICS_PORT}", "timerType": "histogram"}},
             "tls": tls_config(settings, role),
         },
-        # Every role lists all: the internal-frontend key is what makes its clients use that frontend.
-        "services": {each.service: {"rpc": _listeners(each)} for each in settings.roles},
+        # Every config lists all roles: the internal-frontend key makes a role's clients use that frontend.
+        "services": {peer.service: {"rpc": _listeners(peer)} for peer in settings.roles},
         "clusterMetadata": {
             "enableGlobalNamespace": False,
             "failoverVersionIncrement": 10,
@@ -107,45 +107,36 @@ def server_config(settings: TemporalSettings, role: Role, *, database_ca: bool) 
         "dynamicConfigClient": {"filepath": f"{CONFIG_DIR}/{DYNAMIC_CONFIG_FILE}", "pollInterval": "60s"},
     }
     if role == FRONTEND and (jwt := settings.frontend.jwt):
-        config["global"]["authorization"] = {
-            "authorizer": "default",
-            "claimMapper": "default",
-            "audience": jwt.audience,
-            "permissionsClaimName": jwt.permissions_claim,
-            # Only this timer fetches keys: neither a failed fetch nor an unknown key id does.
-            "jwtKeyProvider": {"keySourceURIs": list(jwt.jwks_urls), "refreshInterval": "1m"},
-        }
+        config["global"]["authorization"] = _authorization(
+            list(jwt.jwks_urls), audience=jwt.audience, permissionsClaimName=jwt.permissions_claim
+        )
     if role == WORKER_FRONTEND:
         # A token has one audience, which is its permission, so `audience` stays blank. Temporal never reads
         # a token's issuer, so only the cluster's keys may be here.
-        keys = _Action('https://{{ env "TOKEN_ISSUER" }}/keys')
-        config["global"]["authorization"] = {
-            "authorizer": "default",
-            "claimMapper": "default",
-            "permissionsClaimName": "aud",
-            "permissionsRegex": permissions_regex(settings.accounts),
-            "jwtKeyProvider": {"keySourceURIs": [keys], "refreshInterval": "1m"},
-        }
+        keys = _Template('https://{{ env "TOKEN_ISSUER" }}/keys')
+        config["global"]["authorization"] = _authorization(
+            [keys], permissionsClaimName="aud", permissionsRegex=permissions_regex(settings.accounts)
+        )
     if not settings.internal_frontend.enabled:
         config["publicClient"] = {"hostPort": FRONTEND.address}
     return config
 
 
+def _authorization(key_urls: list[str], **options: str) -> dict[str, Any]:
+    # Only this timer fetches keys: neither a failed fetch nor an unknown key id does.
+    provider = {"keySourceURIs": key_urls, "refreshInterval": "1m"}
+    return {"authorizer": "default", "claimMapper": "default", "jwtKeyProvider": provider, **options}
+
+
 def tls_config(settings: TemporalSettings, role: Role) -> dict[str, Any]:
     trust = Trust(settings)
-    mutual = {
-        **trust.internode.key_pair,
-        "requireClientAuth": True,
-        "clientCaFiles": trust.internode.ca_files,
-    }
+    ca_files = trust.internode.ca_files
+    mutual = {**trust.internode.key_pair, "requireClientAuth": True, "clientCaFiles": ca_files}
     tls: dict[str, Any] = {
         "refreshInterval": "10s",
         "expirationChecks": {"checkInterval": "1h", "warningWindow": "336h", "errorWindow": "72h"},
-        "internode": {
-            "server": mutual,
-            # Peers are dialled by IP, so all of them answer to one name.
-            "client": {"serverName": INTERNAL_NAME, "rootCaFiles": trust.internode.ca_files},
-        },
+        # Peers are dialled by IP, so all of them answer to one name.
+        "internode": {"server": mutual, "client": {"serverName": INTERNAL_NAME, "rootCaFiles": ca_files}},
     }
     if role == INTERNAL_FRONTEND:
         # Its HTTP port takes the `frontend` settings, and treats whoever they admit as an administrator.
@@ -163,9 +154,9 @@ def tls_config(settings: TemporalSettings, role: Role) -> dict[str, Any]:
 
 def _public_server(settings: TemporalSettings, trust: Trust) -> dict[str, Any]:
     server: dict[str, Any] = key_pair(trust.frontend_secret)
-    if trust.client and (required := settings.frontend.client_certificates):
-        users = [CLIENT_CA] if required.ca_file else []
-        server |= {"requireClientAuth": True, "clientCaFiles": [*trust.client.ca_files, *users]}
+    if trust.client and (clients := settings.frontend.client_certificates):
+        extra_cas = [CLIENT_CA] if clients.ca_file else []
+        server |= {"requireClientAuth": True, "clientCaFiles": [*trust.client.ca_files, *extra_cas]}
     return server
 
 
@@ -175,17 +166,15 @@ def _listeners(role: Role) -> dict[str, Any]:
 
 def _persistence(settings: TemporalSettings, database_ca: bool) -> dict[str, Any]:
     database = settings.database
-    tls = {
-        "enabled": True,
-        "enableHostVerification": True,
-        **({"caFile": DATABASE_CA} if database_ca else {}),
-    }
+    tls: dict[str, Any] = {"enabled": True, "enableHostVerification": True}
+    if database_ca:
+        tls["caFile"] = DATABASE_CA
     stores = {
         store: {
             "sql": {
                 "pluginName": "postgres12",
                 "databaseName": name,
-                "connectAddr": _Action(f'{{{{ env "SQL_HOST" }}}}:{database.port}'),
+                "connectAddr": _Template(f'{{{{ env "SQL_HOST" }}}}:{database.port}'),
                 "connectProtocol": "tcp",
                 "user": database.user,
                 "password": _PASSWORD,

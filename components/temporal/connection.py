@@ -3,8 +3,6 @@
 Pulumi would put a whole Secret into its state, so a Job copies the CA's certificate. It mounts no key.
 """
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,11 +42,11 @@ class Connections:
 
     @property
     def revision(self) -> str:
-        """It changes when the CAs do."""
+        """The revision changes when the CAs do."""
         return ",".join(map(str, sorted(self.settings.worker_frontend.ca.generations)))
 
     def give(self, home: str, name: str, target: KubernetesTarget) -> pulumi.Resource:
-        """Makes the ConfigMap `name` in `home`, which `target` waits for. It is whole after the result."""
+        """Creates the ConfigMap `name` in the namespace `home`. Returns the Job that adds the CA to it."""
         child, opts = f"{self.prefix}-connection-{home}", target.options(self.owner)
         data = {"address": WORKER_FRONTEND.address, "serverName": WORKER_FRONTEND.dns_names[0]}
         config_map = k8s.core.v1.ConfigMap(
@@ -69,45 +67,45 @@ class Connections:
             subjects=[{"kind": "ServiceAccount", "name": ACCOUNT, "namespace": NAMESPACE}],
             opts=target.options(self.owner, role, self.account),
         )
-        pod = copy_pod(self.settings, home, name)
+        pod = _copy_pod(self.settings, home, name)
         # A ConfigMap that was made again gets a new Job.
         pod.annotations["eks-platform/config-map"] = unknown_if_skipped(config_map.metadata).apply(
-            lambda known: known.uid or ""
+            lambda meta: meta.uid or ""
         )
         spec: Any = jobs.job(pod)
         return k8s.batch.v1.Job(
-            _short(child),
+            _job_name(child),
             metadata={"namespace": NAMESPACE, "labels": labels(pod.component)},
             spec=spec,
             opts=self.owner.child(binding, *self.certificates),
         )
 
 
-def _short(name: str) -> str:
+def _job_name(name: str) -> str:
     """A Job's name goes into a label of 63 characters, and Pulumi adds nine."""
     return name if len(name) <= 54 else f"{name[:45]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
-def copy_pod(settings: TemporalSettings, home: str, name: str) -> Pod:
+def _copy_pod(settings: TemporalSettings, namespace: str, name: str) -> Pod:
     ca_files, patch = sorted(Trust(settings).workers.ca_files), f"{_FOLDER}/patch.json"
     # Before an update, Pulumi's provider takes over and drops the fields of each manager called kubectl*.
     # Unlike a patch, an apply comes to own the key even where it has that value already.
     arguments = ["apply", "--server-side", f"--field-manager={ACCOUNT}", "--force-conflicts"]
     # Validation would download the cluster's whole schema.
-    arguments += ["--validate=false", f"--namespace={home}", f"--filename={patch}"]
+    arguments += ["--validate=false", f"--namespace={namespace}", f"--filename={patch}"]
     pod = Pod("ca-copy", versions.KUBECTL_IMAGE, container={"args": arguments})
     pod.mount_certificates(ca_files)
-    certificates = pod.container.pop("volumeMounts")
+    ca_mounts = pod.container.pop("volumeMounts")
     pod.mount("patch", _FOLDER, emptyDir={"sizeLimit": "1Mi"})
-    write = {
+    write_patch = {
         "command": ["sh", "-euc", _WRITE_PATCH, CA_KEY, name, patch, *ca_files],
-        "volumeMounts": [*certificates, {"name": "patch", "mountPath": _FOLDER}],
+        "volumeMounts": [*ca_mounts, {"name": "patch", "mountPath": _FOLDER}],
     }
     pod.spec |= {
         "serviceAccountName": ACCOUNT,
         "automountServiceAccountToken": True,
         "restartPolicy": "OnFailure",
-        "initContainers": [container("read", settings.image("admin-tools"), JOB_SIZE) | write],
+        "initContainers": [container("read", settings.image("admin-tools"), JOB_SIZE) | write_patch],
         **settings.placement.pod_fields,
     }
     return pod

@@ -1,7 +1,5 @@
 """Temporal's RDS PostgreSQL instance."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 
@@ -26,9 +24,9 @@ class Database(Component):
     """
 
     host: pulumi.Output[str]
-    """Resolves once clients are let in."""
+    """The host resolves once clients are let in."""
     password: pulumi.Output[str]
-    """Resolves once the instance has been given it."""
+    """The password resolves once the instance has it."""
 
     def __init__(
         self,
@@ -51,7 +49,7 @@ class Database(Component):
         restoring = settings.restore_from is not None
         striped = settings.storage_gb >= _STRIPED_FROM_GB
 
-        # New for every instance, so that no final snapshot or log group meets an earlier instance's.
+        # Each instance gets a new suffix, so its final snapshot and log groups clash with no earlier ones.
         suffix = random.RandomId(
             name,
             byte_length=4,
@@ -90,7 +88,7 @@ class Database(Component):
         group = aws.ec2.SecurityGroup(f"{name}-database", description=description, vpc_id=vpc_id, opts=child)
         ingress = [
             aws.vpc.SecurityGroupIngressRule(
-                f"{name}-database{ending}",
+                f"{name}-database{rule_suffix}",
                 description="PostgreSQL from the nodes",
                 security_group_id=group.id,
                 referenced_security_group_id=client,
@@ -99,9 +97,9 @@ class Database(Component):
                 to_port=settings.port,
                 opts=child,
             )
-            for ending, client in _clients(client_security_group_id).items()
+            for rule_suffix, client in _by_rule_suffix(client_security_group_id).items()
         ]
-        # Before the instance, or RDS creates them itself and keeps the logs for ever.
+        # These come first, or RDS creates them itself and keeps the logs for ever.
         log_groups = [
             aws.cloudwatch.LogGroup(
                 f"{name}-{log}",
@@ -123,8 +121,8 @@ class Database(Component):
             storage_type="gp3",
             allocated_storage=settings.storage_gb,
             max_allocated_storage=settings.max_storage_gb,
-            # What gp3 includes at that size. Unless told, the provider sends the smaller disk's figures
-            # along with the new size, and RDS refuses them. Below it, RDS refuses any.
+            # These are gp3's baseline when striped. Without them the provider sends the smaller disk's
+            # figures with the new size, and RDS refuses. For a smaller disk RDS refuses any figures.
             iops=12000 if striped else None,
             storage_throughput=500 if striped else None,
             storage_encrypted=True,
@@ -145,7 +143,7 @@ class Database(Component):
             skip_final_snapshot=False,
             final_snapshot_identifier=pulumi.Output.concat(identifier, "-final"),
             deletion_protection=deletion_protection,
-            # What the stack file says is true when `up` ends, and not after the next maintenance window.
+            # Changes take effect during `up`, not in the next maintenance window.
             apply_immediately=True,
             opts=pulumi.ResourceOptions(
                 parent=self,
@@ -171,8 +169,7 @@ class Database(Component):
         self.register_outputs(self.outputs)
 
 
-def _clients(groups: pulumi.Input[str] | Sequence[str]) -> dict[str, pulumi.Input[str]]:
-    """By what ends the name of each one's rule."""
+def _by_rule_suffix(groups: pulumi.Input[str] | Sequence[str]) -> dict[str, pulumi.Input[str]]:
     if isinstance(groups, str) or not isinstance(groups, Sequence):
         return {"": groups}
     return {f"-from-{group}": group for group in sorted(groups)}

@@ -17,7 +17,7 @@ from ..base.settings.model import Settings, rule
 from .fields import CaFile
 
 PASSWORD_SECRET = "temporalDatabasePassword"
-MOST_STORAGE_GB = 65536
+MAX_STORAGE_GB = 65536
 
 _BUNDLE_HOSTS = {
     "aws": "truststore.pki.rds.amazonaws.com",
@@ -28,7 +28,7 @@ _GIB_OF_LARGE = {"t": 8, "m": 8, "r": 16}
 _SIZE_TO_LARGE = {"micro": 0.125, "small": 0.25, "medium": 0.5, "large": 1, "xlarge": 2}
 
 
-def one_step_up(size_gb: float) -> int:
+def next_storage_gb(size_gb: float) -> int:
     """RDS grows a disk by 10% at least."""
     return math.ceil(size_gb * 11 / 10)
 
@@ -75,9 +75,9 @@ class DatabaseSettings(Settings):
     """PostgreSQL's major version. Raising it upgrades the instance, which is down meanwhile."""
     multi_az: bool = True
     """Keep a standby in a second zone."""
-    storage_gb: int = Field(default=50, ge=20, le=MOST_STORAGE_GB)
+    storage_gb: int = Field(default=50, ge=20, le=MAX_STORAGE_GB)
     """The initial size of the disk. RDS cannot shrink it."""
-    max_storage_gb: int = Field(default=1000, le=MOST_STORAGE_GB)
+    max_storage_gb: int = Field(default=1000, le=MAX_STORAGE_GB)
     """The size up to which RDS grows the disk."""
     backup_retention_days: int = Field(default=14, ge=1, le=35)
     """How far back a point-in-time restore can go."""
@@ -105,7 +105,6 @@ class DatabaseSettings(Settings):
 
     @property
     def names(self) -> tuple[str, str]:
-        """The main database and the visibility one."""
         main = self.external.name if self.external else "temporal"
         return main, f"{main}_visibility"
 
@@ -115,35 +114,34 @@ class DatabaseSettings(Settings):
 
     @property
     def memory_gib(self) -> float | None:
-        """The instance class's, where it is known."""
         if self.external:
             return None
         match = re.fullmatch(r"db\.([tmr])\d[a-z]*\.(\d*)([a-z]+)", self.instance_class)
         if match and match[3] in _SIZE_TO_LARGE:
             return _GIB_OF_LARGE[match[1]] * _SIZE_TO_LARGE[match[3]] * int(match[2] or 1)
         # RDS calls EC2's x2gd family x2g.
-        same = instances().get(self.instance_class.removeprefix("db.").replace("x2g.", "x2gd."))
-        return same.memory_mib / 1024 if same else None
+        ec2_type = instances().get(self.instance_class.removeprefix("db.").replace("x2g.", "x2gd."))
+        return ec2_type.memory_mib / 1024 if ec2_type else None
 
     @property
     def connection_limit(self) -> int | None:
-        """A cautious estimate of RDS's default `max_connections`, or None where the memory is not known."""
+        """Returns a cautious estimate of RDS's default `max_connections`."""
         if (gib := self.memory_gib) is None:
             return None
-        # RDS divides what the system leaves of the memory, a share that it does not publish.
+        # RDS divides the memory that the system leaves free, and does not publish how much that is.
         return min(5000, int((gib - 0.3) * 0.9 * 2**30 / 9531392))
 
     def rds_region(self, default: str) -> str | None:
-        """The region whose RDS bundle the pods must fetch, if they must."""
+        """Returns the region whose RDS CA bundle the pods must fetch, if any."""
         if self.ca_file:
             return None
         if not self.external:
             return default
-        found = re.search(r"\.([a-z0-9-]+)\.rds\.amazonaws\.com$", self.external.host) or re.search(
-            r"\.(cn-[a-z0-9-]+)(\.rds)?\.amazonaws\.com\.cn$", self.external.host
-        )
+        host = self.external.host
+        match = re.search(r"\.([a-z0-9-]+)\.rds\.amazonaws\.com$", host)
+        match = match or re.search(r"\.(cn-[a-z0-9-]+)(\.rds)?\.amazonaws\.com\.cn$", host)
         # RDS Proxy presents a certificate from a public CA.
-        return found[1] if found and ".proxy-" not in self.external.host else None
+        return match[1] if match and ".proxy-" not in host else None
 
     @rule
     def _rds_keys_need_rds(self) -> Iterator[Problem]:
@@ -158,23 +156,21 @@ class DatabaseSettings(Settings):
         offered = [name for name, majors in database_classes().items() if major in majors]
         if not offered:
             newest = max(max(majors) for majors in database_classes().values())
-            yield ConfigWarning(
-                "postgresVersion", major, f"is not in our table, which ends at {newest}. Check it."
-            )
+            message = f"is not in our table, which ends at {newest}. Check it."
+            yield ConfigWarning("postgresVersion", major, message)
         elif self.instance_class not in offered:
-            meant = nearest_name(self.instance_class, offered) or "one like db.m6g.large"
-            message = f"is not among the classes that our table has for PostgreSQL {major}. Try {meant}."
+            suggestion = nearest_name(self.instance_class, offered) or "one like db.m6g.large"
+            message = f"is not among the classes that our table has for PostgreSQL {major}. Try {suggestion}."
             yield ConfigWarning("instanceClass", self.instance_class, message)
 
     @rule
-    def _room_to_grow(self) -> Iterator[Problem]:
-        least = one_step_up(self.storage_gb)
-        if least > MOST_STORAGE_GB:
-            yield Problem(
-                "storageGb", self.storage_gb, "leaves no room for RDS's 10% step. Use 59578 or less."
-            )
-        elif self.max_storage_gb < least:
-            fix = f"must be 10% above storageGb, or RDS refuses it. Set it to {least} or more."
+    def _storage_can_grow(self) -> Iterator[Problem]:
+        minimum = next_storage_gb(self.storage_gb)
+        if minimum > MAX_STORAGE_GB:
+            fix = "leaves no room for RDS's 10% step. Use 59578 or less."
+            yield Problem("storageGb", self.storage_gb, fix)
+        elif self.max_storage_gb < minimum:
+            fix = f"must be 10% above storageGb, or RDS refuses it. Set it to {minimum} or more."
             yield Problem("maxStorageGb", self.max_storage_gb, fix)
 
 
@@ -187,6 +183,6 @@ def usable_password(password: str) -> str:
 
 
 def bundle_url(region: str) -> str | None:
-    """Where AWS publishes the RDS CAs of a region, if it does so on the internet."""
+    """Returns the public URL of a region's RDS CAs, if there is one."""
     host = _BUNDLE_HOSTS.get(Account("", region).partition)
     return f"https://{host}/{region}/{region}-bundle.pem" if host else None

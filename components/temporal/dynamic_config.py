@@ -1,6 +1,6 @@
-"""Temporal's dynamic config, judged as the server judges it.
+"""Temporal's dynamic config, checked as the server checks it.
 
-It exits at a constraint that it cannot read. A wrong key, type or scope it only logs, and ignores the value.
+The server exits on an unreadable constraint. For a wrong key, type or scope it logs, and ignores the value.
 """
 
 import functools
@@ -19,10 +19,10 @@ from ..base.settings.misread import SWITCH_FOR_A_NUMBER
 from ..base.settings.model import Settings, rule
 
 KEYS_OF = "1.31"
-"""The version of dynamic_keys.txt."""
+"""The Temporal version that dynamic_keys.txt describes."""
 COMPUTE_PROVIDERS = "workercontroller.compute_providers.enabled"
 # CVE-2026-89139 and CVE-2026-120091.
-_RUN_COMMANDS = ("subprocess", "k8s")
+_UNSAFE_PROVIDERS = ("subprocess", "k8s")
 
 _HISTORY_TASKS = """
     ReplicationHistory ReplicationSyncActivity TransferWorkflowTask TransferActivityTask
@@ -34,11 +34,13 @@ _HISTORY_TASKS = """
     WorkflowExecutionTimeout ReplicationSyncHsm ReplicationSyncVersionedTransition ChasmPure Chasm
     ReplicationDeleteExecution"""
 _WRITE, _READ = "matching.numtaskqueuewritepartitions", "matching.numtaskqueuereadpartitions"
+_SECTION = "dynamicConfig"
 _DEFAULT_PARTITIONS = 4
 _DECIMAL = r"(\d+\.?\d*|\.\d+)"
 _DURATION = rf"{_DECIMAL}|[+-]?(0|({_DECIMAL}(ns|us|\u00b5s|\u03bcs|ms|s|m|h|d))+)"
 
 _Form = tuple[str, Callable[[object], bool]]
+_Constraints = frozenset[tuple[str, str]]
 
 
 def _enum(prefix: str, names: str) -> set[str]:
@@ -48,8 +50,8 @@ def _enum(prefix: str, names: str) -> set[str]:
 _QUEUE_TYPES = _enum("TASK_QUEUE_TYPE", "Workflow Activity Nexus")
 _TASK_TYPES = _enum("TASK_TYPE", _HISTORY_TASKS)
 _TEXT: _Form = "text, in quotes", lambda value: isinstance(value, str)
-_WHOLE: _Form = "a whole number, with no quotes", lambda value: type(value) is int
-# Each constraint's form, and the scopes of the keys that heed it.
+_INTEGER: _Form = "a whole number, with no quotes", lambda value: type(value) is int
+# Each constraint has a form, and applies to the keys of some scopes.
 _CONSTRAINTS: dict[str, tuple[_Form, str]] = {
     "chasmTaskType": (_TEXT, "ChasmTaskType"),
     "destination": (_TEXT, "Destination"),
@@ -59,7 +61,7 @@ _CONSTRAINTS: dict[str, tuple[_Form, str]] = {
     ),
     "namespace": (_TEXT, "Namespace TaskQueue Destination"),
     "namespaceID": (_TEXT, "NamespaceID"),
-    "shardID": (_WHOLE, "ShardID"),
+    "shardID": (_INTEGER, "ShardID"),
     "taskQueueName": (_TEXT, "TaskQueue"),
     "taskType": (
         (
@@ -69,7 +71,7 @@ _CONSTRAINTS: dict[str, tuple[_Form, str]] = {
         "TaskQueue",
     ),
 }
-_IN_ANY_CASE = {name.lower(): name for name in _CONSTRAINTS}
+_BY_LOWER_CASE = {name.lower(): name for name in _CONSTRAINTS}
 _TYPES: dict[str, _Form] = {
     "any": ("anything", lambda value: True),
     "bool": (
@@ -83,7 +85,7 @@ _TYPES: dict[str, _Form] = {
         lambda value: type(value) in (int, float) or bool(re.fullmatch(_DURATION, str(value))),
     ),
     "float": ("a number, with no quotes", lambda value: type(value) in (int, float)),
-    "int": _WHOLE,
+    "int": _INTEGER,
     "map": ("a mapping", lambda value: isinstance(value, Mapping)),
     "string": _TEXT,
 }
@@ -98,88 +100,88 @@ class DynamicValue(Settings):
     """Where it applies, such as `{namespace: orders}`. By default, everywhere."""
 
     @rule
-    def _server_can_read_it(self) -> Iterator[Problem]:
+    def _constraints_are_valid(self) -> Iterator[Problem]:
         for name, value in self.constraints.items():
-            if known := _IN_ANY_CASE.get(name.lower()):
-                (form, fits), _ = _CONSTRAINTS[known]
-                if not fits(value):
+            if known := _BY_LOWER_CASE.get(name.lower()):
+                (form, is_valid), _ = _CONSTRAINTS[known]
+                if not is_valid(value):
                     yield Problem(("constraints", name), value, f"stops the server at start. Write {form}.")
             else:
-                meant = nearest(name, _CONSTRAINTS) or f"one of {', '.join(_CONSTRAINTS)}"
-                message = f"is not a constraint, and stops the server at start. Use {meant}."
+                guess = nearest(name, _CONSTRAINTS) or f"one of {', '.join(_CONSTRAINTS)}"
+                message = f"is not a constraint, and stops the server at start. Use {guess}."
                 yield Problem(("constraints", name), NOT_SHOWN, message)
+
+
+_Config = Mapping[str, Sequence[DynamicValue]]
 
 
 @functools.cache
 def known_keys() -> dict[str, tuple[str, str, str]]:
-    """The spelling, scope and type of each, by its name in lower case."""
+    """Returns each key's spelling, scope and type, by its name in lower case."""
     _, *lines = Path(__file__).with_name("dynamic_keys.txt").read_text().splitlines()
     return {name.lower(): (name, scope, kind) for name, scope, kind in map(str.split, lines)}
 
 
-def ignored(config: Mapping[str, Sequence[DynamicValue]], version: str) -> Iterator[Problem]:
+def ignored_values(config: _Config, version: str) -> Iterator[Problem]:
     same_version = version.startswith(f"{KEYS_OF}.")
     for key, values in config.items():
         if key.lower() not in known_keys():
             names = (name for name, _, _ in known_keys().values())
-            meant = nearest(key, names, cutoff=0.8 if same_version else 0.95)
-            if meant or same_version:
-                fix = f"Did you mean {meant}?" if meant else "Remove it, unless your own image reads it."
-                yield ConfigWarning(
-                    (key,), NOT_SHOWN, f"is not a key of Temporal {KEYS_OF}, which ignores it. {fix}"
-                )
+            guess = nearest(key, names, cutoff=0.8 if same_version else 0.95)
+            if guess or same_version:
+                fix = f"Did you mean {guess}?" if guess else "Remove it, unless your own image reads it."
+                message = f"is not a key of Temporal {KEYS_OF}, which ignores it. {fix}"
+                yield ConfigWarning((_SECTION, key), NOT_SHOWN, message)
             continue
         _, scope, kind = known_keys()[key.lower()]
-        form, fits = _TYPES[kind]
-        heeded = [name for name, (_, scopes) in _CONSTRAINTS.items() if scope in scopes.split()]
-        for index, each in enumerate(values):
-            if isinstance(each.value, bool) and kind in ("int", "float", "duration"):
-                yield Problem((key, index, "value"), each.value, SWITCH_FOR_A_NUMBER)
-            elif not fits(each.value):
-                yield ConfigWarning(
-                    (key, index, "value"), each.value, f"is ignored by the server. Write {form}."
-                )
-            for name in each.constraints:
-                if _IN_ANY_CASE.get(name.lower()) not in (None, *heeded):
-                    fix = f"Use {' or '.join(heeded)}." if heeded else "Remove it."
+        form, is_valid = _TYPES[kind]
+        usable = [name for name, (_, scopes) in _CONSTRAINTS.items() if scope in scopes.split()]
+        for index, entry in enumerate(values):
+            path = (_SECTION, key, index)
+            if isinstance(entry.value, bool) and kind in ("int", "float", "duration"):
+                yield Problem((*path, "value"), entry.value, SWITCH_FOR_A_NUMBER)
+            elif not is_valid(entry.value):
+                yield ConfigWarning((*path, "value"), entry.value, f"is ignored by the server. Write {form}.")
+            for name in entry.constraints:
+                if _BY_LOWER_CASE.get(name.lower()) not in (None, *usable):
+                    fix = f"Use {' or '.join(usable)}." if usable else "Remove it."
                     message = f"does not apply to this key, so the value is never used. {fix}"
-                    yield ConfigWarning((key, index, "constraints", name), NOT_SHOWN, message)
+                    yield ConfigWarning((*path, "constraints", name), NOT_SHOWN, message)
 
 
-def unsafe(config: Mapping[str, Sequence[DynamicValue]]) -> Iterator[ConfigWarning]:
+def unsafe_values(config: _Config) -> Iterator[ConfigWarning]:
     for key, values in config.items():
         for index, entry in enumerate(values):
             if key.lower() == COMPUTE_PROVIDERS and isinstance(entry.value, list):
-                for provider in (name for name in _RUN_COMMANDS if name in entry.value):
+                for provider in (name for name in _UNSAFE_PROVIDERS if name in entry.value):
                     message = (
                         f"can let a namespace's callers run commands in the worker pod. Remove {provider}."
                     )
-                    yield ConfigWarning((key, index, "value"), entry.value, message)
+                    yield ConfigWarning((_SECTION, key, index, "value"), entry.value, message)
 
 
-def at_odds(
-    config: Mapping[str, Sequence[DynamicValue]], namespaces: Collection[str]
-) -> Iterator[ConfigWarning]:
-    """Values that the server takes, and that undo one another or miss their namespace."""
-    given: dict[tuple[str, frozenset[tuple[str, str]]], tuple[Key, Any]] = {}
+def conflicting_values(config: _Config, namespaces: Collection[str]) -> Iterator[ConfigWarning]:
+    """Warns of values that the server accepts, but that undo one another or misspell a namespace."""
+    entries: dict[tuple[str, _Constraints], tuple[Key, Any]] = {}
     for key, values in config.items():
-        for index, each in enumerate(values):
-            where = frozenset((name.lower(), str(value)) for name, value in each.constraints.items())
-            if given.setdefault((key.lower(), where), ((key, index), each.value))[0] != (key, index):
-                yield ConfigWarning(
-                    (key, index), NOT_SHOWN, "repeats a key with the same constraints. Keep one."
-                )
-            name = dict(where).get("namespace")
-            if name and name not in namespaces and (meant := nearest(name, namespaces, cutoff=0.8)):
-                message = f"is not in temporal.namespaces. Did you mean {meant}?"
-                yield ConfigWarning((key, index, "constraints", "namespace"), name, message)
+        for index, entry in enumerate(values):
+            constraints = frozenset((name.lower(), str(value)) for name, value in entry.constraints.items())
+            path: Key = (_SECTION, key, index)
+            if (key.lower(), constraints) in entries:
+                yield ConfigWarning(path, NOT_SHOWN, "repeats a key with the same constraints. Keep one.")
+            else:
+                entries[key.lower(), constraints] = path, entry.value
+            name = dict(constraints).get("namespace")
+            if name and name not in namespaces and (guess := nearest(name, namespaces, cutoff=0.8)):
+                message = f"is not in temporal.namespaces. Did you mean {guess}?"
+                yield ConfigWarning((*path, "constraints", "namespace"), name, message)
 
-    def partitions(key: str, where: frozenset[tuple[str, str]]) -> Any:
-        wider = [each for name, each in given if name == key and each <= where]
-        return given[key, max(wider, key=len)][1] if wider else _DEFAULT_PARTITIONS
+    def partitions(key: str, constraints: _Constraints) -> Any:
+        wider = [subset for name, subset in entries if name == key and subset <= constraints]
+        return entries[key, max(wider, key=len)][1] if wider else _DEFAULT_PARTITIONS
 
-    for (key, where), (path, _) in given.items():
-        write, read = partitions(_WRITE, where), partitions(_READ, where)
+    for (key, constraints), (path, _) in entries.items():
+        write, read = partitions(_WRITE, constraints), partitions(_READ, constraints)
         if key in (_WRITE, _READ) and type(write) is type(read) is int and write > read:
             message = (
                 f"has tasks written to {write} partitions and read from {read}. Read from at least as many."

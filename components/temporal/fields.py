@@ -51,7 +51,7 @@ class Pods(Settings):
     """Each pod's memory request and limit."""
 
     @rule
-    def _room_to_start(self) -> Iterator[Problem]:
+    def _has_enough_memory(self) -> Iterator[Problem]:
         return too_little("memory", self.memory)
 
 
@@ -68,7 +68,7 @@ class Authority(Settings):
         return (self.generation, self.also_trust) if self.also_trust else (self.generation,)
 
     @rule
-    def _two_generations(self) -> Iterator[Problem]:
+    def _generations_differ(self) -> Iterator[Problem]:
         if self.also_trust == self.generation:
             fix = "is the generation in use. Name the next or the previous one, or remove it."
             yield Problem("alsoTrust", self.also_trust, fix)

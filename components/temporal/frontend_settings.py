@@ -30,7 +30,7 @@ _ENDPOINT = re.compile(
     re.IGNORECASE,
 )
 
-Filled = Annotated[Text, matching(r".+", "is empty. Give it a value.")]
+NonEmpty = Annotated[Text, matching(r".+", "is empty. Give it a value.")]
 
 
 class Jwt(Settings):
@@ -38,13 +38,13 @@ class Jwt(Settings):
 
     jwks_urls: tuple[HttpsUrl, ...] = Field(min_length=1, json_schema_extra=_ISSUER)
     """Where the identity provider publishes its signing keys."""
-    audience: Filled
+    audience: NonEmpty
     """The `aud` that a token must have. Temporal never checks the issuer, so only this ties it to us."""
-    permissions_claim: Filled = "permissions"
+    permissions_claim: NonEmpty = "permissions"
     """The claim that lists `namespace:role` pairs. Entra ID calls it `roles`."""
 
     @rule
-    def _keys_not_document(self) -> Iterator[Problem]:
+    def _jwks_is_not_discovery(self) -> Iterator[Problem]:
         for index, url in enumerate(self.jwks_urls):
             if urlsplit(url).path.rstrip("/").endswith("/.well-known/openid-configuration"):
                 fix = "is the discovery document, so no token would be accepted. Write its jwks_uri."
@@ -113,7 +113,7 @@ class FrontendLoadBalancer(Settings):
     """More annotations for the Service, such as external-dns's."""
 
     @rule
-    def _real_ranges(self) -> Iterator[Problem]:
+    def _ranges_are_narrow(self) -> Iterator[Problem]:
         if too_wide(self.source_ranges):
             yield Problem("sourceRanges", self.source_ranges, "admits everyone. List your own networks.")
         yield from security_group_rules("sourceRanges", len(set(self.source_ranges)))
@@ -124,9 +124,8 @@ class FrontendLoadBalancer(Settings):
             if message := ANNOTATIONS.refusal(key, value):
                 yield Problem(("annotations", key), value, message)
             elif key.removeprefix(PREFIX) in NO_EFFECT:
-                yield ConfigWarning(
-                    ("annotations", key), value, "has no effect on this load balancer. Remove it."
-                )
+                message = "has no effect on this load balancer. Remove it."
+                yield ConfigWarning(("annotations", key), value, message)
 
 
 class FrontendSettings(Pods):
@@ -155,7 +154,7 @@ class FrontendSettings(Pods):
 
     @property
     def dns_names(self) -> tuple[str, ...]:
-        """The certificate's names. Clients inside the cluster verify the first."""
+        """Clients inside the cluster verify the first of these."""
         names = list(self.tls.dns_names)
         if self.load_balancer:
             names.append(self.load_balancer.hostname)
@@ -168,9 +167,8 @@ class FrontendSettings(Pods):
     @rule
     def _keys_have_an_effect(self) -> Iterator[Problem]:
         if not self.enabled:
-            yield from self.without_effect(
-                type(self).model_fields.keys() - {"enabled"}, "with enabled: false"
-            )
+            names = type(self).model_fields.keys() - {"enabled"}
+            yield from self.without_effect(names, "with enabled: false")
         elif not (self.tls.private or self.client_certificates):
             yield from self.without_effect(["ca"], "with your own certificate and no clientCertificates")
 
@@ -187,11 +185,10 @@ class FrontendSettings(Pods):
             yield Problem("customAuthorizer", True, fix)
 
     @rule
-    def _open_means_open(self) -> Iterator[Problem]:
+    def _unauthenticated_stands_alone(self) -> Iterator[Problem]:
         if self.allow_unauthenticated and (self.jwt or self.client_certificates or self.custom_authorizer):
-            yield Problem(
-                "allowUnauthenticated", True, "contradicts the authentication beside it. Remove it."
-            )
+            fix = "contradicts the authentication beside it. Remove it."
+            yield Problem("allowUnauthenticated", True, fix)
 
 
 def _origin(text: str) -> str:
@@ -209,7 +206,7 @@ class Oidc(Settings):
 
     issuer_url: HttpsUrl = Field(json_schema_extra=_ISSUER)
     """The issuer, exactly as the provider's discovery document has it."""
-    client_id: Filled
+    client_id: NonEmpty
     """The UI's client id."""
     scopes: tuple[Annotated[Text, matching(r"\S+", "is not one scope. List each by itself.")], ...] = ()
     """Scopes to ask for besides openid, profile and email."""
@@ -217,28 +214,26 @@ class Oidc(Settings):
     """Which of the user's tokens the UI sends to the frontend."""
 
     @rule
-    def _issuer_not_document(self) -> Iterator[Problem]:
-        issuer, found, _ = self.issuer_url.partition("/.well-known/")
-        if found:
+    def _issuer_is_not_discovery(self) -> Iterator[Problem]:
+        issuer, separator, _ = self.issuer_url.partition("/.well-known/")
+        if separator:
             yield Problem("issuerUrl", self.issuer_url, f"is the discovery document. Write {issuer}.")
 
     @rule
-    def _issuer_not_endpoint(self) -> Iterator[Problem]:
-        url = urlsplit(self.issuer_url)
+    def _issuer_is_not_an_endpoint(self) -> Iterator[Problem]:
+        issuer, url = self.issuer_url, urlsplit(self.issuer_url)
+        host = url.hostname or ""
         fix = "Write the `issuer` of your provider's /.well-known/openid-configuration."
         if url.query or url.fragment or _ENDPOINT.search(url.path):
-            yield Problem("issuerUrl", self.issuer_url, f"is an endpoint, and the UI would not start. {fix}")
-        elif url.hostname == "login.microsoftonline.com" and re.match(
-            "/(common|organizations)/", f"{url.path}/"
-        ):
+            yield Problem("issuerUrl", issuer, f"is an endpoint, and the UI would not start. {fix}")
+        elif host == "login.microsoftonline.com" and re.match("/(common|organizations)/", f"{url.path}/"):
             message = "is never a token's issuer, and the UI would not start. Write your tenant's id in it."
-            yield Problem("issuerUrl", self.issuer_url, message)
-        elif (url.hostname or "").endswith(".auth0.com") and not url.path:
-            yield ConfigWarning(
-                "issuerUrl", self.issuer_url, "must match to the letter, and Auth0's ends in /. Add it."
-            )
-        elif url.path.rstrip("/").endswith("/oauth2/token"):  # WSO2's issuers do end so.
-            yield ConfigWarning("issuerUrl", self.issuer_url, f"looks like the token endpoint. {fix}")
+            yield Problem("issuerUrl", issuer, message)
+        elif host.endswith(".auth0.com") and not url.path:
+            message = "must match to the letter, and Auth0's ends in /. Add it."
+            yield ConfigWarning("issuerUrl", issuer, message)
+        elif url.path.rstrip("/").endswith("/oauth2/token"):  # WSO2's issuers do end like this.
+            yield ConfigWarning("issuerUrl", issuer, f"looks like the token endpoint. {fix}")
 
 
 class UiSettings(Pods):

@@ -11,7 +11,7 @@ from ..base.checks.context import CheckContext
 from ..base.problems import NOT_SHOWN, ConfigWarning, Problem, first_run_problem
 from ..base.system.install import InstallContext, Installed, Installer
 from ..tailscale.component import Tailscale
-from .changes import deployed_database, deployed_retentions, in_days_or_hours
+from .changes import deployed_database, deployed_retentions, format_hours
 from .component import Temporal
 from .database import Database
 from .database_settings import PASSWORD_SECRET, bundle_url
@@ -62,29 +62,26 @@ def look_ups(settings: TemporalSettings, context: CheckContext) -> Iterator[Prob
     database, instance = settings.database, deployed_database(context)
     restored = at(instance, "snapshotIdentifier")
     problems = list(preflight(database, restored))
-    if database.restore_from not in (None, restored) and not problems:
+    restores = database.restore_from not in (None, restored)
+    if restores and not problems:
         problems += user_problems(database, context.account.region)
-    running = at(instance, "engineVersionActual") or at(instance, "engineVersion")
-    deployed = str(running).partition(".")[0], at(instance, "instanceClass"), at(instance, "multiAz")
-    if not database.external and deployed != (
-        database.postgres_version,
-        database.instance_class,
-        database.multi_az,
-    ):
-        problems += offer_problems(database, running if "." in str(running) else None, context.network.zones)
-    if not database.external and (size := at(instance, "allocatedStorage")):
-        problems += storage_warnings(database, size)
+    if not database.external:
+        version = str(at(instance, "engineVersionActual") or at(instance, "engineVersion"))
+        deployed = version.partition(".")[0], at(instance, "instanceClass"), at(instance, "multiAz")
+        if deployed != (database.postgres_version, database.instance_class, database.multi_az):
+            problems += offer_problems(database, version if "." in version else None, context.network.zones)
+        if size := at(instance, "allocatedStorage"):
+            problems += storage_warnings(database, size)
     yield from (problem.under("database") for problem in problems)
-    if database.restore_from not in (None, restored) and not (settings.states_version or instance):
-        yield first_run_problem(
-            "version", NOT_SHOWN, f"is required to start from a snapshot. {STATE_THE_VERSION}"
-        )
+    if restores and not (settings.states_version or instance):
+        message = f"is required to start from a snapshot. {STATE_THE_VERSION}"
+        yield first_run_problem("version", NOT_SHOWN, message)
     for name, hours in sorted(deployed_retentions(context).items()):
         if name not in settings.namespaces:
             message = "has left the list, and is not deleted. If it returns, nothing guards its retention."
             yield ConfigWarning(("namespaces", name), NOT_SHOWN, message)
         elif hours and hours != DEFAULT_RETENTION_HOURS and not settings.namespaces[name].retention:
-            message = f"is no longer stated, so the namespace keeps its {in_days_or_hours(hours)}."
+            message = f"is no longer stated, so the namespace keeps its {format_hours(hours)}."
             yield ConfigWarning(("namespaces", name, "retention"), NOT_SHOWN, message)
 
 

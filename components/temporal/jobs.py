@@ -1,7 +1,5 @@
 """Pods that run Temporal's admin tools. Names reach the scripts as arguments, never as script text."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +11,7 @@ from .trust import Trust
 
 ADMIN_COMPONENTS = ("admin", "namespaces")
 SCHEMA_VERSION = "1.19"
-"""That of the main database under our default version. A live test holds it to the tool's."""
+"""The main database's schema under our default version. A live test compares it with the tool's."""
 
 _MIGRATE = """\
 create=$1; shift
@@ -71,7 +69,7 @@ def schema_pod(settings: TemporalSettings, access: DatabaseAccess) -> Pod:
     create = "create" if database.external is None or database.external.create_databases else "existing"
     arguments = [create, main, "postgresql/v12/temporal", visibility, "postgresql/v12/visibility"]
     pod = _script(settings, "schema", _MIGRATE, arguments)
-    pod.connect(access, pod.image)
+    pod.connect_database(access, pod.image)
     pod.set_env(SQL_PLUGIN="postgres12", SQL_PORT=str(database.port), SQL_USER=database.user, SQL_TLS="true")
     if access.has_ca:
         pod.set_env(SQL_TLS_CA_FILE=DATABASE_CA)
@@ -81,7 +79,7 @@ def schema_pod(settings: TemporalSettings, access: DatabaseAccess) -> Pod:
 
 
 def migrated_database(command: Sequence[str]) -> str:
-    """The main database of a `schema_pod` with this command."""
+    """Returns the main database's name from a `schema_pod`'s command."""
     return command[command.index("schema") + 2]
 
 
@@ -93,7 +91,7 @@ def namespaces_pod(settings: TemporalSettings) -> Pod:
 
 
 def applied_retentions(command: Sequence[str]) -> dict[str, int | None]:
-    """The hours that a `namespaces_pod` with this command gave each namespace, if it gave any."""
+    """Returns the hours that a `namespaces_pod`'s command sets for each namespace, if any."""
     arguments = command[command.index("namespaces") + 1 :]
     return {
         name: None if hours == _KEEP else int(hours.removesuffix("h"))
@@ -107,14 +105,14 @@ def admin_pod(settings: TemporalSettings) -> Pod:
     return _as_administrator(pod, settings)
 
 
-def admin_template(pod: Pod) -> dict[str, Any]:
-    """A CronJob that never runs, so that the admin key is in a pod only while someone has asked for one."""
+def admin_cron_job(pod: Pod) -> dict[str, Any]:
+    """The CronJob is suspended, so a pod holds the admin key only when someone starts one."""
     job = {"backoffLimit": 0, "ttlSecondsAfterFinished": 0, "template": pod.template()}
     return {"suspend": True, "schedule": "@yearly", "jobTemplate": {"spec": job}}
 
 
 def job(pod: Pod) -> dict[str, Any]:
-    # No time to live, as a refresh would see the Job's removal as drift. It retries for hours because the
+    # It has no TTL, as a refresh would see the Job's removal as drift. It retries for hours because the
     # next `up` waits for the same Job, and could never succeed with one that has given up.
     return {"backoffLimit": 100, "template": pod.template()}
 

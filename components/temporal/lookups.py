@@ -7,12 +7,12 @@ import pulumi_aws as aws
 
 from ..base.aws.lookup import LookupFailure, try_aws_cli, try_lookup
 from ..base.problems import ConfigWarning, Problem
-from .database_settings import MOST_STORAGE_GB, DatabaseSettings, one_step_up
+from .database_settings import MAX_STORAGE_GB, DatabaseSettings, next_storage_gb
 
-# RDS looks among these only when it is told the type, which the identifier's prefix gives away.
+# RDS finds such snapshots only if it is told the type, which the identifier's prefix gives away.
 _TYPE_OF_PREFIX = {"rds": "automated", "awsbackup": "awsbackup"}
 # The provider's words for an empty answer, and RDS's for a name that it does not know.
-_NONE_SUCH = re.compile(
+_NOT_FOUND = re.compile(
     r"no RDS (engine versions|Orderable DB Instance Options)|InvalidParameter", re.IGNORECASE
 )
 
@@ -25,10 +25,8 @@ def offer_problems(
     if running is None or int(running.partition(".")[0]) < int(major):
         default = try_lookup(aws.rds.get_engine_version, engine="postgres", version=major, default_only=True)
         if isinstance(default, LookupFailure):
-            fix = "Choose from `aws rds describe-db-engine-versions --engine postgres`."
-            yield _absent(
-                default, "postgresVersion", major, f"in this region. {fix}", "DescribeDBEngineVersions"
-            )
+            detail = "in this region. Choose from `aws rds describe-db-engine-versions --engine postgres`."
+            yield _not_offered(default, "postgresVersion", major, detail, "DescribeDBEngineVersions")
             return
         version = default.version_actual
         if running:
@@ -46,11 +44,11 @@ def offer_problems(
     )
     fix = "Choose from `aws rds describe-orderable-db-instance-options --engine postgres`."
     if isinstance(offer, LookupFailure):
-        where = f"for PostgreSQL {version} in this region. {fix}"
-        yield _absent(offer, "instanceClass", name, where, "DescribeOrderableDBInstanceOptions")
+        detail = f"for PostgreSQL {version} in this region. {fix}"
+        yield _not_offered(offer, "instanceClass", name, detail, "DescribeOrderableDBInstanceOptions")
     elif settings.multi_az and not offer.multi_az_capable:
         yield Problem("instanceClass", name, "cannot have a standby. Choose another, or set multiAz: false.")
-    elif zones and len(set(zones).intersection(offer.availability_zones)) < 1 + settings.multi_az:
+    elif zones and len(set(zones).intersection(offer.availability_zones)) < (2 if settings.multi_az else 1):
         message = (
             f"is offered only in {', '.join(offer.availability_zones)}, too few of the stack's zones. {fix}"
         )
@@ -63,7 +61,7 @@ def _upgrade_problems(running: str, major: str, default: str) -> Iterator[Proble
         yield source.warning("postgresVersion", f"where {running} can go", "rds:DescribeDBEngineVersions")
         return
     targets = source.valid_major_targets or []
-    majors = sorted({each.partition(".")[0] for each in targets})
+    majors = sorted({target.partition(".")[0] for target in targets})
     if major not in majors:
         step = (
             f"Deploy {majors[-1]} first, or update" if majors and int(majors[-1]) < int(major) else "Update"
@@ -78,34 +76,28 @@ def _upgrade_problems(running: str, major: str, default: str) -> Iterator[Proble
         yield ConfigWarning("postgresVersion", major, message)
 
 
-def _absent(answer: LookupFailure, key: str, value: str, where: str, action: str) -> Problem:
-    if _NONE_SUCH.search(answer.reason):
-        return Problem(key, value, f"is not offered {where}")
-    return answer.warning(key, "whether it offers this", f"rds:{action}")
+def _not_offered(failure: LookupFailure, key: str, value: str, detail: str, action: str) -> Problem:
+    if _NOT_FOUND.search(failure.reason):
+        return Problem(key, value, f"is not offered {detail}")
+    return failure.warning(key, "whether it offers this", f"rds:{action}")
 
 
-def storage_warnings(settings: DatabaseSettings, size: float) -> Iterator[ConfigWarning]:
-    """`size` is the disk's, as recorded."""
-    step = min(one_step_up(size), MOST_STORAGE_GB)
-    if settings.storage_gb < size and "storage_gb" in settings.model_fields_set:
-        yield ConfigWarning(
-            "storageGb",
-            settings.storage_gb,
-            f"has no effect: the disk has {size:.0f} GiB, and never shrinks.",
-        )
-    elif size < settings.storage_gb < step:
-        yield ConfigWarning(
-            "storageGb", settings.storage_gb, f"is under RDS's least step of 10%. Use {step} or more."
-        )
+def storage_warnings(settings: DatabaseSettings, deployed_gb: float) -> Iterator[ConfigWarning]:
+    size, minimum = settings.storage_gb, min(next_storage_gb(deployed_gb), MAX_STORAGE_GB)
+    if size < deployed_gb and "storage_gb" in settings.model_fields_set:
+        message = f"has no effect: the disk has {deployed_gb:.0f} GiB, and never shrinks."
+        yield ConfigWarning("storageGb", size, message)
+    elif deployed_gb < size < minimum:
+        yield ConfigWarning("storageGb", size, f"is under RDS's least step of 10%. Use {minimum} or more.")
 
 
 def user_problems(settings: DatabaseSettings, region: str) -> Iterator[Problem]:
     """RDS sets the password of the snapshot's own master user, whatever the instance asks for."""
     name = str(settings.restore_from)
-    found = try_aws_cli("rds", "describe-db-snapshots", "--db-snapshot-identifier", name, region=region)
-    if isinstance(found, LookupFailure):
-        yield found.warning("restoreFrom", "who its master user is", "rds:DescribeDBSnapshots")
-    elif users := {each["MasterUsername"] for each in found["DBSnapshots"]} - {settings.user}:
+    response = try_aws_cli("rds", "describe-db-snapshots", "--db-snapshot-identifier", name, region=region)
+    if isinstance(response, LookupFailure):
+        yield response.warning("restoreFrom", "who its master user is", "rds:DescribeDBSnapshots")
+    elif users := {snapshot["MasterUsername"] for snapshot in response["DBSnapshots"]} - {settings.user}:
         message = (
             f"has the master user {users.pop()}, and Temporal logs in as {settings.user}. Restore it "
             "yourself, and name that instance in `external`."
@@ -114,7 +106,7 @@ def user_problems(settings: DatabaseSettings, region: str) -> Iterator[Problem]:
 
 
 def preflight(settings: DatabaseSettings, restored: str | None) -> Iterator[Problem]:
-    """`restored` is what the running instance came from. That snapshot may be gone by now."""
+    """`restored` is the snapshot that the running instance came from, which may have been deleted."""
     name = settings.restore_from
     if name is None or name == restored:
         return

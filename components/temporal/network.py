@@ -1,7 +1,5 @@
 """Who can reach which port: Services and NetworkPolicies."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -17,22 +15,20 @@ from .roles import (
     METRICS_PORT,
     UI_PORT,
     WORKER_FRONTEND,
+    Role,
     labels,
 )
 from .settings import TemporalSettings
+from .workers import team_namespaces
 
 _NAMESPACE_LABEL = "kubernetes.io/metadata.name"
 
 
 def namespace_labels(settings: TemporalSettings) -> dict[str, str]:
-    chosen = {ENFORCE: "restricted"}
-    if settings.needs().load_balancer_controller:
-        chosen |= READINESS_GATE
-    return chosen
+    return {ENFORCE: "restricted", **(READINESS_GATE if settings.needs().load_balancer_controller else {})}
 
 
 def service(component: str, port_name: str, port: int) -> dict[str, Any]:
-    """One port only. The frontend's HTTP port stays off, as its Nexus routes do not check the audience."""
     return {
         "type": "ClusterIP",
         "selector": labels(component),
@@ -40,8 +36,13 @@ def service(component: str, port_name: str, port: int) -> dict[str, Any]:
     }
 
 
+def grpc_service(role: Role) -> dict[str, Any]:
+    """A frontend's HTTP port is left out, as its Nexus routes do not check the audience."""
+    return service(role.name, "grpc", role.grpc_port)
+
+
 def load_balancer_service(settings: FrontendLoadBalancer) -> dict[str, Any]:
-    return service(FRONTEND.name, "grpc", FRONTEND.grpc_port) | load_balancer_spec(settings.source_ranges)
+    return grpc_service(FRONTEND) | load_balancer_spec(settings.source_ranges)
 
 
 def load_balancer_annotations(settings: FrontendLoadBalancer) -> dict[str, str]:
@@ -55,7 +56,7 @@ def load_balancer_annotations(settings: FrontendLoadBalancer) -> dict[str, str]:
 
 
 def network_policies(settings: TemporalSettings) -> dict[str, dict[str, Any]]:
-    """Ingress rules by name. Egress stays open: the database and the identity provider change address."""
+    """Egress stays open, as the database and the identity provider change address."""
     servers = [role.name for role in settings.roles]
     ports = {port for role in settings.roles for port in role.ports.values()}
     policies = {
@@ -63,14 +64,11 @@ def network_policies(settings: TemporalSettings) -> dict[str, dict[str, Any]]:
         "servers": _allow(servers, ports, {"podSelector": _pods(servers)}),
     }
     if settings.internal_frontend.enabled:
-        admins = {"podSelector": _pods(ADMIN_COMPONENTS)}
-        policies["admin"] = _allow([INTERNAL_FRONTEND.name], [INTERNAL_FRONTEND.grpc_port], admins)
+        policies["admin"] = _allow_grpc(INTERNAL_FRONTEND, {"podSelector": _pods(ADMIN_COMPONENTS)})
     if settings.frontend.enabled:
-        policies["frontend"] = _allow([FRONTEND.name], [FRONTEND.grpc_port])
+        policies["frontend"] = _allow_grpc(FRONTEND)
     if settings.accounts:
-        policies["worker-frontend"] = _allow(
-            [WORKER_FRONTEND.name], [WORKER_FRONTEND.grpc_port], *_workers(settings)
-        )
+        policies["worker-frontend"] = _allow_grpc(WORKER_FRONTEND, *_worker_peers(settings))
     if settings.ui:
         policies["ui"] = _allow(["ui"], [UI_PORT])
     if settings.metrics_namespaces:
@@ -79,14 +77,17 @@ def network_policies(settings: TemporalSettings) -> dict[str, dict[str, Any]]:
     return policies
 
 
-def _workers(settings: TemporalSettings) -> Iterator[dict[str, Any]]:
-    if teams := {each.namespace for each in settings.accounts if not each.operator}:
+def _worker_peers(settings: TemporalSettings) -> Iterator[dict[str, Any]]:
+    if teams := team_namespaces(settings.accounts):
         yield {"namespaceSelector": _one_of(_NAMESPACE_LABEL, teams)}
-    for namespace, app in sorted(
-        {account.operator_pods for account in settings.accounts if account.operator_pods}
-    ):
-        home = {"matchLabels": {_NAMESPACE_LABEL: namespace}}
-        yield {"namespaceSelector": home, "podSelector": {"matchLabels": {"app": app}}}
+    operators = {account.operator_pods for account in settings.accounts if account.operator_pods}
+    for namespace, app in sorted(operators):
+        selector = {"matchLabels": {_NAMESPACE_LABEL: namespace}}
+        yield {"namespaceSelector": selector, "podSelector": {"matchLabels": {"app": app}}}
+
+
+def _allow_grpc(role: Role, *peers: object) -> dict[str, Any]:
+    return _allow([role.name], [role.grpc_port], *peers)
 
 
 def _allow(components: Iterable[str], ports: Iterable[int], *peers: object) -> dict[str, Any]:

@@ -1,10 +1,8 @@
 """Pods that meet the `restricted` standard, and the objects that keep them running."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
+from posixpath import dirname
 from typing import Any
 
 import pulumi
@@ -23,8 +21,7 @@ JOB_SIZE = Pods(cpu="50m", memory="256Mi")
 @dataclass(frozen=True)
 class DatabaseAccess:
     host: pulumi.Input[str]
-    secret: pulumi.Input[str]
-    """The Secret with the password."""
+    password_secret: pulumi.Input[str]
     ca_config_map: pulumi.Input[str] | None
     ca_url: str | None
 
@@ -35,7 +32,7 @@ class DatabaseAccess:
 
 @dataclass
 class Pod:
-    """A pod with one container, under construction."""
+    """A builder for a pod with one container."""
 
     component: str
     image: str
@@ -47,7 +44,7 @@ class Pod:
     """The certificate Secrets that it mounts."""
 
     def set_env(self, **values: pulumi.Input[str] | Mapping[str, Any]) -> None:
-        """A mapping is a `valueFrom`."""
+        """A mapping becomes a `valueFrom`."""
         self.container.setdefault("env", []).extend(
             {"name": name, "valueFrom" if isinstance(value, Mapping) else "value": value}
             for name, value in values.items()
@@ -55,21 +52,20 @@ class Pod:
 
     def mount(self, name: str, path: str, **source: Any) -> None:
         self.spec.setdefault("volumes", []).append({"name": name, **source})
-        self.container.setdefault("volumeMounts", []).append(
-            {"name": name, "mountPath": path, "readOnly": True}
-        )
+        mount = {"name": name, "mountPath": path, "readOnly": True}
+        self.container.setdefault("volumeMounts", []).append(mount)
 
     def mount_certificates(self, config: object) -> None:
-        """Mount the certificate files that `config` names."""
-        wanted = sorted(set(secret_keys(config)))
-        for index, secret in enumerate(dict.fromkeys(secret for secret, _ in wanted)):
-            items = [{"key": key, "path": key} for holder, key in wanted if holder == secret]
+        """Mounts only the certificate files that `config` names."""
+        files = sorted(set(secret_keys(config)))
+        for index, secret in enumerate(dict.fromkeys(secret for secret, _ in files)):
+            items = [{"key": key, "path": key} for owner, key in files if owner == secret]
             source = {"secretName": secret, "items": items, "defaultMode": 0o440}
             self.mount(f"tls-{index}", f"{SECRETS_DIR}/{secret}", secret=source)
             self.secrets.add(secret)
 
     def trust_frontend(self, trust: Trust) -> None:
-        """For the user's certificate: trust the public CAs, and the Secret's ca.crt if it has one."""
+        """If the certificate is the user's, trusts the public CAs and any ca.crt in its Secret."""
         if trust.frontend is None:
             folder = "/etc/temporal/frontend-ca"
             items = [{"key": "ca.crt", "path": "ca.crt"}]
@@ -78,10 +74,10 @@ class Pod:
             self.set_env(SSL_CERT_DIR=folder)
             self.secrets.add(trust.frontend_secret)
 
-    def connect(self, database: DatabaseAccess, fetch_image: str) -> None:
-        password = {"secretKeyRef": {"name": database.secret, "key": "password"}}
+    def connect_database(self, database: DatabaseAccess, fetch_image: str) -> None:
+        password = {"secretKeyRef": {"name": database.password_secret, "key": "password"}}
         self.set_env(SQL_HOST=database.host, SQL_PASSWORD=password)
-        folder = str(PurePosixPath(DATABASE_CA).parent)
+        folder = dirname(DATABASE_CA)
         if database.ca_config_map is not None:
             self.mount("database-ca", folder, configMap={"name": database.ca_config_map})
         elif database.ca_url is not None:

@@ -21,7 +21,7 @@ class Role:
 
     @property
     def service(self) -> str:
-        """As the server knows it. The workers' frontend is a second set of `frontend` pods."""
+        """To the server, the workers' frontend is a second set of `frontend` pods."""
         return self.name.removeprefix("worker-")
 
     @property
@@ -31,7 +31,7 @@ class Role:
 
     @property
     def dns_names(self) -> tuple[str, ...]:
-        """The names of the role's Service, the full one first."""
+        """The full name comes first."""
         suffixes = (f".{NAMESPACE}.svc.cluster.local", f".{NAMESPACE}.svc", f".{NAMESPACE}", "")
         return tuple(f"temporal-{self.name}{suffix}" for suffix in suffixes)
 

@@ -1,8 +1,6 @@
 """The pod of each server role."""
 
-from __future__ import annotations
-
-from pathlib import PurePosixPath
+from posixpath import dirname
 
 import pulumi
 
@@ -21,11 +19,11 @@ def server_pod(
     database: DatabaseAccess,
     client_ca_config_map: pulumi.Input[str] | None,
 ) -> Pod:
-    own_image = settings.frontend.image if role == FRONTEND else None
+    custom_image = settings.frontend.image if role == FRONTEND else None
     ports = {**role.ports, "metrics": METRICS_PORT}
     pod = Pod(
         role.name,
-        own_image or settings.image("server"),
+        custom_image or settings.image("server"),
         settings.roles[role],
         container={
             "ports": [
@@ -36,7 +34,7 @@ def server_pod(
         },
         annotations={"prometheus.io/scrape": "true", "prometheus.io/port": str(METRICS_PORT)},
     )
-    if not own_image:
+    if not custom_image:
         pod.container["command"] = ["temporal-server", "start"]
     pod.set_env(
         TEMPORAL_SERVICES=role.service,
@@ -53,7 +51,7 @@ def server_pod(
         pod.set_env(TEMPORAL_ALLOW_NO_AUTH="true")
     pod.mount("config", CONFIG_DIR, configMap={"name": config_map})
     pod.mount_certificates(tls_config(settings, role))
-    pod.connect(database, settings.image("server"))
+    pod.connect_database(database, settings.image("server"))
     if role == FRONTEND:
         # Keep serving until no new connection comes. An NLB sends them for up to two minutes more.
         seconds = 150 if settings.frontend.load_balancer else 10
@@ -61,9 +59,7 @@ def server_pod(
         if settings.frontend.load_balancer:
             pod.spec["terminationGracePeriodSeconds"] = seconds + 30
         if client_ca_config_map is not None:
-            pod.mount(
-                "client-ca", str(PurePosixPath(CLIENT_CA).parent), configMap={"name": client_ca_config_map}
-            )
+            pod.mount("client-ca", dirname(CLIENT_CA), configMap={"name": client_ca_config_map})
     if not settings.internal_frontend.enabled:
         pod.trust_frontend(Trust(settings))
     return pod

@@ -17,7 +17,7 @@ from ..base.settings.quantities import Cpu, Memory
 from ..base.system.section import Needs, SecretKey, SectionContext, SystemSettings
 from ..base.version_numbers import version_numbers
 from .database_settings import PASSWORD_SECRET, DatabaseSettings, bundle_url
-from .dynamic_config import DynamicValue, at_odds, ignored, unsafe
+from .dynamic_config import DynamicValue, conflicting_values, ignored_values, unsafe_values
 from .fields import Authority, Pods
 from .frontend_settings import UI_SECRET, FrontendSettings, UiSettings
 from .roles import FRONTEND, HISTORY, INTERNAL_FRONTEND, MATCHING, NAMESPACE, WORKER, WORKER_FRONTEND, Role
@@ -95,7 +95,7 @@ class HistorySettings(Pods):
     """Each pod's memory request and limit."""
 
 
-# Outside the class, where from Python 3.14 on `matching` would be the field of that name.
+# These stay outside the class, in which from Python 3.14 on `matching` would be the field.
 _Version = Annotated[
     Text,
     matching(r"\d+\.\d+\.\d+", "is not a full version. Write it like 1.31.4."),
@@ -159,7 +159,7 @@ class TemporalSettings(SystemSettings):
 
     @property
     def accounts(self) -> tuple[WorkerAccount, ...]:
-        """Those that the workers' frontend admits. Other sections declare them."""
+        """The workers' frontend admits these accounts. Other sections declare them."""
         return self._accounts
 
     def for_accounts(self, accounts: Iterable[WorkerAccount]) -> Self:
@@ -173,7 +173,6 @@ class TemporalSettings(SystemSettings):
 
     @property
     def roles(self) -> dict[Role, Pods]:
-        """The roles that run, each with its size."""
         roles: dict[Role, Pods] = {}
         if self.frontend.enabled:
             roles[FRONTEND] = self.frontend
@@ -189,13 +188,13 @@ class TemporalSettings(SystemSettings):
 
     def _needs(self) -> Needs:
         tailnet = self.frontend.tailnet if self.frontend.enabled else None
-        balanced = self.frontend.enabled and self.frontend.load_balancer is not None
+        has_balancer = self.frontend.enabled and self.frontend.load_balancer is not None
         return Needs(
             cert_manager=True,
-            load_balancer_controller=balanced,
+            load_balancer_controller=has_balancer,
             network_policies=True,
             database=self.database.external is None,
-            private_subnets=balanced or self.database.external is None,
+            private_subnets=has_balancer or self.database.external is None,
             tailnet_hostnames=(tailnet.hostname,) if tailnet else (),
             tailnet_tags=tailnet.tags if tailnet else (),
         )
@@ -207,7 +206,7 @@ class TemporalSettings(SystemSettings):
             yield Problem("database.caFile", NOT_SHOWN, fix)
 
     @rule
-    def _some_frontend(self) -> Iterator[Problem]:
+    def _has_a_frontend(self) -> Iterator[Problem]:
         if not (self.frontend.enabled or self.internal_frontend.enabled):
             yield Problem("internalFrontend.enabled", False, "leaves no frontend at all. Enable one of them.")
 
@@ -258,22 +257,21 @@ class TemporalSettings(SystemSettings):
 
     @rule
     def _dynamic_config_is_used(self) -> Iterator[Problem]:
-        return (warning.under("dynamicConfig") for warning in ignored(self.dynamic_config, self.version))
+        return ignored_values(self.dynamic_config, self.version)
 
     @rule
     def _dynamic_config_is_safe(self) -> Iterator[Problem]:
-        return (warning.under("dynamicConfig") for warning in unsafe(self.dynamic_config))
+        return unsafe_values(self.dynamic_config)
 
     @rule
     def _dynamic_config_agrees(self) -> Iterator[Problem]:
-        return (warning.under("dynamicConfig") for warning in at_odds(self.dynamic_config, self.namespaces))
+        return conflicting_values(self.dynamic_config, self.namespaces)
 
     @rule
-    def _version_of_a_database_in_use_is_stated(self) -> Iterator[Problem]:
+    def _existing_database_has_a_version(self) -> Iterator[Problem]:
         if (external := self.database.external) and not (external.create_databases or self.states_version):
-            yield Problem(
-                "version", NOT_SHOWN, f"is required with createDatabases: false. {STATE_THE_VERSION}"
-            )
+            fix = f"is required with createDatabases: false. {STATE_THE_VERSION}"
+            yield Problem("version", NOT_SHOWN, fix)
 
     @rule
     def _metrics_namespaces_exist(self) -> Iterator[Problem]:

@@ -1,4 +1,4 @@
-"""What Temporal says of itself: its pods, its images, its checks and its part of the report."""
+"""Temporal's pods, change checks and report entries."""
 
 from collections.abc import Iterator
 
@@ -14,11 +14,11 @@ from .settings import TemporalSettings
 
 def pods(settings: TemporalSettings) -> Iterator[PodRequests]:
     sizes = {role.name: size for role, size in settings.roles.items()}
-    place = placed(settings.placement)
+    placement = placed(settings.placement)
     for name, size in (sizes | ({"ui": settings.ui} if settings.ui else {})).items():
-        key = (to_camel(name.replace("-", "_")),)
-        yield sized(f"Temporal's {name}", key, size.replicas, (size.cpu, size.memory), surges=True, **place)
-    yield sized("Temporal's Jobs", (), 0, (JOB_SIZE.cpu, JOB_SIZE.memory), **place)
+        key, requests = (to_camel(name.replace("-", "_")),), (size.cpu, size.memory)
+        yield sized(f"Temporal's {name}", key, size.replicas, requests, surges=True, **placement)
+    yield sized("Temporal's Jobs", (), 0, (JOB_SIZE.cpu, JOB_SIZE.memory), **placement)
 
 
 SYSTEM = System(pods, CHECKS, explanations=EXPLANATIONS, describe=describe)

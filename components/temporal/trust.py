@@ -1,7 +1,9 @@
 """Which certificates exist, and where a pod finds them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
+
+from eks_platform_core.keys import walk
 
 from .fields import Authority
 from .settings import TemporalSettings
@@ -9,22 +11,20 @@ from .settings import TemporalSettings
 SECRETS_DIR = "/etc/temporal/tls"
 
 
-def secret_file(secret: str, key: str) -> str:
+def _secret_file(secret: str, key: str) -> str:
     return f"{SECRETS_DIR}/{secret}/{key}"
 
 
 def key_pair(secret: str) -> dict[str, str]:
-    return {"certFile": secret_file(secret, "tls.crt"), "keyFile": secret_file(secret, "tls.key")}
+    return {"certFile": _secret_file(secret, "tls.crt"), "keyFile": _secret_file(secret, "tls.key")}
 
 
 def secret_keys(config: object) -> Iterator[tuple[str, str]]:
-    """The Secret and key of every certificate file that `config` names. A pod mounts these and no more."""
-    if isinstance(config, str) and config.startswith(f"{SECRETS_DIR}/"):
-        secret, key = config.removeprefix(f"{SECRETS_DIR}/").split("/")
-        yield secret, key
-    elif isinstance(config, Mapping | list):
-        for item in config.values() if isinstance(config, Mapping) else config:
-            yield from secret_keys(item)
+    """Yields the Secret and key of every certificate file that `config` names."""
+    for _, value in walk(config):
+        if isinstance(value, str) and value.startswith(f"{SECRETS_DIR}/"):
+            secret, key = value.removeprefix(f"{SECRETS_DIR}/").split("/")
+            yield secret, key
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,13 @@ class Identity:
         return key_pair(self.secret())
 
     @property
+    def secrets(self) -> list[str]:
+        """Each trusted generation has one. The one in use comes first."""
+        return [self.secret(generation) for generation in self.authority.generations]
+
+    @property
     def ca_files(self) -> list[str]:
-        """One for each trusted generation, the one in use first."""
-        return [secret_file(self.secret(generation), "ca.crt") for generation in self.authority.generations]
+        return [_secret_file(secret, "ca.crt") for secret in self.secrets]
 
 
 class Trust:
@@ -63,9 +67,8 @@ class Trust:
         )
         self.frontend_name = frontend.dns_names[0]
         self.frontend_ca_files = self.frontend.ca_files if self.frontend else []
-        """Empty for the user's certificate, whose Secret may have no ca.crt: see `Pod.trust_frontend`."""
+        """This is empty for a user's certificate, whose Secret may lack ca.crt. See `Pod.trust_frontend`."""
 
 
-def authority_prefix(domain: str) -> str:
-    """A CA's name, up to its generation."""
+def ca_name_prefix(domain: str) -> str:
     return f"temporal-{domain}-ca-"

@@ -4,8 +4,6 @@ It gets config files and not the image's variables, which pass unquoted through 
 would turn a + in the client secret into &#43;.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import pulumi
