@@ -1,7 +1,5 @@
 """Registers the fence."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Collection
 
@@ -18,7 +16,7 @@ from .scope import FenceScope, Tenancy
 
 
 class Fence(KubernetesComponent):
-    """`owner` tells its objects from those of the cluster's other fences, and `suffix` its resources."""
+    """A cluster can have several: `owner` makes the Kubernetes names unique, and `suffix` the Pulumi ones."""
 
     def __init__(
         self,
@@ -36,20 +34,20 @@ class Fence(KubernetesComponent):
     ) -> None:
         name = f"{prefix}-fence{suffix}"
         super().__init__("eks-platform:cluster:Fence", name, target, pulumi.ResourceOptions(parent=parent))
-        own = "eks-platform-fence" + f"-{hashlib.sha256(owner.encode()).hexdigest()[:8]}" * bool(owner)
+        digest = hashlib.sha256(owner.encode()).hexdigest()[:8]
+        policy_name = f"eks-platform-fence-{digest}" if owner else "eks-platform-fence"
         self.scope = scope
+        pods_name = f"{prefix}-fence-pods{suffix}"
         self.bindings = [
-            enforce(self, own, objects_policy(scope, elsewhere, tenancy, deployer), name),
-            enforce(
-                self, f"{own}-pods", pods_policy(scope, elsewhere, reserved), f"{prefix}-fence-pods{suffix}"
-            ),
+            enforce(self, policy_name, objects_policy(scope, elsewhere, tenancy, deployer), name),
+            enforce(self, f"{policy_name}-pods", pods_policy(scope, elsewhere, reserved), pods_name),
         ]
-        send(map(_described, opened_rows(scope)))
+        send(map(_access_message, opened_rows(scope)))
         self.register_outputs({})
 
 
-def _described(row: str) -> Access:
-    place, key, value = row.split(" ", 2)
-    group = place.removeprefix(GROUP_SCOPE)
-    who = f"group {group}" if group != place else f"whoever writes in namespace {place}"
+def _access_message(row: str) -> Access:
+    scope, key, value = row.split(" ", 2)
+    group = scope.removeprefix(GROUP_SCOPE)
+    who = f"group {group}" if group != scope else f"whoever writes in namespace {scope}"
     return Access("opening", who, f"allow.{key}: {value}")

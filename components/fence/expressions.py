@@ -9,19 +9,19 @@ from ..base.kubernetes.cel import cel, long_list, variables
 from .scope import FenceScope
 
 NEW, OLD = "variables.new", "variables.old"
-Reading = Callable[[str], str]
-"""Given `NEW` or `OLD`, an expression on that object."""
+Getter = Callable[[str], str]
+"""Takes `NEW` or `OLD`, and returns an expression on that object."""
 
 
 @dataclass(frozen=True)
 class Rule:
     resources: tuple[str, ...]
-    """The plurals of the kinds that it judges."""
+    """The plural names of the kinds that it checks."""
     admitted_if: tuple[str, ...]
-    """Expressions, of which one must hold."""
+    """One of these expressions must be true."""
     message: str
     key: str | None = None
-    """Under `allow`, if one opens it."""
+    """The key under `allow` that lifts the rule, if any."""
 
 
 def refusal(message: str, key: str | None) -> str:
@@ -37,24 +37,24 @@ def covers(pattern: str, name: str) -> str:
     )
 
 
-def here(name: str) -> str:
-    """Whether a list of namespaces and prefixes has the request's."""
+def lists_namespace(name: str) -> str:
+    """Tests whether the list of namespaces and prefixes `name` covers the request."""
     return f"variables.{name}.exists(each, {covers('each', 'request.namespace')})"
 
 
 def scope_variables(
     scope: FenceScope, elsewhere: Collection[str], opened: Iterable[str]
 ) -> list[dict[str, str]]:
-    """`applies`, and in `allowed` the `KEY VALUE` of each of the rows `opened` that holds for the request."""
-    of_a_group = f"each.substring({len(GROUP_SCOPE)}) in request.userInfo.groups"
+    """Defines `applies`, and `allowed`: the `KEY VALUE` of each row in `opened` that covers the request."""
+    in_group = f"each.substring({len(GROUP_SCOPE)}) in request.userInfo.groups"
     return [
         *long_list(FENCED, scope.opened),
         *long_list(OPENED, opened),
         *long_list("elsewhere", elsewhere),
         *variables(
-            scopes=f"variables.{FENCED}.filter(each, each.startsWith({cel(GROUP_SCOPE)}) ? {of_a_group} : "
+            scopes=f"variables.{FENCED}.filter(each, each.startsWith({cel(GROUP_SCOPE)}) ? {in_group} : "
             f"{covers('each', 'request.namespace')})",
-            applies=f"size(variables.scopes) > 0 && !{here('elsewhere')}",
+            applies=f"size(variables.scopes) > 0 && !{lists_namespace('elsewhere')}",
             allowed=f"variables.{OPENED}"
             ".filter(row, variables.scopes.exists(each, row.startsWith(each + ' ')))"
             ".map(row, row.substring(row.indexOf(' ') + 1))",
@@ -71,21 +71,21 @@ def allows_any(key: str) -> str:
 
 
 def allows_name(key: str, name: str) -> str:
-    """For a key whose values may be prefixes."""
-    wanted = f"('{key} ' + {name})"
-    return f"variables.allowed.exists(row, {covers('row', wanted)})"
+    """Like `allows`, but the allowed values may be prefixes."""
+    opening = f"('{key} ' + {name})"
+    return f"variables.allowed.exists(row, {covers('row', opening)})"
 
 
-def texts(*expressions: str) -> str:
-    """A list. Its items must have one type, and the fields of `NEW` and `OLD` have none."""
-    return f"[{', '.join(f'string({each})' for each in expressions)}]"
+def strings(*expressions: str) -> str:
+    """A CEL list's items must have one type, and the fields of `NEW` and `OLD` are untyped."""
+    return f"[{', '.join(f'string({item})' for item in expressions)}]"
 
 
-def unchanged(items: Reading) -> str:
+def unchanged(items: Getter) -> str:
     return f"(oldObject != null && sets.equivalent({items(OLD)}, {items(NEW)}))"
 
 
-def nothing_added(items: Reading) -> str:
+def nothing_added(items: Getter) -> str:
     return f"(oldObject != null && sets.contains({items(OLD)}, {items(NEW)}))"
 
 
@@ -94,7 +94,7 @@ def annotation(subject: str, key: str, default: str = "''") -> str:
 
 
 def prefixed(subject: str, prefix: str, field: str = "annotations") -> str:
-    """`KEY=VALUE` for each annotation, or label, that has the prefix."""
+    """Lists `KEY=VALUE` for each annotation, or label, that has the prefix."""
     return (
         f"{subject}.metadata.?{field}.orValue({{}}).filter(key, key.startsWith('{prefix}'))"
         f".map(key, key + '=' + {subject}.metadata.{field}[key])"

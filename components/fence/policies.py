@@ -16,7 +16,7 @@ from ..base.kubernetes.cel import (
     validation,
     variables,
 )
-from .expressions import NEW, OLD, Rule, allows, here, refusal, scope_variables
+from .expressions import NEW, OLD, Rule, allows, lists_namespace, refusal, scope_variables
 from .publishing import ingress_rules, network_policy_rules, service_rules
 from .scaling import scaling_rules, scaling_variables
 from .scope import FenceScope, Tenancy
@@ -28,14 +28,14 @@ _PRIORITY = "systemPriority"
 def objects_policy(
     scope: FenceScope, elsewhere: Collection[str], tenancy: Tenancy, deployer: str | None
 ) -> dict[str, Any]:
-    """`elsewhere` has the namespaces and prefixes that another fence judges."""
+    """`elsewhere` has the namespaces and prefixes that another fence covers."""
     rules = (
         *tailnet_rules(),
         *service_rules(tenancy),
         *ingress_rules(),
         *network_policy_rules(),
         *scaling_rules(),
-        *_closed_kinds(),
+        *_forbidden_kinds(),
     )
     writes = ("CREATE", "UPDATE", "DELETE")
     return {
@@ -59,7 +59,7 @@ def objects_policy(
             *long_list("scalers", tenancy.scaler_addresses),
             # `dyn`, because each expression is type-checked against every kind.
             *variables(new="dyn(object)", old="dyn(oldObject)", **tailnet_variables(), **scaling_variables()),
-            # For admins whose entries are not the stack's. It comes last, as on EKS it may call a webhook.
+            # This admits admins that the stack does not manage. It is last, as on EKS it may call a webhook.
             *variables(mayDoAnything="authorizer.group('*').resource('*').check('*').allowed()"),
         ],
         "validations": [validation(_expression(rule), refusal(rule.message, rule.key)) for rule in rules],
@@ -69,16 +69,17 @@ def objects_policy(
 def pods_policy(scope: FenceScope, elsewhere: Collection[str], reserved: Collection[str]) -> dict[str, Any]:
     """It exempts nobody, since controllers create the pods."""
     scope = FenceScope(
-        {place: values for place, values in scope.opened.items() if not place.startswith(GROUP_SCOPE)},
+        {name: openings for name, openings in scope.opened.items() if not name.startswith(GROUP_SCOPE)},
         scope.need_a_level,
     )
+    priority_rows = (row for row in opened_rows(scope) if f" {_PRIORITY} " in row)
     level = f"namespaceObject.metadata.?labels[?{cel(ENFORCE)}].orValue('')"
     images = [
         f"spec.?{key}.orValue([]).map(each, each.image)"
         for key in ("containers", "initContainers", "ephemeralContainers")
     ]
-    same_containers = " && ".join(f"object.{each} == oldObject.{each}" for each in images)
-    high = "object.spec.?priorityClassName.orValue('').matches('^(system|eks-platform)-')"
+    same_containers = " && ".join(f"object.{path} == oldObject.{path}" for path in images)
+    high_priority = "object.spec.?priorityClassName.orValue('').matches('^(system|eks-platform)-')"
     return {
         "failurePolicy": "Fail",
         "matchConstraints": constraints(resource_rule("", "pods", "pods/ephemeralcontainers"))
@@ -87,18 +88,16 @@ def pods_policy(scope: FenceScope, elsewhere: Collection[str], reserved: Collect
             {"name": "runs-an-image", "expression": f"oldObject == null || !({same_containers})"}
         ],
         "variables": [
-            *scope_variables(
-                scope, elsewhere, (row for row in opened_rows(scope) if f" {_PRIORITY} " in row)
-            ),
+            *scope_variables(scope, elsewhere, priority_rows),
             *long_list(NEED_A_LEVEL, scope.need_a_level),
         ],
         "validations": [
             validation(
-                f"oldObject != null || !{high} || !variables.applies || {allows(_PRIORITY)}",
+                f"oldObject != null || !{high_priority} || !variables.applies || {allows(_PRIORITY)}",
                 refusal("With that priority class it could evict the platform's pods. Remove it.", _PRIORITY),
             ),
             validation(
-                f"{level} in ['baseline', 'restricted'] || !{here(NEED_A_LEVEL)}",
+                f"{level} in ['baseline', 'restricted'] || !{lists_namespace(NEED_A_LEVEL)}",
                 "A team can run pods here, so the namespace must enforce the Pod Security level baseline or "
                 "restricted. An admin can add it to cluster.podSecurity in the stack file, or set its label "
                 f"{ENFORCE}.",
@@ -108,47 +107,47 @@ def pods_policy(scope: FenceScope, elsewhere: Collection[str], reserved: Collect
 
 
 def opened_rows(scope: FenceScope) -> Iterator[str]:
-    for place, values in scope.opened.items():
+    for name, openings in scope.opened.items():
         # No member of a group creates a pod: a controller does.
-        of_pods = {f"{_PRIORITY} true"} if place.startswith(GROUP_SCOPE) else set()
-        yield from (f"{place} {each}" for each in values - of_pods)
+        skipped = {f"{_PRIORITY} true"} if name.startswith(GROUP_SCOPE) else set()
+        yield from (f"{name} {opening}" for opening in openings - skipped)
 
 
 def _expression(rule: Rule) -> str:
     others = f"!(request.resource.resource in {cel(rule.resources)})"
     parts = (others, "!variables.applies", *rule.admitted_if, "variables.mayDoAnything")
-    return " || ".join(f"({each})" for each in parts)
+    return " || ".join(f"({part})" for part in parts)
 
 
 def _trusted(tenancy: Tenancy, deployer: str | None) -> str:
     """EKS gives no entry a name or a group that starts with system: or eks:."""
-    homes = sorted({"kube-system", *tenancy.operator_namespaces})
-    groups = [ADMINS_GROUP, "system:masters", *(f"system:serviceaccounts:{name}" for name in homes)]
+    namespaces = sorted({"kube-system", *tenancy.operator_namespaces})
+    groups = [ADMINS_GROUP, "system:masters", *(f"system:serviceaccounts:{name}" for name in namespaces)]
     user = "request.userInfo.username"
-    known = [
+    checks = [
         f"request.userInfo.groups.exists(each, each in {cel(groups)})",
         f"{user} == 'system:kube-controller-manager'",
         f"{user}.startsWith('eks:')",
     ]
-    # By name too: a creator's entry has no group, and a token may be older than the group on its entry.
-    if (who := principal(deployer or "")) and who.kind == "role":
-        known.append(f"{user}.startsWith({cel(who.caller_arn(session=''))})")
+    # Match the name too: a creator's entry has no group, and a token may predate its entry's group.
+    if (caller := principal(deployer or "")) and caller.kind == "role":
+        checks.append(f"{user}.startsWith({cel(caller.caller_arn(session=''))})")
     elif deployer:
-        known.append(f"{user} == {cel(deployer)}")
-    return " || ".join(known)
+        checks.append(f"{user} == {cel(deployer)}")
+    return " || ".join(checks)
 
 
-def _closed_kinds() -> Iterator[Rule]:
-    as_it_was = f"oldObject != null && {NEW}.spec == {OLD}.spec"
+def _forbidden_kinds() -> Iterator[Rule]:
+    same_spec = f"oldObject != null && {NEW}.spec == {OLD}.spec"
     yield Rule(
         ("cloudeventsources",),
-        (as_it_was,),
+        (same_spec,),
         "A CloudEventSource gets the events of every namespace, and sends them anywhere.",
     )
     # A load balancer controller of the user's own may run in any namespace.
     controller = "authorizer.group('elbv2.k8s.aws').resource('targetgroupbindings').subresource('status')"
     yield Rule(
         ("targetgroupbindings", "gateways"),
-        (as_it_was, f"{controller}.check('patch').allowed()"),
+        (same_spec, f"{controller}.check('patch').allowed()"),
         "This puts pods behind a load balancer that may not be the team's.",
     )

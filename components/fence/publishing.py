@@ -15,7 +15,7 @@ from .expressions import (
     annotation,
     nothing_added,
     prefixed,
-    texts,
+    strings,
     unchanged,
 )
 from .scope import Tenancy
@@ -34,7 +34,7 @@ def service_rules(tenancy: Tenancy) -> Iterator[Rule]:
         (
             f"{NEW}.spec.type != 'NodePort'",
             allows("nodePorts"),
-            unchanged(lambda each: texts(f"{each}.spec.type")),
+            unchanged(lambda service: strings(f"{service}.spec.type")),
             f"{solver} in request.userInfo.groups",
         ),
         "A NodePort opens a port on every node. Use the type ClusterIP.",
@@ -48,19 +48,20 @@ def service_rules(tenancy: Tenancy) -> Iterator[Rule]:
     yield from _load_balancer_rules(tenancy)
     yield Rule(
         _SERVICE,
-        (f"size({_alb(NEW)}) == 0", allows_any("ingressClasses"), nothing_added(_alb)),
+        (
+            f"size({_alb_annotations(NEW)}) == 0",
+            allows_any("ingressClasses"),
+            nothing_added(_alb_annotations),
+        ),
         f"{_ALB}* annotations change a load balancer. Remove them.",
         "ingressClasses",
     )
     name = annotation(NEW, f"{_CONSUL}name")
-    is_its_own = f"({name} == '' || {allows_name('consulServices', f'{name}.trim()')})"
+    name_allowed = allows_name("consulServices", f"{name}.trim()")
+    allowed = f"{allows_any('consulServices')} && ({name} == '' || {name_allowed})"
     yield Rule(
         _SERVICE,
-        (
-            f"size({_consul(NEW)}) == 0",
-            f"{allows_any('consulServices')} && {is_its_own}",
-            nothing_added(_consul),
-        ),
+        (f"size({_consul_annotations(NEW)}) == 0", allowed, nothing_added(_consul_annotations)),
         f"{_CONSUL}* annotations register it in Consul under any name. Remove them.",
         "consulServices",
     )
@@ -70,12 +71,12 @@ def _external_ips(service: str) -> str:
     return f"{service}.spec.?externalIPs.orValue([])"
 
 
-def _alb(subject: str) -> str:
+def _alb_annotations(subject: str) -> str:
     return prefixed(subject, _ALB)
 
 
-def _consul(service: str) -> str:
-    """Catalog sync reads none of them on a Service that opts out."""
+def _consul_annotations(service: str) -> str:
+    """Catalog sync ignores the annotations of a Service that opts out."""
     return f"({annotation(service, f'{_CONSUL}sync')} == 'false' ? [] : {prefixed(service, _CONSUL)})"
 
 
@@ -83,7 +84,7 @@ def _class(service: str) -> str:
     return f"{service}.spec.?loadBalancerClass.orValue('')"
 
 
-def _aws(service: str) -> str:
+def _aws_annotations(service: str) -> str:
     return prefixed(service, "service.beta.kubernetes.io/")
 
 
@@ -91,30 +92,30 @@ def _ranges(service: str) -> str:
     return f"{service}.spec.?loadBalancerSourceRanges.orValue([])"
 
 
-def _reaches_no_further() -> str:
-    """Of a load balancer that exists. Removing an annotation, or the last range, can make one public."""
-    same = unchanged(lambda each: f"{texts(f'{each}.spec.type', _class(each))} + {_aws(each)}")
+def _not_widened() -> str:
+    """Removing an annotation, or the last source range, can make a load balancer public."""
+    same = unchanged(lambda obj: f"{strings(f'{obj}.spec.type', _class(obj))} + {_aws_annotations(obj)}")
     narrower = f"size({_ranges(NEW)}) > 0 && (size({_ranges(OLD)}) == 0 || {nothing_added(_ranges)})"
     return f"{same} && ({unchanged(_ranges)} || {narrower})"
 
 
 def _load_balancer_rules(tenancy: Tenancy) -> Iterator[Rule]:
-    by_type = f"({NEW}.spec.type == 'LoadBalancer' && {_class(NEW)} != '{TAILSCALE}')"
+    is_lb = f"({NEW}.spec.type == 'LoadBalancer' && {_class(NEW)} != '{TAILSCALE}')"
     # The controller also builds one for a ClusterIP Service that has its annotations.
     annotated = f"size({prefixed(NEW, PREFIX)}) > 0"
-    older_way = annotation(NEW, f"{PREFIX}internal")
-    unstated = (
-        f"{older_way} == '' ? {cel(tenancy.default_scheme)} : "
-        f"{older_way} == 'true' ? 'internal' : 'internet-facing'"
+    legacy = annotation(NEW, f"{PREFIX}internal")
+    default = (
+        f"{legacy} == '' ? {cel(tenancy.default_scheme)} : "
+        f"{legacy} == 'true' ? 'internal' : 'internet-facing'"
     )
-    scheme = annotation(NEW, f"{PREFIX}scheme", unstated)
+    scheme = annotation(NEW, f"{PREFIX}scheme", default)
     yield Rule(
         _SERVICE,
         (
-            f"!{by_type} && !({annotated})",
-            f"!{by_type} && {annotation(NEW, f'{PREFIX}type')} == '' && {nothing_added(_aws)}",
+            f"!{is_lb} && !({annotated})",
+            f"!{is_lb} && {annotation(NEW, f'{PREFIX}type')} == '' && {nothing_added(_aws_annotations)}",
             allows("loadBalancers", scheme),
-            _reaches_no_further(),
+            _not_widened(),
         ),
         f"This asks for a load balancer, and its {PREFIX}scheme is not one that is allowed here. Use the "
         f"type ClusterIP, with no {PREFIX}* annotation.",
@@ -123,10 +124,10 @@ def _load_balancer_rules(tenancy: Tenancy) -> Iterator[Rule]:
     yield Rule(
         _SERVICE,
         (
-            f"!{by_type}",
+            f"!{is_lb}",
             f"{_class(NEW)} in {cel([CLASS, _AUTO_MODE_CLASS])}",
             f"{_class(NEW)} == '' && {annotation(NEW, f'{PREFIX}type')} in ['external', 'nlb-ip']",
-            _reaches_no_further(),
+            _not_widened(),
         ),
         f"Only the load balancer controller may build it. Set loadBalancerClass: {CLASS}.",
         "loadBalancers",
@@ -134,34 +135,34 @@ def _load_balancer_rules(tenancy: Tenancy) -> Iterator[Rule]:
 
 
 def _ingress_classes(ingress: str) -> str:
-    stated = f"{ingress}.spec.?ingressClassName.orValue('')"
-    return f"{texts(stated, annotation(ingress, 'kubernetes.io/ingress.class'))}.filter(each, each != '')"
+    name = f"{ingress}.spec.?ingressClassName.orValue('')"
+    return f"{strings(name, annotation(ingress, 'kubernetes.io/ingress.class'))}.filter(each, each != '')"
 
 
 def _hosts(ingress: str) -> str:
-    """The empty one stands for any host."""
-    of_rules = f"{ingress}.spec.?rules.orValue([]).map(rule, rule.?host.orValue(''))"
-    return f"{of_rules} + (has({ingress}.spec.defaultBackend) ? [''] : [])"
+    """An empty host stands for any host."""
+    rule_hosts = f"{ingress}.spec.?rules.orValue([]).map(rule, rule.?host.orValue(''))"
+    return f"{rule_hosts} + (has({ingress}.spec.defaultBackend) ? [''] : [])"
 
 
-def _certified(ingress: str) -> str:
+def _tls_hosts(ingress: str) -> str:
     return f"{ingress}.spec.?tls.orValue([]).map(each, each.?hosts.orValue([]))"
 
 
 def ingress_rules() -> Iterator[Rule]:
     # No class is known to be safe: its name does not say which controller serves it.
     classes = _ingress_classes(NEW)
-    same = unchanged(lambda each: f"{_ingress_classes(each)} + {_alb(each)}")
-    known = f"host in {_hosts(OLD)} || {_certified(OLD)}.exists(was, host in was)"
-    as_it_was = f"{same} && {nothing_added(_hosts)} && {_certified(NEW)}.all(hosts, hosts.all(host, {known}))"
+    same = unchanged(lambda ingress: f"{_ingress_classes(ingress)} + {_alb_annotations(ingress)}")
+    known = f"host in {_hosts(OLD)} || {_tls_hosts(OLD)}.exists(was, host in was)"
+    no_change = f"{same} && {nothing_added(_hosts)} && {_tls_hosts(NEW)}.all(hosts, hosts.all(host, {known}))"
     yield Rule(
         _INGRESS,
         (
             f"size({classes}) > 0 && {classes}.all(name, {allows('ingressClasses', 'name')})",
-            # The rules on the tailnet judge this one.
+            # The tailnet rules check this class.
             f"{NEW}.spec.?ingressClassName.orValue('') == '{TAILSCALE}' && "
             f"{classes}.all(name, name == '{TAILSCALE}')",
-            as_it_was,
+            no_change,
         ),
         "An Ingress publishes the namespace, and needs a class that is allowed here.",
         "ingressClasses",
@@ -170,29 +171,29 @@ def ingress_rules() -> Iterator[Rule]:
         scheme = annotation(NEW, key, "'internal'")
         yield Rule(
             _INGRESS,
-            (f"{scheme} == 'internal'", allows("loadBalancers", scheme), as_it_was),
+            (f"{scheme} == 'internal'", allows("loadBalancers", scheme), no_change),
             f"{key} puts it on the internet. Remove it.",
             "loadBalancers",
         )
     yield Rule(
         _INGRESS,
-        (f"size({prefixed(NEW, f'{_ALB}group.name')}) == 0", as_it_was),
+        (f"size({prefixed(NEW, f'{_ALB}group.name')}) == 0", no_change),
         f"{_ALB}group.name lets it override the rules of other Ingresses. Remove it.",
     )
 
 
 def network_policy_rules() -> Iterator[Rule]:
     component = f"{OLD}.spec.?podSelector.?matchLabels[?'app.kubernetes.io/component'].orValue('')"
-    ours = f"({OLD}.metadata.name.startsWith('eks-platform') || {component} in {cel(ISOLATED_PARTS)})"
+    managed = f"({OLD}.metadata.name.startsWith('eks-platform') || {component} in {cel(ISOLATED_PARTS)})"
     # The garbage collector deletes a policy whose owner is gone.
-    owners = unchanged(lambda each: f"{each}.metadata.?ownerReferences.orValue([]).map(owner, owner.uid)")
+    owners = unchanged(lambda policy: f"{policy}.metadata.?ownerReferences.orValue([]).map(owner, owner.uid)")
     yield Rule(
         ("networkpolicies",),
         (
             allows("networkPolicies"),
-            f"request.operation == 'UPDATE' && !{ours} && {NEW}.spec == {OLD}.spec && {owners}",
+            f"request.operation == 'UPDATE' && !{managed} && {NEW}.spec == {OLD}.spec && {owners}",
             # Under a team's default deny, deleting a policy on ingress only closes ports.
-            f"request.operation == 'DELETE' && !{ours} && request.namespace in variables.teams && "
+            f"request.operation == 'DELETE' && !{managed} && request.namespace in variables.teams && "
             f"{OLD}.spec.policyTypes == ['Ingress']",
         ),
         "Only admins write NetworkPolicies. A team of the namespaces section gets one, with its ingressFrom.",

@@ -3,25 +3,25 @@
 from collections.abc import Iterator, Mapping
 
 from ..base.kubernetes.cel import cel
-from ..keda.built_in import EXTERNAL, JUDGED_FIELDS, OF_PODS, READS_A_FILE, TEMPORAL, TOKEN_LEAKS
+from ..keda.built_in import COMPARED_FIELDS, CREDENTIALS_FILE, EXTERNAL, RESOURCE_TYPES, TEMPORAL, TOKEN_LEAKS
 from ..temporal.roles import WORKER_FRONTEND
 from .expressions import NEW, OLD, Rule, allows
 
 _SCALED = ("scaledobjects", "scaledjobs")
-# A TriggerAuthentication's keys that make the operator call no address of the team's choice.
+# With these TriggerAuthentication keys, a team cannot choose an address for the operator to call.
 _LOCAL_SOURCES = ("secretTargetRef", "configMapTargetRef", "env", "boundServiceAccountToken", "podIdentity")
 
 
 def declared_trigger(
     namespace: str, kind: str, authentication: str | None, metadata: Mapping[str, str]
 ) -> str:
-    """As one text, since CEL has no list of mixed types. The settings refuse tabs and line breaks."""
+    """Returns one string, since CEL has no list of mixed types. The settings refuse tabs and line breaks."""
     pairs = (f"{key}\t{value}" for key, value in sorted(metadata.items()))
     return "\n".join([f"{namespace} {kind} {authentication or ''}", *pairs])
 
 
 def scaling_variables() -> dict[str, str]:
-    same = " && ".join(f"was.{part} == t.{part}" for part in JUDGED_FIELDS)
+    same = " && ".join(f"was.{part} == t.{part}" for part in COMPARED_FIELDS)
     is_new = f"oldObject == null || !{OLD}.spec.triggers.exists(was, {same})"
     return {
         "newTriggers": f"{NEW}.spec.triggers.filter(t, {is_new})",
@@ -37,7 +37,7 @@ def scaling_rules() -> Iterator[Rule]:
         "size(lines) == size(t.metadata) + 1 && t.metadata.all(key, key + '\\t' + t.metadata[key] in lines))"
     )
     safe = (
-        f"t.type in {cel(['cron', *OF_PODS])}",
+        f"t.type in {cel(['cron', *RESOURCE_TYPES])}",
         f"t.type == '{TEMPORAL}' && t.metadata[?'endpoint'].orValue('') == {cel(WORKER_FRONTEND.address)}",
         f"t.type in {cel(EXTERNAL)} && t.metadata[?'scalerAddress'].orValue('') in variables.scalers",
         allows("triggers", "t.type"),
@@ -64,8 +64,8 @@ def scaling_rules() -> Iterator[Rule]:
     )
     yield Rule(
         _SCALED,
-        (f"variables.newTriggers.all(t, !('{READS_A_FILE}' in t.metadata))",),
-        f"{READS_A_FILE} names a file of KEDA's operator. Use a TriggerAuthentication.",
+        (f"variables.newTriggers.all(t, !('{CREDENTIALS_FILE}' in t.metadata))",),
+        f"{CREDENTIALS_FILE} names a file of KEDA's operator. Use a TriggerAuthentication.",
     )
     kept = f"oldObject != null && key in {OLD}.spec && {OLD}.spec[key] == {NEW}.spec[key]"
     yield Rule(

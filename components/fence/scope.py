@@ -1,6 +1,4 @@
-"""Where the fence holds, from the teams and the grants."""
-
-from __future__ import annotations
+"""The namespaces and groups that the fence covers."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -14,42 +12,40 @@ from .settings import Allow
 
 @dataclass(frozen=True)
 class PlatformDevices:
-    """The platform's own on the tailnet, which no team may pose as."""
+    """The platform's tailnet devices, which no team may pose as."""
 
     hostnames: Collection[str] = ()
     operator_tags: Collection[str] = ()
     other_tags: Collection[str] = ()
 
     def problems(self, allow: Allow) -> Iterator[Problem]:
-        for index, pattern in enumerate(allow.tailnet.hostnames if allow.tailnet else ()):
+        if not allow.tailnet:
+            return
+        for index, pattern in enumerate(allow.tailnet.hostnames):
             if names := sorted(name for name in self.hostnames if covers(pattern, name)):
                 message = f"would let the team pose as the platform's device {names[0]}. Narrow it."
                 yield Problem(("tailnet", "hostnames", index), pattern, message)
-        for index, tag in enumerate(allow.tailnet.tags if allow.tailnet else ()):
-            fix = "Give the team a tag of its own."
+        for index, tag in enumerate(allow.tailnet.tags):
+            key, fix = ("tailnet", "tags", index), "Give the team a tag of its own."
             if tag in self.operator_tags:
-                yield Problem(
-                    ("tailnet", "tags", index), tag, f"is the operator's, which owns the others. {fix}"
-                )
+                yield Problem(key, tag, f"is the operator's, which owns the others. {fix}")
             elif tag in self.other_tags:
-                yield ConfigWarning(
-                    ("tailnet", "tags", index), tag, f"is on a device of the platform too. {fix}"
-                )
+                yield ConfigWarning(key, tag, f"is on a device of the platform too. {fix}")
 
 
 @dataclass(frozen=True)
 class Tenancy:
-    """What the fence needs to know of the sections beside `cluster`."""
+    """The fence's inputs from sections other than `cluster`."""
 
     teams: Mapping[str, Allow] = field(default_factory=dict)
     triggers: Collection[str] = ()
-    """Those of the stack file, as `declared_trigger` writes them."""
+    """The stack file's triggers, as `declared_trigger` writes them."""
     scaler_addresses: Collection[str] = ()
     operator_namespaces: Collection[str] = ()
-    """Their ServiceAccounts are not fenced, nor those of kube-system."""
+    """ServiceAccounts in these namespaces and in kube-system are not fenced."""
     cert_manager_namespace: str | None = None
     default_scheme: str = ""
-    """Of a load balancer that states none. Empty if that is not known."""
+    """The scheme of a load balancer that sets none, or empty if it is unknown."""
     devices: PlatformDevices = field(default_factory=PlatformDevices)
 
 
@@ -66,48 +62,37 @@ class FenceScope:
 
 @dataclass(frozen=True)
 class PodSecurityLevels:
-    """Pod Security, once the user's code has run."""
+    """The namespaces that need, and that have, a Pod Security label once the user's code has run."""
 
     needed: Collection[str]
-    """Every fence's `need_a_level`."""
     labelled: Collection[str]
 
 
 def only_in(scope: FenceScope, namespaces: Iterable[str]) -> FenceScope:
-    """For a cluster whose other namespaces are somebody else's."""
-    return FenceScope(
-        {
-            name: {each for place, values in scope.opened.items() if covers(place, name) for each in values}
-            for name in namespaces
-        }
-    )
+    """Narrows a scope, for a cluster whose other namespaces are somebody else's."""
+    return FenceScope({name: _openings_in(name, scope.opened.items()) for name in namespaces})
+
+
+def _openings_in(name: str, fenced: Iterable[tuple[str, set[str]]]) -> set[str]:
+    return {opening for pattern, openings in fenced if covers(pattern, name) for opening in openings}
 
 
 def beyond(scope: FenceScope, earlier: Collection[FenceScope]) -> FenceScope:
-    """What is left for a grant in Python. A policy that is registered cannot be opened any more."""
-    fenced = [each for one in earlier for each in one.opened.items()]
-
-    def open_in(place: str) -> set[str]:
-        return {each for wider, values in fenced if covers(wider, place) for each in values}
-
-    for place, wanted in scope.opened.items():
+    """Returns the part of `scope` that no earlier fence covers. A registered fence cannot be opened."""
+    fenced = [item for fence in earlier for item in fence.opened.items()]
+    unfenced = {}
+    for pattern, openings in scope.opened.items():
         for other, _ in fenced:
-            if overlap(place, other) and wanted - open_in(other):
+            if overlap(pattern, other) and openings - _openings_in(other, fenced):
                 message = "is fenced already. Put allow on its team, or on the first grant that writes there."
                 raise Refusal([Problem("allow", other, message)], "The program's grant")
-    held = {place for one in earlier for place in one.need_a_level}
-    return FenceScope(
-        {
-            place: values
-            for place, values in scope.opened.items()
-            if not any(covers(wider, place) for wider, _ in fenced)
-        },
-        scope.need_a_level - held,
-    )
+        if not any(covers(other, pattern) for other, _ in fenced):
+            unfenced[pattern] = openings
+    return FenceScope(unfenced, scope.need_a_level.difference(*(fence.need_a_level for fence in earlier)))
 
 
-def to_label(need_a_level: Collection[str], stated: Iterable[str], reserved: Collection[str]) -> set[str]:
-    """The namespaces that get a level. Under a prefix, those of `cluster.podSecurity`."""
-    named = {place for place in need_a_level if not place.endswith("*")}
-    named |= {name for name in stated if any(covers(place, name) for place in need_a_level)}
-    return {name for name in named if can_be_labelled(name) and name not in reserved}
+def to_label(patterns: Collection[str], listed: Iterable[str], reserved: Collection[str]) -> set[str]:
+    """Returns the namespaces that get a level. A prefix matches those `listed` in `cluster.podSecurity`."""
+    names = {pattern for pattern in patterns if not pattern.endswith("*")}
+    names |= {name for name in listed if any(covers(pattern, name) for pattern in patterns)}
+    return {name for name in names if can_be_labelled(name) and name not in reserved}

@@ -59,7 +59,7 @@ class Allow(Settings):
 
 
 def openings(allow: Settings, prefix: str = "") -> Iterator[str]:
-    """`KEY VALUE` for each value that it states."""
+    """Yields `KEY VALUE` for each value that `allow` sets."""
     for name in type(allow).model_fields:
         key, value = prefix + to_camel(name), getattr(allow, name)
         if isinstance(value, Settings):
@@ -67,4 +67,4 @@ def openings(allow: Settings, prefix: str = "") -> Iterator[str]:
         elif value is True:
             yield f"{key} true"
         else:
-            yield from (f"{key} {each}" for each in value or ())
+            yield from (f"{key} {item}" for item in value or ())

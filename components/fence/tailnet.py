@@ -12,11 +12,11 @@ from .expressions import (
     annotation,
     nothing_added,
     prefixed,
-    texts,
+    strings,
 )
 
 TAILSCALE = "tailscale"
-"""Its class, of load balancers and of Ingresses."""
+"""The operator's load balancer class and Ingress class."""
 _PREFIX = "tailscale.com/"
 _EGRESS = ("tailnet-ip", "tailnet-fqdn", "ts-tailnet-target-ip")
 _KNOWN = ("expose", "hostname", "tags", "proxy-group", "http-endpoint", "http-redirect", *_EGRESS)
@@ -24,8 +24,8 @@ _IS_SERVICE = "request.resource.resource == 'services'"
 
 
 def _requests(subject: str) -> str:
-    """All that the operator would act on."""
-    classes = texts(
+    """Lists the annotations, labels and classes that the operator acts on."""
+    classes = strings(
         *(f"{subject}.spec.?{key}.orValue('')" for key in ("loadBalancerClass", "ingressClassName"))
     )
     return (
@@ -35,10 +35,10 @@ def _requests(subject: str) -> str:
 
 
 def _hostname(subject: str) -> str:
-    """As the operator chooses it."""
-    own = f"request.namespace + '-' + {subject}.metadata.name"
-    of_ingress = f"{subject}.spec.?tls[?0].?hosts[?0].orValue({own} + '-ingress').split('.')[0]"
-    return f"({_IS_SERVICE} ? {annotation(subject, f'{_PREFIX}hostname', own)} : {of_ingress})"
+    """Mirrors how the operator names a device."""
+    default = f"request.namespace + '-' + {subject}.metadata.name"
+    tls_host = f"{subject}.spec.?tls[?0].?hosts[?0].orValue({default} + '-ingress').split('.')[0]"
+    return f"({_IS_SERVICE} ? {annotation(subject, f'{_PREFIX}hostname', default)} : {tls_host})"
 
 
 def _forwarded_to(subject: str) -> str:
@@ -47,9 +47,10 @@ def _forwarded_to(subject: str) -> str:
 
 
 def _device(subject: str) -> str:
-    """With its name and tags even where it states none, as removing either annotation changes them."""
-    identity = texts(f"'name ' + {_hostname(subject)}", f"'tags ' + {annotation(subject, f'{_PREFIX}tags')}")
-    return f"{_requests(subject)} + {identity} + {texts(_forwarded_to(subject))}.filter(each, each != '')"
+    """Includes the name and tags even if they are unset, since removing either annotation changes them."""
+    tags = annotation(subject, f"{_PREFIX}tags")
+    identity = strings(f"'name ' + {_hostname(subject)}", f"'tags ' + {tags}")
+    return f"{_requests(subject)} + {identity} + {strings(_forwarded_to(subject))}.filter(each, each != '')"
 
 
 def tailnet_variables() -> dict[str, str]:
@@ -66,7 +67,7 @@ def tailnet_rules() -> Iterator[Rule]:
         "tailnet.hostnames",
     )
     tags = annotation(NEW, f"{_PREFIX}tags")
-    # With none it gets the default tags, which the platform's own devices have.
+    # A device without tags gets the default ones, which the platform's devices have.
     yield rule(
         f"{tags} == '' ? !{allows_any('tailnet.tags')} : "
         f"{tags}.split(',').all(tag, {allows('tailnet.tags', 'tag.trim()')})",

@@ -1,6 +1,4 @@
-"""The refusals that the API server makes, for objects that never pass through Pulumi."""
-
-from __future__ import annotations
+"""Admission policies, for objects that never pass through Pulumi."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -16,9 +14,8 @@ from ..base.kubernetes.cel import (
     validation,
     variables,
 )
-from ..cert_manager.settings import CERT_MANAGER_NAMESPACE
 from ..temporal.roles import WORKER_FRONTEND
-from .built_in import JUDGED_FIELDS, SCALER_PREFIX
+from .built_in import COMPARED_FIELDS, SCALER_PREFIX
 
 MANAGED_BY = ("app.kubernetes.io/managed-by", "eks-platform")
 
@@ -31,13 +28,13 @@ def trigger_policy(
     # An object that a newer policy would refuse must still be able to lose its finalizer.
     changed = " || ".join(
         f"object.spec.triggers.map(t, t.{part}) != oldObject.spec.triggers.map(t, t.{part})"
-        for part in JUDGED_FIELDS
+        for part in COMPARED_FIELDS
     )
     label, owner = map(cel, MANAGED_BY)
-    return {
-        "failurePolicy": "Fail",
-        "matchConstraints": _of_keda("scaledobjects", "scaledjobs")
-        | ({} if everywhere else namespace_selector("In", served)),
+    policy = _keda_policy("scaledobjects", "scaledjobs")
+    if not everywhere:
+        policy["matchConstraints"] |= namespace_selector("In", served)
+    return policy | {
         "matchConditions": [{"name": "new-triggers", "expression": f"oldObject == null || {changed}"}],
         "variables": [
             *long_list("served", served),
@@ -61,12 +58,12 @@ def trigger_policy(
                 "request.kind.kind != 'ScaledJob' || variables.external.all(t, t.type == 'external')",
                 "KEDA drops what is pushed to a ScaledJob. Use the trigger type external.",
             ),
-            _each_trigger(
+            _for_external(
                 "variables.previewed || t.metadata[?'scalerAddress'].orValue('') in variables.scalers",
                 "scalerAddress is not a declared scaler. Use <scaler>.<its namespace>.svc:9443 for one "
                 "in keda.scalers in the stack file.",
             ),
-            _each_trigger(
+            _for_external(
                 "t.metadata[?'enableTLS'].orValue('') == 'true'",
                 'An external trigger needs enableTLS: "true", or KEDA falls back to plaintext.',
             ),
@@ -74,17 +71,17 @@ def trigger_policy(
                 "object.spec.triggers.all(t, t.metadata[?'unsafeSsl'].orValue('false') == 'false')",
                 "unsafeSsl lets any server pose as the one that is asked. Remove it.",
             ),
-            _each_trigger(
+            _for_external(
                 "t.?authenticationRef.?name.orValue('') != '' && "
                 "t.?authenticationRef.?kind.orValue('') != 'ClusterTriggerAuthentication'",
                 "An external trigger needs an authenticationRef to a TriggerAuthentication in its own "
                 "namespace. Have one added under the scaler's clients in the stack file.",
             ),
-            _each_trigger(
+            _for_external(
                 "t.metadata.all(key, !key.endsWith('FromEnv'))",
                 "A *FromEnv key sends the workload's environment to the scaler. Remove it.",
             ),
-            _each_trigger(
+            _for_external(
                 f"t.metadata.all(key, !key.matches({cel(CREDENTIAL_KEY)}) && "
                 f"!t.metadata[key].matches({cel(CREDENTIAL_VALUE)}))",
                 "The trigger's metadata holds what looks like a credential. Remove it: the client "
@@ -95,10 +92,10 @@ def trigger_policy(
 
 
 def temporal_policies() -> dict[str, dict[str, Any]]:
-    """By name. Whoever may write KEDA's objects could otherwise have a scaler's token sent anywhere."""
+    """Returns policies by name. They stop whoever writes KEDA's objects from sending a token anywhere."""
     prefix = cel(SCALER_PREFIX)
-    using = f"object.spec.triggers.filter(t, t.?authenticationRef.?name.orValue('').startsWith({prefix}))"
-    aimed = (
+    triggers = f"object.spec.triggers.filter(t, t.?authenticationRef.?name.orValue('').startsWith({prefix}))"
+    calls_temporal = (
         f"t.type == 'temporal' && t.metadata[?'endpoint'].orValue('') == {cel(WORKER_FRONTEND.address)} && "
         "t.metadata[?'enableTLS'].orValue('true') == 'true' && "
         "t.metadata.all(key, key != 'tlsServerName' && !key.endsWith('FromEnv'))"
@@ -110,34 +107,24 @@ def temporal_policies() -> dict[str, dict[str, Any]]:
         f"each.serviceAccountName.startsWith({prefix}) && "
         "(each.serviceAccountName != object.metadata.name || each.parameter != 'apiKey'))"
     )
+    trigger_check = validation(
+        f"{triggers}.all(t, {calls_temporal})",
+        f"A {SCALER_PREFIX}* TriggerAuthentication serves only the trigger type temporal, with "
+        f"endpoint {WORKER_FRONTEND.address}, TLS, and no tlsServerName or *FromEnv key.",
+    )
+    token_check = validation(
+        f"!({by_vault}) && !({renamed})",
+        f"A {SCALER_PREFIX}* account's token goes only through the TriggerAuthentication of the "
+        "same name, as its apiKey. Refer to that one.",
+    )
     return {
-        "triggers": {
-            "failurePolicy": "Fail",
-            "matchConstraints": _of_keda("scaledobjects", "scaledjobs"),
-            "validations": [
-                validation(
-                    f"{using}.all(t, {aimed})",
-                    f"A {SCALER_PREFIX}* TriggerAuthentication serves only the trigger type temporal, with "
-                    f"endpoint {WORKER_FRONTEND.address}, TLS, and no tlsServerName or *FromEnv key.",
-                )
-            ],
-        },
-        "tokens": {
-            "failurePolicy": "Fail",
-            "matchConstraints": _of_keda("triggerauthentications"),
-            "validations": [
-                validation(
-                    f"!({by_vault}) && !({renamed})",
-                    f"A {SCALER_PREFIX}* account's token goes only through the TriggerAuthentication of the "
-                    "same name, as its apiKey. Refer to that one.",
-                )
-            ],
-        },
+        "triggers": _keda_policy("scaledobjects", "scaledjobs") | {"validations": [trigger_check]},
+        "tokens": _keda_policy("triggerauthentications") | {"validations": [token_check]},
     }
 
 
-def issuer_policy(issuer: str, cert_manager_namespace: str = CERT_MANAGER_NAMESPACE) -> dict[str, Any]:
-    """A ClusterIssuer signs for anyone. This holds each namespace to names that are its own.
+def issuer_policy(issuer: str, cert_manager_namespace: str) -> dict[str, Any]:
+    """A ClusterIssuer signs for anyone, so this limits each namespace to its own names.
 
     It lists no client, so adding one never races with the API server loading a new policy.
     """
@@ -185,9 +172,10 @@ def issuer_policy(issuer: str, cert_manager_namespace: str = CERT_MANAGER_NAMESP
     }
 
 
-def _of_keda(*resources: str) -> dict[str, Any]:
-    return constraints(resource_rule("keda.sh", *resources, version="v1alpha1"))
+def _keda_policy(*resources: str) -> dict[str, Any]:
+    rule = resource_rule("keda.sh", *resources, version="v1alpha1")
+    return {"failurePolicy": "Fail", "matchConstraints": constraints(rule)}
 
 
-def _each_trigger(expression: str, message: str) -> dict[str, str]:
+def _for_external(expression: str, message: str) -> dict[str, str]:
     return validation(f"variables.external.all(t, {expression})", message)

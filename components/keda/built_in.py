@@ -1,4 +1,4 @@
-"""KEDA's own triggers: which there are, and what we wire for two of them."""
+"""KEDA's trigger types, and the credentials that the platform wires for Temporal and SQS."""
 
 import hashlib
 import re
@@ -8,21 +8,19 @@ from ..base.problems import NOT_SHOWN, Problem
 from ..temporal.roles import WORKER_FRONTEND
 
 EXTERNAL = ("external", "external-push")
-OF_PODS = ("cpu", "memory")
+RESOURCE_TYPES = ("cpu", "memory")
 TEMPORAL, SQS = "temporal", "aws-sqs-queue"
 SCALER_PREFIX = "keda-temporal-"
-"""Of the accounts of Temporal triggers, and of their TriggerAuthentications."""
+"""The prefix of a Temporal trigger's ServiceAccount and TriggerAuthentication."""
 AWS_AUTHENTICATION = "keda-aws"
-JUDGED_FIELDS = ("type", "metadata", "?authenticationRef.?name", "?authenticationRef.?kind")
-"""What admission compares of a trigger, in CEL. KEDA writes the whole object back to drop its finalizer, and
-may lose empty fields on the way."""
-READS_A_FILE = "credentialsFromEnvFile"
-"""The key by which a trigger names any file of the operator's as its Google credentials."""
+COMPARED_FIELDS = ("type", "metadata", "?authenticationRef.?name", "?authenticationRef.?kind")
+"""Admission compares only these: KEDA may lose empty fields when it rewrites an object to finalize it."""
+CREDENTIALS_FILE = "credentialsFromEnvFile"
+"""This metadata key makes the operator read any of its files as Google credentials."""
 TOKEN_LEAKS = {"mysql": "allowAllFiles", "mongodb": "ENVIRONMENT:k8s"}
-"""Types whose connection string, which a team's Secret holds, can have the driver send the operator's API
-token to the server. Each with the option that does so."""
+"""With this option in a team's connection string, the driver can send the server the operator's API token."""
 
-# The others of KEDA 2.21.
+# The other trigger types of KEDA 2.21.
 TYPES = """
     activemq apache-kafka arangodb artemis-queue aws-cloudwatch aws-dynamodb aws-dynamodb-streams
     aws-kinesis-stream aws-sqs-queue azure-app-insights azure-blob azure-cosmosdb azure-data-explorer
@@ -47,41 +45,37 @@ Metadata = Mapping[str, str]
 
 
 def wired_problems(kind: str, metadata: Metadata) -> Iterator[Problem]:
-    """Of a trigger that names no TriggerAuthentication, and so gets ours."""
-    other = "Remove it, or name a TriggerAuthentication of your own in authenticationRef."
-    for key in {TEMPORAL: ("endpoint", "enableTLS", "tlsServerName"), SQS: ("awsEndpoint", "identityOwner")}[
-        kind
-    ]:
+    """Checks a trigger that uses the platform's TriggerAuthentication."""
+    fix = "Remove it, or name a TriggerAuthentication of your own in authenticationRef."
+    reserved = {TEMPORAL: ("endpoint", "enableTLS", "tlsServerName"), SQS: ("awsEndpoint", "identityOwner")}
+    for key in reserved[kind]:
         if key in metadata:
-            yield Problem((key,), NOT_SHOWN, f"is set for you. {other}")
+            yield Problem((key,), NOT_SHOWN, f"is set for you. {fix}")
     if kind == SQS and (url := metadata.get("queueURL")):
         if not (queue := _QUEUE.fullmatch(url)):
             example = "https://sqs.eu-west-1.amazonaws.com/111122223333/orders"
-            yield Problem(
-                ("queueURL",), url, f"does not name one queue to grant access to. Write it like {example}."
-            )
+            message = f"does not name one queue to grant access to. Write it like {example}."
+            yield Problem("queueURL", url, message)
         elif metadata.get("awsRegion", queue["region"]) != queue["region"]:
-            yield Problem(("awsRegion",), metadata["awsRegion"], "is not the queue's. Remove it.")
+            yield Problem("awsRegion", metadata["awsRegion"], "is not the queue's. Remove it.")
 
 
 def wiring(kind: str, metadata: Metadata) -> tuple[dict[str, str], str]:
-    """What we add to the metadata, and the name of the TriggerAuthentication."""
+    """Returns the metadata to add, and the name of the TriggerAuthentication."""
     if kind == TEMPORAL:
         account = scaler_account(metadata["namespace"])
         return {"endpoint": WORKER_FRONTEND.address, "enableTLS": "true"}, account
-    return {"awsRegion": queue_of(metadata).split(":")[1]}, AWS_AUTHENTICATION
+    return {"awsRegion": parse_queue(metadata)["region"]}, AWS_AUTHENTICATION
 
 
-def is_unusable(metadata: Metadata) -> bool:
-    """Whether an SQS trigger names no queue that `queue_of` can tell."""
-    return not _QUEUE.fullmatch(metadata.get("queueURL", ""))
+def has_queue_url(metadata: Metadata) -> bool:
+    return bool(_QUEUE.fullmatch(metadata.get("queueURL", "")))
 
 
-def queue_of(metadata: Metadata) -> str:
-    """Its ARN, from the service on."""
+def parse_queue(metadata: Metadata) -> re.Match[str]:
     queue = _QUEUE.fullmatch(metadata["queueURL"])
     assert queue, "The settings refuse any other."
-    return queue.expand(r"sqs:\g<region>:\g<account>:\g<name>")
+    return queue
 
 
 def scaler_account(temporal_namespace: str) -> str:

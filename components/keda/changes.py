@@ -11,10 +11,12 @@ from .settings import KedaSettings
 
 
 def removal(settings: KedaSettings | None, context: CheckContext) -> Iterator[Change]:
-    if settings is None and context.deployed.of("keda").one(RELEASE):
+    if not context.deployed.of("keda").one(RELEASE):
+        return
+    if settings is None:
         message = "deletes every team's ScaledObjects, ScaledJobs and TriggerAuthentications."
         yield Destructive("keda", "installed", "removed", message)
-    elif settings and not settings.install and context.deployed.of("keda").one(RELEASE):
+    elif not settings.install:
         message = (
             "would uninstall KEDA under this stack's own objects, as no second one can run beside it. Deploy "
             "without the keda section, install yours, and then add the section again."
@@ -27,12 +29,12 @@ def namespaces(settings: KedaSettings | None, context: CheckContext) -> Iterator
     if settings is None:
         return
     served = str(at(context.deployed.of("keda").one(RELEASE), "values.watchNamespace") or "")
-    holding = {
-        at(each, "metadata.namespace")
+    in_use = {
+        at(resource, "metadata.namespace")
         for kind in ("ScaledObject", "ScaledJob", "TriggerAuthentication")
-        for each in context.deployed.of("keda", any_name=True).all(kind).values()
+        for resource in context.deployed.of("keda", any_name=True).all(kind).values()
     }
-    if dropped := sorted(holding.intersection(served.split(",")) - set(settings.namespaces)):
+    if dropped := sorted(in_use.intersection(served.split(",")) - set(settings.namespaces)):
         message = (
             f"the run would hang deleting objects in {', '.join(dropped)}. Remove those in an earlier run, "
             "while KEDA still serves it."

@@ -12,8 +12,8 @@ from .. import versions
 from ..base.aws.account import Account
 from ..base.aws.iam import pod_identity
 from ..base.helm.release import helm_release
+from ..base.kubernetes import objects
 from ..base.kubernetes.admission import enforce
-from ..base.kubernetes.objects import namespace
 from ..base.problems import NOT_SHOWN, Problem, Refusal
 from ..base.resources.component import KubernetesComponent, KubernetesTarget
 from ..temporal.connection import Connections
@@ -34,11 +34,11 @@ class Keda(KubernetesComponent):
     """
 
     release: k8s.helm.v3.Release
-    """Absent with `install=False`."""
+    """This is unset with `install=False`."""
     ready: list[pulumi.Resource]
-    """What an object of KEDA's kinds depends on."""
+    """KEDA's custom resources depend on these."""
     role_arn: pulumi.Output[str] | None = None
-    """The operator's, if it reads queues."""
+    """The operator's role, if it reads SQS queues."""
 
     def __init__(
         self,
@@ -55,21 +55,20 @@ class Keda(KubernetesComponent):
         required: dict[str, object] = {"temporal": temporal} if any(settings.temporal_accounts()) else {}
         required |= {"account": account, "cluster_name": cluster_name} if settings.queues else {}
         if missing := [key for key, value in required.items() if value is None]:
-            raise Refusal(
-                Problem(key, NOT_SHOWN, "is required by these triggers. Pass it.") for key in missing
-            )
+            fix = "is required by these triggers. Pass it."
+            raise Refusal(Problem(key, NOT_SHOWN, fix) for key in missing)
         super().__init__("eks-platform:keda:Keda", name, target, opts)
         # Before the chart, so that KEDA never runs without it.
         policy = trigger_policy(settings.namespaces, settings.scaler_addresses, everywhere=settings.install)
         self.ready = [enforce(self, f"{name}-triggers", policy)]
         if settings.install:
-            home = namespace(name, KEDA_NAMESPACE, "restricted", self.child())
-            before = [home, *self.ready, isolate_operator(self, f"{name}-operator", settings.values, home)]
+            keda_namespace = objects.namespace(name, KEDA_NAMESPACE, "restricted", self.child())
+            isolation = isolate_operator(self, f"{name}-operator", settings.values, keda_namespace)
+            before = [keda_namespace, *self.ready, isolation]
             if temporal and "temporal" in required:
-                before += [
-                    enforce(self, f"{name}-temporal-{key}", each) for key, each in temporal_policies().items()
-                ]
-                before.append(temporal.give(KEDA_NAMESPACE, CA_CONFIG_MAP, self.target.after(home)))
+                for key, policy in temporal_policies().items():
+                    before.append(enforce(self, f"{name}-temporal-{key}", policy))
+                before.append(temporal.give(KEDA_NAMESPACE, CA_CONFIG_MAP, self.target.after(keda_namespace)))
             if account and cluster_name is not None and settings.queues:
                 role, association = pod_identity(
                     f"{name}-operator",
@@ -95,30 +94,28 @@ class Keda(KubernetesComponent):
         self.register_outputs({})
 
     def _authentications(self, prefix: str, settings: KedaSettings) -> list[pulumi.Resource]:
-        """For the triggers that we wire."""
-        specs: dict[tuple[str, str], tuple[dict[str, Any], list[pulumi.Resource]]] = {
-            (home, AWS_AUTHENTICATION): ({"podIdentity": {"provider": "aws"}}, [])
-            for home, _ in settings.queues
-        }
-        for each in sorted({account for _, account in settings.temporal_accounts()}):
+        specs: dict[tuple[str, str], tuple[dict[str, Any], list[pulumi.Resource]]] = {}
+        for namespace, _ in settings.queues:
+            specs[namespace, AWS_AUTHENTICATION] = {"podIdentity": {"provider": "aws"}}, []
+        for namespace, name in sorted({(a.namespace, a.name) for _, a in settings.temporal_accounts()}):
             account = k8s.core.v1.ServiceAccount(
-                f"{prefix}-{each.namespace}/{each.name}",
-                metadata={"name": each.name, "namespace": each.namespace},
+                f"{prefix}-{namespace}/{name}",
+                metadata={"name": name, "namespace": namespace},
                 automount_service_account_token=False,
                 opts=self.child(),
             )
-            token = {"parameter": "apiKey", "serviceAccountName": each.name}
-            specs[each.namespace, each.name] = {"boundServiceAccountToken": [token]}, [account]
+            token = {"parameter": "apiKey", "serviceAccountName": name}
+            specs[namespace, name] = {"boundServiceAccountToken": [token]}, [account]
         return [
             k8s.apiextensions.CustomResource(
-                f"{prefix}-{home}/{name}",
+                f"{prefix}-{namespace}/{name}",
                 api_version="keda.sh/v1alpha1",
                 kind="TriggerAuthentication",
-                metadata={"name": name, "namespace": home},
+                metadata={"name": name, "namespace": namespace},
                 spec=spec,
                 opts=self.child(self.release, *after),
             )
-            for (home, name), (spec, after) in sorted(specs.items())
+            for (namespace, name), (spec, after) in sorted(specs.items())
         ]
 
     def _restart_weekly(self, name: str) -> None:
@@ -130,19 +127,13 @@ class Keda(KubernetesComponent):
         account = k8s.core.v1.ServiceAccount(
             name, metadata=metadata, automount_service_account_token=False, opts=self.child(self.release)
         )
-        role = k8s.rbac.v1.Role(
-            name,
-            metadata=metadata,
-            rules=[
-                {
-                    "api_groups": ["apps"],
-                    "resources": ["deployments"],
-                    "resource_names": [OPERATOR],
-                    "verbs": ["get", "patch"],
-                }
-            ],
-            opts=self.child(self.release),
-        )
+        rule: Any = {
+            "api_groups": ["apps"],
+            "resources": ["deployments"],
+            "resource_names": [OPERATOR],
+            "verbs": ["get", "patch"],
+        }
+        role = k8s.rbac.v1.Role(name, metadata=metadata, rules=[rule], opts=self.child(self.release))
         binding = k8s.rbac.v1.RoleBinding(
             name,
             metadata=metadata,
@@ -153,12 +144,12 @@ class Keda(KubernetesComponent):
         pod = kubectl_pod(
             name, "rollout", "restart", f"deployment/{OPERATOR}", f"--namespace={KEDA_NAMESPACE}"
         )
-        pods = labels(name, "restart")
-        isolation = isolate(self, name, KEDA_NAMESPACE, pods, self.release)
+        pod_labels = labels(name, "restart")
+        isolation = isolate(self, name, KEDA_NAMESPACE, pod_labels, self.release)
         spec: Any = {
             "schedule": "0 3 * * 2",
             "timeZone": "Etc/UTC",
             "concurrencyPolicy": "Replace",
-            "jobTemplate": {"spec": {"template": {"metadata": {"labels": pods}, "spec": pod}}},
+            "jobTemplate": {"spec": {"template": {"metadata": {"labels": pod_labels}, "spec": pod}}},
         }
         k8s.batch.v1.CronJob(name, metadata=metadata, spec=spec, opts=self.child(binding, isolation))

@@ -16,7 +16,7 @@ def is_credential(key: str, value: str) -> bool:
 
 
 def holds_credential(key: str, value: str) -> bool:
-    """For a built-in trigger, whose values may list headers or parameters. PromQL quotes its labels."""
+    """A built-in trigger's values may list headers or parameters. PromQL's quoted labels do not count."""
     names = re.findall(r"""([\w.-]+)=(?![~="'])""", value)
     return (
         is_credential(key, value)
@@ -26,7 +26,7 @@ def holds_credential(key: str, value: str) -> bool:
 
 
 def text_values(mapping: object) -> object:
-    """Refuse the whole mapping for a malformed value, since messages quote values but never mappings."""
+    """Refuses the whole mapping for a malformed value, since messages quote values but never mappings."""
     for key, value in mapping.items() if isinstance(mapping, dict) else ():
         try:
             _TEXT.validate_python(value)

@@ -1,4 +1,4 @@
-"""The `keda` section, on the platform's cluster."""
+"""Installs the `keda` section."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,10 +10,9 @@ from ..base.checks.context import CheckContext
 from ..base.problems import ConfigWarning, Problem
 from ..base.system.install import InstallContext, Installed, Installer
 from ..temporal.component import Temporal
-from .built_in import OF_PODS
+from .built_in import RESOURCE_TYPES
 from .component import Keda
 from .scaled import ScaledWorkload
-from .scaled_settings import ScaledJobSettings, ScaledObjectSettings
 from .scaler import ExternalScaler
 from .settings import KedaSettings
 
@@ -43,11 +42,7 @@ def install(settings: KedaSettings, context: InstallContext) -> Installed:
         )
         for name in settings.scalers
     }
-    workloads: list[ScaledObjectSettings | ScaledJobSettings] = [
-        *settings.scaled_objects,
-        *settings.scaled_jobs,
-    ]
-    for scaled in workloads:
+    for scaled in settings.scaled_objects + settings.scaled_jobs:
         ScaledWorkload(f"{scaled.namespace}/{scaled.name}", scaled, scalers=scalers, target=target)
     summaries = {name: _summary(scaler) for name, scaler in scalers.items()}
     outputs = {"namespaces": sorted(set(settings.namespaces)), "scalers": summaries}
@@ -56,27 +51,22 @@ def install(settings: KedaSettings, context: InstallContext) -> Installed:
 
 def look_ups(settings: KedaSettings, context: CheckContext) -> Iterator[Problem]:
     deployed = context.deployed.of("keda", any_name=True).all("ScaledObject")
-    theirs = context.on_existing_cluster
     for index, scaled in enumerate(settings.scaled_objects):
         running = at(deployed.get(f"{scaled.namespace}/{scaled.name}"), "spec.triggers") or ()
-        for kind in sorted(scaled.types.intersection(OF_PODS) - {each["type"] for each in running}):
+        key, kinds = ("scaledObjects", index, "name"), scaled.types.intersection(RESOURCE_TYPES)
+        for kind in sorted(kinds - {trigger["type"] for trigger in running}):
             message = (
                 f"KEDA refuses a {kind} trigger, in `up` and not in preview, until the {scaled.kind} "
                 f"exists and requests {kind}. Deploy that first."
             )
-            yield ConfigWarning(
-                ("scaledObjects", index, "name"),
-                scaled.name,
-                message + " It needs a metrics-server too." * theirs,
-            )
-        if (kinds := sorted(scaled.types.intersection(OF_PODS))) and not (
-            theirs or METRICS_ADDON in context.addons
-        ):
+            hint = " It needs a metrics-server too." if context.on_existing_cluster else ""
+            yield ConfigWarning(key, scaled.name, message + hint)
+        if kinds and not context.on_existing_cluster and METRICS_ADDON not in context.addons:
             message = (
-                f"a {kinds[0]} trigger scales nothing without a metrics-server. Unless you run one, add "
+                f"a {min(kinds)} trigger scales nothing without a metrics-server. Unless you run one, add "
                 f"{METRICS_ADDON}: {{}} to cluster.addons."
             )
-            yield ConfigWarning(("scaledObjects", index, "name"), scaled.name, message)
+            yield ConfigWarning(key, scaled.name, message)
 
 
 def _summary(scaler: ExternalScaler) -> dict[str, Any]:

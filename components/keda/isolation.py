@@ -1,6 +1,4 @@
-"""NetworkPolicies for this system's pods."""
-
-from __future__ import annotations
+"""NetworkPolicies for KEDA's pods."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,7 +11,7 @@ from eks_platform_core.keys import at
 from ..base.resources.component import KubernetesComponent
 from .scaler_settings import KEDA_NAMESPACE, OPERATOR
 
-_METRICS_SERVICE = 9666
+_METRICS_PORT = 9666
 
 
 def labels(name: str, part: str) -> dict[str, str]:
@@ -24,13 +22,13 @@ def isolate(
     owner: KubernetesComponent,
     name: str,
     namespace: str,
-    pods: Mapping[str, str],
+    pod_labels: Mapping[str, str],
     *after: pulumi.Resource,
     operator_port: int | None = None,
     operator_namespace: str = KEDA_NAMESPACE,
 ) -> pulumi.Resource:
-    """Nothing may connect to `pods`, but for KEDA's operator on `operator_port`."""
-    spec: Any = {"podSelector": {"matchLabels": pods}, "policyTypes": ["Ingress"]}
+    """Denies all ingress to the pods, except from KEDA's operator on `operator_port`."""
+    spec: Any = {"podSelector": {"matchLabels": pod_labels}, "policyTypes": ["Ingress"]}
     if operator_port:
         operator = {
             "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": operator_namespace}},
@@ -48,15 +46,12 @@ def isolate(
 def isolate_operator(
     owner: KubernetesComponent, name: str, values: Mapping[str, Any], *after: pulumi.Resource
 ) -> pulumi.Resource:
-    """Only the metrics server calls it. The control plane calls that and the webhooks, which stay open."""
+    """Admits only the metrics server. That and the webhooks stay open, since the control plane calls them."""
     metrics_server = {"podSelector": {"matchLabels": {"app": f"{OPERATOR}-metrics-apiserver"}}}
-    ingress: list[Any] = [
-        {"from": [metrics_server], "ports": [{"protocol": "TCP", "port": _METRICS_SERVICE}]}
-    ]
+    ingress: list[Any] = [{"from": [metrics_server], "ports": [{"protocol": "TCP", "port": _METRICS_PORT}]}]
     if at(values, "prometheus.operator.enabled"):
-        ingress.append(
-            {"ports": [{"protocol": "TCP", "port": int(at(values, "prometheus.operator.port") or 8080)}]}
-        )
+        port = int(at(values, "prometheus.operator.port") or 8080)
+        ingress.append({"ports": [{"protocol": "TCP", "port": port}]})
     return k8s.networking.v1.NetworkPolicy(
         name,
         metadata={"name": f"eks-platform-{OPERATOR}", "namespace": KEDA_NAMESPACE},

@@ -50,11 +50,9 @@ def scaler_pod(scaler: ScalerSettings, tls_secret: str, config_map: object) -> d
 
 
 def kubectl_pod(service_account: str, *args: str) -> dict[str, Any]:
-    # Not validated, which would turn the image into plain text.
-    spec = pod(
-        "kubectl", Container.model_construct(image=versions.KUBECTL_IMAGE, args=args, env={"HOME": "/tmp"})
-    )
-    return spec | {
+    # Validation would turn the `OurImage` into a plain string.
+    container = Container.model_construct(image=versions.KUBECTL_IMAGE, args=args, env={"HOME": "/tmp"})
+    return pod("kubectl", container) | {
         "serviceAccountName": service_account,
         "automountServiceAccountToken": True,
         "restartPolicy": "Never",

@@ -1,7 +1,5 @@
 """ScaledObjects and ScaledJobs."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,8 +9,8 @@ import pulumi_kubernetes as k8s
 from ..base.kubernetes.objects import without_nulls
 from ..base.problems import Problem, Refusal
 from ..base.resources.component import KubernetesComponent, KubernetesTarget
-from . import built_in
 from .admission import MANAGED_BY
+from .built_in import RESOURCE_TYPES, TEMPORAL
 from .isolation import isolate, labels
 from .pods import pod
 from .scaled_settings import Scaled, ScaledJobSettings, ScaledObjectSettings
@@ -37,12 +35,12 @@ class ScaledWorkload(KubernetesComponent):
         triggers = [_trigger(settings, trigger, scalers) for trigger in sorted(settings.triggers)]
         super().__init__("eks-platform:keda:ScaledWorkload", name, target, opts)
         after: list[pulumi.Resource] = [
-            scalers[each.scaler] for each in settings.triggers.values() if each.scaler
+            scalers[trigger.scaler] for trigger in settings.triggers.values() if trigger.scaler
         ]
         if isinstance(settings, ScaledJobSettings):
-            pods = labels(settings.name, "job")
-            after.append(isolate(self, f"keda-job-{settings.name}", settings.namespace, pods))
-            kind, spec = "ScaledJob", _job_spec(settings, pods)
+            pod_labels = labels(settings.name, "job")
+            after.append(isolate(self, f"keda-job-{settings.name}", settings.namespace, pod_labels))
+            kind, spec = "ScaledJob", _job_spec(settings, pod_labels)
         else:
             kind, spec = "ScaledObject", _object_spec(settings)
         spec |= {
@@ -60,7 +58,7 @@ class ScaledWorkload(KubernetesComponent):
                 "name": settings.name,
                 "namespace": settings.namespace,
                 "labels": dict([MANAGED_BY]),
-                # KEDA writes the object back to add its finalizer, and so comes to own what it normalises.
+                # KEDA writes the object back to add its finalizer, and so owns the fields that it normalises.
                 "annotations": {"pulumi.com/patchForce": "true"},
             },
             spec=without_nulls(spec),
@@ -80,7 +78,7 @@ def _trigger(settings: Scaled, name: str, scalers: Mapping[str, ExternalScaler])
         # Without enableTLS, a missing Secret means plaintext.
         metadata = metadata | {"scalerAddress": scaler.address, "enableTLS": "true"}
         authentication = scaler.authentication(client)
-    metric_type = trigger.metric_type or ("Utilization" if trigger.type in built_in.OF_PODS else None)
+    metric_type = trigger.metric_type or ("Utilization" if trigger.type in RESOURCE_TYPES else None)
     return {
         "name": name,
         "type": trigger.type,
@@ -95,14 +93,14 @@ def _object_spec(settings: ScaledObjectSettings) -> dict[str, Any]:
         "scaleTargetRef": {"apiVersion": "apps/v1", "kind": settings.kind, "name": settings.name},
         "cooldownPeriod": settings.cooldown_period,
     }
-    if built_in.TEMPORAL not in settings.types:
+    if TEMPORAL not in settings.types:
         return spec
     # Workers that keep up have no backlog, and so look idle.
-    behaviour = {"scaleDown": {"stabilizationWindowSeconds": 900}}
-    return spec | {"advanced": {"horizontalPodAutoscalerConfig": {"behavior": behaviour}}}
+    behavior = {"scaleDown": {"stabilizationWindowSeconds": 900}}
+    return spec | {"advanced": {"horizontalPodAutoscalerConfig": {"behavior": behavior}}}
 
 
-def _job_spec(settings: ScaledJobSettings, pods: Mapping[str, str]) -> dict[str, Any]:
+def _job_spec(settings: ScaledJobSettings, pod_labels: Mapping[str, str]) -> dict[str, Any]:
     job = settings.job
     spec = pod("job", job) | {"restartPolicy": "Never"}
     if job.service_account:
@@ -111,7 +109,7 @@ def _job_spec(settings: ScaledJobSettings, pods: Mapping[str, str]) -> dict[str,
     return {
         "jobTargetRef": {
             "backoffLimit": job.backoff_limit,
-            "template": {"metadata": {"labels": pods}, "spec": spec},
+            "template": {"metadata": {"labels": pod_labels}, "spec": spec},
         },
         # By default an edit kills the running Jobs.
         "rollout": {"strategy": "gradual"},

@@ -1,4 +1,4 @@
-"""What is scaled, and by which triggers."""
+"""Settings of ScaledObjects and ScaledJobs."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal
@@ -8,7 +8,7 @@ from pydantic import Field
 from ..base.problems import ConfigWarning, Problem
 from ..base.settings.fields import DnsLabel, DottedName, matching
 from ..base.settings.model import Settings, rule
-from . import built_in
+from .built_in import RESOURCE_TYPES, TEMPORAL
 from .scaler_settings import Client, Container, Namespace, identity_problems
 from .trigger_settings import Trigger
 
@@ -39,7 +39,7 @@ class Scaled(Settings):
         return self.min_replica_count
 
     def client(self, trigger: str) -> Client:
-        # Not validated again: its parts were, and the rules below must run on a file with mistakes.
+        # Skips validation: the parts were validated, and the rules below must run on a file with mistakes.
         return Client.model_construct(
             namespace=self.namespace, name=f"{self.name}.{trigger}", role_arn=self.triggers[trigger].role_arn
         )
@@ -47,11 +47,8 @@ class Scaled(Settings):
     @rule
     def _bounds_are_ordered(self) -> Iterator[Problem]:
         if self.min_replica_count > self.max_replica_count:
-            yield Problem(
-                "minReplicaCount",
-                self.min_replica_count,
-                f"is above maxReplicaCount ({self.max_replica_count}). Lower it, or raise that.",
-            )
+            message = f"is above maxReplicaCount ({self.max_replica_count}). Lower it, or raise that."
+            yield Problem("minReplicaCount", self.min_replica_count, message)
 
     @rule
     def _identities_fit_a_certificate(self) -> Iterator[Problem]:
@@ -74,19 +71,19 @@ class ScaledObjectSettings(Scaled):
 
     @property
     def min_replicas(self) -> int:
-        never_idle = built_in.TEMPORAL in self.types or self.types.issubset(built_in.OF_PODS)
+        never_idle = TEMPORAL in self.types or self.types.issubset(RESOURCE_TYPES)
         return self.min_replica_count if "min_replica_count" in self.model_fields_set else int(never_idle)
 
     @rule
     def _zero_can_be_meant(self) -> Iterator[Problem]:
         if self.min_replicas:
             return
-        if self.types.issubset(built_in.OF_PODS):
+        if self.types.issubset(RESOURCE_TYPES):
             message = "is refused by KEDA, as no pod is left to measure. Use 1, or add another trigger."
             yield Problem("minReplicaCount", 0, message)
         for trigger in self.triggers.values():
             counts = trigger.metadata.get("includeRunningWorkflowCount", "")
-            if trigger.type == built_in.TEMPORAL and counts.lower() not in ("true", "t", "1"):
+            if trigger.type == TEMPORAL and counts.lower() not in ("true", "t", "1"):
                 message = (
                     "stops a worker that keeps up with its queue, in the middle of a task. Remove it, or add "
                     'includeRunningWorkflowCount: "true" to the trigger\'s metadata.'
@@ -117,13 +114,9 @@ class ScaledJobSettings(Scaled):
     @rule
     def _triggers_are_polled(self) -> Iterator[Problem]:
         for name, trigger in self.triggers.items():
+            key = ("triggers", name, "type")
             if trigger.type == "external-push":
-                yield Problem(
-                    ("triggers", name, "type"),
-                    trigger.type,
-                    "does not work here: KEDA drops what is pushed to a ScaledJob. Use external.",
-                )
-            elif trigger.type in built_in.OF_PODS:
-                yield Problem(
-                    ("triggers", name, "type"), trigger.type, "cannot start Jobs. Use another type."
-                )
+                message = "does not work here: KEDA drops what is pushed to a ScaledJob. Use external."
+                yield Problem(key, trigger.type, message)
+            elif trigger.type in RESOURCE_TYPES:
+                yield Problem(key, trigger.type, "cannot start Jobs. Use another type.")

@@ -1,7 +1,5 @@
 """An external scaler that only KEDA can reach, and only under a declared identity."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -72,7 +70,7 @@ class ExternalScaler(KubernetesComponent):
         self.register_outputs({"address": self.address, "roleArn": self.role_arn})
 
     def authentication(self, client: Client) -> str:
-        """The name of a client's TriggerAuthentication, Certificate and Secret."""
+        """Returns the name of a client's TriggerAuthentication, Certificate and Secret."""
         return f"{self.name}.{client.name}"
 
     def _credential(self, client: Client, issuer: Issuer) -> None:
@@ -80,15 +78,13 @@ class ExternalScaler(KubernetesComponent):
         issued = certificate(
             self, name, client.namespace, issuer=issuer, usages=["client auth"], common_name=client.identity
         )
-        references = [
-            {"parameter": parameter, "name": name, "key": key} for parameter, key in _PARAMETERS.items()
-        ]
+        refs = [{"parameter": parameter, "name": name, "key": key} for parameter, key in _PARAMETERS.items()]
         k8s.apiextensions.CustomResource(
             f"{client.namespace}/{name}",
             api_version="keda.sh/v1alpha1",
             kind="TriggerAuthentication",
             metadata={"name": name, "namespace": client.namespace},
-            spec={"secretTargetRef": references},
+            spec={"secretTargetRef": refs},
             opts=self.child(issued),
         )
 
@@ -114,13 +110,9 @@ class ExternalScaler(KubernetesComponent):
             name, metadata=self._metadata, automount_service_account_token=False, opts=self.child()
         )
         tls_secret = f"{name}-tls"
+        hosts = [settings.host(name)]
         issued = certificate(
-            self,
-            tls_secret,
-            settings.namespace,
-            issuer=issuer,
-            usages=["server auth"],
-            dns_names=[settings.host(name)],
+            self, tls_secret, settings.namespace, issuer=issuer, usages=["server auth"], dns_names=hosts
         )
         metadata: dict[str, Any] = {"labels": self._labels}
         config_map = None
@@ -155,10 +147,8 @@ class ExternalScaler(KubernetesComponent):
         )
 
     def _service(self, deployment: pulumi.Resource) -> None:
-        spec: Any = {
-            "selector": self._labels,
-            "ports": [{"name": "grpc-tls", "port": TLS_PORT, "targetPort": "grpc-tls"}],
-        }
+        ports = [{"name": "grpc-tls", "port": TLS_PORT, "targetPort": "grpc-tls"}]
+        spec: Any = {"selector": self._labels, "ports": ports}
         k8s.core.v1.Service(self.name, metadata=self._metadata, spec=spec, opts=self.child(deployment))
 
 

@@ -28,6 +28,8 @@ NATIVE_TLS_VARIABLES = (
     "SCALER_TLS_CLIENT_CA_FILE",
     "SCALER_CLIENTS",
 )
+ISOLATED_PARTS = ("keda-job", "keda-scaler")
+"""The component labels of the pods that `isolate` guards in teams' namespaces."""
 
 _LONGEST_COMMON_NAME = 64
 
@@ -54,12 +56,8 @@ VariableName = Annotated[
 
 def identity_problems(key: Key, identity: str) -> Iterator[Problem]:
     if len(identity) > _LONGEST_COMMON_NAME:
-        yield Problem(
-            key,
-            NOT_SHOWN,
-            f"has the identity {identity}, and a certificate holds at most {_LONGEST_COMMON_NAME} "
-            "characters. Shorten one of its parts.",
-        )
+        limit = f"a certificate holds at most {_LONGEST_COMMON_NAME} characters"
+        yield Problem(key, NOT_SHOWN, f"has the identity {identity}, and {limit}. Shorten one of its parts.")
 
 
 class Container(Settings):
@@ -133,7 +131,7 @@ class ScalerSettings(Container):
     @property
     def requests(self) -> list[tuple[str, str]]:
         """The CPU and the memory of each container of its pod."""
-        sidecar = [(SIDECAR_REQUESTS["cpu"], SIDECAR_REQUESTS["memory"])] * (self.tls == "sidecar")
+        sidecar = [(SIDECAR_REQUESTS["cpu"], SIDECAR_REQUESTS["memory"])] if self.tls == "sidecar" else []
         return [(self.cpu, self.memory), *sidecar]
 
     def host(self, name: str) -> str:
@@ -144,7 +142,7 @@ class ScalerSettings(Container):
 
     @property
     def assume_policy(self) -> str | None:
-        """Lets the scaler assume its clients' roles, if they have any."""
+        """The IAM policy that lets the scaler assume its clients' roles, if they have any."""
         roles = sorted({client.role_arn for client in self.clients if client.role_arn})
         # Pod Identity's session tags are transitive, so assuming a further role also tags a session.
         statement = {"Action": ["sts:AssumeRole", "sts:TagSession"], "Resource": roles}
@@ -179,7 +177,3 @@ class ScalerSettings(Container):
     def _identities_fit_a_certificate(self) -> Iterator[Problem]:
         for index, client in enumerate(self.clients):
             yield from identity_problems(("clients", index), client.identity)
-
-
-ISOLATED_PARTS = ("keda-job", "keda-scaler")
-"""The components, in teams' namespaces, that `isolate` guards."""

@@ -6,9 +6,9 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from eks_platform_core.aws import partition_of
 from eks_platform_core.keys import Key, at
 
-from ..base.aws.account import Account
 from ..base.aws.documents import policy_document
 from ..base.aws.limits import inline_policy
 from ..base.problems import NOT_SHOWN, ConfigWarning, Problem
@@ -18,7 +18,8 @@ from ..base.settings.model import rule
 from ..base.system.section import Needs, SectionContext, SystemSettings
 from ..temporal.workers import WorkerAccount
 from ..versions import KEDA_CHART
-from . import built_in, overrides
+from . import overrides
+from .built_in import SQS, TEMPORAL, has_queue_url, parse_queue, scaler_account
 from .scaled_settings import Scaled, ScaledJobSettings, ScaledObjectSettings
 from .scaler_settings import KEDA_NAMESPACE, OPERATOR, Namespace, ScalerName, ScalerSettings
 from .trigger_settings import Trigger
@@ -46,7 +47,7 @@ class KedaSettings(Installable, SystemSettings):
     home_namespace = KEDA_NAMESPACE
 
     def scaler(self, name: str) -> ScalerSettings:
-        """A scaler's settings, with a client for each trigger that calls it."""
+        """Returns a scaler's settings, with a client for each trigger that calls it."""
         callers = [
             scaled.client(trigger_name)
             for _, scaled, trigger_name, trigger in self._triggers()
@@ -56,10 +57,10 @@ class KedaSettings(Installable, SystemSettings):
         return scaler.model_copy(update={"clients": (*scaler.clients, *callers)})
 
     def temporal_accounts(self) -> Iterator[tuple[Key, WorkerAccount]]:
-        """The account of each trigger that asks this stack's Temporal."""
+        """Yields the account of each trigger that queries this stack's Temporal."""
         for key, scaled, _, trigger in self._triggers():
-            if trigger.wired == built_in.TEMPORAL and (namespace := trigger.metadata.get("namespace")):
-                name = built_in.scaler_account(namespace)
+            if trigger.wired == TEMPORAL and (namespace := trigger.metadata.get("namespace")):
+                name = scaler_account(namespace)
                 operator = f"system:serviceaccount:{KEDA_NAMESPACE}:{self.operator_account}"
                 account = WorkerAccount(
                     scaled.namespace, name, namespace, "read", operator, (KEDA_NAMESPACE, OPERATOR)
@@ -76,17 +77,21 @@ class KedaSettings(Installable, SystemSettings):
 
     @property
     def built_in_triggers(self) -> list[tuple[str, Trigger]]:
-        """Each with its namespace."""
-        return [(scaled.namespace, each) for _, scaled, _, each in self._triggers() if not each.is_external]
+        return [
+            (scaled.namespace, trigger)
+            for _, scaled, _, trigger in self._triggers()
+            if not trigger.is_external
+        ]
 
     @property
     def queues(self) -> list[tuple[str, Trigger]]:
         """The triggers that read SQS with the operator's own role, each with its namespace."""
-        return [(home, each) for home, each in self.built_in_triggers if each.wired == built_in.SQS]
+        return [(namespace, trigger) for namespace, trigger in self.built_in_triggers if trigger.wired == SQS]
 
     def queue_policy(self, partition: str) -> str:
-        queues = sorted({f"arn:{partition}:{built_in.queue_of(each.metadata)}" for _, each in self.queues})
-        return policy_document({"Action": ["sqs:GetQueueAttributes"], "Resource": queues})
+        template = rf"arn:{partition}:sqs:\g<region>:\g<account>:\g<name>"
+        arns = {parse_queue(trigger.metadata).expand(template) for _, trigger in self.queues}
+        return policy_document({"Action": ["sqs:GetQueueAttributes"], "Resource": sorted(arns)})
 
     def _needs(self) -> Needs:
         namespaces = {*self.namespaces, *(scaler.namespace for scaler in self.scalers.values())}
@@ -106,11 +111,10 @@ class KedaSettings(Installable, SystemSettings):
                 roles.append((("scalers", name, "clients", index, "roleArn"), client.role_arn))
             yield from account.policy_problems(scaler.policy_arns, "scalers", name)
         for key, _, _, trigger in self._triggers():
-            if trigger.wired == built_in.SQS and not built_in.is_unusable(trigger.metadata):
-                _, region, owner, _ = built_in.queue_of(trigger.metadata).split(":")
-                if Account(owner, region).partition != account.partition:
-                    message = f"is in another partition. Name a queue in {account.partition}."
-                    yield Problem((*key, "metadata", "queueURL"), trigger.metadata["queueURL"], message)
+            is_queue = trigger.wired == SQS and has_queue_url(trigger.metadata)
+            if is_queue and partition_of(parse_queue(trigger.metadata)["region"]) != account.partition:
+                message = f"is in another partition. Name a queue in {account.partition}."
+                yield Problem((*key, "metadata", "queueURL"), trigger.metadata["queueURL"], message)
         for key, role in roles:
             if role and not role.startswith(f"arn:{account.partition}:"):
                 yield Problem(key, role, f"is in another partition. Name a role in {account.partition}.")
@@ -124,20 +128,17 @@ class KedaSettings(Installable, SystemSettings):
             for name, trigger in scaled.triggers.items():
                 yield (*key, "triggers", name), scaled, name, trigger
 
-    def addresses_in(self, home: str) -> Iterator[Key]:
-        """The metadata by which the operator itself would call a Service of that namespace."""
+    def addresses_in(self, namespace: str) -> Iterator[Key]:
+        """Yields the metadata keys that make the operator call a Service in `namespace`."""
         for key, _, _, trigger in self._triggers():
             for name, value in () if trigger.is_external else trigger.metadata.items():
-                if re.search(rf"\w\.{home}(\.svc\b|:[0-9])|://[\w-]+\.{home}(/|$)", value):
+                if re.search(rf"\w\.{namespace}(\.svc\b|:[0-9])|://[\w-]+\.{namespace}(/|$)", value):
                     yield (*key, "metadata", name)
 
-    def _unserved(self, key: Key, namespace: str) -> Iterator[Problem]:
+    def _require_served(self, key: Key, namespace: str) -> Iterator[Problem]:
         if namespace not in self.namespaces:
-            yield Problem(
-                (*key, "namespace"),
-                namespace,
-                "is not served by KEDA. Add it to keda.namespaces, or to the namespaces section.",
-            )
+            message = "is not served by KEDA. Add it to keda.namespaces, or to the namespaces section."
+            yield Problem((*key, "namespace"), namespace, message)
 
     @rule
     def _ours_has_one_namespace(self) -> Iterator[Problem]:
@@ -145,7 +146,7 @@ class KedaSettings(Installable, SystemSettings):
 
     @rule
     def _only_ours_can_be_wired(self) -> Iterator[Problem]:
-        lacks = {built_in.TEMPORAL: "the token's audience or the CA", built_in.SQS: "an AWS role"}
+        lacks = {TEMPORAL: "the token's audience or the CA", SQS: "an AWS role"}
         for key, _, _, trigger in () if self.install else self._triggers():
             if trigger.wired:
                 message = (
@@ -156,8 +157,8 @@ class KedaSettings(Installable, SystemSettings):
 
     @rule
     def _queues_fit_a_policy(self) -> Iterator[Problem]:
-        if self.queues and not any(built_in.is_unusable(each.metadata) for _, each in self.queues):
-            policy = self.queue_policy("aws-us-gov")  # With the longest partition, as it is not known here.
+        if self.queues and all(has_queue_url(trigger.metadata) for _, trigger in self.queues):
+            policy = self.queue_policy("aws-us-gov")  # The partition is unknown here, so use the longest.
             yield from inline_policy("scaledObjects", policy, "Give some SQS triggers an authenticationRef.")
 
     @rule
@@ -174,33 +175,29 @@ class KedaSettings(Installable, SystemSettings):
     @rule
     def _scaled_namespaces_are_served(self) -> Iterator[Problem]:
         for key, scaled in self._scaled():
-            yield from self._unserved(key, scaled.namespace)
+            yield from self._require_served(key, scaled.namespace)
 
     @rule
     def _client_namespaces_are_served(self) -> Iterator[Problem]:
         for name, scaler in self.scalers.items():
             for index, client in enumerate(scaler.clients):
-                yield from self._unserved(("scalers", name, "clients", index), client.namespace)
+                yield from self._require_served(("scalers", name, "clients", index), client.namespace)
 
     @rule
     def _scalers_are_declared(self) -> Iterator[Problem]:
         choice = f", or use one of: {', '.join(sorted(self.scalers))}" if self.scalers else ""
         for key, _, _, trigger in self._triggers():
             if trigger.scaler and trigger.scaler not in self.scalers:
-                yield Problem(
-                    (*key, "scaler"), trigger.scaler, f"is not declared. Add it to keda.scalers{choice}."
-                )
+                message = f"is not declared. Add it to keda.scalers{choice}."
+                yield Problem((*key, "scaler"), trigger.scaler, message)
 
     @rule
     def _names_are_distinct(self) -> Iterator[Problem]:
         seen = set()
         for key, scaled in self._scaled():
             if (scaled.namespace, scaled.name) in seen:
-                yield Problem(
-                    (*key, "name"),
-                    scaled.name,
-                    f"is already scaled in {scaled.namespace}. Keep one entry, with all the triggers.",
-                )
+                message = f"is already scaled in {scaled.namespace}. Keep one entry, with all the triggers."
+                yield Problem((*key, "name"), scaled.name, message)
             seen.add((scaled.namespace, scaled.name))
 
     @rule
@@ -208,12 +205,8 @@ class KedaSettings(Installable, SystemSettings):
         listed = {(name, client.identity) for name, s in self.scalers.items() for client in s.clients}
         for key, scaled, name, trigger in self._triggers():
             if (trigger.scaler, identity := scaled.client(name).identity) in listed:
-                yield Problem(
-                    key,
-                    NOT_SHOWN,
-                    f"has the identity {identity}, which scalers.{trigger.scaler}.clients lists too. "
-                    "Remove it there.",
-                )
+                message = f"has the identity {identity}, which scalers.{trigger.scaler}.clients lists too."
+                yield Problem(key, NOT_SHOWN, f"{message} Remove it there.")
 
     @rule
     def _roles_fit_a_policy(self) -> Iterator[Problem]:
@@ -223,9 +216,9 @@ class KedaSettings(Installable, SystemSettings):
 
     @rule
     def _values_keep_the_wiring(self) -> Iterator[Problem]:
-        yield from overrides.unwired(self.values)
-        yield from overrides.misshapen(self.values)
+        yield from overrides.wiring_problems(self.values)
+        yield from overrides.shape_problems(self.values)
         if self.queues:
-            yield from overrides.other_aws_identity(self.values)
+            yield from overrides.aws_identity_problems(self.values)
         if any(self.temporal_accounts()):
-            yield from overrides.other_audiences(self.values)
+            yield from overrides.audience_problems(self.values)

@@ -15,7 +15,7 @@ _SERVICE = "/externalscaler.ExternalScaler"
 
 
 def nginx_config(scaler: ScalerSettings) -> str:
-    """The types of identities and ARNs admit no quote, `$` or `\\`, so nginx reads them as text."""
+    """Identities and ARNs cannot contain a quote, `$` or `\\`, so they need no escaping."""
     clients = sorted(scaler.clients, key=lambda client: client.identity)
     identities = "".join(f'\n        "CN={c.identity}" "{c.identity}";' for c in clients)
     roles = "".join(f'\n        "{c.identity}" "{c.role_arn}";' for c in clients if c.role_arn)
@@ -96,15 +96,15 @@ http {{
 
 
 def container(scaler: ScalerSettings) -> dict[str, Any]:
-    # From inside the pod, since the kubelet cannot reach a scaler that listens on loopback.
-    both_listen = f": </dev/tcp/127.0.0.1/{scaler.port} && : </dev/tcp/127.0.0.1/{TLS_PORT}"
+    # The probe runs in the pod, since the kubelet cannot reach a scaler that listens on loopback.
+    probe = f": </dev/tcp/127.0.0.1/{scaler.port} && : </dev/tcp/127.0.0.1/{TLS_PORT}"
     image = scaler.sidecar_image
     return {
         "name": CONTAINER,
         "image": image if "sidecar_image" in scaler.model_fields_set else OurImage(image),
         "command": ["nginx", "-e", "stderr", "-c", f"{_CONFIG_FOLDER}/nginx.conf"],
         "ports": [{"name": "grpc-tls", "containerPort": TLS_PORT}],
-        "readinessProbe": {"exec": {"command": ["bash", "-c", both_listen]}, "timeoutSeconds": 3},
+        "readinessProbe": {"exec": {"command": ["bash", "-c", probe]}, "timeoutSeconds": 3},
         "resources": {"requests": dict(SIDECAR_REQUESTS), "limits": {"memory": "256Mi"}},
         "securityContext": {**restricted_container(), "runAsUser": _USER},
         "volumeMounts": [

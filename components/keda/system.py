@@ -1,4 +1,4 @@
-"""What KEDA says of itself: its pods, its images, its checks and its part of the report."""
+"""KEDA's pods, images and change checks."""
 
 from collections.abc import Iterator
 

@@ -1,9 +1,8 @@
 """The values of KEDA's chart."""
 
-import functools
 from typing import Any
 
-from eks_platform_core.keys import at, merged
+from eks_platform_core.keys import at, merged, nested
 
 from ..base.helm.values import default_budget
 from .overrides import CA_FOLDERS, MOUNTS, TOKEN_ROLES, VOLUMES, budget_paths
@@ -11,10 +10,10 @@ from .pods import kubectl_pod
 from .scaler_settings import KEDA_NAMESPACE
 from .settings import KedaSettings
 
-# The pack takes a ConfigMap that starts with `temporal` for one that makes its writer an admin.
+# No `temporal` prefix: the policy pack treats write access to such a ConfigMap as admin access.
 CA_CONFIG_MAP = "worker-frontend-ca"
 _CA_FOLDER = "/etc/temporal-ca"
-_FINALIZED = {
+_FINALIZER_KINDS = {
     "keda.sh": ["scaledobjects", "scaledjobs", "triggerauthentications", "clustertriggerauthentications"],
     "eventing.keda.sh": ["cloudeventsources", "clustercloudeventsources"],
 }
@@ -22,10 +21,10 @@ _FINALIZED = {
 
 def helm_values(settings: KedaSettings, ca_revision: str = "") -> dict[str, Any]:
     """`ca_revision` changes with Temporal's CA."""
-    ours = {
+    defaults = {
         # Never empty, which would mean every namespace. The chart binds the operator's role in each.
         "watchNamespace": ",".join([KEDA_NAMESPACE, *sorted(set(settings.namespaces))]),
-        # The chart's default, stated because the other mode hands the operator's API token to any address.
+        # The chart's default, pinned because the other mode sends the operator's API token to any address.
         "operator": {"serviceAccountTokens": {"mode": "enforce-audience"}},
         # Custom kinds come with `get` on every resource.
         "rbac": {"enabledCustomScaledRefKinds": False, "aggregateToDefaultRoles": True},
@@ -33,18 +32,16 @@ def helm_values(settings: KedaSettings, ca_revision: str = "") -> dict[str, Any]
         "webhooks": {"failurePolicy": "Fail", "replicaCount": 2},
         "podDisruptionBudget": {"webhooks": default_budget(settings.values, *budget_paths("webhooks"))},
     }
-    # The user's come first, so that a message about one has its place in the stack file.
+    # The user's objects come first, so that their indexes in messages match the stack file.
     extra_objects = [*settings.values.get("extraObjects", []), *_uninstall_hook()]
-    values = merged(ours, settings.values) | {"extraObjects": extra_objects}
-    for path, value in _for_triggers(settings, ca_revision).items():
-        values = merged(
-            values, functools.reduce(lambda inner, key: {key: inner}, path.split(".")[::-1], value)
-        )
+    values = merged(defaults, settings.values) | {"extraObjects": extra_objects}
+    for path, value in _trigger_values(settings, ca_revision).items():
+        values = merged(values, nested(path, value))
     return values
 
 
-def _for_triggers(settings: KedaSettings, ca_revision: str) -> dict[str, Any]:
-    """By path. The operator gets its role and reads CAs only as it starts, which a new annotation causes."""
+def _trigger_values(settings: KedaSettings, ca_revision: str) -> dict[str, Any]:
+    """Returns values by path. The annotations restart the operator, which loads its role and CAs at start."""
     annotations = {"eks-platform/aws-role": "true"} if settings.queues else {}
     added: dict[str, list[Any]] = {}
     if accounts := sorted({account for _, account in settings.temporal_accounts()}):
@@ -60,14 +57,13 @@ def _for_triggers(settings: KedaSettings, ca_revision: str) -> dict[str, Any]:
             MOUNTS: [{"name": CA_CONFIG_MAP, "mountPath": _CA_FOLDER, "readOnly": True}],
         }
     lists = {path: [*(at(settings.values, path) or []), *items] for path, items in added.items()}
-    return {**lists, **({"podAnnotations.keda": annotations} if annotations else {})}
+    return {**lists, "podAnnotations.keda": annotations} if annotations else lists
 
 
 def _uninstall_hook() -> list[dict[str, Any]]:
-    """Delete what teams created while the operator can still drop its finalizers.
+    """Returns a Helm hook that deletes teams' objects while the operator can still drop its finalizers.
 
-    Uninstalling deletes these objects in any case, with their CRDs, but only after the operator has gone.
-    They would then hold the CRDs and their namespaces for ever.
+    Otherwise they are deleted with their CRDs, after the operator, and block the CRDs and namespaces forever.
     """
     name = "keda-uninstall"
 
@@ -77,26 +73,22 @@ def _uninstall_hook() -> list[dict[str, Any]]:
             "helm.sh/hook-weight": str(weight),
             "helm.sh/hook-delete-policy": "before-hook-creation,hook-succeeded",
         }
-        home = {} if kind.startswith("Cluster") else {"namespace": KEDA_NAMESPACE}
-        metadata = {"name": name, **home, "annotations": annotations}
+        namespace = {} if kind.startswith("Cluster") else {"namespace": KEDA_NAMESPACE}
+        metadata = {"name": name, **namespace, "annotations": annotations}
         return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}
 
     rbac = "rbac.authorization.k8s.io"
     rules = [
         {"apiGroups": [group], "resources": kinds, "verbs": ["get", "list", "watch", "delete"]}
-        for group, kinds in _FINALIZED.items()
+        for group, kinds in _FINALIZER_KINDS.items()
     ]
-    everything = ",".join(f"{kind}.{group}" for group, kinds in _FINALIZED.items() for kind in kinds)
-    pod = kubectl_pod(name, "delete", everything, "--all", "--all-namespaces")
+    all_kinds = ",".join(f"{kind}.{group}" for group, kinds in _FINALIZER_KINDS.items() for kind in kinds)
+    pod = kubectl_pod(name, "delete", all_kinds, "--all", "--all-namespaces")
+    role = {"apiGroup": rbac, "kind": "ClusterRole", "name": name}
+    account = {"kind": "ServiceAccount", "name": name, "namespace": KEDA_NAMESPACE}
     return [
         hook("v1", "ServiceAccount", 0),
         hook(f"{rbac}/v1", "ClusterRole", 0, rules=rules),
-        hook(
-            f"{rbac}/v1",
-            "ClusterRoleBinding",
-            1,
-            roleRef={"apiGroup": rbac, "kind": "ClusterRole", "name": name},
-            subjects=[{"kind": "ServiceAccount", "name": name, "namespace": KEDA_NAMESPACE}],
-        ),
+        hook(f"{rbac}/v1", "ClusterRoleBinding", 1, roleRef=role, subjects=[account]),
         hook("batch/v1", "Job", 2, spec={"template": {"spec": pod}}),
     ]

@@ -12,35 +12,36 @@ class _Values:
     words: Collection[str] = ()
     numbers: range = range(0)
     pattern: str = "(?!)"
-    called: str = ""
+    description: str = ""
     default: str | None = None
-    """AWS's. None where a value that is left behind does no harm."""
+    """AWS's default, or None if a leftover value does no harm."""
 
-    def takes(self, value: str) -> bool:
+    def accepts(self, value: str) -> bool:
         number = re.fullmatch(r"[0-9]{1,9}", value) and int(value) in self.numbers
         return value in self.words or bool(number or re.fullmatch(self.pattern, value))
 
     def __str__(self) -> str:
         numbers = [f"{self.numbers[0]} to {self.numbers[-1]}"] if self.numbers else []
-        return self.called or " or ".join([*self.words, *numbers])
+        return self.description or " or ".join([*self.words, *numbers])
 
 
 _SWITCH = _Values(("true", "false"))
 _OFF, _ON = replace(_SWITCH, default="false"), replace(_SWITCH, default="true")
-_COUNT, _PERCENT = range(1, 3001), range(1, 101)
+_COUNT = _Values(numbers=range(1, 3001), default="1")
+_PERCENT = _Values(("off",), range(1, 101), default="off")
 _AFFINITIES = ("any_availability_zone", "availability_zone_affinity", "partial_availability_zone_affinity")
 ACCESS_LOGS, _BUCKET = "access_logs.s3.enabled", "access_logs.s3.bucket"
 
-# By the name of the annotation that carries them.
+# The outer key is the annotation's name.
 ATTRIBUTES: dict[str, dict[str, _Values]] = {
     "attributes": {
         _BUCKET: _Values(
-            pattern=r"|[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]", called="a bucket's name, with no s3://"
+            pattern=r"|[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]", description="a bucket's name, with no s3://"
         ),
         ACCESS_LOGS: _OFF,
         "access_logs.s3.prefix": _Values(
             pattern="(?!/|.*AWSLogs).*(?<!/)",
-            called="a prefix with no / at either end, and no AWSLogs",
+            description="a prefix with no / at either end, and no AWSLogs",
             default="",
         ),
         "deletion_protection.enabled": _OFF,
@@ -60,18 +61,10 @@ ATTRIBUTES: dict[str, dict[str, _Values]] = {
         "proxy_protocol_v2.enabled": _SWITCH,
         "stickiness.enabled": _OFF,
         "stickiness.type": _Values(("source_ip",)),
-        "target_group_health.dns_failover.minimum_healthy_targets.count": _Values(
-            ("off",), _COUNT, default="1"
-        ),
-        "target_group_health.dns_failover.minimum_healthy_targets.percentage": _Values(
-            ("off",), _PERCENT, default="off"
-        ),
-        "target_group_health.unhealthy_state_routing.minimum_healthy_targets.count": _Values(
-            (), _COUNT, default="1"
-        ),
-        "target_group_health.unhealthy_state_routing.minimum_healthy_targets.percentage": _Values(
-            ("off",), _PERCENT, default="off"
-        ),
+        "target_group_health.dns_failover.minimum_healthy_targets.count": replace(_COUNT, words=("off",)),
+        "target_group_health.dns_failover.minimum_healthy_targets.percentage": _PERCENT,
+        "target_group_health.unhealthy_state_routing.minimum_healthy_targets.count": _COUNT,
+        "target_group_health.unhealthy_state_routing.minimum_healthy_targets.percentage": _PERCENT,
         "target_health_state.unhealthy.connection_termination.enabled": _ON,
         "target_health_state.unhealthy.draining_interval_seconds": _Values(
             numbers=range(360001), default="0"
@@ -82,27 +75,26 @@ ATTRIBUTES: dict[str, dict[str, _Values]] = {
 
 
 def refusals(kind: str, attributes: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """Each attribute that AWS would refuse, and why, with the fix."""
+    """Yields each attribute that AWS would refuse, with the message."""
     known = ATTRIBUTES[kind]
     for name, value in attributes.items():
         if name not in known:
-            meant = nearest(name, known, cutoff=0.85)
-            fix = f"Did you mean {meant}?" if meant else f"Remove it. These are: {', '.join(known)}."
+            guess = nearest(name, known, cutoff=0.85)
+            fix = f"Did you mean {guess}?" if guess else f"Remove it. These are: {', '.join(known)}."
             yield name, f"is not one of a Network Load Balancer's {kind.replace('-', ' ')}. {fix}"
-        elif not known[name].takes(value):
+        elif not known[name].accepts(value):
             yield name, f"has a value that AWS refuses. Write {known[name]}."
     if kind == "attributes" and attributes.get(ACCESS_LOGS) == "true" and not attributes.get(_BUCKET):
         yield ACCESS_LOGS, f"needs a bucket. Add {_BUCKET}."
 
 
-def pairs_in(annotation: str) -> dict[str, str] | None:
-    """None if it is not a list of attributes."""
+def parse_attributes(annotation: str) -> dict[str, str] | None:
     pairs = [item.strip().partition("=") for item in annotation.split(",") if item.strip()]
-    is_a_list = all(name and equals for name, equals, _ in pairs)
-    return {name: value for name, _, value in pairs} if is_a_list else None
+    is_valid = all(name and equals for name, equals, _ in pairs)
+    return {name: value for name, _, value in pairs} if is_valid else None
 
 
-def refusal_of_annotation(kind: str, text: str) -> str | None:
-    if (pairs := pairs_in(text)) is None:
+def annotation_error(kind: str, text: str) -> str | None:
+    if (pairs := parse_attributes(text)) is None:
         return "is not a list of attributes. Write it like name=value,name=value."
     return next((f"{name} {why}" for name, why in refusals(kind, pairs)), None)

@@ -1,13 +1,11 @@
 """The AWS Load Balancer Controller, which turns a Service into a Network Load Balancer."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pulumi
 
-from eks_platform_core.keys import merged
+from eks_platform_core.keys import at, merged
 
 from ..base.aws.account import Account
 from ..base.aws.iam import pod_identity
@@ -21,20 +19,12 @@ from .settings import NAMESPACE
 from .values import SERVICE_ACCOUNT, chart_values
 
 
-def _service_account(values: Mapping[str, Any]) -> str:
-    """Read from the merged values, so that a renamed ServiceAccount keeps its credentials."""
-    match values:
-        case {"serviceAccount": {"name": str(name)}} if name:
-            return name
-    return SERVICE_ACCOUNT
-
-
 class LoadBalancerController(KubernetesComponent):
     """Make each Service that it serves depend on it, so that `destroy` can still delete the load balancer.
 
     `target.ready` must hold the cluster and its Pod Identity agent. With the control plane as `cluster`, the
     role is associated while the nodes start: a pod that is admitted within seconds of that has no
-    credentials. With `install=False` it is empty, and stands for one that the cluster has.
+    credentials. With `install=False` it creates nothing, and stands for the cluster's own controller.
     """
 
     def __init__(
@@ -56,21 +46,23 @@ class LoadBalancerController(KubernetesComponent):
             return
         budget = {"podDisruptionBudget": default_budget(values, "podDisruptionBudget")}
         final_values = merged(chart_values(cluster_name, account.region, vpc_id) | budget, values)
+        # A ServiceAccount that the user's values rename must keep its credentials.
+        renamed = at(final_values, "serviceAccount.name")
         self.role, association = pod_identity(
             name,
             self,
             cluster_name=cluster_name,
             namespace=NAMESPACE,
-            service_account=_service_account(final_values),
+            service_account=renamed if isinstance(renamed, str) and renamed else SERVICE_ACCOUNT,
             policy=controller_policy(account.partition),
             after=self.target.ready if cluster is None else cluster,
         )
-        home = namespace(name, NAMESPACE, "restricted", self.child())
+        controller_namespace = namespace(name, NAMESPACE, "restricted", self.child())
         self.release = helm_release(
             name,
             LOAD_BALANCER_CONTROLLER_CHART,
             namespace=NAMESPACE,
             values=final_values,
-            opts=self.child(home, association),
+            opts=self.child(controller_namespace, association),
         )
         self.register_outputs({"roleArn": self.role.arn})

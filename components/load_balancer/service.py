@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from ..base.settings.fields import DNS_LABEL, Text, matching
-from .attributes import ATTRIBUTES, refusal_of_annotation
+from .attributes import ATTRIBUTES, annotation_error
 
 CLASS = "service.k8s.aws/nlb"
 _DOMAIN = "service.beta.kubernetes.io/"
 PREFIX = f"{_DOMAIN}aws-load-balancer-"
 READINESS_GATE = {"elbv2.k8s.aws/pod-readiness-gate-inject": "enabled"}
-"""For a namespace. An NLB can take longer to admit a new pod than a rollout takes to end every old one."""
+"""A namespace label. An NLB can take longer to admit a new pod than a rollout takes to end every old one."""
 
 AnnotationKey = Annotated[
     Text,
@@ -22,7 +22,7 @@ AnnotationKey = Annotated[
     ),
 ]
 
-# What AWS takes. The controller passes on any whole number, and stops at anything else.
+# AWS's limits. The controller passes on any whole number, and stops at anything else.
 _HEALTH_CHECK_NUMBERS = {
     "healthcheck-healthy-threshold": range(2, 11),
     "healthcheck-interval": range(5, 301),
@@ -46,19 +46,19 @@ def load_balancer_spec(source_ranges: Iterable[str]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Annotations:
-    """What one load balancer takes. Names are those after `PREFIX`, and any that is not listed is refused."""
+    """The annotations that one load balancer accepts, named without `PREFIX`. Any other is refused."""
 
     section: str
-    """Where its sourceRanges and tailnet are, as messages put it."""
+    """The section that holds its sourceRanges and tailnet, for messages."""
     allowed: tuple[str, ...] = ()
-    """Beside those that every load balancer takes."""
+    """Names that are allowed in addition to `_ALLOWED`."""
     choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Names that are allowed with these values only."""
     refused: Mapping[str, str] = field(default_factory=dict)
     """Names with a reason and a fix of their own."""
 
     def refusal(self, key: str, value: str) -> str | None:
-        """Why this annotation cannot be added, with the fix."""
+        """Returns why the annotation cannot be added, with the fix."""
         if key.startswith("tailscale.com/"):
             return f"would put this Service on the tailnet. Remove it and set {self.section}.tailnet."
         if not key.startswith(_DOMAIN):
@@ -72,18 +72,18 @@ class Annotations:
             return "would turn sourceRanges off. Remove it, and list there who may connect."
         if name in self.choices:
             return f"does not work on this load balancer. Use one of: {', '.join(self.choices[name])}."
-        if "proxy-protocol" in name or _sends_proxy_header(value):
+        if "proxy-protocol" in name or "proxy_protocol_v2.enabled=true" in value.replace(" ", "").lower():
             return "sends a PROXY header, which the server cannot read. Remove it."
-        # A listener's attributes end in its protocol and port.
-        if name.partition(".")[0] not in (*_ALLOWED, *self.allowed) or not key.startswith(PREFIX):
+        kind = name.partition(".")[0]  # A listener's attributes end in its protocol and port.
+        if kind not in (*_ALLOWED, *self.allowed) or not key.startswith(PREFIX):
             known = sorted({*_ALLOWED, *self.allowed, *self.choices}.difference(_UNDO_SOURCE_RANGES))
             return f"cannot be added. Remove it. After {PREFIX} these can: {', '.join(known)}."
         if (numbers := _HEALTH_CHECK_NUMBERS.get(name)) and value not in map(str, numbers):
             return (
                 f"is not a number that AWS takes. Write one from {numbers[0]} to {numbers[-1]}, with no unit."
             )
-        if (kind := name.partition(".")[0]) in ATTRIBUTES:
-            return refusal_of_annotation(kind, value)
+        if kind in ATTRIBUTES:
+            return annotation_error(kind, value)
         if name == "name" and not re.fullmatch(r"(?!internal-|-)[A-Za-z0-9-]{1,32}(?<!-)", value):
             return (
                 "is not a name that AWS takes. Use up to 32 letters, digits and inner -, without internal-."
@@ -91,7 +91,3 @@ class Annotations:
         if name == "inbound-sg-rules-on-private-link-traffic" and value not in ("on", "off"):
             return 'is not a value that the controller takes. Write "on" or "off", in quotes.'
         return None
-
-
-def _sends_proxy_header(attributes: str) -> bool:
-    return "proxy_protocol_v2.enabled=true" in attributes.replace(" ", "").lower()

@@ -41,7 +41,7 @@ _NEEDED_GATES = {
     "EnableServiceController": _UNSERVED,
     "EnableIPTargetType": _UNSERVED,
 }
-# As Go reads them.
+# Go's spellings of booleans.
 _TRUE, _FALSE = ("1", "t", "true"), ("0", "f", "false")
 
 
@@ -51,18 +51,13 @@ class ControllerSettings(Installable):
     values: HelmValues = Field(default_factory=dict)
     """Helm values, merged last. Those that undo the platform's wiring are refused."""
 
-    chart_name: ClassVar[str] = LOAD_BALANCER_CONTROLLER_CHART.name
+    chart_name: ClassVar[str] = _NAME
 
     def misplaced(self, cluster_name: str, region: str, vpc_id: str | None) -> Iterator[Problem]:
-        """`vpc_id` is None until the VPC exists."""
-        for path, ours in {
-            "clusterName": cluster_name,
-            "region": region,
-            "vpcId": vpc_id or object(),
-        }.items():
-            yield from require_value(
-                self.values, path, ours, "is not this stack's, which is set for you. Remove it."
-            )
+        """Refuses values that name another cluster, region or VPC. `vpc_id` is None until the VPC exists."""
+        message = "is not this stack's, which is set for you. Remove it."
+        for path, value in ("clusterName", cluster_name), ("region", region), ("vpcId", vpc_id or object()):
+            yield from require_value(self.values, path, value, message)
 
     @rule
     def _values_keep_it_serving(self) -> Iterator[Problem]:
@@ -80,10 +75,8 @@ class ControllerSettings(Installable):
     @rule
     def _values_keep_its_identity(self) -> Iterator[Problem]:
         values = self.values
-        account = ("create", "automountServiceAccountToken")
-        yield from require_enabled(
-            values, NO_RIGHTS, "rbac.create", *(f"serviceAccount.{key}" for key in account)
-        )
+        paths = ("rbac.create", "serviceAccount.create", "serviceAccount.automountServiceAccountToken")
+        yield from require_enabled(values, NO_RIGHTS, *paths)
         yield from own_accounts(values, "serviceAccount.name")
         other_role = "takes the place of the role that the platform gives the controller. Remove it."
         yield from forbid(values, other_role, "envSecretName")

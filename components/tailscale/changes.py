@@ -14,10 +14,10 @@ _HOSTED = "the hosted service"
 
 
 def deployed_connectors(context: CheckContext) -> dict[str, list[str]]:
-    """The routes of each, by name."""
+    """Returns each Connector's routes, by its name."""
     return {
-        at(each, "metadata.name"): at(each, "spec.subnetRouter.advertiseRoutes") or []
-        for each in context.deployed.of("tailscale").all("Connector").values()
+        at(connector, "metadata.name"): at(connector, "spec.subnetRouter.advertiseRoutes") or []
+        for connector in context.deployed.of("tailscale").all("Connector").values()
     }
 
 

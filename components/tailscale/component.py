@@ -1,7 +1,5 @@
 """The Tailscale operator and its devices."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -24,16 +22,16 @@ from .values import PROXY_CLASS, chart_values
 
 
 class Tailscale(KubernetesComponent):
-    """One per cluster, since the chart's names are fixed.
+    """A cluster can have only one, since the chart's names are fixed.
 
     `client_id` and `client_secret` are required unless the settings use federation. `account` and
     `cluster_name` are for Recorders, and `oidc_issuer` is only passed to `outputs`.
     """
 
     ready: list[pulumi.Resource]
-    """What an exposed Service depends on, so that it goes while the operator can still release it."""
+    """An exposed Service depends on these, so that it is deleted while the operator can still release it."""
     outputs: dict[str, Any]
-    """What the login server needs to be told."""
+    """The values to configure on the login server."""
 
     def __init__(
         self,
@@ -74,23 +72,20 @@ class Tailscale(KubernetesComponent):
         )
         # The operator has no probes, so the release is ready even when it cannot log in. It reconciles
         # nothing until it has, which makes this wait the test of the login server and the credentials.
-        proxy_class = self._object(
-            name, "ProxyClass", PROXY_CLASS, proxy_class_spec(settings), [release], wait=True
-        )
+        proxy_class = self._resource(name, "ProxyClass", PROXY_CLASS, proxy_class_spec(settings), [release])
         self.ready = [release, proxy_class]
 
         for key in settings.connectors:
-            spec = connector_spec(settings, key)
-            self._object(name, "Connector", key, spec, self.ready, wait=True)
+            self._resource(name, "Connector", key, connector_spec(settings, key), self.ready)
         for key in settings.proxy_groups:
             # Its conditions need running devices, which may be waiting for an administrator's approval.
             spec = proxy_group_spec(settings, key)
-            self._object(name, "ProxyGroup", key, spec, self.ready, wait=False, immutable=["spec.type"])
+            self._resource(name, "ProxyGroup", key, spec, self.ready, wait=False, immutable=["spec.type"])
         for key, recorder in settings.recorders.items():
-            assert account is not None  # Either is refused above.
+            assert account is not None  # None is refused above.
             assert cluster_name is not None
             after = [*self.ready, self._bucket_access(name, key, recorder.bucket, account, cluster_name)]
-            self._object(name, "Recorder", key, recorder_spec(settings, key, account), after, wait=True)
+            self._resource(name, "Recorder", key, recorder_spec(settings, key, account), after)
 
         self.outputs = {
             "loginServer": settings.login_server or "https://controlplane.tailscale.com",
@@ -148,7 +143,7 @@ class Tailscale(KubernetesComponent):
         )
         return association
 
-    def _object(
+    def _resource(
         self,
         component: str,
         kind: str,
@@ -156,7 +151,7 @@ class Tailscale(KubernetesComponent):
         spec: Mapping[str, Any],
         after: Sequence[pulumi.Resource],
         *,
-        wait: bool,
+        wait: bool = True,
         immutable: list[str] | None = None,
     ) -> pulumi.Resource:
         # Pulumi deletes in the foreground, where Kubernetes removes the state Secrets before the

@@ -24,7 +24,7 @@ def _route(cidr: str) -> str:
 Route = Annotated[Cidr, AfterValidator(_route)]
 Replicas = Annotated[int, Field(ge=1, le=99)]
 ApiProxyMode = Literal["auth", "noauth"]
-# The name becomes a StatefulSet's, and one of more than 52 characters never gets a pod.
+# This names a StatefulSet, which never gets a pod if its name exceeds 52 characters.
 DeviceName = Annotated[
     Text,
     matching(
@@ -34,7 +34,7 @@ DeviceName = Annotated[
 ]
 
 
-def _room_for_index(hostname: str | None) -> Iterator[Problem]:
+def _hostname_problems(hostname: str | None) -> Iterator[Problem]:
     if hostname and len(hostname) > 60:
         yield Problem("hostname", hostname, "leaves no room for a replica's number. Use up to 60 characters.")
 
@@ -61,7 +61,7 @@ class Connector(Settings):
     @rule
     def _hostname_fits(self) -> Iterator[Problem]:
         if self.replicas > 1:
-            yield from _room_for_index(self.hostname)
+            yield from _hostname_problems(self.hostname)
 
 
 class ProxyGroup(Settings):
@@ -89,7 +89,7 @@ class ProxyGroup(Settings):
 
     @rule
     def _hostname_fits(self) -> Iterator[Problem]:
-        yield from _room_for_index(self.hostname)
+        yield from _hostname_problems(self.hostname)
 
 
 class Recorder(Settings):

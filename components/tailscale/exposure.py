@@ -29,6 +29,6 @@ class TailnetExposure(Settings):
     """The device's tags. Without any, the operator's default proxy tags."""
 
     def annotations(self) -> dict[str, str]:
-        # An annotation, not a load balancer class: there is then no status for Pulumi to wait on.
+        # Unlike a load balancer class, an annotation leaves no status for Pulumi to wait on.
         annotations = {"tailscale.com/expose": "true", "tailscale.com/hostname": self.hostname}
         return annotations | ({"tailscale.com/tags": ",".join(self.tags)} if self.tags else {})

@@ -1,4 +1,4 @@
-"""Tailscale on the platform's cluster."""
+"""Installs the `tailscale` section."""
 
 import pulumi
 
@@ -16,10 +16,8 @@ def install(settings: TailscaleSettings, context: InstallContext) -> Installed:
         exposed_tags=context.tailnet_tags,
         oidc_issuer=context.oidc_issuer,
         account=context.account,
-        # Known in preview, yet whatever uses it waits for the cluster.
-        cluster_name=pulumi.Output.all(context.cluster_name, context.cluster.urn).apply(
-            lambda known: known[0]
-        ),
+        # The name is known in preview, yet whatever uses it waits for the cluster.
+        cluster_name=pulumi.Output.all(context.cluster_name, context.cluster.urn).apply(lambda pair: pair[0]),
         target=context.target,
     )
     return Installed(tailscale, tailscale.outputs)

@@ -43,14 +43,14 @@ def _login_server(text: str) -> str:
     return f"https://{url['host']}" + ("" if port == 443 else f":{port}")
 
 
-def _old_place(_: object) -> None:
+def _refuse_operator_config(_: object) -> None:
     raise ValueError(
         "is a chart value, not a setting. Write loginServer directly under the tailscale section, "
         "and anything else under values.operatorConfig."
     )
 
 
-def _switch_as_mode(value: object) -> object:
+def _bool_as_mode(value: object) -> object:
     """The chart calls these modes true and false."""
     return {"true": "auth", "false": None, "off": None}.get(str(value).lower(), value)
 
@@ -86,7 +86,7 @@ class TailscaleSettings(SystemSettings):
     """The operator's tags. Its OAuth client must carry them."""
     proxy_tags: Tags = ("tag:k8s",)
     """The tags of each device that names none of its own."""
-    api_server_proxy: Annotated[ApiProxyMode | None, BeforeValidator(_switch_as_mode)] = None
+    api_server_proxy: Annotated[ApiProxyMode | None, BeforeValidator(_bool_as_mode)] = None
     """The Kubernetes API on the tailnet: `auth` impersonates the caller, `noauth` only forwards.
     Off by default."""
     connectors: dict[DeviceName, Connector] = Field(default_factory=dict)
@@ -97,7 +97,7 @@ class TailscaleSettings(SystemSettings):
     """Session recorders, by name. None by default."""
     values: HelmValues = Field(default_factory=dict)
     """Chart values, merged last. `operatorConfig.extraEnv` is merged by name."""
-    operator_config: Annotated[None, BeforeValidator(_old_place)] = Field(None, exclude=True)
+    operator_config: Annotated[None, BeforeValidator(_refuse_operator_config)] = Field(None, exclude=True)
     """Always refused: the place where `loginServer` once was, and is now ignored."""
 
     chart_name: ClassVar[str] = TAILSCALE_CHART.name
@@ -109,24 +109,18 @@ class TailscaleSettings(SystemSettings):
 
     def conflicts(self, context: SectionContext) -> Iterator[Problem]:
         ranges = [("the VPC's range", cidr) for cidr in context.vpc_cidrs]
-        for what, cidr in [*ranges, ("the cluster's Service range", context.service_cidr)]:
+        for label, cidr in [*ranges, ("the cluster's Service range", context.service_cidr)]:
             if overlap(cidr, TAILNET_RANGE):
-                yield Problem(
-                    "",
-                    NOT_SHOWN,
-                    f"{what} {cidr} overlaps the tailnet's {TAILNET_RANGE}, and proxies drop such traffic. "
-                    "Use a range outside it, such as one in 10.0.0.0/8 or 172.16.0.0/12.",
-                )
+                fix = "Use a range outside it, such as one in 10.0.0.0/8 or 172.16.0.0/12."
+                reason = f"overlaps the tailnet's {TAILNET_RANGE}, and proxies drop such traffic."
+                yield Problem("", NOT_SHOWN, f"{label} {cidr} {reason} {fix}")
 
     @property
     def hostnames(self) -> list[str]:
-        """Of its own devices, less any replica's number."""
-        connectors = (each.hostname or f"{name}-connector" for name, each in self.connectors.items())
-        return [
-            self.hostname,
-            *connectors,
-            *(each.hostname or name for name, each in self.proxy_groups.items()),
-        ]
+        """The host names of the platform's devices, without replica numbers."""
+        connectors = (device.hostname or f"{name}-connector" for name, device in self.connectors.items())
+        groups = (group.hostname or name for name, group in self.proxy_groups.items())
+        return [self.hostname, *connectors, *groups]
 
     def tags_of(self, device: Connector | ProxyGroup | Recorder) -> list[str]:
         return list(dict.fromkeys(device.tags or self.proxy_tags))
@@ -134,11 +128,8 @@ class TailscaleSettings(SystemSettings):
     @rule
     def _headscale_has_an_address(self) -> Iterator[Problem]:
         if self.headscale and not self.login_server:
-            yield Problem(
-                "loginServer",
-                NOT_SHOWN,
-                "is required with headscale, or the OAuth secret goes to Tailscale's hosted service. Add it.",
-            )
+            message = "is required with headscale, or the OAuth secret goes to Tailscale's hosted service."
+            yield Problem("loginServer", NOT_SHOWN, f"{message} Add it.")
 
     @rule
     def _headscale_can_do_it(self) -> Iterator[Problem]:
@@ -190,16 +181,15 @@ class TailscaleSettings(SystemSettings):
                 "would turn log upload back on. Remove it, and name your class on each Service "
                 "with the annotation tailscale.com/proxy-class."
             )
-        for path, _ in walk(self.values, ()):
+        for path, _ in walk(self.values):
             if path in refused:
                 yield Problem(("values", *path), NOT_SHOWN, refused[path])
 
     @rule
     def _values_keep_the_wiring(self) -> Iterator[Problem]:
         values = self.values
-        yield from require_enabled(
-            values, "leaves no kinds for the devices, and deletes all. Remove it.", "installCRDs"
-        )
+        message = "leaves no kinds for the devices, and deletes all. Remove it."
+        yield from require_enabled(values, message, "installCRDs")
         yield from keeps_labels(values, "operatorConfig.podLabels", {"app": "operator"})
         yield from own_variables(values, "operatorConfig.extraEnv", _WIRED_VARIABLES)
         yield from stays_text(values, r"[aA]nnotations\b|^operatorConfig\.extraEnv\b")

@@ -26,9 +26,9 @@ def proxy_class_spec(settings: TailscaleSettings) -> dict[str, Any]:
 
 def connector_spec(settings: TailscaleSettings, name: str) -> dict[str, Any]:
     connector = settings.connectors[name]
+    hostname_key = "hostname" if connector.replicas == 1 else "hostnamePrefix"
     spec: dict[str, Any] = {
-        "hostname" if connector.replicas == 1 else "hostnamePrefix": connector.hostname
-        or f"{name}-connector",
+        hostname_key: connector.hostname or f"{name}-connector",
         "replicas": connector.replicas,
         "tags": settings.tags_of(connector),
         "exitNode": connector.exit_node,
@@ -56,18 +56,15 @@ def proxy_group_spec(settings: TailscaleSettings, name: str) -> dict[str, Any]:
 
 def recorder_spec(settings: TailscaleSettings, name: str, account: Account) -> dict[str, Any]:
     recorder = settings.recorders[name]
-    container = _container(settings) | {
-        "image": recorder.image or OurImage(f"tailscale/tsrecorder:{IMAGE_TAG}")
-    }
+    image = recorder.image or OurImage(f"tailscale/tsrecorder:{IMAGE_TAG}")
+    s3 = {"endpoint": f"s3.{account.region}.{account.dns_suffix}", "bucket": recorder.bucket}
     return {
         "replicas": recorder.replicas,
         "tags": settings.tags_of(recorder),
         # The operator drops false, which would count as drift.
         **({"enableUI": True} if recorder.ui else {}),
-        "statefulSet": {"pod": {"container": container}},
-        "storage": {
-            "s3": {"endpoint": f"s3.{account.region}.{account.dns_suffix}", "bucket": recorder.bucket}
-        },
+        "statefulSet": {"pod": {"container": _container(settings) | {"image": image}}},
+        "storage": {"s3": s3},
     }
 
 

@@ -1,4 +1,4 @@
-"""What Tailscale says of itself: its pods, its images, its checks and its part of the report."""
+"""Tailscale's pods, images, change checks and report explanations."""
 
 from collections.abc import Iterator
 

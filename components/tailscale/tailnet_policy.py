@@ -1,4 +1,4 @@
-"""What the tailnet's policy file must hold for the operator to do its work."""
+"""The entries that the operator needs in the tailnet's policy file."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -14,17 +14,14 @@ IMAGE_TAG = f"v{TAILSCALE}"
 
 
 def log_upload_env(settings: TailscaleSettings) -> list[dict[str, str]]:
-    """`loginServer` does not move logs, and the operator passes this variable on to nothing."""
+    """`loginServer` does not redirect log uploads, and devices do not inherit this from the operator."""
     return [{"name": "TS_NO_LOGS_NO_SUPPORT", "value": "true"}] if settings.login_server else []
 
 
 def chart_values(settings: TailscaleSettings, credentials_digest: object = None) -> dict[str, Any]:
     """A new `credentials_digest` (text or an Output) restarts the operator, which reads its secret once."""
     # The image of kube-apiserver ProxyGroups has no chart value, and would be `latest`.
-    env = [
-        {"name": "K8S_PROXY_IMAGE", "value": OurImage(f"tailscale/k8s-proxy:{IMAGE_TAG}")},
-        *log_upload_env(settings),
-    ]
+    proxy_image = {"name": "K8S_PROXY_IMAGE", "value": OurImage(f"tailscale/k8s-proxy:{IMAGE_TAG}")}
     impersonating_group = any(group.impersonates for group in settings.proxy_groups.values())
     values: dict[str, Any] = {
         "operatorConfig": {
@@ -60,7 +57,8 @@ def chart_values(settings: TailscaleSettings, credentials_digest: object = None)
 
     values = merged(values, settings.values)
     # Helm replaces lists, so one variable of the user's would otherwise turn log upload back on.
-    by_name = {entry["name"]: entry for entry in [*env, *values["operatorConfig"].get("extraEnv", [])]}
+    env = [proxy_image, *log_upload_env(settings), *values["operatorConfig"].get("extraEnv", [])]
+    by_name = {entry["name"]: entry for entry in env}
     return merged(values, {"operatorConfig": {"extraEnv": list(by_name.values())}})
 
 
