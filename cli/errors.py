@@ -1,4 +1,4 @@
-"""The two ways in which the command stops before the engine has an answer."""
+"""The errors that stop a command with a message."""
 
 
 class SetupError(Exception):
@@ -6,4 +6,4 @@ class SetupError(Exception):
 
 
 class StackFileError(Exception):
-    """A stack file that Pulumi could not use: exit 1."""
+    """A stack file that Pulumi cannot use: exit 1."""

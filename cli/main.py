@@ -41,8 +41,8 @@ class PreviewFormat(StrEnum):
     SARIF = "sarif"
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
+def _print_version(requested: bool) -> None:
+    if requested:
         from importlib.metadata import version
 
         typer.echo(f"eks-platform {version('eks-platform')}")
@@ -85,7 +85,7 @@ def preview(
     from .commands.progress import progress
     from .report.json_format import as_json
     from .report.markdown_format import as_markdown
-    from .report.report import OFFLINE, printable
+    from .report.report import OFFLINE
     from .report.sarif_format import as_sarif
     from .report.text_format import as_text
 
@@ -95,18 +95,16 @@ def preview(
     report.in_full = in_full
 
     if format is PreviewFormat.JSON:
-        typer.echo(printable("\n".join([OFFLINE, *report.remarks])), err=True)
+        _log("\n".join([OFFLINE, *report.remarks]))
         typer.echo(as_json(report))
     elif format is PreviewFormat.SARIF:
-        verdict = f"{report.verdict}: {report.summary}."
-        typer.echo(
-            printable("\n".join([OFFLINE, *report.remarks, *report.outcome.errors, verdict])), err=True
-        )
+        summary = f"{report.verdict}: {report.summary}."
+        _log("\n".join([OFFLINE, *report.remarks, *report.outcome.errors, summary]))
         typer.echo(as_sarif(report))
     elif format is PreviewFormat.MARKDOWN:
         typer.echo(as_markdown(report))
     elif report.exit_code == 2 and not report.outcome.steps:
-        _stop("\n".join(report.outcome.errors))
+        _fail("\n".join(report.outcome.errors))
     else:
         Console(soft_wrap=True).print(as_text(report))
     raise typer.Exit(report.exit_code)
@@ -132,18 +130,15 @@ def baseline(
     from .report.report import printable
 
     if not (reason := " ".join(printable(reason).split())):
-        _stop("--reason is empty. Say why the violations are acceptable for now.")
+        _fail("--reason is empty. Say why the violations are acceptable for now.")
     expires = datetime.now(UTC).date() + timedelta(days)
     _clean_up_on_signals()
-    try:
-        with progress() as (log, count):
-            done = adopt(Path.cwd(), stack, policy_pack, expires, reason, log, count)
-    except (StackFileError, SetupError, OSError) as error:
-        _stop(f"{error}\nNothing was written.", 1 if isinstance(error, StackFileError) else 2)
-    for note in done.notes:
+    with _exit_on_error("\nNothing was written."), progress() as (log, count):
+        result = adopt(Path.cwd(), stack, policy_pack, expires, reason, log, count)
+    for note in result.notes:
         _log(note)
-    typer.echo(printable("\n".join(done.lines())))
-    raise typer.Exit(1 if done.expired else 0)
+    typer.echo(printable("\n".join(result.lines())))
+    raise typer.Exit(1 if result.expired else 0)
 
 
 @app.command()
@@ -152,16 +147,16 @@ def charts(stack: Stack = "dev") -> None:
 
     Exits 0 if all are at hand, 1 if the stack file is refused, and 2 if one could not be had.
     """
-    from .commands.charts import ADVICE, charts_in, download
+    from .commands.charts import DOWNLOAD_FAILED, charts_in, download
     from .offline.run import registered
 
     _clean_up_on_signals()
-    with _stopping_on_errors():
+    with _exit_on_error():
         plan = registered(Path.cwd(), stack, _log)
         if plan.exit_code:
-            _stop("\n".join(plan.errors), 2 if plan.broken else 1)
+            _fail("\n".join(plan.errors), 2 if plan.broken else 1)
         if failures := download(charts_in(plan), Path.cwd(), _log):
-            _stop("\n  ".join([ADVICE, *(f"{chart}: {why}" for chart, why in failures.items())]))
+            _fail("\n  ".join([DOWNLOAD_FAILED, *(f"{chart}: {why}" for chart, why in failures.items())]))
 
 
 @app.command()
@@ -182,7 +177,7 @@ def up(
     from .commands.up import up as deploy
 
     _clean_up_on_signals()
-    with _stopping_on_errors():
+    with _exit_on_error():
         raise typer.Exit(deploy(Path.cwd(), stack, policy_pack, not without_charts, flags or [], _log))
 
 
@@ -196,7 +191,7 @@ def recover(stack: DeployedStack) -> None:
     from .commands.recover import recover as refresh
     from .tools import pulumi_folder
 
-    with _stopping_on_errors():
+    with _exit_on_error():
         raise typer.Exit(refresh(PulumiCli(pulumi_folder(_log), stack), _log))
 
 
@@ -213,14 +208,14 @@ def init(
     ] = False,
 ) -> None:
     """Write a small Pulumi project that uses eks-platform. If a file is in the way, nothing is written."""
-    from .commands.scaffold import UNKNOWN_SOURCE, obstacles_on_github, requirement, write_project
+    from .commands.scaffold import UNKNOWN_SOURCE, github_warnings, requirement, write_project
 
-    with _stopping_on_errors():
+    with _exit_on_error():
         written = write_project(folder, github)
     typer.echo("\n".join([f"Wrote to {folder}:", *(f"  {path}" for path in written)]))
     if github:
-        for obstacle in obstacles_on_github(folder):
-            typer.echo(f"\n{obstacle}")
+        for warning in github_warnings(folder):
+            typer.echo(f"\n{warning}")
     elif requirement() == UNKNOWN_SOURCE:
         typer.echo("\nBefore you deploy, name the source of eks-platform in requirements.txt.")
     typer.echo(f"\nNext: cd {shlex.quote(str(folder))} && eks-platform preview")
@@ -231,7 +226,7 @@ def pulumi_path() -> None:
     """Print the folder of the Pulumi CLI, which is installed first if none on PATH is recent enough."""
     from .tools import pulumi_folder
 
-    with _stopping_on_errors():
+    with _exit_on_error():
         typer.echo(pulumi_folder(lambda stage: _log(f"{stage}...")))
 
 
@@ -252,7 +247,7 @@ def access_import(
     """
     from .commands.access import aws_auth, importing
 
-    with _stopping_on_errors():
+    with _exit_on_error():
         imported = importing.run(aws_auth.read(file), iam)
     typer.echo(imported.as_yaml(), nl=False)
     typer.echo(imported.remarks(), err=True)
@@ -278,16 +273,16 @@ def access_audit(
     _clean_up_on_signals()
     audit = run(Path.cwd(), stack, aws_auth, lambda stage: _log(f"{stage}..."))
     if audit.error and format is Format.TEXT:
-        _stop(str(audit.error), audit.exit_code)
+        _fail(str(audit.error), audit.exit_code)
     typer.echo({Format.TEXT: as_text, Format.MARKDOWN: as_markdown, Format.JSON: as_json}[format](audit))
     raise typer.Exit(audit.exit_code)
 
 
 def _clean_up_on_signals() -> None:
-    """As on Ctrl-C, so that Pulumi stops and the scratch folder goes. What `nohup` ignores stays ignored."""
-    for each in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(each) is not signal.SIG_IGN:
-            signal.signal(each, signal.default_int_handler)
+    """Acts as on Ctrl-C, so that Pulumi stops and scratch files go. What `nohup` ignores stays ignored."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
 
 
 def _log(line: str) -> None:
@@ -297,14 +292,14 @@ def _log(line: str) -> None:
 
 
 @contextlib.contextmanager
-def _stopping_on_errors() -> Iterator[None]:
+def _exit_on_error(suffix: str = "") -> Iterator[None]:
     try:
         yield
     except (StackFileError, SetupError, OSError) as error:
-        _stop(str(error), 1 if isinstance(error, StackFileError) else 2)
+        _fail(f"{error}{suffix}", 1 if isinstance(error, StackFileError) else 2)
 
 
-def _stop(message: str, exit_code: int = 2) -> NoReturn:
+def _fail(message: str, exit_code: int = 2) -> NoReturn:
     _log(f"error: {message}")
     raise typer.Exit(exit_code)
 
@@ -317,7 +312,7 @@ def main() -> None:
         finally:
             sys.stdout.flush()
     except (output.OutputFailed, OSError) as error:
-        what = "The output could not be written: " if isinstance(error, output.OutputFailed) else ""
+        prefix = "The output could not be written: " if isinstance(error, output.OutputFailed) else ""
         with contextlib.suppress(output.OutputFailed, OSError):
-            typer.echo(f"error: {what}{error}.", err=True)
+            typer.echo(f"error: {prefix}{error}.", err=True)
         sys.exit(2)

@@ -1,4 +1,4 @@
-"""Standard output and error that fail in one way, whichever library writes to them."""
+"""Makes a failed write to stdout or stderr raise one exception, whichever library wrote."""
 
 import io
 import os
@@ -7,7 +7,7 @@ from typing import Any
 
 
 class OutputFailed(Exception):
-    """Not an OSError, which Click and Rich turn into exit 1, the code of a refusal."""
+    """This is not an OSError, which Click and Rich would turn into exit 1, the code of a refusal."""
 
 
 class _Stream(io.FileIO):
@@ -26,11 +26,10 @@ class _Stream(io.FileIO):
 def install() -> None:
     if sys.stdout is None:
         raise OutputFailed("standard output is closed")
-    sys.stdout = _checked(sys.stdout)
-    sys.stderr = _checked(sys.stderr or open(os.devnull, "w"))  # noqa: SIM115
+    sys.stdout = _wrap(sys.stdout)
+    sys.stderr = _wrap(sys.stderr or open(os.devnull, "w"))  # noqa: SIM115
 
 
-def _checked(stream: Any) -> io.TextIOWrapper:
+def _wrap(stream: Any) -> io.TextIOWrapper:
     raw = _Stream(os.dup(stream.fileno()), "w")
-    # What the locale lacks is spelt out.
     return io.TextIOWrapper(io.BufferedWriter(raw), stream.encoding, "backslashreplace", line_buffering=True)

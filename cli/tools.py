@@ -10,7 +10,6 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from eks_platform_core.chart_cache import cache_folder
@@ -29,82 +28,76 @@ CHOSEN_FOLDER = "EKS_PLATFORM_PULUMI_DIR"
 
 
 def absolute_folders() -> dict[str, str]:
-    """The variables that tell the pack where charts are. It runs in another folder."""
+    """The pack runs in another folder, so the variables that locate charts must be absolute."""
     names = ("CHARTS_DIR", "XDG_CACHE_HOME")
     return {name: os.path.abspath(os.environ[name]) for name in names if os.environ.get(name)}
 
 
 def pulumi_folder(log: Callable[[str], None] = lambda _: None) -> Path:
-    """The folder that holds `pulumi`: the chosen one, a fit one on PATH, or our own."""
-    if chosen := os.environ.get(CHOSEN_FOLDER):
-        # Its version is not asked, since a build from source has none.
-        if not _is_whole(Path(chosen, "pulumi")):
+    """Returns the folder of `pulumi`: the configured one, a usable one on PATH, or an installed one."""
+    if configured := os.environ.get(CHOSEN_FOLDER):
+        # Its version is not checked, since a build from source has none.
+        if not _has_language_host(Path(configured, "pulumi")):
             raise SetupError(
-                f"{CHOSEN_FOLDER} is {chosen}, which lacks pulumi or pulumi-language-python. "
+                f"{CHOSEN_FOLDER} is {configured}, which lacks pulumi or pulumi-language-python. "
                 "Correct it, or unset it."
             )
-        return Path(chosen).absolute()
-    if (found := shutil.which("pulumi")) and _is_whole(Path(found)) and _is_recent(found):
-        return Path(found).absolute().parent
-
-    return _installed("Pulumi", PINNED_PULUMI, log)
+        return Path(configured).absolute()
+    if (program := shutil.which("pulumi")) and _has_language_host(Path(program)) and _is_recent(program):
+        return Path(program).absolute().parent
+    return _ensure_installed("Pulumi", PINNED_PULUMI, log)
 
 
 def helm_program(log: Callable[[str], None] = lambda _: None) -> str:
-    """The one on PATH, or our own. The policy pack looks in the same two places."""
-    return shutil.which("helm") or str(_installed("Helm", PINNED_HELM, log) / "helm")
+    """The policy pack also looks for Helm on PATH and then in the cache."""
+    return shutil.which("helm") or str(_ensure_installed("Helm", PINNED_HELM, log) / "helm")
 
 
 def disown_damaged_helm() -> None:
-    """The pack runs whichever Helm is marked complete. Without the mark, it asks for one to be installed."""
+    """The pack runs any Helm that is marked complete. Without the mark, it asks for an installation."""
     prefix = cache_folder() / f"helm-{PINNED_HELM}"
     with contextlib.suppress(OSError):
         if not _is_intact(prefix):
             (prefix / "complete").unlink()
 
 
-def _installed(name: str, version: str, log: Callable[[str], None]) -> Path:
+def _ensure_installed(name: str, version: str, log: Callable[[str], None]) -> Path:
     prefix = cache_folder() / f"{name.lower()}-{version}"
-    announce = partial(log, f"Installing {name} {version} from conda-forge into {prefix}")
+    description = f"{name} {version} from conda-forge into {prefix}"
     try:
-        _install_once(prefix, announce)
+        _install_once(prefix, lambda: log(f"Installing {description}"))
     except Exception as error:  # The errors of rattler have no common base.
         raise SetupError(
-            f"Could not install {name} {version} from conda-forge into {prefix}: {error}\n"
+            f"Could not install {description}: {error}\n"
             f"Check the network and that folder, or put the {name} CLI on PATH."
         ) from error
     return prefix / "bin"
 
 
-def _is_whole(program: Path) -> bool:
-    beside = os.pathsep.join([str(program.resolve().parent), str(program.parent), *os.get_exec_path()])
-    return bool(shutil.which(program) and shutil.which("pulumi-language-python", path=beside))
+def _has_language_host(program: Path) -> bool:
+    search_path = os.pathsep.join([str(program.resolve().parent), str(program.parent), *os.get_exec_path()])
+    return bool(shutil.which(program) and shutil.which("pulumi-language-python", path=search_path))
 
 
 def _is_recent(program: str) -> bool:
+    env = os.environ | {"PULUMI_SKIP_UPDATE_CHECK": "true"}
     try:
-        answer = subprocess.run(
-            [program, "version"],
-            env={**os.environ, "PULUMI_SKIP_UPDATE_CHECK": "true"},
-            capture_output=True,
-            text=True,
-            timeout=60,
-        )
+        result = subprocess.run([program, "version"], env=env, capture_output=True, text=True, timeout=60)
     except (OSError, subprocess.TimeoutExpired):
         return False
-    version = re.match(r"v?(\d+)\.(\d+)\.(\d+)", answer.stdout)
+    version = re.match(r"v?(\d+)\.(\d+)\.(\d+)", result.stdout)
     return version is not None and tuple(map(int, version.groups())) >= OLDEST_PULUMI
 
 
 def _is_intact(prefix: Path) -> bool:
-    """By the sizes that conda records. Hashing the programs would slow every run."""
+    """Compares sizes with conda's records, since hashing the programs would slow every run."""
     try:
         for package in PACKAGES[prefix.name.partition("-")[0]]:
             (record,) = prefix.glob(f"conda-meta/{package}-[0-9]*.json")
-            for each in json.loads(record.read_bytes())["paths_data"]["paths"]:
-                path = prefix / each["_path"]
-                is_fit = path.stat().st_size == each["size_in_bytes"] and os.access(path, os.X_OK)
-                if path.parent.name == "bin" and not is_fit:
+            for file in json.loads(record.read_bytes())["paths_data"]["paths"]:
+                path = prefix / file["_path"]
+                is_usable = path.stat().st_size == file["size_in_bytes"] and os.access(path, os.X_OK)
+                if path.parent.name == "bin" and not is_usable:
                     return False
     except (OSError, ValueError, LookupError, TypeError):
         return False
@@ -121,7 +114,7 @@ def _install_once(prefix: Path, announce: Callable[[], None]) -> None:
         if complete.exists() and _is_intact(prefix):
             return
         announce()
-        shutil.rmtree(prefix, ignore_errors=True)  # What an interrupted run left, or what is damaged.
+        shutil.rmtree(prefix, ignore_errors=True)  # It may be incomplete or damaged.
         asyncio.run(_install(prefix))
         if not _is_intact(prefix):
             raise OSError("its programs cannot be run there. Delete the folder, or set XDG_CACHE_HOME.")
@@ -129,7 +122,6 @@ def _install_once(prefix: Path, announce: Callable[[], None]) -> None:
 
 
 async def _install(prefix: Path) -> None:
-    """The folder's name says what goes into it."""
     import rattler  # Slow to import, and needed once.
 
     name, _, version = prefix.name.partition("-")
@@ -143,5 +135,5 @@ async def _install(prefix: Path) -> None:
             virtual_packages=rattler.VirtualPackage.detect(),
         )
         # Pulumi's language host also asks for conda's Python, but runs the project's own.
-        wanted = [record for record in records if record.name.normalized in packages]
-        await rattler.install(wanted, prefix, cache_dir=Path(downloads, "packages"), show_progress=False)
+        selected = [record for record in records if record.name.normalized in packages]
+        await rattler.install(selected, prefix, cache_dir=Path(downloads, "packages"), show_progress=False)

@@ -1,4 +1,4 @@
-"""Adopting the pack: today's mandatory violations become exemptions that expire."""
+"""Turns today's mandatory violations into exemptions that expire."""
 
 import os
 import shutil
@@ -19,7 +19,7 @@ from ..offline.outcome import Violation
 from ..offline.run import Log
 from ..project import exemption_file
 from ..project.exemption_file import Entry
-from ..project.project import PACK, Project
+from ..project.project import PACK, Project, is_pack
 from ..report.exemptions import ExemptionNames
 from ..report.report import Report, counted
 from . import scaffold
@@ -33,18 +33,18 @@ class Baseline:
     new_pack: Path | None = None
     added: list[Entry] = field(default_factory=list)
     expired: list[Entry] = field(default_factory=list)
-    """Their violations are back. To move the date unasked would be to have none."""
+    """These are never renewed automatically, since an expiry date would then mean nothing."""
 
     def lines(self) -> Iterator[str]:
-        shown = os.path.relpath(self.path)
+        path = os.path.relpath(self.path)
         if self.new_pack:
             yield f"Wrote a policy pack with the built-in rules to {os.path.relpath(self.new_pack)}."
         if self.added:
             until = self.added[0]["expires"]
-            yield f"Added {counted(len(self.added), 'exemption')} to {shown}, until {until}:"
+            yield f"Added {counted(len(self.added), 'exemption')} to {path}, until {until}:"
             yield from (f"  {entry['rule']}, on {entry['resource']}" for entry in self.added)
         else:
-            yield f"No violation needs a new exemption in {shown}."
+            yield f"No violation needs a new exemption in {path}."
         if self.expired:
             yield "These expired, and were not renewed. Fix each resource, or review it and move the date:"
             yield from (f"  {entry['rule']}, on {entry['resource']}" for entry in self.expired)
@@ -53,91 +53,92 @@ class Baseline:
 def baseline(
     folder: Path, stack: str, pack: Path | None, expires: date, reason: str, log: Log, count: Log
 ) -> Baseline:
-    """Raises before it has written anything."""
+    """If this raises, it has written nothing."""
     project = Project.at(folder)
     pack = pack or folder / PACK
-    if (pack / "PulumiPolicy.yaml").is_file():
+    if is_pack(pack):
         report = preview(folder, stack, None, pack, log, count)
-        return _record(report, pack, project, pack, expires, reason)
+        return _add_exemptions(report, pack, project, pack, expires, reason)
     if os.path.lexists(pack):
         raise SetupError(
             f"{pack} exists, and has no PulumiPolicy.yaml. Name a new folder with --policy-pack."
         )
 
     with tempfile.TemporaryDirectory(prefix="eks-platform-") as temporary:
-        environment = os.path.relpath(project.virtualenv, pack) if project.virtualenv else None
-        draft = scaffold.write_pack(Path(temporary, PACK), stack, environment)
-        report = preview(folder, stack, None, draft, log, count)
-        done = _record(report, draft, project, pack, expires, reason)
+        virtualenv = os.path.relpath(project.virtualenv, pack) if project.virtualenv else None
+        new_pack = scaffold.write_pack(Path(temporary, PACK), stack, virtualenv)
+        report = preview(folder, stack, None, new_pack, log, count)
+        result = _add_exemptions(report, new_pack, project, pack, expires, reason)
         try:
-            shutil.copytree(draft, pack)
+            shutil.copytree(new_pack, pack)
         except BaseException:
             shutil.rmtree(pack, ignore_errors=True)
             raise
-    done.path, done.new_pack = pack / done.path.relative_to(draft), pack
-    return done
+    result.path, result.new_pack = pack / result.path.relative_to(new_pack), pack
+    return result
 
 
-def _record(report: Report, into: Path, project: Project, pack: Path, expires: date, reason: str) -> Baseline:
-    """`into` is the pack, or its draft."""
+def _add_exemptions(
+    report: Report, into: Path, project: Project, pack: Path, expires: date, reason: str
+) -> Baseline:
+    """Writes the exemptions under `into`, which is `pack` or a temporary copy of it."""
     violations = _exemptable(report)
     path = exemption_path(into, project.name, report.stack)
     if violations and not pack.resolve().is_relative_to(project.folder.resolve()):
-        path = _of_this_project(path, into / EXEMPTIONS / project.name)
+        path = _project_exemption_path(path, into / EXEMPTIONS / project.name)
     content = path.read_bytes() if path.exists() else b""
-    held = exemption_file.entries_in(content)
+    existing = exemption_file.entries_in(content)
     names = ExemptionNames(report.outcome)
-    done = Baseline(path, report.notes)
+    result = Baseline(path, report.notes)
     for rule, urn in sorted({(violation.policy, violation.urn) for violation in violations}):
-        possible = names.possible(urn)
-        if lapsed := [entry for entry in held if entry["rule"] == rule and entry["resource"] in possible]:
-            done.expired += lapsed
+        aliases = names.possible(urn)
+        if expired := [entry for entry in existing if entry["rule"] == rule and entry["resource"] in aliases]:
+            result.expired += expired
         else:
-            done.added.append({"rule": rule, "resource": names.of(urn), "reason": reason, "expires": expires})
-    if done.added:
+            entry = {"rule": rule, "resource": names.of(urn), "reason": reason, "expires": expires}
+            result.added.append(entry)
+    if result.added:
         try:
-            _replace(path, exemption_file.extended(content, done.added))
+            _write_atomically(path, exemption_file.extended(content, result.added))
         except SetupError as error:
             raise SetupError(f"Cannot add to {path}. {error}") from None
-    return done
+    return result
 
 
-def _of_this_project(path: Path, own: Path) -> Path:
-    """In a pack that other projects may share, where an entry would exempt their resources too."""
-    is_shared = path.parent != own and path.exists()
+def _project_exemption_path(path: Path, folder: Path) -> Path:
+    """Returns the project's own file. In a shared one, an entry would exempt other projects too."""
+    is_shared = path.parent != folder and path.exists()
     if is_shared and any((yaml.safe_load(checked(path.read_bytes())) or {}).values()):
         raise SetupError(
-            f"{path} holds for each project that shares the pack. Make the folder {own}, "
+            f"{path} holds for each project that shares the pack. Make the folder {folder}, "
             f"and move what is this project's to {path.name} there."
         )
-    return own / path.name
+    return folder / path.name
 
 
 def _exemptable(report: Report) -> list[Violation]:
-    """The mandatory violations, if they are all that stands between the stack and a green run."""
+    """Raises if exempting the mandatory violations would not make the run pass."""
     if report.outcome.errors:
         raise (SetupError if report.exit_code == 2 else StackFileError)("\n".join(report.outcome.errors))
     violations = [violation for violation in report.violations if violation.level == "mandatory"]
-    if others := {violation.pack for violation in violations} - {PACK_NAME}:
+    if other_packs := {violation.pack for violation in violations} - {PACK_NAME}:
         raise SetupError(
-            f"The pack {min(others)} reads no exemptions. Name a folder for ours with --policy-pack."
+            f"The pack {min(other_packs)} reads no exemptions. Name a folder for ours with --policy-pack."
         )
-    if faults := [
-        v for v in violations if v.policy == EXEMPTION_INVALID or v.reported.startswith(RULE_FAILED)
-    ]:
+    faults = [v for v in violations if v.policy == EXEMPTION_INVALID or v.reported.startswith(RULE_FAILED)]
+    if faults:
         raise StackFileError("\n".join(f"{fault.policy}: {fault.reported}" for fault in faults))
     return violations
 
 
-def _replace(path: Path, content: bytes) -> None:
-    """In one step, and through a link."""
-    path = path.resolve()
+def _write_atomically(path: Path, content: bytes) -> None:
+    path = path.resolve()  # It may be a link.
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    temporary = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.write_bytes(content)
+        temporary.write_bytes(content)
         if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+            shutil.copymode(path, temporary)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Download the charts of a stack's releases, which is what lets the policy pack render them."""
+"""Downloads the charts of a stack's releases, so that the policy pack can render them."""
 
 import os
 import re
@@ -16,7 +16,7 @@ from ..errors import SetupError
 from ..offline.outcome import Outcome
 from ..tools import helm_program
 
-ADVICE = (
+DOWNLOAD_FAILED = (
     "Not every chart could be downloaded. Check the network, or put each chart in a folder of its name under "
     "CHARTS_DIR."
 )
@@ -39,24 +39,21 @@ class Chart:
 
 
 def charts_in(plan: Outcome) -> dict[Chart, bool]:
-    """Each, with whether one of the platform's components installs it."""
+    """Maps each chart to whether one of the platform's components installs it."""
     charts: dict[Chart, bool] = {}
     for release in (resource for resource in plan.resources if resource.type == RELEASE):
         chart = Chart(*(str(at(release.inputs, path) or "") for path in _ADDRESS))
-        charts[chart] = charts.get(chart, False) or any(
-            type.startswith(NAMESPACE) for type in Urn.parse(release.urn).types
-        )
+        in_platform = any(type.startswith(NAMESPACE) for type in Urn.parse(release.urn).types)
+        charts[chart] = charts.get(chart, False) or in_platform
     return charts
 
 
 def download(charts: Collection[Chart], project: Path, log: Callable[[str], None]) -> dict[Chart, str]:
-    """Returns what went wrong. One chart's failure does not keep the others out."""
+    """Returns the error of each chart that failed."""
     helm, failures = helm_program(log) if charts else "", {}
     for chart in sorted(charts):
-        given = Path(os.environ.get("CHARTS_DIR") or os.devnull, chart.name)
-        if (not chart.repository and os.path.exists(project / chart.name)) or os.path.isdir(
-            given / "templates"
-        ):
+        templates = Path(os.environ.get("CHARTS_DIR") or os.devnull, chart.name, "templates")
+        if (not chart.repository and os.path.exists(project / chart.name)) or os.path.isdir(templates):
             log(f"{chart}: local")
         elif chart.archive.exists():
             log(f"{chart}: cached")
@@ -71,22 +68,19 @@ def download(charts: Collection[Chart], project: Path, log: Callable[[str], None
 
 def _pull(helm: str, chart: Chart) -> None:
     chart.archive.parent.mkdir(parents=True, exist_ok=True)
-    flags = [
-        f"--{flag}={value}"
-        for flag, value in (("repo", chart.repository), ("version", chart.version))
-        if value
-    ]
-    # Beside its place, so that no run sees half an archive.
-    with tempfile.TemporaryDirectory(dir=chart.archive.parent) as draft:
-        command = [helm, "pull", *flags, f"--destination={draft}", "--", chart.name]
+    options = {"repo": chart.repository, "version": chart.version}
+    flags = [f"--{name}={value}" for name, value in options.items() if value]
+    # The archive is moved into place, so that no run sees half of it.
+    with tempfile.TemporaryDirectory(dir=chart.archive.parent) as temporary:
+        command = [helm, "pull", *flags, f"--destination={temporary}", "--", chart.name]
         try:
-            done = subprocess.run(
+            result = subprocess.run(
                 command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120
             )
         except subprocess.TimeoutExpired:
             raise SetupError("its repository did not answer in two minutes.") from None
-        if done.returncode or not (pulled := list(Path(draft).iterdir())):
-            # Any part of the address's query may be what signs it.
-            said = re.sub(r'\?[^\s"]+', "", done.stderr.removeprefix("Error: "))
-            raise SetupError(" ".join(said.split()))
+        if result.returncode or not (pulled := list(Path(temporary).iterdir())):
+            # A URL's query may hold a signature.
+            message = re.sub(r'\?[^\s"]+', "", result.stderr.removeprefix("Error: "))
+            raise SetupError(" ".join(message.split()))
         pulled[0].replace(chart.archive)

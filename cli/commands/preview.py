@@ -10,6 +10,7 @@ from pathlib import Path
 
 from eks_platform_core.exemptions import EXEMPTIONS, exemption_path
 from eks_platform_core.messages import NO_HELM, POLICY_PACK, STATE_UNKNOWN
+from eks_platform_core.project_files import project_file
 
 from ..errors import SetupError, StackFileError
 from ..offline.account import Config
@@ -41,7 +42,7 @@ def preview(
     count: Log,
     advisory: bool = False,
 ) -> Report:
-    """`log` hears of each stage, and `count` of each resource. Every failure comes back as a report."""
+    """Calls `log` for each stage and `count` for each resource. Failures are returned in the report."""
     report = Report(stack, base)
     try:
         project = Project.at(folder)
@@ -53,9 +54,9 @@ def preview(
             report.notes.append(NO_ENVIRONMENT)
         check_named_pack(pack)
         with offline_stack(project, stack, log) as offline:
-            # They describe the account, which is the same for the base.
-            account = partial(scenario_with, read_answers(folder, offline.sdks), count)
-            before = _bring_up(project, offline, report, log, account) if base is not None else None
+            # The answers describe the account, so the base uses them too.
+            make_scenario = partial(scenario_with, read_answers(folder, offline.sdks), count)
+            before = _deploy_base(project, offline, report, log, make_scenario) if base is not None else None
             if before is not None:
                 offline.extra_environment[STATE_UNKNOWN] = ""
             report.config, report.base_config = file.config, before
@@ -66,7 +67,7 @@ def preview(
                 pack = scaffold.write_pack(offline.scratch / "built-in", stack)
 
             log(f"Planning stack {stack} offline, under the policy pack")
-            if lend_python := _lacks_the_rules(project, pack or folder / PACK):
+            if lend_python := _needs_our_python(project, pack or folder / PACK):
                 report.notes.append(
                     "The pack ran in this command's Python. Before `pulumi` can run it, "
                     "install eks-platform in the project's virtual environment."
@@ -81,13 +82,13 @@ def preview(
                 report.notes.append("With --advisory, no policy refuses the plan. Without it, some may.")
             offline.configure(file)
             disown_damaged_helm()
-            scenario = account(file.config, before)
+            scenario = make_scenario(file.config, before)
             report.outcome = offline.run(scenario, "preview", *flags)
-            if _got_helm_for(report, log):
+            if _install_helm_if_needed(report, log):
                 report.outcome = offline.run(scenario, "preview", *flags)
             report.outcome.errors = errors_of(report.outcome, offline, folder)
             if pack and not pack.is_relative_to(offline.scratch):
-                _name_the_pack(report.outcome, os.path.relpath(pack, folder))
+                _fix_pack_paths(report.outcome, os.path.relpath(pack, folder))
             report.notes += gaps.notes(scenario.gaps)
             report.providers = [reconfigured(urn, *configs) for urn, configs in scenario.reconfigured.items()]
     except StackFileError as error:
@@ -97,8 +98,7 @@ def preview(
     return report
 
 
-def _lacks_the_rules(project: Project, pack: Path) -> bool:
-    """Whether the pack imports eks-platform, and the project's environment does not have it."""
+def _needs_our_python(project: Project, pack: Path) -> bool:
     main = pack / "__main__.py"
     if not (project.python and main.is_file() and b"eks_platform" in main.read_bytes()):
         return False
@@ -106,13 +106,13 @@ def _lacks_the_rules(project: Project, pack: Path) -> bool:
     return subprocess.run([project.python, "-c", probe], capture_output=True).returncode != 0
 
 
-def _name_the_pack(outcome: Outcome, name: str) -> None:
-    """Its copy, which ran, has the usual name."""
-    copy, real = (f"{each}/{EXEMPTIONS}/" for each in (PACK, name))
+def _fix_pack_paths(outcome: Outcome, name: str) -> None:
+    """Corrects the paths in messages: the pack ran as a copy, under the default folder name."""
+    copy, real = f"{PACK}/{EXEMPTIONS}/", f"{name}/{EXEMPTIONS}/"
     outcome.violations = [replace(v, message=v.message.replace(copy, real)) for v in outcome.violations]
 
 
-def _got_helm_for(report: Report, log: Log) -> bool:
+def _install_helm_if_needed(report: Report, log: Log) -> bool:
     """Only the pack knows whether there is a chart to render, so Helm is installed once it asks."""
     if not any(NO_HELM in violation.message for violation in report.outcome.violations):
         return False
@@ -124,17 +124,17 @@ def _got_helm_for(report: Report, log: Log) -> bool:
     return True
 
 
-def _bring_up(
+def _deploy_base(
     project: Project,
     offline: OfflineStack,
     report: Report,
     log: Log,
-    account: Callable[[Config], Scenario],
+    make_scenario: Callable[[Config], Scenario],
 ) -> Config | None:
-    """Deploy the base revision's own code and stack file to the stand-ins. Returns its config."""
+    """Deploys the base revision's code and stack file to the stand-ins, and returns its config."""
     base, stack = str(report.base), offline.name
     folder, root = revision.export(project.folder, base, offline.scratch / "base")
-    old = Project.at(folder, root) if Project.is_at(folder) else None
+    old = Project.at(folder, root) if project_file(folder) else None
     if old is None or stack not in old.stacks:
         report.notes.append(f"{base} has no stack {stack}, so this is a first deployment.")
         return None
@@ -149,18 +149,18 @@ def _bring_up(
     try:
         file = old.stack_file(stack)
     except StackFileError as error:
-        raise _unusable(base, [str(error)]) from None
+        raise _base_error(base, [str(error)]) from None
     offline.load(old)
     offline.configure(file)
-    # No pack: the base stands for what is deployed, whatever today's rules think of it.
-    outcome = offline.run(account(file.config), "up", "--skip-preview")
+    # No pack: the base stands for what is deployed, even if it breaks today's rules.
+    outcome = offline.run(make_scenario(file.config), "up", "--skip-preview")
     if outcome.exit_code:
-        raise _unusable(base, errors_of(outcome, offline, project.folder))
+        raise _base_error(base, errors_of(outcome, offline, project.folder))
     report.base_outcome = outcome
     return file.config
 
 
-def _unusable(base: str, errors: list[str]) -> SetupError:
+def _base_error(base: str, errors: list[str]) -> SetupError:
     # Carrying on as a first deployment would pass any change, since the guard would have nothing to compare.
     advice = "Pass the revision that was last deployed, or leave out --base."
     return SetupError(

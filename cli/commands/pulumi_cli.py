@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,12 +17,11 @@ from ..tools import absolute_folders
 
 @dataclass(frozen=True)
 class PulumiCli:
-    folder: Path
-    """That of the CLI."""
+    bin_folder: Path
     stack: str
 
     def export(self) -> dict[str, Any]:
-        with self._start(("stack", "export"), subprocess.PIPE, None) as process:
+        with self._start("stack", "export", stdout=subprocess.PIPE, stderr=None) as process:
             exported, _ = process.communicate()
         if process.returncode:
             raise SetupError(
@@ -32,36 +30,32 @@ class PulumiCli:
         return dict(json.loads(exported).get("deployment") or {})
 
     def run(self, *arguments: str) -> int:
-        """Returns 0 or 1. It waits for Pulumi after a signal too, since that must finish its steps."""
+        """Returns 0 or 1. After a signal it still waits for Pulumi, which must finish its steps."""
         # On a closed pipe Pulumi would die in mid-update, and on a full disk it would say nothing.
-        stdout, stderr = (None if each.isatty() else subprocess.PIPE for each in (sys.stdout, sys.stderr))
-        with self._start(arguments, stdout, stderr) as process, ThreadPoolExecutor() as pool:
+        stdout, stderr = (None if file.isatty() else subprocess.PIPE for file in (sys.stdout, sys.stderr))
+        with self._start(*arguments, stdout=stdout, stderr=stderr) as process, ThreadPoolExecutor() as pool:
             pairs = (process.stdout, sys.stdout), (process.stderr, sys.stderr)
             relays = [pool.submit(_relay, source, target) for source, target in pairs if source]
             # A terminal sends Ctrl-C to Pulumi as well, and a second one would stop it at once.
-            before = {signal.SIGINT: signal.signal(signal.SIGINT, signal.SIG_IGN)}
-            before[signal.SIGTERM] = signal.signal(
-                signal.SIGTERM, lambda *_: process.send_signal(signal.SIGINT)
-            )
+            old_sigint = signal.signal(signal.SIGINT, signal.SIG_IGN)
+            old_sigterm = signal.signal(signal.SIGTERM, lambda *_: process.send_signal(signal.SIGINT))
             try:
-                exit_code = min(abs(process.wait()), 1)
+                exit_code = 1 if process.wait() else 0
             finally:
-                for number, handler in before.items():
-                    signal.signal(number, handler)
+                signal.signal(signal.SIGINT, old_sigint)
+                signal.signal(signal.SIGTERM, old_sigterm)
         if failure := next(filter(None, (relay.result() for relay in relays)), None):
             raise OutputFailed(f"{failure}. Pulumi went on, and {'failed' if exit_code else 'succeeded'}")
         return exit_code
 
-    def _start(
-        self, arguments: Sequence[str], stdout: int | None, stderr: int | None
-    ) -> "subprocess.Popen[bytes]":
-        environment = os.environ | {"PATH": os.pathsep.join([str(self.folder), *os.get_exec_path()])}
-        command = [str(self.folder / "pulumi"), *arguments, f"--stack={self.stack}"]
+    def _start(self, *arguments: str, stdout: int | None, stderr: int | None) -> subprocess.Popen[bytes]:
+        environment = os.environ | {"PATH": os.pathsep.join([str(self.bin_folder), *os.get_exec_path()])}
+        command = [str(self.bin_folder / "pulumi"), *arguments, f"--stack={self.stack}"]
         return subprocess.Popen(command, env=environment | absolute_folders(), stdout=stdout, stderr=stderr)
 
 
 def _relay(source: IO[bytes], target: TextIO) -> OutputFailed | None:
-    """Reads to the end, whatever becomes of the target."""
+    """Copies lines, and keeps reading even if a write fails."""
     failure = None
     for line in source:
         try:

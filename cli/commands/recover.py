@@ -17,7 +17,7 @@ from ..errors import SetupError
 from .pulumi_cli import PulumiCli
 
 # A provider with one of these does not take its account from the caller, or checks it by itself.
-_OWN_CREDENTIALS = (
+_CREDENTIAL_KEYS = (
     *("accessKey", "allowedAccountIds", "assumeRole", "assumeRoles", "assumeRoleWithWebIdentity"),
     *("endpoints", "sharedConfigFiles", "sharedCredentialsFiles"),
 )
@@ -25,40 +25,33 @@ _LOG_IN = "Log in to the stack's account, as with `export AWS_PROFILE=NAME` and 
 
 
 def recover(pulumi: PulumiCli, log: Callable[[str], None]) -> int:
-    """Returns Pulumi's exit code."""
     deployment = pulumi.export()
     check_account(deployment)
-    urns = doubtful(deployment)
-    if not urns:
+    if not (urns := doubtful(deployment)):
         return 0
     log(f"The last run did not finish {', '.join(Urn.parse(urn).name for urn in urns)}. Asking AWS.")
     return pulumi.run("refresh", "--yes", "--skip-preview", *(f"--target={urn}" for urn in urns))
 
 
 def doubtful(deployment: dict[str, Any]) -> list[str]:
-    """The URNs of the AWS resources whose last step failed or never ended."""
-    pending = {each["resource"]["urn"] for each in deployment.get("pending_operations") or []}
-    return sorted(
-        {
-            each["urn"]
-            for each in deployment.get("resources") or []
-            if each["type"].startswith("aws:") and (each.get("initErrors") or each["urn"] in pending)
-        }
-    )
+    """Returns the URNs of the AWS resources whose last step failed or never ended."""
+    pending = {step["resource"]["urn"] for step in deployment.get("pending_operations") or []}
+    resources = [state for state in deployment.get("resources") or [] if state["type"].startswith("aws:")]
+    return sorted({state["urn"] for state in resources if state.get("initErrors") or state["urn"] in pending})
 
 
 def check_account(deployment: dict[str, Any]) -> None:
-    """A refresh runs no program. In another account it finds nothing, and drops that from the state."""
+    """A refresh runs no program. In the wrong account it finds nothing, and drops that from the state."""
     resources = deployment.get("resources") or []
-    configs = {f"{each['urn']}::{each.get('id')}": each.get("inputs") or {} for each in resources}
+    configs = {f"{state['urn']}::{state.get('id')}": state.get("inputs") or {} for state in resources}
     accounts: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for resource in resources:
         config = configs.get(resource.get("provider", ""), {})
         arn = re.match(r"arn:[^:]+:[^:]+:[^:]*:(\d{12}):", str((resource.get("outputs") or {}).get("arn")))
         is_managed = resource["type"].startswith("aws:") and not resource.get("external")
-        if arn and is_managed and not any(map(config.get, _OWN_CREDENTIALS)):
-            stated = (key for key in ("region", "profile") if isinstance(config.get(key), str))
-            accounts[tuple(f"--{key}={config[key]}" for key in stated)].add(arn[1])
+        if arn and is_managed and not any(map(config.get, _CREDENTIAL_KEYS)):
+            keys = (key for key in ("region", "profile") if isinstance(config.get(key), str))
+            accounts[tuple(f"--{key}={config[key]}" for key in keys)].add(arn[1])
     for flags, expected in accounts.items():
         if (actual := _callers_account(*flags)) not in expected:
             raise SetupError(
@@ -70,9 +63,9 @@ def check_account(deployment: dict[str, Any]) -> None:
 def _callers_account(*flags: str) -> str:
     command = ["aws", "sts", "get-caller-identity", *flags, "--output=json"]
     try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+        result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise SetupError(f"The AWS CLI is needed to check the account: {error}. Install it.") from None
-    if done.returncode:
-        raise SetupError(f"AWS did not say who the caller is ({' '.join(done.stderr.split())}). {_LOG_IN}")
-    return str(json.loads(done.stdout)["Account"])
+    if result.returncode:
+        raise SetupError(f"AWS did not say who the caller is ({' '.join(result.stderr.split())}). {_LOG_IN}")
+    return str(json.loads(result.stdout)["Account"])

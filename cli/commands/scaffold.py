@@ -12,14 +12,15 @@ import yaml
 from eks_platform_core.project_files import project_file
 
 from ..errors import SetupError
+from ..project.revision import repository_root
 
-_HERE = Path(__file__).parents[1]
-_TEMPLATES = _HERE / "templates"
+_PACKAGE = Path(__file__).parents[1]
+_TEMPLATES = _PACKAGE / "templates"
 # Copies of those in .github/workflows. Under this name, Renovate updates their pins too.
 _WORKFLOWS = _TEMPLATES / "workflow-templates"
 _WORKFLOWS_NEED = ("requirements.txt", "policies/PulumiPolicy.yaml")
 # Other names under which Pulumi and make look for the same file.
-_RIVALS = {"Pulumi.yaml": ("Pulumi.yml", "Pulumi.json"), "Makefile": ("GNUmakefile", "makefile")}
+_ALTERNATIVES = {"Pulumi.yaml": ("Pulumi.yml", "Pulumi.json"), "Makefile": ("GNUmakefile", "makefile")}
 _SCHEMA = "stack.schema.json"
 _BUILT_IN = "from eks_platform.policies.pack import serve\n\nserve(__file__)\n"
 UNKNOWN_SOURCE = (
@@ -27,26 +28,25 @@ UNKNOWN_SOURCE = (
 )
 
 
-def write_project(folder: Path, github: bool = False) -> list[str]:
-    """Returns the files written. If any is in the way, none is. A project gains only what `github` adds."""
+def write_project(folder: Path, github: bool) -> list[str]:
+    """Returns the files written, which is all or none. An existing project gains only what `github` adds."""
     name = re.sub(r"[^a-z0-9]+", "-", folder.resolve().name.lower())[:40].strip("-") or "platform"
-    earlier = project_file(folder) if github else None
-    if earlier and earlier.suffix != ".yaml":
+    existing = project_file(folder) if github else None
+    if existing and existing.suffix != ".yaml":
         raise SetupError(
-            f"The workflows read only files that end in .yaml. Nothing was written. Give {earlier.name} "
+            f"The workflows read only files that end in .yaml. Nothing was written. Give {existing.name} "
             "and the stack files that ending."
         )
-    adding = earlier is not None
-    if adding and (missing := [path for path in _WORKFLOWS_NEED if not (folder / path).is_file()]):
+    if existing and (missing := [path for path in _WORKFLOWS_NEED if not (folder / path).is_file()]):
         raise SetupError(
             f"{folder} lacks {' and '.join(missing)}, which the workflows use. Nothing was written. "
             "Run init on a new folder, and copy what is missing from there."
         )
-    files = ({} if adding else _project(folder, name)) | (_github(name) if github else {})
+    files = ({} if existing else _project_files(folder, name)) | (_github_files(name) if github else {})
 
-    if taken := _in_the_way(folder, files):
-        fix = "Move what is in the way, and merge it afterwards." if adding else "Name a new folder."
-        raise SetupError(f"{folder} already has {', '.join(taken)}. Nothing was written. {fix}")
+    if conflicts := _conflicts(folder, files):
+        fix = "Move what is in the way, and merge it afterwards." if existing else "Name a new folder."
+        raise SetupError(f"{folder} already has {', '.join(conflicts)}. Nothing was written. {fix}")
     try:
         _write(folder, files)
     except OSError as error:
@@ -55,26 +55,24 @@ def write_project(folder: Path, github: bool = False) -> list[str]:
 
 
 def write_pack(folder: Path, stack: str, virtualenv: str | None = None) -> Path:
-    _write(folder, _pack(stack, virtualenv))
+    _write(folder, _pack_files(stack, virtualenv))
     return folder
 
 
-def obstacles_on_github(folder: Path) -> Iterator[str]:
-    """What would keep the workflows of the project in `folder` from running."""
+def github_warnings(folder: Path) -> Iterator[str]:
     text = (folder / "requirements.txt").read_text(encoding="utf-8", errors="replace")
-    ours = requirement()
-    if ours == UNKNOWN_SOURCE or "file://" in ours:
+    source = requirement()
+    if source == UNKNOWN_SOURCE or "file://" in source:
         if UNKNOWN_SOURCE in text or "file://" in text:
             yield "The workflows install requirements.txt. Name a source of eks-platform that GitHub reaches."
-    elif ours not in text:
-        yield f"The new files are for this copy of eks-platform. Name it in requirements.txt: {ours}"
-    place = folder.resolve()
-    if next((up for up in (place, *place.parents) if (up / ".git").exists()), place) != place:
+    elif source not in text:
+        yield f"The new files are for this copy of eks-platform. Name it in requirements.txt: {source}"
+    if repository_root(folder.resolve()) != folder.resolve():
         yield "GitHub runs workflows only from a repository's root. Give this project its own repository."
 
 
 def requirement() -> str:
-    """Where this package came from. Its bare name would fetch whatever has that name on PyPI."""
+    """Returns this package's source. Its bare name would fetch whatever has that name on PyPI."""
     try:
         origin = json.loads(metadata.distribution("eks-platform").read_text("direct_url.json") or "{}")
     except metadata.PackageNotFoundError:
@@ -90,29 +88,29 @@ def requirement() -> str:
     return url if "+file:///" in url else f"eks-platform @ {url}"
 
 
-def _project(folder: Path, name: str) -> dict[str, str]:
-    templates = _rendered(_TEMPLATES, name=name, requirement=requirement())
+def _project_files(folder: Path, name: str) -> dict[str, str]:
+    templates = _render(_TEMPLATES, name=name, requirement=requirement())
     files = {path: text for path, text in templates.items() if not path.startswith("github/")}
-    files[_SCHEMA] = (_HERE / _SCHEMA).read_text(encoding="utf-8")
+    files[_SCHEMA] = (_PACKAGE / _SCHEMA).read_text(encoding="utf-8")
     ignored = files.pop("gitignore")  # Packaging leaves out a name that starts with a dot.
     if not (folder / ".gitignore").exists():
         files[".gitignore"] = ignored
     return files
 
 
-def _github(name: str) -> dict[str, str]:
+def _github_files(name: str) -> dict[str, str]:
     workflows = {
         f".github/workflows/{path.relative_to(_WORKFLOWS)}": path.read_text(encoding="utf-8")
         for path in _WORKFLOWS.rglob("*.*")
     }
-    # A pack of its own, which a preview in that folder finds without a flag.
-    pack = {f"bootstrap/policies/{path}": text for path, text in _pack("dev", "../../.venv").items()}
-    return workflows | pack | _rendered(_TEMPLATES / "github", name=name)
+    # The bootstrap project has its own pack, so that a preview there needs no flag.
+    pack = {f"bootstrap/policies/{path}": text for path, text in _pack_files("dev", "../../.venv").items()}
+    return workflows | pack | _render(_TEMPLATES / "github", name=name)
 
 
-def _pack(stack: str, virtualenv: str | None) -> dict[str, str]:
-    """The built-in rules alone, without the example rule of a new project."""
-    files = _rendered(_TEMPLATES / "policies")
+def _pack_files(stack: str, virtualenv: str | None) -> dict[str, str]:
+    """Returns a pack of only the built-in rules, without a new project's example rule."""
+    files = _render(_TEMPLATES / "policies")
     runtime = {"name": "python", **({"options": {"virtualenv": virtualenv}} if virtualenv else {})}
     settings = yaml.safe_load(files["PulumiPolicy.yaml"]) | {"runtime": runtime}
     files |= {"__main__.py": _BUILT_IN, "PulumiPolicy.yaml": yaml.safe_dump(settings, sort_keys=False)}
@@ -120,16 +118,16 @@ def _pack(stack: str, virtualenv: str | None) -> dict[str, str]:
     return files
 
 
-def _in_the_way(folder: Path, files: Collection[str]) -> list[str]:
-    """Each folder must be new, but for .github, which may hold other workflows."""
-    shared = {Path(path) for path in files if path.startswith(".github/")}
-    names = {Path(path).parts[0] for path in files} - {".github"} | set(map(str, shared))
-    names |= {rival for name, rivals in _RIVALS.items() if name in files for rival in rivals}
-    names |= {str(up) for path in shared for up in path.parents[:-1] if not (folder / up).is_dir()}
+def _conflicts(folder: Path, files: Collection[str]) -> list[str]:
+    """Each folder must be new, except .github, which may hold other workflows."""
+    parents = {parent for path in files if path.startswith(".github/") for parent in Path(path).parents[:-1]}
+    names = {path if path.startswith(".github/") else Path(path).parts[0] for path in files}
+    names |= {other for name, others in _ALTERNATIVES.items() if name in files for other in others}
+    names |= {str(parent) for parent in parents if not (folder / parent).is_dir()}
     return sorted(name for name in names if os.path.lexists(folder / name))
 
 
-def _rendered(folder: Path, **values: str) -> dict[str, str]:
+def _render(folder: Path, **values: str) -> dict[str, str]:
     # Not string.Template, which would halve the $$ of a Makefile.
     return {
         str(path.relative_to(folder).with_suffix("")): re.sub(

@@ -1,4 +1,4 @@
-"""Deploy a stack: its charts, a state that can be trusted, then a preview and an update under the pack."""
+"""Deploys a stack: downloads its charts, repairs its state, then previews and updates under the pack."""
 
 import re
 import sys
@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ..errors import SetupError, StackFileError
 from ..offline.run import Log, registered
-from ..project.project import PACK, check_named_pack
+from ..project.project import PACK, check_named_pack, is_pack
 from ..tools import pulumi_folder
 from . import scaffold
-from .charts import ADVICE, charts_in, download
+from .charts import DOWNLOAD_FAILED, charts_in, download
 from .pulumi_cli import PulumiCli
 from .recover import recover
 
@@ -35,34 +35,34 @@ def up(
     check_named_pack(pack)
 
     try:
-        _get_charts(folder, stack, log)
+        _download_charts(folder, stack, log)
     except (SetupError, StackFileError) as error:
         if needs_charts:
             raise type(error)(f"{error}\n{_WITHOUT_CHARTS}") from None
         log(f"warning: {error}")
 
     pulumi = PulumiCli(pulumi_folder(log), stack)
-    if failed := recover(pulumi, log):
-        return failed
+    if exit_code := recover(pulumi, log):
+        return exit_code
     with tempfile.TemporaryDirectory(prefix="eks-platform-") as scratch:
-        if pack is None and not (folder / PACK / "PulumiPolicy.yaml").is_file():
+        if pack is None and not is_pack(folder / PACK):
             log(f"There is no pack in {PACK}/, so the built-in rules run, with no exemptions.")
             pack = scaffold.write_pack(Path(scratch), stack.rpartition("/")[2], sys.prefix)
-        # The last flag outweighs an environment variable that would skip the preview.
+        # The last flag overrides an environment variable that would skip the preview.
         return pulumi.run("up", f"--policy-pack={pack or PACK}", *flags, "--skip-preview=false")
 
 
-def _get_charts(folder: Path, stack: str, log: Log) -> None:
-    """One of the user's own may need credentials that only Pulumi has, so it stops nothing."""
+def _download_charts(folder: Path, stack: str, log: Log) -> None:
+    """A user's chart only gets a warning, since it may need credentials that only Pulumi has."""
     plan = registered(folder, stack.rpartition("/")[2], log)
     if plan.exit_code:
         lines = ["The offline plan, which lists the charts, stopped.", *plan.errors]
         raise (SetupError if plan.broken else StackFileError)("\n".join(lines))
-    charts, ours = charts_in(plan), []
+    charts, failures = charts_in(plan), []
     for chart, why in download(charts, folder, log).items():
         if charts[chart]:
-            ours.append(f"  {chart}: {why}")
+            failures.append(f"  {chart}: {why}")
         else:
             log(f"warning: {chart} is judged by its values alone: {why}")
-    if ours:
-        raise SetupError("\n".join([ADVICE, *ours]))
+    if failures:
+        raise SetupError("\n".join([DOWNLOAD_FAILED, *failures]))

@@ -14,26 +14,23 @@ from eks_platform_core import project_files
 from eks_platform_core.keys import NAMESPACE
 
 from ..errors import SetupError, StackFileError
+from .revision import repository_root
 from .stack_file import StackFile, key_schemas
 from .yaml_file import YamlFile
 
 PACK = "policies"
 CORE = "eks_platform_core"
 _NEVER_COPIED = {".git", ".hypothesis", ".pulumi", "node_modules"}
-_MARKS_OF_GENERATED_FOLDERS = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
+_GENERATED_MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
 
 
 @dataclass(frozen=True)
 class Project:
     path: Path
-    """Of Pulumi.yaml, under whichever ending."""
+    """Pulumi.yaml, with whichever extension it has."""
     file: YamlFile
     root: Path
     """The repository around the project, or else its own folder."""
-
-    @staticmethod
-    def is_at(folder: Path) -> bool:
-        return project_files.project_file(folder) is not None
 
     @classmethod
     def at(cls, folder: Path, root: Path | None = None) -> "Project":
@@ -42,8 +39,7 @@ class Project:
                 f"There is no Pulumi.yaml in {folder}. Change to the project's folder, "
                 "or start a project with `eks-platform init DIR`."
             )
-        root = root or next((up for up in (folder, *folder.parents) if (up / ".git").exists()), folder)
-        project = cls(path, _read(path), root)
+        project = cls(path, _read(path), root or repository_root(folder))
         if not isinstance(project.settings.get("name"), str) or project.runtime.get("name") != "python":
             raise SetupError(f"{path} must have a `name`, and `python` as its runtime.")
         return project
@@ -67,25 +63,23 @@ class Project:
 
     @property
     def python(self) -> Path | None:
-        """The interpreter of the project's virtual environment, if that exists."""
         python = self.virtualenv and self.virtualenv / "bin" / "python"
         return python if python and python.exists() else None
 
     @property
     def virtualenv(self) -> Path | None:
-        """The one that the project names, or else has in the usual place."""
         named = (self.runtime.get("options") or {}).get("virtualenv")
         folder = self.folder / str(named or ".venv")
         return folder if named or folder.is_dir() else None
 
     @property
     def pack_in_copy(self) -> str:
-        """A program may keep files of its own, such as IAM documents, in a folder of the pack's name."""
+        """A program may keep its own files, such as IAM documents, in a folder with the pack's name."""
         return f".eks-platform/{PACK}" if (self.folder / PACK).exists() and not self.has_pack else PACK
 
     @property
     def has_pack(self) -> bool:
-        return (self.folder / PACK / "PulumiPolicy.yaml").is_file()
+        return is_pack(self.folder / PACK)
 
     @property
     def stacks(self) -> list[str]:
@@ -111,12 +105,12 @@ class Project:
     ) -> Path:
         """Returns a copy that runs from `virtualenv`, has `pack` in `pack_in_copy`, and names no backend."""
         target = self._link_surroundings(into)
-        left_out = [path.name for path in self.folder.glob("Pulumi.*")]
-        _copy_files(self.folder, target, but=[*left_out, *([PACK] if self.has_pack else [])])
-        # As nodes, which keep their text: Pulumi reads `default: off` as text, and PyYAML as false.
+        excluded = [path.name for path in self.folder.glob("Pulumi.*")] + ([PACK] if self.has_pack else [])
+        _copy_files(self.folder, target, excluded)
+        # Nodes keep their text: Pulumi reads `default: off` as text, and PyYAML as false.
         root = self.file.nodes()
-        root.value = [(key, value) for key, value in root.value if _is_for_the_program(key, value)]
-        root.value += _runtime(virtualenv)
+        root.value = [(key, value) for key, value in root.value if _is_program_key(key, value)]
+        root.value += _runtime_nodes(virtualenv)
         root.flow_style = False
         (target / "Pulumi.yaml").write_text(yaml.serialize(root))
         if pack := pack or (self.folder / PACK if self.has_pack else None):
@@ -127,13 +121,13 @@ class Project:
             path = target / self.pack_in_copy / "PulumiPolicy.yaml"
             root = _read(path).nodes()
             root.value = [pair for pair in root.value if pair[0].value != "runtime"]
-            root.value += _runtime(pack_virtualenv or virtualenv)
+            root.value += _runtime_nodes(pack_virtualenv or virtualenv)
             path.unlink()  # It may be a link to the user's file.
             path.write_text(yaml.serialize(root))
         return target
 
     def _link_surroundings(self, into: Path) -> Path:
-        """So that a project in a larger repository still finds `../shared`. Returns its own place."""
+        """Links the rest of the repository, so that `../shared` resolves. Returns the path for the copy."""
         source, target = self.root, into / self.root.name
         for step in self.folder.relative_to(self.root).parts:
             target.mkdir(parents=True)
@@ -144,12 +138,16 @@ class Project:
         return target
 
 
+def is_pack(folder: Path) -> bool:
+    return (folder / "PulumiPolicy.yaml").is_file()
+
+
 def check_named_pack(pack: Path | None) -> None:
-    if pack and not (pack / "PulumiPolicy.yaml").is_file():
+    if pack and not is_pack(pack):
         raise SetupError(f"--policy-pack {pack} has no PulumiPolicy.yaml. Name the pack's folder.")
 
 
-def _is_for_the_program(key: yaml.Node, value: yaml.Node) -> bool:
+def _is_program_key(key: yaml.Node, value: yaml.Node) -> bool:
     if key.value == "config":  # As text it names the stack files' folder, and the copy has none.
         return isinstance(value, yaml.MappingNode)
     # The program refuses a section outside `config:`.
@@ -157,23 +155,23 @@ def _is_for_the_program(key: yaml.Node, value: yaml.Node) -> bool:
     return name in ("name", "main") or name.startswith(NAMESPACE) or f"{NAMESPACE}{name}" in key_schemas()
 
 
-def _runtime(virtualenv: Path) -> Any:
-    """As the pairs of a mapping's node."""
+def _runtime_nodes(virtualenv: Path) -> Any:
     # With no toolchain named, a uv.lock or poetry.lock would make Pulumi install packages.
     runtime = {"name": "python", "options": {"virtualenv": str(virtualenv), "toolchain": "pip"}}
     return SafeRepresenter().represent_data({"runtime": runtime}).value
 
 
-def _copy_files(source: Path, target: Path, but: Collection[str] = ()) -> None:
+def _copy_files(source: Path, target: Path, excluded: Collection[str] = ()) -> None:
     target.mkdir(parents=True)
     for path in source.iterdir():
-        if path.name in (*_NEVER_COPIED, *but) or target.is_relative_to(path) or not os.access(path, os.R_OK):
+        is_excluded = path.name in _NEVER_COPIED or path.name in excluded
+        if is_excluded or target.is_relative_to(path) or not os.access(path, os.R_OK):
             continue
         if path.is_symlink():
             (target / path.name).symlink_to(path.resolve())
         elif path.is_file():
-            shutil.copy2(path, target / path.name)  # With its time, so that bytecode stays valid.
-        elif path.is_dir() and not any((path / mark).exists() for mark in _MARKS_OF_GENERATED_FOLDERS):
+            shutil.copy2(path, target / path.name)  # Keeps the mtime, so that bytecode stays valid.
+        elif path.is_dir() and not any((path / mark).exists() for mark in _GENERATED_MARKERS):
             _copy_files(path, target / path.name)
 
 

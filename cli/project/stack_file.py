@@ -34,7 +34,7 @@ TOO_LARGE = (
 _REPLACED_KEYS = ("encryptionsalt", "encryptedkey", "secretsprovider", "environment")
 _STRING, _MAPPING = "tag:yaml.org,2002:str", "tag:yaml.org,2002:map"
 _ESCAPED_BY_GO = {ord(letter): f"\\u{ord(letter):04x}" for letter in "<>&\u2028\u2029"}
-_ROOM_FOR_SECRETS = 512
+_SECRETS_MARGIN = 512
 
 Encrypt = Callable[[Collection[str]], Mapping[str, str]]
 
@@ -54,7 +54,7 @@ class StackFile(YamlFile):
         return file
 
     def __post_init__(self) -> None:
-        if _passed_size(self.config) > CONFIG_LIMIT:
+        if _environment_size(self.config) > CONFIG_LIMIT:
             raise StackFileError(TOO_LARGE)
 
     def of(self, project: YamlFile | None) -> "StackFile":
@@ -62,39 +62,39 @@ class StackFile(YamlFile):
 
     @functools.cached_property
     def config(self) -> dict[str, Any]:
-        """Every scalar is the text in its file. With a project, this has the keys that the program gets."""
-        stated = self.data.get("config")
+        """The config, with scalars as text. With a project, it has the keys that the program gets."""
+        config = self.data.get("config")
         if self.project:
             try:
-                return effective(self._project_name, self.project.data.get("config"), stated)
+                return effective(self._project_name, self.project.data.get("config"), config)
             except RepeatedKey as error:
                 raise StackFileError(f"The stack file {error}.") from None
-        return stated if isinstance(stated, dict) else {}
+        return as_mapping(config)
 
     def offline_copy(self, salt: str, encrypt: Encrypt, secrets: Mapping[str, str], fill: bool = True) -> str:
-        """The file under our own key. `secrets` are set, and with `fill` so are those that are missing."""
+        """Re-encrypts the file with the offline key. Sets `secrets`, and with `fill` the missing ones."""
         root = self.nodes()
-        config = _mapping({key: node for key, node in self._config_in(root).items() if key not in secrets})
+        pairs = [(_text(key), node) for key, node in self._config_in(root).items() if key not in secrets]
+        config = MappingNode(_MAPPING, pairs)
         root.value = [pair for pair in root.value if pair[0].value not in (*_REPLACED_KEYS, "config")]
         root.value += [(_text("encryptionsalt"), _text(salt)), (_text("config"), config)]
 
-        ciphertexts = _prepare(root, "", set())
+        ciphertexts = _collect_ciphertexts(root, "", set())
         for key, value in {**(self._missing_secrets() if fill else {}), **secrets}.items():
             ciphertexts.append((node := _text(""), value))
-            config.value.append(
-                (_text(key), MappingNode(_MAPPING, [(_text("secure"), node)], flow_style=False))
-            )
+            secure = MappingNode(_MAPPING, [(_text("secure"), node)], flow_style=False)
+            config.value.append((_text(key), secure))
         encrypted = encrypt({value for _, value in ciphertexts})
         for node, value in ciphertexts:
             node.tag, node.value = _STRING, encrypted[value]
-        return _serialized(root)
+        return str(yaml.serialize(root, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper), width=2**30))
 
     @property
     def _project_name(self) -> str:
         return str(self.project.data.get("name")) if self.project else ""
 
     def _config_in(self, root: Node) -> dict[str, Node]:
-        config = _pairs(_pairs(root).get("config"))
+        config = _children(_children(root).get("config"))
         return {qualified(k, self._project_name): v for k, v in config.items()} if self.project else config
 
     def _has(self, path: str | None) -> bool:
@@ -102,7 +102,7 @@ class StackFile(YamlFile):
         return name in as_mapping(at(self.config, parent) if parent else self.config)
 
     def _missing_secrets(self) -> dict[str, str]:
-        """Only those that the settings call for: the program generates the others, or has no use for them."""
+        """Returns placeholders for required secrets. The program generates or ignores the others."""
         return {
             key: placeholder(key, "")
             for key, schema in key_schemas().items()
@@ -121,20 +121,12 @@ def key_schemas() -> dict[str, dict[str, Any]]:
     return dict(stack_schema()["properties"]["config"]["properties"])
 
 
-def _pairs(node: Node | None) -> dict[str, Node]:
+def _children(node: Node | None) -> dict[str, Node]:
     return {name: value for name, (_, value) in mapping_entries(node).items()}
 
 
-def _mapping(pairs: Mapping[str, Node]) -> MappingNode:
-    return MappingNode(_MAPPING, [(_text(key), value) for key, value in pairs.items()])
-
-
-def _serialized(root: Node) -> str:
-    return str(yaml.serialize(root, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper), width=2**30))
-
-
 def placeholder(key: str, ciphertext: str) -> str:
-    """A value of the form that the key needs, which changes when the ciphertext does."""
+    """Returns a value of the form that the key needs, which changes when the ciphertext does."""
     digest = hashlib.sha256(f"{key}\n{ciphertext}".encode()).digest()
     form = key_schemas().get(key, {}).get("x-form")
     if form == "uuid":
@@ -148,7 +140,7 @@ def _text(value: str) -> ScalarNode:
     return ScalarNode(_STRING, value, style='"')
 
 
-def _passed_size(config: Mapping[str, Any]) -> int:
+def _environment_size(config: Mapping[str, Any]) -> int:
     """Pulumi encodes each object as JSON, and then the whole as JSON again.
 
     This errs on the large side, because a recent Pulumi hangs when the pack cannot start for its config.
@@ -158,19 +150,19 @@ def _passed_size(config: Mapping[str, Any]) -> int:
         return json.dumps(value, separators=(",", ":"), ensure_ascii=False).translate(_ESCAPED_BY_GO)
 
     passed = {key: value if isinstance(value, str) else encoded(value) for key, value in config.items()}
-    return len(f"PULUMI_CONFIG={encoded(passed)}".encode()) + _ROOM_FOR_SECRETS
+    return len(f"PULUMI_CONFIG={encoded(passed)}".encode()) + _SECRETS_MARGIN
 
 
-def _prepare(node: Node, key: str, seen: set[int]) -> list[tuple[ScalarNode, str]]:
-    """Set block style, in which no plain scalar needs quotes. Returns ciphertexts and their placeholders."""
+def _collect_ciphertexts(node: Node, key: str, seen: set[int]) -> list[tuple[ScalarNode, str]]:
+    """Sets block style, where no plain scalar needs quotes. Returns ciphertexts with their placeholders."""
     if id(node) in seen or not isinstance(node, MappingNode | SequenceNode):
         return []
     seen.add(id(node))
     node.flow_style = False
     if isinstance(node, SequenceNode):
-        return [found for item in node.value for found in _prepare(item, key, seen)]
+        return [pair for item in node.value for pair in _collect_ciphertexts(item, key, seen)]
     if len(node.value) == 1 and node.value[0][0].value == "secure":
         ciphertext = node.value[0][1]
         if isinstance(ciphertext, ScalarNode) and ciphertext.tag == _STRING:
             return [(ciphertext, placeholder(key, ciphertext.value))]
-    return [found for name, value in node.value for found in _prepare(value, str(name.value), seen)]
+    return [pair for name, value in node.value for pair in _collect_ciphertexts(value, str(name.value), seen)]

@@ -1,4 +1,4 @@
-"""The lines on which the keys of a stack file or a project file stand."""
+"""Finds the line of a key in a stack file or a project file."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,33 +11,33 @@ from eks_platform_core.yaml_reader import mapping_entries
 
 
 class KeyMatch(NamedTuple):
-    """How near an entry of a file's config comes to a key."""
+    """How much of a key one entry of a file's config matches."""
 
     named: int
-    """The steps of the key that are in the entry's own name."""
+    """The number of the key's steps that are in the entry's name."""
     reached: int
     line: int
 
 
 def key_matches(root: Node | None, key: Key, project: str, paths: bool) -> Iterator[KeyMatch]:
     """With `paths` an entry's name may be `eks-platform:cluster.version`, as in a project file."""
-    for name, (line, node) in _children(dict(_children(root)).get("config", (0, None))[1]):
-        whole = qualified(str(name), project)
-        start = key_steps(whole) if paths else (whole,)
+    _, config = _children(root).get("config", (0, None))
+    for name, (line, node) in _children(config).items():
+        full_name = qualified(str(name), project)
+        start = key_steps(full_name) if paths else (full_name,)
         if not start or key[: len(start)] != start:
             continue
         if paths:  # A project file has a mapping under one of these.
-            held = dict(_children(node))
-            node = next((held[each][1] for each in ("default", "value") if each in held), node)
+            fields = _children(node)
+            node = next((fields[field][1] for field in ("default", "value") if field in fields), node)
         depth = len(start)
-        while depth < len(key) and (child := dict(_children(node)).get(key[depth])):
+        while depth < len(key) and (child := _children(node).get(key[depth])):
             (line, node), depth = child, depth + 1
         yield KeyMatch(len(start), depth, line)
 
 
-def _children(node: Node | None) -> Iterator[tuple[str | int, tuple[int, Node]]]:
-    """Yields each child's name, with its line and its node."""
+def _children(node: Node | None) -> dict[str | int, tuple[int, Node]]:
+    """Returns each child's line and node, by its name or index."""
     if isinstance(node, SequenceNode):
-        yield from ((index, (item.start_mark.line + 1, item)) for index, item in enumerate(node.value))
-    for name, (key, value) in mapping_entries(node).items():
-        yield name, (key.start_mark.line + 1, value)
+        return {index: (item.start_mark.line + 1, item) for index, item in enumerate(node.value)}
+    return {name: (key.start_mark.line + 1, value) for name, (key, value) in mapping_entries(node).items()}

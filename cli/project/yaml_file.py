@@ -30,27 +30,27 @@ class YamlFile:
     def parse(cls, text: str, name: str) -> Self:
         try:
             root = yaml.compose(checked(text, FAST_LOADER), FAST_LOADER)
-            data = {} if root is None else _plain(root)
+            data = {} if root is None else _to_data(root)
         except RefusedYaml as error:
             raise StackFileError(f"{name} {error}.") from None
         except yaml.YAMLError as error:
             # Not the error's own text, which quotes the line, and so perhaps a secret.
             mark = getattr(error, "problem_mark", None)
-            place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+            position = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
             problem = getattr(error, "problem", None) or getattr(error, "reason", "")
-            hint = _lookalike_spaces(text, mark.line) if mark else ""
-            raise StackFileError(f"{name} is not valid YAML{place}: {problem}.{hint}") from None
+            hint = _whitespace_hint(text, mark.line) if mark else ""
+            raise StackFileError(f"{name} is not valid YAML{position}: {problem}.{hint}") from None
         if not isinstance(data, dict):
             raise StackFileError(f"{name} must be a mapping, with the settings as a mapping under `config:`.")
         return cls(text, data)
 
     def nodes(self) -> Any:
-        """A new tree, which the caller may edit. Each scalar keeps its text and its quoting."""
+        """Returns a new tree, which the caller may edit. Each scalar keeps its text and quoting."""
         return yaml.compose(self.text, FAST_LOADER) or yaml.MappingNode("tag:yaml.org,2002:map", [])
 
 
-def _lookalike_spaces(text: str, line: int) -> str:
-    """The parser may stumble only on the line after one."""
+def _whitespace_hint(text: str, line: int) -> str:
+    """Checks the previous line too, since the parser may fail one line late."""
     for number, content in list(enumerate(text.split("\n"), 1))[max(line - 1, 0) : line + 1]:
         for character, name in ("\t", "tab"), ("\xa0", "no-break space"):
             if character in content:
@@ -58,9 +58,9 @@ def _lookalike_spaces(text: str, line: int) -> str:
     return ""
 
 
-def _plain(node: Node) -> Any:
+def _to_data(node: Node) -> Any:
     if isinstance(node, ScalarNode):
         return None if node.tag.endswith(":null") else node.value
     if isinstance(node, SequenceNode):
-        return [_plain(item) for item in node.value]
-    return {name: _plain(value) for name, (_, value) in mapping_entries(node).items()}
+        return [_to_data(item) for item in node.value]
+    return {name: _to_data(value) for name, (_, value) in mapping_entries(node).items()}

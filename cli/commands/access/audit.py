@@ -1,4 +1,4 @@
-"""`access audit`: the cluster's entries against the stack's, and against aws-auth. It only reads."""
+"""`access audit` compares the cluster's entries with the stack's and with aws-auth. It only reads."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -22,21 +22,19 @@ class Audit:
     cluster: Cluster | None = None
     differences: list[Finding] = field(default_factory=list)
     obstacles: list[Finding] | None = None
-    """None if no aws-auth was given."""
+    """What blocks the switch to mode API, or None if no aws-auth was given."""
     notes: list[Finding] = field(default_factory=list)
     error: SetupError | StackFileError | None = None
 
     @property
     def exit_code(self) -> int:
-        return (
-            2
-            if isinstance(self.error, SetupError)
-            else int(any([self.error, self.differences, self.obstacles]))
-        )
+        if isinstance(self.error, SetupError):
+            return 2
+        return 1 if self.error or self.differences or self.obstacles else 0
 
     @property
     def is_safe(self) -> bool | None:
-        """None if nobody asked, or the step is taken. Access that the stack lacks is not lost by the step."""
+        """None without aws-auth, or in mode API. Extra access survives the switch, so it is safe."""
         if self.obstacles is None or self.cluster is None or self.cluster.mode == API:
             return None
         return not self.obstacles and all(finding.kind == "extra" for finding in self.differences)
@@ -45,16 +43,16 @@ class Audit:
     def verdict(self) -> str:
         if self.error:
             return "Could not audit."
-        said = f"{counted(len(self.differences), 'difference') if self.differences else 'No differences'}."
+        summary = f"{counted(len(self.differences), 'difference') if self.differences else 'No differences'}."
         if self.obstacles is None:
-            return said
+            return summary
         if self.is_safe is None:
-            return f"{said} The cluster is in mode API already, and ignores aws-auth."
-        return f"{said} {'Safe' if self.is_safe else 'Not safe'} to switch to API."
+            return f"{summary} The cluster is in mode API already, and ignores aws-auth."
+        return f"{summary} {'Safe' if self.is_safe else 'Not safe'} to switch to API."
 
 
 def run(folder: Path, stack: str, aws_auth_file: str | None, log: Callable[[str], None]) -> Audit:
-    """Every failure comes back as an audit."""
+    """Failures are returned in the audit."""
     try:
         aws_auth = None if aws_auth_file is None else read(aws_auth_file)
         declared = declared_in(folder, stack, log)
@@ -77,14 +75,14 @@ def compare(stack: str, declared: Declared, cluster: Cluster, iam: Iam, aws_auth
     declared = replace(declared, entries=with_real_names(declared, cluster))
     audit = Audit(stack, cluster, notes=list(declared.notes))
 
-    def without_notes(findings: list[Finding]) -> list[Finding]:
+    def split_off_notes(findings: list[Finding]) -> list[Finding]:
         audit.notes += [finding for finding in findings if finding.kind == "note"]
         return [finding for finding in findings if finding.kind != "note"]
 
-    audit.differences = without_notes(list(differences(declared, cluster, iam)))
+    audit.differences = split_off_notes(list(differences(declared, cluster, iam)))
     if aws_auth:
-        audit.obstacles = without_notes(list(obstacles(aws_auth, declared.entries, cluster, iam)))
-    if cluster.mode != API and not aws_auth:
+        audit.obstacles = split_off_notes(list(obstacles(aws_auth, declared.entries, cluster, iam)))
+    elif cluster.mode != API:
         audit.notes.append(note("aws-auth", "grants access too, and was not checked. Pass --aws-auth."))
     if cluster.mode == MIXED and any(finding.kind == "extra" for finding in audit.differences):
         audit.notes.append(note("Deleting an entry", "revives its principal's line in aws-auth, if any."))

@@ -1,4 +1,4 @@
-"""The audit for a terminal, a job summary and a program. The first two end with the verdict."""
+"""Formats an audit as text, Markdown or JSON."""
 
 import json
 from dataclasses import asdict
@@ -17,13 +17,13 @@ def as_text(audit: Audit) -> str:
 
 
 def as_markdown(audit: Audit) -> str:
-    """Whatever holds a user's text is in a code span, where GitHub renders no link, mention or HTML."""
+    """Puts all user text in code spans, where GitHub renders no link, mention or HTML."""
     blocks = ["## Access audit", code(_title(audit))]
     if audit.error:
         blocks.append("\n".join(f"- {code(line)}" for line in printable(str(audit.error)).splitlines()))
     for title, findings in _sections(audit):
         if findings:
-            blocks += [f"### {title}", "\n".join(map(_item, findings))]
+            blocks += [f"### {title}", "\n".join(map(_list_item, findings))]
     return "\n\n".join([*blocks, f"**{audit.verdict}**"])
 
 
@@ -43,8 +43,8 @@ def as_json(audit: Audit) -> str:
 def _title(audit: Audit) -> str:
     if not (cluster := audit.cluster):
         return f"Stack {audit.stack}"
-    where = f"cluster {cluster.name} in {cluster.region}, mode {cluster.mode}"
-    return f"Stack {audit.stack}: {where}, access entries: {len(cluster.entries)}"
+    description = f"cluster {cluster.name} in {cluster.region}, mode {cluster.mode}"
+    return f"Stack {audit.stack}: {description}, access entries: {len(cluster.entries)}"
 
 
 def _sections(audit: Audit) -> list[tuple[str, list[Finding]]]:
@@ -55,6 +55,6 @@ def _sections(audit: Audit) -> list[tuple[str, list[Finding]]]:
     ]
 
 
-def _item(finding: Finding) -> str:
+def _list_item(finding: Finding) -> str:
     parts = " ".join(code(part) for part in (finding.subject, finding.message, finding.command) if part)
     return f"- {parts}" if finding.kind == "note" else f"- **{finding.kind}** {parts}"

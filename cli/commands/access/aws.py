@@ -1,4 +1,4 @@
-"""AWS's SDK with the environment's credentials, and its failures as messages."""
+"""Calls AWS with the environment's credentials, and turns failures into messages."""
 
 import os
 from collections.abc import Iterator
@@ -12,9 +12,9 @@ from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 from ...errors import SetupError
 
 _ATTEMPTS = 8
-# STS is asked first, so with no network this is how long the answer takes.
-_FIRST_ATTEMPTS = 3
-_CREDENTIALS = "Sign in, and choose the account through the environment, as in `export AWS_PROFILE=NAME`."
+# STS is called first, so this bounds the wait when there is no network.
+_STS_ATTEMPTS = 3
+_SIGN_IN = "Sign in, and choose the account through the environment, as in `export AWS_PROFILE=NAME`."
 
 
 class NoCredentials(SetupError):
@@ -27,9 +27,9 @@ class NotFound(SetupError):
 
 class Aws:
     def __init__(self, region: str | None = None, *, instance_role: bool = True) -> None:
-        """To ask for an `instance_role` costs seconds on a machine that is no instance."""
+        """Looking for an `instance_role` takes seconds on a machine that is not an EC2 instance."""
         self._clients: dict[str, Any] = {}
-        with _explained("sts:GetCallerIdentity"):
+        with _translate_errors("sts", "get_caller_identity"):
             self._session = botocore.session.Session()
             # botocore does not read AWS_REGION. For IAM, any region of the partition will do.
             region = region or os.environ.get("AWS_REGION") or self._session.get_config_variable("region")
@@ -41,18 +41,18 @@ class Aws:
         _, self.partition, _, _, self.account, *_ = self.call("sts", "get_caller_identity")["Arn"].split(":")
 
     def call(self, service: str, operation: str, **arguments: Any) -> Any:
-        with _explained(_action(service, operation)):
+        with _translate_errors(service, operation):
             return getattr(self._client(service), operation)(**arguments)
 
     def every(self, service: str, operation: str, key: str, **arguments: Any) -> list[Any]:
-        """The items under `key`, from all pages."""
-        with _explained(_action(service, operation)):
+        """Returns the items under `key`, from all pages."""
+        with _translate_errors(service, operation):
             pages = self._client(service).get_paginator(operation).paginate(**arguments)
             return [item for page in pages for item in page.get(key, [])]
 
     def _client(self, service: str) -> Any:
         if service not in self._clients:
-            attempts = _FIRST_ATTEMPTS if service == "sts" else _ATTEMPTS
+            attempts = _STS_ATTEMPTS if service == "sts" else _ATTEMPTS
             # The newer modes share one budget of retries among all calls, which a long audit uses up.
             retries = {"mode": "legacy", "total_max_attempts": attempts}
             config = Config(retries=retries, connect_timeout=3, read_timeout=30)
@@ -60,26 +60,23 @@ class Aws:
         return self._clients[service]
 
 
-def _action(service: str, operation: str) -> str:
-    return f"{service}:{operation.title().replace('_', '')}"
-
-
 @contextmanager
-def _explained(action: str) -> Iterator[None]:
+def _translate_errors(service: str, operation: str) -> Iterator[None]:
+    action = f"{service}:{operation.title().replace('_', '')}"
     try:
         yield
     except NoCredentialsError:
-        raise NoCredentials(f"There are no AWS credentials. {_CREDENTIALS}") from None
+        raise NoCredentials(f"There are no AWS credentials. {_SIGN_IN}") from None
     except ClientError as error:
-        code, said = (error.response.get("Error", {}).get(key, "") for key in ("Code", "Message"))
+        code, message = (error.response.get("Error", {}).get(key, "") for key in ("Code", "Message"))
         if code == "ResourceNotFoundException":
-            raise NotFound(f"{action} found nothing: {said}") from None
+            raise NotFound(f"{action} found nothing: {message}") from None
         if "AccessDenied" in code:
             fix = f"Allow the caller {action}."
         elif "Throttl" in code or "TooManyRequests" in code:
             fix = "AWS went on throttling it. Try again later."
         else:
-            fix = _CREDENTIALS if action.startswith("sts:") else ""
-        raise SetupError(f"{action} failed with {code}: {said.rstrip('.')}. {fix}".strip()) from None
-    except (BotoCoreError, ValueError) as error:  # The latter for an endpoint that is no URL.
+            fix = _SIGN_IN if service == "sts" else ""
+        raise SetupError(f"{action} failed with {code}: {message.rstrip('.')}. {fix}".strip()) from None
+    except (BotoCoreError, ValueError) as error:  # An endpoint that is not a URL raises ValueError.
         raise SetupError(f"{action} could not be called: {error}") from None

@@ -4,13 +4,13 @@ import contextlib
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from eks_platform_core.keys import as_mapping, at, mappings_in
 from eks_platform_core.yaml_reader import RefusedYaml, RepeatedKey, checked
 
 from ...errors import SetupError
@@ -43,12 +43,12 @@ class AwsAuth:
     lines: list[Line] = field(default_factory=list)
     accounts: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    """What could not be read as a line, or only in part."""
+    """The items that could not be read, or only in part."""
     is_whole: bool = True
 
 
-class _Bare(str):
-    """A number or a flag with no quotes, as it was typed: an account id may start with a zero."""
+class _Raw(str):
+    """An unquoted number or boolean, kept as typed: an account id may start with a zero."""
 
 
 class _Loader(yaml.SafeLoader):
@@ -58,7 +58,7 @@ class _Loader(yaml.SafeLoader):
 def _as_typed(loader: _Loader, node: Any) -> str:
     # To the authenticator's YAML, a date is text, and so is a number in base 60.
     is_text = node.tag.endswith(("timestamp", "value")) or ":" in node.value
-    return (str if is_text else _Bare)(loader.construct_scalar(node))
+    return (str if is_text else _Raw)(loader.construct_scalar(node))
 
 
 for _tag in ("int", "float", "bool", "timestamp", "value"):
@@ -66,7 +66,6 @@ for _tag in ("int", "float", "bool", "timestamp", "value"):
 
 
 def read(file: str) -> AwsAuth:
-    """`-` is the standard input."""
     if file == "-":
         return parse(sys.stdin.buffer.read(), "The standard input")
     try:
@@ -76,36 +75,35 @@ def read(file: str) -> AwsAuth:
 
 
 def parse(content: bytes, name: str) -> AwsAuth:
-    data = _data(_documents(content, name), name)
-    found = AwsAuth(is_whole=isinstance(data, dict))
+    data = _find_data(_documents(content, name), name)
+    aws_auth = AwsAuth(is_whole=isinstance(data, dict))
     if isinstance(data, list):
-        is_of_users = any("userarn" in _fields(item) for item in data)
-        is_of_roles = any("rolearn" in _fields(item) for item in data)
-        if is_of_users == is_of_roles:
+        has_users = any("userarn" in _fields(item) for item in data)
+        has_roles = any("rolearn" in _fields(item) for item in data)
+        if has_users == has_roles:
             raise SetupError(f"{name} is a list, but not of roles alone or of users alone. Give: {EXPORT}")
-        data = {"mapUsers" if is_of_users else "mapRoles": data}
+        data = {"mapUsers" if has_users else "mapRoles": data}
     for key in data:
         if key not in _KEYS:
             message = f"is not read by the authenticator, which knows {', '.join(_KEYS)}."
-            found.findings.append(_unclear(str(key), f"{message} Correct it or remove it."))
+            aws_auth.findings.append(_unclear(str(key), f"{message} Correct it or remove it."))
     for key in _ARN_FIELDS:
         for index, item in enumerate(_items(data.get(key), f"{key} in {name}")):
-            results = list(_line(key, index, _fields(item)))
-            found.lines += [each for each in results if isinstance(each, Line)]
-            found.findings += [each for each in results if isinstance(each, Finding)]
+            if line := _parse_line(key, index, _fields(item), aws_auth.findings):
+                aws_auth.lines.append(line)
     for index, item in enumerate(_items(data.get("mapAccounts"), f"mapAccounts in {name}")):
         if not isinstance(item, str):
-            found.findings.append(_unclear(f"mapAccounts[{index}]", "is not an account id. Remove it."))
-        elif item not in found.accounts:
-            found.accounts.append(str(item))
-    return found
+            aws_auth.findings.append(_unclear(f"mapAccounts[{index}]", "is not an account id. Remove it."))
+        elif item not in aws_auth.accounts:
+            aws_auth.accounts.append(str(item))
+    return aws_auth
 
 
 def _documents(content: bytes | str, name: str) -> list[Any]:
-    """Both parsers tell UTF-8 from UTF-16 by themselves."""
+    """Both parsers detect UTF-8 and UTF-16 by themselves."""
     try:
         with contextlib.suppress(ValueError):  # PyYAML refuses JSON that is indented with tabs.
-            return [json.loads(content, parse_int=_Bare, parse_float=_Bare, object_pairs_hook=_unique)]
+            return [json.loads(content, parse_int=_Raw, parse_float=_Raw, object_pairs_hook=_unique_keys)]
         return [document for document in yaml.load_all(checked(content), _Loader) if document is not None]
     except RefusedYaml as error:
         raise SetupError(f"{name} {error}, or give: {EXPORT}") from None
@@ -123,39 +121,38 @@ def _documents(content: bytes | str, name: str) -> list[Any]:
         raise SetupError(f"{name} nests too deeply to be aws-auth. Give: {EXPORT}") from None
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     for key, count in Counter(key for key, _ in pairs).items():
         if count > 1:
             raise RepeatedKey(key)
     return dict(pairs)
 
 
-def _data(documents: list[Any], name: str) -> dict[Any, Any] | list[Any]:
-    """The ConfigMap's `data`, or one of its lists."""
-    if not documents:  # As after a kubectl that failed. That must not pass for a ConfigMap with no lines.
+def _find_data(documents: list[Any], name: str) -> dict[Any, Any] | list[Any]:
+    """Returns the ConfigMap's `data`, or one of its lists."""
+    if not documents:  # The output of a failed kubectl must not pass for a ConfigMap with no lines.
         raise SetupError(f"{name} is empty. Give: {EXPORT}")
     if len(documents) == 1 and isinstance(documents[0], list):
         return documents[0]
-    listed = [_get(document, "items") for document in documents]
-    objects = documents + [item for items in listed if isinstance(items, list) for item in items]
-    found = []
-    for each in objects:
-        called, data = _get(_get(each, "metadata"), "name"), _get(each, "data")
-        is_ours = _get(each, "kind") in (None, "ConfigMap") and called in (None, "aws-auth")
-        if is_ours and _get(_get(each, "metadata"), "namespace") in (None, "kube-system"):
-            if _get(each, "metadata") and each.keys() & set(_KEYS):
+    items = [item for document in documents for item in mappings_in(at(document, "items"))]
+    candidates = []
+    for manifest in mappings_in(documents) + items:
+        map_name, data = at(manifest, "metadata.name"), manifest.get("data")
+        is_aws_auth = manifest.get("kind") in (None, "ConfigMap") and map_name in (None, "aws-auth")
+        if is_aws_auth and at(manifest, "metadata.namespace") in (None, "kube-system"):
+            if manifest.get("metadata") and manifest.keys() & _KEYS:
                 raise SetupError(f"{name} has a list beside `data`, where it is not read. Indent it.")
-            part = each if data is None and called is None else data or {}
-            if isinstance(part, dict) and (called or part.keys() & set(_KEYS)):
-                found.append(part)
-    if len(found) > 1:
-        raise SetupError(f"{name} holds aws-auth {len(found)} times. Keep the one of this cluster.")
-    if not found:
+            part = manifest if data is None and map_name is None else data or {}
+            if isinstance(part, dict) and (map_name or part.keys() & _KEYS):
+                candidates.append(part)
+    if len(candidates) > 1:
+        raise SetupError(f"{name} holds aws-auth {len(candidates)} times. Keep the one of this cluster.")
+    if not candidates:
         raise SetupError(
             f"{name} holds neither the ConfigMap kube-system/aws-auth nor its {', '.join(_KEYS)}. "
             f"Give: {EXPORT}"
         )
-    return found[0]
+    return candidates[0]
 
 
 def _items(value: Any, name: str) -> list[Any]:
@@ -169,36 +166,32 @@ def _items(value: Any, name: str) -> list[Any]:
     return value or []
 
 
-def _line(key: str, index: int, fields: dict[str, Any]) -> Iterator[Line | Finding]:
-    arn_field, place = _ARN_FIELDS[key], f"{key}[{index}]"
+def _parse_line(key: str, index: int, fields: dict[str, Any], findings: list[Finding]) -> Line | None:
+    arn_field, position = _ARN_FIELDS[key], f"{key}[{index}]"
     arn, username, groups = (fields.get(name) for name in (arn_field, "username", "groups"))
     if key == "mapRoles" and fields.get("sso") is not None:
         message = "matches roles by their permission set, which no entry can. Name the role in rolearn."
-        yield _unclear(place, message)
-        return
+        findings.append(_unclear(position, message))
+        return None
     if not _is_text(arn) or not arn:
-        yield _unclear(place, f"has no {arn_field}, so the authenticator skips it. Correct it or remove it.")
-        return
-    subject, stated = f"{place} {arn}", groups if isinstance(groups, list) else []
+        message = f"has no {arn_field}, so the authenticator skips it. Correct it or remove it."
+        findings.append(_unclear(position, message))
+        return None
+    subject, group_list = f"{position} {arn}", groups if isinstance(groups, list) else []
     if unknown := sorted(fields.keys() - {arn_field, "username", "groups", "userid"}):
-        yield note(subject, f"has fields that the authenticator ignores: {', '.join(unknown)}.")
+        findings.append(note(subject, f"has fields that the authenticator ignores: {', '.join(unknown)}."))
     if groups is not None and not isinstance(groups, list):
-        yield _unclear(subject, "has groups that are not a list, so it gets none. Correct that.")
-    if not all(each is None or _is_text(each) for each in (username, *stated)):
+        findings.append(_unclear(subject, "has groups that are not a list, so it gets none. Correct that."))
+    if not all(value is None or _is_text(value) for value in (username, *group_list)):
         message = "has a username or a group that YAML does not read as text, so it is dropped. Quote it."
-        yield _unclear(subject, message)
-    names = frozenset(group for group in stated if _is_text(group) and group)
-    yield Line(key, index, arn, str(username) if _is_text(username) else "", names)
+        findings.append(_unclear(subject, message))
+    names = frozenset(group for group in group_list if _is_text(group) and group)
+    return Line(key, index, arn, str(username) if _is_text(username) else "", names)
 
 
 def _fields(item: Any) -> dict[str, Any]:
-    """The authenticator decodes them as JSON, with the keys sorted and their case ignored."""
-    keys = sorted(item, key=str) if isinstance(item, dict) else []
-    return {str(key).lower(): item[key] for key in keys}
-
-
-def _get(value: Any, key: str) -> Any:
-    return value.get(key) if isinstance(value, dict) else None
+    """The authenticator decodes an item as JSON, with its keys sorted and their case ignored."""
+    return {str(key).lower(): item[key] for key in sorted(as_mapping(item), key=str)}
 
 
 def _is_text(value: Any) -> bool:

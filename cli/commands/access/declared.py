@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from eks_platform_core.keys import NAMESPACE
+from eks_platform_core.keys import NAMESPACE, at
 from eks_platform_core.wire import STACK
 
 from ...errors import SetupError, StackFileError
 from ...offline.outcome import Outcome, Resource
-from ...offline.standins.values import values_at
 from ...project.project import Project
-from .entry import STANDARD, Entry, FenceScope
+from .entry import STANDARD, AccessScope, Entry
 from .findings import Finding, note
 
 _CLUSTER, _ROLE = "aws:eks/cluster:Cluster", "aws:iam/role:Role"
@@ -29,9 +28,9 @@ class Declared:
     region: str
     entries: list[Entry] = field(default_factory=list)
     generated: dict[str, str] = field(default_factory=dict)
-    """For a role whose name gets a random ending: its placeholder ARN, and a pattern of the real one."""
+    """Maps the placeholder ARN of a role with a random name suffix to a pattern of the real ARN."""
     creator: str | None = None
-    """If the creator is meant to be an administrator: its ARN, or empty if the stack does not say."""
+    """The creator's ARN, empty if the stack does not say, or None if the creator is not an admin."""
     notes: list[Finding] = field(default_factory=list)
 
 
@@ -42,21 +41,23 @@ def declared_in(folder: Path, stack: str, log: Callable[[str], None]) -> Declare
     log(f"Planning stack {stack} offline")
     plan = registered(folder, stack, log)
     if plan.exit_code:
-        said = "\n".join(plan.errors)
-        hint = "\nA look-up of the program's got a placeholder. offline.yaml can give its answer."
-        raise (SetupError if plan.broken else StackFileError)(said + hint * ("offline-" in said))
+        errors = "\n".join(plan.errors)
+        if "offline-" in errors:
+            errors += "\nA look-up of the program's got a placeholder. offline.yaml can give its answer."
+        raise (SetupError if plan.broken else StackFileError)(errors)
     return from_plan(plan, _setting(config, f"{NAMESPACE}accountId"), _setting(config, "aws:region"))
 
 
 def from_plan(plan: Outcome, account: str, region: str) -> Declared:
     resources = [resource for resource in plan.resources if resource.op != "read"]
     outputs = next((resource.outputs for resource in resources if resource.type == STACK), {})
-    declared = Declared(_cluster(outputs, resources), account, region, generated=dict(_generated(resources)))
-    policies: dict[str, dict[str, FenceScope]] = {}
-    for each in (r.inputs for r in resources if r.type == _ASSOCIATION):
-        if each.get("clusterName") == declared.cluster:
-            name, scope = scope_of(each)
-            policies.setdefault(each["principalArn"], {})[name] = scope
+    generated = dict(_arn_patterns(resources))
+    declared = Declared(_cluster_name(outputs, resources), account, region, generated=generated)
+    policies: dict[str, dict[str, AccessScope]] = {}
+    for association in (r.inputs for r in resources if r.type == _ASSOCIATION):
+        if association.get("clusterName") == declared.cluster:
+            name, scope = scope_of(association)
+            policies.setdefault(association["principalArn"], {})[name] = scope
     for resource in (resource for resource in resources if resource.type == _ENTRY):
         inputs, arn = resource.inputs, resource.inputs["principalArn"]
         if inputs.get("clusterName") != declared.cluster:
@@ -66,21 +67,20 @@ def from_plan(plan: Outcome, account: str, region: str) -> Declared:
             declared.notes.append(note(resource.name, f"{message} offline.yaml can give an unknown one."))
         else:
             kind, groups = inputs.get("type") or STANDARD, frozenset(inputs.get("kubernetesGroups") or ())
-            declared.entries.append(
-                Entry(arn, kind, inputs.get("userName", ""), groups, policies.get(arn, {}))
-            )
+            entry = Entry(arn, kind, inputs.get("userName", ""), groups, policies.get(arn, {}))
+            declared.entries.append(entry)
     for cluster in (r for r in resources if r.type == _CLUSTER and r.inputs.get("name") == declared.cluster):
-        if values_at(cluster.inputs, "accessConfig.bootstrapClusterCreatorAdminPermissions"):
-            named = (resource.outputs.get("creator") for resource in resources if not resource.custom)
-            declared.creator = next(filter(None, named), "")
+        if at(cluster.inputs, "accessConfig.bootstrapClusterCreatorAdminPermissions"):
+            creators = (resource.outputs.get("creator") for resource in resources if not resource.custom)
+            declared.creator = next(filter(None, creators), "")
     return declared
 
 
-def scope_of(association: dict[str, Any]) -> tuple[str, FenceScope]:
-    """A policy's name and scope. Pulumi's inputs and EKS's answers have the same fields."""
-    is_narrow = values_at(association, "accessScope.type") != "cluster"
-    namespaces = frozenset(values_at(association, "accessScope.namespaces") or ())
-    return association["policyArn"].rpartition("/")[2], namespaces if is_narrow else None
+def scope_of(association: dict[str, Any]) -> tuple[str, AccessScope]:
+    """Returns a policy's name and scope. Pulumi's inputs and EKS's responses have the same fields."""
+    is_cluster_wide = at(association, "accessScope.type") == "cluster"
+    namespaces = frozenset(at(association, "accessScope.namespaces") or ())
+    return association["policyArn"].rpartition("/")[2], None if is_cluster_wide else namespaces
 
 
 def _setting(config: dict[str, Any], key: str) -> str:
@@ -90,7 +90,7 @@ def _setting(config: dict[str, Any], key: str) -> str:
     return str(value).strip()
 
 
-def _cluster(outputs: dict[str, Any], resources: list[Resource]) -> str:
+def _cluster_name(outputs: dict[str, Any], resources: list[Resource]) -> str:
     names = {outputs.get("clusterName")} - {None}
     names = names or {r.inputs.get("name") for r in resources if r.type == _CLUSTER}
     names = names or {r.inputs.get("clusterName") for r in resources if r.type == _ENTRY}
@@ -99,7 +99,7 @@ def _cluster(outputs: dict[str, Any], resources: list[Resource]) -> str:
     return name
 
 
-def _generated(resources: list[Resource]) -> Iterator[tuple[str, str]]:
+def _arn_patterns(resources: list[Resource]) -> Iterator[tuple[str, str]]:
     for role in (resource for resource in resources if resource.type == _ROLE):
         arn, name = role.outputs.get("arn", ""), role.inputs.get("name")
         if name is None:  # The provider adds 26 characters to namePrefix, and Pulumi 7 to a resource's name.

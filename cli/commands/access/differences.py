@@ -1,4 +1,4 @@
-"""Where the cluster's entries are not the stack's."""
+"""Finds the differences between the cluster's access entries and the stack's."""
 
 import re
 from collections.abc import Iterator
@@ -9,47 +9,44 @@ from eks_platform_core.fence import ADMINS_GROUP
 
 from .cluster import CONFIG_MAP, MIXED, Cluster
 from .declared import Declared
-from .entry import STANDARD, Entry, place
+from .entry import STANDARD, Entry, scope_text
 from .findings import Finding, note
 from .iam import Iam
 
 _DEPLOY = "Deploy the stack with --refresh."
-_OF_AUTO_MODE = re.compile(r"AmazonEKS(BlockStorage|Compute|LoadBalancing|Networking)(Cluster)?Policy")
+_AUTO_MODE_POLICY = re.compile(r"AmazonEKS(BlockStorage|Compute|LoadBalancing|Networking)(Cluster)?Policy")
 
 
 def with_real_names(declared: Declared, cluster: Cluster) -> list[Entry]:
-    """The declared entries, with each placeholder replaced by the live ARN that fits it."""
-    free = {entry.arn: entry for entry in cluster.entries}
-    for entry in declared.entries:
-        free.pop(entry.arn, None)
+    """Replaces each placeholder ARN with the live ARN that matches it."""
+    declared_arns = {entry.arn for entry in declared.entries}
+    unmatched = {live.arn: live for live in cluster.entries if live.arn not in declared_arns}
     entries = []
     for entry in declared.entries:
         pattern = declared.generated.get(entry.arn)
-        fitting = [live for live in free.values() if pattern and re.fullmatch(pattern, live.arn)]
-        if fitting:
-            best = min(fitting, key=lambda live: live.grants != entry.grants)
-            entry = replace(entry, arn=free.pop(best.arn).arn)
+        if candidates := [live for live in unmatched.values() if pattern and re.fullmatch(pattern, live.arn)]:
+            best = min(candidates, key=lambda live: live.grants != entry.grants)
+            entry = replace(entry, arn=unmatched.pop(best.arn).arn)
         entries.append(entry)
     return entries
 
 
 def differences(declared: Declared, cluster: Cluster, iam: Iam) -> Iterator[Finding]:
-    """With notes among them."""
     if cluster.mode == CONFIG_MAP:
-        yield _without_entries(declared, cluster)
+        yield _config_map_finding(declared, cluster)
         return
-    wanted = {entry.identity: entry for entry in declared.entries}
+    planned = {entry.identity: entry for entry in declared.entries}
     for live in sorted(cluster.entries, key=lambda entry: entry.arn):
-        if outlived := dead(live, iam):
-            fix = "Delete the entry" + (", then deploy with --refresh:" if live.identity in wanted else ":")
-            message = f"has an entry that lets nobody in: the principal was {outlived} since. {fix}"
-            yield Finding(outlived, live.arn, message, _delete(live, cluster))
-        elif live.identity in wanted:
-            yield from _compared(wanted[live.identity], live, cluster)
-        elif not _is_of_eks(live, cluster):
+        if reason := stale_reason(live, iam):
+            fix = "Delete the entry" + (", then deploy with --refresh:" if live.identity in planned else ":")
+            message = f"has an entry that lets nobody in: the principal was {reason} since. {fix}"
+            yield Finding(reason, live.arn, message, _delete_command(live, cluster))
+        elif live.identity in planned:
+            yield from _compare(planned[live.identity], live, cluster)
+        elif not _is_eks_managed(live, cluster):
             yield from _undeclared(live, declared, cluster)
-    for key in sorted(wanted.keys() - {live.identity for live in cluster.entries}):
-        arn = wanted[key].arn
+    for key in sorted(planned.keys() - {live.identity for live in cluster.entries}):
+        arn = planned[key].arn
         subject = f"{arn} (a generated name, whose ending will differ)" if arn in declared.generated else arn
         yield Finding("missing", subject, f"is in the stack, and has no entry. {_DEPLOY}")
     foreign = {who.account for e in cluster.entries if (who := principal(e.arn)) and not iam.covers(who)}
@@ -58,8 +55,8 @@ def differences(declared: Declared, cluster: Cluster, iam: Iam) -> Iterator[Find
         yield note(f"Principals of account {account}", message)
 
 
-def dead(entry: Entry, iam: Iam) -> str:
-    """An entry holds its principal's unique id, so a later one of the same name is somebody else."""
+def stale_reason(entry: Entry, iam: Iam) -> str:
+    """Returns "deleted", "recreated" or "". An entry is bound to its principal's unique id, not its name."""
     who = principal(entry.arn)
     if not who or not iam.covers(who) or who.is_service_linked:
         return ""
@@ -69,7 +66,7 @@ def dead(entry: Entry, iam: Iam) -> str:
     return "recreated" if actual.created and entry.created and actual.created > entry.created else ""
 
 
-def _without_entries(declared: Declared, cluster: Cluster) -> Finding:
+def _config_map_finding(declared: Declared, cluster: Cluster) -> Finding:
     subject, message = f"Cluster {cluster.name}", f"is in mode {CONFIG_MAP}, so it has no access entries."
     if not declared.entries:
         return note(subject, message)
@@ -77,68 +74,63 @@ def _without_entries(declared: Declared, cluster: Cluster) -> Finding:
     return Finding("mode", subject, f"{message} For the stack's, take this step, which is one-way:", command)
 
 
-def _compared(wanted: Entry, live: Entry, cluster: Cluster) -> Iterator[Finding]:
+def _compare(planned: Entry, live: Entry, cluster: Cluster) -> Iterator[Finding]:
     def changed(message: str) -> Finding:
         return Finding("changed", live.arn, f"{message}. {_DEPLOY}")
 
-    if wanted.type != live.type:
-        yield changed(f"has an entry of type {live.type}, and the stack says {wanted.type}")
+    if planned.type != live.type:
+        yield changed(f"has an entry of type {live.type}, and the stack says {planned.type}")
     elif live.type == STANDARD:  # EKS names nodes and gives them groups itself.
         # The fence's group gives an admin no access, and gives anyone else a way past the fence.
-        idle = {ADMINS_GROUP} if wanted.policies.get(CLUSTER_ADMIN, ()) is None else set()
-        for group in sorted(live.groups - wanted.groups - idle):
+        ignored = {ADMINS_GROUP} if planned.is_admin else set()
+        for group in sorted(live.groups - planned.groups - ignored):
             yield changed(f"is in the group {group}, which the stack does not give it")
-        for group in sorted(wanted.groups - live.groups - idle):
+        for group in sorted(planned.groups - live.groups - ignored):
             yield changed(f"is not in the group {group}, which the stack gives it")
         who = principal(live.arn)
-        if wanted.username and wanted.username != live.username:
-            yield changed(f"has the username {live.username}, and the stack says {wanted.username}")
-        elif not wanted.username and who and live.username not in ("", who.caller_arn()):
+        if planned.username and planned.username != live.username:
+            yield changed(f"has the username {live.username}, and the stack says {planned.username}")
+        elif not planned.username and who and live.username not in ("", who.caller_arn()):
             yield note(live.arn, f"has the username {live.username}, which stays while the stack sets none.")
-    for name in sorted(wanted.policies | live.policies):
+    for name in sorted(planned.policies | live.policies):
+        actual, expected = scope_text(live.policies.get(name)), scope_text(planned.policies.get(name))
         if name not in live.policies:
-            yield Finding("missing", live.arn, f"lacks {name} {place(wanted.policies[name])}. {_DEPLOY}")
-        elif name not in wanted.policies:
+            yield Finding("missing", live.arn, f"lacks {name} {expected}. {_DEPLOY}")
+        elif name not in planned.policies:
             policy = f"arn:{live.arn.split(':')[1]}:eks::aws:cluster-access-policy/{name}"
-            yield Finding(
-                "extra",
-                live.arn,
-                f"has {name} {place(live.policies[name])}, which is not in the stack. Add it, or run:",
-                cluster.command(
-                    "disassociate-access-policy", "--principal-arn", live.arn, "--policy-arn", policy
-                ),
-            )
-        elif live.policies[name] != wanted.policies[name]:
-            has, says = place(live.policies[name]), place(wanted.policies[name])
-            yield changed(f"has {name} {has}, and the stack says {says}")
+            flags = "--principal-arn", live.arn, "--policy-arn", policy
+            message = f"has {name} {actual}, which is not in the stack. Add it, or run:"
+            yield Finding("extra", live.arn, message, cluster.command("disassociate-access-policy", *flags))
+        elif live.policies[name] != planned.policies[name]:
+            yield changed(f"has {name} {actual}, and the stack says {expected}")
 
 
-def _is_of_eks(live: Entry, cluster: Cluster) -> bool:
-    """Only in the form that EKS gives it: more than that was added by somebody."""
+def _is_eks_managed(live: Entry, cluster: Cluster) -> bool:
+    """An entry counts only in the form that EKS gives it: anything more was added by somebody."""
     who = principal(live.arn)
     if who and who.path.startswith("/aws-service-role/"):  # Nobody else can make such an entry.
         return True
     if live.type != STANDARD:
         is_bare = live.policies.keys() <= {"AmazonEKSAutoNodePolicy"}
         return is_bare and live.identity in map(identity, cluster.node_roles)
-    is_bare = not live.groups and all(map(_OF_AUTO_MODE.fullmatch, live.policies))
+    is_bare = not live.groups and all(map(_AUTO_MODE_POLICY.fullmatch, live.policies))
     return is_bare and live.identity == identity(cluster.auto_mode_role)
 
 
 def _undeclared(live: Entry, declared: Declared, cluster: Cluster) -> Iterator[Finding]:
     # EKS does not say who created a cluster, but makes that entry before anybody can make another.
     is_plain_admin = live.policies == {CLUSTER_ADMIN: None} and not live.groups
-    others = (e for e in cluster.entries if e.type == STANDARD and not _is_of_eks(e, cluster))
+    others = (e for e in cluster.entries if e.type == STANDARD and not _is_eks_managed(e, cluster))
     is_first = is_plain_admin and live is min(others, key=lambda e: e.created.timestamp() if e.created else 0)
     if is_plain_admin and declared.creator and identity(declared.creator) == live.identity:
         return
     if is_first and declared.creator == "":
         yield note(live.arn, "is an administrator, and taken for the cluster's creator: its entry is oldest.")
         return
-    hint = " It may be the cluster's creator." * is_first
+    hint = " It may be the cluster's creator." if is_first else ""
     message = f"is not in the stack, and has an entry with {live.grants}.{hint} Add it to the stack, or run:"
-    yield Finding("extra", live.arn, message, _delete(live, cluster))
+    yield Finding("extra", live.arn, message, _delete_command(live, cluster))
 
 
-def _delete(live: Entry, cluster: Cluster) -> str:
+def _delete_command(live: Entry, cluster: Cluster) -> str:
     return cluster.command("delete-access-entry", "--principal-arn", live.arn)

@@ -15,9 +15,9 @@ NODE_TYPES = {
     "FARGATE_LINUX": (_BY_SESSION, _NODE | {"system:node-proxier"}),
     "EC2": (_BY_SESSION, _NODE),
 }
-"""The aws-auth username and groups that each type stands for. Of two that fit a line, the first is meant."""
+"""The aws-auth username and groups that each type stands for. If two fit a line, the first wins."""
 
-FenceScope = frozenset[str] | None
+AccessScope = frozenset[str] | None
 """Namespaces, or None for the whole cluster."""
 
 
@@ -27,8 +27,7 @@ class Entry:
     type: str = STANDARD
     username: str = ""
     groups: frozenset[str] = frozenset()
-    policies: dict[str, FenceScope] = field(default_factory=dict)
-    """By name."""
+    policies: dict[str, AccessScope] = field(default_factory=dict)
     created: datetime | None = None
 
     @property
@@ -43,12 +42,12 @@ class Entry:
     def grants(self) -> str:
         if self.type != STANDARD:
             return f"the rights of a node of type {self.type}"
-        policies = [f"{name} {place(scope)}" for name, scope in sorted(self.policies.items())]
+        policies = [f"{name} {scope_text(scope)}" for name, scope in sorted(self.policies.items())]
         groups = [f"group {group}" for group in sorted(self.groups)]
         return "; ".join([*policies, *groups]) or "no policy and no group"
 
 
-def place(scope: FenceScope) -> str:
+def scope_text(scope: AccessScope) -> str:
     if scope is None:
         return "in the whole cluster"
-    return f"in namespace{'s' * (len(scope) != 1)} {', '.join(sorted(scope))}"
+    return f"in namespace{'' if len(scope) == 1 else 's'} {', '.join(sorted(scope))}"

@@ -1,4 +1,4 @@
-"""The entry that comes nearest to a line of aws-auth, and what an entry lacks of a line."""
+"""Converts a line of aws-auth to the closest access entry, and finds what an entry lacks of a line."""
 
 import re
 
@@ -12,32 +12,32 @@ _GROUP = re.compile(r"(?!.*::)[\w.:@-]{1,63}", re.ASCII)
 _SESSION = "{{SessionName}}"
 
 
-def nearest(match: Match) -> tuple[Entry, list[str]]:
-    """The entry, and why it leaves out each part of the line that it does."""
+def closest_entry(match: Match) -> tuple[Entry, list[str]]:
+    """Returns the entry, and a reason for each part of the line that it leaves out."""
     line, who = match.line, match.who
-    if is_of_nodes(line) and who.kind == "role":
+    if is_node_line(line) and who.kind == "role":
         kinds = {kind: groups for kind, (name, groups) in NODE_TYPES.items() if name == line.username}
         if kinds:
             kind = min(kinds, key=lambda kind: len(line.groups - kinds[kind]))
-            more = sorted(line.groups - kinds[kind])
-            return Entry(who.arn, kind), [f"a node's entry cannot have the group {group}" for group in more]
-    objections = {group: _group_objection(group) for group in sorted(line.groups - {MASTERS})}
-    reasons = [f"the group {group} {why}" for group, why in objections.items() if why]
-    if against_name := _username_objection(line.username, who.kind):
-        reasons.append(f"the username {line.username} {against_name}")
+            extra = sorted(line.groups - kinds[kind])
+            return Entry(who.arn, kind), [f"a node's entry cannot have the group {group}" for group in extra]
+    errors = {group: _group_error(group) for group in sorted(line.groups - {MASTERS})}
+    reasons = [f"the group {group} {why}" for group, why in errors.items() if why]
+    if username_error := _username_error(line.username, who.kind):
+        reasons.append(f"the username {line.username} {username_error}")
     entry = Entry(
         who.arn,
-        username="" if against_name else line.username,
-        groups=frozenset(group for group, why in objections.items() if not why),
+        username="" if username_error else line.username,
+        groups=frozenset(group for group, why in errors.items() if not why),
         policies={CLUSTER_ADMIN: None} if MASTERS in line.groups else {},
     )
     return entry, reasons
 
 
-def lacks(entry: Entry, match: Match) -> str:
-    """What the line gives and the entry does not. RBAC is out of sight, so any name or group may count."""
+def missing_grants(entry: Entry, match: Match) -> str:
+    """Returns what only the line grants. RBAC is not visible here, so any name or group may matter."""
     line = match.line
-    if entry.is_admin and not is_of_nodes(line):
+    if entry.is_admin and not is_node_line(line):
         return ""
     username, groups = entry.username or match.who.caller_arn(), entry.groups
     if entry.type != STANDARD:
@@ -51,11 +51,11 @@ def lacks(entry: Entry, match: Match) -> str:
     return ", ".join(missing)
 
 
-def is_of_nodes(line: Line) -> bool:
+def is_node_line(line: Line) -> bool:
     return line.username.startswith("system:node:") and "system:nodes" in line.groups
 
 
-def _group_objection(group: str) -> str:
+def _group_error(group: str) -> str:
     if group.startswith(RESERVED_PREFIXES):
         return "has a reserved prefix"
     if "{{" in group:
@@ -63,7 +63,7 @@ def _group_objection(group: str) -> str:
     return "" if _GROUP.fullmatch(group) else "is not up to 63 letters, digits and _.:@- characters"
 
 
-def _username_objection(username: str, kind: str) -> str:
+def _username_error(username: str, kind: str) -> str:
     if username.startswith(RESERVED_PREFIXES):
         return "has a reserved prefix"
     if "{{" in (username.replace(_SESSION, "") if kind == "role" else username):

@@ -1,4 +1,4 @@
-"""The exemptions that the policy pack wants for imported entries, under the program's names for them."""
+"""The policy exemptions that imported entries need, under the program's resource names."""
 
 from collections.abc import Iterator
 

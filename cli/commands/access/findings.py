@@ -1,6 +1,5 @@
-"""What the two commands have to say."""
+"""The findings of `access import` and `access audit`."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...report.report import printable
@@ -12,13 +11,7 @@ class Finding:
     subject: str
     message: str
     command: str = ""
-    """For a shell, with its words quoted."""
-
-    def as_lines(self) -> Iterator[str]:
-        yield f"  {one_line(self.subject)}"
-        yield f"    {one_line(self.message)}"
-        if self.command:
-            yield f"      {one_line(self.command)}"
+    """A shell command, already quoted."""
 
 
 def note(subject: str, message: str) -> Finding:
@@ -26,9 +19,14 @@ def note(subject: str, message: str) -> Finding:
 
 
 def section(title: str, findings: list[Finding]) -> list[str]:
-    return [title, *(line for finding in findings for line in finding.as_lines()), ""] if findings else []
+    lines = []
+    for finding in findings:
+        lines += [f"  {one_line(finding.subject)}", f"    {one_line(finding.message)}"]
+        if finding.command:
+            lines.append(f"      {one_line(finding.command)}")
+    return [title, *lines, ""] if lines else []
 
 
 def one_line(text: str) -> str:
-    """So that a name with a line feed in it cannot pass for a line of ours."""
+    """Escapes line feeds, so that a name cannot forge a line of output."""
     return printable(text).replace("\n", "\\n")

@@ -1,49 +1,49 @@
-"""`access import`: the entries that grant what aws-auth grants, and what is left for a person."""
+"""`access import` lists the entries that grant what aws-auth grants, and what is left for a person."""
 
 import shlex
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ...errors import SetupError
 from ...report.report import counted
 from .aws_auth import AwsAuth
 from .entry import STANDARD, Entry
-from .equivalent import nearest
+from .equivalent import closest_entry
 from .exemptions import exemptions
 from .findings import Finding, note, section
 from .iam import Iam
-from .matching import Match, in_force
-from .stack_yaml import as_item, dumped
+from .matching import Match, effective_lines
+from .stack_yaml import as_item, to_yaml
 
 
 @dataclass
-class Imported:
-    entries: list[Entry] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
-    account: str = ""
-    """The cluster's, as far as it can be told."""
+class ImportResult:
+    entries: list[Entry]
+    findings: list[Finding]
+    account: str
+    """The cluster's account, as far as it can be guessed."""
 
     @property
     def open(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.kind != "note"]
 
     def as_yaml(self) -> str:
-        return dumped({"access": [as_item(entry) for entry in self.entries]})
+        return to_yaml({"access": [as_item(entry) for entry in self.entries]})
 
     def remarks(self) -> str:
         lines = section("Notes", [finding for finding in self.findings if finding.kind == "note"])
         if needed := exemptions(self.entries, self.account):
             lines.append("The policy pack needs these in policies/exemptions/STACK.yaml. Check each reason.")
-            lines.append(dumped({"exemptions": needed}))
+            lines.append(to_yaml({"exemptions": needed}))
         lines += section("Needs a person", self.open)
         entries = f"{len(self.entries)} entr{'y' if len(self.entries) == 1 else 'ies'}"
         left = counted(len(self.open), "thing") if self.open else "nothing"
         return "\n".join([*lines, f"Listed {entries}, with {left} left for a person."])
 
 
-def run(aws_auth: AwsAuth, ask_iam: bool | None) -> Imported:
-    """With `ask_iam` None, IAM is asked if that is possible."""
+def run(aws_auth: AwsAuth, ask_iam: bool | None) -> ImportResult:
+    """If `ask_iam` is None, IAM is used when it is reachable."""
     if ask_iam is False:
         return convert(aws_auth, None)
     from .aws import Aws, NoCredentials
@@ -59,16 +59,16 @@ def run(aws_auth: AwsAuth, ask_iam: bool | None) -> Imported:
         return imported
 
 
-def convert(aws_auth: AwsAuth, iam: Iam | None) -> Imported:
-    matches, findings = in_force(aws_auth, iam)
-    imported, lines_of = Imported(findings=findings), Counter(match.who.identity for match in matches)
-    unchecked = []
+def convert(aws_auth: AwsAuth, iam: Iam | None) -> ImportResult:
+    matches, findings = effective_lines(aws_auth, iam)
+    line_counts = Counter(match.who.identity for match in matches)
+    entries, unchecked = [], []
     for match in matches:
-        for result in _converted(match, is_alone=lines_of[match.who.identity] == 1):
+        for result in _convert_line(match, is_unique=line_counts[match.who.identity] == 1):
             if isinstance(result, Finding):
                 findings.append(result)
                 continue
-            imported.entries.append(result)
+            entries.append(result)
             if match.who.kind == "role" and match.who.created is None:
                 unchecked.append(match.who)
     for account in sorted({who.account for who in unchecked}):
@@ -78,17 +78,16 @@ def convert(aws_auth: AwsAuth, iam: Iam | None) -> Imported:
             "To have IAM check them, run this again with credentials of that account."
         )
         findings.append(note(f"Roles of account {account}", message))
-    if any(entry.type == STANDARD and ":role/" in entry.arn for entry in imported.entries):
+    if any(entry.type == STANDARD and ":role/" in entry.arn for entry in entries):
         message = "get entries of their own. If the list has one of those roles, take it out of the list."
         findings.append(note("cluster.deployerRoleArn and cluster.previewRoleArn", message))
-    imported.account = _home(matches, iam)
-    return imported
+    return ImportResult(entries, findings, _guess_account(matches, iam))
 
 
-def _converted(match: Match, is_alone: bool) -> Iterator[Entry | Finding]:
-    """An entry hides its line, so one that grants less is never listed: the line still works without it."""
+def _convert_line(match: Match, is_unique: bool) -> Iterator[Entry | Finding]:
+    """An entry overrides its line, so one that grants less is left out: the line works without it."""
     who, subject = match.who, str(match.line)
-    entry, reasons = nearest(match)
+    entry, reasons = closest_entry(match)
     why, item = "; ".join(reasons), as_item(entry)
 
     def left_out(message: str, command: str = "") -> Finding:
@@ -99,21 +98,21 @@ def _converted(match: Match, is_alone: bool) -> Iterator[Entry | Finding]:
             "it is a service-linked role, which only its service can give an entry. "
             "See whether the service has made one before you switch to API."
         )
-    elif not is_alone:
+    elif not is_unique:
         yield left_out(f"another line spells the same {who.kind} differently. Remove the wrong one.")
     elif reasons and entry.type != STANDARD:
-        yield left_out(f"{why}. Once nothing relies on that, add {dumped(item, inline=True)}")
+        yield left_out(f"{why}. Once nothing relies on that, add {to_yaml(item, inline=True)}")
     elif reasons and not entry.is_admin:
         yield left_out(
             f"{why}. Bind what that grants to a name that an entry can have, "
-            f"and add the name to {dumped(item, inline=True)}"
+            f"and add the name to {to_yaml(item, inline=True)}"
         )
     elif entry.type == "FARGATE_LINUX":
         yield note(subject, "is a Fargate profile's role, and left out: EKS makes its entry.")
     elif len(item) == 1:
         yield left_out("it has no username and no group, so it only signs in. Give it a grant, or remove it.")
     elif who.lacks_sso_path:
-        rest = dumped(item | {"principalArn": "ARN"}, inline=True)
+        rest = to_yaml(item | {"principalArn": "ARN"}, inline=True)
         yield left_out(
             f"an SSO role needs its path. {f'Also, {why}. ' if why else ''}Run this again with credentials "
             f"of account {who.account}, or add {rest} with the ARN that this prints:",
@@ -129,9 +128,12 @@ def _converted(match: Match, is_alone: bool) -> Iterator[Entry | Finding]:
             yield note(subject, f"{message}: EKS makes that entry, and preview refuses a second.")
 
 
-def _home(matches: list[Match], iam: Iam | None) -> str:
-    """Nodes are in the cluster's account. With no nodes, the caller's is likeliest, then the commonest."""
+def _guess_account(matches: list[Match], iam: Iam | None) -> str:
+    """Prefers the account of the nodes, which is the cluster's, then the caller's, then the commonest."""
     accounts = Counter(match.who.account for match in matches)
-    of_nodes = [match.who.account for match in matches if nearest(match)[0].type != STANDARD]
-    of_caller = [iam.account] if iam and iam.account in accounts else []
-    return [*of_nodes, *of_caller, *(account for account, _ in accounts.most_common(1)), ""][0]
+    for match in matches:
+        if closest_entry(match)[0].type != STANDARD:
+            return match.who.account
+    if iam and iam.account in accounts:
+        return iam.account
+    return accounts.most_common(1)[0][0] if accounts else ""

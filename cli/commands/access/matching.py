@@ -1,4 +1,4 @@
-"""Which lines of aws-auth let somebody in, and whom."""
+"""Finds the lines of aws-auth that take effect, and the principal that each matches."""
 
 import re
 from collections.abc import Iterator
@@ -12,21 +12,21 @@ from .iam import Iam
 
 MASTERS = "system:masters"
 _FLAGS = re.ASCII | re.IGNORECASE
-_WITHOUT_ENTRIES = re.compile(r"arn:aws[a-z-]*:(iam::\d{12}:root|sts::\d{12}:federated-user/\S+)", _FLAGS)
+_ROOT_OR_FEDERATED = re.compile(r"arn:aws[a-z-]*:(iam::\d{12}:root|sts::\d{12}:federated-user/\S+)", _FLAGS)
 _NO_CALLER = re.compile(r"arn:aws[a-z-]*:(iam::\d{12}:(group/|\S*\*)|sts::\d{12}:assumed-role/)\S*", _FLAGS)
 
 
 @dataclass(frozen=True)
 class Match:
     line: Line
-    """With the account filled in, and without the group that everyone who signs in has."""
+    """The line with its account filled in, and without the group that every caller has."""
     who: Principal
-    """As IAM spells it, if IAM was asked."""
+    """The principal, as IAM spells it if IAM was asked."""
 
 
-def in_force(aws_auth: AwsAuth, iam: Iam | None) -> tuple[list[Match], list[Finding]]:
-    """The lines that a role or a user signs in by, and what there is to say of all else in the file."""
-    results = [*aws_auth.findings, *_judged(aws_auth.lines, iam)]
+def effective_lines(aws_auth: AwsAuth, iam: Iam | None) -> tuple[list[Match], list[Finding]]:
+    """Returns the lines that a role or user signs in with, and findings on the rest of the file."""
+    results = [*aws_auth.findings, *_match_lines(aws_auth.lines, iam)]
     for account in aws_auth.accounts:
         message = (
             "lets every role and user of that account sign in under its ARN, which no entry can. "
@@ -36,7 +36,7 @@ def in_force(aws_auth: AwsAuth, iam: Iam | None) -> tuple[list[Match], list[Find
     return [r for r in results if isinstance(r, Match)], [r for r in results if isinstance(r, Finding)]
 
 
-def _judged(lines: list[Line], iam: Iam | None) -> Iterator[Match | Finding]:
+def _match_lines(lines: list[Line], iam: Iam | None) -> Iterator[Match | Finding]:
     # Either list matches any ARN, and mapRoles is asked first. Users that differ in case both stay.
     roles = {line.arn.lower(): line for line in lines if line.key == "mapRoles"}
     users = {line.arn: line for line in lines if line.key == "mapUsers"}
@@ -50,7 +50,7 @@ def _judged(lines: list[Line], iam: Iam | None) -> Iterator[Match | Finding]:
 
 def _match(line: Line, iam: Iam | None) -> Match | Finding:
     who, subject = principal(line.arn), str(line)
-    if _WITHOUT_ENTRIES.fullmatch(line.arn):
+    if _ROOT_OR_FEDERATED.fullmatch(line.arn):
         message = (
             "is an account's root or a federated user, which the stack cannot give an entry. "
             "Move its holder to a role, then remove the line from aws-auth."

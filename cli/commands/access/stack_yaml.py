@@ -1,4 +1,4 @@
-"""Entries as a stack file writes them."""
+"""Writes access entries in a stack file's form."""
 
 import re
 from typing import Any
@@ -16,11 +16,11 @@ class _Dumper(yaml.SafeDumper):
         super().increase_indent(flow, False)
 
 
-def _text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
+def _represent_str(dumper: _Dumper, text: str) -> yaml.ScalarNode:
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, None if _PLAIN.fullmatch(text) else '"')
 
 
-_Dumper.add_representer(str, _text)
+_Dumper.add_representer(str, _represent_str)
 
 
 def as_item(entry: Entry) -> dict[str, Any]:
@@ -34,7 +34,7 @@ def as_item(entry: Entry) -> dict[str, Any]:
     return {key: value for key, value in item.items() if value}
 
 
-def dumped(value: dict[str, Any], inline: bool = False) -> str:
-    """In ASCII, which no terminal, locale or shell's redirection changes."""
+def to_yaml(value: dict[str, Any], inline: bool = False) -> str:
+    """Writes ASCII, which no terminal, locale or shell redirection changes."""
     text = yaml.dump(value, Dumper=_Dumper, sort_keys=False, default_flow_style=inline, width=2**30)
     return text.strip() if inline else text
