@@ -1,4 +1,4 @@
-"""Read offline.yaml, which gives the answers to look-ups and the outputs of resources.
+"""Reads offline.yaml, which gives the answers to look-ups and the outputs of resources.
 
 Each scalar is read as the SDK types its field, so that `version: 1.30` and an account id keep their digits.
 """
@@ -25,14 +25,12 @@ _SECTIONS = {
     "invokes": ("look-up", "aws:eks/getCluster:getCluster"),
     "outputs": ("resource type", "aws:sqs/queue:Queue"),
 }
-_WANTED = {"number": "a number", "flag": "true or false", "list": "a list", "text": "text"}
+_KIND_NAMES = {"number": "a number", "flag": "true or false", "list": "a list", "text": "text"}
 _FLAGS = yaml.SafeLoader.bool_values
 
 
 @dataclass(frozen=True)
 class Answers:
-    """By token."""
-
     invokes: dict[str, Properties] = field(default_factory=dict)
     outputs: dict[str, Properties] = field(default_factory=dict)
 
@@ -48,7 +46,7 @@ def read_answers(folder: Path, sdks: Sdks) -> Answers:
     except yaml.reader.ReaderError:
         raise SetupError(f"{FILE} is not UTF-8 text. Save it in that encoding.") from None
     except yaml.MarkedYAMLError as error:
-        # Not the error's own text, which quotes the line, and so perhaps a secret.
+        # The error's own text quotes the line, which may hold a secret.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         fix = "Indent with plain spaces, and quote text that holds a colon or a bracket"
         raise SetupError(f"{FILE} is not valid YAML at line {line}. {fix}.") from None
@@ -58,14 +56,14 @@ def read_answers(folder: Path, sdks: Sdks) -> Answers:
 
 def _section(name: Node, node: Node, sdks: Sdks) -> dict[str, Properties]:
     if name.value not in _SECTIONS:
-        raise _unknown(name, "", _SECTIONS)
+        raise _unknown_key(name, "", _SECTIONS)
     answers = {}
     for token, answer in _pairs(node, name.value):
         fields, path = sdks.outputs(token.value), f"{name.value}.{token.value}"
         if not fields or token.value.rpartition(":")[2].startswith("get") != (name.value == "invokes"):
             noun, example = _SECTIONS[name.value]
             fix = f"Spell it as the report does, in the form {example}"
-            raise _fault(token, path, f"is no {noun} of an installed SDK. {fix}")
+            raise _error(token, path, f"is no {noun} of an installed SDK. {fix}")
         answers[token.value] = _block(answer, fields, path)
     return answers
 
@@ -87,21 +85,21 @@ def _value(node: Node, shape: Shape, path: str) -> Any:
         case "number" if isinstance(node, ScalarNode) and (number := _number(node.value)) is not None:
             return number
         case "resource":
-            raise _fault(node, path, "refers to a resource. Give its outputs under that resource's own type")
+            raise _error(node, path, "refers to a resource. Give its outputs under that resource's own type")
         case "any" | "other":
             try:
                 return documents(yaml.serialize(node), path)[0]
             except Invalid:
-                raise _fault(node, path, "is not plain data. Remove its tags and anchors") from None
-    quote = " Put JSON in single quotes" if shape.kind == "text" else " Correct it"
-    raise _fault(node, path, f"must be {_WANTED[shape.kind]}.{quote}")
+                raise _error(node, path, "is not plain data. Remove its tags and anchors") from None
+    fix = "Put JSON in single quotes" if shape.kind == "text" else "Correct it"
+    raise _error(node, path, f"must be {_KIND_NAMES[shape.kind]}. {fix}")
 
 
 def _block(node: Node, fields: dict[str, Shape], path: str) -> Properties:
     block = {}
     for key, value in _pairs(node, path):
         if key.value not in fields:
-            raise _unknown(key, f"{path}.", fields)
+            raise _unknown_key(key, f"{path}.", fields)
         block[key.value] = _value(value, fields[key.value], f"{path}.{key.value}")
     return block
 
@@ -110,7 +108,7 @@ def _pairs(node: Node | None, path: str) -> list[tuple[Node, Node]]:
     if node is None or _is_null(node):
         return []
     if not isinstance(node, MappingNode) or not all(isinstance(key, ScalarNode) for key, _ in node.value):
-        raise _fault(node, path, "must be a mapping. Write it as `key: value`, with a space after the colon")
+        raise _error(node, path, "must be a mapping. Write it as `key: value`, with a space after the colon")
     return list(mapping_entries(node).values())
 
 
@@ -125,12 +123,12 @@ def _number(text: str) -> float | None:
         return None
 
 
-def _unknown(key: Node, above: str, known: Collection[str]) -> SetupError:
-    meant = nearest(key.value, known)
-    fix = f"Write {meant}" if meant else f"Use one of: {', '.join(known)}"
+def _unknown_key(key: Node, prefix: str, known: Collection[str]) -> SetupError:
+    suggestion = nearest(key.value, known)
+    fix = f"Write {suggestion}" if suggestion else f"Use one of: {', '.join(known)}"
     # Without a space after its colon, a key runs on into its value, which may be a secret.
-    return _fault(key, above + key.value.partition(":")[0], f"is not a known key. {fix}")
+    return _error(key, prefix + key.value.partition(":")[0], f"is not a known key. {fix}")
 
 
-def _fault(node: Node, path: str, text: str) -> SetupError:
+def _error(node: Node, path: str, text: str) -> SetupError:
     return SetupError(f"{FILE}, line {node.start_mark.line + 1}: {path} {text}.")

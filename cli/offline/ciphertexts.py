@@ -21,9 +21,9 @@ def keep(salt: str, value: str, ciphertext: str) -> None:
     path = _path(salt, value)
     with contextlib.suppress(OSError):  # A read-only cache only costs time.
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{os.getpid()}")
-        draft.write_text(f"{ciphertext}\n{_digest(ciphertext)}")
-        draft.replace(path)
+        temporary = path.with_suffix(f".{os.getpid()}")
+        temporary.write_text(f"{ciphertext}\n{_digest(ciphertext)}")
+        temporary.replace(path)
 
 
 def _path(salt: str, value: str) -> Path:

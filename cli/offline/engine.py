@@ -1,4 +1,4 @@
-"""Run the real Pulumi CLI on a copy of a project, with stand-in providers and a throw-away backend.
+"""Runs the real Pulumi CLI on a copy of a project, with stand-in providers and a throw-away backend.
 
 The Automation API reads the events. It does not start the CLI, because it cannot keep the user's
 PULUMI_* and AWS_* variables out, and it runs several more commands around each operation.
@@ -26,7 +26,7 @@ from ..tools import absolute_folders
 from . import ciphertexts
 from .outcome import Outcome, read_outcome
 from .standins.cloud import Cloud
-from .standins.look_ups import aws_command
+from .standins.look_ups import aws_cli_script
 from .standins.scenario import Scenario
 from .standins.sdk import Sdks
 from .standins.server import serving
@@ -38,7 +38,7 @@ _NOT_INHERITED = ("PULUMI_", "AWS_", "KUBE", "HELM_", "OTEL_", "VIRTUAL_ENV")
 
 # The language host runs `pip list` to learn which plugins to download. There are none to download,
 # the call takes a second, and an environment made by uv or pipx has no pip.
-_PYTHON = """#!/bin/sh
+_LAUNCHER = """#!/bin/sh
 if [ "$1 $2 $3" = "-m pip list" ]; then echo "[]"; exit; fi
 exec {python} "$@"
 """
@@ -50,25 +50,25 @@ class OfflineStack:
     def __init__(self, scratch: Path, name: str, pulumi: Path, python: Path | None = None) -> None:
         self.scratch, self.name, self.pulumi = scratch, name, pulumi
         self.folder = scratch
-        """The copy of the project, once one is loaded."""
+        """This becomes the project's copy once one is loaded."""
         self.sdks = Sdks(_search_path(python) if python else sys.path)
         self.home = scratch / "home"
         self.real_providers: set[str] = set()
-        """Packages to leave to a plugin in `home`."""
+        """These packages use a real plugin in `home`, and no stand-in."""
         self.extra_environment: dict[str, str] = {}
         self.cloud = Cloud()
         self._programs = scratch / "bin"
         self._programs.mkdir(parents=True)
-        self._virtualenv = _environment_of(python or Path(sys.executable), scratch / "venv")
+        self._virtualenv = _make_venv(python or Path(sys.executable), scratch / "venv")
 
     def load(self, project: Project, pack: Path | None = None, lend_python: bool = False) -> None:
         """With `lend_python` the pack runs in this command's environment, and not in the program's."""
-        lent = _environment_of(Path(sys.executable), self.scratch / "pack-venv") if lend_python else None
+        pack_venv = _make_venv(Path(sys.executable), self.scratch / "pack-venv") if lend_python else None
         shutil.rmtree(self.scratch / "copy", ignore_errors=True)
-        self.folder = project.copy(self.scratch / "copy", self._virtualenv, pack, lent)
+        self.folder = project.copy(self.scratch / "copy", self._virtualenv, pack, pack_venv)
         main = self.folder / str(project.settings.get("main", ""))
         self._working_folder = main if main.is_dir() else main.parent
-        # What `pulumi stack init` writes, without the half second that it spends on deriving a key.
+        # Writes what `pulumi stack init` would, without the half second that it spends on deriving a key.
         backend = self.scratch / ".pulumi"
         self._checkpoint = backend / "stacks" / project.name / f"{self.name}.json"
         if not self._checkpoint.exists():
@@ -89,19 +89,19 @@ class OfflineStack:
         planning = operation == "preview"
         flags += ("--json", "--show-sames") if planning else ("--yes",)
         variables = {}
-        if "--skip-preview" in flags and not checkpoints:  # They cost time in the square of the stack's size.
+        if "--skip-preview" in flags and not checkpoints:  # Their cost is quadratic in the stack's size.
             variables = {"PULUMI_EXPERIMENTAL": "true", "PULUMI_SKIP_CHECKPOINTS": "true"}
         with self.standing_in(scenario) as environment:
-            done = self.command(operation, "--event-log", str(log), *flags, **(environment | variables))
-        states = _planned_states(done.stdout) if planning else self.recorded()
+            result = self.command(operation, "--event-log", str(log), *flags, **(environment | variables))
+        states = _planned_states(result.stdout) if planning else self.recorded()
         dependencies = {state["urn"]: state.get("dependencies", []) for state in states}
-        events = list(_events(log))
-        outcome = read_outcome(done.returncode, events, dependencies, done.stdout, done.stderr)
+        with log.open(encoding="utf-8") as lines:
+            events = [EngineEvent.from_json(json.loads(line)) for line in lines if line.endswith("\n")]
+        outcome = read_outcome(result.returncode, events, dependencies, result.stdout, result.stderr)
         # Pulumi goes on when it cannot write an event, and a report from the rest would be wrong.
-        if (events or not done.returncode) and not any(event.cancel_event for event in events[-1:]):
-            outcome.errors.append(
-                f"Pulumi's events end early. Check that {self.scratch.parent} has free space."
-            )
+        if (events or not result.returncode) and not any(event.cancel_event for event in events[-1:]):
+            folder = self.scratch.parent
+            outcome.errors.append(f"Pulumi's events end early. Check that {folder} has free space.")
             outcome.exit_code, outcome.broken = outcome.exit_code or 2, True
         outcome.positions = {state["urn"]: state.get("sourcePosition", "") for state in states}
         return outcome
@@ -112,17 +112,16 @@ class OfflineStack:
         self.cloud.recorded = self.recorded()
         scenario.sdks, scenario.folder, scenario.cloud = self.sdks, self._working_folder, self.cloud
         program = self._programs / "aws"
-        program.write_text(aws_command(scenario), encoding="utf-8")
+        program.write_text(aws_cli_script(scenario), encoding="utf-8")
         program.chmod(0o755)
         with serving(scenario, except_for=self.real_providers) as ports:
             yield self._environment() | {"PULUMI_DEBUG_PROVIDERS": ports}
 
     def recorded(self) -> list[dict[str, Any]]:
-        """The resources in the state."""
         latest = json.loads(self._checkpoint.read_bytes())["checkpoint"].get("latest", {})
         return list(latest.get("resources", []))
 
-    def command(self, *arguments: str, **variables: str) -> "subprocess.CompletedProcess[str]":
+    def command(self, *arguments: str, **variables: str) -> subprocess.CompletedProcess[str]:
         with subprocess.Popen(
             [self.pulumi / "pulumi", *arguments, "--stack", self.name, "--non-interactive", "--color=never"],
             cwd=self.folder,
@@ -147,8 +146,8 @@ class OfflineStack:
             for name, value in os.environ.items()
             if not name.startswith(_NOT_INHERITED) and not name.lower().endswith("_proxy")
         }
-        inherited |= absolute_folders()
         return inherited | {
+            **absolute_folders(),
             "PATH": os.pathsep.join([str(self._programs), str(self.pulumi), *os.get_exec_path()]),
             "PULUMI_HOME": str(self.home),
             "PULUMI_BACKEND_URL": self.scratch.as_uri(),
@@ -170,34 +169,33 @@ class OfflineStack:
         file = self.scratch / "secrets.yaml"
         file.write_text(f"encryptionsalt: {_SALT}\n")
         pairs = [f"--secret={key}={value}" for key, value in missing.items()]
-        done = self.command("config", "set-all", "--config-file", str(file), *pairs)
-        if done.returncode:
-            raise SetupError(f"Pulumi could not open the project: {done.stderr.strip()}")
+        result = self.command("config", "set-all", "--config-file", str(file), *pairs)
+        if result.returncode:
+            raise SetupError(f"Pulumi could not open the project: {result.stderr.strip()}")
         for key, entry in yaml.safe_load(file.read_bytes())["config"].items():
             known[missing[key]] = entry["secure"]
             ciphertexts.keep(_SALT, missing[key], entry["secure"])
         return known
 
 
-def _environment_of(python: Path, folder: Path) -> Path:
+def _make_venv(python: Path, folder: Path) -> Path:
     launcher = folder / "bin" / "python"
     launcher.parent.mkdir(parents=True, exist_ok=True)
-    launcher.write_text(_PYTHON.format(python=shlex.quote(str(python))))
+    launcher.write_text(_LAUNCHER.format(python=shlex.quote(str(python))))
     launcher.chmod(0o755)
     return folder
 
 
 def _search_path(python: Path) -> list[str]:
     command = [str(python), "-I", "-c", "import sys; print(*sys.path, sep='\\n')"]
-    return subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL).stdout.split(
-        "\n"
-    )
+    result = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    return result.stdout.split("\n")
 
 
-def _interrupt(process: "subprocess.Popen[str]") -> None:
+def _interrupt(process: subprocess.Popen[str]) -> None:
     """Pulumi cancels on the first signal and stops on the second. Killed, it leaves its plugins running."""
-    for each in (signal.SIGINT, signal.SIGINT, signal.SIGKILL):
-        process.send_signal(each)
+    for signal_number in (signal.SIGINT, signal.SIGINT, signal.SIGKILL):
+        process.send_signal(signal_number)
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.communicate(timeout=5)
             return
@@ -210,8 +208,3 @@ def _planned_states(stdout: str) -> list[dict[str, Any]]:
         return []
     states = (step.get("newState") or step.get("oldState") for step in digest.get("steps") or [])
     return list(filter(None, states))
-
-
-def _events(log: Path) -> Iterator[EngineEvent]:
-    with log.open(encoding="utf-8") as lines:
-        yield from (EngineEvent.from_json(json.loads(line)) for line in lines if line.endswith("\n"))

@@ -14,23 +14,23 @@ from ..project.stack_file import TOO_LARGE
 from .standins.server import INVALID, NOT_MODELLED
 from .standins.values import Properties
 
-Sent = TypeVar("Sent")
+MessageT = TypeVar("MessageT")
 PROVIDER = "pulumi:providers:"
 NO_STACK = 'unknown stack "'
 
 _COLOUR = re.compile(r"<\{%.*?%\}>|\x1b\[[\d;]*m")
-# The engine's closing words, which add nothing to the errors before them.
-_ECHO = re.compile(
+# These add nothing to the errors before them.
+_CLOSING_ERROR = re.compile(
     r"(preview|update) failed|an unhandled error occurred: [Pp]rogram exited with non-zero exit .*"
 )
-# Not in a refusal's list of problems, which quotes the stack file.
+# This skips a refusal's list of problems, which quotes the stack file.
 _BROKEN = re.compile(
     rf"^(?!{BULLET}).*(Traceback \(most recent|failed with an unhandled exception|no resource plugin"
     rf"|{NOT_MODELLED}|{INVALID}|{NO_STACK}|Exception calling application"
     r"|[Nn]o space left on device|[Dd]isk quota exceeded)",
     re.MULTILINE,
 )
-_PARTS_OF_A_REPLACEMENT = ("create-replacement", "delete-replaced", "discard-replaced")
+_REPLACEMENT_OPS = ("create-replacement", "delete-replaced", "discard-replaced")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Resource:
     name: str
     op: str
     inputs: dict[str, Any]
-    """Secrets read "[secret]", and unknown values "[unknown]". Empty for a deletion."""
+    """Secrets read "[secret]", and unknown values "[unknown]". A deletion has no inputs."""
     dependencies: list[str] = field(default_factory=list)
     old_inputs: dict[str, Any] = field(default_factory=dict)
     outputs: dict[str, Any] = field(default_factory=dict)
@@ -49,9 +49,9 @@ class Resource:
     protect: bool = False
     changed: list[str] = field(default_factory=list)
     replaced_by: list[str] = field(default_factory=list)
-    """The inputs whose change forces the replacement."""
+    """These inputs force the replacement."""
     unmodelled: bool = False
-    """A component that stands for children which are not in the plan."""
+    """Whether this is a component whose children are not in the plan."""
 
     @property
     def system(self) -> str:
@@ -80,20 +80,18 @@ class Violation:
 class Outcome:
     exit_code: int
     output: str = ""
-    """Everything that the CLI said."""
     steps: list[Resource] = field(default_factory=list)
-    """In the order in which they began. A replacement is three steps."""
+    """The steps are in the order in which they began. A replacement is three steps."""
     violations: list[Violation] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     messages: list[Message] = field(default_factory=list)
     broken: bool = False
-    """The run failed for a reason other than a refusal."""
+    """Whether the run failed for a reason other than a refusal."""
     positions: dict[str, str] = field(default_factory=dict)
-    """By URN, where the program made the resource, as in project:///__main__.py#12."""
+    """Maps a URN to the code that made the resource, such as project:///__main__.py#12."""
 
-    def sent(self, kind: type[Sent]) -> list[Sent]:
-        """Returns the program's messages of one type."""
+    def sent(self, kind: type[MessageT]) -> list[MessageT]:
         return [message for message in self.messages if isinstance(message, kind)]
 
     @property
@@ -102,9 +100,9 @@ class Outcome:
 
     @property
     def resources(self) -> list[Resource]:
-        """One step for each resource."""
-        parts = {step.urn: step for step in self.steps if step.op in _PARTS_OF_A_REPLACEMENT}
-        whole = {step.urn: step for step in self.steps if step.op not in _PARTS_OF_A_REPLACEMENT}
+        """Merges the steps of a replacement, so that each resource has one."""
+        parts = {step.urn: step for step in self.steps if step.op in _REPLACEMENT_OPS}
+        whole = {step.urn: step for step in self.steps if step.op not in _REPLACEMENT_OPS}
         return [*whole.values(), *(step for urn, step in parts.items() if urn not in whole)]
 
     @property
@@ -119,17 +117,17 @@ def read_outcome(
     stdout: str,
     stderr: str,
 ) -> Outcome:
-    outcome, said = Outcome(exit_code), []
-    began: list[StepEventMetadata] = []
+    outcome, log = Outcome(exit_code), []
+    started: list[StepEventMetadata] = []
     outputs: dict[str, Any] = {}
     for event in events:
         if event.resource_pre_event:
-            began.append(event.resource_pre_event.metadata)
+            started.append(event.resource_pre_event.metadata)
         elif event.res_outputs_event and (new := event.res_outputs_event.metadata.new):
             outputs[new.urn] = new.outputs
         elif policy := event.policy_event:
             message = _clean(policy.message)
-            said.append(f"[{policy.enforcement_level}] {policy.policy_name}: {message}")
+            log.append(f"[{policy.enforcement_level}] {policy.policy_name}: {message}")
             urn = policy.resource_urn or ""
             outcome.violations.append(
                 Violation(policy.policy_name, policy.enforcement_level, urn, message, policy.policy_pack_name)
@@ -139,20 +137,20 @@ def read_outcome(
             if diagnostic.severity == "debug":
                 outcome.messages += filter(None, map(decode, message.split("\n")))
                 continue
-            said.append(message)
-            if diagnostic.severity == "error" and not _ECHO.fullmatch(message):
-                about = name_in(diagnostic.urn) if diagnostic.urn and STACK not in diagnostic.urn else ""
-                outcome.errors.append(f"{about}: {message}" if about else message)
+            log.append(message)
+            if diagnostic.severity == "error" and not _CLOSING_ERROR.fullmatch(message):
+                name = name_in(diagnostic.urn) if diagnostic.urn and STACK not in diagnostic.urn else ""
+                outcome.errors.append(f"{name}: {message}" if name else message)
             elif diagnostic.severity == "warning":
                 outcome.warnings.append(message)
-    steps = (_resource(step, outputs.get(step.urn), dependencies.get(step.urn, ())) for step in began)
+    steps = (_resource(step, outputs.get(step.urn), dependencies.get(step.urn, ())) for step in started)
     outcome.steps = [step for step in steps if not (step.unmodelled and step.custom)]  # Placeholders.
-    outcome.output = "\n".join([*said, *map(str, outcome.messages), stdout, stderr])
+    outcome.output = "\n".join([*log, *map(str, outcome.messages), stdout, stderr])
 
     if "argument list too long" in outcome.output and exit_code:
         outcome.errors = [TOO_LARGE]
     elif exit_code and not outcome.errors and all(v.level != "mandatory" for v in outcome.violations):
-        outcome.errors = ["\n".join([*said, _clean(stderr)]).strip() or f"pulumi exited with {exit_code}."]
+        outcome.errors = ["\n".join([*log, _clean(stderr)]).strip() or f"pulumi exited with {exit_code}."]
         outcome.broken = "getting stack configuration" not in stderr  # That is a mistake in the stack file.
     outcome.errors = list(dict.fromkeys(outcome.errors))
     outcome.broken |= any(map(_BROKEN.search, outcome.errors))
@@ -160,11 +158,10 @@ def read_outcome(
 
 
 def reconfigured(urn: str, old: Properties, new: Properties) -> Resource:
-    """The step of a provider whose config changes."""
+    """Returns an update step for a provider whose config changes."""
     changed = sorted(key for key in old | new if revealed(old.get(key)) != revealed(new.get(key)))
-    return Resource(
-        urn, Urn.parse(urn).type, name_in(urn), "update", _shown(new), old_inputs=_shown(old), changed=changed
-    )
+    type, name = Urn.parse(urn).type, name_in(urn)
+    return Resource(urn, type, name, "update", _masked(new), old_inputs=_masked(old), changed=changed)
 
 
 def name_in(urn: str) -> str:
@@ -178,10 +175,10 @@ def _resource(step: StepEventMetadata, outputs: Any, dependencies: Sequence[str]
         type=step.type,
         name=name_in(step.urn),
         op=step.op.value,
-        inputs=_shown(step.new.inputs or {}) if step.new else {},
+        inputs=_masked(step.new.inputs or {}) if step.new else {},
         dependencies=sorted(dependencies),
-        old_inputs=_shown(step.old.inputs or {}) if step.old else {},
-        outputs=_shown(outputs or {}),
+        old_inputs=_masked(step.old.inputs or {}) if step.old else {},
+        outputs=_masked(outputs or {}),
         parent=state.parent if state else "",
         custom=bool(state and state.custom),
         protect=bool(state and state.protect),
@@ -191,13 +188,13 @@ def _resource(step: StepEventMetadata, outputs: Any, dependencies: Sequence[str]
     )
 
 
-def _shown(value: Any) -> Any:
+def _masked(value: Any) -> Any:
     if is_secret(value):
         return "[secret]"
     if isinstance(value, dict):
-        return {key: _shown(item) for key, item in value.items() if key not in ("__defaults", UNMODELLED)}
+        return {key: _masked(item) for key, item in value.items() if key not in ("__defaults", UNMODELLED)}
     if isinstance(value, list):
-        return [_shown(item) for item in value]
+        return [_masked(item) for item in value]
     return "[unknown]" if value == UNKNOWN else value
 
 

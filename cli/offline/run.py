@@ -1,4 +1,4 @@
-"""Sets up an offline run, and plans a stack with no pack."""
+"""Sets up an offline run."""
 
 import os
 import socket
@@ -15,7 +15,7 @@ from ..tools import pulumi_folder
 from .account import Config, scenario_for
 from .answers import Answers, read_answers
 from .engine import OfflineStack
-from .error_hints import explained
+from .error_hints import explain
 from .outcome import Outcome
 from .standins.scenario import Scenario
 
@@ -23,7 +23,7 @@ Log = Callable[[str], None]
 
 
 def registered(folder: Path, stack: str, log: Log) -> Outcome:
-    """What the stack is made of, with no pack to judge it."""
+    """Previews the stack with no policy pack, to learn its resources."""
     project = Project.at(folder)
     file = project.stack_file(stack)
     with offline_stack(project, stack, log) as offline:
@@ -37,9 +37,10 @@ def registered(folder: Path, stack: str, log: Log) -> Outcome:
 
 @contextmanager
 def offline_stack(project: Project, stack: str, log: Log) -> Iterator[OfflineStack]:
-    if os.pathsep in os.path.realpath(tempfile.gettempdir()):  # The real `aws` would run, not its stand-in.
+    temp_root = os.path.realpath(tempfile.gettempdir())
+    if os.pathsep in temp_root:  # The real `aws` would run, not its stand-in.
         raise SetupError(
-            f"The temporary folder, {os.path.realpath(tempfile.gettempdir())}, cannot be put on PATH. "
+            f"The temporary folder, {temp_root}, cannot be put on PATH. "
             f"Set TMPDIR to a folder with no `{os.pathsep}` in its path."
         )
     with (
@@ -50,9 +51,8 @@ def offline_stack(project: Project, stack: str, log: Log) -> Iterator[OfflineSta
         # An SDK may download by itself, as `yaml.ConfigFile` does. This proxy refuses every connection.
         closed.bind(("127.0.0.1", 0))
         proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
-        offline.extra_environment |= {"http_proxy": proxy, "https_proxy": proxy}
-        offline.extra_environment["no_grpc_proxy"] = "127.0.0.1,localhost"
-        offline.extra_environment |= {STATE_UNKNOWN: "true", POLICY_PACK: "optional"}
+        proxies = {"http_proxy": proxy, "https_proxy": proxy, "no_grpc_proxy": "127.0.0.1,localhost"}
+        offline.extra_environment |= {**proxies, STATE_UNKNOWN: "true", POLICY_PACK: "optional"}
         yield offline
 
 
@@ -63,5 +63,7 @@ def scenario_with(answers: Answers, count: Log, config: Config, before: Config |
 
 
 def errors_of(outcome: Outcome, offline: OfflineStack, folder: Path) -> list[str]:
-    errors = explained(outcome.errors, offline.folder) if outcome.broken else outcome.errors
+    errors = outcome.errors
+    if outcome.broken:
+        errors = list(dict.fromkeys(explain(error, offline.folder) for error in errors))
     return [error.replace(str(offline.folder), str(folder)) for error in errors]

@@ -1,4 +1,4 @@
-"""The key of the stack file that lies behind a finding on one of the platform's resources."""
+"""Finds the stack file's key that causes a finding on one of the platform's resources."""
 
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
@@ -19,9 +19,9 @@ def keys_behind(finding: str, resource: Resource, outcome: Outcome) -> Iterator[
     name = str(at(resource.inputs, "metadata.name") or resource.name)
     for origin in outcome.sent(Origin):
         if origin.system == resource.system and fnmatchcase(finding, origin.finding):
-            short = name.removeprefix(origin.name_prefix)
+            short_name = name.removeprefix(origin.name_prefix)
             for key in origin.keys:
-                yield tuple(short if step == "{}" else step for step in key.split("."))
+                yield tuple(short_name if step == "{}" else step for step in key.split("."))
 
 
 def section_of(urn: str, outcome: Outcome) -> Key | None:
@@ -31,16 +31,16 @@ def section_of(urn: str, outcome: Outcome) -> Key | None:
 
 
 def cause(rule: str, resource: Resource, outcome: Outcome, config: Mapping[str, Any]) -> Key | None:
-    """Returns the first such key that the stack file has, or else one whose value the resource holds."""
-    stated = dict(walk(config))
-    named = (key for finding in (rule, resource.type) for key in keys_behind(finding, resource, outcome))
-    if key := next((key for key in map(_in_namespace, named) if key in stated), None):
+    """Returns the first of `keys_behind` that is set, or else a key whose value the resource holds."""
+    settings = dict(walk(config))
+    candidates = (key for finding in (rule, resource.type) for key in keys_behind(finding, resource, outcome))
+    if key := next((key for key in map(_in_namespace, candidates) if key in settings), None):
         return key
     copied = [resource.inputs[name] for name in _COPIED if name in resource.inputs][:1]
     if rule == "pod-image-pinned":
         copied = [value for key, value in walk(resource.inputs) if key[-1] == "image"]
     section = section_of(resource.urn, outcome)
-    holders = (key for key, value in stated.items() if key[:1] == section and value in copied)
+    holders = (key for key, value in settings.items() if key[:1] == section and value in copied)
     # A principal stands for its whole entry.
     return next((key[:-1] if key[-1] == _COPIED[0] else key for key in holders), None)
 

@@ -1,11 +1,11 @@
 """What a change does beyond editing resources, and which settings make it so.
 
-What happens to nodes and databases is read from the plan, so it is said even when code is the cause.
+Effects on nodes and databases are read from the plan, so they are reported even when code is the cause.
 """
 
 import contextlib
 import ipaddress
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,24 +16,23 @@ from ..offline.outcome import Outcome, Resource
 from .causes import keys_behind
 from .setting_changes import SettingChange
 
-FINAL = "cannot be undone"
+_NO_UNDO = "cannot be undone"
 
 
 @dataclass(frozen=True)
 class Effect:
     text: str
     causes: Sequence[Key]
-    """The keys that can have this effect."""
 
-    def comes_of(self, change: SettingChange) -> bool:
+    def is_caused_by(self, change: SettingChange) -> bool:
         return any(map(change.matches, self.causes))
 
 
 def effects(resources: Sequence[Resource], outcome: Outcome) -> Iterator[Effect]:
     readers = {
-        "aws:eks/cluster:Cluster": _of_cluster,
-        "aws:eks/nodeGroup:NodeGroup": _of_nodes,
-        "aws:rds/instance:Instance": _of_database,
+        "aws:eks/cluster:Cluster": _cluster_effects,
+        "aws:eks/nodeGroup:NodeGroup": _node_effects,
+        "aws:rds/instance:Instance": _database_effects,
     }
     for resource in resources:
         if resource.op not in ("same", "create") and resource.type in readers:
@@ -46,7 +45,7 @@ def effects(resources: Sequence[Resource], outcome: Outcome) -> Iterator[Effect]
 
 def consequences(change: SettingChange, rules: Iterable[OnChange], planned: Iterable[Effect]) -> list[str]:
     texts = [_text_for(change, rule) for rule in rules if change.matches(rule.key.split("."))]
-    texts += [effect.text for effect in planned if effect.comes_of(change)]
+    texts += [effect.text for effect in planned if effect.is_caused_by(change)]
     return list(filter(None, dict.fromkeys(texts)))
 
 
@@ -54,8 +53,9 @@ def _text_for(change: SettingChange, rule: OnChange) -> str | None:
     before, after = as_list(change.before), as_list(change.after)
     if rule.when == "wider":
         admitted = [] if change.is_new else before or list(rule.if_empty)
-        more = _addresses([*admitted, *(after or rule.if_empty)]) - _addresses(admitted)
-        return rule.text.replace("{}", f"{more:,} more address{'' if more == 1 else 'es'}") if more else None
+        added = _count_addresses([*admitted, *(after or rule.if_empty)]) - _count_addresses(admitted)
+        noun = "address" if added == 1 else "addresses"
+        return rule.text.replace("{}", f"{added:,} more {noun}") if added else None
     old, new = str(change.before), str(change.after)
     holds = {
         "set": change.after is not None,
@@ -69,15 +69,15 @@ def _text_for(change: SettingChange, rule: OnChange) -> str | None:
     return rule.text.replace("{}", str(change.path[-1])) if holds.get(rule.when) else None
 
 
-def _of_cluster(cluster: Resource) -> Iterator[tuple[PlanEffect, str]]:
+def _cluster_effects(cluster: Resource) -> Iterator[tuple[PlanEffect, str]]:
     if cluster.op in ("replace", "delete"):
         yield PlanEffect.CLUSTER_REPLACED, f"{cluster.op}s the cluster, with all that runs on it"
     elif _differs(cluster, "version"):
-        text = f"upgrades the control plane, which {FINAL} here. AWS rolls one back only within 7 days"
+        text = f"upgrades the control plane, which {_NO_UNDO} here. AWS rolls one back only within 7 days"
         yield PlanEffect.CLUSTER_UPGRADED, text
 
 
-def _of_nodes(group: Resource) -> Iterator[tuple[PlanEffect, str]]:
+def _node_effects(group: Resource) -> Iterator[tuple[PlanEffect, str]]:
     name = group_name(group)
     if group.op == "delete":
         yield PlanEffect.NODES_DELETED, f"drains and removes the nodes of {name}"
@@ -86,11 +86,12 @@ def _of_nodes(group: Resource) -> Iterator[tuple[PlanEffect, str]]:
         yield PlanEffect.NODES_REPLACED, f"replaces every node of {name}"
     elif _differs(group, "version", "releaseVersion", "launchTemplate.version"):
         yield PlanEffect.NODES_ROLLED, f"rolls every node of {name}"
-    if nodes(group.old_inputs) != nodes(group.inputs):
-        yield PlanEffect.NODES_RESIZED, f"{name} goes from {nodes(group.old_inputs)} to {nodes(group.inputs)}"
+    old, new = describe_nodes(group.old_inputs), describe_nodes(group.inputs)
+    if old != new:
+        yield PlanEffect.NODES_RESIZED, f"{name} goes from {old} to {new}"
 
 
-def _of_database(database: Resource) -> Iterator[tuple[PlanEffect, str]]:
+def _database_effects(database: Resource) -> Iterator[tuple[PlanEffect, str]]:
     name = f"the database {database.name}" if database.system == "other" else "the database"
     if database.op in ("replace", "delete"):
         yield PlanEffect.DATABASE_REPLACED, f"{database.op}s {name}"
@@ -98,9 +99,9 @@ def _of_database(database: Resource) -> Iterator[tuple[PlanEffect, str]]:
     if _differs(database, "instanceClass"):
         yield PlanEffect.DATABASE_RESTARTED, f"restarts {name}"
     if _differs(database, "engineVersion"):
-        yield PlanEffect.DATABASE_UPGRADED, f"stops {name} for an upgrade, which {FINAL}"
+        yield PlanEffect.DATABASE_UPGRADED, f"stops {name} for an upgrade, which {_NO_UNDO}"
     if _differs(database, "allocatedStorage"):
-        yield PlanEffect.DATABASE_GROWN, f"grows the disk of {name}, which {FINAL}"
+        yield PlanEffect.DATABASE_GROWN, f"grows the disk of {name}, which {_NO_UNDO}"
     if database.old_inputs.get("multiAz") and not database.inputs.get("multiAz"):
         yield PlanEffect.STANDBY_REMOVED, f"removes the standby of {name}"
     if "password" in database.changed:
@@ -111,21 +112,20 @@ def group_name(group: Resource) -> str:
     return group.name if group.system == "other" else group.name.removeprefix(f"{group.system}-")
 
 
-def nodes(inputs: dict[str, Any]) -> str:
-    """A node group in a few words."""
+def describe_nodes(inputs: Mapping[str, Any]) -> str:
     least, size, most = (at(inputs, f"scalingConfig.{key}") for key in ("minSize", "desiredSize", "maxSize"))
     types = " or ".join(map(str, as_list(inputs.get("instanceTypes")))) or "its template's type"
-    spot = " on spot" * (inputs.get("capacityType") == "SPOT")
-    return f"{size} of {types}{spot}" + f" (between {least} and {most})" * bool(least != most)
+    spot = " on spot" if inputs.get("capacityType") == "SPOT" else ""
+    return f"{size} of {types}{spot}" + (f" (between {least} and {most})" if least != most else "")
 
 
-def _addresses(ranges: Iterable[object]) -> int:
+def _count_addresses(ranges: Iterable[object]) -> int:
     networks = []
-    for each in ranges:
+    for cidr in ranges:
         with contextlib.suppress(ValueError):
-            networks.append(ipaddress.IPv4Network(str(each).strip(), strict=False))
-    return sum(each.num_addresses for each in ipaddress.collapse_addresses(networks))
+            networks.append(ipaddress.IPv4Network(str(cidr).strip(), strict=False))
+    return sum(network.num_addresses for network in ipaddress.collapse_addresses(networks))
 
 
 def _differs(resource: Resource, *paths: str) -> bool:
-    return any(at(resource.inputs, each) not in (None, at(resource.old_inputs, each)) for each in paths)
+    return any(at(resource.inputs, path) not in (None, at(resource.old_inputs, path)) for path in paths)

@@ -1,4 +1,4 @@
-"""The report for a program. A later release may add fields, and changes none."""
+"""The report as JSON. A later release may add fields, but changes none."""
 
 import json
 from dataclasses import asdict
@@ -10,6 +10,7 @@ from eks_platform_core.redact import redacted_data
 from ..offline.outcome import Violation
 from .overview import overview
 from .report import Report
+from .source_map import SettingLocation
 
 _RESOURCE_FIELDS = ("urn", "type", "name", "op", "inputs", "dependencies")
 _VIOLATION_FIELDS = ("policy", "level", "urn", "message")
@@ -24,25 +25,26 @@ def as_json(report: Report) -> str:
         "violations": [_violation(violation, report) for violation in violations],
         "errors": report.outcome.errors,
         "notes": report.remarks,
-        "refusals": [
-            {"key": format_key(each.key), "file": each.file, "line": each.line, "message": text}
-            for text, each in report.refusals
-        ],
+        "refusals": [{**_location(location), "message": text} for text, location in report.refusals],
         "settings": [
-            {"key": edit.name, "old": edit.old, "new": edit.new, "consequences": consequences}
-            for edit, consequences in report.settings
+            {"key": change.name, "old": change.old, "new": change.new, "consequences": consequences}
+            for change, consequences in report.settings
         ],
         "consequences": [*report.acknowledged, *(effect.text for effect in report.effects)],
         "access": [asdict(change) for change in report.access],
         "overview": overview(report),
     }
-    typed = {text.strip() for _, text in walk([report.config, report.base_config]) if isinstance(text, str)}
-    return json.dumps(redacted_data(document, typed), indent=2)
+    texts = {text.strip() for _, text in walk([report.config, report.base_config]) if isinstance(text, str)}
+    return json.dumps(redacted_data(document, texts), indent=2)
 
 
 def _violation(violation: Violation, report: Report) -> dict[str, Any]:
     cause = report.cause(violation)
     return {key: getattr(violation, key) for key in _VIOLATION_FIELDS} | {
-        "cause": cause and {"key": format_key(cause.key), "file": cause.file, "line": cause.line},
+        "cause": cause and _location(cause),
         "exemption": report.exemption(violation),
     }
+
+
+def _location(location: SettingLocation) -> dict[str, Any]:
+    return {"key": format_key(location.key), "file": location.file, "line": location.line}

@@ -1,8 +1,8 @@
-"""What a first deployment gives, in the words of its user."""
+"""Summarises what a first deployment creates."""
 
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from eks_platform_core.keys import at
@@ -10,24 +10,26 @@ from eks_platform_core.messages import Access, Summary
 from eks_platform_core.wire import RELEASE
 
 from ..project.project import PACK
-from .access import CLUSTER_ADMIN, grants
-from .consequences import group_name, nodes
+from .access import ADMIN_GRANT, grants
+from .consequences import describe_nodes, group_name
 from .report import Report, counted, kind
-from .routes import ANYWHERE, TAILNET, PlanSnapshot, Route, items, routes, signers
+from .routes import ANYWHERE, TAILNET, PlanSnapshot, Route, issuers, items, routes
+
+_NODE_GROUP = "aws:eks/nodeGroup:NodeGroup"
 
 
 def overview(report: Report) -> dict[str, list[str]]:
-    """Lines by heading. Empty for a change, and for a run that stopped on an error."""
+    """Returns lines by heading. A change, or a run that stopped on an error, has none."""
     if not report.is_first or report.outcome.errors:
         return {}
-    side = PlanSnapshot.after(report.outcome.resources, report.outcome.sent(Access))
+    plan = PlanSnapshot.after(report.outcome.resources, report.outcome.sent(Access))
     parts = {
-        "Cluster": _cluster(report, side),
-        "Nodes": _nodes(side),
-        "Admins": _admins(side),
-        "Access beyond the fence": _openings(side),
-        "Reachable": (f"{target}: from {sources}" for target, sources in _by_target(routes(side))),
-        "Trusted to say who calls": (f"{target}: {sources}" for target, sources in _by_target(signers(side))),
+        "Cluster": _cluster(report, plan),
+        "Nodes": (f"{group_name(group)}: {describe_nodes(inputs)}" for group, inputs in plan.of(_NODE_GROUP)),
+        "Admins": _admins(plan),
+        "Access beyond the fence": _openings(plan),
+        "Reachable": _lines_by_target(routes(plan), ": from "),
+        "Trusted to say who calls": _lines_by_target(issuers(plan), ": "),
         "Systems": _systems(report),
     }
     sections: dict[str, list[str]] = {title: [] for title in parts}
@@ -46,47 +48,41 @@ def next_step(report: Report) -> str:
     return f"With credentials, and the stack's secrets set, run `{up}`."
 
 
-def _cluster(report: Report, side: PlanSnapshot) -> Iterator[str]:
-    place = "".join(f", in {region}" for region in items(report.config, "aws:region"))
-    for cluster, inputs in side.of("aws:eks/cluster:Cluster"):
+def _cluster(report: Report, plan: PlanSnapshot) -> Iterator[str]:
+    where = "".join(f", in {region}" for region in items(report.config, "aws:region"))
+    for cluster, inputs in plan.of("aws:eks/cluster:Cluster"):
         if cluster.system == "other":  # The platform describes its own.
-            yield f"{inputs.get('name')}: Kubernetes {inputs.get('version', 'of the default version')}{place}"
+            yield f"{inputs.get('name')}: Kubernetes {inputs.get('version', 'of the default version')}{where}"
 
 
-def _nodes(side: PlanSnapshot) -> Iterator[str]:
-    for group, inputs in side.of("aws:eks/nodeGroup:NodeGroup"):
-        yield f"{group_name(group)}: {nodes(dict(inputs))}"
-
-
-def _admins(side: PlanSnapshot) -> Iterator[str]:
-    granted = list(grants(side))
-    admins = sorted({who for who, what in granted if what == CLUSTER_ADMIN})
+def _admins(plan: PlanSnapshot) -> Iterator[str]:
+    admins = sorted({who for who, what in grants(plan) if what == ADMIN_GRANT})
     yield from admins
-    entries = {str(inputs.get("principalArn")) for _, inputs in side.of("eks/accessEntry:AccessEntry")}
+    entries = {str(inputs.get("principalArn")) for _, inputs in plan.of("eks/accessEntry:AccessEntry")}
     if others := entries.difference(admins):
         yield f"({counted(len(others), 'other principal')} with other grants, which --all lists)"
 
 
-def _openings(side: PlanSnapshot) -> Iterator[str]:
-    for who, openings in groupby(sorted(set(side.stated("opening"))), lambda each: each[0]):
+def _openings(plan: PlanSnapshot) -> Iterator[str]:
+    for who, openings in groupby(sorted(set(plan.declared("opening"))), lambda route: route.source):
         yield f"{who}: {', '.join(opening for _, opening in openings)}"
 
 
-def _by_target(found: Iterable[Route]) -> Iterator[tuple[str, str]]:
-    sources: dict[str, dict[str, None]] = defaultdict(dict)
-    for source, target in found:
-        sources[target][source] = None
-    targets = sorted(sources, key=lambda target: (_shelter(target, sources[target]), target))
-    return ((target, ", ".join(sorted(sources[target]))) for target in targets)
+def _lines_by_target(pairs: Iterable[Route], separator: str) -> Iterator[str]:
+    sources: dict[str, set[str]] = defaultdict(set)
+    for source, target in pairs:
+        sources[target].add(source)
+    targets = sorted(sources, key=lambda target: (_exposure_rank(target, sources[target]), target))
+    return (target + separator + ", ".join(sorted(sources[target])) for target in targets)
 
 
-def _shelter(target: str, sources: Collection[str]) -> int:
+def _exposure_rank(target: str, sources: set[str]) -> int:
     """A long list is cut, so the endpoints and the most exposed come first."""
     if target.endswith(" endpoint"):
         return 0
-    if "internet-facing" in target or {ANYWHERE, "::/0"}.intersection(sources):
+    if "internet-facing" in target or sources & {ANYWHERE, "::/0"}:
         return 1
-    if set(sources) != {TAILNET}:
+    if sources != {TAILNET}:
         return 2
     return 4 if target[0].isdigit() else 3
 
@@ -95,23 +91,22 @@ def _systems(report: Report) -> Iterator[str]:
     for name, group in groupby(report.resources, lambda resource: resource.system):
         resources = list(group)
         if name == "other":
-            kinds = Counter(map(kind, resources))
-            parts = [f"{count} {each}" for each, count in kinds.most_common()]
+            parts = [f"{count} {noun}" for noun, count in Counter(map(kind, resources)).most_common()]
         else:
-            parts = list(_parts(PlanSnapshot.after(resources)))
-        yield f"{name}, {counted(len(resources), 'resource')}" + f": {', '.join(parts)}" * bool(parts)
+            parts = list(_highlights(PlanSnapshot.after(resources)))
+        yield f"{name}, {counted(len(resources), 'resource')}" + (f": {', '.join(parts)}" if parts else "")
 
 
-def _parts(side: PlanSnapshot) -> Iterator[str]:
-    yield from (f"VPC {inputs.get('cidrBlock')}" for _, inputs in side.of("ec2/vpc:Vpc"))
-    if zones := {inputs.get("availabilityZone") for _, inputs in side.of("ec2/subnet:Subnet")}:
+def _highlights(plan: PlanSnapshot) -> Iterator[str]:
+    yield from (f"VPC {inputs.get('cidrBlock')}" for _, inputs in plan.of("ec2/vpc:Vpc"))
+    if zones := {inputs.get("availabilityZone") for _, inputs in plan.of("ec2/subnet:Subnet")}:
         yield counted(len(zones), "zone")
-    for _, inputs in side.of("helm.sh/v3:Release"):
+    for _, inputs in plan.of(RELEASE):
         yield f"chart {inputs.get('chart')} {inputs.get('version')}"
-    if not any(side.of(RELEASE)):
-        images = (items(inputs, "spec.template.spec.containers") for _, inputs in side.of(":Deployment"))
-        yield from sorted({container["image"] for each in images for container in each})
-    for _, inputs in side.of("rds/instance:Instance"):
+    if not any(plan.of(RELEASE)):
+        pods = (items(inputs, "spec.template.spec.containers") for _, inputs in plan.of(":Deployment"))
+        yield from sorted({container["image"] for containers in pods for container in containers})
+    for _, inputs in plan.of("rds/instance:Instance"):
         standby = "with a standby" if at(inputs, "multiAz") else "with no standby"
         yield f"PostgreSQL {inputs.get('engineVersion')} on {inputs.get('instanceClass')} {standby}"
     for type, noun in (
@@ -123,5 +118,5 @@ def _parts(side: PlanSnapshot) -> Iterator[str]:
         (":MetricAlarm", "alarm"),
         ("s3/bucket:Bucket", "bucket"),
     ):
-        if count := len(list(side.of(type))):
+        if count := len(list(plan.of(type))):
             yield counted(count, noun)

@@ -1,4 +1,4 @@
-"""What every format of the report says."""
+"""The content of the report, which all formats share."""
 
 import os
 import unicodedata
@@ -23,10 +23,10 @@ from .setting_changes import SettingChange, setting_changes
 from .source_map import SettingLocation, SourceMap
 
 OFFLINE = "Offline preview: the real Pulumi engine and policy pack, with stand-ins for AWS and Kubernetes."
-OPERATIONS = {"create": "to create", "update": "to update", "replace": "to replace", "delete": "to delete"}
 
-_SYSTEM_ORDER = ("network", "cluster")
-_MOST_PATHS = 6
+_OP_LABELS = {op: f"to {op}" for op in ("create", "update", "replace", "delete")} | {"same": "unchanged"}
+_SYSTEM_RANKS = {"network": 0, "cluster": 1, "other": 3}  # Every system that is not listed ranks 2.
+_MAX_PATHS = 6
 
 
 @dataclass
@@ -36,19 +36,12 @@ class Report:
     outcome: Outcome = field(default_factory=lambda: Outcome(0))
     notes: list[str] = field(default_factory=list)
     providers: list[Resource] = field(default_factory=list)
-    """Those whose config changes."""
+    """Only providers whose config changes are listed."""
     places: SourceMap | None = None
-    """Once the project and its stack file are found."""
     config: Mapping[str, Any] = field(default_factory=dict)
     base_config: Mapping[str, Any] | None = None
-    """None for a first deployment."""
     base_outcome: Outcome = field(default_factory=lambda: Outcome(0))
     in_full: bool = False
-    """Nothing is folded."""
-
-    @property
-    def project_name(self) -> str:
-        return self.places.project.name if self.places else ""
 
     @property
     def exit_code(self) -> int:
@@ -60,7 +53,7 @@ class Report:
 
     @property
     def resources(self) -> list[Resource]:
-        """What exists in the cloud, or stands for it, and the providers whose config changes."""
+        """The resources that exist in the cloud or stand for some, and the changed providers."""
         real = [r for r in self.outcome.resources if r.unmodelled or r.custom]
         real = [r for r in real if not r.type.startswith("pulumi:")] + self.providers
         return sorted((r for r in real if r.op not in ("read", "discard")), key=_reading_order)
@@ -71,20 +64,21 @@ class Report:
 
     @property
     def violations(self) -> list[Violation]:
-        found = {violation for violation in self.outcome.violations if not violation.is_exemption}
-        return sorted(found, key=lambda v: (v.level != "mandatory", v.policy, v.urn, v.message))
+        violations = {violation for violation in self.outcome.violations if not violation.is_exemption}
+        return sorted(violations, key=lambda v: (v.level != "mandatory", v.policy, v.urn, v.message))
 
     @property
-    def findings(self) -> list[list[Violation]]:
-        """The violations, with those of one level on one pod together. A bare pod breaks seven rules."""
+    def violation_groups(self) -> list[list[Violation]]:
+        """Groups a pod's violations of one level, because a bare pod breaks seven rules."""
         groups: dict[object, list[Violation]] = defaultdict(list)
-        for each in self.violations:
-            groups[(each.level, each.urn) if each.policy.startswith("pod-") else each].append(each)
+        for violation in self.violations:
+            key = (violation.level, violation.urn) if violation.policy.startswith("pod-") else violation
+            groups[key].append(violation)
         return list(groups.values())
 
     @property
     def exemptions(self) -> list[tuple[str, str]]:
-        """Each resource's name, with the rule and the reason."""
+        """Pairs each exempt resource's name with the rule and the reason."""
         used = (violation for violation in self.outcome.violations if violation.is_exemption)
         return sorted({(name_in(v.urn), v.reported.removeprefix(EXEMPT)) for v in used})
 
@@ -95,9 +89,11 @@ class Report:
         updated -= {provider.type for provider in self.providers}
         if self.providers:
             remarks.append("A provider's config changes. The real one may also change each of its resources.")
-        if unsure := sorted(type for type in updated if not replacements.covers(type)):
-            remarks.append(f"The stand-ins cannot tell an update from a replacement for {', '.join(unsure)}.")
-        if self._base_is_silent:
+        if unknown := sorted(type for type in updated if not replacements.covers(type)):
+            remarks.append(
+                f"The stand-ins cannot tell an update from a replacement for {', '.join(unknown)}."
+            )
+        if self._base_has_no_messages:
             remarks.append(
                 f"The eks-platform of {self.base} does not describe private routes, teams' rights or trusted "
                 "identity providers, so those were not compared. Read the changes of the settings."
@@ -111,7 +107,7 @@ class Report:
         mandatory = sum(violation.level == "mandatory" for violation in self.violations)
         parts = [counted(mandatory, "mandatory violation")] if mandatory else []
         if self.outcome.errors:
-            return ", ".join([*parts, "see the error" + "s" * (len(self.outcome.errors) > 1)])
+            return ", ".join([*parts, "see the errors" if len(self.outcome.errors) > 1 else "see the error"])
         return ", ".join([*parts, tally(self.resources) if self.changes else "no changes"])
 
     @property
@@ -120,7 +116,7 @@ class Report:
 
     @property
     def acknowledged(self) -> list[str]:
-        """What the changes do that the stack file consents to. Every format says these first."""
+        """The consequences that the stack file consents to. Every format shows these first."""
         return [f"{change.key}: {change.text}" for change in self.outcome.acknowledged]
 
     @cached_property
@@ -129,7 +125,7 @@ class Report:
 
     @cached_property
     def settings(self) -> list[tuple[SettingChange, list[str]]]:
-        """Those that change, each with its consequences. Those with none come last."""
+        """Pairs each changed setting with its consequences. Settings with none come last."""
         if self.base_config is None:
             return []
         refusals = (filter(None, map(self._problem_in, error.split("\n"))) for error in self.outcome.errors)
@@ -141,32 +137,29 @@ class Report:
 
     @property
     def other_effects(self) -> list[str]:
-        """Those that no setting explains."""
-        return [each.text for each in self.effects if not any(each.comes_of(e) for e, _ in self.settings)]
+        changes = [change for change, _ in self.settings]
+        return [effect.text for effect in self.effects if not any(map(effect.is_caused_by, changes))]
 
     @property
     def access(self) -> list[AccessChange]:
         if not (resources := self.outcome.resources) or not self.changes:
             return []
         old, new = self.base_outcome.sent(Access), self.outcome.sent(Access)
-        if self.outcome.errors or self._base_is_silent:  # One side would tell only a part.
+        if self.outcome.errors or self._base_has_no_messages:  # One side's messages would be incomplete.
             old = new = []
         return access_changes(PlanSnapshot.before(resources, old), PlanSnapshot.after(resources, new))
 
     @property
     def refusals(self) -> list[tuple[str, SettingLocation]]:
-        """The problems whose key is in a file."""
         lines = (line for error in self.outcome.errors for line in error.split("\n"))
-        return [(line.removeprefix(BULLET), place) for line in lines if (place := self._setting_in(line))]
+        return [(line.removeprefix(BULLET), location) for line in lines if (location := self._locate(line))]
 
-    def with_lines(self, message: str) -> str:
-        """Each problem gets the file and the line of its key."""
-
-        def placed(line: str) -> str:
-            place, problem = self._setting_in(line), line.removeprefix(BULLET)
-            return f"{line.removesuffix(problem)}{place}: {problem}" if place else line
-
-        return "\n".join(map(placed, message.split("\n")))
+    def with_locations(self, message: str) -> str:
+        lines = []
+        for line in message.split("\n"):
+            location, problem = self._locate(line), line.removeprefix(BULLET)
+            lines.append(f"{line.removesuffix(problem)}{location}: {problem}" if location else line)
+        return "\n".join(lines)
 
     def cause(self, violation: Violation) -> SettingLocation | None:
         resource = self._by_urn.get(violation.urn)
@@ -174,17 +167,17 @@ class Report:
         return self.places.setting(key) if self.places and key else None
 
     def exemption(self, violation: Violation) -> str | None:
-        return entry_for(violation, self._names)
+        return entry_for(violation, self._exemption_names)
 
     @property
-    def exempting(self) -> tuple[str, list[str]]:
-        """Where to paste, and the entries."""
+    def suggested_exemptions(self) -> tuple[str, list[str]]:
+        """The exemption file's path, and the entries to paste into it."""
         entries = list(dict.fromkeys(filter(None, map(self.exemption, self.violations))))
         if not (self.places and self.places.exemptions and self.places.pack):
             return "", []
         return os.path.relpath(self.places.exemptions, self.places.project.folder), entries
 
-    def _setting_in(self, line: str) -> SettingLocation | None:
+    def _locate(self, line: str) -> SettingLocation | None:
         problem = self._problem_in(line)
         return self.places.setting(tuple(problem.key)) if problem and self.places and self.config else None
 
@@ -196,21 +189,21 @@ class Report:
         return {problem.text.partition("\n")[0]: problem for problem in self.outcome.sent(Problem)}
 
     @property
-    def _base_is_silent(self) -> bool:
-        has_ours = any(resource.system != "other" for resource in self.base_outcome.resources)
-        return has_ours and not self.base_outcome.messages
+    def _base_has_no_messages(self) -> bool:
+        uses_platform = any(resource.system != "other" for resource in self.base_outcome.resources)
+        return uses_platform and not self.base_outcome.messages
 
     @cached_property
     def _by_urn(self) -> dict[str, Resource]:
         return {resource.urn: resource for resource in self.outcome.resources}
 
     @cached_property
-    def _names(self) -> ExemptionNames:
+    def _exemption_names(self) -> ExemptionNames:
         return ExemptionNames(self.outcome)
 
 
 def is_routine(resource: Resource) -> bool:
-    """What the platform makes anew on many a change: its records, its Jobs, and pods' copies of config."""
+    """The platform recreates its records, its Jobs and pods' copies of config on many changes."""
     if resource.system == "other":
         return False
     return resource.type.endswith((":RandomId", "batch/v1:Job")) or (
@@ -231,44 +224,37 @@ def subject(violation: Violation) -> str:
     return "the stack" if STACK in violation.urn or not violation.urn else name_in(violation.urn)
 
 
-def edited(resource: Resource) -> str:
-    """The paths of the inputs that change; for a replacement, those that force it. Never their values."""
+def changed_paths(resource: Resource) -> str:
+    """Lists the inputs that change, or those that force a replacement. It never shows their values."""
     if resource.op not in ("update", "replace"):
         return ""
     paths = list(_differences(resource.old_inputs, resource.inputs, "")) or resource.changed
     if resource.replaced_by:
-        paths = [
-            path for path in paths if path.partition(".")[0] in resource.replaced_by
-        ] or resource.replaced_by
-    return ", ".join(paths[:_MOST_PATHS]) + ", ..." * (len(paths) > _MOST_PATHS)
+        causes = [path for path in paths if path.partition(".")[0] in resource.replaced_by]
+        paths = causes or resource.replaced_by
+    return ", ".join(paths[:_MAX_PATHS]) + (", ..." if len(paths) > _MAX_PATHS else "")
 
 
 def tally(resources: Iterable[Resource]) -> str:
     counts = Counter(resource.op for resource in resources)
-    words = {**OPERATIONS, "same": "unchanged"}
-    return ", ".join(
-        f"{counts[op]} {words.get(op, op)}" for op in dict.fromkeys([*words, *counts]) if counts[op]
-    )
+    ops = dict.fromkeys([*_OP_LABELS, *counts])
+    return ", ".join(f"{counts[op]} {_OP_LABELS.get(op, op)}" for op in ops if counts[op])
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def printable(text: str) -> str:
-    """Hides credentials, and spells out what would steer a terminal or reorder a line. Line feeds stay."""
+    """Hides credentials, and escapes what would control a terminal or reorder a line. Line feeds stay."""
     return "".join(
-        ascii(letter)[1:-1]
-        if letter != "\n" and unicodedata.category(letter) in ("Cc", "Cf", "Cs")
-        else letter
-        for letter in redacted(text)
+        ascii(char)[1:-1] if char != "\n" and unicodedata.category(char) in ("Cc", "Cf", "Cs") else char
+        for char in redacted(text)
     )
 
 
 def _reading_order(resource: Resource) -> tuple[int, str, str, str]:
-    name = resource.system
-    rank = _SYSTEM_ORDER.index(name) if name in _SYSTEM_ORDER else len(_SYSTEM_ORDER) + (name == "other")
-    return rank, name, resource.type, resource.name
+    return _SYSTEM_RANKS.get(resource.system, 2), resource.system, resource.type, resource.name
 
 
 def _differences(old: Any, new: Any, path: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Every way into a stack from outside, and whose word it takes for who is calling."""
+"""The network routes into a stack, and the identity providers that it trusts."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,30 +15,10 @@ Inputs = Mapping[str, Any]
 ANYWHERE, TAILNET = "0.0.0.0/0", "the tailnet"
 _NLB = "service.beta.kubernetes.io/"
 _ALB = "alb.ingress.kubernetes.io/"
-
-
-@dataclass(frozen=True)
-class PlanSnapshot:
-    """The stack before a change, or after it."""
-
-    resources: Sequence[tuple[Resource, Inputs]]
-    described: Sequence[Access] = ()
-    """What the program says of that stack."""
-
-    @classmethod
-    def before(cls, steps: Sequence[Resource], described: Sequence[Access] = ()) -> Self:
-        return cls([(step, step.old_inputs) for step in steps if step.old_inputs], described)
-
-    @classmethod
-    def after(cls, steps: Sequence[Resource], described: Sequence[Access] = ()) -> Self:
-        return cls([(step, step.inputs) for step in steps if step.inputs], described)
-
-    def of(self, *kinds: str) -> Iterator[tuple[Resource, Inputs]]:
-        """Those whose type ends in one of `kinds`."""
-        return ((each, inputs) for each, inputs in self.resources if each.type.endswith(kinds))
-
-    def stated(self, kind: str) -> Iterator["Route"]:
-        return (Route(access.source, access.target) for access in self.described if access.kind == kind)
+_SOURCE_KEYS = (
+    *("cidrIpv4", "cidrIpv6", "cidrBlocks", "ipv6CidrBlocks", "prefixListId", "prefixListIds"),
+    *("referencedSecurityGroupId", "sourceSecurityGroupId", "securityGroups"),
+)
 
 
 class Route(NamedTuple):
@@ -46,51 +26,66 @@ class Route(NamedTuple):
     target: str
 
 
-def routes(side: PlanSnapshot) -> Iterator[Route]:
+@dataclass(frozen=True)
+class PlanSnapshot:
+    """The stack before a change, or after it."""
+
+    resources: Sequence[tuple[Resource, Inputs]]
+    messages: Sequence[Access] = ()
+
+    @classmethod
+    def before(cls, steps: Sequence[Resource], messages: Sequence[Access] = ()) -> Self:
+        return cls([(step, step.old_inputs) for step in steps if step.old_inputs], messages)
+
+    @classmethod
+    def after(cls, steps: Sequence[Resource], messages: Sequence[Access] = ()) -> Self:
+        return cls([(step, step.inputs) for step in steps if step.inputs], messages)
+
+    def of(self, *type_suffixes: str) -> Iterator[tuple[Resource, Inputs]]:
+        return ((step, inputs) for step, inputs in self.resources if step.type.endswith(type_suffixes))
+
+    def declared(self, kind: str) -> Iterator[Route]:
+        return (Route(access.source, access.target) for access in self.messages if access.kind == kind)
+
+
+def routes(plan: PlanSnapshot) -> Iterator[Route]:
     for find in (_endpoint, _security_groups, _services, _ingresses, _tailnet):
-        yield from find(side)
-    yield from side.stated("route")
+        yield from find(plan)
+    yield from plan.declared("route")
 
 
-def signers(side: PlanSnapshot) -> Iterator[Route]:
-    """Each source vouches for callers of its target."""
-    yield from side.stated("trust")
-    for _, inputs in side.of("OpenIdConnectProvider"):
+def issuers(plan: PlanSnapshot) -> Iterator[Route]:
+    """Each source is an identity provider that its target trusts."""
+    yield from plan.declared("trust")
+    for _, inputs in plan.of("OpenIdConnectProvider"):
         yield Route(str(inputs.get("url")), "IAM")
-    for _, inputs in side.of("eks/identityProviderConfig:IdentityProviderConfig"):
+    for _, inputs in plan.of("eks/identityProviderConfig:IdentityProviderConfig"):
         yield Route(str(at(inputs, "oidc.issuerUrl")), "the Kubernetes API")
-    for _, inputs in _operators(side):
+    for _, inputs in _operators(plan):
         yield Route(str(at(inputs, "values.loginServer") or "Tailscale's own login server"), TAILNET)
 
 
 def items(value: Any, path: str) -> list[Any]:
-    """A list that is secret is one item, which says so."""
+    """A secret list becomes the single item "[secret]"."""
     return as_list(at(value, path))
 
 
-def _endpoint(side: PlanSnapshot) -> Iterator[Route]:
-    for _, inputs in side.of("aws:eks/cluster:Cluster"):
+def _endpoint(plan: PlanSnapshot) -> Iterator[Route]:
+    for _, inputs in plan.of("aws:eks/cluster:Cluster"):
         if at(inputs, "vpcConfig.endpointPublicAccess") is not False:
             for cidr in items(inputs, "vpcConfig.publicAccessCidrs") or [ANYWHERE]:
                 yield Route(str(cidr), "the public endpoint")
 
 
-def _security_groups(side: PlanSnapshot) -> Iterator[Route]:
-    names = {each.outputs.get("id"): each.name for each, _ in side.of("ec2/securityGroup:SecurityGroup")}
+def _security_groups(plan: PlanSnapshot) -> Iterator[Route]:
+    names = {group.outputs.get("id"): group.name for group, _ in plan.of("ec2/securityGroup:SecurityGroup")}
     rules = [
-        *side.of("SecurityGroupIngressRule"),
-        *((r, rule) for r, rule in side.of(":SecurityGroupRule") if rule.get("type") == "ingress"),
-        *((r, rule) for r, group in side.of("SecurityGroup") for rule in _mappings(group, "ingress")),
+        *plan.of("SecurityGroupIngressRule"),
+        *((r, rule) for r, rule in plan.of(":SecurityGroupRule") if rule.get("type") == "ingress"),
+        *((r, rule) for r, group in plan.of("SecurityGroup") for rule in _mappings(group, "ingress")),
     ]
     for resource, rule in rules:
-        sources = [
-            names.get(source, str(source))
-            for key in (
-                *("cidrIpv4", "cidrIpv6", "cidrBlocks", "ipv6CidrBlocks", "prefixListId", "prefixListIds"),
-                *("referencedSecurityGroupId", "sourceSecurityGroupId", "securityGroups"),
-            )
-            for source in map(str, items(rule, key))
-        ]
+        sources = [names.get(source, source) for key in _SOURCE_KEYS for source in map(str, items(rule, key))]
         group = names.get(rule.get("securityGroupId"), rule.get("securityGroupId")) or resource.name
         if resource.system == "other":  # The platform describes its own rules.
             yield from (Route(source, f"{_ports(rule)} of security group {group}") for source in sources)
@@ -103,46 +98,46 @@ def _ports(rule: Inputs) -> str:
     return f"port {first}" if first == last else f"ports {first} to {last}"
 
 
-def _services(side: PlanSnapshot) -> Iterator[Route]:
-    for resource, inputs in side.of("core/v1:Service"):
-        notes, type = _annotations(inputs), at(inputs, "spec.type")
-        ports = ", ".join(str(each.get("port")) for each in _mappings(inputs, "spec.ports"))
+def _services(plan: PlanSnapshot) -> Iterator[Route]:
+    for resource, inputs in plan.of("core/v1:Service"):
+        annotations, type = _annotations(inputs), at(inputs, "spec.type")
+        ports = ", ".join(str(port.get("port")) for port in _mappings(inputs, "spec.ports"))
         name = f"{_name(resource, inputs)}:{ports}"
         if at(inputs, "spec.loadBalancerClass") == "tailscale":
             yield Route(TAILNET, name)
             continue
-        if notes.get("tailscale.com/expose") == "true":
+        if annotations.get("tailscale.com/expose") == "true":
             yield Route(TAILNET, name)
         if type == "NodePort":
             yield Route("whatever reaches a node", name)
         elif type == "LoadBalancer":
             ranges = items(inputs, "spec.loadBalancerSourceRanges")
-            ranges = ranges or _listed(notes.get(f"{_NLB}load-balancer-source-ranges"))
-            balancer = _balancer(notes.get(f"{_NLB}aws-load-balancer-scheme"))
-            yield from (Route(str(each), f"{name}, by {balancer}") for each in ranges or [ANYWHERE])
+            ranges = ranges or _split(annotations.get(f"{_NLB}load-balancer-source-ranges"))
+            balancer = _describe_balancer(annotations.get(f"{_NLB}aws-load-balancer-scheme"))
+            yield from (Route(str(cidr), f"{name}, by {balancer}") for cidr in ranges or [ANYWHERE])
 
 
-def _ingresses(side: PlanSnapshot) -> Iterator[Route]:
-    for resource, inputs in side.of("networking.k8s.io/v1:Ingress"):
-        notes, name = _annotations(inputs), f"Ingress {_name(resource, inputs)}"
+def _ingresses(plan: PlanSnapshot) -> Iterator[Route]:
+    for resource, inputs in plan.of("networking.k8s.io/v1:Ingress"):
+        annotations, name = _annotations(inputs), f"Ingress {_name(resource, inputs)}"
         if at(inputs, "spec.ingressClassName") == "tailscale":
-            yield Route(ANYWHERE if notes.get("tailscale.com/funnel") == "true" else TAILNET, name)
+            yield Route(ANYWHERE if annotations.get("tailscale.com/funnel") == "true" else TAILNET, name)
         else:
-            balancer = _balancer(notes.get(f"{_ALB}scheme"))
-            for each in _listed(notes.get(f"{_ALB}inbound-cidrs")) or [ANYWHERE]:
-                yield Route(each, f"{name}, by {balancer}")
+            balancer = _describe_balancer(annotations.get(f"{_ALB}scheme"))
+            for cidr in _split(annotations.get(f"{_ALB}inbound-cidrs")) or [ANYWHERE]:
+                yield Route(cidr, f"{name}, by {balancer}")
 
 
-def _tailnet(side: PlanSnapshot) -> Iterator[Route]:
-    for _, inputs in side.of("tailscale.com/v1alpha1:Connector"):
-        yield from (Route(TAILNET, str(each)) for each in items(inputs, "spec.subnetRouter.advertiseRoutes"))
+def _tailnet(plan: PlanSnapshot) -> Iterator[Route]:
+    for _, inputs in plan.of("tailscale.com/v1alpha1:Connector"):
+        yield from (Route(TAILNET, str(cidr)) for cidr in items(inputs, "spec.subnetRouter.advertiseRoutes"))
         if at(inputs, "spec.exitNode"):
             yield Route(TAILNET, "the internet, by an exit node")
-    for resource, inputs in side.of("tailscale.com/v1alpha1:Recorder"):
+    for resource, inputs in plan.of("tailscale.com/v1alpha1:Recorder"):
         if at(inputs, "spec.enableUI"):
             yield Route(TAILNET, f"the recorded sessions of {_name(resource, inputs)}")
-    modes = [at(inputs, "values.apiServerProxyConfig.mode") for _, inputs in _operators(side)]
-    for _, inputs in side.of("tailscale.com/v1alpha1:ProxyGroup"):
+    modes = [at(inputs, "values.apiServerProxyConfig.mode") for _, inputs in _operators(plan)]
+    for _, inputs in plan.of("tailscale.com/v1alpha1:ProxyGroup"):
         if at(inputs, "spec.type") == "kube-apiserver":
             modes.append(at(inputs, "spec.kubeAPIServer.mode") or "auth")
     for mode in modes:
@@ -152,20 +147,19 @@ def _tailnet(side: PlanSnapshot) -> Iterator[Route]:
             yield Route(TAILNET, "the Kubernetes API, as the caller's tailnet identity")
 
 
-def _operators(side: PlanSnapshot) -> Iterator[tuple[Resource, Inputs]]:
+def _operators(plan: PlanSnapshot) -> Iterator[tuple[Resource, Inputs]]:
     # A chart from a mirror has its address before its name.
-    return (pair for pair in side.of(RELEASE) if str(pair[1].get("chart")).endswith("tailscale-operator"))
+    return (pair for pair in plan.of(RELEASE) if str(pair[1].get("chart")).endswith("tailscale-operator"))
 
 
-def _balancer(scheme: object) -> str:
-    """With no scheme it depends on who builds it."""
+def _describe_balancer(scheme: object) -> str:
+    """Without a scheme, the default depends on which controller builds the load balancer."""
     return f"an {scheme} load balancer" if scheme else "a load balancer"
 
 
 def _name(resource: Resource, inputs: Inputs) -> str:
-    return "/".join(
-        map(str, [*items(inputs, "metadata.namespace"), at(inputs, "metadata.name") or resource.name])
-    )
+    name = at(inputs, "metadata.name") or resource.name
+    return "/".join(map(str, [*items(inputs, "metadata.namespace"), name]))
 
 
 def _annotations(inputs: Inputs) -> Inputs:
@@ -176,5 +170,5 @@ def _mappings(inputs: Inputs, path: str) -> Sequence[Inputs]:
     return mappings_in(items(inputs, path))
 
 
-def _listed(text: object) -> list[str]:
+def _split(text: object) -> list[str]:
     return str(text or "").replace(",", " ").split()

@@ -16,7 +16,7 @@ from .source_map import Location
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LONGEST_DESCRIPTION = 1024
 _REFUSED = "stack-refused"
-_EXEMPTING = "To accept a violation, add its rule and resource to the stack's exemption file, with a reason."
+_HELP = "To accept a violation, add its rule and resource to the stack's exemption file, with a reason."
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class _Alert:
     description: str
     level: str
     identity: str
-    """What makes it the same alert in the next run, wherever its line has moved."""
+    """This identifies the alert in the next run, even if its line has moved."""
     text: str
-    place: Location
+    location: Location
 
 
 def as_sarif(report: Report) -> str:
@@ -39,7 +39,7 @@ def as_sarif(report: Report) -> str:
         "version": metadata.version("eks-platform"),
         "rules": [_rule(name, description) for name, description in descriptions.items()],
     }
-    said = [
+    notes = [
         *(("warning", f"Acknowledged: {text}") for text in report.acknowledged),
         *(("error", error) for error in report.outcome.errors),
         *(("note", remark) for remark in (OFFLINE, *report.remarks)),
@@ -47,12 +47,13 @@ def as_sarif(report: Report) -> str:
     invocation = {
         "executionSuccessful": not report.outcome.errors,
         "exitCode": report.exit_code,
-        "toolExecutionNotifications": [{"level": level, "message": _message(text)} for level, text in said],
+        "toolExecutionNotifications": [{"level": level, "message": _message(text)} for level, text in notes],
     }
+    project = report.places.project.name if report.places else ""
     run = {
         "tool": {"driver": driver},
-        # The category. Each stack needs its own, or one's upload would close the alerts of another.
-        "automationDetails": {"id": f"eks-platform/{report.project_name}/{report.stack}/"},
+        # Each stack needs its own category, or one's upload would close the alerts of another.
+        "automationDetails": {"id": f"eks-platform/{project}/{report.stack}/"},
         "invocations": [invocation],
         "columnKind": "unicodeCodePoints",
         "results": [_result(alert, list(descriptions).index(alert.rule)) for alert in alerts],
@@ -61,26 +62,26 @@ def as_sarif(report: Report) -> str:
 
 
 def _alerts(report: Report) -> Iterator[_Alert]:
-    if not (places := report.places):
+    if not (source_map := report.places):
         return
     # One alert for a rule and a resource, as one exemption covers them. Entries of the file stay apart.
     grouped: dict[tuple[str, str], list[Violation]] = defaultdict(list)
     for violation in report.violations:
-        about_the_file = violation.policy.startswith("exemption-")
-        grouped[violation.policy, violation.reported if about_the_file else violation.urn].append(violation)
+        is_file_entry = violation.policy.startswith("exemption-")
+        grouped[violation.policy, violation.reported if is_file_entry else violation.urn].append(violation)
     for (rule, identity), violations in grouped.items():
         first = violations[0]
         level = "error" if first.level == "mandatory" else "warning"
         text = "\n".join(f"On {subject(first)}: {violation.reported}" for violation in violations)
         description = first.message.partition("\n")[0] or rule
         cause = report.cause(first)
-        place = places.of_setting(cause) if cause else places.of(first, report.outcome)
-        yield _Alert(rule, description, level, identity, text, place)
+        location = source_map.of_setting(cause) if cause else source_map.of_violation(first, report.outcome)
+        yield _Alert(rule, description, level, identity, text, location)
     if report.outcome.errors and report.exit_code == 1:
         description = "The stack file and the change are ones that the program accepts."
-        text = "\n".join(map(report.with_lines, report.outcome.errors))
-        lines = (places.of_setting(setting) for _, setting in report.refusals)
-        yield _Alert(_REFUSED, description, "error", "", text, next(lines, places.of_the_stack))
+        text = "\n".join(map(report.with_locations, report.outcome.errors))
+        locations = (source_map.of_setting(setting) for _, setting in report.refusals)
+        yield _Alert(_REFUSED, description, "error", "", text, next(locations, source_map.of_stack))
 
 
 def _rule(name: str, description: str) -> dict[str, Any]:
@@ -91,24 +92,22 @@ def _rule(name: str, description: str) -> dict[str, Any]:
         "name": name,
         "shortDescription": text,
         "fullDescription": text,
-        "help": _message(f"{description} {_EXEMPTING}" if exemptable else description),
+        "help": _message(f"{description} {_HELP}" if exemptable else description),
         "properties": {"tags": ["security"]},
     }
 
 
 def _result(alert: _Alert, index: int) -> dict[str, Any]:
-    place = alert.place
-    region = {"startLine": place.line, "startColumn": 1, "endLine": place.line, "endColumn": place.length + 1}
+    line, uri = alert.location.line, quote(alert.location.path)
+    region = {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": alert.location.length + 1}
     digest = hashlib.sha256(json.dumps([alert.rule, alert.identity]).encode()).hexdigest()
     return {
         "ruleId": alert.rule,
         "ruleIndex": index,
         "level": alert.level,
         "message": _message(alert.text),
-        "locations": [
-            {"physicalLocation": {"artifactLocation": {"uri": quote(place.path)}, "region": region}}
-        ],
-        # The one key that GitHub reads. A hash of the line would be the same for a loop's resources.
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
+        # GitHub reads only this key. A hash of the line would be the same for a loop's resources.
         "partialFingerprints": {"primaryLocationLineHash": f"{digest[:16]}:1"},
     }
 

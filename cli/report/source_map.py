@@ -23,7 +23,7 @@ from .causes import section_of
 class SettingLocation:
     key: Key
     file: str
-    """From the project's folder."""
+    """It is relative to the project's folder."""
     line: int
 
     def __str__(self) -> str:
@@ -33,7 +33,7 @@ class SettingLocation:
 @dataclass(frozen=True)
 class Location:
     path: str
-    """From the root of the repository."""
+    """It is relative to the repository's root."""
     line: int = 1
     length: int = 0
 
@@ -44,53 +44,52 @@ class SourceMap:
     stack_file: Path
     exemptions: Path | None
 
-    def of(self, violation: Violation, outcome: Outcome) -> Location:
-        if violation.policy.startswith("exemption-") and (place := self._of_exemption(violation)):
-            return place
+    def of_violation(self, violation: Violation, outcome: Outcome) -> Location:
+        if violation.policy.startswith("exemption-") and (location := self._of_exemption(violation)):
+            return location
         parents = {resource.urn: resource.parent for resource in outcome.resources}
         urn = violation.urn
         while urn:
             # The platform's own resources are changed through the stack file, and not in their code.
             if setting := self.setting(section_of(urn, outcome)):
                 return self.of_setting(setting)
-            if place := self._of_position(outcome.positions.get(urn, "")):
-                return place
+            if location := self._of_code(outcome.positions.get(urn, "")):
+                return location
             urn = parents.get(urn, "")
         main = self.project.folder / str(self.project.settings.get("main", ""))
-        return self._at(main / "__main__.py" if main.is_dir() else main) or self.of_the_stack
+        return self._at(main / "__main__.py" if main.is_dir() else main) or self.of_stack
 
     def setting(self, key: Key | None) -> SettingLocation | None:
-        """The key's line, or that of the last part of it that a file has."""
+        """Locates the key, or else the longest prefix of it that a file has."""
         if not key:
             return None
-        stated, declared = self._trees
-        own = list(key_matches(stated, key, self.project.name, paths=False))[-1:]
-        # The stack's section hides the project's whole, but not a path that leads into a gap of it.
+        stack_tree, project_tree = self._trees
+        in_stack = list(key_matches(stack_tree, key, self.project.name, paths=False))[-1:]
+        # The stack's section hides the project's, except for a path to a key that the stack's lacks.
         inherited = [
-            each
-            for each in key_matches(declared, key, self.project.name, paths=True)
-            if not own or each.named > own[0].reached
+            match
+            for match in key_matches(project_tree, key, self.project.name, paths=True)
+            if not in_stack or match.named > in_stack[0].reached
         ]
-        if not (own or inherited):
+        if not (in_stack or inherited):
             return None
-        nearest = max(inherited or own, key=lambda each: each.reached)
+        nearest = max(inherited or in_stack, key=lambda match: match.reached)
         path = self.project.path if inherited else self.stack_file
         return SettingLocation(key, os.path.relpath(path, self.project.folder), nearest.line)
 
     def of_setting(self, setting: SettingLocation) -> Location:
-        return self._at(self.project.folder / setting.file, setting.line) or self.of_the_stack
+        return self._at(self.project.folder / setting.file, setting.line) or self.of_stack
 
     @property
     def pack(self) -> str | None:
-        """From the project's folder. None if the built-in rules ran."""
+        """The pack's path from the project's folder, or None if the built-in rules ran."""
         folders = self.exemptions.parents[1:3] if self.exemptions else ()
-        found = (each for each in folders if (each / "PulumiPolicy.yaml").is_file())
-        return next((os.path.relpath(each, self.project.folder) for each in found), None)
+        packs = (folder for folder in folders if (folder / "PulumiPolicy.yaml").is_file())
+        return next((os.path.relpath(pack, self.project.folder) for pack in packs), None)
 
     @property
-    def of_the_stack(self) -> Location:
-        unlinked = os.path.relpath(self.stack_file, self.project.root)
-        return self._at(self.stack_file) or Location(unlinked)
+    def of_stack(self) -> Location:
+        return self._at(self.stack_file) or Location(os.path.relpath(self.stack_file, self.project.root))
 
     def _of_exemption(self, violation: Violation) -> Location | None:
         if not (self.exemptions and self.exemptions.is_file()):
@@ -101,17 +100,17 @@ class SourceMap:
 
     @cached_property
     def _trees(self) -> tuple[yaml.Node, yaml.Node]:
-        """Of the stack file and the project file. Only a run that has read them asks."""
+        """Only a run that has already read both files asks for this."""
         return YamlFile.read(self.stack_file).nodes(), self.project.file.nodes()
 
-    def _of_position(self, position: str) -> Location | None:
-        found = re.fullmatch(r"project:///(.+)#([0-9]+)(,[0-9]+)?", position)
-        if not found or "site-packages" in found[1]:
+    def _of_code(self, position: str) -> Location | None:
+        match = re.fullmatch(r"project:///(.+)#([0-9]+)(,[0-9]+)?", position)
+        if not match or "site-packages" in match[1]:
             return None
-        return self._at(self.project.folder / unquote(found[1]), int(found[2]))
+        return self._at(self.project.folder / unquote(match[1]), int(match[2]))
 
     def _at(self, path: Path, line: int = 1) -> Location | None:
-        """GitHub shows no result in a link, or outside the repository."""
+        """GitHub shows no result in a symbolic link, or outside the repository."""
         path, root = path.resolve(), self.project.root.resolve()
         if not (path.is_file() and path.is_relative_to(root)):
             return None

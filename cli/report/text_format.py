@@ -1,7 +1,7 @@
 """The report for a terminal. The verdict comes last, where the eye ends up."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from rich.text import Text
@@ -10,7 +10,7 @@ from eks_platform_core.keys import format_key
 
 from ..offline.outcome import Resource
 from .overview import next_step, overview
-from .report import OFFLINE, Report, edited, is_routine, kind, printable, subject, tally
+from .report import OFFLINE, Report, changed_paths, is_routine, kind, printable, subject, tally
 
 _MARKS = {
     "create": ("+", "green"),
@@ -18,9 +18,9 @@ _MARKS = {
     "replace": ("+-", "magenta"),
     "delete": ("-", "red"),
 }
-_MOST_LINES = {"Reachable": 12, "Systems": 11, "Admins": 6, "Trusted to say who calls": 6}
-"""Of a first plan's sections, so that one of any size leaves room for its notes in 70 lines. Others get 5."""
-_MOST_CREATED = 8
+_MAX_LINES = {"Reachable": 12, "Systems": 11, "Admins": 6, "Trusted to say who calls": 6}
+"""These keep any first plan and its notes within 70 lines. Other sections get 5."""
+_MAX_CREATED = 8
 
 
 def as_text(report: Report) -> Text:
@@ -28,30 +28,30 @@ def as_text(report: Report) -> Text:
     lines = [_line(f"Stack {report.stack}{against}", "bold"), _line(OFFLINE, "dim")]
     lines += _section("Acknowledged changes", [_line(text, "bold red") for text in report.acknowledged])
     for title, part in overview(report).items():
-        lines += _section(title, _cut(part, report, _MOST_LINES.get(title, 5)))
-    lines += _section("Settings", list(_settings(report)))
+        lines += _section(title, _truncated(part, report, _MAX_LINES.get(title, 5)))
+    lines += _section("Settings", _settings(report))
     lines += _section("Consequences", [_line(text, "yellow") for text in report.other_effects])
     if report.in_full or not report.is_first:
-        lines += _section("Access", [_line(f"{each.who} {each.verb} {each.what}") for each in report.access])
+        access = [_line(f"{change.who} {change.verb} {change.what}") for change in report.access]
+        lines += _section("Access", access)
         lines += _plan(report)
     exemptions = [f"{name}: {why}" for name, why in report.exemptions]
-    lines += _section(
-        "Exemptions in use", _cut(exemptions, report, 5) if report.is_first else list(map(_line, exemptions))
-    )
-    lines += _section("Notes", [_line(report.with_lines(remark), "yellow") for remark in report.remarks])
-    lines += _section("Violations", list(_violations(report)))
-    file, entries = report.exempting
-    lines += _section(f"To accept one, add it under `exemptions:` in {file}", list(map(_line, entries)))
-    lines += _section("Errors", [_line(report.with_lines(error)) for error in report.outcome.errors])
+    limit = 5 if report.is_first else len(exemptions)
+    lines += _section("Exemptions in use", _truncated(exemptions, report, limit))
+    lines += _section("Notes", [_line(report.with_locations(remark), "yellow") for remark in report.remarks])
+    lines += _section("Violations", _violations(report))
+    file, entries = report.suggested_exemptions
+    lines += _section(f"To accept one, add it under `exemptions:` in {file}", map(_line, entries))
+    lines += _section("Errors", [_line(report.with_locations(error)) for error in report.outcome.errors])
     lines += _section("Next", [_line(step)] if (step := next_step(report)) else [])
     colour = "red" if report.exit_code else "green"
     return Text("\n").join([*lines, Text(), _line(f"{report.verdict}: {report.summary}.", f"bold {colour}")])
 
 
 def _settings(report: Report) -> Iterator[Text]:
-    for edit, consequences in report.settings:
-        yield _line(f"{edit.name}: {edit.old} -> {edit.new}")
-        yield from (_line(f"  ! {each}", "yellow") for each in consequences)
+    for change, consequences in report.settings:
+        yield _line(f"{change.name}: {change.old} -> {change.new}")
+        yield from (_line(f"  ! {text}", "yellow") for text in consequences)
 
 
 def _plan(report: Report) -> Iterator[Text]:
@@ -59,15 +59,15 @@ def _plan(report: Report) -> Iterator[Text]:
     folded: list[Resource] = []
     for name, group in groupby(report.resources, lambda resource: resource.system):
         resources = list(group)
-        changes = [each for each in resources if each.op != "same"]
-        listed = changes if report.in_full else _worth_a_line(changes)
-        folded += [each for each in changes if each not in listed]
+        changes = [change for change in resources if change.op != "same"]
+        listed = changes if report.in_full else _unfolded(changes)
+        folded += [change for change in changes if change not in listed]
         if changes or report.in_full:
             yield Text()
             yield _line(name, "bold") + _line(f"  {tally(resources)}", "dim")
         for resource in listed:
             mark, colour = _MARKS.get(resource.op, (resource.op, ""))
-            paths = edited(resource)
+            paths = changed_paths(resource)
             yield Text.assemble(
                 (f"  {mark:<2} ", colour),
                 _line(f"{kind(resource):<{width}}  {resource.name}"),
@@ -78,34 +78,34 @@ def _plan(report: Report) -> Iterator[Text]:
         yield _line(f"Folded, as routine or as parts of a new system: {tally(folded)}. See --all.", "dim")
 
 
-def _worth_a_line(changes: list[Resource]) -> list[Resource]:
-    listed = [each for each in changes if not is_routine(each)]
-    ours = [each for each in listed if each.op == "create" and each.system != "other"]
-    return [each for each in listed if each not in ours] if len(ours) > _MOST_CREATED else listed
+def _unfolded(changes: list[Resource]) -> list[Resource]:
+    listed = [change for change in changes if not is_routine(change)]
+    created = [change for change in listed if change.op == "create" and change.system != "other"]
+    return [change for change in listed if change not in created] if len(created) > _MAX_CREATED else listed
 
 
 def _violations(report: Report) -> Iterator[Text]:
-    for first, *more in report.findings:
+    for group in report.violation_groups:
+        first, is_pod = group[0], len(group) > 1
         colour = "red" if first.level == "mandatory" else "yellow"
-        yield _line(f"{first.level}: {'pod rules' if more else first.policy}, on {subject(first)}", colour)
-        for each in (first, *more):
-            yield _line(textwrap.indent(f"{each.policy}: {each.reported}" if more else each.reported, "  "))
-        for cause in dict.fromkeys(filter(None, map(report.cause, (first, *more)))):
+        yield _line(f"{first.level}: {'pod rules' if is_pod else first.policy}, on {subject(first)}", colour)
+        for violation in group:
+            prefix = f"{violation.policy}: " if is_pod else ""
+            yield _line(textwrap.indent(prefix + violation.reported, "  "))
+        for cause in dict.fromkeys(filter(None, map(report.cause, group))):
             yield _line(f"  It comes from {format_key(cause.key)}, at {cause}.")
 
 
-def _cut(lines: list[str], report: Report, most: int) -> list[Text]:
-    if report.in_full or len(lines) <= most:
+def _truncated(lines: list[str], report: Report, limit: int) -> list[Text]:
+    if report.in_full or len(lines) <= limit:
         return list(map(_line, lines))
-    return [
-        *map(_line, lines[: most - 1]),
-        _line(f"and {len(lines) - most + 1} more lines. See --all.", "dim"),
-    ]
+    shown = lines[: limit - 1]
+    return [*map(_line, shown), _line(f"and {len(lines) - len(shown)} more lines. See --all.", "dim")]
 
 
-def _section(title: str, entries: list[Text]) -> list[Text]:
+def _section(title: str, entries: Iterable[Text]) -> list[Text]:
     lines = [Text("  ") + line for entry in entries for line in entry.split("\n")]
-    return [Text(), _line(title, "bold"), *lines] if entries else []
+    return [Text(), _line(title, "bold"), *lines] if lines else []
 
 
 def _line(text: str, style: str = "") -> Text:

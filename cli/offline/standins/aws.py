@@ -1,21 +1,21 @@
 """The stand-in for pulumi-aws: identifiers of the right form, and answers from the scenario."""
 
-import base64
 import re
 import uuid
 from typing import Any
 
 from pulumi.runtime.proto import provider_pb2
 
-from eks_platform_core.wire import UNKNOWN
+from eks_platform_core.wire import UNKNOWN, Urn
 
 from . import look_ups
+from .existing import CERTIFICATE
 from .failures import Failure, PartialFailure
 from .provider import StandIn, Subject
 from .values import Properties, decode, encode, overlaid
 
 # Types that the provider names when the program does not, and the input that holds the name.
-NAMED = {
+_NAME_INPUTS = {
     "aws:cloudwatch/eventRule:EventRule": "name",
     "aws:cloudwatch/logGroup:LogGroup": "name",
     "aws:cloudwatch/metricAlarm:MetricAlarm": "name",
@@ -49,14 +49,13 @@ _ID_PREFIXES = {
 }
 _ENTRY = "aws:eks/accessEntry:AccessEntry"
 _SLOW_TO_FAIL = ("aws:eks/addon:Addon", "aws:eks/nodeGroup:NodeGroup")
-_CERTIFICATE = base64.b64encode(b"offline placeholder").decode()
 
 
 class Aws(StandIn):
-    def checked(self, subject: Subject, olds: Properties) -> Properties:
-        key = NAMED.get(subject.type)
+    def added_inputs(self, subject: Subject, olds: Properties) -> Properties:
+        key = _NAME_INPUTS.get(subject.type)
         if key is None and not subject.inputs:
-            # As the provider does. The pack takes a resource with no inputs for one that --target left out.
+            # The provider adds it too. The pack takes a resource with no inputs for one that --target omits.
             return {"region": self.scenario.region}
         if key is None or key in subject.inputs or f"{key}Prefix" in subject.inputs:
             return {}
@@ -65,7 +64,7 @@ class Aws(StandIn):
         return {key: name, "__defaults": [key]}
 
     def deletes_first(self, subject: Subject) -> bool:
-        return NAMED.get(subject.type) in subject.inputs and "__defaults" not in subject.inputs
+        return _NAME_INPUTS.get(subject.type) in subject.inputs and "__defaults" not in subject.inputs
 
     def id(self, subject: Subject) -> str:
         kind = subject.type.rpartition(":")[2]
@@ -77,7 +76,7 @@ class Aws(StandIn):
             return str(uuid.UUID(subject.seed[:32]))
         if subject.type == _ENTRY and UNKNOWN not in subject.inputs.values():
             return f"{subject.inputs.get('clusterName')}:{subject.inputs.get('principalArn')}"
-        if key := NAMED.get(subject.type):
+        if key := _NAME_INPUTS.get(subject.type):
             name = subject.inputs.get(key) or f"{subject.inputs.get(f'{key}Prefix', '')}{subject.seed[:26]}"
             return str(name) if UNKNOWN not in name else subject.seed[:17]
         return subject.seed[:17]
@@ -88,7 +87,7 @@ class Aws(StandIn):
         region, suffix, digits = self.scenario.region, self.scenario.dns_suffix, subject.seed[:32]
         noun = re.sub(r"(?<=.)(?=[A-Z])", "-", kind).lower()
         outputs: Properties = {"id": id, "arn": self.scenario.arn(service, f"{noun}/{id}")}
-        if key := NAMED.get(subject.type):
+        if key := _NAME_INPUTS.get(subject.type):
             outputs[key] = id
         match service, kind:
             case "iam", "Role" | "Policy":
@@ -101,7 +100,7 @@ class Aws(StandIn):
             case ("sns", "Topic") | ("sqs", "Queue"):
                 outputs["arn"] = self.scenario.arn(service, id)
             case ("sns", "TopicPolicy") | ("cloudwatch", "EventTarget"):
-                del outputs["arn"]  # An input of theirs.
+                del outputs["arn"]  # For these it is an input.
             case "cloudwatch", "EventRule":
                 outputs["arn"] = self.scenario.arn("events", f"rule/{id}")
             case "kms", "Key":
@@ -119,7 +118,7 @@ class Aws(StandIn):
                 issuer = f"https://oidc.eks.{region}.{suffix}/id/{digits.upper()}"
                 outputs |= {
                     "endpoint": f"https://{digits.upper()}.gr7.{region}.eks.{suffix}",
-                    "certificateAuthority": {"data": _CERTIFICATE},
+                    "certificateAuthority": {"data": CERTIFICATE},
                     "identities": [{"oidcs": [{"issuer": issuer}]}],
                     "vpcConfig": {"clusterSecurityGroupId": f"sg-{digits[:17]}"},
                 }
@@ -148,14 +147,13 @@ class Aws(StandIn):
         return look_ups.answer(self.scenario, token, args)
 
     def Read(self, request: Any) -> provider_pb2.ReadResponse:
-        if request.inputs or Subject(request.urn, {}).type != _ENTRY:
+        if request.inputs or Urn.parse(request.urn).type != _ENTRY:
             return super().Read(request)
         # An import. The policies take their principal from the entry, so a placeholder would not do.
         cluster, _, arn = request.id.partition(":")
         given = self.scenario.invokes.get("aws:eks/getAccessEntry:getAccessEntry", {})
-        found: Properties = {"type": "STANDARD", "kubernetesGroups": []}
-        found = {key: given.get(key, value) for key, value in found.items()}
-        properties = encode({"clusterName": cluster, "principalArn": arn, **found})
+        entry = {"type": given.get("type", "STANDARD"), "kubernetesGroups": given.get("kubernetesGroups", [])}
+        properties = encode({"clusterName": cluster, "principalArn": arn, **entry})
         return provider_pb2.ReadResponse(id=request.id, properties=properties, inputs=properties)
 
     def failed_to_create(self, request: Any, subject: Subject, echoed: Properties) -> Failure:

@@ -1,4 +1,4 @@
-"""What the pretended account holds: the stack's state, and the truth where a failed run left that wrong."""
+"""The simulated account: the stack's state, corrected where a failed run left it wrong."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -12,27 +12,25 @@ class Cloud:
     recorded: Iterable[dict[str, Any]] = ()
     """The resources of the state."""
     truth: dict[str, Properties] = field(default_factory=dict)
-    """By URN, the properties in which a resource is not as it is recorded."""
+    """Maps a URN to the properties in which the live resource differs from the state."""
 
-    def of(self, kind: str, **wanted: object) -> Iterator[Properties]:
-        """The outputs of the resources of that kind which have the wanted values."""
+    def of(self, kind: str, **filters: object) -> Iterator[Properties]:
         for resource in self.recorded:
             if resource["type"] == kind and not resource.get("delete"):
-                outputs = overlaid(resource.get("outputs", {}), self.told(resource["urn"]))
-                if all(outputs.get(key) == value for key, value in wanted.items()):
+                outputs = overlaid(resource.get("outputs", {}), self.live_values(resource["urn"]))
+                if all(outputs.get(key) == value for key, value in filters.items()):
                     yield outputs
 
-    def told(self, urn: str) -> Properties:
-        """AWS never tells a password."""
+    def live_values(self, urn: str) -> Properties:
+        """AWS never returns a password."""
         return {key: value for key, value in self.truth.get(urn, {}).items() if key != "password"}
 
-    def believed(self, urn: str, inputs: Properties, outputs: Properties, news: Properties) -> Properties:
-        """What the provider takes the old inputs to be. It goes by the outputs, which a failure also sets."""
-        return inputs | {
-            key: _part(outputs.get(key), news.get(key)) for key in self.truth.get(urn, {}) if key in news
-        }
+    def old_inputs(self, urn: str, inputs: Properties, outputs: Properties, news: Properties) -> Properties:
+        """The provider derives the old inputs from the outputs, which a failure also sets."""
+        keys = [key for key in self.truth.get(urn, {}) if key in news]
+        return inputs | {key: _restricted_to(outputs.get(key), news[key]) for key in keys}
 
-    def updated(self, urn: str, olds: Properties, news: Properties, *, failed: bool) -> None:
+    def record_update(self, urn: str, olds: Properties, news: Properties, *, failed: bool) -> None:
         """The provider sends only what differs from the state."""
         truth = self.truth.setdefault(urn, {})
         for key in (key for key in news if news[key] != olds.get(key)):
@@ -42,8 +40,8 @@ class Cloud:
                 truth.pop(key, None)
 
 
-def _part(output: Any, like: Any) -> Any:
-    """An output less what the cloud added to the input."""
-    if isinstance(output, dict) and isinstance(like, dict):
-        return {key: _part(output[key], like[key]) for key in like if key in output}
+def _restricted_to(output: Any, template: Any) -> Any:
+    """Returns an output without the keys that the cloud added to the input."""
+    if isinstance(output, dict) and isinstance(template, dict):
+        return {key: _restricted_to(output[key], template[key]) for key in template if key in output}
     return output

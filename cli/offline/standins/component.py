@@ -37,7 +37,7 @@ class Component:
         package = type.partition(":")[0]
         # With no version, a newer engine picks another default provider once the state has one.
         options.setdefault("version", self._sdks.version(package))
-        registered = self._register(
+        response = self._register(
             type=type,
             name=name,
             parent=self.urn,
@@ -47,15 +47,13 @@ class Component:
             provider=self.request.providers.get(package, ""),
             **options,
         )
-        self._children.append(registered.urn)
-        return registered
+        self._children.append(response.urn)
+        return response
 
     def outputs_of(self, urn: str) -> Properties:
-        invoke = resource_pb2.ResourceInvokeRequest(
-            tok="pulumi:pulumi:getResource", args=encode({"urn": urn})
-        )
-        outputs: Properties = decode(getattr(self._monitor.Invoke(invoke), "return"))["state"]
-        return outputs
+        args = encode({"urn": urn})
+        request = resource_pb2.ResourceInvokeRequest(tok="pulumi:pulumi:getResource", args=args)
+        return dict(decode(getattr(self._monitor.Invoke(request), "return"))["state"])
 
     def finish(self, outputs: Properties, after: list[str] | None = None) -> provider_pb2.ConstructResponse:
         """Each output depends on `after`, or else on all the children."""
@@ -83,5 +81,5 @@ def constructing(request: Any, sdks: Sdks, inputs: Properties | None = None) -> 
         yield Component(channel, request, sdks, inputs or {})
 
 
-def reference(registered: Any) -> Properties:
-    return {SIGNATURE: REFERENCE, "urn": registered.urn, "id": registered.id, "packageVersion": ""}
+def reference(response: Any) -> Properties:
+    return {SIGNATURE: REFERENCE, "urn": response.urn, "id": response.id, "packageVersion": ""}

@@ -45,10 +45,10 @@ class Eks(StandIn):
     accepts_resources = True
 
     def Construct(self, request: Any) -> provider_pb2.ConstructResponse:
-        inputs = without_nulls(decode(request.inputs))
         if request.type != "eks:index:Cluster":
             return super().Construct(request)
-        if faults := _not_modelled(revealed(inputs)):
+        inputs = without_nulls(decode(request.inputs))
+        if faults := _unmodelled_inputs(revealed(inputs)):
             # Without its cluster, the platform would pass the pack and the guard unseen.
             if "::eks-platform:" in request.parent:
                 raise NotModelled(f"eks.Cluster {', '.join(faults)}")
@@ -70,12 +70,12 @@ class Eks(StandIn):
         request = component.request
         references = {inputs[key]["urn"] for key in ("serviceRole", "clusterSecurityGroup") if key in inputs}
         role_arn = component.outputs_of(inputs["serviceRole"]["urn"]).get("arn", UNKNOWN)
-        used = [urns for key, urns in request.inputDependencies.items() if key != "vpcId"]
+        used = [value.urns for key, value in request.inputDependencies.items() if key != "vpcId"]
         cluster = component.child(
             "aws:eks/cluster:Cluster",
             f"{request.name}-eksCluster",
-            cluster_inputs(request.name, inputs, role_arn),
-            references.union(*(each.urns for each in used)),
+            _cluster_inputs(request.name, inputs, role_arn),
+            references.union(*used),
             version=AWS_VERSION,
             ignoreChanges=[
                 "accessConfig.bootstrapClusterCreatorAdminPermissions",
@@ -94,7 +94,7 @@ class Eks(StandIn):
         )
         fields = self.scenario.sdks.outputs(request.type)
         texts = {key: shape for key, shape in fields.items() if shape.kind == "text"}
-        state = Placeholders(self.scenario, request.type, component.urn).everything(texts)
+        state = Placeholders(self.scenario, request.type, component.urn).for_all_fields(texts)
         state |= {"eksCluster": reference(cluster), "kubeconfig": kubeconfig, "kubeconfigJson": as_json}
         return component.finish(state, after=[cluster.urn])
 
@@ -114,18 +114,16 @@ class Eks(StandIn):
         }
 
 
-def _not_modelled(inputs: Properties) -> list[str]:
+def _unmodelled_inputs(inputs: Properties) -> list[str]:
     faults = [f"with {key}" for key in sorted(inputs.keys() - _MODELLED)]
     faults += [f"without {key}" for key in sorted(_REQUIRED - inputs.keys())]
-    faults += [
-        f"unless {path} is {value}" for path, value in _FIXED.items() if values_at(inputs, path) != value
-    ]
+    faults += [f"unless {key} is {value}" for key, value in _FIXED.items() if values_at(inputs, key) != value]
     if any(values_at(inputs, f"corednsAddonOptions.{key}") for key in ("enabled", "configurationValues")):
         faults.append("with the CoreDNS add-on")
     return faults
 
 
-def cluster_inputs(name: str, inputs: Properties, role_arn: Any) -> Properties:
+def _cluster_inputs(name: str, inputs: Properties, role_arn: Any) -> Properties:
     properties: Properties = {key: inputs[key] for key in _COPIED & inputs.keys()} | {
         "roleArn": role_arn,
         "bootstrapSelfManagedAddons": True,

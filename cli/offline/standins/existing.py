@@ -2,6 +2,8 @@
 
 import base64
 
+from eks_platform_core.aws import LOG_TYPES
+
 from .failures import Failure
 from .gaps import Gap
 from .scenario import Scenario
@@ -12,6 +14,7 @@ _SUBNETS = [f"subnet-0ff1{digit}" for digit in "abc"]
 _ADDONS = ("vpc-cni", "kube-proxy", "coredns", "eks-pod-identity-agent", "aws-ebs-csi-driver")
 _NOT_FOUND = "couldn't find resource"
 
+CERTIFICATE = base64.b64encode(b"offline placeholder").decode()
 COMMANDS: dict[str, object] = {
     "eks describe-cluster": {"cluster": {"encryptionConfig": [{"resources": ["secrets"]}]}},
     "eks list-associated-access-policies": {"associatedAccessPolicies": []},
@@ -31,12 +34,11 @@ def subnet_lists(scenario: Scenario) -> list[list[str]]:
     return [*scenario.subnet_lists, *filter(None, given), _SUBNETS]
 
 
-def answer(scenario: Scenario, token: str, args: Properties) -> Properties | None:
+def answer(scenario: Scenario, token: str, args: Properties, filters: Properties) -> Properties | None:
     name = scenario.existing_cluster
     if name is None or args.get("clusterName", args.get("name", name)) != name:
         return None
     given = scenario.invokes.get(token)
-    filters = {each.get("name"): each.get("values") for each in args.get("filters", [])}
     match token:
         case "aws:eks/getCluster:getCluster":
             scenario.gaps.add((Gap.CLUSTER, name))
@@ -75,12 +77,12 @@ def _cluster(scenario: Scenario, name: str) -> Properties:
         "status": "ACTIVE",
         "version": "1.36",
         "endpoint": f"https://offline.gr7.{domain}",
-        "certificateAuthorities": [{"data": base64.b64encode(b"offline placeholder").decode()}],
+        "certificateAuthorities": [{"data": CERTIFICATE}],
         "identities": [{"oidcs": [{"issuer": f"https://oidc.{domain}/id/OFFLINE"}]}],
         "accessConfigs": [{"authenticationMode": "API"}],
         "kubernetesNetworkConfigs": [{"ipFamily": "ipv4", "serviceIpv4Cidr": scenario.service_cidr}],
         "computeConfigs": [],
-        "enabledClusterLogTypes": ["api", "audit", "authenticator", "controllerManager", "scheduler"],
+        "enabledClusterLogTypes": list(LOG_TYPES),
         "deletionProtection": True,
         "tags": {"Name": name},
         "vpcConfig": {

@@ -7,7 +7,7 @@ from pulumi.runtime.proto import provider_pb2, status_pb2
 
 from .values import Properties, encode
 
-AS_ASKED = "failed, as the scenario asked"
+SIMULATED = "failed, as the scenario asked"
 
 
 class Failure(Exception):
@@ -17,15 +17,15 @@ class Failure(Exception):
 
 
 class PartialFailure(Failure):
-    """As Pulumi's bridge to Terraform fails: the engine records the resource all the same."""
+    """Pulumi's bridge to Terraform fails this way, and the engine still records the resource."""
 
     def __init__(self, id: str, outputs: Properties, inputs: Struct) -> None:
-        super().__init__(AS_ASKED)
+        super().__init__(SIMULATED)
         detail = Packed()
         detail.Pack(
             provider_pb2.ErrorResourceInitFailed(
-                id=id, properties=encode(outputs), inputs=inputs, reasons=[AS_ASKED]
+                id=id, properties=encode(outputs), inputs=inputs, reasons=[SIMULATED]
             )
         )
-        status = status_pb2.Status(code=grpc.StatusCode.UNKNOWN.value[0], message=AS_ASKED, details=[detail])
+        status = status_pb2.Status(code=grpc.StatusCode.UNKNOWN.value[0], message=SIMULATED, details=[detail])
         self.trailer = (("grpc-status-details-bin", status.SerializeToString()),)

@@ -6,7 +6,7 @@ from typing import Any
 from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import provider_pb2
 
-from eks_platform_core.wire import RELEASE, UNKNOWN, UNMODELLED, revealed
+from eks_platform_core.wire import RELEASE, UNKNOWN, UNMODELLED, Urn, revealed
 
 from . import manifests
 from .component import Component, constructing, reference
@@ -17,7 +17,7 @@ from .scenario import Scenario
 from .sdk import Shape
 from .values import Properties, decode, encode, overlaid, values_at, without_nulls
 
-AUTO_NAMED = "pulumi.com/autonamed"
+_AUTO_NAMED = "pulumi.com/autonamed"
 _FROM_YAML = ("kubernetes:yaml/v2:ConfigFile", "kubernetes:yaml/v2:ConfigGroup")
 _RENDERERS = {
     "kubernetes:helm:template": "helm.v3.Chart",
@@ -28,57 +28,52 @@ _RENDERERS = {
 class Kubernetes(StandIn):
     def __init__(self, scenario: Scenario) -> None:
         super().__init__(scenario)
-        self._objects = {(each["type"], each.get("id")) for each in scenario.cloud.recorded}
+        self._objects = {(state["type"], state.get("id")) for state in scenario.cloud.recorded}
         self._providers: dict[str, Properties] = {}
 
-    def checked(self, subject: Subject, olds: Properties) -> Properties:
+    def added_inputs(self, subject: Subject, olds: Properties) -> Properties:
         generated = f"{subject.name}-{subject.seed[:8]}"
         if subject.type == RELEASE:
             return {} if "name" in subject.inputs else {"name": olds.get("name", generated)}
         if values_at(subject.inputs, "metadata.name"):
             return {}
         name = values_at(olds, "metadata.name") if _is_auto_named(olds) else generated
-        return {"metadata": {"name": name, "annotations": {AUTO_NAMED: "true"}}}
+        return {"metadata": {"name": name, "annotations": {_AUTO_NAMED: "true"}}}
 
     def computed(self, subject: Subject, olds: Properties) -> Properties:
-        inputs = subject.inputs
+        inputs, seed = subject.inputs, subject.seed
         if subject.type == RELEASE:
             status = {key: inputs.get(key, "") for key in ("name", "namespace", "chart", "version")}
             return {"status": {**status, "status": "deployed"}}
-        outputs: Properties = {"metadata": {"uid": str(uuid.UUID(subject.seed[:32]))}}
+        outputs: Properties = {"metadata": {"uid": str(uuid.UUID(seed[:32]))}}
         if subject.existing_id:
             namespace, _, name = subject.existing_id.rpartition("/")
             outputs["metadata"] |= {"name": name, "namespace": namespace}
         is_service = subject.type == "kubernetes:core/v1:Service"
-        if is_service and values_at(inputs, "spec.type") != "ExternalName":
-            outputs["spec"] = {
-                "clusterIP": f"172.20.{int(subject.seed[:2], 16)}.{int(subject.seed[2:4], 16)}"
-            }
-        if (is_service and values_at(inputs, "spec.type") == "LoadBalancer") or subject.type.endswith(
-            ":Ingress"
-        ):
-            host = f"k8s-{subject.seed[:16]}.elb.{self.scenario.region}.{self.scenario.dns_suffix}"
+        service_type = values_at(inputs, "spec.type")
+        if is_service and service_type != "ExternalName":
+            outputs["spec"] = {"clusterIP": f"172.20.{int(seed[:2], 16)}.{int(seed[2:4], 16)}"}
+        if (is_service and service_type == "LoadBalancer") or subject.type.endswith(":Ingress"):
+            host = f"k8s-{seed[:16]}.elb.{self.scenario.region}.{self.scenario.dns_suffix}"
             outputs["status"] = {"loadBalancer": {"ingress": [{"hostname": host}]}}
         return outputs
 
     def fields(self, subject: Subject) -> dict[str, Shape]:
-        """None: the API server leaves out what is not set, and an object's status is not modelled."""
+        """There are none: the API server omits what is not set, and an object's status is not modelled."""
         return {}
 
     def id(self, subject: Subject) -> str:
-        named = subject.inputs if subject.type == RELEASE else subject.inputs.get("metadata")
-        return "" if UNKNOWN in (name := _qualified_name(named)) else name
+        metadata = subject.inputs if subject.type == RELEASE else subject.inputs.get("metadata")
+        return "" if UNKNOWN in (name := _qualified_name(metadata)) else name
 
     def deletes_first(self, subject: Subject) -> bool:
         return not subject.type.startswith("pulumi:providers:") and not _is_auto_named(subject.inputs)
 
     def answer(self, token: str, args: Properties) -> Properties | None:
         if token == "kubernetes:yaml:decode":
-            found = manifests.documents(args.get("text", ""), "the text of a ConfigFile or ConfigGroup")
+            docs = manifests.documents(args.get("text", ""), "the text of a ConfigFile or ConfigGroup")
             return {
-                "result": [
-                    each for each in found if values_at(each, "apiVersion") and values_at(each, "kind")
-                ]
+                "result": [doc for doc in docs if values_at(doc, "apiVersion") and values_at(doc, "kind")]
             }
         if token in _RENDERERS:
             self.scenario.gaps.add((Gap.RENDERING, _RENDERERS[token]))
@@ -100,7 +95,7 @@ class Kubernetes(StandIn):
 
     def Create(self, request: Any) -> provider_pb2.CreateResponse:
         """A create adopts nothing, and its preview does not say so."""
-        created, kind = super().Create(request), Subject(request.urn, {}).type
+        created, kind = super().Create(request), Urn.parse(request.urn).type
         if not (request.preview or kind.endswith("Patch")):
             if (kind, created.id) in self._objects and self._creates_on_one_cluster:
                 raise Failure(f"{kind.rpartition(':')[2]} {created.id} already exists")
@@ -108,13 +103,13 @@ class Kubernetes(StandIn):
         return created
 
     def Update(self, request: Any) -> provider_pb2.UpdateResponse:
-        # Not in a preview of anyone's program, as the kind's schema may allow the null.
+        # A preview does not fail, because the kind's schema may allow the null.
         if not request.preview and self._sends_a_null(request):
             raise Failure('Invalid value: "null"')
         return super().Update(request)
 
     def Delete(self, request: Any) -> Empty:
-        self._objects.discard((Subject(request.urn, {}).type, request.id))
+        self._objects.discard((Urn.parse(request.urn).type, request.id))
         return super().Delete(request)
 
     def Construct(self, request: Any) -> provider_pb2.ConstructResponse:
@@ -125,50 +120,47 @@ class Kubernetes(StandIn):
         objects = list(manifests.objects_in(inputs, self.scenario.folder, owner))
         kept = {}
         if remote := list(filter(manifests.is_remote, manifests.files_in(inputs))):
-            self.scenario.gaps.add((Gap.COMPONENT, f"the URL{'s' * (len(remote) > 1)} in {owner}"))
+            self.scenario.gaps.add((Gap.COMPONENT, f"the {'URLs' if len(remote) > 1 else 'URL'} in {owner}"))
             kept = {key: inputs[key] for key in inputs.keys() & {"file", "files"}} | {UNMODELLED: True}
         prefix, children = revealed(inputs.get("resourcePrefix", request.name)), []
         with constructing(request, self.scenario.sdks, kept) as component:
-            for each in manifests.placed(objects, _namespace(component), self.scenario.sdks):
+            for item in manifests.placed(objects, _provider_namespace(component), self.scenario.sdks):
                 if revealed(inputs.get("skipAwait")):
-                    each = overlaid(each, {"metadata": {"annotations": {"pulumi.com/skipAwait": "true"}}})
-                name = _qualified_name(each["metadata"])
-                child = component.child(manifests.token(each), f"{prefix}:{name}" if prefix else name, each)
+                    item = overlaid(item, {"metadata": {"annotations": {"pulumi.com/skipAwait": "true"}}})
+                name = _qualified_name(item["metadata"])
+                child = component.child(manifests.token(item), f"{prefix}:{name}" if prefix else name, item)
                 children.append(reference(child))
             return component.finish({"resources": children})
 
     @property
     def _creates_on_one_cluster(self) -> bool:
         """One server stands in for every provider, and a request does not say whose it is."""
-        configs = self._providers.values()
-        return len(configs) == 1 and not any(each.get("upsertExistingObjects") == "true" for each in configs)
+        configs = list(self._providers.values())
+        return len(configs) == 1 and configs[0].get("upsertExistingObjects") != "true"
 
     def _sends_a_null(self, request: Any) -> bool:
-        """The provider drops those of built-in kinds. To Helm and in a patch, a null removes a key."""
+        """The provider drops the nulls of built-in kinds. To Helm and in a patch, a null removes a key."""
         body = {key: value for key, value in decode(request.news).items() if key != "metadata"}
-        kind = Subject(request.urn, {}).type
-        return (
-            _is_object(request.urn) and body != without_nulls(body) and not self.scenario.sdks.outputs(kind)
-        )
+        has_null = _is_object(request.urn) and body != without_nulls(body)
+        return has_null and not self.scenario.sdks.outputs(Urn.parse(request.urn).type)
 
 
 def _is_object(urn: str) -> bool:
-    kind = Subject(urn, {}).type
+    kind = Urn.parse(urn).type
     return kind.startswith("kubernetes:") and kind != RELEASE and not kind.endswith("Patch")
 
 
-def _namespace(component: Component) -> str:
-    """The provider's."""
+def _provider_namespace(component: Component) -> str:
     provider = component.request.providers.get("kubernetes", "").rpartition("::")[0]
     config = component.outputs_of(provider) if provider else {}
     default = None if provider else component.request.config.get("kubernetes:namespace")
     return revealed(config.get("namespace")) or default or "default"
 
 
-def _qualified_name(named: Any) -> str:
-    return "/".join(filter(None, [values_at(named, "namespace"), values_at(named, "name")]))
+def _qualified_name(metadata: Any) -> str:
+    return "/".join(filter(None, [values_at(metadata, "namespace"), values_at(metadata, "name")]))
 
 
 def _is_auto_named(inputs: Properties) -> bool:
     annotations = values_at(inputs, "metadata.annotations")
-    return isinstance(annotations, dict) and AUTO_NAMED in annotations
+    return isinstance(annotations, dict) and _AUTO_NAMED in annotations

@@ -3,6 +3,7 @@
 import glob
 import re
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -34,11 +35,10 @@ def documents(text: str | bytes, source: str) -> list[Any]:
     except RefusedYaml as error:
         raise Invalid(f"{source}: it {error}") from None
     except yaml.YAMLError as error:
-        # Not the error's own text, which quotes the line, and so perhaps a secret.
+        # The error's own text quotes the line, which may hold a secret.
         mark = getattr(error, "problem_mark", None)
-        raise Invalid(
-            f"{source}: it is not valid YAML{f' at line {mark.line + 1}' if mark else ''}. Correct it"
-        ) from None
+        where = f" at line {mark.line + 1}" if mark else ""
+        raise Invalid(f"{source}: it is not valid YAML{where}. Correct it") from None
 
 
 def is_remote(file: str) -> bool:
@@ -50,24 +50,22 @@ def files_in(inputs: Properties) -> list[str]:
 
 
 def objects_in(inputs: Properties, folder: Path, owner: str) -> Iterator[Properties]:
-    """The objects of a ConfigFile or ConfigGroup, less those that would have to be downloaded."""
-    for file in files_in(inputs):
-        if is_remote(file):
-            continue
+    """Yields the objects of a ConfigFile or ConfigGroup, except those that need a download."""
+    for file in filterfalse(is_remote, files_in(inputs)):
         is_pattern = "files" in inputs and re.search(r"[*?\[]", file)
         for name in sorted(glob.glob(file, root_dir=folder, include_hidden=True)) if is_pattern else [file]:
             try:
                 content = (folder / name).read_bytes()
             except OSError as error:
                 raise Invalid(f"{name} of {owner}: {error.strerror}. Correct the path") from None
-            yield from _checked(documents(content, name), name)
+            yield from _validated(documents(content, name), name)
 
-    text, listed = inputs.get("yaml", ""), inputs.get("objs", [])
-    for each in _checked(documents(revealed(text), f"the yaml of {owner}"), owner):
-        yield each if isinstance(text, str) else _concealed(each)
-    for index, plain in enumerate(revealed(listed)):
-        has_secret = not isinstance(listed, list) or plain != listed[index]
-        yield from (_concealed(each) if has_secret else each for each in _checked([plain], owner))
+    text, objects = inputs.get("yaml", ""), inputs.get("objs", [])
+    for manifest in _validated(documents(revealed(text), f"the yaml of {owner}"), owner):
+        yield manifest if isinstance(text, str) else _as_secret(manifest)
+    for index, plain in enumerate(revealed(objects)):
+        has_secret = not isinstance(objects, list) or plain != objects[index]
+        yield from (_as_secret(item) if has_secret else item for item in _validated([plain], owner))
 
 
 def token(manifest: Properties) -> str:
@@ -76,43 +74,43 @@ def token(manifest: Properties) -> str:
 
 
 def placed(objects: list[Properties], namespace: str, sdks: Sdks) -> Iterator[Properties]:
-    """With the provider's namespace where a kind is known to need one, as it is in the resource's name."""
-    defined = {
-        (values_at(each, "spec.group"), values_at(each, "spec.names.kind"))
-        for each in map(revealed, objects)
-        if each["kind"] == "CustomResourceDefinition" and values_at(each, "spec.scope") == "Namespaced"
+    """Adds the provider's namespace where a kind is known to need one: it is in the resource's name."""
+    custom_kinds = {
+        (values_at(crd, "spec.group"), values_at(crd, "spec.names.kind"))
+        for crd in map(revealed, objects)
+        if crd["kind"] == "CustomResourceDefinition" and values_at(crd, "spec.scope") == "Namespaced"
     }
-    for each in objects:
-        built_in = sdks.outputs(token(each)) and each["kind"] not in _CLUSTER_WIDE
-        needs_one = built_in or (each["apiVersion"].partition("/")[0], each["kind"]) in defined
-        has_one = values_at(each, "metadata.namespace")
-        yield overlaid(each, {"metadata": {"namespace": namespace}}) if needs_one and not has_one else each
+    for manifest in objects:
+        built_in = sdks.outputs(token(manifest)) and manifest["kind"] not in _CLUSTER_WIDE
+        namespaced = built_in or (manifest["apiVersion"].partition("/")[0], manifest["kind"]) in custom_kinds
+        needs_one = namespaced and not values_at(manifest, "metadata.namespace")
+        yield overlaid(manifest, {"metadata": {"namespace": namespace}}) if needs_one else manifest
 
 
-def _checked(found: Iterable[Any], source: str) -> Iterator[Properties]:
-    for each in found:
-        if isinstance(each, dict) and isinstance(each.get("items"), list):
-            yield from _checked(each["items"], source)
-        elif each != {}:
+def _validated(manifests: Iterable[Any], source: str) -> Iterator[Properties]:
+    for manifest in manifests:
+        if isinstance(manifest, dict) and isinstance(manifest.get("items"), list):
+            yield from _validated(manifest["items"], source)
+        elif manifest != {}:
             for path in ("apiVersion", "kind", "metadata.name"):
-                if not isinstance(values_at(each, path), str):
+                if not isinstance(values_at(manifest, path), str):
                     raise Invalid(f"{source}: an object has no {path}. Add it")
-            hidden = ("data", "stringData") if token(each) == "kubernetes:core/v1:Secret" else ()
-            yield {key: secret(value) if key in hidden else value for key, value in each.items()}
+            hidden = ("data", "stringData") if token(manifest) == "kubernetes:core/v1:Secret" else ()
+            yield {key: secret(value) if key in hidden else value for key, value in manifest.items()}
 
 
-def _concealed(manifest: Properties) -> Properties:
-    """Only what names the object stays in clear."""
+def _as_secret(manifest: Properties) -> Properties:
+    """Marks everything as secret except the fields that name the object."""
 
-    def but(shown: tuple[str, ...], mapping: Properties) -> Properties:
+    def hide_except(shown: tuple[str, ...], mapping: Properties) -> Properties:
         return {key: value if key in shown else secret(revealed(value)) for key, value in mapping.items()}
 
-    metadata = but(("name", "namespace"), manifest["metadata"])
-    return but(("apiVersion", "kind"), manifest) | {"metadata": metadata}
+    metadata = hide_except(("name", "namespace"), manifest["metadata"])
+    return hide_except(("apiVersion", "kind"), manifest) | {"metadata": metadata}
 
 
 def _as_json(value: Any) -> Any:
-    """YAML allows keys that are no text, such as a port."""
+    """YAML allows keys that are not text, such as a port."""
     if isinstance(value, dict):
         return {
             str(key).lower() if isinstance(key, bool) else str(key): _as_json(v) for key, v in value.items()

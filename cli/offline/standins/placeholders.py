@@ -17,7 +17,7 @@ from .values import Properties, secret, without_nulls
 Fields = Mapping[str, Shape]
 
 # Some types hold themselves, and others branch into millions of fields.
-_DEEPEST = 5
+_MAX_DEPTH = 5
 # A program may take a subnet or a zone by its position.
 _TEXTS_IN_A_LIST = 3
 # These say what a thing is called or where it is, and nothing of how it is set up.
@@ -29,16 +29,14 @@ class Placeholders:
     scenario: Scenario
     token: str
     seed: str
-    refer: Callable[[Shape], Any] = lambda resource: None
-    """Gives a reference to a resource of that type."""
+    reference_to: Callable[[Shape], Any] = lambda resource: None
 
-    def everything(self, fields: Fields, path: str = "") -> Properties:
-        """For something of which nothing is known."""
+    def for_all_fields(self, fields: Fields, path: str = "") -> Properties:
         values = {key: self._value(shape, f"{path}.{key}") for key, shape in fields.items()}
         return {key: value for key, value in values.items() if value is not None}
 
     def beside(self, given: Properties, fields: Fields, may_be_unknown: bool = False) -> Properties:
-        """For something whose settings are `given`.
+        """Returns the outputs of a resource whose inputs are `given`.
 
         A setting that is left out gets no made-up value, which would pass for set, and nor do the keys of a
         map. They are missing, which a preview reads as unknown, or else empty, as a state has no unknowns.
@@ -51,11 +49,10 @@ class Placeholders:
                 values[key] = self._value(shape, f".{key}")
             elif not may_be_unknown and not (shape.kind == "block" and shape.optional):
                 values[key] = _empty(shape)
-        filled: Properties = without_nulls(values)
-        return filled
+        return dict(without_nulls(values))
 
     def under_an_answer(self, fields: Fields) -> Properties:
-        """For the fields that a favourable answer leaves out. Even a made-up name could fail a check."""
+        """Fills the fields that a favourable answer leaves out. Even a made-up name could fail a check."""
         return {
             key: self._text(f".{key}") if key in ("arn", "id") else _empty(shape)
             for key, shape in fields.items()
@@ -78,13 +75,13 @@ class Placeholders:
                 items = (self._value(shape.item, f"{path}[{index}]") for index in range(count))
                 return [item for item in items if item is not None]
             case "block":
-                return self.everything(shape.fields, path) if path.count(".") < _DEEPEST else None
+                return self.for_all_fields(shape.fields, path) if path.count(".") < _MAX_DEPTH else None
             case "resource":
-                return self.refer(shape)
+                return self.reference_to(shape)
         return _empty(shape)
 
     def _text(self, path: str) -> str:
-        """In the form that the property's name suggests, since programs parse what they get."""
+        """Returns text in the form that the property's name suggests, since programs parse what they get."""
         digest = hashlib.sha256(f"{self.seed}{path}".encode()).digest()
         word, scenario = f"offline-{digest.hex()[:12]}", self.scenario
         key = re.sub(r"\[\d+\]", "", path.rpartition(".")[2]).lower()

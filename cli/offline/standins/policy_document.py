@@ -5,6 +5,8 @@ import zlib
 from collections.abc import Iterable
 from typing import Any
 
+from eks_platform_core.keys import as_list
+
 from .values import Invalid, Properties
 
 _OLD_VERSION, _VERSION = "2008-10-17", "2012-10-17"
@@ -19,8 +21,8 @@ def policy_document(args: Properties) -> Properties:
     version = args.get("version", _VERSION)
     if version not in (_OLD_VERSION, _VERSION):
         raise _invalid(f"its version is not {_VERSION} or {_OLD_VERSION}. Leave it out")
-    statements = [_written(statement, version) for statement in args.get("statements", [])]
-    own = {"Version": version, "Id": args.get("policyId"), "Statement": statements}
+    statements = [_render_statement(statement, version) for statement in args.get("statements", [])]
+    declared = {"Version": version, "Id": args.get("policyId"), "Statement": statements}
     sources, overrides = (
         [_parsed(text, f"{key}[{index}]") for index, text in enumerate(args.get(key, [])) if text]
         for key in ("sourcePolicyDocuments", "overridePolicyDocuments")
@@ -28,7 +30,7 @@ def policy_document(args: Properties) -> Properties:
     _check_sids(statement for source in sources for statement in source["Statement"])
     _check_sids(statements)
 
-    document = _combined([*sources, own, *overrides])
+    document = _combined([*sources, declared, *overrides])
     text = json.dumps(document, indent=2, ensure_ascii=False).translate(_ESCAPED_BY_GO)
     minified = json.dumps(document, separators=(",", ":"), ensure_ascii=False).translate(_ESCAPED_BY_GO)
     id = str(zlib.crc32(text.encode()))
@@ -42,15 +44,15 @@ def _combined(documents: list[Properties]) -> Properties:
         for statement in document["Statement"]:
             elements = {key: statement[key] for key in _ELEMENTS if statement.get(key) not in (None, "", {})}
             statements[statement.get("Sid") or len(statements)] = elements
-    whole = {
+    combined = {
         "Version": max(document["Version"] for document in documents),
         "Id": next((document["Id"] for document in reversed(documents) if document["Id"]), None),
         "Statement": list(statements.values()),
     }
-    return {key: value for key, value in whole.items() if value}
+    return {key: value for key, value in combined.items() if value}
 
 
-def _written(statement: Properties, version: str) -> Properties:
+def _render_statement(statement: Properties, version: str) -> Properties:
     def expanded(texts: Iterable[str]) -> list[str]:
         if version == _OLD_VERSION and any("&{" in text for text in texts):
             raise _invalid(f"version {_OLD_VERSION} has no &{{...}} variables. Leave the version out")
@@ -60,8 +62,8 @@ def _written(statement: Properties, version: str) -> Properties:
         return sorted(set(block.get(key, [])), reverse=True)
 
     def principals(key: str) -> Any:
-        blocks = {(each["type"], *descending(each, "identifiers")) for each in statement.get(key, [])}
-        return _principals([(type, _single(expanded(names))) for type, *names in sorted(blocks)])
+        blocks = {(block["type"], *descending(block, "identifiers")) for block in statement.get(key, [])}
+        return _principals([(type, _unwrap(expanded(names))) for type, *names in sorted(blocks)])
 
     effect = statement.get("effect", "Allow")
     if effect not in ("Allow", "Deny"):
@@ -71,10 +73,10 @@ def _written(statement: Properties, version: str) -> Properties:
         return {
             "Sid": statement.get("sid"),
             "Effect": effect,
-            "Action": _single(descending(statement, "actions")) or None,
-            "NotAction": _single(descending(statement, "notActions")) or None,
-            "Resource": _single(expanded(descending(statement, "resources"))) or None,
-            "NotResource": _single(expanded(descending(statement, "notResources"))) or None,
+            "Action": _unwrap(descending(statement, "actions")) or None,
+            "NotAction": _unwrap(descending(statement, "notActions")) or None,
+            "Resource": _unwrap(expanded(descending(statement, "resources"))) or None,
+            "NotResource": _unwrap(expanded(descending(statement, "notResources"))) or None,
             "Principal": principals("principals"),
             "NotPrincipal": principals("notPrincipals"),
             "Condition": _conditions((test, key, expanded(rest)) for test, key, *rest in sorted(conditions)),
@@ -83,13 +85,10 @@ def _written(statement: Properties, version: str) -> Properties:
         raise _invalid(f"a principal or a condition has no {error.args[0]}. Add it") from None
 
 
-def _parsed(text: str, place: str) -> Properties:
+def _parsed(text: str, source: str) -> Properties:
     try:
-        document = _by_name(json.loads(text), ("Version", "Id", "Statement"))
-        listed = document["Statement"] or []
-        statements = [
-            _by_name(each, _ELEMENTS) for each in ([listed] if isinstance(listed, dict) else listed)
-        ]
+        document = _pick_fields(json.loads(text), ("Version", "Id", "Statement"))
+        statements = [_pick_fields(statement, _ELEMENTS) for statement in as_list(document["Statement"])]
         for statement in statements:
             for key in ("Principal", "NotPrincipal"):
                 named = {"*": "*"} if isinstance(statement[key], str) else statement[key] or {}
@@ -101,11 +100,11 @@ def _parsed(text: str, place: str) -> Properties:
                 if isinstance(values, str | bool | list)  # The provider drops a number.
             )
     except (ValueError, AttributeError, TypeError):
-        raise _invalid(f"{place} is not a policy in JSON. Correct it") from None
+        raise _invalid(f"{source} is not a policy in JSON. Correct it") from None
     return {**document, "Version": document["Version"] or "", "Statement": statements}
 
 
-def _by_name(mapping: Properties, names: Iterable[str]) -> Properties:
+def _pick_fields(mapping: Properties, names: Iterable[str]) -> Properties:
     """The provider matches names in any case, and drops the others."""
     lowered = {key.lower(): value for key, value in mapping.items()}
     return {name: lowered.get(name.lower()) for name in names}
@@ -114,21 +113,21 @@ def _by_name(mapping: Properties, names: Iterable[str]) -> Properties:
 def _principals(blocks: list[tuple[str, Any]]) -> Any:
     if blocks in ([("*", "*")], [("*", ["*"])]):
         return "*"
-    found: Properties = {}
+    by_type: Properties = {}
     for type, names in blocks:
         listed = [names] if isinstance(names, str) else sorted(names, reverse=True)
-        if type in found:
-            found[type] = ([found[type]] if isinstance(found[type], str) else found[type]) + listed
+        if type in by_type:
+            by_type[type] = ([by_type[type]] if isinstance(by_type[type], str) else by_type[type]) + listed
         else:
-            found[type] = names if isinstance(names, str) else listed
-    return dict(sorted(found.items()))
+            by_type[type] = names if isinstance(names, str) else listed
+    return dict(sorted(by_type.items()))
 
 
 def _conditions(conditions: Iterable[tuple[str, str, list[str]]]) -> Properties:
     tests: dict[str, dict[str, list[str]]] = {}
     for test, key, values in conditions:
         tests.setdefault(test, {}).setdefault(key, []).extend(values)
-    return {test: {key: _single(tests[test][key]) for key in sorted(tests[test])} for test in sorted(tests)}
+    return {test: {key: _unwrap(tests[test][key]) for key in sorted(tests[test])} for test in sorted(tests)}
 
 
 def _check_sids(statements: Iterable[Properties]) -> None:
@@ -137,7 +136,7 @@ def _check_sids(statements: Iterable[Properties]) -> None:
         raise _invalid("two statements have the same Sid. Rename one")
 
 
-def _single(texts: list[str]) -> str | list[str]:
+def _unwrap(texts: list[str]) -> str | list[str]:
     return texts[0] if len(texts) == 1 else texts
 
 

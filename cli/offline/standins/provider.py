@@ -13,7 +13,7 @@ from eks_platform_core.wire import UNKNOWN, UNMODELLED, Urn, revealed
 
 from . import replacements
 from .component import constructing, reference
-from .failures import AS_ASKED, Failure
+from .failures import SIMULATED, Failure
 from .gaps import Gap
 from .placeholders import Placeholders, as_outputs
 from .scenario import Scenario
@@ -29,9 +29,9 @@ _NOT_CONFIG = ("version", "pluginDownloadURL", "__internal")
 class Subject:
     urn: str
     inputs: Properties
-    """With secrets revealed."""
+    """Secrets in the inputs are revealed."""
     existing_id: str = ""
-    """Of a resource that this stack did not create."""
+    """Only a resource that this stack did not create has one."""
 
     @property
     def type(self) -> str:
@@ -61,16 +61,15 @@ class StandIn:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
 
-    def checked(self, subject: Subject, olds: Properties) -> Properties:
-        """Inputs that the provider adds, such as a generated name."""
+    def added_inputs(self, subject: Subject, olds: Properties) -> Properties:
+        """Returns the inputs that the provider adds, such as a generated name."""
         return {}
 
     def computed(self, subject: Subject, olds: Properties) -> Properties:
-        """Outputs whose form matters. The others get placeholders."""
+        """Returns the outputs whose form matters. The others get placeholders."""
         return {}
 
     def fields(self, subject: Subject) -> dict[str, Shape]:
-        """The outputs that a resource has once it is created."""
         return self.scenario.sdks.outputs(subject.type)
 
     def id(self, subject: Subject) -> str:
@@ -81,14 +80,14 @@ class StandIn:
         return False
 
     def answer(self, token: str, args: Properties) -> Properties | None:
-        """To a look-up, if it is modelled."""
+        """Returns the answer to a look-up, or None if it is not modelled."""
         return None
 
     def failed_to_create(self, request: Any, subject: Subject, echoed: Properties) -> Failure:
-        return Failure(AS_ASKED)
+        return Failure(SIMULATED)
 
     def failed_to_update(self, request: Any, subject: Subject, echoed: Properties) -> Failure:
-        return Failure(AS_ASKED)
+        return Failure(SIMULATED)
 
     def Attach(self, request: Any) -> Empty:
         return Empty()
@@ -117,7 +116,7 @@ class StandIn:
     def Invoke(self, request: Any) -> provider_pb2.InvokeResponse:
         token, args = request.tok, without_nulls(revealed(decode(request.args)))
         if self.scenario.failing(token):
-            raise Failure(AS_ASKED)
+            raise Failure(SIMULATED)
         fields = self.scenario.sdks.outputs(token)
         placeholders = Placeholders(self.scenario, token, _digest(token, args))
         if (known := self.answer(token, args)) is not None:
@@ -125,13 +124,13 @@ class StandIn:
         else:
             if token not in self.scenario.invokes:
                 self.scenario.gaps.add((Gap.LOOK_UP, token))
-            answer = placeholders.everything(fields)
+            answer = placeholders.for_all_fields(fields)
             answer |= {key: args[key] for key in args if type(args[key]) is type(answer.get(key))}
         result: dict[str, Any] = {"return": encode(overlaid(answer, self.scenario.invokes.get(token, {})))}
         return provider_pb2.InvokeResponse(**result)
 
     def Construct(self, request: Any) -> provider_pb2.ConstructResponse:
-        """A component without its children. It keeps its inputs, so that an edit of them shows."""
+        """Registers a component without its children. It keeps its inputs, so that an edit of them shows."""
         self.scenario.gaps.add((Gap.COMPONENT, f"{request.type} {request.name}"))
         with constructing(request, self.scenario.sdks, decode(request.inputs) | _PLACEHOLDER) as component:
 
@@ -145,7 +144,7 @@ class StandIn:
                 return child(type) if type.startswith("aws:") else None
 
             placeholders = Placeholders(self.scenario, request.type, _digest(component.urn), refer)
-            outputs = placeholders.everything(self.scenario.sdks.outputs(request.type))
+            outputs = placeholders.for_all_fields(self.scenario.sdks.outputs(request.type))
             return component.finish(overlaid(outputs, self.scenario.outputs.get(request.type, {})))
 
     def Call(self, request: Any) -> provider_pb2.CallResponse:
@@ -154,17 +153,17 @@ class StandIn:
     def Check(self, request: Any) -> provider_pb2.CheckResponse:
         self.scenario.on_resource(request.urn)
         news, olds = decode(request.news), revealed(decode(request.olds))
-        added = {} if news == _PLACEHOLDER else self.checked(Subject(request.urn, revealed(news)), olds)
+        added = {} if news == _PLACEHOLDER else self.added_inputs(Subject(request.urn, revealed(news)), olds)
         return provider_pb2.CheckResponse(inputs=encode(overlaid(added, news)) if added else request.news)
 
     def Diff(self, request: Any) -> provider_pb2.DiffResponse:
-        old = Subject(request.urn, self._believed(request))
+        old = Subject(request.urn, self._old_inputs(request))
         new = Subject(request.urn, revealed(decode(request.news)))
         changed = sorted(key for key in old.inputs | new.inputs if old.inputs.get(key) != new.inputs.get(key))
         if not changed or old.inputs == _PLACEHOLDER:  # An import finds what the program declares.
             return provider_pb2.DiffResponse(changes=provider_pb2.DiffResponse.DIFF_NONE)
-        before = old.identity
-        forced = [path for path, value in new.identity.items() if _differs(before[path], value)]
+        before, after = old.identity, new.identity
+        forced = [path for path in after if before[path] != after[path] and (before[path] or after[path])]
         return provider_pb2.DiffResponse(
             changes=provider_pb2.DiffResponse.DIFF_SOME,
             diffs=changed,
@@ -173,7 +172,7 @@ class StandIn:
         )
 
     def Create(self, request: Any) -> provider_pb2.CreateResponse:
-        subject, echoed = self._accept(request, request.properties)
+        subject, echoed = self._parse(request, request.properties)
         if not request.preview:
             self.scenario.cloud.truth.pop(request.urn, None)
             if self.scenario.failing(request.urn):
@@ -184,21 +183,21 @@ class StandIn:
         return provider_pb2.CreateResponse(id=self.id(subject), properties=encode(overlaid(computed, echoed)))
 
     def Update(self, request: Any) -> provider_pb2.UpdateResponse:
-        (subject, echoed), olds = self._accept(request, request.news), decode(request.olds)
+        (subject, echoed), olds = self._parse(request, request.news), decode(request.olds)
         if not request.preview:
-            before = self._believed(request)
+            before = self._old_inputs(request)
             failed = self.scenario.failing(request.urn)
             failure = self.failed_to_update(request, subject, echoed) if failed else None
             if failure is None or failure.trailer:
-                self.scenario.cloud.updated(request.urn, before, subject.inputs, failed=failed)
+                self.scenario.cloud.record_update(request.urn, before, subject.inputs, failed=failed)
             if failure:
                 raise failure
-            if before == subject.inputs:  # The engine's way to clear an error.
+            if before == subject.inputs:  # This is how the engine clears an error.
                 return provider_pb2.UpdateResponse(properties=request.olds)
         computed = self._outputs(subject, revealed(olds))
         if request.preview and self.scenario.unknown:
-            moved = [key for key in computed if not isinstance(computed[key], dict)]
-            computed |= {key: UNKNOWN for key in moved if computed[key] != olds.get(key)}
+            leaves = [key for key in computed if not isinstance(computed[key], dict)]
+            computed |= {key: UNKNOWN for key in leaves if computed[key] != olds.get(key)}
         return provider_pb2.UpdateResponse(properties=encode(overlaid(computed, echoed)))
 
     def Read(self, request: Any) -> provider_pb2.ReadResponse:
@@ -208,7 +207,7 @@ class StandIn:
             self.scenario.gaps.add((Gap.EXISTING, f"{subject.type} {subject.name}"))
             inputs = {} if outputs else _PLACEHOLDER
             outputs = overlaid(self._outputs(subject, {}), outputs)
-        drift = self.scenario.cloud.told(request.urn) | self.scenario.drift(request.urn)
+        drift = self.scenario.cloud.live_values(request.urn) | self.scenario.drift(request.urn)
         inputs = overlaid(inputs, {key: value for key, value in drift.items() if key in inputs})
         return provider_pb2.ReadResponse(
             id=request.id, properties=encode(overlaid(outputs, drift)), inputs=encode(inputs)
@@ -217,15 +216,15 @@ class StandIn:
     def Delete(self, request: Any) -> Empty:
         return Empty()
 
-    def _believed(self, request: Any) -> Properties:
+    def _old_inputs(self, request: Any) -> Properties:
         inputs = revealed(decode(request.old_inputs))
         if not self.scenario.cloud.truth.get(request.urn):
             return dict(inputs)
         outputs, news = revealed(decode(request.olds)), revealed(decode(request.news))
-        return self.scenario.cloud.believed(request.urn, inputs, outputs, news)
+        return self.scenario.cloud.old_inputs(request.urn, inputs, outputs, news)
 
-    def _accept(self, request: Any, properties: Any) -> tuple[Subject, Properties]:
-        """Also returns the outputs that repeat the inputs."""
+    def _parse(self, request: Any, properties: Any) -> tuple[Subject, Properties]:
+        """Returns the resource, and the outputs that repeat its inputs."""
         inputs = decode(properties)
         subject = Subject(request.urn, revealed(inputs))
         return subject, as_outputs(inputs, self.fields(subject))
@@ -233,25 +232,18 @@ class StandIn:
     def _outputs(self, subject: Subject, olds: Properties, may_be_unknown: bool = False) -> Properties:
         placeholders = Placeholders(self.scenario, subject.type, subject.seed)
         if subject.existing_id or subject.inputs == _PLACEHOLDER:
-            typed = placeholders.everything(self.scenario.sdks.outputs(subject.type))
+            typed = placeholders.for_all_fields(self.scenario.sdks.outputs(subject.type))
         else:
             typed = placeholders.beside(subject.inputs, self.fields(subject), may_be_unknown)
-        given = self.scenario.outputs.get(subject.type, {})
-        outputs: Properties = overlaid(overlaid(typed, self.computed(subject, olds)), given)
-        return outputs
+        outputs = overlaid(typed, self.computed(subject, olds))
+        return dict(overlaid(outputs, self.scenario.outputs.get(subject.type, {})))
 
 
-class Other(StandIn):
-    """Any provider that has no stand-in of its own."""
-
-    def checked(self, subject: Subject, olds: Properties) -> Properties:
+class Fallback(StandIn):
+    def added_inputs(self, subject: Subject, olds: Properties) -> Properties:
         self.scenario.gaps.add((Gap.PROVIDER, subject.type.partition(":")[0]))
         return {}
 
 
 def _digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
-
-
-def _differs(old: Any, new: Any) -> bool:
-    return bool(old != new and (old or new))

@@ -1,4 +1,4 @@
-"""The account that the stand-ins pretend to be, and what they note down during a run."""
+"""The account that the stand-ins simulate, and what they record during a run."""
 
 import sys
 from collections.abc import Callable
@@ -18,7 +18,7 @@ class Scenario:
     account_id: str = "111122223333"
     region: str = "us-east-1"
     caller_arn: str | None = None
-    """What getCallerIdentity answers. If omitted, a role that no stack file names."""
+    """getCallerIdentity answers this, or by default a role that no stack file names."""
     principals: list[str] = field(default_factory=list)
     """The ARNs of the roles and users that exist."""
     vpc_id: str = "vpc-0123456789abcdef0"
@@ -26,35 +26,33 @@ class Scenario:
     subnet_lists: list[list[str]] = field(default_factory=list)
     """The subnets of an existing VPC. Those of one list are in different zones."""
     existing_cluster: str | None = None
-    """The name of a cluster that is there, though no stack made it."""
+    """The name of a cluster that no stack made. `service_cidr` belongs to it."""
     service_cidr: str = "172.20.0.0/16"
-    """That cluster's."""
     addon_pins: list[str] = field(default_factory=list)
     """The versions of add-ons that exist."""
     boundaries: list[str] = field(default_factory=list)
     """The ARNs of the permissions boundaries that exist."""
     unknown: bool = False
-    """In a preview, answer "unknown" for what only the cloud could tell, as real providers do."""
+    """Whether a preview answers "unknown" for what only the cloud could tell, as real providers do."""
     failing: Callable[[str], bool] = lambda urn: False
     """Whether the create or update of a resource fails, by URN, or an invoke, by token."""
     drift: Callable[[str], Properties] = lambda urn: {}
     """What a refresh finds changed in a resource."""
     invokes: dict[str, Properties] = field(default_factory=dict)
-    """Laid over the answer to an invoke, by token."""
+    """Overrides the answer to an invoke, by token."""
     outputs: dict[str, Properties] = field(default_factory=dict)
-    """Laid over the outputs that the stand-ins make up, by the resource's type."""
+    """Overrides the outputs that the stand-ins make up, by the resource's type."""
     commands: dict[str, Properties | str] = field(default_factory=dict)
-    """What the AWS CLI prints, by its first words. Text is an error."""
+    """Maps the first words of an AWS CLI command to its output. A string is an error."""
     cloud: Cloud = field(default_factory=Cloud)
     on_resource: Callable[[str], None] = lambda urn: None
     sdks: Sdks = field(default_factory=lambda: Sdks(sys.path))
     folder: Path = Path()
-    """Where the program runs."""
 
+    # A run fills these.
     gaps: set[tuple[Gap, str]] = field(default_factory=set)
-    """Filled by a run."""
     reconfigured: dict[str, tuple[Properties, Properties]] = field(default_factory=dict)
-    """Filled by a run: the old and new config of each provider whose config changes, by URN."""
+    """Maps the URN of each provider whose config changes to its old and new config."""
 
     @property
     def partition(self) -> str:

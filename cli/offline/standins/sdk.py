@@ -29,7 +29,7 @@ class Shape:
     kind: Kind
     optional: bool = False
     settable: bool = False
-    """An output of a resource that is an input too."""
+    """Whether this output of a resource is also an input."""
     item: "Shape | None" = None
     name: str = ""
     """A block's class, or a resource's dotted name."""
@@ -48,35 +48,33 @@ class Sdks:
 
     @cached_property
     def folders(self) -> dict[str, Path]:
-        """By the name of the provider."""
-        found: dict[str, Path] = {}
+        folders: dict[str, Path] = {}
         for entry in filter(None, self._search_path):
             for path in sorted(Path(entry).glob("*/pulumi-plugin.json")):
                 with contextlib.suppress(OSError, ValueError, KeyError):
-                    found.setdefault(_plugin(path.parent)["name"], path.parent)
-        return found
+                    folders.setdefault(_plugin(path.parent)["name"], path.parent)
+        return folders
 
     def version(self, package: str) -> str:
-        """Of the provider that the SDK asks for. Empty if there is no such SDK."""
+        """Returns the provider version that the SDK asks for, or "" if there is no such SDK."""
         root = self.folders.get(package)
         return _plugin(root).get("version", "") if root else ""
 
     def outputs(self, token: str) -> dict[str, Shape]:
-        """Of a resource or a look-up. Empty if no SDK has it."""
+        """Returns the outputs of a resource or a look-up, or none if no SDK has it."""
         package, module, name = [*token.split(":"), "", ""][:3]
         root = self.folders.get(package)
         file = _file(root, tuple(module.split("/")), name) if root else None
         if root is None or file is None:
             return {}
-        own = re.search(r"^class (\w+)(?:\(pulumi\.\w+Resource\)|(?<=Result)):$", _source(file), re.M)
-        return _fields(root, file, own[1]) if own else {}
+        match = re.search(r"^class (\w+)(?:\(pulumi\.\w+Resource\)|(?<=Result)):$", _source(file), re.M)
+        return _fields(root, file, match[1]) if match else {}
 
     def token(self, resource: Shape) -> str | None:
-        """The type of the resource that an output refers to."""
         folder, *module, name = resource.name.split(".")
         root = next((root for root in self.folders.values() if root.name == folder), None)
         file = _file(root, tuple(module), name) if root else None
-        return found[1] if file and (found := _TOKEN.search(_source(file))) else None
+        return match[1] if file and (match := _TOKEN.search(_source(file))) else None
 
 
 @cache
@@ -88,16 +86,16 @@ def _plugin(root: Path) -> dict[str, str]:
 def _file(root: Path, module: tuple[str, ...], name: str) -> Path | None:
     folder = root
     for part in module:  # `index`, and the `vpc` of `ec2/vpc`, have no folder.
-        folder = _entries(folder).get(_bare(part.partition(".")[0]), folder)
-    return _entries(folder).get(_bare(f"{name}.py"))
+        folder = _entries(folder).get(_normalized(part.partition(".")[0]), folder)
+    return _entries(folder).get(_normalized(f"{name}.py"))
 
 
 @cache
 def _entries(folder: Path) -> dict[str, Path]:
-    return {_bare(path.name): path for path in folder.iterdir()}
+    return {_normalized(path.name): path for path in folder.iterdir()}
 
 
-def _bare(name: str) -> str:
+def _normalized(name: str) -> str:
     return re.sub("[_-]", "", name).lower()
 
 

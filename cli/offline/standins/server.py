@@ -1,4 +1,4 @@
-"""Serve the stand-ins on loopback. The engine attaches to them, so no plugin process has to start."""
+"""Serves the stand-ins on loopback. The engine attaches to them, so no plugin process has to start."""
 
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,13 +13,13 @@ from .aws import Aws
 from .eks import Eks
 from .failures import Failure
 from .kubernetes import Kubernetes
-from .provider import Other, StandIn
+from .provider import Fallback, StandIn
 from .random import Random
 from .scenario import Scenario
 from .values import Invalid, NotModelled
 
 # `pulumi-python` runs dynamic providers, whose code would otherwise act for real on the base revision.
-STAND_INS = {"aws": Aws, "eks": Eks, "kubernetes": Kubernetes, "random": Random, "pulumi-python": Other}
+STAND_INS = {"aws": Aws, "eks": Eks, "kubernetes": Kubernetes, "random": Random, "pulumi-python": Fallback}
 NOT_MODELLED = "The offline stand-ins do not model"
 INVALID = "The provider cannot use"
 
@@ -36,13 +36,12 @@ def serving(scenario: Scenario, except_for: Collection[str] = ()) -> Iterator[st
     ports = []
     with ExitStack() as cleanup:
         listening: dict[type[StandIn], int] = {}
-        for package, kind in (dict.fromkeys(scenario.sdks.folders, Other) | STAND_INS).items():
+        for package, kind in (dict.fromkeys(scenario.sdks.folders, Fallback) | STAND_INS).items():
             if package in except_for:
                 continue
             if kind not in listening:
-                server = grpc.server(
-                    ThreadPoolExecutor(_WORKERS), [_handlers(kind(scenario))], options=_OPTIONS
-                )
+                handlers = [_handlers(kind(scenario))]
+                server = grpc.server(ThreadPoolExecutor(_WORKERS), handlers, options=_OPTIONS)
                 listening[kind] = server.add_insecure_port("127.0.0.1:0")
                 server.start()
                 cleanup.callback(server.stop, None)
@@ -53,7 +52,7 @@ def serving(scenario: Scenario, except_for: Collection[str] = ()) -> Iterator[st
 def _handlers(stand_in: StandIn) -> grpc.GenericRpcHandler:
     handlers: dict[str, grpc.RpcMethodHandler[Any, Any]] = {
         method.name: grpc.unary_unary_rpc_method_handler(
-            _explaining(getattr(stand_in, method.name)),
+            _with_error_messages(getattr(stand_in, method.name)),
             GetMessageClass(method.input_type).FromString,
             lambda response: response.SerializeToString(),
         )
@@ -63,7 +62,7 @@ def _handlers(stand_in: StandIn) -> grpc.GenericRpcHandler:
     return grpc.method_handlers_generic_handler(_SERVICE.full_name, handlers)
 
 
-def _explaining(method: Callable[[Any], Any]) -> Callable[[Any, grpc.ServicerContext], Any]:
+def _with_error_messages(method: Callable[[Any], Any]) -> Callable[[Any, grpc.ServicerContext], Any]:
     def handle(request: Any, context: grpc.ServicerContext) -> Any:
         try:
             return method(request)
@@ -77,11 +76,10 @@ def _explaining(method: Callable[[Any], Any]) -> Callable[[Any, grpc.ServicerCon
         except grpc.RpcError as error:  # The engine turned down a component's child.
             message = error.details() or "cancelled"
         except (AttributeError, LookupError, TypeError, ValueError):  # Its text may hold an input.
-            about = (
-                getattr(request, "tok", "") or getattr(request, "urn", "").split("::", 2)[-1] or request.type
-            )
+            resource = getattr(request, "urn", "").split("::", 2)[-1]
+            name = getattr(request, "tok", "") or resource or request.type
             message = (
-                f"{NOT_MODELLED} the inputs of {about}. Check their types, or use `pulumi preview` "
+                f"{NOT_MODELLED} the inputs of {name}. Check their types, or use `pulumi preview` "
                 "with the real providers."
             )
         return context.abort(grpc.StatusCode.UNKNOWN, message)

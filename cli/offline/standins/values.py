@@ -45,7 +45,7 @@ def without_nulls(value: Any) -> Any:
 
 
 def overlaid(under: Any, over: Any) -> Any:
-    """`over` laid on `under`, mapping by mapping. A secret mapping stays secret."""
+    """Merges `over` into `under`, mapping by mapping. A secret mapping stays secret."""
     if is_secret(over):
         return secret(overlaid(revealed(under), over["value"]))
     if is_secret(under):
@@ -56,7 +56,7 @@ def overlaid(under: Any, over: Any) -> Any:
 
 
 def values_at(value: Any, path: str, missing: Any = None) -> Any:
-    """The value at a dotted path of plain data, or `missing`. A list gives one value for each item."""
+    """Returns the value at a dotted path of plain data. A list gives one value for each item."""
     if not path or value == UNKNOWN:
         return value
     if isinstance(value, list):
@@ -66,7 +66,7 @@ def values_at(value: Any, path: str, missing: Any = None) -> Any:
 
 
 def unknown_like(value: Any) -> Any:
-    """Mappings keep their shape, so that inputs can be laid over them."""
+    """Makes every value unknown. Mappings keep their shape, so that inputs can be merged in."""
     if isinstance(value, dict) and not is_secret(value):
         return {key: unknown_like(item) for key, item in value.items()}
     return UNKNOWN
