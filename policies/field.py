@@ -1,4 +1,4 @@
-"""Reading properties. No read raises, whatever is absent, malformed or unknown in preview."""
+"""Reads properties. No read raises, even if a value is absent, malformed or unknown in preview."""
 
 from __future__ import annotations
 
@@ -32,12 +32,12 @@ _YamlLoader: Any = type("Loader", (FAST_LOADER,), {})
 # To Kubernetes these are text, and PyYAML would refuse a whole document for a bare = or a 13th month.
 for _tag in ("value", "timestamp"):
     _YamlLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", yaml.SafeLoader.construct_yaml_str)
-_LONGEST_KEY = 100
+_MAX_KEY_LENGTH = 100
 
 
 @contextmanager
 def unknowns_read() -> Iterator[list[Field]]:
-    """Collect the unknown fields whose value is asked for, so that none passes in silence."""
+    """Collects the unknown fields that a rule reads, so that they are reported."""
     fields: list[Field] = []
     token = _unknowns_read.set(fields)
     try:
@@ -47,7 +47,7 @@ def unknowns_read() -> Iterator[list[Field]]:
 
 
 def parse_documents(text: str) -> list[Any] | None:
-    """Of a repeated key Kubernetes takes the last, so that one is judged. A chart may render such keys."""
+    """Takes the last of a repeated key, as Kubernetes does, since a chart may render such keys."""
     try:
         return list(yaml.load_all(checked(text, _YamlLoader, unique_keys=False), _YamlLoader))
     except (yaml.YAMLError, ValueError):
@@ -70,20 +70,20 @@ class Finding:
 
 
 def merged(findings: Sequence[Finding]) -> str:
-    """One text for findings with the same message. The later paths start where they leave the first."""
+    """Joins findings that have the same message. Later paths omit the prefix that all paths share."""
     first, *others = dict.fromkeys(finding.field.path for finding in findings)
-    shared = first
-    while shared and not all(path.startswith(f"{shared}.") for path in others):
-        shared = shared.rpartition(".")[0]
-    rest = ", ".join(path.removeprefix(f"{shared}.") for path in others)
+    prefix = first
+    while prefix and not all(path.startswith(f"{prefix}.") for path in others):
+        prefix = prefix.rpartition(".")[0]
+    rest = ", ".join(path.removeprefix(f"{prefix}.") for path in others)
     return f"{findings[0]} Likewise {rest}." if others else str(findings[0])
 
 
 class Field:
-    """A place in a resource's properties.
+    """A value in a resource's properties, with its path.
 
-    A reader returns its default when the field is absent, of another type or unknown. The pack notes
-    the unknown and reports it beside whatever else the rule finds.
+    A reader returns its default when the field is absent, of another type or unknown. The pack reports
+    each unknown field that was read, along with the rule's findings.
     """
 
     __slots__ = ("_parent", "_step", "_value", "resource")
@@ -100,7 +100,7 @@ class Field:
         return field
 
     def key(self, name: str) -> Field:
-        """A child whose name may hold dots."""
+        """Returns a child whose name may hold dots."""
         if isinstance(self._value, Unknown):
             return Field(Unknown.INSIDE, self.resource, self, name)
         return self._child(name) if self.is_mapping else Field(None, self.resource, self, name)
@@ -115,18 +115,18 @@ class Field:
         return Field(value, self.resource, self, step)
 
     def holding(self, value: Any) -> Field:
-        """The same place with a decoded value, so that messages lead into the document."""
+        """Returns this field with a decoded value, so that paths continue into the document."""
         return Field(value, self.resource, self._parent, self._step)
 
     @property
     def path(self) -> str:
-        above = self._parent.path if self._parent is not None else ""
+        parent = self._parent.path if self._parent is not None else ""
         if self._step is None:
-            return above
+            return parent
         if isinstance(self._step, str) and re.fullmatch(r"[\w-]{1,100}", self._step):
-            return f"{above}.{self._step}" if above else self._step
-        step = self._step if isinstance(self._step, int) else json.dumps(str(self._step)[:_LONGEST_KEY])
-        return f"{above}[{step}]"
+            return f"{parent}.{self._step}" if parent else self._step
+        step = self._step if isinstance(self._step, int) else json.dumps(str(self._step)[:_MAX_KEY_LENGTH])
+        return f"{parent}[{step}]"
 
     @property
     def unknown(self) -> bool:
@@ -171,18 +171,18 @@ class Field:
         return self._value if isinstance(self._value, str) else default
 
     def known_text(self) -> str:
-        """The text, or nothing if it is unknown, with no report. For a rule that has another way to tell."""
+        """Returns the text, or an empty string if it is unknown, without reporting the unknown."""
         return "" if self.unknown else self.text()
 
     def known(self) -> Field:
-        """The field, or an absent one if it is unknown. For what another rule already reports as unknown."""
+        """Turns an unknown field into an absent one, for when another rule reports the unknown."""
         return self.holding(None) if self.unknown else self
 
     def flag(self, default: bool = False) -> bool:
         return {"true": True, "false": False}.get(self.text().lower(), default)
 
     def switch(self, default: bool) -> bool:
-        """A flag as a Helm template reads it: null removes the default, and the text "false" is on."""
+        """Reads a flag as a Helm template does: null removes the default, and the text "false" is on."""
         self.note_if_unknown()
         if self.unknown or self._parent is None or not self._parent.is_mapping:
             return default
@@ -193,7 +193,7 @@ class Field:
         return int(text) if re.fullmatch(r"-?[0-9]{1,18}", text) else default
 
     def __iter__(self) -> Iterator[Field]:
-        """A list's items. Any other value counts as a list of one, as it does in an IAM document."""
+        """Yields a list's items. Any other value counts as a list of one, as in an IAM document."""
         self.note_if_unknown()
         if self.is_list:
             yield from (self._child(index) for index in range(len(self._value)))
@@ -206,22 +206,20 @@ class Field:
     def items(self) -> Iterator[tuple[str, Field]]:
         self.note_if_unknown()
         if self.is_mapping:
-            children = ((str(key), self._child(key)) for key in self._value)
-            yield from ((key, child) for key, child in children if child._value is not None)
+            yield from ((str(key), child) for key, child in self.children() if child._value is not None)
 
     def children(self) -> Iterator[tuple[str | int, Field]]:
-        """A mapping's values or a list's items, with the null ones. An unknown field has none."""
+        """Yields a mapping's values or a list's items, including nulls. An unknown field has none."""
         steps = self._value if self.is_mapping else range(len(self._value)) if self.is_list else ()
         return ((step, self._child(step)) for step in steps)
 
     def emptied(self) -> Iterator[tuple[str, Field]]:
-        """The keys that are null, which takes a chart's default away. Pulumi's config writes null as ""."""
+        """Yields the null keys, which remove a chart's default. Pulumi's config writes null as ""."""
         if self.is_mapping:
-            children = ((str(key), self._child(key)) for key in self._value)
-            yield from ((key, child) for key, child in children if child._value in (None, ""))
+            yield from ((str(key), child) for key, child in self.children() if child._value in (None, ""))
 
     def walk(self) -> Iterator[tuple[str, Field]]:
-        """Every key below this field. An unknown value below it is noted only if the rule reads it."""
+        """Yields every key below this field. An unknown value is reported only if the rule reads it."""
         for key, child in self.items():
             yield key, child
             if not child.unknown:
@@ -231,7 +229,7 @@ class Field:
                 yield from item.walk()
 
     def json(self) -> Field:
-        """The JSON document in this text. It is absent if the text is not JSON."""
+        """Parses the text. The result is absent if the text is not JSON."""
         if not isinstance(self._value, str):
             return self
         try:
@@ -240,15 +238,15 @@ class Field:
             return self.holding(None)
 
     def yaml(self) -> Field:
-        """The YAML document in this text. It is absent if the text is not YAML."""
+        """Parses the text. The result is absent if the text is not YAML."""
         return self.holding(parse_yaml(self._value)) if isinstance(self._value, str) else self
 
     def documents(self) -> list[Field]:
-        """Each YAML document in this text, or the field itself if it is not text."""
+        """Returns the YAML documents in the text, or the field itself if it is not text."""
         if not isinstance(self._value, str):
             return [self]
         parsed = parse_documents(self._value)
-        return [self.holding(each) for each in ([None] if parsed is None else filter(None, parsed))]
+        return [self.holding(document) for document in ([None] if parsed is None else filter(None, parsed))]
 
     def problem(self, message: str) -> Finding:
         """`message` follows the field's path: what is wrong, then the fix. Never quote a value in it."""

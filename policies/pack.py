@@ -1,11 +1,9 @@
 """Serves the rules to the Pulumi engine.
 
 `pulumi_policy.PolicyPack` decodes a resource again for every policy, gives a policy one level, and shows
-stack policies only outputs, which a first preview may lack. So this speaks the analyzer protocol itself,
-on the SDK's stubs and proxies.
+stack policies only outputs, which a first preview may lack. So this module implements the analyzer
+protocol on the SDK's stubs and proxies.
 """
-
-from __future__ import annotations
 
 import contextlib
 import re
@@ -36,17 +34,17 @@ from .engine.evaluator import EXEMPTION_POLICIES, Evaluator, Violation
 from .resource import Resource
 from .rule import Rule
 
-_LARGEST_MESSAGE = 400 * 1024 * 1024
+_MAX_MESSAGE_BYTES = 400 * 1024 * 1024
 
 
 def serve(main_file: str, extra_rules: Iterable[Rule] = ()) -> None:
-    """Serve our rules and `extra_rules` until the engine stops. Exemptions are read beside `main_file`."""
+    """Serves our rules and `extra_rules` until the engine stops. Exemptions are read beside `main_file`."""
     extra = (replace(rule, options={"in_charts": "advisory", **rule.options}) for rule in extra_rules)
     analyzer = Analyzer(Path(main_file).resolve().parent, [*built_in_rules(), *extra])
-    options = [("grpc.max_receive_message_length", _LARGEST_MESSAGE)]
+    options = [("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES)]
     server = grpc.server(ThreadPoolExecutor(max_workers=4), options=options)
     analyzer_pb2_grpc.add_AnalyzerServicer_to_server(analyzer, server)
-    with contextlib.suppress(OSError):  # Only our own program needs it, and that one names the cause.
+    with contextlib.suppress(OSError):  # Only our own program needs the lock, and it reports the cause.
         pack_lock.hold()
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
@@ -58,7 +56,7 @@ def serve(main_file: str, extra_rules: Iterable[Rule] = ()) -> None:
 
 
 def _decode(properties: struct_pb2.Struct) -> Mapping[str, Any]:
-    # Not the SDK's decoder, which raises on an empty asset.
+    # The SDK's decoder would raise on an empty asset.
     decoded: Mapping[str, Any] = unknown_checking_proxy(revealed(json_format.MessageToDict(properties)))
     return decoded
 
@@ -75,22 +73,22 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
         self._helm = helm or Helm(folder)
         self._inputs: dict[str, struct_pb2.Struct] = {}
         self._renderings: dict[str, Rendering] = {}
-        self._left_out: set[str] = set()
+        self._untargeted: set[str] = set()
         self._placeholders: set[str] = set()
-        self._judge: Evaluator | None = None
+        self._evaluator: Evaluator | None = None
         self._lock = threading.Lock()
 
     def GetPluginInfo(self, request: Any, context: Any) -> plugin_pb2.PluginInfo:
         return plugin_pb2.PluginInfo()
 
     def GetAnalyzerInfo(self, request: Any, context: Any) -> proto.AnalyzerInfo:
-        on_resources = {EXEMPTION_INVALID, *(rule.name for rule in self._rules if rule.kinds)}
+        per_resource = {EXEMPTION_INVALID, *(rule.name for rule in self._rules if rule.kinds)}
         policies = [
             proto.PolicyInfo(
                 name=name,
                 description=description,
                 enforcementLevel=self._levels[name],
-                policy_type=proto.POLICY_TYPE_RESOURCE if name in on_resources else proto.POLICY_TYPE_STACK,
+                policy_type=proto.POLICY_TYPE_RESOURCE if name in per_resource else proto.POLICY_TYPE_STACK,
             )
             for name, description in self._descriptions.items()
         ]
@@ -107,42 +105,40 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
         return proto.RemediateResponse()
 
     def Analyze(self, request: proto.AnalyzeRequest, context: Any) -> proto.AnalyzeResponse:
-        judge = self._judge_for(request.urn)
+        evaluator = self._evaluator_for(request.urn)
         if list(request.properties) == [UNMODELLED]:
             self._placeholders.add(request.urn)
             return proto.AnalyzeResponse()
-        # This is how a new resource that --target leaves out arrives. A provider's Check leaves none so
-        # bare: it adds the region, or the kind.
+        # A new resource that --target leaves out has no properties. To any other, the provider's Check
+        # adds at least the region or the kind.
         if request.provider.urn and not request.properties:
-            self._left_out.add(request.urn)
+            self._untargeted.add(request.urn)
             return proto.AnalyzeResponse()
         self._inputs[request.urn] = request.properties
         self._renderings.pop(request.urn, None)
-        resource = self._resource(request, judge)
-        if resource.kind == "aws:eks/cluster:Cluster" and re.fullmatch(
-            r"1\.\d+", resource["version"].known_text()
-        ):
-            self._helm.kubernetes = resource["version"].text()
-        return self._response(judge.resource(resource))
+        resource = self._resource(request)
+        version = resource["version"].known_text() if resource.kind == "aws:eks/cluster:Cluster" else ""
+        if re.fullmatch(r"1\.\d+", version):
+            self._helm.kube_version = version
+        return self._response(evaluator.check_resource(resource))
 
     def AnalyzeStack(self, request: proto.AnalyzeStackRequest, context: Any) -> proto.AnalyzeResponse:
         if not request.resources:
             return proto.AnalyzeResponse()
-        judge = self._judge_for(request.resources[0].urn)
-        resources = [self._resource(sent, judge) for sent in request.resources]
-        for resource, sent in zip(resources, request.resources, strict=True):
-            resource.load_outputs = partial(_decode, sent.properties)
-            resource.dependencies = {key: list(on.urns) for key, on in sent.propertyDependencies.items()}
-        absent = self._left_out | self._placeholders
-        present = [resource for resource in resources if resource.urn not in absent]
+        evaluator = self._evaluator_for(request.resources[0].urn)
+        resources = [self._resource(sent) for sent in request.resources]
+        absent = self._untargeted | self._placeholders
         parents = {sent.parent for sent in request.resources if sent.urn not in absent}
         for resource, sent in zip(resources, request.resources, strict=True):
+            resource.load_outputs = partial(_decode, sent.properties)
+            resource.dependencies = {key: list(deps.urns) for key, deps in sent.propertyDependencies.items()}
             resource.only_a_parent = resource.urn in parents and not sent.provider.urn
-        awaited = {resource.kind for resource in resources if resource.urn in self._left_out}
-        return self._response(judge.stack(present, awaited))
+        present = [resource for resource in resources if resource.urn not in absent]
+        untargeted_kinds = {resource.kind for resource in resources if resource.urn in self._untargeted}
+        return self._response(evaluator.check_stack(present, untargeted_kinds))
 
-    def _resource(self, sent: proto.AnalyzeRequest | proto.AnalyzerResource, judge: Evaluator) -> Resource:
-        # One that left the program, but that --target keeps, was never analysed. Its outputs stand in.
+    def _resource(self, sent: proto.AnalyzeRequest | proto.AnalyzerResource) -> Resource:
+        # A removed resource that --target keeps was never analysed, so its outputs serve as its inputs.
         inputs = self._inputs.get(sent.urn, sent.properties)
         return Resource(
             sent.type,
@@ -150,33 +146,31 @@ class Analyzer(analyzer_pb2_grpc.AnalyzerServicer):
             sent.urn,
             partial(_decode, inputs),
             partial(_decode, sent.provider.properties),
-            cluster_admins=judge.file.cluster_admins,
+            cluster_admins=self._evaluator_for(sent.urn).file.cluster_admins,
             render=partial(self._render, inputs),
         )
 
     def _render(self, inputs: struct_pb2.Struct, release: Resource) -> Rendering:
-        """Once for the resource rules and the stack's. It stays in memory, as a chart may generate keys."""
-        if release.urn not in self._renderings:
-            self._renderings[release.urn] = self._helm.render(
-                json_format.MessageToDict(inputs), release.chart
-            )
-        return self._renderings[release.urn]
+        """Renders a release once. The result is kept only in memory, as a chart may generate keys."""
+        if (urn := release.urn) not in self._renderings:
+            self._renderings[urn] = self._helm.render(json_format.MessageToDict(inputs), release.chart)
+        return self._renderings[urn]
 
-    def _judge_for(self, urn: str) -> Evaluator:
+    def _evaluator_for(self, urn: str) -> Evaluator:
         with self._lock:
-            if self._judge is None:
+            if self._evaluator is None:
                 # Only a URN names the stack on every version of the CLI.
                 stack, project = Urn.parse(urn)[:2]
                 file = exemption.load(self._folder, project, stack, [rule.name for rule in self._rules])
-                self._judge = Evaluator(self._rules, file, datetime.now(UTC).date())
-            return self._judge
+                self._evaluator = Evaluator(self._rules, file, datetime.now(UTC).date())
+            return self._evaluator
 
     def _response(self, violations: Iterable[Violation]) -> proto.AnalyzeResponse:
         response = proto.AnalyzeResponse()
         for violation in dict.fromkeys(violations):
             level, description = self._levels[violation.policy], self._descriptions[violation.policy]
             if level != proto.DISABLED:
-                advisory = violation.notice or level == proto.ADVISORY
+                advisory = violation.advisory or level == proto.ADVISORY
                 response.diagnostics.add(
                     policyName=violation.policy,
                     policyPackName=PACK_NAME,

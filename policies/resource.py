@@ -27,16 +27,16 @@ class Resource:
     load_provider: Properties = dict
     load_outputs: Properties = dict
     dependencies: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """The URNs that each property was computed from. Like outputs, only stack rules get them."""
+    """The URNs that each property was computed from. Only stack rules get these, and outputs."""
     cluster_admins: Sequence[str] | None = None
     """The ARN patterns that the stack's exemption file allows as cluster admins, if it lists any."""
     render: Callable[[Resource], Rendering] = lambda release: Rendering()
     release: Resource | None = None
-    """The release that this object is a part of."""
+    """The release that contains this object."""
     label: str = ""
     """`Kind/name`, for an object that Helm rendered."""
     only_a_parent: bool = False
-    """A component whose children are in the stack, and are judged in its place. Only stack rules get it."""
+    """Whether it is a component whose children are checked in its place. Only stack rules get this."""
 
     def __getitem__(self, path: str) -> Field:
         return self.inputs[path]
@@ -73,16 +73,15 @@ class Resource:
 
     @cached_property
     def kinds(self) -> tuple[str, ...]:
-        """What a rule's `on` can name: the kind, `chart/NAME` for a Helm release, and the package."""
+        """The names that a rule can match: the kind, `chart/NAME` for a Helm release, and the package."""
         kinds = (self.kind, self.type.partition(":")[0])
         return (*kinds, f"chart/{self.chart}") if self.chart else kinds
 
     @cached_property
     def chart(self) -> str:
-        """The name of a release's chart."""
         chart = self["chart"].text() if self.kind == RELEASE else ""
         if not chart or "bitnami" in chart + self["repositoryOpts.repo"].text():
-            return ""  # Bitnami's charts share names with the official ones, but no values.
+            return ""  # Bitnami's charts have the official charts' names, but other values.
         return re.sub(r"(-v?\d+\.\d.*\.tgz|[@:].*)$", "", chart.rstrip("/").rpartition("/")[2])
 
     @property
@@ -95,14 +94,13 @@ class Resource:
 
     @property
     def namespace(self) -> str:
-        """Empty if it is unknown."""
+        """The namespace, or an empty string if it is unknown."""
         return self._namespace.text() if self._namespace else "default"
 
     @property
     def _namespace(self) -> Field:
-        return (
-            self["namespace" if self.kind == RELEASE else "metadata.namespace"] or self.provider["namespace"]
-        )
+        key = "namespace" if self.kind == RELEASE else "metadata.namespace"
+        return self[key] or self.provider["namespace"]
 
     def shares_namespace(self, other: Resource) -> bool:
         """An unknown namespace counts as shared, so that the two are still judged together."""
@@ -114,43 +112,40 @@ class Resource:
         return bool(name) and any(field.known_text() == name for field in names)
 
     def extra_objects(self) -> Iterator[Field]:
-        """The manifests that a release's values add to its chart."""
+        """Yields the manifests that a release's values add to its chart."""
         for key in EXTRA_OBJECTS:
-            listed = self["values"].key(key)
-            yield from (item for _, item in listed.items()) if listed.is_mapping else listed
+            extras = self["values"].key(key)
+            yield from (item for _, item in extras.items()) if extras.is_mapping else extras
 
     def embedded(self) -> Iterator[Resource]:
-        """A release's extra objects. They are judged like any other, and answer to the release's URN."""
-        pending = (
-            [each for item in self.extra_objects() for each in item.documents()]
-            if self.kind == RELEASE
-            else []
-        )
+        """Yields a release's extra objects as resources, which have the release's URN."""
+        extras = self.extra_objects() if self.kind == RELEASE else ()
+        pending = [manifest for extra in extras for manifest in extra.documents()]
         for manifest in pending:
             if manifest["items"].is_list:
                 pending += manifest["items"]
             else:
-                inner = self._inner(manifest)
-                inner.inputs = manifest
-                yield inner
+                part = self._part(manifest)
+                part.inputs = manifest
+                yield part
 
     def rendered(self, objects: Manifests | None = None) -> Iterator[Resource]:
-        """The other objects of a release, as Helm renders them."""
-        for each in (self.rendering.objects or ()) if objects is None else objects:
-            manifest = Field(each, self)
-            inner = self._inner(manifest)
-            inner.inputs = Field(each, inner)
-            inner.label = f"{manifest['kind'].known_text()}/{manifest['metadata.name'].known_text()}"
-            yield inner
+        """Yields a release's other objects, as Helm renders them."""
+        for raw in (self.rendering.objects or ()) if objects is None else objects:
+            manifest = Field(raw, self)
+            part = self._part(manifest)
+            part.inputs = Field(raw, part)
+            part.label = f"{manifest['kind'].known_text()}/{manifest['metadata.name'].known_text()}"
+            yield part
 
-    def _inner(self, manifest: Field) -> Resource:
+    def _part(self, manifest: Field) -> Resource:
         token = f"kubernetes:{manifest['apiVersion'].text()}:{manifest['kind'].text()}"
         provider = {"namespace": Unknown.VALUE if self._namespace.unknown else self.namespace}
         return Resource(token, self.name, self.urn, load_provider=lambda: provider, release=self)
 
 
 def with_patches(*kinds: str) -> tuple[str, ...]:
-    """The kinds, and the patch of each that is a Kubernetes object."""
+    """Returns the kinds, plus the patch kind of each Kubernetes object among them."""
     objects = (kind for kind in kinds if "/" in kind and ":" not in kind and not kind.startswith("chart/"))
     return (*kinds, *(f"{kind}Patch" for kind in objects))
 
@@ -158,25 +153,23 @@ def with_patches(*kinds: str) -> tuple[str, ...]:
 class Stack:
     def __init__(self, resources: Iterable[Resource]) -> None:
         # The engine's order varies between runs.
-        listed = sorted(resources, key=lambda resource: resource.urn)
-        self._by_urn = {resource.urn: resource for resource in listed}
+        ordered = sorted(resources, key=lambda resource: resource.urn)
+        self._by_urn = {resource.urn: resource for resource in ordered}
         self._by_kind: dict[str, list[Resource]] = defaultdict(list)
-        for outer in listed:
+        for outer in ordered:
             for resource in (outer, *outer.embedded()):
                 for kind in resource.kinds:
                     self._by_kind[kind].append(resource)
         self.kinds_read: set[str] = set()
-        """By the rule that is running."""
+        """The kinds that the running rule has read."""
         self.kinds_looked_at: set[str] = set()
-        """By every resource rule, and by the stack rules that have run."""
+        """The kinds that any resource rule checks, or that a finished stack rule has read."""
 
     def not_looked_at(self) -> list[Resource]:
-        """The platform's own charts are left out, since tests hold what they render."""
-        listed = [inner for outer in self._by_urn.values() for inner in (outer, *outer.embedded())]
-        listed += [each for each in self._rendered if each.release and not each.release.is_platform_chart]
-        return [
-            each for each in listed if not each.only_a_parent and self.kinds_looked_at.isdisjoint(each.kinds)
-        ]
+        """Omits the objects of the platform's own charts, since tests check what those render."""
+        resources = [inner for outer in self._by_urn.values() for inner in (outer, *outer.embedded())]
+        resources += [part for part in self._rendered if part.release and not part.release.is_platform_chart]
+        return [r for r in resources if not r.only_a_parent and self.kinds_looked_at.isdisjoint(r.kinds)]
 
     def of(self, *kinds: str) -> list[Resource]:
         self.kinds_read.update(RELEASE if kind.startswith("chart/") else kind for kind in kinds)
@@ -184,19 +177,19 @@ class Stack:
 
     def with_charts(self, *kinds: str) -> list[Resource]:
         """Like `of`, with the objects that Helm renders too."""
-        return [*self.of(*kinds), *(each for each in self._rendered if each.kind in kinds)]
+        return [*self.of(*kinds), *(part for part in self._rendered if part.kind in kinds)]
 
     @cached_property
     def _rendered(self) -> list[Resource]:
-        return [each for release in self._by_kind.get(RELEASE, ()) for each in release.rendered()]
+        return [part for release in self._by_kind.get(RELEASE, ()) for part in release.rendered()]
 
     def sources(self, resource: Resource, key: str, *kinds: str) -> list[Resource]:
-        """The resources of these kinds whose outputs went into a top-level property."""
-        found = (self._by_urn.get(urn) for urn in resource.dependencies.get(key, ()))
-        return [source for source in found if source is not None and source.kind in kinds]
+        """Returns the resources of these kinds whose outputs went into a top-level property."""
+        linked = (self._by_urn.get(urn) for urn in resource.dependencies.get(key, ()))
+        return [source for source in linked if source is not None and source.kind in kinds]
 
     def secret_owners(self, name: str) -> list[Resource]:
-        """The Secrets with this name, and the Certificates that cert-manager will write one for."""
+        """Returns the Secrets with this name, and the Certificates that cert-manager writes one for."""
         certificates = self.of("cert-manager.io/Certificate")
         return [
             *(secret for secret in self.of("core/Secret") if secret.is_named(name)),
@@ -204,7 +197,7 @@ class Stack:
         ]
 
     def named_by(self, reference: Field, kind: str) -> list[Resource]:
-        """The AWS resources whose id, name or ARN a field holds, whether or not the value is known yet."""
+        """Returns the AWS resources whose id, name or ARN a field holds, even if it is not known yet."""
         if reference.absent:
             return []
         linked = self.sources(reference.resource, re.split(r"[.\[]", reference.path)[0], kind)
@@ -213,11 +206,11 @@ class Stack:
             return linked
         # Values that pass through one `Output.all` depend on all of its sources, so known ones decide.
         values = {item.known_text() for item in items} - {""}
-        matched = [found for found in self.of(kind) if values & _identifiers(found)]
+        matched = [resource for resource in self.of(kind) if values & _identifiers(resource)]
         if len(matched) >= len(items):
             return matched
         if len(linked) < len(items):
-            reference.texts()  # Notes the unknown items, which nothing accounts for.
+            reference.texts()  # Records the unknown items, which no dependency explains.
         return list(dict.fromkeys([*linked, *matched]))
 
 

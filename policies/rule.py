@@ -1,6 +1,4 @@
-"""What a rule is. Its function's name and docstring are its name and description."""
-
-from __future__ import annotations
+"""Defines rules. A rule takes its name and description from its function's name and docstring."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -23,7 +21,7 @@ class Options(TypedDict, total=False):
     patches: bool
     """Whether a resource rule also judges the patches of its kinds. What a patch omits is no finding."""
     partial: bool
-    """Whether a resource rule says so little of its kinds that `not-judged` still names them."""
+    """Whether a resource rule checks so little that `not-judged` still lists its kinds."""
     last: bool
     """Whether a stack rule runs after the others, to ask what they looked at."""
     cis: str
@@ -34,7 +32,7 @@ class Options(TypedDict, total=False):
 class Rule:
     check: Callable[[Any], Findings]
     kinds: tuple[str, ...]
-    """Empty for a stack rule."""
+    """A stack rule has none."""
     options: Options
 
     @property
@@ -54,7 +52,7 @@ class Rule:
         return self.options.get("unknown") == "refuse"
 
     def run(self, subject: Resource | Stack) -> tuple[list[Finding], list[Field]]:
-        """What is wrong, and the fields that could not be judged."""
+        """Returns the findings, and the unknown fields that the rule read."""
         with unknowns_read() as unknowns:
             findings = list(self.check(subject))
             if self.options.get("patches"):
@@ -67,11 +65,11 @@ class Rule:
 def rule(
     kind: str, *kinds: str, **options: Unpack[Options]
 ) -> Callable[[Callable[[Resource], Findings]], Rule]:
-    """Judge each resource of these kinds before it is created."""
-    judged = with_patches(kind, *kinds) if options.get("patches") else (kind, *kinds)
-    return lambda check: Rule(check, judged, options)
+    """Declares a rule that checks each resource of these kinds before it is created."""
+    all_kinds = with_patches(kind, *kinds) if options.get("patches") else (kind, *kinds)
+    return lambda check: Rule(check, all_kinds, options)
 
 
 def stack_rule(**options: Unpack[Options]) -> Callable[[Callable[[Stack], Findings]], Rule]:
-    """Judge resources together. This stops a preview, but under --skip-preview it runs after the fact."""
+    """Declares a rule on the whole stack. It stops a preview, but under --skip-preview runs after `up`."""
     return lambda check: Rule(check, (), options)

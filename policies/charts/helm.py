@@ -1,7 +1,5 @@
 """Renders a release with Helm, since Pulumi never shows a pack the objects of one. Nothing is downloaded."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -14,20 +12,19 @@ from pathlib import Path
 from typing import Any
 
 from eks_platform_core.chart_cache import cache_folder, chart_archive
+from eks_platform_core.keys import as_mapping, at, mappings_in
 from eks_platform_core.messages import NO_HELM
 from eks_platform_core.wire import UNKNOWN, is_secret
 
 from ..field import Unknown, parse_documents
-from .platform import plain_values, quickened
+from .platform import baseline_values, quickened
 
 EXTRA_OBJECTS = ("extraObjects", "extraManifests", "extraDeploy")
 NO_CHART = "the chart is not on this machine"
 
 # Valid as a name, a label and a tag, so that a chart treats it as it would the real value.
 _PLACEHOLDER = "eksplatformplaceholder"
-# Helm's own default is older than some charts allow.
-_KUBERNETES = "1.36"
-_LONGEST_REASON = 500
+_MAX_ERROR_LENGTH = 500
 _KIND = re.compile(r"""^["']?kind\b.*""", re.MULTILINE)
 
 Manifests = list[dict[str, Any]]
@@ -36,82 +33,74 @@ Manifests = list[dict[str, Any]]
 @dataclass(frozen=True)
 class Rendering:
     objects: Manifests | None = None
-    """None if there was no rendering. Extra objects that the values spell out are left out."""
-    lacking: str = ""
-    """Why Helm was not run."""
+    """None if nothing was rendered. Omits the extra objects that are written out in the values."""
+    skip_reason: str = ""
     failure: str = ""
-    """Why Helm gave no objects."""
-    certain: bool = False
-    """Whether `up` would fail in the same way."""
-    plain: Callable[[], Manifests] = list
-    """What one of the platform's charts renders with none of the user's values."""
+    fails_on_up: bool = False
+    baseline: Callable[[], Manifests] = list
+    """Renders one of the platform's charts without the user's values."""
 
 
 @dataclass
 class Helm:
     pack: Path
-    kubernetes: str = _KUBERNETES
-    """The version of the stack's cluster, once that has been seen."""
+    kube_version: str = "1.36"
+    """Set to the cluster's version once that is seen. Helm's default is older than some charts allow."""
     environment: Mapping[str, str] = field(default_factory=lambda: os.environ)
 
     def render(self, inputs: Mapping[str, Any], name: str) -> Rendering:
-        """`inputs` are a release's, with secrets still marked. `name` is its chart's, if it is official."""
+        """Renders a release's `inputs`, whose secrets are still marked. `name` names an official chart."""
         release = _with_placeholders(inputs)
         values = release.get("values") or {}
-        if not (chart := self._chart(release, name)):
-            return Rendering(lacking=NO_CHART)
-        if not (program := self._program()):
-            return Rendering(lacking=NO_HELM)
+        if not (chart := self._find_chart(release, name)):
+            return Rendering(skip_reason=NO_CHART)
+        if not (helm := self._find_helm()):
+            return Rendering(skip_reason=NO_HELM)
         if not isinstance(values, dict):
             return Rendering(failure="The values are not known yet")
 
-        def run(given: Mapping[str, Any]) -> Manifests:
-            return self._template(program, chart, release, quickened(name, given))
+        def run(chart_values: Mapping[str, Any]) -> Manifests:
+            return self._template(helm, chart, release, quickened(name, chart_values))
 
-        whole = values == (inputs.get("values") or {}) and not release.get("valueYamlFiles")
+        all_values_known = values == (inputs.get("values") or {}) and not release.get("valueYamlFiles")
         try:
             objects = run(values)
-        except _Failure as failure:
-            return Rendering(failure=str(failure), certain=whole and failure.is_helms)
+        except _RenderError as failure:
+            return Rendering(failure=str(failure), fails_on_up=all_values_known and failure.from_helm)
 
         @cache
-        def plain() -> Manifests:
+        def baseline() -> Manifests:
             try:
-                return [] if (ours := plain_values(name, values)) is None else _unknown_again(run(ours))
-            except _Failure:
+                defaults = baseline_values(name, values)
+                return [] if defaults is None else _restore_unknowns(run(defaults))
+            except _RenderError:
                 return []
 
-        spelt_out = list(_extra_objects(values))
-        return Rendering(_unknown_again([each for each in objects if each not in spelt_out]), plain=plain)
+        extras = list(_extra_objects(values))
+        return Rendering(_restore_unknowns([obj for obj in objects if obj not in extras]), baseline=baseline)
 
-    def _chart(self, release: Mapping[str, Any], name: str) -> Path | None:
-        chart, options = str(release.get("chart") or ""), release.get("repositoryOpts")
-        repository = str(options.get("repo") or "") if isinstance(options, dict) else ""
+    def _find_chart(self, release: Mapping[str, Any], name: str) -> Path | None:
+        chart, version = str(release.get("chart") or ""), str(release.get("version") or "")
+        repository = str(at(release, "repositoryOpts.repo") or "")
         paths = [] if repository or not chart else [Path(chart)]
         if name and (folder := self.environment.get("CHARTS_DIR")):
             paths.append(Path(folder, name))
-        paths.append(
-            chart_archive(
-                cache_folder(self.environment), repository, chart, str(release.get("version") or "")
-            )
-        )
+        paths.append(chart_archive(cache_folder(self.environment), repository, chart, version))
         # Old CLIs start the pack in its own folder, and new ones in the project's.
         projects = (Path.cwd(), self.pack.parent, Path(self.environment.get("PWD", ".")))
         return next(filter(_is_chart, (project / path for path in paths for project in projects)), None)
 
-    def _program(self) -> str | None:
-        installed = (
-            str(done.parent / "bin" / "helm")
-            for done in cache_folder(self.environment).glob("helm-*/complete")
-        )
+    def _find_helm(self) -> str | None:
+        markers = cache_folder(self.environment).glob("helm-*/complete")
+        installed = (str(marker.parent / "bin" / "helm") for marker in markers)
         return shutil.which("helm", path=self.environment.get("PATH", "")) or max(installed, default=None)
 
     def _template(
-        self, program: str, chart: Path, release: Mapping[str, Any], values: Mapping[str, Any]
+        self, helm: str, chart: Path, release: Mapping[str, Any], values: Mapping[str, Any]
     ) -> Manifests:
         flags = [
             f"--namespace={release.get('namespace') or 'default'}",
-            f"--kube-version={self.kubernetes}",
+            f"--kube-version={self.kube_version}",
             "--api-versions=policy/v1/PodDisruptionBudget",
             "--values=-",
             "--skip-tests",
@@ -119,10 +108,10 @@ class Helm:
             *(["--no-hooks"] if release.get("disableWebhooks") else []),
         ]
         try:
-            done = subprocess.run(
-                [program, "template", *flags, "--", str(release.get("name") or "release"), chart],
+            result = subprocess.run(
+                [helm, "template", *flags, "--", str(release.get("name") or "release"), chart],
                 input=json.dumps(values, ensure_ascii=False),
-                # Collecting garbage takes a fifth of so short a run.
+                # Garbage collection takes a fifth of such a short run.
                 env={**self.environment, "KUBECONFIG": os.devnull, "GOGC": "off", "GOMEMLIMIT": "512MiB"},
                 capture_output=True,
                 encoding="utf-8",
@@ -130,57 +119,54 @@ class Helm:
                 timeout=120,
             )
         except (OSError, ValueError, subprocess.TimeoutExpired) as error:
-            raise _Failure(f"Helm did not finish ({type(error).__name__})") from None
-        if done.returncode:
-            # Without that word it is not Helm that speaks, but a version manager's shim or the like.
-            before, said, after = done.stderr.partition("Error: ")
+            raise _RenderError(f"Helm did not finish ({type(error).__name__})") from None
+        if result.returncode:
+            # Output without this marker comes from something else, such as a version manager's shim.
+            before, marker, after = result.stderr.partition("Error: ")
             reason = " ".join((after or before).partition("Use --debug flag")[0].split())
-            raise _Failure(f"Helm says: {reason[:_LONGEST_REASON].rstrip('.')}", is_helms=bool(said))
-        return list(_objects(done.stdout))
+            raise _RenderError(f"Helm says: {reason[:_MAX_ERROR_LENGTH].rstrip('.')}", from_helm=bool(marker))
+        return list(_parse_objects(result.stdout))
 
 
-class _Failure(Exception):
-    def __init__(self, reason: str, is_helms: bool = False) -> None:
+class _RenderError(Exception):
+    def __init__(self, reason: str, from_helm: bool = False) -> None:
         super().__init__(reason)
-        self.is_helms = is_helms
+        self.from_helm = from_helm
 
 
 def _is_chart(path: Path) -> bool:
-    """A folder with only values and CRDs is not one."""
+    """A folder with only values and CRDs is not a chart."""
     if os.path.isfile(path):
         return path.name.endswith((".tgz", ".tar.gz"))
-    return os.path.isfile(path / "Chart.yaml") and any(
-        os.path.isdir(path / d) for d in ("templates", "charts")
-    )
+    has_content = os.path.isdir(path / "templates") or os.path.isdir(path / "charts")
+    return has_content and os.path.isfile(path / "Chart.yaml")
 
 
-def _objects(text: str) -> Iterator[dict[str, Any]]:
+def _parse_objects(text: str) -> Iterator[dict[str, Any]]:
     for part in re.split(r"^---$", text, flags=re.MULTILINE):
-        # Definitions are most of the text, and parsing them would take longer than Helm did.
+        # CRDs are most of the text, and parsing them would take longer than Helm did.
         if _KIND.findall(part) == ["kind: CustomResourceDefinition"] and "\nitems:" not in part:
             continue
         if (documents := parse_documents(part)) is None:
-            raise _Failure("Helm wrote YAML that the pack cannot read")
-        yield from _unlisted(documents)
+            raise _RenderError("Helm wrote YAML that the pack cannot read")
+        yield from _flatten_lists(documents)
 
 
-def _unlisted(documents: list[Any]) -> Iterator[dict[str, Any]]:
-    """Kubernetes' clients take whatever has `items` for a list."""
-    for document in documents:
-        if isinstance(document, dict):
-            yield from _unlisted(items) if isinstance(items := document.get("items"), list) else [document]
+def _flatten_lists(documents: list[Any]) -> Iterator[dict[str, Any]]:
+    """Kubernetes' clients treat any object with `items` as a list."""
+    for document in mappings_in(documents):
+        items = document.get("items")
+        yield from _flatten_lists(items) if isinstance(items, list) else [document]
 
 
 def _extra_objects(values: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    for listed in (values.get(key) for key in EXTRA_OBJECTS):
-        for item in (
-            listed.values() if isinstance(listed, dict) else listed if isinstance(listed, list) else ()
-        ):
-            yield from _unlisted(parse_documents(item) or [] if isinstance(item, str) else [item])
+    for extras in map(values.get, EXTRA_OBJECTS):
+        for item in extras if isinstance(extras, list) else as_mapping(extras).values():
+            yield from _flatten_lists((parse_documents(item) or []) if isinstance(item, str) else [item])
 
 
 def _with_placeholders(value: Any, secret: bool = False) -> Any:
-    """No secret reaches Helm, whose errors quote values. A secret keeps its shape and its switches."""
+    """Keeps secrets from Helm, whose errors quote values. A secret keeps its structure and its booleans."""
     if is_secret(value):
         return _with_placeholders(value.get("value"), secret=True)
     if isinstance(value, dict):
@@ -192,10 +178,10 @@ def _with_placeholders(value: Any, secret: bool = False) -> Any:
     return 1 if secret and value and isinstance(value, float) else value
 
 
-def _unknown_again(value: Any) -> Any:
-    """So that no rule judges a placeholder as if it were the value."""
+def _restore_unknowns(value: Any) -> Any:
+    """Keeps rules from checking a placeholder as if it were the real value."""
     if isinstance(value, dict):
-        return {key: _unknown_again(item) for key, item in value.items()}
+        return {key: _restore_unknowns(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_unknown_again(item) for item in value]
+        return [_restore_unknowns(item) for item in value]
     return Unknown.VALUE if isinstance(value, str) and _PLACEHOLDER in value else value

@@ -1,27 +1,28 @@
-"""The charts that the platform installs: where they run, and what they need by design."""
+"""The base values of the platform's charts, and the findings that are accepted in them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-_DROPPED = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
-_CONFINED = {"seccompProfile": {"type": "RuntimeDefault"}}
+_NO_PRIVILEGES = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+_SECCOMP = {"seccompProfile": {"type": "RuntimeDefault"}}
+_RESTRICTED = {"podSecurityContext": _SECCOMP, "securityContext": _NO_PRIVILEGES}
 # The part of the platform's own values that decides what each chart grants and exposes.
 PLAIN_VALUES: dict[str, dict[str, Any]] = {
-    "aws-load-balancer-controller": {"podSecurityContext": _CONFINED, "securityContext": _DROPPED},
+    "aws-load-balancer-controller": _RESTRICTED,
     "cert-manager": {},
     "cluster-autoscaler": {
         "fullnameOverride": "cluster-autoscaler",
-        "securityContext": _CONFINED,
-        "containerSecurityContext": _DROPPED,
+        "securityContext": _SECCOMP,
+        "containerSecurityContext": _NO_PRIVILEGES,
     },
     "consul": {
         "global": {"tls": {"enabled": True}, "acls": {"manageSystemACLs": True}},
         "connectInject": {"enabled": False},
     },
     "keda": {"rbac": {"enabledCustomScaledRefKinds": False, "aggregateToDefaultRoles": True}},
-    "tailscale-operator": {"operatorConfig": {"podSecurityContext": _CONFINED, "securityContext": _DROPPED}},
+    "tailscale-operator": {"operatorConfig": _RESTRICTED},
 }
 
 
@@ -99,18 +100,18 @@ ACCEPTED_FINDINGS = (
 
 
 def is_accepted(chart: str, rule: str, label: str) -> bool:
-    needs = (need for need in ACCEPTED_FINDINGS if need.chart == chart and rule in need.rules)
-    return any(fnmatchcase(label, pattern) for need in needs for pattern in need.objects)
+    accepted = (finding for finding in ACCEPTED_FINDINGS if finding.chart == chart and rule in finding.rules)
+    return any(fnmatchcase(label, pattern) for finding in accepted for pattern in finding.objects)
 
 
-def plain_values(chart: str, values: Mapping[str, Any]) -> dict[str, Any] | None:
-    """What is left of a release's values when the user's are taken out. None for any other chart."""
-    wired = {key: values[key] for key in ("clusterName", "watchNamespace", "autoDiscovery") if key in values}
-    return PLAIN_VALUES[chart] | wired if chart in PLAIN_VALUES else None
+def baseline_values(chart: str, values: Mapping[str, Any]) -> dict[str, Any] | None:
+    """Returns a release's values without the user's, or None if the chart is not the platform's."""
+    kept = {key: values[key] for key in ("clusterName", "watchNamespace", "autoDiscovery") if key in values}
+    return PLAIN_VALUES[chart] | kept if chart in PLAIN_VALUES else None
 
 
 def quickened(chart: str, values: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Spares Helm what takes most of its time, and what no rule reads: CRDs, and the making of RSA keys."""
+    """Turns off CRDs and RSA key generation, which take most of Helm's time and which no rule reads."""
     if chart == "aws-load-balancer-controller":
         return {"webhookTLS": dict.fromkeys(("caCert", "cert", "key"), "unused"), **values}
     if chart == "tailscale-operator":

@@ -39,20 +39,23 @@ def _lines() -> Iterator[str]:
         yield ""
     yield "## Known flaws\n\n| Images | Flaw | Effect | Use |\n|---|---|---|---|"
     for program in PROGRAMS:
-        images = ", ".join(f"`{name}`" for name in program.images)
+        images = _code(program.images)
         yield from (f"| {images} | {flaw.id} | {flaw.effect} | {flaw.upgrade_to} |" for flaw in program.flaws)
     yield "\n## What the platform's charts need\n\nThese findings on rendered objects are accepted.\n"
     yield "| Chart | Objects | Rules | Why |\n|---|---|---|---|"
-    for need in ACCEPTED_FINDINGS:
-        objects, rules = (", ".join(f"`{name}`" for name in names) for names in (need.objects, need.rules))
-        yield f"| {need.chart} | {objects} | {rules} | {need.reason} |"
+    for finding in ACCEPTED_FINDINGS:
+        yield f"| {finding.chart} | {_code(finding.objects)} | {_code(finding.rules)} | {finding.reason} |"
     yield "\n## What holds nothing to judge\n\n`not-judged` omits these, and components with children.\n"
     yield "| Kinds | Why |\n|---|---|"
     for reason, patterns in HARMLESS.items():
-        yield f"| {', '.join(f'`{pattern}`' for pattern in patterns)} | {reason} |"
+        yield f"| {_code(patterns)} | {reason} |"
     yield "\n## Exemptions\n\n| Policy | Meaning | Level |\n|---|---|---|"
     for name, description in EXEMPTION_POLICIES.items():
         yield f"| `{name}` | {description} | {'mandatory' if name == EXEMPTION_INVALID else 'advisory'} |"
+
+
+def _code(names: tuple[str, ...]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
 
 
 def _row(rule: Rule) -> str:

@@ -13,9 +13,9 @@ def rules_in(module: ModuleType) -> list[Rule]:
 
 
 def rule_modules() -> list[ModuleType]:
-    names = (found.name for found in pkgutil.iter_modules(rules.__path__))
-    return [importlib.import_module(f"{rules.__name__}.{name}") for name in names]
+    modules = pkgutil.iter_modules(rules.__path__, f"{rules.__name__}.")
+    return [importlib.import_module(module.name) for module in modules]
 
 
 def built_in_rules() -> list[Rule]:
-    return [found for module in rule_modules() for found in rules_in(module)]
+    return [rule for module in rule_modules() for rule in rules_in(module)]

@@ -1,7 +1,5 @@
 """Runs the rules over one stack, and turns what they find into violations."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
@@ -29,8 +27,8 @@ EXEMPTION_POLICIES = {
     EXEMPTION_STALE: "Every exemption is in use and has not expired.",
     EXEMPTION_INVALID: "The exemption file is well formed and names rules that exist.",
 }
-_PARTIAL = "This run leaves out new resources that may settle it, so the next whole run decides."
-_THROUGH_VALUES = " Do that through the release's values, or exempt the release."
+_TARGETED_RUN = "This run leaves out new resources that may settle it, so the next whole run decides."
+_FIX_IN_VALUES = " Do that through the release's values, or exempt the release."
 
 
 @dataclass(frozen=True)
@@ -38,41 +36,36 @@ class Violation:
     policy: str
     urn: str
     text: str
-    notice: bool = False
-    """Advisory, whatever the policy's level."""
+    advisory: bool = False
+    """If set, it only warns, whatever the policy's level."""
 
 
 class Evaluator:
     def __init__(self, rules: Sequence[Rule], file: ExemptionFile, today: date) -> None:
         self.file, self._today = file, today
-        self._stack_rules = sorted(
-            (r for r in rules if not r.kinds), key=lambda r: r.options.get("last", False)
-        )
+        stack_rules = (rule for rule in rules if not rule.kinds)
+        self._stack_rules = sorted(stack_rules, key=lambda rule: rule.options.get("last", False))
         self._rules_by_kind: dict[str, list[Rule]] = defaultdict(list)
         for rule in rules:
             for kind in rule.kinds:
                 self._rules_by_kind[kind].append(rule)
         self._used: set[Exemption] = set()
-        self._restricted: set[str] = set()
+        self._restricted_namespaces: set[str] = set()
 
-    def resource(self, resource: Resource) -> Iterator[Violation]:
-        if resource.type == STACK:  # It comes first, so a broken file changes nothing.
-            yield from (
-                Violation(EXEMPTION_INVALID, resource.urn, f"{self.file.label}: {p}")
-                for p in self.file.problems
-            )
-        if (
-            resource.kind.startswith("core/Namespace")
-            and resource["metadata.labels"].key(ENFORCE).known_text() == "restricted"
-        ):
-            self._restricted.add(resource["metadata.name"].known_text())
+    def check_resource(self, resource: Resource) -> Iterator[Violation]:
+        if resource.type == STACK:  # The stack comes first, so a broken file stops the run before any change.
+            for problem in self.file.problems:
+                yield Violation(EXEMPTION_INVALID, resource.urn, f"{self.file.label}: {problem}")
+        is_namespace = resource.kind.startswith("core/Namespace")
+        if is_namespace and resource["metadata.labels"].key(ENFORCE).known_text() == "restricted":
+            self._restricted_namespaces.add(resource["metadata.name"].known_text())
         for subject in (resource, *resource.embedded(), *resource.rendered()):
-            rules = (rule for kind in subject.kinds for rule in self._rules_by_kind.get(kind, ()))
-            for rule in rules:
-                yield from self._apply(rule, subject, resource.urn)
+            for kind in subject.kinds:
+                for rule in self._rules_by_kind.get(kind, ()):
+                    yield from self._apply(rule, subject, resource.urn)
 
-    def stack(self, resources: Sequence[Resource], awaited: Set[str]) -> Iterator[Violation]:
-        """`awaited` has the kinds of the new resources that --target left out."""
+    def check_stack(self, resources: Sequence[Resource], untargeted_kinds: Set[str]) -> Iterator[Violation]:
+        """`untargeted_kinds` are those of the new resources that --target left out."""
         stack = Stack(resources)
         for kind, rules in self._rules_by_kind.items():
             if not all(rule.options.get("partial") for rule in rules):
@@ -81,17 +74,14 @@ class Evaluator:
             stack.kinds_read.clear()
             violations = list(self._apply(rule, stack, ""))
             stack.kinds_looked_at |= stack.kinds_read
-            if stack.kinds_read & awaited:
-                violations = [
-                    v if v.notice else replace(v, text=f"{v.text} {_PARTIAL}", notice=True)
-                    for v in violations
-                ]
-            yield from violations
-        for exemption in () if awaited else self.file.exemptions:
-            if fault := self._why_stale(exemption, resources):
-                yield Violation(
-                    EXEMPTION_STALE, "", f"{self.file.label}: {exemption.key} ({exemption.rule}) {fault}"
-                )
+            for violation in violations:
+                if stack.kinds_read & untargeted_kinds and not violation.advisory:
+                    violation = replace(violation, text=f"{violation.text} {_TARGETED_RUN}", advisory=True)
+                yield violation
+        for exemption in () if untargeted_kinds else self.file.exemptions:
+            if reason := self._why_stale(exemption, resources):
+                text = f"{self.file.label}: {exemption.key} ({exemption.rule}) {reason}"
+                yield Violation(EXEMPTION_STALE, "", text)
 
     def _apply(self, rule: Rule, subject: Resource | Stack, urn: str) -> Iterator[Violation]:
         try:
@@ -99,9 +89,8 @@ class Evaluator:
         except Exception as error:  # A broken rule must not pass. Its error may quote a secret.
             yield Violation(rule.name, urn, f"{RULE_FAILED}{type(error).__name__}. Fix the rule.")
             return
-        for resource in dict.fromkeys(
-            [*(f.field.resource for f in findings), *(u.resource for u in unknowns)]
-        ):
+        fields = [finding.field for finding in findings] + unknowns
+        for resource in dict.fromkeys(field.resource for field in fields):
             yield from self._report(
                 rule,
                 resource,
@@ -114,59 +103,57 @@ class Evaluator:
     ) -> Iterator[Violation]:
         if resource.release and is_accepted(resource.release.chart, rule.name, resource.label):
             return
-        where = f"{resource.label}, as rendered: " if resource.label else ""
-        alike: dict[tuple[str, bool], list[Finding]] = defaultdict(list)
+        prefix = f"{resource.label}, as rendered: " if resource.label else ""
+        groups: dict[tuple[str, bool], list[Finding]] = defaultdict(list)
         for finding in findings:
-            alike[finding.message, finding.advisory or self._only_warns(rule, finding)].append(finding)
-        texts = {
-            f"{where}{merged(same)}{_THROUGH_VALUES if where and not warns else ''}": warns
-            for (_, warns), same in alike.items()
+            groups[finding.message, finding.advisory or self._only_warns(rule, finding)].append(finding)
+        advisory_by_text = {
+            f"{prefix}{merged(group)}{_FIX_IN_VALUES if prefix and not advisory else ''}": advisory
+            for (_, advisory), group in groups.items()
         }
         paths = ", ".join(dict.fromkeys(field.path for field in unknowns))
         if paths and resource.label:
-            texts[f"{where}{paths}: from a secret, or not known yet, so not judged. Check it yourself."] = (
-                True
-            )
+            text = f"{prefix}{paths}: from a secret, or not known yet, so not judged. Check it yourself."
+            advisory_by_text[text] = True
         elif paths and rule.refuses_unknowns:
             fix = "Give a plain value, or first deploy its source without this resource."
-            texts[f"{paths}: not known in preview, and this rule does not wait for `up`. {fix}"] = False
-        named = [e for e in self.file.exemptions if e.rule == rule.name and e.names(resource)]
-        self._used.update(named)
-        if valid := next((e for e in named if not e.expired(self._today)), None):
+            text = f"{paths}: not known in preview, and this rule does not wait for `up`. {fix}"
+            advisory_by_text[text] = False
+        exemptions = [e for e in self.file.exemptions if e.rule == rule.name and e.matches(resource)]
+        self._used.update(exemptions)
+        if valid := next((e for e in exemptions if not e.expired(self._today)), None):
             until = f" (until {valid.expires})" if valid.expires else ""
-            yield Violation(
-                EXEMPTION_IN_USE, resource.urn, f"{EXEMPT}{rule.name}{until}: {valid.reason}", notice=True
-            )
+            text = f"{EXEMPT}{rule.name}{until}: {valid.reason}"
+            yield Violation(EXEMPTION_IN_USE, resource.urn, text, advisory=True)
             return
-        expired = f"{EXPIRED}{named[0].expires}." if named else ""
-        yield from (
-            Violation(rule.name, resource.urn, text + expired, notice) for text, notice in texts.items()
-        )
+        expired = f"{EXPIRED}{exemptions[0].expires}." if exemptions else ""
+        for text, advisory in advisory_by_text.items():
+            yield Violation(rule.name, resource.urn, text + expired, advisory)
         if paths and not (rule.refuses_unknowns or resource.label):
             moment = "before it creates this resource" if rule.kinds else "once the resources exist"
             text = f"{paths}: not known in preview, so not judged yet. `up` judges it {moment}."
-            yield Violation(rule.name, resource.urn, text, notice=True)
+            yield Violation(rule.name, resource.urn, text, advisory=True)
 
     def _only_warns(self, rule: Rule, finding: Finding) -> bool:
-        """Whether a finding on a rendered object is hygiene, or none of the user's doing."""
+        """Whether a finding on a rendered object is minor, or also appears without the user's values."""
         subject = finding.field.resource
         if not (subject.label and subject.release):
             return False
         level = rule.options.get("in_charts")
-        omitted = finding.field.absent and subject.namespace not in self._restricted
+        omitted = finding.field.absent and subject.namespace not in self._restricted_namespaces
         if level == "advisory" or (level == "if stated" and omitted):
             return True
-        plain = list(subject.release.rendered(subject.release.rendering.plain()))
-        runs = [each for each in plain if each.kind == subject.kind] if rule.kinds else [Stack(plain)]
-        found = (each for run in runs for each in rule.run(run)[0])
-        return any((each.field.resource.label, str(each)) == (subject.label, str(finding)) for each in found)
+        baseline = list(subject.release.rendered(subject.release.rendering.baseline()))
+        targets = [obj for obj in baseline if obj.kind == subject.kind] if rule.kinds else [Stack(baseline)]
+        others = (other for target in targets for other in rule.run(target)[0])
+        return (subject.label, str(finding)) in ((other.field.resource.label, str(other)) for other in others)
 
     def _why_stale(self, exemption: Exemption, resources: Sequence[Resource]) -> str | None:
         if exemption.expired(self._today):
             return f"expired on {exemption.expires}. Remove it, or review it and move the date."
         if exemption in self._used:
             return None
-        if any(exemption.names(resource) for resource in resources):
+        if any(exemption.matches(resource) for resource in resources):
             return f"is unused: {exemption.resource} does not break that rule. Remove it."
         fix = suggestion(exemption.resource, {resource.name for resource in resources}) or " Remove it."
         return f"is unused: no resource is called {exemption.resource}.{fix}"

@@ -1,7 +1,5 @@
 """A stack's exemption file."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -18,7 +16,7 @@ from eks_platform_core.yaml_reader import RefusedYaml, checked
 
 from ..resource import Resource
 
-_REQUIRED = ("rule", "resource", "reason")
+_REQUIRED_KEYS = ("rule", "resource", "reason")
 
 
 @dataclass(frozen=True)
@@ -28,9 +26,9 @@ class Exemption:
     resource: str
     reason: str
     expires: date | None
-    """The last day on which it holds."""
+    """The last day on which it applies."""
 
-    def names(self, resource: Resource) -> bool:
+    def matches(self, resource: Resource) -> bool:
         return self.resource in resource_names(resource.type, resource.name, resource.urn)
 
     def expired(self, today: date) -> bool:
@@ -46,8 +44,8 @@ class ExemptionFile:
 
 
 def suggestion(name: str, known: Collection[str]) -> str:
-    meant = nearest(name, known)
-    return f" Did you mean {meant}?" if meant else ""
+    match = nearest(name, known)
+    return f" Did you mean {match}?" if match else ""
 
 
 def load(pack: Path, project: str, stack: str, rules: Collection[str]) -> ExemptionFile:
@@ -89,23 +87,23 @@ def _read(document: Any, file: ExemptionFile, rules: Collection[str]) -> Iterato
         problems = list(_entry_problems(entry, key, rules))
         yield from problems
         if not problems:
-            rule, resource, reason = (" ".join(entry[name].split()) for name in _REQUIRED)
-            file.exemptions.append(Exemption(key, rule, resource, reason, _day(entry.get("expires"))))
+            rule, resource, reason = (" ".join(entry[name].split()) for name in _REQUIRED_KEYS)
+            file.exemptions.append(Exemption(key, rule, resource, reason, _parse_date(entry.get("expires"))))
 
 
 def _entry_problems(entry: Any, key: str, rules: Collection[str]) -> Iterator[str]:
     if not isinstance(entry, dict):
         yield f"{key} must be a mapping. Give it a rule, a resource and a reason."
         return
-    yield from _unknown_keys(entry, f"{key}.", (*_REQUIRED, "expires"))
-    for name in _REQUIRED:
+    yield from _unknown_keys(entry, f"{key}.", (*_REQUIRED_KEYS, "expires"))
+    for name in _REQUIRED_KEYS:
         if not isinstance(entry.get(name), str) or not entry[name].strip():
             yield f"{key}.{name} is required. Add it, as text."
         elif name == "rule" and entry[name].strip() not in rules:
             yield f"{key}.rule names no rule.{suggestion(entry[name], rules) or ' See the rule catalogue.'}"
         elif name == "reason" and _is_placeholder(entry[name]):
             yield f"{key}.reason is still the placeholder. Say why the violation is acceptable."
-    if entry.get("expires") is not None and _day(entry["expires"]) is None:
+    if entry.get("expires") is not None and _parse_date(entry["expires"]) is None:
         yield f"{key}.expires is not a date. Write it like 2030-06-30."
 
 
@@ -121,7 +119,7 @@ def _unknown_keys(mapping: dict[Any, Any], prefix: str, known: tuple[str, ...]) 
             yield f"{prefix}{key} is not a known key.{fix}"
 
 
-def _day(value: object) -> date | None:
+def _parse_date(value: object) -> date | None:
     try:
         return date.fromisoformat(str(value))
     except ValueError:

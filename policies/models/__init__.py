@@ -1,1 +1,1 @@
-"""How AWS, Kubernetes and the charts read what the rules judge."""
+"""Models of how AWS, Kubernetes and the charts interpret resources."""

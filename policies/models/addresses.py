@@ -1,4 +1,4 @@
-"""Judging address ranges."""
+"""Checks address ranges."""
 
 import ipaddress
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from eks_platform_core.aws import PRIVATE_RANGES
 
 _PRIVATE = [ipaddress.ip_network(cidr) for cidr in (*PRIVATE_RANGES, "fc00::/7")]
 # More than an IPv4 /8 or an IPv6 /24 is not one organisation's.
-_MOST_ADDRESSES = {4: 2**24, 6: 2**104}
+_MAX_ADDRESSES = {4: 2**24, 6: 2**104}
 
 
 def too_wide(cidrs: Iterable[str]) -> bool:
@@ -20,10 +20,10 @@ def too_wide(cidrs: Iterable[str]) -> bool:
             continue  # AWS and Kubernetes refuse it themselves.
         if not any(network[0] in private and network[-1] in private for private in _PRIVATE):
             spans[network.version].append((int(network[0]), int(network[-1]) + 1))
-    return any(_covered(spans[version]) > most for version, most in _MOST_ADDRESSES.items())
+    return any(_union_size(spans[version]) > limit for version, limit in _MAX_ADDRESSES.items())
 
 
-def _covered(spans: list[tuple[int, int]]) -> int:
+def _union_size(spans: list[tuple[int, int]]) -> int:
     total = reached = 0
     for start, end in sorted(spans):
         total += max(0, end - max(start, reached))

@@ -1,4 +1,4 @@
-"""What a ValidatingAdmissionPolicy of the stack is sure to judge."""
+"""Which requests a ValidatingAdmissionPolicy is sure to validate."""
 
 from ..field import Field
 from ..resource import Resource, Stack
@@ -7,14 +7,15 @@ POLICY = "admissionregistration.k8s.io/ValidatingAdmissionPolicy"
 BINDING = f"{POLICY}Binding"
 
 
-def judges(policy: Resource, resource: str) -> bool:
-    """Whether it sees each creation of a core resource, in every namespace, and fails closed."""
-    spec, (parent, _, part) = policy["spec"], resource.partition("/")
-    spellings = {"*/*", resource, f"{parent}/*" if part else "*"}
+def validates_all(policy: Resource, resource: str) -> bool:
+    """Whether the policy sees every creation of a core resource, in every namespace, and fails closed."""
+    spec = policy["spec"]
+    parent, _, subresource = resource.partition("/")
+    patterns = {"*/*", resource, f"{parent}/*" if subresource else "*"}
     matches = any(
         {"*", ""} & {group.text() for group in rule["apiGroups"]}
         and {"*", "CREATE"} & set(rule["operations"].texts())
-        and spellings & set(rule["resources"].texts())
+        and patterns & set(rule["resources"].texts())
         and not rule["resourceNames"]
         for rule in spec["matchConstraints.resourceRules"]
     )
@@ -27,21 +28,16 @@ def judges(policy: Resource, resource: str) -> bool:
 
 
 def is_enforced(stack: Stack, policy: Resource) -> bool:
-    """Whether a binding has it deny, in the whole cluster."""
-    return any(_binds(binding, policy) for binding in stack.of(BINDING))
-
-
-def _binds(binding: Resource, policy: Resource) -> bool:
-    spec = binding["spec"]
-    named = policy.is_named(spec["policyName"].text()) or spec["policyName"].unknown
-    whole = not (_is_narrowed(spec["matchResources"]) or spec["matchResources.resourceRules"])
-    return named and whole and "Deny" in spec["validationActions"].texts()
+    """Whether a binding makes the policy deny requests in the whole cluster."""
+    for spec in (binding["spec"] for binding in stack.of(BINDING)):
+        named = policy.is_named(spec["policyName"].text()) or spec["policyName"].unknown
+        narrowed = _is_narrowed(spec["matchResources"]) or bool(spec["matchResources.resourceRules"])
+        if named and not narrowed and "Deny" in spec["validationActions"].texts():
+            return True
+    return False
 
 
 def _is_narrowed(match: Field) -> bool:
-    selectors = (
-        match[key][part]
-        for key in ("namespaceSelector", "objectSelector")
-        for part in ("matchLabels", "matchExpressions")
-    )
-    return any(selectors) or bool(match["excludeResourceRules"])
+    selectors = (match["namespaceSelector"], match["objectSelector"])
+    selects = any(selector["matchLabels"] or selector["matchExpressions"] for selector in selectors)
+    return selects or bool(match["excludeResourceRules"])

@@ -1,4 +1,4 @@
-"""What a binding gives its subjects, read from the roles that the stack and its charts hold."""
+"""Resolves a binding to its permissions, through the roles of the stack and its charts."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,22 +8,23 @@ from eks_platform_core.namespaces import GUARDED_NAMESPACES, addon_namespaces
 
 from ..field import Field
 from ..resource import Resource, Stack, with_patches
-from .rights import HARMLESS_ROLES, LIFT, RBAC, RUN, allows, is_admin_role, powers
+from . import rights
+from .rights import RBAC, Permission, allows
 
 ROLE, CLUSTER_ROLE = f"{RBAC}/Role", f"{RBAC}/ClusterRole"
 BINDINGS = (f"{RBAC}/RoleBinding", f"{RBAC}/ClusterRoleBinding")
-WHOLE_CLUSTER = "the whole cluster"
-_UNSEEN = "do what a role outside this stack allows"
-_INTO_VIEW = {f"{RBAC}/aggregate-to-view": "true"}
-
-Gift = tuple[str, bool]
-"""What subjects can do, and whether that is certain to make them admins."""
+_UNKNOWN_ROLE = "do what a role outside this stack allows"
+_AGGREGATE_TO_VIEW = {f"{RBAC}/aggregate-to-view": "true"}
 
 
 def role_name(binding: Resource) -> Field:
     """A patch may leave out the role. Kubernetes' own ClusterRoleBindings have the names of their roles."""
     by_name = binding.kind == f"{RBAC}/ClusterRoleBindingPatch" and binding["roleRef.name"].absent
     return binding["metadata.name" if by_name else "roleRef.name"]
+
+
+def _is_cluster_wide(binding: Resource) -> bool:
+    return binding.whole_kind.endswith("ClusterRoleBinding")
 
 
 @dataclass
@@ -38,100 +39,84 @@ class Bindings:
     def guarded(self) -> set[str]:
         """The platform's namespaces, and those of the stack's add-ons."""
         addons = self.stack.of("aws:eks/addon:Addon")
-        moved = {each["namespaceConfig.namespace"].known_text() for each in addons} - {""}
-        return {
-            *GUARDED_NAMESPACES,
-            *moved,
-            *addon_namespaces(each["addonName"].known_text() for each in addons),
-        }
+        custom = {addon["namespaceConfig.namespace"].known_text() for addon in addons} - {""}
+        defaults = addon_namespaces(addon["addonName"].known_text() for addon in addons)
+        return {*GUARDED_NAMESPACES, *custom, *defaults}
 
-    def place(self, binding: Resource) -> str | None:
-        """Where a binding holds, if that is guarded and its subjects do not run there already."""
-        if binding.whole_kind.endswith("ClusterRoleBinding"):
-            return WHOLE_CLUSTER
-        if (home := binding.namespace) not in self.guarded:
+    def guarded_scope(self, binding: Resource) -> str | None:
+        """Returns where a binding applies, if that is guarded and some subject is from elsewhere."""
+        if _is_cluster_wide(binding):
+            return "the whole cluster"
+        if (namespace := binding.namespace) not in self.guarded:
             return None
-        inside = (
-            subject["kind"].text() == "ServiceAccount" and subject["namespace"].text(home) == home
+        all_local = all(
+            subject["kind"].text() == "ServiceAccount" and subject["namespace"].text(namespace) == namespace
             for subject in binding["subjects"]
         )
-        return None if all(inside) else home
+        return None if all_local else namespace
 
-    def gifts(self, binding: Resource, place: str) -> set[Gift]:
+    def permissions(self, binding: Resource) -> set[Permission]:
         reference = binding["roleRef"]
         if binding.is_patch and reference["name"].absent:
-            return self._of_patched(binding, place)
+            return self._resolve_patch(binding)
         kind = ROLE if reference["kind"].text() == "Role" else CLUSTER_ROLE
         # A generated name is unknown in a first preview, but the dependency on its role is not.
-        linked = self.stack.sources(binding, "roleRef", kind) if reference["name"].unknown else []
-        if linked:
-            return {gift for role in linked for gift in self._of_role(role, binding, place, ())}
-        return set(self._of_name(kind, reference["name"].text(), binding, place, ()))
+        if reference["name"].unknown and (roles := self.stack.sources(binding, "roleRef", kind)):
+            return {permission for role in roles for permission in self._resolve_role(role, binding)}
+        return set(self._resolve_name(kind, reference["name"].text(), binding))
 
-    def _of_patched(self, patch: Resource, place: str) -> set[Gift]:
-        for whole in self.stack.with_charts(patch.whole_kind):
-            here = place == WHOLE_CLUSTER or whole.shares_namespace(patch)
-            if here and whole.is_named(patch["metadata.name"].known_text()):
-                return self.gifts(whole, place)
-        if name := role_name(patch).text():
-            return set(self._of_name(CLUSTER_ROLE, name, patch, place, ()))
-        return {(_UNSEEN, False)}
-
-    def way_out(self, binding: Resource) -> set[Gift]:
-        """What a binding in a team's namespace gives beyond it. A privileged pod takes its node."""
-        gifts = self.gifts(binding, binding.namespace)
-        if not any(LIFT in what for what, _ in gifts):
+    def escapes(self, binding: Resource) -> set[Permission]:
+        """Returns the permissions that lead out of a team's namespace. A privileged pod controls its node."""
+        permissions, lift = self.permissions(binding), rights.LIFT_POD_SECURITY
+        if not any(lift in action for action, _ in permissions):
             return set()
-        return {(f"{LIFT} and {RUN}", True)} if (RUN, True) in gifts else {(LIFT, False)}
+        runs_pods = (rights.CREATE_PODS, True) in permissions
+        return {(f"{lift} and {rights.CREATE_PODS}" if runs_pods else lift, runs_pods)}
 
-    def _of_name(
-        self, kind: str, name: str, binding: Resource, place: str, seen: tuple[Resource, ...]
-    ) -> Iterator[Gift]:
-        found = [
-            role
-            for role in self._roles
-            if role.whole_kind == kind
-            and role.is_named(name)
-            and (kind != ROLE or role.shares_namespace(binding))
-        ]
-        if name and all(role.is_patch for role in found) and name not in HARMLESS_ROLES:
-            admin = is_admin_role(name)
-            yield "run pods or read Secrets" if admin else _UNSEEN, admin
+    def _resolve_patch(self, patch: Resource) -> set[Permission]:
+        for binding in self.stack.with_charts(patch.whole_kind):
+            same_scope = _is_cluster_wide(patch) or binding.shares_namespace(patch)
+            if same_scope and binding.is_named(patch["metadata.name"].known_text()):
+                return self.permissions(binding)
+        name = role_name(patch).text()
+        return set(self._resolve_name(CLUSTER_ROLE, name, patch)) if name else {(_UNKNOWN_ROLE, False)}
+
+    def _resolve_name(self, kind: str, name: str, binding: Resource, *seen: Resource) -> Iterator[Permission]:
+        named = (role for role in self._roles if role.whole_kind == kind and role.is_named(name))
+        roles = [role for role in named if kind != ROLE or role.shares_namespace(binding)]
+        if name and all(role.is_patch for role in roles) and name not in rights.HARMLESS_ROLES:
+            admin = rights.is_admin_role(name)
+            yield "run pods or read Secrets" if admin else _UNKNOWN_ROLE, admin
         if name == "view":
-            found += self._labelled(_INTO_VIEW)
-        for role in found:
-            yield from self._of_role(role, binding, place, seen)
+            roles += self._labelled_roles(_AGGREGATE_TO_VIEW)
+        for role in roles:
+            yield from self._resolve_role(role, binding, *seen)
 
-    def _of_role(
-        self, role: Resource, binding: Resource, place: str, seen: tuple[Resource, ...]
-    ) -> Iterator[Gift]:
+    def _resolve_role(self, role: Resource, binding: Resource, *seen: Resource) -> Iterator[Permission]:
         if role in seen:
             return
-        seen = (*seen, role)
         for grant in role["rules"]:
-            yield from powers(grant, cluster_wide=place == WHOLE_CLUSTER)
-            yield from self._of_delegation(grant, binding, place, seen)
+            yield from rights.permissions_in(grant, cluster_wide=_is_cluster_wide(binding))
+            yield from self._resolve_delegation(grant, binding, *seen, role)
         for selector in role["aggregationRule.clusterRoleSelectors"]:
             labels = {key: value.text() for key, value in selector["matchLabels"].items()}
             built_in = all(key.startswith(("kubernetes.io/", f"{RBAC}/aggregate-to-")) for key in labels)
-            if built_in and labels != _INTO_VIEW:
+            if built_in and labels != _AGGREGATE_TO_VIEW:
                 yield "take on the rights of Kubernetes' own roles", True
-            for part in self._labelled(labels):
-                yield from self._of_role(part, binding, place, seen)
+            for aggregated in self._labelled_roles(labels):
+                yield from self._resolve_role(aggregated, binding, *seen, role)
 
-    def _of_delegation(
-        self, grant: Field, binding: Resource, place: str, seen: tuple[Resource, ...]
-    ) -> Iterator[Gift]:
-        """With no resourceNames, `rbac-no-escalation` refuses the role itself."""
+    def _resolve_delegation(self, grant: Field, binding: Resource, *seen: Resource) -> Iterator[Permission]:
+        """Follows `bind` and `escalate`. With no resourceNames, `rbac-no-escalation` refuses the role."""
         for kind, resource in (ROLE, f"roles.{RBAC}"), (CLUSTER_ROLE, f"clusterroles.{RBAC}"):
             for name in grant["resourceNames"].texts():
-                if allows(grant, {"escalate"}, resource) and (kind == ROLE or place == WHOLE_CLUSTER):
+                if allows(grant, {"escalate"}, resource) and (kind == ROLE or _is_cluster_wide(binding)):
                     yield "escalate a role to any right", True
                 if allows(grant, {"bind"}, resource):
-                    for what, certain in self._of_name(kind, name, binding, place, seen):
-                        yield f"bind a role that can {what}", certain
+                    for action, makes_admin in self._resolve_name(kind, name, binding, *seen):
+                        yield f"bind a role that can {action}", makes_admin
 
-    def _labelled(self, labels: dict[str, str]) -> list[Resource]:
+    def _labelled_roles(self, labels: dict[str, str]) -> list[Resource]:
         return [
             role
             for role in self._roles
@@ -139,11 +124,9 @@ class Bindings:
             and all(role["metadata.labels"].key(key).known_text() == value for key, value in labels.items())
         ]
 
-    def impersonated(self, binding: Resource) -> Iterator[Field]:
-        """The names of the users and groups that a ClusterRoleBinding's subjects can pose as."""
-        for role in self._roles if binding.whole_kind.endswith("ClusterRoleBinding") else ():
+    def impersonated_names(self, binding: Resource) -> Iterator[Field]:
+        for role in self._roles if _is_cluster_wide(binding) else ():
             if role.whole_kind == CLUSTER_ROLE and role.is_named(role_name(binding).known_text()):
                 for grant in role["rules"]:
-                    yield from (
-                        grant["resourceNames"] if allows(grant, {"impersonate"}, "users groups") else ()
-                    )
+                    if allows(grant, {"impersonate"}, "users groups"):
+                        yield from grant["resourceNames"]

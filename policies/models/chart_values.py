@@ -18,20 +18,17 @@ _SWITCHES = {
 }
 
 
-def in_use(release: Resource) -> Iterator[tuple[str, Field, Field]]:
-    """Each key with its field and its mapping, but for the blocks that are switched off."""
-    return _below(release, release["values"])
-
-
-def _below(release: Resource, holder: Field) -> Iterator[tuple[str, Field, Field]]:
-    for key, field in holder.items():
+def active_values(release: Resource, parent: Field | None = None) -> Iterator[tuple[str, Field, Field]]:
+    """Yields each key with its field and its parent, skipping blocks that are switched off."""
+    parent = release["values"] if parent is None else parent
+    for key, field in parent.items():
         if not _is_off(release, field):
-            yield key, field, holder
+            yield key, field, parent
             if not field.unknown:
-                yield from _below(release, field)
-    for item in holder if holder.is_list else ():
+                yield from active_values(release, field)
+    for item in parent if parent.is_list else ():
         if not item.unknown:
-            yield from _below(release, item)
+            yield from active_values(release, item)
 
 
 def _is_off(release: Resource, block: Field) -> bool:

@@ -3,11 +3,7 @@
 from fnmatch import fnmatchcase
 
 HARMLESS = {
-    "They exist only in Pulumi.": (
-        "pulumi:*",
-        "eks-platform:*",
-        "random:*",
-    ),
+    "They exist only in Pulumi.": ("pulumi:*", "eks-platform:*", "random:*"),
     "They say how a bucket keeps its data, and its policy and ACL are judged.": (
         "aws:s3/*:BucketLifecycleConfiguration*",
         "aws:s3/*:BucketMetric",
@@ -54,7 +50,7 @@ HARMLESS = {
         "tailscale.com/ProxyGroup",
     ),
 }
-"""Patterns of kinds, under the reason."""
+"""Maps a reason to patterns of kinds."""
 
 
 def is_harmless(kind: str) -> bool:

@@ -1,7 +1,6 @@
-"""What the AWS Load Balancer Controller, or EKS Auto Mode, makes of an Ingress."""
+"""How the AWS Load Balancer Controller, or EKS Auto Mode, reads an Ingress."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +9,10 @@ from ..resource import Resource, Stack
 
 INGRESS, CLASS = "networking.k8s.io/Ingress", "networking.k8s.io/IngressClass"
 PARAMETERS = ("elbv2.k8s.aws/IngressClassParams", "eks.amazonaws.com/IngressClassParams")
-_PREFIX = "alb.ingress.kubernetes.io/"
+
+
+def backend_names(ingress: Resource) -> Iterator[Field]:
+    return (field["name"] for key, field in ingress["spec"].walk() if key == "service")
 
 
 @dataclass
@@ -19,7 +21,7 @@ class Alb:
     stack: Stack
 
     def annotation(self, name: str) -> Field:
-        return self.ingress["metadata.annotations"].key(_PREFIX + name)
+        return self.ingress["metadata.annotations"].key(f"alb.ingress.kubernetes.io/{name}")
 
     @cached_property
     def _class_name(self) -> Field:
@@ -28,35 +30,35 @@ class Alb:
 
     @cached_property
     def _classes(self) -> list[Resource]:
-        listed = self.stack.with_charts(CLASS)
+        classes = self.stack.with_charts(CLASS)
         if self._class_name.unknown:  # A generated name is unknown in a first preview, but its source is not.
             return self.stack.sources(self.ingress, "spec", CLASS)
         if self._class_name:
-            return [each for each in listed if each.is_named(self._class_name.text())]
+            return [cls for cls in classes if cls.is_named(self._class_name.text())]
         default = "ingressclass.kubernetes.io/is-default-class"
-        return [each for each in listed if each["metadata.annotations"].key(default).flag()]
+        return [cls for cls in classes if cls["metadata.annotations"].key(default).flag()]
 
     @cached_property
     def _parameters(self) -> list[Resource]:
         return [
-            found
-            for each in self._classes
-            for found in self.stack.with_charts(*PARAMETERS)
-            if found.is_named(each["spec.parameters.name"].known_text())
-            or found in self.stack.sources(each, "spec", *PARAMETERS)
+            parameters
+            for ingress_class in self._classes
+            for parameters in self.stack.with_charts(*PARAMETERS)
+            if parameters.is_named(ingress_class["spec.parameters.name"].known_text())
+            or parameters in self.stack.sources(ingress_class, "spec", *PARAMETERS)
         ]
 
     def _setting(self, annotation: str, *keys: str) -> Field:
         """The class's parameters win over the annotation."""
-        stated = (each["spec"][key] for each in self._parameters for key in keys)
-        return next(filter(None, stated), self.annotation(annotation))
+        overrides = (parameters["spec"][key] for parameters in self._parameters for key in keys)
+        return next(filter(None, overrides), self.annotation(annotation))
 
     @property
-    def of_another_controller(self) -> bool:
-        return any(not each["spec.controller"].text().endswith("/alb") for each in self._classes)
+    def has_other_controller(self) -> bool:
+        return any(not cls["spec.controller"].text().endswith("/alb") for cls in self._classes)
 
     @property
-    def of_a_known_class(self) -> bool:
+    def has_known_class(self) -> bool:
         return bool(self._classes) or "alb" in self._class_name.text("alb")
 
     @property
@@ -76,19 +78,12 @@ class Alb:
         return not (certificate or self.annotation("create-acm-cert").flag())
 
     @property
-    def redirects(self) -> bool:
-        """This holds for the whole group."""
+    def redirects_group(self) -> bool:
         return bool(self._setting("ssl-redirect", "sslRedirectPort"))
 
     @property
     def redirects_by_action(self) -> bool:
-        """The older way: a rule whose backend is an action in an annotation."""
-        backends = (
-            field["name"].known_text() for key, field in self.ingress["spec"].walk() if key == "service"
-        )
-        actions = (self.annotation(f"actions.{name}").json() for name in backends)
-        return any(
-            key.lower() == "protocol" and value.text() == "HTTPS"
-            for action in actions
-            for key, value in action.walk()
-        )
+        """Whether it redirects in the older way, by a backend that names an action in an annotation."""
+        actions = (self.annotation(f"actions.{name.known_text()}") for name in backend_names(self.ingress))
+        fields = (pair for action in actions for pair in action.json().walk())
+        return any(key.lower() == "protocol" and field.text() == "HTTPS" for key, field in fields)

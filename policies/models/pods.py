@@ -1,4 +1,4 @@
-"""Finding the pod in a Kubernetes object."""
+"""Finds the pod in a Kubernetes object."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,8 @@ _TEMPLATES = {
     "batch/CronJob": "spec.jobTemplate.spec.template",
     "keda.sh/ScaledJob": "spec.jobTargetRef.template",
 }
-SYSTEM_SETTINGS = tuple(_TEMPLATES)
+WORKLOADS = tuple(_TEMPLATES)
+UNPINNED = "can change under you. End it with a version tag or a digest."
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,13 @@ class Pod:
 
     @property
     def contexts(self) -> list[Field]:
-        """The security contexts of the pod and of each container."""
         return [self.spec["securityContext"], *self.container_contexts]
 
     def in_effect(self, path: str) -> list[Field]:
-        """A security setting that containers inherit: each place that states it, or must."""
-        shared, *own = (context[path] for context in self.contexts)
-        return own if shared.absent else [field for field in (shared, *own) if not field.absent]
+        """Returns the fields that decide a security setting that containers inherit from the pod."""
+        fields = [context[path] for context in self.contexts]
+        on_pod, *on_containers = fields
+        return on_containers if on_pod.absent else [field for field in fields if not field.absent]
 
     @property
     def windows(self) -> bool:
@@ -58,7 +59,7 @@ def pod_of(resource: Resource) -> Pod:
     return Pod(template["metadata"], template["spec"])
 
 
-def pinned(image: str) -> bool:
+def is_pinned(image: str) -> bool:
     """Whether an image has a digest, or a tag with a digit in it, unlike latest, stable or alpine."""
     tag = image.rpartition("/")[2].partition(":")[2]
     return "@sha256:" in image or (any(map(str.isdigit, tag)) and "latest" not in tag)

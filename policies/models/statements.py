@@ -23,7 +23,7 @@ KEY_POLICIES = {
     "aws:kms/replicaKey:ReplicaKey": "policy",
     "aws:kms/replicaExternalKey:ReplicaExternalKey": "policy",
 }
-# Not those of a VPC endpoint, a file system or an API, where `Principal: *` is the ordinary thing.
+# Omits VPC endpoints, file systems and APIs, where `Principal: *` is normal.
 RESOURCE_POLICIES = {
     "aws:s3/bucket:Bucket": "policy",
     "aws:s3/bucketV2:BucketV2": "policy",
@@ -41,7 +41,7 @@ RESOURCE_POLICIES = {
 POLICY_KEYS = IDENTITY_POLICIES | KEY_POLICIES | RESOURCE_POLICIES
 
 # Conditions that hold for nearly every request, and so limit nothing.
-_AMBIENT_KEYS = ("aws:securetransport", "aws:requestedregion", "aws:currenttime", "kms:viaservice")
+_UNRESTRICTIVE_KEYS = ("aws:securetransport", "aws:requestedregion", "aws:currenttime", "kms:viaservice")
 CALLER_KEY = re.compile(
     r"aws:(principal(arn|account|orgid|orgpaths|servicename(slist)?)|userid"
     r"|source(arn|account|orgid|orgpaths|owner))|kms:calleraccount"
@@ -57,13 +57,13 @@ Condition = tuple[str, str, list[str]]
 
 
 def policies_in(resource: Resource) -> list[Field]:
-    """A role's are its inline ones, without that of its trust."""
+    """For a role, returns the inline policies but not the trust policy."""
     if resource.kind == ROLE:
         return [inline["policy"] for inline in resource["inlinePolicies"]]
     return [resource[POLICY_KEYS[resource.kind]]]
 
 
-def allowed(policy: Field) -> Iterator[Field]:
+def allow_statements(policy: Field) -> Iterator[Field]:
     return (statement for statement in policy.json()["Statement"] if statement["Effect"].text() != "Deny")
 
 
@@ -75,12 +75,11 @@ def conditions(statement: Field) -> list[Condition]:
     ]
 
 
-def limits(statement: Field) -> list[Condition]:
-    """The conditions that a request must match."""
+def restrictions(statement: Field) -> list[Condition]:
     return [
         (operator, key, values)
         for operator, key, values in conditions(statement)
-        if not re.search("Not|IfExists$", operator) and key not in _AMBIENT_KEYS and "*" not in values
+        if not re.search("Not|IfExists$", operator) and key not in _UNRESTRICTIVE_KEYS and "*" not in values
     ]
 
 
@@ -89,27 +88,27 @@ def names_anyone(statement: Field) -> bool:
 
 
 def admits_anyone(statement: Field, policy: Field, by: re.Pattern[str]) -> bool:
-    """Whether it names everyone, and neither it nor a Deny beside it narrows that `by` such a key."""
+    """Whether it names everyone, and neither it nor a Deny narrows that by a key that matches `by`."""
     if not names_anyone(statement):
         return False
-    stated = conditions(statement)
-    # A policy that is given as a mapping can be unknown in parts. Reading them has noted that.
+    clauses = conditions(statement)
+    # A policy that is given as a mapping can be unknown in parts. Reading them has recorded that.
     if statement["Condition"].unknown or any(keys.unknown for _, keys in statement["Condition"].items()):
         return False
-    present = {key for operator, key, values in stated if operator == "Null" and values == ["false"]}
-    for operator, key, values in limits(statement):
+    required = {key for operator, key, values in clauses if operator == "Null" and values == ["false"]}
+    for operator, key, values in restrictions(statement):
         # ForAllValues also holds for a request that lacks the key.
-        binds = operator != "Null" and (not operator.startswith("ForAllValues") or key in present)
-        if binds and by.fullmatch(key) and _are_narrow(key, values):
+        restricts = operator != "Null" and (not operator.startswith("ForAllValues") or key in required)
+        if restricts and by.fullmatch(key) and _are_narrow(key, values):
             return False
-    return not any(_shuts_out_strangers(other, statement, by) for other in policy.json()["Statement"])
+    return not any(_denies_outsiders(other, statement, by) for other in policy.json()["Statement"])
 
 
 def _are_narrow(key: str, values: list[str]) -> bool:
-    return not (too_wide(values) if key == "aws:sourceip" else any(map(_matches_strangers, values)))
+    return not (too_wide(values) if key == "aws:sourceip" else any(map(_matches_any_account, values)))
 
 
-def _matches_strangers(value: str) -> bool:
+def _matches_any_account(value: str) -> bool:
     if not value.startswith("arn:"):
         return bool(_ANY_ID.fullmatch(value))
     _, _, service, _, account, name = [*value.split(":", 5), *"*****"][:6]
@@ -120,25 +119,25 @@ def _matches_strangers(value: str) -> bool:
     return not owned or bool(re.search("[*?]", name.partition("/")[0]))
 
 
-def _shuts_out_strangers(denial: Field, grant: Field, by: re.Pattern[str]) -> bool:
+def _denies_outsiders(denial: Field, grant: Field, by: re.Pattern[str]) -> bool:
     if denial["Effect"].text() != "Deny" or not names_anyone(denial):
         return False
-    spared = [
+    exceptions = [
         (operator, key, values)
         for operator, key, values in conditions(denial)
         if key not in ("aws:principalisawsservice", "aws:viaawsservice") or values != ["false"]
     ]
     return (
-        bool(spared)
-        and all("Not" in operator and by.fullmatch(key) for operator, key, _ in spared)
-        and all(_are_narrow(key, values) for _, key, values in spared)
+        bool(exceptions)
+        and all("Not" in operator and by.fullmatch(key) for operator, key, _ in exceptions)
+        and all(_are_narrow(key, values) for _, key, values in exceptions)
         and all(_includes(denial[key], grant[key]) for key in ("Action", "Resource"))
         and not (denial["NotAction"] or denial["NotResource"])
     )
 
 
 def _includes(patterns: Field, names: Field) -> bool:
-    listed = [pattern.lower() for pattern in patterns.texts()]
+    globs = [pattern.lower() for pattern in patterns.texts()]
     if patterns.absent and names.absent:  # A repository's policy has no Resource.
         return True
-    return all(any(fnmatchcase(name.lower(), each) for each in listed) for name in names.texts() or ["*"])
+    return all(any(fnmatchcase(name.lower(), glob) for glob in globs) for name in names.texts() or ["*"])

@@ -1,4 +1,4 @@
-"""Finding Temporal's server configuration in ConfigMaps, Secrets and the official chart's values."""
+"""Finds Temporal's server configuration in ConfigMaps, Secrets and the official chart's values."""
 
 import base64
 import re
@@ -9,19 +9,20 @@ from typing import Any
 
 from ..field import Field, parse_yaml
 from ..resource import Resource, Stack
-from .pods import SYSTEM_SETTINGS, pod_of
+from .pods import WORKLOADS, pod_of
 
 CHART = "chart/temporal"
-HOLDERS = ("core/ConfigMap", "core/Secret")
+CONFIG_KINDS = ("core/ConfigMap", "core/Secret")
 FRONTEND, INTERNAL_FRONTEND = "frontend", "internal-frontend"
 DEFAULT_ROLES = frozenset((FRONTEND, "history", "matching", "worker"))
-_ACTION = re.compile(r'\{\{(?:"(?:\\.|[^"\\])*"|`[^`]*`|[^"`])*?\}\}')
-_BRANCH = re.compile(r"\{\{-?\s*(if|range|with|define|template|block)\b")
+_TEMPLATE_ACTION = re.compile(r'\{\{(?:"(?:\\.|[^"\\])*"|`[^`]*`|[^"`])*?\}\}')
+_TEMPLATE_BRANCH = re.compile(r"\{\{-?\s*(if|range|with|define|template|block)\b")
 _NAME, _ROLE = r"(?:[\w-]|\\[.-])+", "(?:read|write|worker)"
-_CLOSED_LIST = re.compile(
+_ANCHORED_LIST = re.compile(
     rf"\^(?P<prefix>[\w-]+:)\(\?P<namespace>(?P<names>{_NAME}(?:\|{_NAME})*)\)"
     rf":\(\?P<role>{_ROLE}(?:\|{_ROLE})*\)\$"
 )
+INTERNAL_ADDRESS = re.compile(r"internal-frontend|:7236$")
 _OFFICIAL_IMAGE = re.compile(r"(^|/)temporalio/(server|auto-setup)([:@]|$)")
 
 
@@ -34,11 +35,9 @@ class Config:
     persistence: Field
     public_client: Field
     internal_frontend: Field
-    """Set when the cluster has an internal frontend."""
     internal_http: bool
 
     def databases(self) -> Iterator[Field]:
-        """The `sql` or `cassandra` section of each store in use."""
         release = self.persistence.resource
         before_1_0 = CHART in release.kinds and _is_before_1_0(release)
         for _, store in self.persistence["additionalStores" if before_1_0 else "datastores"].items():
@@ -79,15 +78,15 @@ def has_membership_tls(dynamic_config: Field) -> bool:
 
 
 def audience_prefix(authorization: Field) -> str | None:
-    """If roles come from a token's audience, only in listed namespaces and short of admin: its prefix."""
-    closed = _CLOSED_LIST.fullmatch(authorization["permissionsRegex"].text())
-    if authorization["permissionsClaimName"].text() != "aud" or closed is None:
+    """Returns the prefix if a token's audience gives roles, only in listed namespaces and never admin."""
+    match = _ANCHORED_LIST.fullmatch(authorization["permissionsRegex"].text())
+    if authorization["permissionsClaimName"].text() != "aud" or match is None:
         return None
-    return None if "temporal-system" in closed["names"].replace("\\", "").split("|") else closed["prefix"]
+    return None if "temporal-system" in match["names"].replace("\\", "").split("|") else match["prefix"]
 
 
 def configs_in(resource: Resource) -> list[Config]:
-    if resource.kind in HOLDERS:
+    if resource.kind in CONFIG_KINDS:
         return _configs(files_in(resource))
     server = resource["values.server"]
     if not server["enabled"].switch(default=True):
@@ -109,18 +108,18 @@ def chart_internal_frontend(release: Resource) -> Field:
 
 
 def _is_before_1_0(release: Resource) -> bool:
-    """A chart in a folder has no version here, so its values tell. Later charts fail on the old keys."""
+    """A local chart has no version, so its values decide. Later charts fail on the old keys."""
     if version := re.match(r"[v^~]?([0-9]+)\.", release["version"].known_text()):
         return version[1] == "0"
     server = release["values.server"].known()
     return any(server[key] for key in ("config.persistence.default", "internalFrontend"))
 
 
-def files_in(holder: Resource) -> list[Field]:
+def files_in(resource: Resource) -> list[Field]:
     files = []
     for key in ("data", "stringData"):
-        encoded = key == "data" and holder.kind == "core/Secret"
-        for file in [holder[key]] if holder[key].unknown else (file for _, file in holder[key].items()):
+        encoded = key == "data" and resource.kind == "core/Secret"
+        for file in [resource[key]] if resource[key].unknown else (file for _, file in resource[key].items()):
             files.append(file.holding(_decoded(file.text())) if encoded and not file.unknown else file)
     return files
 
@@ -131,40 +130,41 @@ def is_config(file: Field) -> bool:
 
 
 def _may_be_config(stack: Stack, file: Field) -> bool:
-    """An unknown file has only its names to go by, and whether something else, such as a worker, reads it."""
+    """Guesses for an unknown file, by its names and by whether another workload mounts it."""
     named = file.unknown and "temporal" in file.resource.name and re.search(r'\.ya?ml"]$', file.path)
-    others = (w for w in stack.of(*SYSTEM_SETTINGS) if not pod_of(w).spec["containers"].partly_unknown)
-    return bool(named) and not any(file.resource in _mounted(stack, other) for other in others)
+    others = (w for w in stack.of(*WORKLOADS) if not pod_of(w).spec["containers"].partly_unknown)
+    return bool(named) and not any(file.resource in _mounted_by(stack, other) for other in others)
 
 
-def document(file: Field) -> Field:
+def parse_config(file: Field) -> Field:
     return file.holding(_parse(file.known_text()))
 
 
 def servers(stack: Stack) -> Iterator[Server]:
     mounted: set[Resource] = set()
-    for workload in stack.of(*SYSTEM_SETTINGS):
+    for workload in stack.of(*WORKLOADS):
         # The pod rules report unknown containers. If they are a server's, its config counts as unmounted.
         containers = pod_of(workload).spec["containers"]
         for container in () if containers.partly_unknown else containers:
             if roles := _roles(container):
-                holders = _mounted(stack, workload)
-                mounted.update(holders)
-                yield Server(container, roles, [file for holder in holders for file in files_in(holder)])
-    unmounted = [file for holder in stack.of(*HOLDERS) if holder not in mounted for file in files_in(holder)]
+                sources = _mounted_by(stack, workload)
+                mounted.update(sources)
+                yield Server(container, roles, [file for source in sources for file in files_in(source)])
+    sources = [source for source in stack.of(*CONFIG_KINDS) if source not in mounted]
+    unmounted = [file for source in sources for file in files_in(source)]
     dynamic = [file for file in unmounted if not is_config(file) and not file.unknown]
     for file in (file for file in unmounted if is_config(file) or _may_be_config(stack, file)):
-        roles = frozenset(role for role, _ in document(file)["services"].items())
+        roles = frozenset(role for role, _ in parse_config(file)["services"].items())
         yield Server(None, roles, [file, *dynamic])
 
 
-def environment(container: Field) -> dict[str, Field]:
+def env_vars(container: Field) -> dict[str, Field]:
     variables = [] if container["env"].unknown else list(container["env"])
     return {variable["name"].known_text(): variable["value"] for variable in variables}
 
 
 def _configs(files: list[Field]) -> list[Config]:
-    documents = (document(file) for file in files if is_config(file))
+    documents = (parse_config(file) for file in files if is_config(file))
     return [
         Config(
             root["global.tls"],
@@ -181,12 +181,12 @@ def _configs(files: list[Field]) -> list[Config]:
 
 @lru_cache(maxsize=64)
 def _parse(text: str) -> Any:
-    """A template's actions become a word, which no rule takes for true. Its branches cannot be judged."""
-    if "enable-template" not in text[:1024] and (plain := parse_yaml(text)) is not None:
-        return plain
-    if any(_BRANCH.match(action) for action in _ACTION.findall(text)):
+    """Replaces a template's actions with a word that is not true. Returns None if it has branches."""
+    if "enable-template" not in text[:1024] and (parsed := parse_yaml(text)) is not None:
+        return parsed
+    if any(_TEMPLATE_BRANCH.match(action) for action in _TEMPLATE_ACTION.findall(text)):
         return None
-    return parse_yaml(_ACTION.sub("templated", text))
+    return parse_yaml(_TEMPLATE_ACTION.sub("templated", text))
 
 
 def _decoded(text: str) -> str:
@@ -197,23 +197,23 @@ def _decoded(text: str) -> str:
 
 
 def _roles(container: Field) -> frozenset[str]:
-    """The roles that a container runs. None if it is not a Temporal server."""
-    variables = environment(container)
+    """A container that is not a Temporal server has no roles."""
+    variables = env_vars(container)
     lists = (container[key] for key in ("command", "args") if not container[key].unknown)
-    line = " ".join(word.known_text() for words in lists for word in words)
+    command = " ".join(word.known_text() for words in lists for word in words)
     if not (
         _OFFICIAL_IMAGE.search(container["image"].known_text())
-        or re.search(r"(^|[ /])temporal-server .*\bstart\b", line)
+        or re.search(r"(^|[ /])temporal-server .*\bstart\b", command)
         or {"TEMPORAL_SERVICES", "TEMPORAL_SERVER_CONFIG_FILE_PATH"} & set(variables)
     ):
         return frozenset()
-    stated = re.findall(r"--(?:services?|svc)[= ]([\w,-]+)", line) or [
+    services = re.findall(r"--(?:services?|svc)[= ]([\w,-]+)", command) or [
         variables[name].text() for name in ("TEMPORAL_SERVICES", "SERVICES") if name in variables
     ]
-    return frozenset(re.findall(r"[\w-]+", " ".join(stated))) or DEFAULT_ROLES
+    return frozenset(re.findall(r"[\w-]+", " ".join(services))) or DEFAULT_ROLES
 
 
-def _mounted(stack: Stack, workload: Resource) -> list[Resource]:
+def _mounted_by(stack: Stack, workload: Resource) -> list[Resource]:
     references = [
         source[path]
         for volume in pod_of(workload).spec["volumes"]
@@ -221,13 +221,11 @@ def _mounted(stack: Stack, workload: Resource) -> list[Resource]:
         for path in ("configMap.name", "secret.secretName", "secret.name")
     ]
     # A generated name is unknown in a first preview, but the dependency on its owner is not.
-    linked = stack.sources(workload, "spec", *HOLDERS) if any(name.unknown for name in references) else []
+    has_unknown = any(name.unknown for name in references)
+    linked = stack.sources(workload, "spec", *CONFIG_KINDS) if has_unknown else []
+    names = [name.known_text() for name in references]
     return [
-        holder
-        for holder in stack.of(*HOLDERS)
-        if holder in linked
-        or (
-            any(holder.is_named(name.known_text()) for name in references)
-            and holder.shares_namespace(workload)
-        )
+        resource
+        for resource in stack.of(*CONFIG_KINDS)
+        if resource in linked or (any(map(resource.is_named, names)) and resource.shares_namespace(workload))
     ]

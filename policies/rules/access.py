@@ -4,27 +4,27 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from eks_platform_core.aws import RESERVED_PREFIXES
+from eks_platform_core.aws import CLUSTER_ADMIN, RESERVED_PREFIXES
 from eks_platform_core.namespaces import GUARDED_NAMESPACES
 
+from ..models.statements import ROLE
 from ..resource import Resource, Stack
 from ..rule import Findings, rule, stack_rule
+from .eks import CLUSTER
 
-CLUSTER = "aws:eks/cluster:Cluster"
 ENTRY = "aws:eks/accessEntry:AccessEntry"
 ASSOCIATION = "aws:eks/accessPolicyAssociation:AccessPolicyAssociation"
-ROLE = "aws:iam/role:Role"
 _EXISTING_CLUSTER = "eks-platform:cluster:ExistingCluster"
-_CLUSTER_ADMIN, _ADMIN_VIEW = "AmazonEKSClusterAdminPolicy", "AmazonEKSAdminViewPolicy"
-_POWERS = {
-    **dict.fromkeys((_CLUSTER_ADMIN, "AmazonEKSAdminPolicy", "AmazonEKSEditPolicy"), "run pods"),
+_ADMIN_VIEW = "AmazonEKSAdminViewPolicy"
+_ACTIONS = {
+    **dict.fromkeys((CLUSTER_ADMIN, "AmazonEKSAdminPolicy", "AmazonEKSEditPolicy"), "run pods"),
     **dict.fromkeys(
         (_ADMIN_VIEW, "AmazonEKSSecretReaderPolicy", "AmazonEKSSecretAdminPolicy"), "read Secrets"
     ),
 }
 _HARMLESS = ("AmazonEKSViewPolicy", "AmazonEKSAutoNodePolicy", "AmazonEKSHybridPolicy")
 _NODE_GROUPS = ("system:nodes", "system:bootstrappers", "system:node-proxier")
-_OWN_OR_LISTED = "Use a role of this one, or list it under clusterAdmins in the exemption file."
+_FOREIGN_FIX = "Use a role of this one, or list it under clusterAdmins in the exemption file."
 _PRINCIPAL = re.compile(r"arn:aws[a-z-]*:iam::(?P<account>\d{12}):(?P<kind>root$|user/|role/)(?P<path>.*)")
 
 
@@ -60,11 +60,10 @@ def access_no_masters(config_map: Resource) -> Findings:
     for text in lists:
         if not text.yaml().is_list and re.search(r"^[^#\n]*:", text.known_text(), re.MULTILINE):
             yield text.problem("is not a YAML list, so it maps nobody. Correct its indentation and quotes.")
-    for mapping in (each for text in lists for each in text.yaml()):
-        # The authenticator reads these keys in any case.
-        for group in (
-            group for key, listed in mapping.items() if key.lower() == "groups" for group in listed
-        ):
+    for mapping in (mapping for text in lists for mapping in text.yaml()):
+        # The authenticator ignores the case of these keys.
+        groups = (group for key, field in mapping.items() if key.lower() == "groups" for group in field)
+        for group in groups:
             if group.text() == "system:masters":
                 yield group.problem("is system:masters. Give the principal an access entry instead.")
 
@@ -108,32 +107,30 @@ def access_scope(association: Resource) -> Findings:
     platform's. Only the cluster admin's policy and the view that a preview needs may span the cluster."""
     scope, namespaces = association["accessScope.type"], association["accessScope.namespaces"]
     policy = policy_name(association)
-    power = _POWERS.get(policy)
-    unjudged = association["policyArn"].warning(
-        "is a policy whose rights the pack does not know. Check them."
-    )
+    action = _ACTIONS.get(policy)
+    policy_arn = association["policyArn"]
+    unknown_policy = policy_arn.warning("is a policy whose rights the pack does not know. Check them.")
     if scope.text() == "cluster":
         if namespaces:
             yield namespaces.problem("does not narrow a cluster scope. Set accessScope.type to namespace.")
-        elif power and policy not in (_CLUSTER_ADMIN, _ADMIN_VIEW):
+        elif action and policy not in (CLUSTER_ADMIN, _ADMIN_VIEW):
             yield scope.problem(
-                f"is cluster, so the principal can {power} in kube-system and take over. List namespaces."
+                f"is cluster, so the principal can {action} in kube-system and take over. List namespaces."
             )
-        elif not power and policy not in _HARMLESS:
-            yield unjudged
+        elif not action and policy not in _HARMLESS:
+            yield unknown_policy
     elif scope.text() != "namespace":
         yield scope.problem("must be cluster or namespace, in lower case. Set one.")
     elif not namespaces:
         yield namespaces.problem("is empty. List at least one namespace.")
     elif policy not in _HARMLESS:
         for namespace in namespaces:
-            if covered := ", ".join(
-                name for name in GUARDED_NAMESPACES if fnmatchcase(name, namespace.text())
-            ):
-                message = f"covers {covered}, where to {power} amounts to admin. Narrow it."
-                yield namespace.problem(message) if power else unjudged
-        if policy == _CLUSTER_ADMIN:
-            yield association["policyArn"].warning(
+            covered = ", ".join(name for name in GUARDED_NAMESPACES if fnmatchcase(name, namespace.text()))
+            if covered:
+                message = f"covers {covered}, where to {action} amounts to admin. Narrow it."
+                yield namespace.problem(message) if action else unknown_policy
+        if policy == CLUSTER_ADMIN:
+            yield policy_arn.warning(
                 "lets the principal lift Pod Security from its namespaces. Use AmazonEKSAdminPolicy."
             )
 
@@ -156,10 +153,10 @@ def access_cluster_admin(association: Resource) -> Findings:
 def access_cluster_admin_origin(stack: Stack) -> Findings:
     """No role of nodes or pods is cluster admin, nor a role of another account unless it is listed."""
     for association in filter(is_admin, stack.of(ASSOCIATION)):
-        if _is_of_pods(stack, association):
+        if _is_workload_role(stack, association):
             yield association.inputs.problem("principalArn is a role of nodes or pods. Grant it less.")
         if association.cluster_admins is None and _is_foreign(stack, association):
-            yield association["principalArn"].problem(f"is in another account. {_OWN_OR_LISTED}")
+            yield association["principalArn"].problem(f"is in another account. {_FOREIGN_FIX}")
 
 
 @stack_rule(advisory="A preview needs it, and its role may live elsewhere.", cis="4.1.2")
@@ -168,11 +165,11 @@ def access_secret_reader_origin(stack: Stack) -> Findings:
     for association in stack.of(ASSOCIATION):
         if policy_name(association) != _ADMIN_VIEW or association["accessScope.type"].text() == "namespace":
             continue
-        principal, listed = association["principalArn"], association.cluster_admins or ()
-        if _is_of_pods(stack, association):
+        principal, admins = association["principalArn"], association.cluster_admins or ()
+        if _is_workload_role(stack, association):
             yield association.inputs.problem("A role of nodes or pods reads every Secret. Grant it less.")
-        if _is_foreign(stack, association) and not any(fnmatchcase(principal.text(), arn) for arn in listed):
-            yield principal.problem(f"reads every Secret from another account. {_OWN_OR_LISTED}")
+        if _is_foreign(stack, association) and not any(fnmatchcase(principal.text(), arn) for arn in admins):
+            yield principal.problem(f"reads every Secret from another account. {_FOREIGN_FIX}")
 
 
 @stack_rule(advisory="Another stack may hold the entries.")
@@ -192,29 +189,27 @@ def policy_name(association: Resource) -> str:
 
 
 def is_admin(association: Resource) -> bool:
-    return (
-        policy_name(association) == _CLUSTER_ADMIN and association["accessScope.type"].text() != "namespace"
-    )
+    return policy_name(association) == CLUSTER_ADMIN and association["accessScope.type"].text() != "namespace"
 
 
-def _is_of_pods(stack: Stack, association: Resource) -> bool:
-    trusted = (role["assumeRolePolicy"].text() for role in stack.named_by(association["principalArn"], ROLE))
-    return any(re.search(r"(ec2|pods\.eks)\.amazonaws\.com|system:serviceaccount:", each) for each in trusted)
+def _is_workload_role(stack: Stack, association: Resource) -> bool:
+    trusts = (role["assumeRolePolicy"].text() for role in stack.named_by(association["principalArn"], ROLE))
+    return any(re.search(r"(ec2|pods\.eks)\.amazonaws\.com|system:serviceaccount:", text) for text in trusts)
 
 
 def _is_foreign(stack: Stack, association: Resource) -> bool:
     match = _PRINCIPAL.match(association["principalArn"].text())
-    accounts = set(_accounts(stack, association)) if match else set()
+    accounts = set(_cluster_accounts(stack, association)) if match else set()
     return bool(match and accounts and match["account"] not in accounts)
 
 
-def _accounts(stack: Stack, association: Resource) -> Iterator[str]:
-    """The cluster's account: the provider may state it, and otherwise the cluster or its role shows it."""
-    if stated := association.provider["allowedAccountIds"].json().texts():
-        yield from stated
+def _cluster_accounts(stack: Stack, association: Resource) -> Iterator[str]:
+    """Yields the provider's allowed accounts, or else the account of the cluster or its role."""
+    if allowed := association.provider["allowedAccountIds"].json().texts():
+        yield from allowed
         return
     for cluster in stack.of(_EXISTING_CLUSTER):
         if cluster["clusterName"].known_text() == association["clusterName"].known_text():
             yield cluster["accountId"].text()
-    roles = [c["roleArn"] for c in stack.named_by(association["clusterName"], CLUSTER)]
+    roles = [cluster["roleArn"] for cluster in stack.named_by(association["clusterName"], CLUSTER)]
     yield from (match["account"] for role in roles if (match := _PRINCIPAL.match(role.text())))

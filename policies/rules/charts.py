@@ -4,21 +4,17 @@ import re
 from collections.abc import Iterator
 
 from ..field import Field
-from ..models.chart_values import in_use
-from ..models.pods import pinned
+from ..models.chart_values import active_values
+from ..models.pods import UNPINNED, is_pinned
 from ..resource import RELEASE, Resource, Stack
 from ..rule import Findings, rule, stack_rule
 
-_ON_IS_UNSAFE = (
-    "privileged",
-    "allowPrivilegeEscalation",
-    "hostNetwork",
-    "useHostNetwork",
-    "hostPID",
-    "hostIPC",
-)
-# What `restricted` asks a pod to state.
+_HOST_FLAGS = ("hostNetwork", "useHostNetwork", "hostPID", "hostIPC")
+_UNSAFE_FLAGS = ("privileged", "allowPrivilegeEscalation", *_HOST_FLAGS)
+# The keys that the `restricted` level requires.
 _HARDENING = ("allowPrivilegeEscalation", "capabilities", "drop", "runAsNonRoot", "seccompProfile", "type")
+# Where these are null, Consul's chart writes a restricted context itself.
+_NULL_BY_DEFAULT = (".server.containerSecurityContext", ".client.containerSecurityContext")
 
 
 @rule(RELEASE)
@@ -33,26 +29,27 @@ def chart_pinned(release: Resource) -> Findings:
 @rule(RELEASE)
 def chart_images_pinned(release: Resource) -> Findings:
     """Values override an image only with a version tag or a digest."""
-    for key, field, _ in in_use(release):
-        if key == "tag" and "image" in field.path.lower() and field and not pinned(f"image:{field.text()}"):
-            yield field.problem("can change under you. Use a version tag.")
+    for key, field, _ in active_values(release):
+        if key == "tag" and "image" in field.path.lower():
+            if field and not is_pinned(f"image:{field.text()}"):
+                yield field.problem("can change under you. Use a version tag.")
         elif key in ("env", "extraEnv"):
             images = (item["value"] for item in field if item["name"].text().endswith("_IMAGE"))
-            for image in (image for image in images if not pinned(image.text())):
-                yield image.problem("can change under you. End it with a version tag or a digest.")
+            for image in (image for image in images if not is_pinned(image.text())):
+                yield image.problem(UNPINNED)
         elif re.fullmatch(r"image(K8S|ConsulDataplane)?", key) and field and not field.is_mapping:
             # Without a tag it may be a repository, which the chart completes.
-            whole = ":" in field.text().rpartition("/")[2] or "chart/consul" in release.kinds
-            if whole and not pinned(field.text()):
-                yield field.problem("can change under you. End it with a version tag or a digest.")
+            is_full_name = ":" in field.text().rpartition("/")[2] or "chart/consul" in release.kinds
+            if is_full_name and not is_pinned(field.text()):
+                yield field.problem(UNPINNED)
 
 
 @rule(RELEASE)
 def chart_pod_security(release: Resource) -> Findings:
     """Values do not give a chart's pods root, privileges or the node."""
-    for key, field, _ in in_use(release):
+    for key, field, _ in active_values(release):
         if (
-            (key in _ON_IS_UNSAFE and (field["enabled"] if field.is_mapping else field).flag())
+            (key in _UNSAFE_FLAGS and (field["enabled"] if field.is_mapping else field).flag())
             or (key.lower().endswith("securitycontext") and field.unknown)
             or (key == "runAsNonRoot" and not field.flag(default=True))
             or (key == "runAsUser" and field.number(default=-1) == 0)
@@ -67,21 +64,18 @@ def chart_pod_security(release: Resource) -> Findings:
 
 
 def _lost_hardening(release: Resource) -> Iterator[Field]:
-    for holder in (release["values"], *(field for _, field, _ in in_use(release))):
-        if "extraObjects" in holder.path:
+    for parent in (release["values"], *(field for _, field, _ in active_values(release))):
+        if "extraObjects" in parent.path:
             continue
-        inside = "securitycontext" in holder.path.lower()
-        for key, field in holder.emptied():
-            # KEDA's has a context for each of its programs.
+        in_context = "securitycontext" in parent.path.lower()
+        for key, field in parent.emptied():
+            # KEDA's chart has a context for each of its programs.
             hardens = key in (*_HARDENING, "operator", "metricServer", "webhooks")
-            # Consul's has these as null, and then writes a restricted context of its own.
-            default = field.path.endswith(
-                (".server.containerSecurityContext", ".client.containerSecurityContext")
-            )
-            if (inside and hardens) or (key.lower().endswith("securitycontext") and not default):
+            default = field.path.endswith(_NULL_BY_DEFAULT)
+            if (in_context and hardens) or (key.lower().endswith("securitycontext") and not default):
                 yield field
-        if inside and holder.path.endswith(".drop") and holder.is_list and "ALL" not in holder.texts():
-            yield holder
+        if in_context and parent.path.endswith(".drop") and parent.is_list and "ALL" not in parent.texts():
+            yield parent
 
 
 @rule(RELEASE, advisory="The other rules assume the chart's defaults for what they cannot see.")
@@ -115,7 +109,7 @@ def chart_extra_objects(release: Resource) -> Findings:
 def chart_renders(release: Resource) -> Findings:
     """Helm can render the release. A failure is certain only for the platform's charts with known values."""
     rendering, values = release.rendering, release.inputs
-    if rendering.failure and rendering.certain and release.is_platform_chart:
+    if rendering.failure and rendering.fails_on_up and release.is_platform_chart:
         yield values.problem(f"The chart does not render. {rendering.failure}. Correct the values.")
     elif rendering.failure:
         yield values.warning(
@@ -126,10 +120,9 @@ def chart_renders(release: Resource) -> Findings:
 @stack_rule(advisory="A preview downloads nothing, and the values are still judged.")
 def chart_at_hand(stack: Stack) -> Findings:
     """Helm and each release's chart are on this machine, so that the rules see what the chart makes."""
-    releases = [release for release in stack.of(RELEASE) if release.rendering.lacking]
-    if releases:
+    if releases := [release for release in stack.of(RELEASE) if release.rendering.skip_reason]:
         names = ", ".join(sorted({release.name for release in releases}))
-        reasons = " or ".join(sorted({release.rendering.lacking for release in releases}))
+        reasons = " or ".join(sorted({release.rendering.skip_reason for release in releases}))
         owner = (*stack.of("pulumi:pulumi:Stack"), *releases)[0]
         yield owner.inputs.problem(
             f"Only the values were judged of {names}, since {reasons}. Run `eks-platform charts`."

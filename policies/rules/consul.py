@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ..field import Field
-from ..models.load_balancers import SERVICE, LoadBalancer, aws_load_balancer, leaves_cluster, target_port
+from ..models.load_balancers import SERVICE, LoadBalancer, aws_load_balancer, is_exposed, target_port
 from ..resource import Resource, Stack
 from ..rule import Findings, rule, stack_rule
 
@@ -38,7 +38,7 @@ _RUNS_COMMANDS = {
     "enable_local_script_checks": "true",
     "disable_remote_exec": "false",
 }
-_JUDGED = {*_OPENS_API, *_SKIPS_VERIFICATION, *_SKIPS_GOSSIP_KEY, *_BREAKS_LOAD_BALANCER, *_RUNS_COMMANDS}
+_CHECKED = {*_OPENS_API, *_SKIPS_VERIFICATION, *_SKIPS_GOSSIP_KEY, *_BREAKS_LOAD_BALANCER, *_RUNS_COMMANDS}
 # Options that tune an agent, and neither admit anyone nor hold a key.
 _TUNING = re.compile(
     r"(log|raft|leave|skip_leave|reconnect|session|check|discovery|server_rejoin)_.*|acl\.\w+_ttl|recursors"
@@ -56,10 +56,10 @@ def consul_tls(release: Resource) -> Findings:
         yield tls["enabled"].problem("is off, the chart's default. Set it to true.")
     if not tls["verify"].switch(default=True):
         yield tls["verify"].problem("lets any host pose as a server. Remove it.")
-    signs = tls["caKey.secretName"] or release["values.server.serverCert.secretName"]
-    if tls["caCert.secretName"] and not signs and _runs_servers(release):
+    signer = tls["caKey.secretName"] or release["values.server.serverCert.secretName"]
+    if tls["caCert.secretName"] and not signer and _runs_servers(release):
         yield tls["caCert"].problem("names a CA that signs nothing. Add caKey or server.serverCert.")
-    yield from _agent_options(release, _SKIPS_VERIFICATION, "turns verification off")
+    yield from _harmful_options(release, _SKIPS_VERIFICATION, "turns verification off")
 
 
 @rule(CHART, unknown="refuse")
@@ -67,28 +67,28 @@ def consul_acls(release: Resource) -> Findings:
     """Consul's ACLs are on, and deny by default."""
     if not (managed := release["values.global.acls.manageSystemACLs"]).flag():
         yield managed.problem("is off, so every caller is an administrator. Set it to true.")
-    yield from _agent_options(release, _OPENS_API, "opens the API to callers with no token")
+    yield from _harmful_options(release, _OPENS_API, "opens the API to callers with no token")
 
 
 @rule(CHART, unknown="refuse")
 def consul_gossip(release: Resource) -> Findings:
     """Consul's gossip is encrypted."""
     gossip = release["values.global.gossipEncryption"]
-    keyed = gossip["autoGenerate"].flag() or (gossip["secretName"] and gossip["secretKey"])
-    if not keyed and _runs_servers(release):
+    has_key = gossip["autoGenerate"].flag() or (gossip["secretName"] and gossip["secretKey"])
+    if not has_key and _runs_servers(release):
         yield gossip.problem("is off. Set secretName and secretKey, or autoGenerate.")
-    yield from _agent_options(release, _SKIPS_GOSSIP_KEY, "allows gossip without the key")
+    yield from _harmful_options(release, _SKIPS_GOSSIP_KEY, "allows gossip without the key")
 
 
 @rule(CHART)
 def consul_agent_options(release: Resource) -> Findings:
     """Consul's agents run no commands for their callers, and their config holds only what is known."""
-    yield from _agent_options(release, _RUNS_COMMANDS, "lets commands be run on the agents")
+    yield from _harmful_options(release, _RUNS_COMMANDS, "lets commands be run on the agents")
     for agents in (release["values.server"], release["values.client"]):
         for name, option in _leaves(agents["extraConfig"].json(), ""):
             if name in ("acl.tokens.default", "acl_token"):
                 yield option.problem("lends a token to callers who have none. Remove it.")
-            elif name not in _JUDGED and not _TUNING.fullmatch(name):
+            elif name not in _CHECKED and not _TUNING.fullmatch(name):
                 yield option.warning("is not known to be harmless. Check that it admits nobody new.")
         for volume in agents["extraVolumes"]:
             if volume["load"].switch(default=False):
@@ -103,11 +103,8 @@ def consul_servers_start(release: Resource) -> Findings:
         yield values["server.storageClass"].problem("is not set, and EKS has no default class. Name one.")
     own_certificate = values["server.serverCert.secretName"] or not values["global.tls.enabled"]
     if values["global.gossipEncryption.autoGenerate"] or not own_certificate:
-        for switch in (release["disableWebhooks"], release["disableCRDHooks"]):
-            if switch.flag():
-                yield switch.problem(
-                    "skips the Jobs that write the certificates and the gossip key. Remove it."
-                )
+        for switch in filter(Field.flag, (release["disableWebhooks"], release["disableCRDHooks"])):
+            yield switch.problem("skips the Jobs that write the certificates and the gossip key. Remove it.")
 
 
 @stack_rule()
@@ -124,17 +121,13 @@ def consul_hooks_run(stack: Stack) -> Findings:
                 yield field.problem("names a Secret that only a hook writes. Use helm.v3.Release.")
 
 
-def _keeps_pods_off(group: Resource) -> bool:
-    return any(taint["effect"].text() != "PREFER_NO_SCHEDULE" for taint in group["taints"])
-
-
 @stack_rule()
 def consul_enough_nodes(stack: Stack) -> Findings:
     """The stack's node groups have a node for each Consul server, since no two share one."""
     groups = stack.of("aws:eks/nodeGroup:NodeGroup")
     for release in stack.of(CHART) if groups else ():
         server = release["values.server"]
-        usable = [group for group in groups if server["tolerations"] or not _keeps_pods_off(group)]
+        usable = [group for group in groups if server["tolerations"] or not _is_tainted(group)]
         nodes = sum(group["scalingConfig.desiredSize"].number(default=1000) for group in usable)
         if _runs_servers(release) and server["affinity"].absent and server["replicas"].number(1) > nodes:
             yield server["replicas"].problem("is more than there are nodes. Add nodes, or lower it.")
@@ -177,10 +170,9 @@ def consul_ui_backend(service: Resource) -> Findings:
     attributes = balancer.annotation("target-group-attributes")
     if "proxy_protocol_v2.enabled=true" in attributes.text().replace(" ", "").lower():
         yield attributes.problem("sends a PROXY header, which Consul cannot read. Remove that attribute.")
-    for header in filter(
-        None, map(balancer.annotation, ("proxy-protocol", "proxy-protocol-per-target-group"))
-    ):
-        yield header.problem("sends a PROXY header, which Consul cannot read. Remove it.")
+    for name in ("proxy-protocol", "proxy-protocol-per-target-group"):
+        if header := balancer.annotation(name):
+            yield header.problem("sends a PROXY header, which Consul cannot read. Remove it.")
 
 
 @rule(SERVICE)
@@ -191,10 +183,10 @@ def consul_ui_health_check(service: Resource) -> Findings:
     protocol, path = balancer.annotation("healthcheck-protocol"), balancer.annotation("healthcheck-path")
     if protocol.text("tcp").lower() == "tcp":
         return
-    stated = balancer.annotation("healthcheck-port").text()
-    for port in {stated} if stated in (HTTP, HTTPS) else _targets(service):
-        if protocol.text().lower() != (wanted := "https" if port == HTTPS else "http"):
-            yield protocol.problem(f"does not match port {port}. Set it to {wanted}.")
+    check_port = balancer.annotation("healthcheck-port").text()
+    for port in {check_port} if check_port in (HTTP, HTTPS) else _target_ports(service):
+        if protocol.text().lower() != (expected := "https" if port == HTTPS else "http"):
+            yield protocol.problem(f"does not match port {port}. Set it to {expected}.")
     if path.text("/") not in _PATHS_WITHOUT_TOKEN:
         yield path.problem("needs a token, so no target is healthy. Use /v1/status/leader.")
 
@@ -204,14 +196,14 @@ def consul_ui_matches_release(stack: Stack) -> Findings:
     """A Service for the UI selects a release's servers, on a port that they open."""
     releases = stack.of(CHART)
     for service in filter(_selects_consul, stack.of(SERVICE) if releases else ()):
-        if not _releases_behind(stack, service):
+        if not _releases_for(stack, service):
             yield service["spec.selector.release"].problem(
                 "matches no release in this namespace. Give the Release a fixed name, and select that."
             )
     for release in releases:
         tls = release["values.global.tls"]
-        services = _services_before(stack, release)
-        ports = {port for service in services for port in _targets(service)}
+        services = _services_for(stack, release)
+        ports = {port for service in services for port in _target_ports(service)}
         if HTTPS in ports and not tls["enabled"].flag():
             yield tls["enabled"].problem("is off, but a Service targets port 8501. Set it to true.")
         https_only = tls["enabled"].flag() and tls["httpsOnly"].switch(default=True)
@@ -220,7 +212,7 @@ def consul_ui_matches_release(stack: Stack) -> Findings:
         if any(map(aws_load_balancer, services)):
             if ports == {HTTPS} and tls["enabled"].flag() and not https_only:
                 yield tls["httpsOnly"].problem("opens cleartext port 8500 for nothing. Remove it.")
-            yield from _agent_options(release, _BREAKS_LOAD_BALANCER, "fails the load balancer's handshake")
+            yield from _harmful_options(release, _BREAKS_LOAD_BALANCER, "fails the load balancer's handshake")
         elif tls["enabled"].flag() and not https_only and HTTP not in ports:
             yield tls["httpsOnly"].warning("opens cleartext port 8500 to every pod. Remove it.")
 
@@ -230,7 +222,7 @@ def consul_ui_needs_token(stack: Stack) -> Findings:
     """Behind a load balancer, a caller with no token gets neither the catalog nor the root token."""
     for release in stack.of(CHART):
         values = release["values"]
-        exposed = [service for service in _services_before(stack, release) if leaves_cluster(service)]
+        exposed = [service for service in _services_for(stack, release) if is_exposed(service)]
         balanced = any(map(aws_load_balancer, exposed)) or values["ui.ingress.enabled"].switch(default=False)
         if (exposed or balanced) and not (token := values["global.acls.bootstrapToken.secretName"]):
             yield token.problem("is not set, so the first caller gets the root token. Supply one.")
@@ -239,18 +231,21 @@ def consul_ui_needs_token(stack: Stack) -> Findings:
             yield values["dns.enabled"].problem("lets anyone list every node and service. Set it to false.")
 
 
+def _is_tainted(group: Resource) -> bool:
+    return any(taint["effect"].text() != "PREFER_NO_SCHEDULE" for taint in group["taints"])
+
+
 def _switched_on(switch: Field, default: bool) -> bool:
     """The chart's switches default to "-", which follows another value."""
     return default if switch.text() == "-" else switch.switch(default)
 
 
 def _runs_servers(release: Resource) -> bool:
-    return _switched_on(
-        release["values.server.enabled"], release["values.global.enabled"].switch(default=True)
-    )
+    values = release["values"]
+    return _switched_on(values["server.enabled"], values["global.enabled"].switch(default=True))
 
 
-def _agent_options(release: Resource, harmful: dict[str, str], harm: str) -> Findings:
+def _harmful_options(release: Resource, harmful: dict[str, str], harm: str) -> Findings:
     for config in (release["values.server.extraConfig"], release["values.client.extraConfig"]):
         for name, option in _leaves(config.json(), ""):
             if name in harmful and option.text().lower() == harmful[name]:
@@ -258,7 +253,7 @@ def _agent_options(release: Resource, harmful: dict[str, str], harm: str) -> Fin
 
 
 def _leaves(block: Field, name: str) -> Iterator[tuple[str, Field]]:
-    # Consul reads keys in any case, and a block also as a list of one.
+    # Consul ignores the case of keys, and accepts a list of one for a block.
     for item in block:
         if not item.is_mapping:
             yield name, item
@@ -270,7 +265,7 @@ def _selects_consul(service: Resource) -> bool:
     selector = service["spec.selector"]
     if selector["app"].known_text() == "consul":
         return selector["component"].known_text() in ("", "server")
-    # With nameOverride, only the ports and the chart's other labels are left to tell by.
+    # With nameOverride, only the ports and the chart's other labels identify it.
     ports = (target_port(port).known_text() for port in service["spec.ports"])
     return selector["component"].known_text() == "server" and not {HTTP, HTTPS}.isdisjoint(ports)
 
@@ -279,20 +274,20 @@ def _consul_balancer(service: Resource) -> LoadBalancer | None:
     return aws_load_balancer(service) if _selects_consul(service) else None
 
 
-def _targets(service: Resource) -> list[str]:
+def _target_ports(service: Resource) -> list[str]:
     targets = (target_port(port).text() for port in service["spec.ports"])
     return sorted({_PORTS[target] for target in targets if target in _PORTS})
 
 
-def _releases_behind(stack: Stack, service: Resource) -> list[Resource]:
-    wanted = service["spec.selector.release"].text()
+def _releases_for(stack: Stack, service: Resource) -> list[Resource]:
+    name = service["spec.selector.release"].text()
     return [
         release
         for release in stack.of(CHART)
-        if release.shares_namespace(service) and wanted in ("", release["name"].text())
+        if release.shares_namespace(service) and name in ("", release["name"].text())
     ]
 
 
-def _services_before(stack: Stack, release: Resource) -> list[Resource]:
+def _services_for(stack: Stack, release: Resource) -> list[Resource]:
     services = filter(_selects_consul, stack.of(SERVICE))
-    return [service for service in services if release in _releases_behind(stack, service)]
+    return [service for service in services if release in _releases_for(stack, service)]

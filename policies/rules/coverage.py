@@ -8,10 +8,9 @@ from ..rule import Findings, stack_rule
 @stack_rule(advisory="The pack is about a cluster, and leaves the rest of AWS to other tools.", last=True)
 def not_judged(stack: Stack) -> Findings:
     """Some rule looks at each type of resource in the stack, unless it holds nothing to judge."""
-    unseen = [resource for resource in stack.not_looked_at() if not is_harmless(resource.kind)]
-    if unseen:
-        types = ", ".join(sorted({resource.type for resource in unseen}))
-        owner = (*stack.of("pulumi:pulumi:Stack"), *unseen)[0]
+    if unchecked := [resource for resource in stack.not_looked_at() if not is_harmless(resource.kind)]:
+        types = ", ".join(sorted({resource.type for resource in unchecked}))
+        owner = (*stack.of("pulumi:pulumi:Stack"), *unchecked)[0]
         yield owner.inputs.problem(
             f"No rule looked at {types}. Check them with a general scanner such as Checkov, or add rules."
         )

@@ -11,13 +11,13 @@ _UNDER_K8S_IO = """
     events flowcontrol.apiserver lifecycle networking node rbac.authorization resource scheduling settings
     storage storagemigration
 """
-# Those of the provider's own kinds, whose nulls it drops. Other groups under k8s.io are custom.
+# The provider drops the nulls in these groups. Other groups under k8s.io are custom.
 BUILT_IN_GROUPS = {
     *("apps", "autoscaling", "batch", "core", "extensions", "meta", "policy"),
     *("helm.sh", "kustomize", "yaml"),
     *(f"{name}.k8s.io" for name in _UNDER_K8S_IO.split()),
 }
-# Where the kinds of Flux and Argo CD hold Helm values, in which a null takes a chart's default away.
+# Flux and Argo CD keep Helm values under these keys, where a null removes a chart's default.
 _HELM_VALUES = ("values", "valuesObject")
 
 
@@ -31,8 +31,8 @@ def custom_resource_no_null(resource: Resource) -> Findings:
         yield null.problem("is null, which the API server refuses in an update. Leave it out.")
 
 
-def _nulls(holder: Field) -> Iterator[Field]:
-    for step, child in holder.children():
+def _nulls(parent: Field) -> Iterator[Field]:
+    for step, child in parent.children():
         if child.absent:
             yield child
         elif not (step in _HELM_VALUES and child.is_mapping):

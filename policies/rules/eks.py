@@ -10,6 +10,7 @@ from ..rule import Findings, rule
 
 CLUSTER = "aws:eks/cluster:Cluster"
 ADDON = "aws:eks/addon:Addon"
+IDENTITY_PROVIDER = "aws:eks/identityProviderConfig:IdentityProviderConfig"
 
 
 @rule(CLUSTER, unknown="refuse", cis="5.4.2", hub="EKS.1")
@@ -70,12 +71,7 @@ def eks_version_supported(cluster: Resource) -> Findings:
         )
 
 
-@rule(
-    CLUSTER,
-    "aws:eks/identityProviderConfig:IdentityProviderConfig",
-    advisory="A missing tag exposes nothing.",
-    hub="EKS.6, EKS.7",
-)
+@rule(CLUSTER, IDENTITY_PROVIDER, advisory="A missing tag exposes nothing.", hub="EKS.6, EKS.7")
 def eks_tags(resource: Resource) -> Findings:
     """Clusters and identity provider configurations are tagged."""
     if not (resource["tags"] or resource["tagsAll"] or resource.provider["defaultTags"].json()["tags"]):

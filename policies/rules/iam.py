@@ -12,9 +12,9 @@ from ..models.statements import (
     POLICY_KEYS,
     ROLE,
     admits_anyone,
-    allowed,
-    limits,
+    allow_statements,
     policies_in,
+    restrictions,
 )
 from ..resource import Resource
 from ..rule import Findings, rule
@@ -39,7 +39,7 @@ NEEDS_NO_RESOURCE = re.compile(
     r"|sts:getcalleridentity|ecr:getauthorizationtoken|cloudwatch:(get|put)metric\w*|xray:put\w*"
     r"|logs:(create|delete)logdelivery|kms:createkey|acm:requestcertificate"
 )
-# The AWS Load Balancer Controller names these only once it runs, and its own policy leaves them open.
+# The AWS Load Balancer Controller learns these resources at run time. Its own policy leaves them open.
 LOAD_BALANCING = re.compile(
     r"ec2:((authorize|revoke)securitygroupingress|createsecuritygroup)"
     r"|elasticloadbalancing:((create|delete|modify)(listener|rule)|(add|remove)listenercertificates"
@@ -73,6 +73,7 @@ _STATEMENT_KEYS = {"Sid", "Effect", "Condition"} | {
     f"{negation}{key}" for key in ("Principal", "Action", "Resource") for negation in ("", "Not")
 }
 _PLACEHOLDER = re.compile(r"offline-[0-9a-f]{12}")
+_ANY_OWNER = re.compile(r"(repo:|system:serviceaccount:)?[^:/]*[*?]")
 _WHOLE_ACCOUNT = re.compile(r"[0-9]{12}|arn:[^:]*:iam::[0-9]{12}:root")
 _WITHIN_ACCOUNT_KEY = re.compile(
     r"aws:(principalarn|principaltag/.*|userid|username|multifactorauth\w+|sourceidentity)|sts:externalid"
@@ -94,7 +95,7 @@ def iam_no_wildcard_actions(resource: Resource) -> Findings:
 def iam_no_wildcard_resources(resource: Resource) -> Findings:
     """What changes anything or reads data is limited to named resources, or by a condition."""
     for statement in _grants(resource):
-        if _covers(statement, _EVERY_RESOURCE) and not limits(statement):
+        if _covers(statement, _EVERY_RESOURCE) and not restrictions(statement):
             for action in statement["Action"]:
                 name = action.text().lower()
                 if not (NEEDS_NO_RESOURCE.fullmatch(name) or LOAD_BALANCING.fullmatch(name)):
@@ -106,7 +107,7 @@ def iam_no_escalation(resource: Resource) -> Findings:
     """No policy lets its holder grant itself more, or become any role."""
     for statement in _grants(resource):
         everything = _covers(statement, _EVERY_RESOURCE) or _covers(statement, _EVERY_IDENTITY)
-        if everything and not limits(statement):
+        if everything and not restrictions(statement):
             for action in statement["Action"]:
                 pattern = action.text().lower()
                 if name := next((n for n in ESCALATING if fnmatchcase(n.lower(), pattern)), None):
@@ -125,14 +126,13 @@ def iam_no_broad_managed_policies(resource: Resource) -> Findings:
 @rule(ROLE, cis="5.2.1")
 def iam_role_trust(role: Resource) -> Findings:
     """A role trusts named principals, and of an OIDC provider's identities only named subjects."""
-    for statement in allowed(role["assumeRolePolicy"]):
+    for statement in allow_statements(role["assumeRolePolicy"]):
         yield from _open_to_anyone(statement, role["assumeRolePolicy"])
         federated = statement["Principal.Federated"].texts()
         if any(":saml-provider/" not in provider for provider in federated):
-            subjects = [v for _, key, values in limits(statement) if key.endswith(":sub") for v in values]
-            if not subjects or any(
-                re.match(r"(repo:|system:serviceaccount:)?[^:/]*[*?]", s) for s in subjects
-            ):
+            conditions = restrictions(statement)
+            subjects = [value for _, key, values in conditions if key.endswith(":sub") for value in values]
+            if not subjects or any(map(_ANY_OWNER.match, subjects)):
                 yield statement["Condition"].problem(
                     "lets other people's identities at the provider assume the role. "
                     "Require a :sub that names the repository's owner or the namespace."
@@ -142,8 +142,8 @@ def iam_role_trust(role: Resource) -> Findings:
 @rule(ROLE, advisory="That account's own policies still decide who may assume the role.")
 def iam_role_trusts_account(role: Resource) -> Findings:
     """A role that trusts a whole account also asks for a principal's ARN or tag, MFA or an external id."""
-    for statement in allowed(role["assumeRolePolicy"].known()):
-        if not any(_WITHIN_ACCOUNT_KEY.fullmatch(key) for _, key, _ in limits(statement)):
+    for statement in allow_statements(role["assumeRolePolicy"].known()):
+        if not any(_WITHIN_ACCOUNT_KEY.fullmatch(key) for _, key, _ in restrictions(statement)):
             for principal in statement["Principal.AWS"]:
                 if _WHOLE_ACCOUNT.fullmatch(principal.text()):
                     yield principal.problem("is a whole account. Name its roles, or add a Condition.")
@@ -187,14 +187,14 @@ def kms_rotation(key: Resource) -> Findings:
 @rule(*KEY_POLICIES)
 def kms_key_policy(key: Resource) -> Findings:
     """A key policy is not open to other accounts at large, and cannot lock its owner out."""
-    for statement in allowed(key["policy"]):
+    for statement in allow_statements(key["policy"]):
         yield from _open_to_anyone(statement, key["policy"])
     if (bypass := key["bypassPolicyLockoutSafetyCheck"]).flag():
         yield bypass.problem("can leave the key unmanageable. Remove it.")
 
 
 def _grants(resource: Resource) -> Iterator[Field]:
-    return (statement for policy in policies_in(resource) for statement in allowed(policy))
+    return (statement for policy in policies_in(resource) for statement in allow_statements(policy))
 
 
 def _covers(statement: Field, wildcard: re.Pattern[str]) -> bool:

@@ -9,6 +9,7 @@ from eks_platform_core.redact import CREDENTIAL_KEY, CREDENTIAL_VALUE
 from ..field import Field
 from ..models.flaws import known_flaws
 from ..models.load_balancers import SERVICE
+from ..models.temporal_config import INTERNAL_ADDRESS
 from ..resource import Resource, Stack
 from ..rule import Findings, rule, stack_rule
 
@@ -18,7 +19,7 @@ SCALED = ("keda.sh/ScaledObject", SCALED_JOB)
 AUTHENTICATION = "keda.sh/TriggerAuthentication"
 TLS_PARAMETERS = ("caCert", "tlsClientCert", "tlsClientKey")
 _AUDIENCES = "KEDA_SERVICE_ACCOUNT_TOKEN_AUDIENCES"
-_DECLARE_IT = (
+_TEMPORAL_FIX = (
     "For the platform's Temporal, declare the trigger in keda.scaledObjects with only its namespace and "
     "taskQueue, which wires the address, the CA and a token."
 )
@@ -35,23 +36,18 @@ def keda_token_audience(release: Resource) -> Findings:
     """The tokens that KEDA sends to Vault and to scalers are ones that the API server does not accept."""
     values = release["values"]
     tokens, flags = values["operator.serviceAccountTokens"], values["extraArgs.keda"]
-    # A flag's name is pasted before an equals sign, so it may hold one itself.
-    modes = [
-        tokens["mode"],
-        *(mode for key, mode in flags.items() if re.match(r"service.account.token.mode", key)),
-    ]
-    for mode in modes:
+    # The chart puts a flag's name before an equals sign, so the name may contain one itself.
+    flag_modes = [mode for key, mode in flags.items() if re.match(r"service.account.token.mode", key)]
+    for mode in (tokens["mode"], *flag_modes):
         if mode and mode.text() != "enforce-audience":
             yield mode.problem(
                 "is the legacy mode, which sends the operator's API token anywhere. Remove it."
             )
+    roles = values["permissions.operator.restrict.serviceAccountTokenCreationRoles"]
     audiences = [
         values["hashiCorpVault.kubernetesAuth.audience"],
         *tokens["additionalAllowedAudiences"],
-        *(
-            role["audience"]
-            for role in values["permissions.operator.restrict.serviceAccountTokenCreationRoles"]
-        ),
+        *(role["audience"] for role in roles),
         *(item["value"] for item in values["env"] if item["name"].text() == _AUDIENCES),
     ]
     for audience in audiences:
@@ -74,9 +70,9 @@ def keda_secret_access(release: Resource) -> Findings:
         yield custom.problem("grants get on every resource, Secrets too. Set it to false.")
     if tokens := restrict["allowAllServiceAccountTokenCreation"]:
         yield tokens.problem("lets KEDA act as any ServiceAccount. List serviceAccountTokenCreationRoles.")
-    for home in (role["namespace"] for role in restrict["serviceAccountTokenCreationRoles"]):
-        if home.text() in GUARDED_NAMESPACES and home.text() != release.namespace:
-            yield home.problem("lets KEDA act as an account that amounts to admin. Name one of a team's.")
+    for field in (role["namespace"] for role in restrict["serviceAccountTokenCreationRoles"]):
+        if field.text() in GUARDED_NAMESPACES and field.text() != release.namespace:
+            yield field.problem("lets KEDA act as an account that amounts to admin. Name one of a team's.")
 
 
 @rule(CHART)
@@ -131,25 +127,20 @@ def keda_trigger_type(scaled: Resource) -> Findings:
 @rule(*SCALED)
 def keda_temporal_trigger(scaled: Resource) -> Findings:
     """A Temporal trigger authenticates over TLS, and never to the internal frontend."""
-    for trigger in scaled["spec.triggers"]:
-        if trigger["type"].text() == "temporal":
-            endpoint = trigger["metadata.endpoint"]
-            if re.search(r"internal-frontend|:7236$", endpoint.text()):
-                yield endpoint.problem(f"is the internal frontend, where all are admins. {_DECLARE_IT}")
-            if not (reference := trigger["authenticationRef.name"]):
-                yield reference.problem(f"is not set, so KEDA dials in plaintext. {_DECLARE_IT}")
+    for trigger in _triggers(scaled, "temporal"):
+        if INTERNAL_ADDRESS.search((endpoint := trigger["metadata.endpoint"]).text()):
+            yield endpoint.problem(f"is the internal frontend, where all are admins. {_TEMPORAL_FIX}")
+        if not (reference := trigger["authenticationRef.name"]):
+            yield reference.problem(f"is not set, so KEDA dials in plaintext. {_TEMPORAL_FIX}")
 
 
 @stack_rule(advisory="A public CA, or one that the operator mounts, may sign the server's certificate.")
 def keda_temporal_ca(stack: Stack) -> Findings:
     """A Temporal trigger with only a token uses TLS, and does not count on a `ca` that KEDA would ignore."""
     for scaled in stack.of(*SCALED):
-        for trigger in (each for each in scaled["spec.triggers"] if each["type"].text() == "temporal"):
-            name = trigger["authenticationRef.name"].text()
-            for found in (
-                a for a in stack.of(AUTHENTICATION) if a.is_named(name) and a.shares_namespace(scaled)
-            ):
-                parameters = dict(_parameters(found))
+        for trigger in _triggers(scaled, "temporal"):
+            for authentication in _authentications(stack, scaled, trigger["authenticationRef.name"].text()):
+                parameters = _parameters(authentication)
                 if "cert" in parameters:
                     continue
                 if not (enabled := trigger["metadata.enableTLS"]).flag(default=True):
@@ -157,7 +148,7 @@ def keda_temporal_ca(stack: Stack) -> Findings:
                 elif "ca" in parameters:
                     yield parameters["ca"].problem(
                         "is ignored without a client certificate. Mount it in the operator's /custom/ca. "
-                        + _DECLARE_IT
+                        + _TEMPORAL_FIX
                     )
 
 
@@ -186,18 +177,16 @@ def keda_trigger_identity(stack: Stack) -> Findings:
     for scaled in stack.of(*SCALED):
         for reference in filter(None, (trigger["authenticationRef"] for trigger in _external(scaled))):
             name = reference["name"].text()
-            found = [a for a in stack.of(AUTHENTICATION) if a.is_named(name) and a.shares_namespace(scaled)]
-            if reference["kind"].text() == "ClusterTriggerAuthentication":
-                yield reference["kind"].problem(
-                    "is usable from every namespace. Use a TriggerAuthentication."
-                )
-            elif not found:
+            matches = list(_authentications(stack, scaled, name))
+            if (kind := reference["kind"]).text() == "ClusterTriggerAuthentication":
+                yield kind.problem("is usable from every namespace. Use a TriggerAuthentication.")
+            elif not matches:
                 yield reference["name"].problem("is no TriggerAuthentication of this stack. Declare it.")
             else:
-                yield from _whole_certificate(found[0])
-                sources = dict(_parameters(found[0]))
-                secret = sources["tlsClientCert"]["name"].text() if "tlsClientCert" in sources else ""
-                identity = (found[0].namespace, secret or name)
+                yield from _check_certificate(matches[0])
+                certificate = _parameters(matches[0]).get("tlsClientCert")
+                secret = certificate["name"].text() if certificate else ""
+                identity = (matches[0].namespace, secret or name)
                 if identity in seen:
                     yield reference["name"].problem("shares another trigger's certificate. Issue it its own.")
                 seen.add(identity)
@@ -220,20 +209,27 @@ def keda_own_secrets(stack: Stack) -> Findings:
                 )
 
 
+def _triggers(scaled: Resource, *types: str) -> Iterator[Field]:
+    return (trigger for trigger in scaled["spec.triggers"] if trigger["type"].text() in types)
+
+
 def _external(scaled: Resource) -> list[Field]:
-    return [t for t in scaled["spec.triggers"] if t["type"].text() in ("external", "external-push")]
+    return list(_triggers(scaled, "external", "external-push"))
 
 
-def _parameters(authentication: Resource) -> Iterator[tuple[str, Field]]:
+def _authentications(stack: Stack, scaled: Resource, name: str) -> Iterator[Resource]:
+    return (a for a in stack.of(AUTHENTICATION) if a.is_named(name) and a.shares_namespace(scaled))
+
+
+def _parameters(authentication: Resource) -> dict[str, Field]:
     """Each source (Secret, ConfigMap, vault) lists its parameters in entries with a `parameter` key."""
-    for _, source in authentication["spec"].items():
-        for entry in source["secrets"] if source.is_mapping else source:
-            if entry["parameter"]:
-                yield entry["parameter"].text(), entry
+    sources = (source for _, source in authentication["spec"].items())
+    entries = (entry for source in sources for entry in (source["secrets"] if source.is_mapping else source))
+    return {entry["parameter"].text(): entry for entry in entries if entry["parameter"]}
 
 
-def _whole_certificate(authentication: Resource) -> Findings:
-    parameters = dict(_parameters(authentication))
+def _check_certificate(authentication: Resource) -> Findings:
+    parameters = _parameters(authentication)
     if missing := [name for name in TLS_PARAMETERS if name not in parameters]:
         yield authentication["spec.secretTargetRef"].problem(f"lacks {', '.join(missing)}. Map all three.")
     extras = [entry for name, entry in parameters.items() if name not in TLS_PARAMETERS]

@@ -13,27 +13,23 @@ SUBNET = "aws:ec2/subnet:Subnet"
 GROUP = "aws:ec2/securityGroup:SecurityGroup"
 DEFAULT_GROUP = "aws:ec2/defaultSecurityGroup:DefaultSecurityGroup"
 RULE = "aws:ec2/securityGroupRule:SecurityGroupRule"
-ONE_WAY_RULES = {
-    "ingress": "aws:vpc/securityGroupIngressRule:SecurityGroupIngressRule",
-    "egress": "aws:vpc/securityGroupEgressRule:SecurityGroupEgressRule",
-}
+INGRESS_RULE = "aws:vpc/securityGroupIngressRule:SecurityGroupIngressRule"
+EGRESS_RULE = "aws:vpc/securityGroupEgressRule:SecurityGroupEgressRule"
 _RANGE_KEYS = ("cidrBlocks", "ipv6CidrBlocks", "cidrIpv4", "cidrIpv6")
 
 
-@rule(GROUP, RULE, ONE_WAY_RULES["ingress"])
+@rule(GROUP, RULE, INGRESS_RULE)
 def security_group_ingress(resource: Resource) -> Findings:
     """No security group admits the internet. Port 80 or 443 alone only warns, as a public site needs it."""
     for permission in _permissions(resource, "ingress"):
         for ranges in _open_ranges(permission):
-            if _may_be_for_the_web(permission):
+            if _may_be_web_port(permission):
                 yield ranges.warning("admits the internet. Keep it only for a public site on port 80 or 443.")
             else:
                 yield ranges.problem("admits the internet. List your own ranges, or name a security group.")
 
 
-@rule(
-    GROUP, RULE, ONE_WAY_RULES["egress"], advisory="Nodes reach registries and APIs that have no fixed range."
-)
+@rule(GROUP, RULE, EGRESS_RULE, advisory="Nodes reach registries and APIs that have no fixed range.")
 def security_group_egress(resource: Resource) -> Findings:
     """No security group lets every protocol out to the internet."""
     for permission in _permissions(resource, "egress"):
@@ -42,7 +38,7 @@ def security_group_egress(resource: Resource) -> Findings:
                 yield ranges.problem("lets everything out. Name the protocols and ports in use.")
 
 
-@rule(GROUP, RULE, *ONE_WAY_RULES.values(), advisory="A missing description exposes nothing.")
+@rule(GROUP, RULE, INGRESS_RULE, EGRESS_RULE, advisory="A missing description exposes nothing.")
 def security_group_described(resource: Resource) -> Findings:
     """Security groups and their rules say what they are for."""
     for described in (resource.inputs, *resource["ingress"], *resource["egress"]):
@@ -94,14 +90,14 @@ def _permissions(resource: Resource, direction: Literal["ingress", "egress"]) ->
     return [resource.inputs] if resource.kind != RULE or resource["type"].text(direction) == direction else []
 
 
-def _may_be_for_the_web(permission: Field) -> bool:
-    """What is unknown waits for `up`. UDP on 443 is HTTP/3."""
+def _may_be_web_port(permission: Field) -> bool:
+    """An unknown value is left for `up` to check. UDP on 443 is HTTP/3."""
     protocol = permission["protocol"] or permission["ipProtocol"]
     name = protocol.text("tcp" if protocol.unknown else "").lower()
-    web = {"tcp": {80, 443}, "6": {80, 443}, "udp": {443}, "17": {443}}.get(name, set())
+    web_ports = {"tcp": {80, 443}, "6": {80, 443}, "udp": {443}, "17": {443}}.get(name, set())
     ends = (permission["fromPort"], permission["toPort"])
     ports = {port for end in ends if (port := end.number()) or not end.unknown}
-    return bool(web) and len(ports) <= 1 and ports <= web
+    return bool(web_ports) and len(ports) <= 1 and ports <= web_ports
 
 
 def _open_ranges(permission: Field) -> Iterator[Field]:

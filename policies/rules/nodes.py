@@ -39,7 +39,7 @@ def node_launch_template(group: Resource) -> Findings:
 @rule(*MACHINES, *NODE_CLASSES, patches=True)
 def node_imdsv2(machine: Resource) -> Findings:
     """Instance metadata needs a token and is one hop away, so pods cannot take the node's role."""
-    by_karpenter = machine.whole_kind in NODE_CLASSES  # Whose defaults are what this rule asks.
+    by_karpenter = machine.whole_kind in NODE_CLASSES  # Karpenter's defaults meet this rule.
     options = machine["spec.metadataOptions" if by_karpenter else "metadataOptions"]
     if options["httpEndpoint"].text() == "disabled":
         return
@@ -59,8 +59,8 @@ def node_no_public_address(resource: Resource) -> Findings:
         if public.flag():
             yield public.problem("is on. Turn it off, and go out through a NAT gateway.")
     if resource.kind == ADDRESS:
-        for holder in filter(None, (resource["instance"], resource["networkInterface"])):
-            yield holder.warning("gets a public address. Put a load balancer in front of it instead.")
+        for target in filter(None, (resource["instance"], resource["networkInterface"])):
+            yield target.warning("gets a public address. Put a load balancer in front of it instead.")
 
 
 @stack_rule(cis="5.4.3")
@@ -114,19 +114,18 @@ def node_user_data(machine: Resource) -> Findings:
 
 
 def _subnets(stack: Stack, ids: Field) -> list[Resource]:
-    """None if unknown ids come from more subnets than they can name. Those wait for `up`."""
-    found = stack.named_by(ids, "aws:ec2/subnet:Subnet")
-    if ids.partly_unknown and len(found) > (1 if ids.unknown else len(list(ids))):
-        ids.texts()  # Notes the unknown items.
+    """Returns none if unknown ids depend on more subnets than there are ids. `up` checks those."""
+    subnets = stack.named_by(ids, "aws:ec2/subnet:Subnet")
+    if ids.partly_unknown and len(subnets) > (1 if ids.unknown else len(list(ids))):
+        ids.texts()  # Records the unknown items.
         return []
-    return found
+    return subnets
 
 
 def _to_internet(stack: Stack, route: Field) -> bool:
     gateway = route["gatewayId"]
-    if stack.named_by(gateway, "aws:ec2/internetGateway:InternetGateway"):
-        return True
-    return gateway.text().startswith("igw-")
+    in_stack = stack.named_by(gateway, "aws:ec2/internetGateway:InternetGateway")
+    return bool(in_stack) or gateway.text().startswith("igw-")
 
 
 def _decoded(text: str) -> str:

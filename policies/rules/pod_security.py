@@ -1,6 +1,6 @@
 """Pod Security Standards"""
 
-from ..models.pods import SYSTEM_SETTINGS, pod_of
+from ..models.pods import WORKLOADS, pod_of
 from ..resource import Resource
 from ..rule import Findings, rule
 
@@ -25,7 +25,7 @@ CONFINED = ("RuntimeDefault", "Localhost")
 _HANDLERS = ("livenessProbe", "readinessProbe", "startupProbe", "lifecycle.postStart", "lifecycle.preStop")
 
 
-@rule(*SYSTEM_SETTINGS, patches=True, cis="4.2.1")
+@rule(*WORKLOADS, patches=True, cis="4.2.1")
 def pod_baseline_privileged(resource: Resource) -> Findings:
     """No container is privileged, or a Windows host process."""
     for context in pod_of(resource).contexts:
@@ -34,7 +34,7 @@ def pod_baseline_privileged(resource: Resource) -> Findings:
                 yield field.problem("gives the container the node. Remove it.")
 
 
-@rule(*SYSTEM_SETTINGS, patches=True, cis="4.2.2, 4.2.3, 4.2.4")
+@rule(*WORKLOADS, patches=True, cis="4.2.2, 4.2.3, 4.2.4")
 def pod_baseline_host_namespaces(resource: Resource) -> Findings:
     """A pod does not share the node's network, processes or IPC."""
     for key in ("hostNetwork", "hostPID", "hostIPC"):
@@ -42,7 +42,7 @@ def pod_baseline_host_namespaces(resource: Resource) -> Findings:
             yield shared.problem("is on. Remove it.")
 
 
-@rule(*SYSTEM_SETTINGS, patches=True)
+@rule(*WORKLOADS, patches=True)
 def pod_baseline_host_access(resource: Resource) -> Findings:
     """A pod uses no path or port of the node, and aims no probe or hook at another host."""
     pod = pod_of(resource)
@@ -58,7 +58,7 @@ def pod_baseline_host_access(resource: Resource) -> Findings:
                 yield host.problem("makes the kubelet call another host. Remove it.")
 
 
-@rule(*SYSTEM_SETTINGS, patches=True)
+@rule(*WORKLOADS, patches=True)
 def pod_baseline_capabilities(resource: Resource) -> Findings:
     """No container adds a capability beyond the runtime's default set."""
     for context in pod_of(resource).container_contexts:
@@ -67,7 +67,7 @@ def pod_baseline_capabilities(resource: Resource) -> Findings:
                 yield capability.problem("is beyond the default set. Remove it.")
 
 
-@rule(*SYSTEM_SETTINGS, patches=True)
+@rule(*WORKLOADS, patches=True)
 def pod_baseline_confinement(resource: Resource) -> Findings:
     """A pod does not loosen seccomp, AppArmor, SELinux or the masks on /proc."""
     pod = pod_of(resource)
@@ -89,7 +89,7 @@ def pod_baseline_confinement(resource: Resource) -> Findings:
             yield context["procMount"].problem("unmasks /proc. Remove it.")
 
 
-@rule(*SYSTEM_SETTINGS, patches=True)
+@rule(*WORKLOADS, patches=True)
 def pod_baseline_sysctls(resource: Resource) -> Findings:
     """A pod sets only sysctls that cannot affect its neighbours."""
     for sysctl in pod_of(resource).spec["securityContext.sysctls"]:
@@ -97,7 +97,7 @@ def pod_baseline_sysctls(resource: Resource) -> Findings:
             yield sysctl["name"].problem("is not a safe sysctl. Remove it.")
 
 
-@rule(*SYSTEM_SETTINGS, patches=True, in_charts="if stated", cis="4.2.5")
+@rule(*WORKLOADS, patches=True, in_charts="if stated", cis="4.2.5")
 def pod_restricted_escalation(resource: Resource) -> Findings:
     """No process can gain more privileges than its parent."""
     pod = pod_of(resource)
@@ -106,21 +106,21 @@ def pod_restricted_escalation(resource: Resource) -> Findings:
             yield allowed.problem("is not false. Set it to false.")
 
 
-@rule(*SYSTEM_SETTINGS, patches=True, in_charts="if stated")
+@rule(*WORKLOADS, patches=True, in_charts="if stated")
 def pod_restricted_non_root(resource: Resource) -> Findings:
     """No container runs as the node's root."""
     pod = pod_of(resource)
     if pod.own_user_namespace:
         return
-    for stated in pod.in_effect("runAsNonRoot"):
-        if not stated.flag():
-            yield stated.problem("is not true. Set it to true, on the pod or on each container.")
+    for field in pod.in_effect("runAsNonRoot"):
+        if not field.flag():
+            yield field.problem("is not true. Set it to true, on the pod or on each container.")
     for context in pod.contexts:
         if context["runAsUser"].number(default=-1) == 0:
             yield context["runAsUser"].problem("is root. Use another id.")
 
 
-@rule(*SYSTEM_SETTINGS, patches=True, in_charts="if stated")
+@rule(*WORKLOADS, patches=True, in_charts="if stated")
 def pod_restricted_capabilities(resource: Resource) -> Findings:
     """Every container drops all capabilities, and adds back at most NET_BIND_SERVICE."""
     pod = pod_of(resource)
@@ -133,19 +133,19 @@ def pod_restricted_capabilities(resource: Resource) -> Findings:
                 yield capability.problem("is not NET_BIND_SERVICE. Remove it.")
 
 
-@rule(*SYSTEM_SETTINGS, patches=True, in_charts="if stated")
+@rule(*WORKLOADS, patches=True, in_charts="if stated")
 def pod_restricted_confinement(resource: Resource) -> Findings:
     """Every container has a seccomp profile and the default masks on /proc."""
     pod = pod_of(resource)
-    for stated in () if pod.windows else pod.in_effect("seccompProfile.type"):
-        if stated.text() not in CONFINED:
-            yield stated.problem("confines nothing. Set it to RuntimeDefault, on the pod or each container.")
+    for field in () if pod.windows else pod.in_effect("seccompProfile.type"):
+        if field.text() not in CONFINED:
+            yield field.problem("confines nothing. Set it to RuntimeDefault, on the pod or each container.")
     for context in pod.container_contexts:
         if context["procMount"].text("Default") != "Default":
             yield context["procMount"].problem("unmasks /proc. Remove it.")
 
 
-@rule(*SYSTEM_SETTINGS, patches=True)
+@rule(*WORKLOADS, patches=True)
 def pod_restricted_volumes(resource: Resource) -> Findings:
     """A pod mounts storage through claims, not directly."""
     for volume in pod_of(resource).spec["volumes"]:

@@ -8,7 +8,7 @@ from eks_platform_core.namespaces import GUARDED_NAMESPACES
 
 from ..field import Field
 from ..models.bindings import BINDINGS, CLUSTER_ROLE, ROLE, Bindings, role_name
-from ..models.rights import NAMED_CONFIG_MAPS, RBAC, allows, is_admin_identity, powers
+from ..models.rights import NAMED_CONFIG_MAPS, RBAC, allows, is_admin_identity, permissions_in
 from ..resource import Resource, Stack, with_patches
 from ..rule import Findings, rule, stack_rule
 from .access import ASSOCIATION, ENTRY, is_admin
@@ -31,8 +31,8 @@ def rbac_no_wildcards(role: Resource) -> Findings:
 @rule(CLUSTER_ROLE, "chart/aws-load-balancer-controller", patches=True, cis="4.1.2")
 def rbac_no_secret_reading(resource: Resource) -> Findings:
     """No ClusterRole reads every Secret."""
-    if (everything := resource["values.clusterSecretsPermissions.allowAllSecrets"]).switch(default=False):
-        yield everything.problem("lets the controller read all Secrets. Give it a Role where it needs one.")
+    if (all_secrets := resource["values.clusterSecretsPermissions.allowAllSecrets"]).switch(default=False):
+        yield all_secrets.problem("lets the controller read all Secrets. Give it a Role where it needs one.")
     for grant in resource["rules"]:
         if allows(grant, READING_VERBS, "secrets") and not grant["resourceNames"]:
             yield grant["resources"].problem("covers all Secrets. Use a Role, or list resourceNames.")
@@ -68,34 +68,36 @@ def rbac_no_cluster_admin(binding: Resource) -> Findings:
 def rbac_no_takeover(stack: Stack) -> Findings:
     """No binding gives what amounts to admin: pods, exec, tokens or Secrets in kube-system, in a namespace of
     the platform or in the whole cluster."""
-    bindings, listed = Bindings(stack), list(filter(_can_grant, stack.with_charts(*with_patches(*BINDINGS))))
-    admins = set(_admin_names(stack))
-    for binding in listed:
+    resolver = Bindings(stack)
+    bindings = list(filter(_can_grant, stack.with_charts(*with_patches(*BINDINGS))))
+    admins = set(_admin_user_names(stack))
+    for binding in bindings:
         subjects = (subject["name"].known_text() for subject in binding["subjects"])
-        if _binds_cluster_admin(binding):  # Which a rule of its own refuses.
+        if _binds_cluster_admin(binding):  # `rbac-no-cluster-admin` reports this.
             admins.update(subjects)
             continue
-        if place := bindings.place(binding):
-            gifts = bindings.gifts(binding, place)
+        if scope := resolver.guarded_scope(binding):
+            granted = resolver.permissions(binding)
             fix = "Take that out of the role, or grant it only in a team's namespace."
-        elif (place := binding.namespace) not in bindings.guarded:
-            gifts, fix = bindings.way_out(binding), "Take the right to edit namespaces out of the role."
+        elif (scope := binding.namespace) not in resolver.guarded:
+            granted, fix = resolver.escapes(binding), "Take the right to edit namespaces out of the role."
         else:
             continue
         role = binding["roleRef"] or binding["subjects"]
-        if certain := ", ".join(sorted(what for what, sure in gifts if sure)):
+        if actions := ", ".join(sorted(action for action, makes_admin in granted if makes_admin)):
             admins.update(subjects)
-            yield role.problem(f"lets its subjects {certain} in {place}, which amounts to admin. {fix}")
-        elif gifts and not (gifts == {(NAMED_CONFIG_MAPS, False)} and _only_to_guarded_accounts(binding)):
-            possible = ", ".join(sorted(what for what, _ in gifts))
-            yield role.warning(f"lets its subjects {possible} in {place}. Check that it makes no admin.")
+            yield role.problem(f"lets its subjects {actions} in {scope}, which amounts to admin. {fix}")
+        elif granted and not (granted == {(NAMED_CONFIG_MAPS, False)} and _only_to_guarded_accounts(binding)):
+            actions = ", ".join(sorted(action for action, _ in granted))
+            yield role.warning(f"lets its subjects {actions} in {scope}. Check that it makes no admin.")
     for patch in stack.with_charts(f"{CLUSTER_ROLE}Patch"):
         for grant in patch["rules"] if any(map(patch.is_named, _BOUND_TO_EVERYONE)) else ():
-            if what := ", ".join(sorted({what for what, _ in powers(grant, cluster_wide=True)})):
-                yield grant.problem(f"lets every user {what}. Put it in a role of your own.")
-    for binding in listed:
-        for name in bindings.impersonated(binding):
-            if any(_is_among(name.text(), admin) for admin in admins - {""}):
+            granted = set(permissions_in(grant, cluster_wide=True))
+            if actions := ", ".join(sorted({action for action, _ in granted})):
+                yield grant.problem(f"lets every user {actions}. Put it in a role of your own.")
+    for binding in bindings:
+        for name in resolver.impersonated_names(binding):
+            if any(_matches_user(name.text(), admin) for admin in admins - {""}):
                 yield name.problem("lets its holder impersonate an admin of this stack. Remove that name.")
 
 
@@ -103,15 +105,13 @@ def rbac_no_takeover(stack: Stack) -> Findings:
 def rbac_named_subjects(binding: Resource) -> Findings:
     """Nothing is granted to everyone, or to a default ServiceAccount."""
     for subject in binding["subjects"]:
-        name = subject["name"]
-        if name.text() in EVERYONE or (
-            name.text() == "default" and subject["kind"].text() == "ServiceAccount"
-        ):
+        name, kind = subject["name"], subject["kind"]
+        if name.text() in EVERYONE or (name.text() == "default" and kind.text() == "ServiceAccount"):
             yield name.problem("is shared by unrelated callers. Name a group or ServiceAccount of your own.")
 
 
 def _only_to_guarded_accounts(binding: Resource) -> bool:
-    """Whoever can act as one is an admin already, and gains nothing from a ConfigMap of no known power."""
+    """Whoever can act as such an account is already an admin, so an ordinary ConfigMap adds nothing."""
     return all(
         subject["kind"].text() == "ServiceAccount" and subject["namespace"].text() in GUARDED_NAMESPACES
         for subject in binding["subjects"]
@@ -122,8 +122,8 @@ def _has_escalating_verb(grant: Field) -> bool:
     """A wildcard counts on the resources that have such a verb. No Role reaches users and groups."""
     if {"bind", "escalate", "impersonate"} & set(grant["verbs"].texts()):
         return True
-    everywhere = " users groups" if grant.resource.whole_kind == CLUSTER_ROLE else ""
-    return allows(grant, {"*"}, f"roles.{RBAC} clusterroles.{RBAC} serviceaccounts{everywhere}")
+    identities = " users groups" if grant.resource.whole_kind == CLUSTER_ROLE else ""
+    return allows(grant, {"*"}, f"roles.{RBAC} clusterroles.{RBAC} serviceaccounts{identities}")
 
 
 def _can_grant(binding: Resource) -> bool:
@@ -135,18 +135,17 @@ def _binds_cluster_admin(binding: Resource) -> bool:
     return _can_grant(binding) and is_cluster_role and role_name(binding).text() == "cluster-admin"
 
 
-def _admin_names(stack: Stack) -> Iterator[str]:
-    """The user names of the cluster's admins, as EKS makes them or an entry states them."""
+def _admin_user_names(stack: Stack) -> Iterator[str]:
     principals = {admin["principalArn"].known_text() for admin in filter(is_admin, stack.of(ASSOCIATION))}
     for arn in principals - {""}:
         yield arn
-        if who := principal(arn):
-            yield who.caller_arn()
+        if parsed := principal(arn):
+            yield parsed.caller_arn()
     for entry in stack.of(ENTRY):
         if entry["principalArn"].known_text() in principals:
             yield entry["userName"].known_text()
 
 
-def _is_among(name: str, admin: str) -> bool:
-    fixed, session, _ = admin.partition("{{")
-    return name.startswith(fixed) if session else name == admin
+def _matches_user(name: str, admin: str) -> bool:
+    prefix, placeholder, _ = admin.partition("{{")
+    return name.startswith(prefix) if placeholder else name == admin

@@ -12,7 +12,9 @@ from ..rule import Findings, rule, stack_rule
 # Policies with a floor of TLS 1.2. TLS13-1-0 and TLS13-1-1 allow older versions, despite their names.
 _MODERN_POLICY = re.compile(r"ELBSecurityPolicy-(TLS13-1-[23]|TLS-1-2|FS-1-2)(-[A-Za-z]+\d?)*-\d{4}-\d\d")
 _CONTROLLER = "chart/aws-load-balancer-controller"
-_TRUE = ("1", "t", "true")  # As Go reads them.
+_OPEN = "admits the internet. List your own ranges, or make it internal."
+_NO_GROUP = "leaves no security group to hold the source ranges. Remove it."
+_TRUE = ("1", "t", "true")  # Go reads these as true.
 _CERTIFICATE = re.compile(r"arn:aws[a-z-]*:acm:(?P<region>[a-z0-9-]+):\d{12}:certificate/[^,]+")
 
 
@@ -20,23 +22,21 @@ _CERTIFICATE = re.compile(r"arn:aws[a-z-]*:acm:(?P<region>[a-z0-9-]+):\d{12}:cer
 def load_balancer_not_open(service: Resource) -> Findings:
     """An internet-facing load balancer admits only ranges that add up to a /8 at most."""
     balancer = aws_load_balancer(service)
-    if balancer and balancer.partial:
+    if balancer and balancer.is_partial_patch:
         yield from _opened_by_patch(balancer)
-    if not balancer or balancer.partial or not balancer.internet_facing:
+    if not balancer or balancer.is_partial_patch or not balancer.internet_facing:
         return
-    elsewhere = balancer.annotation("security-groups") or balancer.annotation("security-group-prefix-lists")
-    if too_wide(balancer.ranges) or not (balancer.source_ranges or elsewhere):
-        yield balancer.source_ranges.problem(
-            "admits the internet. List your own ranges, or make it internal."
-        )
+    filtered = balancer.annotation("security-groups") or balancer.annotation("security-group-prefix-lists")
+    if too_wide(balancer.ranges) or not (balancer.source_ranges or filtered):
+        yield balancer.source_ranges.problem(_OPEN)
 
 
 def _opened_by_patch(balancer: LoadBalancer) -> Findings:
-    """What the patch leaves out may still close the Service, so only both halves together are certain."""
+    """The rest of the Service may restrict it, so only a public scheme with wide ranges is certain."""
     ranges = balancer.source_ranges
     has_scheme = balancer.annotation("scheme") or balancer.annotation("internal")
     if balancer.internet_facing and too_wide(balancer.ranges):
-        yield ranges.problem("admits the internet. List your own ranges, or make it internal.")
+        yield ranges.problem(_OPEN)
     elif balancer.internet_facing and not ranges:
         yield ranges.warning(
             "is not in this patch, which faces the Service to the internet. State them here."
@@ -52,7 +52,7 @@ def load_balancer_ranges_hold(resource: Resource) -> Findings:
         yield from _controller_values(resource["values"])
     elif (balancer := aws_load_balancer(resource)) and (balancer.source_ranges or balancer.internet_facing):
         if (no_group := balancer.annotation("disable-nlb-sg")).text().lower() in _TRUE:
-            yield no_group.problem("leaves no security group to hold the source ranges. Remove it.")
+            yield no_group.problem(_NO_GROUP)
         if (linked := balancer.annotation("inbound-sg-rules-on-private-link-traffic")).text() == "off":
             yield linked.problem(
                 "turns the source ranges off for PrivateLink. Remove it, and list the callers."
@@ -64,7 +64,7 @@ def load_balancer_ranges_hold(resource: Resource) -> Findings:
 def _controller_values(values: Field) -> Findings:
     gate, tag = values["controllerConfig.featureGates.NLBSecurityGroup"], values["image.tag"]
     if gate.text("true").lower() not in _TRUE:
-        yield gate.problem("leaves no security group to hold the source ranges. Remove it.")
+        yield gate.problem(_NO_GROUP)
     if re.match(r"v?(1|2\.[0-5])\.", tag.text()):
         yield tag.problem("is older than 2.6, and makes no security group for the source ranges. Upgrade it.")
     if (scheme := values["defaultLoadBalancerScheme"]).text() == "internet-facing":
@@ -102,11 +102,11 @@ def load_balancer_tls(service: Resource) -> Findings:
     policy = balancer.annotation("ssl-negotiation-policy")
     if (certificate or service.is_patch) and not _MODERN_POLICY.fullmatch(policy.text()):
         yield policy.problem("allows TLS 1.0 or 1.1. Set it to ELBSecurityPolicy-TLS13-1-2-Res-2021-06.")
-    if service.is_patch:  # Its ports and annotations join those that the Service has.
+    if service.is_patch:  # A patch's ports and annotations are merged with the Service's.
         return
     for port in ports:
         public_http = port["port"].number() == 80 and balancer.internet_facing
-        if (certificate or public_http) and not balancer.ends_tls(port):
+        if (certificate or public_http) and not balancer.terminates_tls(port):
             yield port.problem("is a cleartext listener. Remove it, or cover it with ssl-cert and ssl-ports.")
     if not certificate:
         return
@@ -120,15 +120,15 @@ def load_balancer_tls(service: Resource) -> Findings:
 def ingress_tls(stack: Stack) -> Findings:
     """An internet-facing ALB has no HTTP listener, or redirects it to HTTPS."""
     balancers = [Alb(ingress, stack) for ingress in stack.with_charts(*with_patches(INGRESS))]
-    for alb in (alb for alb in balancers if not alb.of_another_controller):
+    for alb in (alb for alb in balancers if not alb.has_other_controller):
         group = [other for other in balancers if other is alb or (alb.group and other.group == alb.group)]
-        if not (any(each.internet_facing for each in group) and alb.listens_on_http):
+        if not (any(member.internet_facing for member in group) and alb.listens_on_http):
             continue
-        if any(each.redirects for each in group) or alb.redirects_by_action:
+        if any(member.redirects_group for member in group) or alb.redirects_by_action:
             continue
         ports = alb.annotation("listen-ports")
         fix = "Name a certificate-arn, and listen on HTTPS alone or set ssl-redirect."
-        if alb.ingress.is_patch or alb.group or not alb.of_a_known_class:
+        if alb.ingress.is_patch or alb.group or not alb.has_known_class:
             yield ports.warning(
                 f"leaves HTTP open to the internet, unless what another stack holds ends it. {fix}"
             )

@@ -7,9 +7,9 @@ from ..models.statements import (
     CALLER_OR_NETWORK_KEY,
     RESOURCE_POLICIES,
     admits_anyone,
-    allowed,
-    limits,
+    allow_statements,
     policies_in,
+    restrictions,
 )
 from ..resource import Resource
 from ..rule import Findings, rule
@@ -34,8 +34,8 @@ ACCESS_BLOCKS = (
     "aws:s3/bucketPublicAccessBlock:BucketPublicAccessBlock",
     "aws:s3/accountPublicAccessBlock:AccountPublicAccessBlock",
 )
-# What any caller can send, or what describes the resource and not the caller.
-_SAYS_NOTHING_OF_THE_CALLER = re.compile(
+# Keys that any caller can set, or that describe the resource.
+_NON_CALLER_KEY = re.compile(
     r"aws:(referer|useragent|epochtime|multifactor\w+|principaltype|(resource|request)\w+(/.*)?|tagkeys)"
     r"|s3:(?!accesspoint).*|sns:protocol|secretsmanager:.*"
 )
@@ -45,7 +45,7 @@ _SAYS_NOTHING_OF_THE_CALLER = re.compile(
 def resource_policy_not_public(resource: Resource) -> Findings:
     """The policy of a bucket, repository, queue, topic or secret says who may call."""
     for policy in policies_in(resource):
-        for statement in allowed(policy):
+        for statement in allow_statements(policy):
             if statement["NotPrincipal"]:
                 yield statement["NotPrincipal"].problem("admits all that it does not list. Use Principal.")
             elif not admits_anyone(statement, policy, CALLER_OR_NETWORK_KEY):
@@ -96,6 +96,5 @@ def topic_delivery_tls(subscription: Resource) -> Findings:
 
 
 def _has_unfamiliar_condition(statement: Field) -> bool:
-    keys = (key for _, key, _ in limits(statement))
-    familiar = (CALLER_OR_NETWORK_KEY, _SAYS_NOTHING_OF_THE_CALLER)
-    return any(not any(pattern.fullmatch(key) for pattern in familiar) for key in keys)
+    keys = (key for _, key, _ in restrictions(statement))
+    return any(not (CALLER_OR_NETWORK_KEY.fullmatch(key) or _NON_CALLER_KEY.fullmatch(key)) for key in keys)

@@ -2,8 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from ..field import Field
-from ..models.pods import pinned
+from ..models.pods import UNPINNED, is_pinned
 from ..resource import Resource, Stack
 from ..rule import Findings, rule, stack_rule
 
@@ -18,8 +17,8 @@ NO_LOGS = "TS_NO_LOGS_NO_SUPPORT"
 def tailscale_login_server_key(release: Resource) -> Findings:
     """The login server is set where the chart reads it. Elsewhere, credentials go to the hosted service."""
     for key, field in release["values"].walk():
-        meant = key.lower().replace("_", "").replace("-", "") in ("loginserver", "loginurl")
-        if meant and field and field.path != "values.loginServer":
+        is_login_key = key.lower().replace("_", "").replace("-", "") in ("loginserver", "loginurl")
+        if is_login_key and field and field.path != "values.loginServer":
             yield field.problem("is ignored without a warning. Move it to values.loginServer.")
     for variable in release["values.operatorConfig.extraEnv"]:
         if variable["name"].text() == "OPERATOR_LOGIN_SERVER":
@@ -61,7 +60,7 @@ def tailscale_no_log_upload(stack: Stack) -> Findings:
     for environment in environments:
         if not any(item["name"].text() == NO_LOGS and item["value"].flag() for item in environment):
             yield environment.problem(f"leaves log upload on. Add {NO_LOGS}=true.")
-    classes: list[Field] = [release["values.proxyConfig.defaultProxyClass"] for release in releases]
+    classes = [release["values.proxyConfig.defaultProxyClass"] for release in releases]
     classes += [connector["spec.proxyClass"] for connector in stack.of("tailscale.com/Connector")]
     for name in classes:
         if not name:
@@ -99,8 +98,8 @@ def tailscale_images_pinned(resource: Resource) -> Findings:
     """An image that replaces the operator's choice has a version tag or a digest."""
     pod = resource["spec.statefulSet.pod"]
     for container in ("tailscaleContainer", "tailscaleInitContainer", "container"):
-        if (image := pod[container]["image"]) and not pinned(image.text()):
-            yield image.problem("can change under you. End it with a version tag or a digest.")
+        if (image := pod[container]["image"]) and not is_pinned(image.text()):
+            yield image.problem(UNPINNED)
 
 
 def _is_https(text: str) -> bool:

@@ -7,14 +7,14 @@ from eks_platform_core.fence import FENCED, READING_POLICIES, RUNS_PODS, covers,
 from eks_platform_core.namespaces import GUARDED_NAMESPACES
 
 from ..field import Field
-from ..models.admission import POLICY, is_enforced, judges
+from ..models.admission import POLICY, is_enforced, validates_all
 from ..models.bindings import CLUSTER_ROLE, ROLE, Bindings
 from ..models.rights import RBAC, allows
 from ..resource import Resource, Stack
 from ..rule import Findings, stack_rule
 from .access import ASSOCIATION, policy_name
 
-_WAYS_OUT = (
+_FENCED_KINDS = (
     f"{RUNS_PODS} services ingresses.networking.k8s.io networkpolicies.networking.k8s.io "
     "scaledobjects.keda.sh"
 )
@@ -24,10 +24,10 @@ _WAYS_OUT = (
 def team_fenced(stack: Stack) -> Findings:
     """Where people may write, an admission policy keeps them from load balancers, the tailnet, KEDA's
     operator and the nodes."""
-    fenced = {scope for policy in stack.of(POLICY) for scope in _scopes(stack, policy)}
+    fenced = {scope for policy in stack.of(POLICY) for scope in _fenced_scopes(stack, policy)}
     fenced |= Bindings(stack).guarded  # Other rules refuse these.
-    for field, place in (*_by_policies(stack), *_by_roles(stack)):
-        if place and place not in fenced and not any(covers(scope, place) for scope in fenced):
+    for field, namespace in (*_writable_by_policy(stack), *_writable_by_role(stack)):
+        if namespace and namespace not in fenced and not any(covers(scope, namespace) for scope in fenced):
             yield field.problem(
                 "lets a team write with no fence, so it can publish a Service, or take a node unless Pod "
                 "Security holds there. Add that namespace to the namespaces section, or use cluster.grant."
@@ -38,48 +38,45 @@ def team_fenced(stack: Stack) -> Findings:
 def access_addon_namespace(stack: Stack) -> Findings:
     """No access policy but the view reaches the namespace of one of the stack's add-ons, whose pods have AWS
     roles and no Pod Security level."""
-    homes = sorted(Bindings(stack).guarded - {*GUARDED_NAMESPACES})
-    for association in stack.of(ASSOCIATION) if homes else ():
+    reserved = sorted(Bindings(stack).guarded - {*GUARDED_NAMESPACES})
+    for association in stack.of(ASSOCIATION) if reserved else ():
         if policy_name(association) != "AmazonEKSViewPolicy":
             for namespace in association["accessScope.namespaces"]:
-                if covered := ", ".join(name for name in homes if fnmatchcase(name, namespace.text())):
+                if covered := ", ".join(name for name in reserved if fnmatchcase(name, namespace.text())):
                     yield namespace.problem(
                         f"covers {covered}, where an add-on runs, which amounts to admin. Narrow it, or use "
                         "AmazonEKSViewPolicy."
                     )
 
 
-def _scopes(stack: Stack, policy: Resource) -> Iterator[str]:
-    if judges(policy, "services") and is_enforced(stack, policy):
-        variables = (
-            {key: each[key].known_text() for key in ("name", "expression")}
-            for each in policy["spec.variables"]
-        )
+def _fenced_scopes(stack: Stack, policy: Resource) -> Iterator[str]:
+    if validates_all(policy, "services") and is_enforced(stack, policy):
+        keys = ("name", "expression")
+        variables = ({key: item[key].known_text() for key in keys} for item in policy["spec.variables"])
         yield from listed(FENCED, variables)
 
 
-def _by_policies(stack: Stack) -> Iterator[tuple[Field, str]]:
+def _writable_by_policy(stack: Stack) -> Iterator[tuple[Field, str]]:
     for association in stack.of(ASSOCIATION):
         if policy_name(association) not in READING_POLICIES:
-            yield from ((each, each.known_text()) for each in association["accessScope.namespaces"])
+            yield from ((field, field.known_text()) for field in association["accessScope.namespaces"])
 
 
-def _by_roles(stack: Stack) -> Iterator[tuple[Field, str]]:
+def _writable_by_role(stack: Stack) -> Iterator[tuple[Field, str]]:
     for binding in stack.of(f"{RBAC}/RoleBinding"):
-        to_people = any(each["kind"].known_text() in ("Group", "User") for each in binding["subjects"])
-        if to_people and _has_a_way_out(stack, binding):
+        to_people = any(subject["kind"].known_text() in ("Group", "User") for subject in binding["subjects"])
+        if to_people and _needs_fence(stack, binding):
             yield binding["roleRef"], binding["metadata.namespace"].known_text()
 
 
-def _has_a_way_out(stack: Stack, binding: Resource) -> bool:
+def _needs_fence(stack: Stack, binding: Resource) -> bool:
     kind = ROLE if binding["roleRef.kind"].known_text() == "Role" else CLUSTER_ROLE
     name = binding["roleRef.name"].known_text()
     roles = stack.sources(binding, "roleRef", kind) or [
-        each
-        for each in stack.of(kind)
-        if each.is_named(name) and (kind != ROLE or each.shares_namespace(binding))
+        role
+        for role in stack.of(kind)
+        if role.is_named(name) and (kind != ROLE or role.shares_namespace(binding))
     ]
     built_in = kind == CLUSTER_ROLE and name in ("edit", "admin")
-    return built_in or any(
-        allows(grant, {"create", "update", "patch"}, _WAYS_OUT) for role in roles for grant in role["rules"]
-    )
+    grants = (grant for role in roles for grant in role["rules"])
+    return built_in or any(allows(grant, {"create", "update", "patch"}, _FENCED_KINDS) for grant in grants)

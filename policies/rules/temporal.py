@@ -1,23 +1,22 @@
 """Temporal"""
 
-import re
-
 from ..field import Field
-from ..models.load_balancers import SERVICE, ingress_backends, leaves_cluster, target_port
-from ..models.pods import SYSTEM_SETTINGS, pod_of
+from ..models.load_balancers import SERVICE, ingress_backends, is_exposed, target_port
+from ..models.pods import WORKLOADS, pod_of
 from ..models.temporal_config import (
     CHART,
+    CONFIG_KINDS,
     FRONTEND,
-    HOLDERS,
+    INTERNAL_ADDRESS,
     INTERNAL_FRONTEND,
     Config,
     audience_prefix,
     chart_internal_frontend,
     configs_in,
-    document,
-    environment,
+    env_vars,
     has_membership_tls,
     is_config,
+    parse_config,
     servers,
 )
 from ..resource import Resource, Stack
@@ -25,11 +24,10 @@ from ..rule import Findings, rule, stack_rule
 
 # The internal frontend's gRPC and HTTP ports, then history, matching and worker, then membership.
 INTERNAL_PORTS = {"7236", "7246", "7234", "7235", "7239", "6933", "6934", "6935", "6936", "6939"}
-_INTERNAL_ADDRESS = re.compile(r"internal-frontend|:7236$")
 _EXPOSES_ADMIN = "exposes a port where every caller is an administrator"
 
 
-@rule(*HOLDERS, CHART)
+@rule(*CONFIG_KINDS, CHART)
 def temporal_jwt(resource: Resource) -> Findings:
     """The authorizer, the claim mapper, an audience and https key sources are set together. Where roles come
     from the audience itself, an anchored list of them takes its place."""
@@ -54,7 +52,7 @@ def temporal_jwt(resource: Resource) -> Findings:
             yield sources.problem("must list https addresses. Name the issuer's JWKS.")
 
 
-@rule(*HOLDERS, CHART)
+@rule(*CONFIG_KINDS, CHART)
 def temporal_internal_frontend(resource: Resource) -> Findings:
     """With JWT there is an internal frontend for the system worker, and then no `publicClient`."""
     for config in configs_in(resource):
@@ -64,12 +62,12 @@ def temporal_internal_frontend(resource: Resource) -> Findings:
             yield config.public_client.problem("stops the server beside an internal frontend. Remove it.")
 
 
-@rule(*HOLDERS, CHART, unknown="refuse")
+@rule(*CONFIG_KINDS, CHART, unknown="refuse")
 def temporal_internode_tls(resource: Resource) -> Findings:
     """The internal gRPC ports, which ask for no token, need mutual TLS."""
     for config in configs_in(resource):
         server, client = config.tls["internode.server"], config.tls["internode.client"]
-        if not _mutual(server):
+        if not _is_mutual(server):
             yield server.problem(
                 "lets any pod in as an admin. Set certFile, keyFile, clientCaFiles and requireClientAuth."
             )
@@ -79,7 +77,7 @@ def temporal_internode_tls(resource: Resource) -> Findings:
             yield client["disableHostVerification"].problem("accepts any peer. Set serverName instead.")
 
 
-@rule(*HOLDERS, CHART)
+@rule(*CONFIG_KINDS, CHART)
 def temporal_database_tls(resource: Resource) -> Findings:
     """Every SQL or Cassandra store is reached over TLS, with its certificate and name verified."""
     for config in configs_in(resource):
@@ -97,11 +95,11 @@ def temporal_config_readable(stack: Stack) -> Findings:
     for server in servers(stack):
         configs = [file for file in server.files if is_config(file)]
         for file in configs:
-            if not document(file).is_mapping:
+            if not parse_config(file).is_mapping:
                 yield file.problem("is not YAML, or is a template with branches. Write it out plainly.")
         if not configs:
-            for place in [file for file in server.files if file.unknown] or filter(None, [server.container]):
-                yield place.problem("mounts no server config of this stack. Put one in a ConfigMap.")
+            for field in [file for file in server.files if file.unknown] or filter(None, [server.container]):
+                yield field.problem("mounts no server config of this stack. Put one in a ConfigMap.")
 
 
 @stack_rule()
@@ -115,11 +113,10 @@ def temporal_frontend_auth(stack: Stack) -> Findings:
 @stack_rule()
 def temporal_internal_http(stack: Stack) -> Findings:
     """The internal frontend's HTTP port, which takes the frontend's TLS settings, needs mutual TLS."""
+    fix = "Give this role its own config, with internode.server copied here."
     for server in servers(stack):
         for config in server.configs if INTERNAL_FRONTEND in server.roles else ():
-            yield from _internal_http(
-                config, "Give this role its own config, with internode.server copied here."
-            )
+            yield from _internal_http(config, fix)
 
 
 @stack_rule()
@@ -135,19 +132,17 @@ def temporal_membership_tls(stack: Stack) -> Findings:
 @rule(CHART, unknown="refuse")
 def temporal_chart_frontend_auth(release: Resource) -> Findings:
     """The chart's frontend has TLS, and asks for a token or a client certificate."""
-    for config in (
-        configs_in(release) if release["values.server.frontend.enabled"].switch(default=True) else ()
-    ):
-        yield from _frontend_auth(config)
+    if release["values.server.frontend.enabled"].switch(default=True):
+        for config in configs_in(release):
+            yield from _frontend_auth(config)
 
 
 @rule(CHART, unknown="refuse")
 def temporal_chart_internal_http(release: Resource) -> Findings:
     """The chart's internal HTTP port, which takes the frontend's TLS settings, needs mutual TLS."""
+    fix = "The chart has one config for all roles, so deploy them without it."
     for config in configs_in(release):
-        yield from _internal_http(
-            config, "The chart has one config for all roles, so deploy them without it."
-        )
+        yield from _internal_http(config, fix)
 
 
 @rule(CHART, unknown="refuse")
@@ -162,7 +157,7 @@ def temporal_chart_membership_tls(release: Resource) -> Findings:
 def temporal_internal_not_exposed(resource: Resource) -> Findings:
     """No load balancer, node port or tailnet leads to the internal frontend or another internal port."""
     if resource.whole_kind == SERVICE:
-        if leaves_cluster(resource):
+        if is_exposed(resource):
             for field in _internal_targets(resource):
                 yield field.problem(f"{_EXPOSES_ADMIN}. Expose the frontend's port 7233 alone.")
     elif (internal := chart_internal_frontend(resource))["enabled"]:
@@ -176,26 +171,23 @@ def temporal_internal_not_exposed(resource: Resource) -> Findings:
 def temporal_internal_no_ingress(stack: Stack) -> Findings:
     """No Ingress leads to an internal port."""
     for name, services in ingress_backends(stack):
-        if _INTERNAL_ADDRESS.search(name.text()) or any(map(_internal_targets, services)):
+        if INTERNAL_ADDRESS.search(name.text()) or any(map(_internal_targets, services)):
             yield name.problem(f"{_EXPOSES_ADMIN}. Route to a Service for the frontend alone.")
 
 
-@rule(*SYSTEM_SETTINGS, CHART)
+@rule(*WORKLOADS, CHART)
 def temporal_ui(resource: Resource) -> Findings:
     """The Web UI talks to the public frontend, and verifies its certificate."""
     if CHART in resource.kinds:
         web = resource["values.web"]
         extra = {variable["name"].text(): variable["value"] for variable in web["additionalEnv"]}
-        settings = (
-            [{"TEMPORAL_ADDRESS": web["temporalAddress"], **extra}]
-            if web["enabled"].switch(default=True)
-            else []
-        )
+        enabled = web["enabled"].switch(default=True)
+        envs = [{"TEMPORAL_ADDRESS": web["temporalAddress"], **extra}] if enabled else []
     else:
-        found = ((c["image"].known_text(), environment(c)) for c in pod_of(resource).containers)
-        settings = [env for image, env in found if "temporalio/ui" in image or "TEMPORAL_UI_PORT" in env]
-    for env in settings:
-        if (address := env.get("TEMPORAL_ADDRESS")) and _INTERNAL_ADDRESS.search(address.text()):
+        containers = ((c["image"].known_text(), env_vars(c)) for c in pod_of(resource).containers)
+        envs = [env for image, env in containers if "temporalio/ui" in image or "TEMPORAL_UI_PORT" in env]
+    for env in envs:
+        if (address := env.get("TEMPORAL_ADDRESS")) and INTERNAL_ADDRESS.search(address.text()):
             yield address.problem("makes every user of the UI an administrator. Use the frontend.")
         verifies = env.get("TEMPORAL_TLS_ENABLE_HOST_VERIFICATION")
         tls = env.get("TEMPORAL_TLS_CA") or env.get("TEMPORAL_TLS_SERVER_NAME")
@@ -207,17 +199,15 @@ def _has_key(server: Field) -> bool:
     return bool(server["keyFile"] or server["keyData"])
 
 
-def _mutual(server: Field) -> bool:
+def _is_mutual(server: Field) -> bool:
     has_ca = bool(server["clientCaFiles"] or server["clientCaData"])
     return _has_key(server) and has_ca and server["requireClientAuth"].flag()
 
 
 def _frontend_listeners(config: Config) -> list[Field]:
     """A caller picks an override by the server name that it sends."""
-    return [
-        config.tls["frontend.server"],
-        *(host for _, host in config.tls["frontend.hostOverrides"].items()),
-    ]
+    overrides = config.tls["frontend.hostOverrides"].items()
+    return [config.tls["frontend.server"], *(listener for _, listener in overrides)]
 
 
 def _client_cas(server: Field) -> set[str]:
@@ -227,7 +217,7 @@ def _client_cas(server: Field) -> set[str]:
 def _frontend_auth(config: Config) -> Findings:
     if not _has_key(server := config.tls["frontend.server"]):
         yield server.problem("has no key, so the frontend is plaintext. Set certFile and keyFile.")
-    if not config.authorization["authorizer"] and not all(map(_mutual, _frontend_listeners(config))):
+    if not config.authorization["authorizer"] and not all(map(_is_mutual, _frontend_listeners(config))):
         yield config.authorization["authorizer"].problem(
             "is not set, so every caller is an administrator. Set up JWT or client certificates. "
             "For an image with an authorizer of its own, add an exemption."
@@ -236,10 +226,9 @@ def _frontend_auth(config: Config) -> Findings:
 
 def _internal_http(config: Config, fix: str) -> Findings:
     if config.internal_frontend and config.internal_http:
+        internode = config.tls["internode.server"]
         for listener in _frontend_listeners(config):
-            if not _mutual(listener) or not _client_cas(listener) <= _client_cas(
-                config.tls["internode.server"]
-            ):
+            if not (_is_mutual(listener) and _client_cas(listener) <= _client_cas(internode)):
                 yield listener.problem(
                     f"also guards the internal HTTP port, and admits more than the internode CA. {fix}"
                 )
@@ -247,6 +236,5 @@ def _internal_http(config: Config, fix: str) -> Findings:
 
 def _internal_targets(service: Resource) -> list[Field]:
     selected = [field for _, field in service["spec.selector"].items() if INTERNAL_FRONTEND in field.text()]
-    return selected or [
-        port for port in map(target_port, service["spec.ports"]) if port.text() in INTERNAL_PORTS
-    ]
+    ports = map(target_port, service["spec.ports"])
+    return selected or [port for port in ports if port.text() in INTERNAL_PORTS]

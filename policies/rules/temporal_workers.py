@@ -1,7 +1,7 @@
 """Temporal for ServiceAccounts"""
 
-from ..models.admission import POLICY, is_enforced, judges
-from ..models.load_balancers import SERVICE, ingress_backends, leaves_cluster
+from ..models.admission import POLICY, is_enforced, validates_all
+from ..models.load_balancers import SERVICE, ingress_backends, is_exposed
 from ..models.temporal_config import CHART, FRONTEND, audience_prefix, configs_in, servers
 from ..resource import Resource, Stack
 from ..rule import Findings, stack_rule
@@ -15,7 +15,7 @@ def temporal_token_policy(stack: Stack) -> Findings:
     configs += [config for release in stack.of(CHART) for config in configs_in(release)]
     for authorization in (config.authorization for config in configs):
         if prefix := audience_prefix(authorization):
-            policies = [each for each in stack.of(POLICY) if _guards(each, prefix)]
+            policies = [policy for policy in stack.of(POLICY) if _guards(policy, prefix)]
             if not policies:
                 yield authorization["permissionsClaimName"].problem(
                     "takes roles from audiences, and no ValidatingAdmissionPolicy judges every request. "
@@ -32,25 +32,20 @@ def temporal_tokens_stay_inside(stack: Stack) -> Findings:
     """No load balancer, node port, tailnet or Ingress leads to a frontend that takes ServiceAccounts' tokens,
     as nothing revokes one that leaks."""
     for server in servers(stack):
-        if server.container is None or not any(
-            audience_prefix(each.authorization) for each in server.configs
-        ):
+        if server.container is None or not any(audience_prefix(c.authorization) for c in server.configs):
             continue
         for service in stack.of(SERVICE):
             if _selects(service, server.container.resource):
                 fix = "leads from outside to the workers' frontend. Expose the public one instead."
-                if leaves_cluster(service):
+                if is_exposed(service):
                     yield service["spec.selector"].problem(fix)
                 yield from (name.problem(fix) for name, named in ingress_backends(stack) if service in named)
 
 
 def _guards(policy: Resource, prefix: str) -> bool:
-    expressions = (
-        each["expression"].text()
-        for key in ("matchConditions", "variables", "validations")
-        for each in policy["spec"][key]
-    )
-    return judges(policy, "serviceaccounts/token") and any(prefix in each for each in expressions)
+    keys = ("matchConditions", "variables", "validations")
+    expressions = (item["expression"].text() for key in keys for item in policy["spec"][key])
+    return validates_all(policy, "serviceaccounts/token") and any(prefix in text for text in expressions)
 
 
 def _selects(service: Resource, workload: Resource) -> bool:

@@ -3,12 +3,12 @@
 from eks_platform_core.flaws import KEDA
 
 from ..models.flaws import known_flaws
-from ..models.pods import SYSTEM_SETTINGS
+from ..models.pods import WORKLOADS
 from ..resource import RELEASE, Resource
 from ..rule import Findings, rule
 
 
-@rule(RELEASE, *SYSTEM_SETTINGS, patches=True)
+@rule(RELEASE, *WORKLOADS, patches=True)
 def version_no_known_flaw(resource: Resource) -> Findings:
     """No image or chart is at a version with a known flaw. `keda-version` judges KEDA's release."""
     if (resource.release or resource).chart != KEDA.chart:

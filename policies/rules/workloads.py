@@ -5,18 +5,19 @@ import re
 
 from eks_platform_core.namespaces import ENFORCE
 
-from ..models.pods import SYSTEM_SETTINGS, pinned, pod_of
+from ..models.pods import UNPINNED, WORKLOADS, is_pinned, pod_of
 from ..resource import RELEASE, Resource, Stack, with_patches
 from ..rule import Findings, rule, stack_rule
 
 NAMESPACE = "core/Namespace"
+_NAMESPACED_KINDS = ("core/Service", "core/Secret", "core/ConfigMap", "core/ServiceAccount")
 # The node's own files and sockets, or a folder above them.
-_OF_THE_NODE = re.compile(
+_NODE_PATH = re.compile(
     r"/+(var(/lib)?|dev|(boot|etc|proc|root|run|sys|usr|var/run|var/lib/(kubelet|containerd|docker))(/.*)?)?"
 )
 
 
-@rule(*SYSTEM_SETTINGS, patches=True, in_charts="advisory")
+@rule(*WORKLOADS, patches=True, in_charts="advisory")
 def pod_read_only_root(resource: Resource) -> Findings:
     """Every container's root filesystem is read-only."""
     pod = pod_of(resource)
@@ -25,21 +26,21 @@ def pod_read_only_root(resource: Resource) -> Findings:
             yield read_only.problem("is off. Set it to true, and mount an emptyDir where it writes.")
 
 
-@rule(*SYSTEM_SETTINGS, patches=True, in_charts="advisory")
+@rule(*WORKLOADS, patches=True, in_charts="advisory")
 def pod_image_pinned(resource: Resource) -> Findings:
     """Every image has a version tag or a digest."""
     for container in pod_of(resource).containers:
-        if (image := container["image"]) and not pinned(image.text()):
-            yield image.problem("can change under you. End it with a version tag or a digest.")
+        if (image := container["image"]) and not is_pinned(image.text()):
+            yield image.problem(UNPINNED)
 
 
-@rule(*SYSTEM_SETTINGS, in_charts="advisory")
+@rule(*WORKLOADS, in_charts="advisory")
 def pod_resources(resource: Resource) -> Findings:
     """Every container requests CPU and has a memory limit. A CPU limit only throttles, so none is asked."""
     spec = pod_of(resource).spec
-    for container in (
-        () if spec["resources.limits.memory"] else (*spec["containers"], *spec["initContainers"])
-    ):
+    if spec["resources.limits.memory"]:
+        return
+    for container in (*spec["containers"], *spec["initContainers"]):
         resources = container["resources"]
         # Kubernetes takes a limit as the request where there is none.
         if not (resources["requests.cpu"] or resources["limits.cpu"]):
@@ -48,17 +49,14 @@ def pod_resources(resource: Resource) -> Findings:
             yield resources["limits.memory"].problem("is not set, so a leak takes the node. Set a limit.")
 
 
-@rule(*SYSTEM_SETTINGS, in_charts="advisory", cis="4.1.5, 4.1.6")
+@rule(*WORKLOADS, in_charts="advisory", cis="4.1.5, 4.1.6")
 def pod_service_account(resource: Resource) -> Findings:
     """A pod that mounts an API token has a ServiceAccount of its own."""
     spec = pod_of(resource).spec
     account = spec["serviceAccountName"] or spec["serviceAccount"]
-    if not account.unknown and account.text() in ("", "default"):
-        mounted = spec["automountServiceAccountToken"]
-        if mounted.flag(default=True):
-            yield mounted.problem(
-                "is on for the default account. Set it to false, or set serviceAccountName."
-            )
+    is_default = not account.unknown and account.text() in ("", "default")
+    if is_default and (mounted := spec["automountServiceAccountToken"]).flag(default=True):
+        yield mounted.problem("is on for the default account. Set it to false, or set serviceAccountName.")
 
 
 @rule("core/PersistentVolume", patches=True)
@@ -66,20 +64,11 @@ def volume_no_host_path(volume: Resource) -> Findings:
     """No PersistentVolume gives the node's files to a pod, which Pod Security would then admit."""
     if not (mounted := volume["spec.hostPath"]).absent:
         yield mounted.problem("gives the node's disk to any pod that claims it. Use a CSI or a local volume.")
-    if _OF_THE_NODE.fullmatch(posixpath.normpath((path := volume["spec.local.path"]).text())):
+    if _NODE_PATH.fullmatch(posixpath.normpath((path := volume["spec.local.path"]).text())):
         yield path.problem("holds the node's own files. Name a data disk.")
 
 
-@rule(
-    *SYSTEM_SETTINGS,
-    RELEASE,
-    "core/Service",
-    "core/Secret",
-    "core/ConfigMap",
-    "core/ServiceAccount",
-    in_charts="advisory",
-    cis="4.5.2",
-)
+@rule(*WORKLOADS, RELEASE, *_NAMESPACED_KINDS, in_charts="advisory", cis="4.5.2")
 def namespace_not_default(resource: Resource) -> Findings:
     """Nothing lives in the default namespace."""
     if resource.namespace == "default":
@@ -108,7 +97,7 @@ def namespace_not_privileged(stack: Stack) -> Findings:
 def namespace_network_policy(stack: Stack) -> Findings:
     """A namespace that the stack creates and runs more than Jobs in has a NetworkPolicy."""
     guarded = {policy.namespace for policy in stack.of("networking.k8s.io/NetworkPolicy")}
-    serving = stack.of(*(kind for kind in SYSTEM_SETTINGS if not kind.endswith("Job")))
+    serving = stack.of(*(kind for kind in WORKLOADS if not kind.endswith("Job")))
     unguarded = {workload.namespace for workload in serving} - guarded
     for namespace in stack.of(NAMESPACE):
         if any(map(namespace.is_named, unguarded)):
