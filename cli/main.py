@@ -73,7 +73,7 @@ def preview(
     advisory: Annotated[
         bool, typer.Option("--advisory", help="Report every policy as an advisory, so that none refuses.")
     ] = False,
-    in_full: Annotated[bool, typer.Option("--all", help="List every resource that changes.")] = False,
+    show_all: Annotated[bool, typer.Option("--all", help="List every resource that changes.")] = False,
 ) -> None:
     """Plan the project in this folder offline, under the policy pack.
 
@@ -92,7 +92,7 @@ def preview(
     _clean_up_on_signals()
     with progress() as (log, count):
         report = plan(Path.cwd(), stack, base, policy_pack, log, count, advisory)
-    report.in_full = in_full
+    report.show_all = show_all
 
     if format is PreviewFormat.JSON:
         _log("\n".join([OFFLINE, *report.remarks]))
@@ -148,11 +148,11 @@ def charts(stack: Stack = "dev") -> None:
     Exits 0 if all are at hand, 1 if the stack file is refused, and 2 if one could not be had.
     """
     from .commands.charts import DOWNLOAD_FAILED, charts_in, download
-    from .offline.run import registered
+    from .offline.run import preview_without_pack
 
     _clean_up_on_signals()
     with _exit_on_error():
-        plan = registered(Path.cwd(), stack, _log)
+        plan = preview_without_pack(Path.cwd(), stack, _log)
         if plan.exit_code:
             _fail("\n".join(plan.errors), 2 if plan.broken else 1)
         if failures := download(charts_in(plan), Path.cwd(), _log):

@@ -24,10 +24,10 @@ PINNED_PULUMI = "3.125.0"
 # renovate: datasource=conda depName=conda-forge/kubernetes-helm
 PINNED_HELM = "4.2.0"
 PACKAGES = {"pulumi": ("pulumi-core", "pulumi-sdk-python"), "helm": ("kubernetes-helm",)}
-CHOSEN_FOLDER = "EKS_PLATFORM_PULUMI_DIR"
+PULUMI_DIR_VARIABLE = "EKS_PLATFORM_PULUMI_DIR"
 
 
-def absolute_folders() -> dict[str, str]:
+def chart_environment() -> dict[str, str]:
     """The pack runs in another folder, so the variables that locate charts must be absolute."""
     names = ("CHARTS_DIR", "XDG_CACHE_HOME")
     return {name: os.path.abspath(os.environ[name]) for name in names if os.environ.get(name)}
@@ -35,11 +35,11 @@ def absolute_folders() -> dict[str, str]:
 
 def pulumi_folder(log: Callable[[str], None] = lambda _: None) -> Path:
     """Returns the folder of `pulumi`: the configured one, a usable one on PATH, or an installed one."""
-    if configured := os.environ.get(CHOSEN_FOLDER):
+    if configured := os.environ.get(PULUMI_DIR_VARIABLE):
         # Its version is not checked, since a build from source has none.
         if not _has_language_host(Path(configured, "pulumi")):
             raise SetupError(
-                f"{CHOSEN_FOLDER} is {configured}, which lacks pulumi or pulumi-language-python. "
+                f"{PULUMI_DIR_VARIABLE} is {configured}, which lacks pulumi or pulumi-language-python. "
                 "Correct it, or unset it."
             )
         return Path(configured).absolute()
@@ -53,7 +53,7 @@ def helm_program(log: Callable[[str], None] = lambda _: None) -> str:
     return shutil.which("helm") or str(_ensure_installed("Helm", PINNED_HELM, log) / "helm")
 
 
-def disown_damaged_helm() -> None:
+def unmark_damaged_helm() -> None:
     """The pack runs any Helm that is marked complete. Without the mark, it asks for an installation."""
     prefix = cache_folder() / f"helm-{PINNED_HELM}"
     with contextlib.suppress(OSError):

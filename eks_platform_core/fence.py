@@ -10,7 +10,7 @@ ADMINS_GROUP = "eks-platform:admins"
 READ_ONLY_GROUP = "eks-platform:read-only"
 READING_POLICIES = ("AmazonEKSViewPolicy", "AmazonEKSAdminViewPolicy", "AmazonEKSSecretReaderPolicy")
 READING_VERBS = {"get", "list", "watch"}
-RUNS_PODS = (
+POD_RESOURCES = (
     "pods pods/ephemeralcontainers replicationcontrollers daemonsets.apps deployments.apps "
     "replicasets.apps statefulsets.apps cronjobs.batch jobs.batch scaledjobs.keda.sh"
 )
@@ -21,7 +21,7 @@ FENCED = "fenced"
 """Lists namespaces, prefixes that end in *, and `GROUP_SCOPE` plus a group that writes everywhere."""
 OPENED = "opened"
 """Lists `SCOPE KEY VALUE` for each value under an `allow`."""
-NEED_A_LEVEL = "needALevel"
+NEEDS_POD_SECURITY = "needALevel"
 """Lists the namespaces and prefixes in which a pod needs a Pod Security level."""
 GROUP_SCOPE = "group:"
 
@@ -35,7 +35,7 @@ def overlap(first: str, second: str) -> bool:
     return covers(first, second) or covers(second, first)
 
 
-def listed(name: str, variables: Iterable[Mapping[str, Any]] | None) -> Iterator[str]:
+def read_long_list(name: str, variables: Iterable[Mapping[str, Any]] | None) -> Iterator[str]:
     """Yields the items of a list that a policy splits over the variables NAME_0, NAME_1 and so on."""
     for variable in variables or ():
         if re.fullmatch(rf"{name}_\d+", str(variable.get("name"))):

@@ -27,7 +27,7 @@ class Program:
     """These are suffixes of image names, so that a mirror's images match too."""
     chart: str
     image_values: tuple[str, ...]
-    chart_has_its_version: bool
+    chart_is_app_version: bool
     """Whether the chart's version is also that of its default image."""
     flaws: tuple[Flaw, ...]
 
@@ -56,7 +56,7 @@ CONSUL = Program(
     chart="consul",
     image_values=("server.image", "global.image"),
     # From 2.0 on the numbers are the same. Every chart before that has a flawed default.
-    chart_has_its_version=True,
+    chart_is_app_version=True,
     flaws=(
         Flaw(
             "CVE-2026-87090",
@@ -70,7 +70,7 @@ KEDA = Program(
     images=("kedacore/keda",),
     chart="keda",
     image_values=("image.keda.tag",),
-    chart_has_its_version=True,
+    chart_is_app_version=True,
     flaws=(
         Flaw(
             "CVE-2026-77524",
@@ -84,7 +84,7 @@ TEMPORAL = Program(
     images=("temporalio/server",),
     chart="temporal",
     image_values=("server.image.tag",),
-    chart_has_its_version=False,
+    chart_is_app_version=False,
     flaws=(
         Flaw(
             "CVE-2026-89139",

@@ -39,21 +39,21 @@ def unread_files(project: Path, settings: Mapping[str, Any], stack: str) -> list
     ]
 
 
-def qualified(key: str, project: str) -> str:
+def qualified_key(key: str, project: str) -> str:
     """A key with no namespace is the project's, and `a:config:b` is an old form of `a:b`."""
     return re.sub(r"^([^:]*):config:", r"\1:", key) if ":" in key else f"{project}:{key}"
 
 
-def effective(project: str, project_config: object, stack_config: object) -> dict[str, Any]:
+def effective_config(project: str, project_config: object, stack_config: object) -> dict[str, Any]:
     """Returns the stack file's config, with the project file's values as defaults."""
     config: dict[str, Any] = {}
     for key, value in as_mapping(stack_config).items():
-        if (name := qualified(key, project)) in config:
+        if (name := qualified_key(key, project)) in config:
             raise RepeatedKey(name, ", with and without its namespace")
         config[name] = value
     for key, entry in sorted(as_mapping(project_config).items()):
         value = entry.get("default", entry.get("value")) if isinstance(entry, dict) else entry
-        if value is not None and (steps := key_steps(qualified(key, project))):
+        if value is not None and (steps := key_steps(qualified_key(key, project))):
             config = _with_default(config, steps, value)
     return config
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from .charts.helm import EXTRA_OBJECTS, Manifests, Rendering
-from .charts.platform import PLAIN_VALUES
+from .charts.platform import BASELINE_VALUES
 from .field import Field, Unknown
 
 RELEASE = "helm.sh/Release"
@@ -86,7 +86,7 @@ class Resource:
 
     @property
     def is_platform_chart(self) -> bool:
-        return self.chart in PLAIN_VALUES
+        return self.chart in BASELINE_VALUES
 
     @cached_property
     def rendering(self) -> Rendering:

@@ -99,7 +99,7 @@ def _add_exemptions(
             result.added.append(entry)
     if result.added:
         try:
-            _write_atomically(path, exemption_file.extended(content, result.added))
+            _write_atomically(path, exemption_file.append_entries(content, result.added))
         except SetupError as error:
             raise SetupError(f"Cannot add to {path}. {error}") from None
     return result

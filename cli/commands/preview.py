@@ -16,15 +16,15 @@ from ..errors import SetupError, StackFileError
 from ..offline.account import Config
 from ..offline.answers import read_answers
 from ..offline.engine import OfflineStack
-from ..offline.outcome import Outcome, reconfigured
-from ..offline.run import Log, errors_of, offline_stack, scenario_with
+from ..offline.outcome import Outcome, provider_update
+from ..offline.run import Log, build_scenario, offline_stack, readable_errors
 from ..offline.standins import gaps
 from ..offline.standins.scenario import Scenario
 from ..project import revision
 from ..project.project import PACK, Project, check_named_pack
 from ..report.report import Report
 from ..report.source_map import SourceMap
-from ..tools import disown_damaged_helm, helm_program
+from ..tools import helm_program, unmark_damaged_helm
 from . import scaffold
 
 NO_ENVIRONMENT = (
@@ -47,7 +47,7 @@ def preview(
     try:
         project = Project.at(folder)
         exemptions = exemption_path(pack or folder / PACK, project.name, stack)
-        report.places = SourceMap(project, project.stack_path(stack), exemptions)
+        report.source_map = SourceMap(project, project.stack_path(stack), exemptions)
         file = project.stack_file(stack)
         report.notes += project.unread_files(stack)
         if file.data.get("environment"):
@@ -55,7 +55,7 @@ def preview(
         check_named_pack(pack)
         with offline_stack(project, stack, log) as offline:
             # The answers describe the account, so the base uses them too.
-            make_scenario = partial(scenario_with, read_answers(folder, offline.sdks), count)
+            make_scenario = partial(build_scenario, read_answers(folder, offline.sdks), count)
             before = _deploy_base(project, offline, report, log, make_scenario) if base is not None else None
             if before is not None:
                 offline.extra_environment[STATE_UNKNOWN] = ""
@@ -81,16 +81,18 @@ def preview(
                 flags.append(f"--policy-pack-config={os.path.relpath(levels, offline.folder)}")
                 report.notes.append("With --advisory, no policy refuses the plan. Without it, some may.")
             offline.configure(file)
-            disown_damaged_helm()
+            unmark_damaged_helm()
             scenario = make_scenario(file.config, before)
             report.outcome = offline.run(scenario, "preview", *flags)
             if _install_helm_if_needed(report, log):
                 report.outcome = offline.run(scenario, "preview", *flags)
-            report.outcome.errors = errors_of(report.outcome, offline, folder)
+            report.outcome.errors = readable_errors(report.outcome, offline, folder)
             if pack and not pack.is_relative_to(offline.scratch):
                 _fix_pack_paths(report.outcome, os.path.relpath(pack, folder))
             report.notes += gaps.notes(scenario.gaps)
-            report.providers = [reconfigured(urn, *configs) for urn, configs in scenario.reconfigured.items()]
+            report.providers = [
+                provider_update(urn, *configs) for urn, configs in scenario.reconfigured.items()
+            ]
     except StackFileError as error:
         report.outcome = Outcome(1, errors=[str(error)])
     except (SetupError, OSError) as error:
@@ -155,7 +157,7 @@ def _deploy_base(
     # No pack: the base stands for what is deployed, even if it breaks today's rules.
     outcome = offline.run(make_scenario(file.config), "up", "--skip-preview")
     if outcome.exit_code:
-        raise _base_error(base, errors_of(outcome, offline, project.folder))
+        raise _base_error(base, readable_errors(outcome, offline, project.folder))
     report.base_outcome = outcome
     return file.config
 

@@ -12,7 +12,7 @@ from typing import IO, Any, TextIO
 
 from ..errors import SetupError
 from ..output import OutputFailed
-from ..tools import absolute_folders
+from ..tools import chart_environment
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class PulumiCli:
     def _start(self, *arguments: str, stdout: int | None, stderr: int | None) -> subprocess.Popen[bytes]:
         environment = os.environ | {"PATH": os.pathsep.join([str(self.bin_folder), *os.get_exec_path()])}
         command = [str(self.bin_folder / "pulumi"), *arguments, f"--stack={self.stack}"]
-        return subprocess.Popen(command, env=environment | absolute_folders(), stdout=stdout, stderr=stderr)
+        return subprocess.Popen(command, env=environment | chart_environment(), stdout=stdout, stderr=stderr)
 
 
 def _relay(source: IO[bytes], target: TextIO) -> OutputFailed | None:

@@ -27,13 +27,13 @@ _LOG_IN = "Log in to the stack's account, as with `export AWS_PROFILE=NAME` and 
 def recover(pulumi: PulumiCli, log: Callable[[str], None]) -> int:
     deployment = pulumi.export()
     check_account(deployment)
-    if not (urns := doubtful(deployment)):
+    if not (urns := unfinished_urns(deployment)):
         return 0
     log(f"The last run did not finish {', '.join(Urn.parse(urn).name for urn in urns)}. Asking AWS.")
     return pulumi.run("refresh", "--yes", "--skip-preview", *(f"--target={urn}" for urn in urns))
 
 
-def doubtful(deployment: dict[str, Any]) -> list[str]:
+def unfinished_urns(deployment: dict[str, Any]) -> list[str]:
     """Returns the URNs of the AWS resources whose last step failed or never ended."""
     pending = {step["resource"]["urn"] for step in deployment.get("pending_operations") or []}
     resources = [state for state in deployment.get("resources") or [] if state["type"].startswith("aws:")]

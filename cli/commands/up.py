@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import SetupError, StackFileError
-from ..offline.run import Log, registered
+from ..offline.run import Log, preview_without_pack
 from ..project.project import PACK, check_named_pack, is_pack
 from ..tools import pulumi_folder
 from . import scaffold
@@ -54,7 +54,7 @@ def up(
 
 def _download_charts(folder: Path, stack: str, log: Log) -> None:
     """A user's chart only gets a warning, since it may need credentials that only Pulumi has."""
-    plan = registered(folder, stack.rpartition("/")[2], log)
+    plan = preview_without_pack(folder, stack.rpartition("/")[2], log)
     if plan.exit_code:
         lines = ["The offline plan, which lists the charts, stopped.", *plan.errors]
         raise (SetupError if plan.broken else StackFileError)("\n".join(lines))

@@ -17,7 +17,7 @@ def cached(salt: str, value: str) -> str | None:
     return ciphertext if checksum == _digest(ciphertext) else None
 
 
-def keep(salt: str, value: str, ciphertext: str) -> None:
+def store(salt: str, value: str, ciphertext: str) -> None:
     path = _path(salt, value)
     with contextlib.suppress(OSError):  # A read-only cache only costs time.
         path.parent.mkdir(parents=True, exist_ok=True)

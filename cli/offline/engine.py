@@ -22,11 +22,11 @@ from pulumi.automation.events import EngineEvent
 from ..errors import SetupError
 from ..project.project import Project
 from ..project.stack_file import StackFile
-from ..tools import absolute_folders
+from ..tools import chart_environment
 from . import ciphertexts
 from .outcome import Outcome, read_outcome
 from .standins.cloud import Cloud
-from .standins.look_ups import aws_cli_script
+from .standins.lookups import aws_cli_script
 from .standins.scenario import Scenario
 from .standins.sdk import Sdks
 from .standins.server import serving
@@ -91,7 +91,7 @@ class OfflineStack:
         variables = {}
         if "--skip-preview" in flags and not checkpoints:  # Their cost is quadratic in the stack's size.
             variables = {"PULUMI_EXPERIMENTAL": "true", "PULUMI_SKIP_CHECKPOINTS": "true"}
-        with self.standing_in(scenario) as environment:
+        with self.serve_stand_ins(scenario) as environment:
             result = self.command(operation, "--event-log", str(log), *flags, **(environment | variables))
         states = _planned_states(result.stdout) if planning else self.recorded()
         dependencies = {state["urn"]: state.get("dependencies", []) for state in states}
@@ -107,7 +107,7 @@ class OfflineStack:
         return outcome
 
     @contextlib.contextmanager
-    def standing_in(self, scenario: Scenario) -> Iterator[dict[str, str]]:
+    def serve_stand_ins(self, scenario: Scenario) -> Iterator[dict[str, str]]:
         """Yields the environment in which Pulumi finds the stand-ins."""
         self.cloud.recorded = self.recorded()
         scenario.sdks, scenario.folder, scenario.cloud = self.sdks, self._working_folder, self.cloud
@@ -147,7 +147,7 @@ class OfflineStack:
             if not name.startswith(_NOT_INHERITED) and not name.lower().endswith("_proxy")
         }
         return inherited | {
-            **absolute_folders(),
+            **chart_environment(),
             "PATH": os.pathsep.join([str(self._programs), str(self.pulumi), *os.get_exec_path()]),
             "PULUMI_HOME": str(self.home),
             "PULUMI_BACKEND_URL": self.scratch.as_uri(),
@@ -174,7 +174,7 @@ class OfflineStack:
             raise SetupError(f"Pulumi could not open the project: {result.stderr.strip()}")
         for key, entry in yaml.safe_load(file.read_bytes())["config"].items():
             known[missing[key]] = entry["secure"]
-            ciphertexts.keep(_SALT, missing[key], entry["secure"])
+            ciphertexts.store(_SALT, missing[key], entry["secure"])
         return known
 
 

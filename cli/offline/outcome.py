@@ -157,7 +157,7 @@ def read_outcome(
     return outcome
 
 
-def reconfigured(urn: str, old: Properties, new: Properties) -> Resource:
+def provider_update(urn: str, old: Properties, new: Properties) -> Resource:
     """Returns an update step for a provider whose config changes."""
     changed = sorted(key for key in old | new if revealed(old.get(key)) != revealed(new.get(key)))
     type, name = Urn.parse(urn).type, name_in(urn)

@@ -22,16 +22,16 @@ from .standins.scenario import Scenario
 Log = Callable[[str], None]
 
 
-def registered(folder: Path, stack: str, log: Log) -> Outcome:
+def preview_without_pack(folder: Path, stack: str, log: Log) -> Outcome:
     """Previews the stack with no policy pack, to learn its resources."""
     project = Project.at(folder)
     file = project.stack_file(stack)
     with offline_stack(project, stack, log) as offline:
         offline.load(project)
         offline.configure(file)
-        scenario = scenario_with(read_answers(folder, offline.sdks), lambda urn: None, file.config)
+        scenario = build_scenario(read_answers(folder, offline.sdks), lambda urn: None, file.config)
         outcome = offline.run(scenario, "preview")
-        outcome.errors = errors_of(outcome, offline, folder)
+        outcome.errors = readable_errors(outcome, offline, folder)
         return outcome
 
 
@@ -56,13 +56,13 @@ def offline_stack(project: Project, stack: str, log: Log) -> Iterator[OfflineSta
         yield offline
 
 
-def scenario_with(answers: Answers, count: Log, config: Config, before: Config | None = None) -> Scenario:
+def build_scenario(answers: Answers, count: Log, config: Config, before: Config | None = None) -> Scenario:
     scenario = scenario_for(config, before)
     scenario.invokes, scenario.outputs, scenario.on_resource = answers.invokes, answers.outputs, count
     return scenario
 
 
-def errors_of(outcome: Outcome, offline: OfflineStack, folder: Path) -> list[str]:
+def readable_errors(outcome: Outcome, offline: OfflineStack, folder: Path) -> list[str]:
     errors = outcome.errors
     if outcome.broken:
         errors = list(dict.fromkeys(explain(error, offline.folder) for error in errors))

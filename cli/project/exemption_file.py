@@ -32,7 +32,7 @@ def entry_lines(content: bytes) -> list[int]:
     return [entry.start_mark.line + 1 for entry in entries]
 
 
-def extended(content: bytes, entries: Sequence[Entry]) -> bytes:
+def append_entries(content: bytes, entries: Sequence[Entry]) -> bytes:
     encoding = yaml.reader.Reader(content).encoding or "utf-8"
     text = content.decode(encoding)
     start, end, added = _splice(text, entries)

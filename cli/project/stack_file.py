@@ -18,7 +18,7 @@ import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from eks_platform_core.keys import as_mapping, at
-from eks_platform_core.project_files import effective, qualified
+from eks_platform_core.project_files import effective_config, qualified_key
 from eks_platform_core.yaml_reader import RepeatedKey, mapping_entries
 
 from ..errors import StackFileError
@@ -66,7 +66,7 @@ class StackFile(YamlFile):
         config = self.data.get("config")
         if self.project:
             try:
-                return effective(self._project_name, self.project.data.get("config"), config)
+                return effective_config(self._project_name, self.project.data.get("config"), config)
             except RepeatedKey as error:
                 raise StackFileError(f"The stack file {error}.") from None
         return as_mapping(config)
@@ -95,7 +95,9 @@ class StackFile(YamlFile):
 
     def _config_in(self, root: Node) -> dict[str, Node]:
         config = _children(_children(root).get("config"))
-        return {qualified(k, self._project_name): v for k, v in config.items()} if self.project else config
+        return (
+            {qualified_key(k, self._project_name): v for k, v in config.items()} if self.project else config
+        )
 
     def _has(self, path: str | None) -> bool:
         parent, _, name = (path or "").rpartition(".")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from yaml import Node, SequenceNode
 
 from eks_platform_core.keys import Key
-from eks_platform_core.project_files import key_steps, qualified
+from eks_platform_core.project_files import key_steps, qualified_key
 from eks_platform_core.yaml_reader import mapping_entries
 
 
@@ -23,7 +23,7 @@ def key_matches(root: Node | None, key: Key, project: str, paths: bool) -> Itera
     """With `paths` an entry's name may be `eks-platform:cluster.version`, as in a project file."""
     _, config = _children(root).get("config", (0, None))
     for name, (line, node) in _children(config).items():
-        full_name = qualified(str(name), project)
+        full_name = qualified_key(str(name), project)
         start = key_steps(full_name) if paths else (full_name,)
         if not start or key[: len(start)] != start:
             continue

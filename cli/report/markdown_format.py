@@ -50,15 +50,15 @@ def as_markdown(report: Report) -> str:
     against = f" against {code(report.base)}" if report.base else ", as a first deployment"
     head = f"## {report.verdict}: {report.summary}\n\nStack {code(report.stack)}{against}. {OFFLINE}"
 
-    routine = [] if report.in_full else list(filter(is_routine, report.changes))
-    changes = [resource for resource in report.changes if report.in_full or not is_routine(resource)]
+    routine = [] if report.show_all else list(filter(is_routine, report.changes))
+    changes = [resource for resource in report.changes if report.show_all or not is_routine(resource)]
     destructive = [resource for resource in changes if resource.op in ("replace", "delete")]
     rest = sorted((r for r in changes if r.op not in ("replace", "delete")), key=lambda r: r.op != "update")
     access = [f"- {code(change.who)} **{change.verb}** {code(change.what)}" for change in report.access]
     violations = [line for group in report.violation_groups for line in _violation(report, group)]
     file, entries = report.suggested_exemptions
     rest_title = "Resources" if report.is_first else "Other changes"
-    fold = partial(_folded, report.in_full)
+    fold = partial(_folded, report.show_all)
     sections = [
         _Section("### :warning: Acknowledged changes\n", _bullets(report.acknowledged)),
         _fenced("### Errors", list(map(report.with_locations, report.outcome.errors))),

@@ -39,11 +39,11 @@ def overview(report: Report) -> dict[str, list[str]]:
 
 
 def next_step(report: Report) -> str:
-    if report.exit_code or not (report.is_first and report.changes and report.places):
+    if report.exit_code or not (report.is_first and report.changes and report.source_map):
         return ""
-    if not report.places.pack:
+    if not report.source_map.pack:
         return "Run `eks-platform baseline` to give the project a policy pack."
-    pack = [] if report.places.pack == PACK else ["--policy-pack", report.places.pack]
+    pack = [] if report.source_map.pack == PACK else ["--policy-pack", report.source_map.pack]
     up = shlex.join(["eks-platform", "up", "--stack", report.stack, *pack])
     return f"With credentials, and the stack's secrets set, run `{up}`."
 

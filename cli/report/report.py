@@ -37,11 +37,11 @@ class Report:
     notes: list[str] = field(default_factory=list)
     providers: list[Resource] = field(default_factory=list)
     """Only providers whose config changes are listed."""
-    places: SourceMap | None = None
+    source_map: SourceMap | None = None
     config: Mapping[str, Any] = field(default_factory=dict)
     base_config: Mapping[str, Any] | None = None
     base_outcome: Outcome = field(default_factory=lambda: Outcome(0))
-    in_full: bool = False
+    show_all: bool = False
 
     @property
     def exit_code(self) -> int:
@@ -164,7 +164,7 @@ class Report:
     def cause(self, violation: Violation) -> SettingLocation | None:
         resource = self._by_urn.get(violation.urn)
         key = cause(violation.policy, resource, self.outcome, self.config) if resource else None
-        return self.places.setting(key) if self.places and key else None
+        return self.source_map.setting(key) if self.source_map and key else None
 
     def exemption(self, violation: Violation) -> str | None:
         return entry_for(violation, self._exemption_names)
@@ -173,13 +173,17 @@ class Report:
     def suggested_exemptions(self) -> tuple[str, list[str]]:
         """The exemption file's path, and the entries to paste into it."""
         entries = list(dict.fromkeys(filter(None, map(self.exemption, self.violations))))
-        if not (self.places and self.places.exemptions and self.places.pack):
+        if not (self.source_map and self.source_map.exemptions and self.source_map.pack):
             return "", []
-        return os.path.relpath(self.places.exemptions, self.places.project.folder), entries
+        return os.path.relpath(self.source_map.exemptions, self.source_map.project.folder), entries
 
     def _locate(self, line: str) -> SettingLocation | None:
         problem = self._problem_in(line)
-        return self.places.setting(tuple(problem.key)) if problem and self.places and self.config else None
+        return (
+            self.source_map.setting(tuple(problem.key))
+            if problem and self.source_map and self.config
+            else None
+        )
 
     def _problem_in(self, line: str) -> Problem | None:
         return self._problems.get(redacted(line.removeprefix(BULLET)))

@@ -49,7 +49,7 @@ def as_sarif(report: Report) -> str:
         "exitCode": report.exit_code,
         "toolExecutionNotifications": [{"level": level, "message": _message(text)} for level, text in notes],
     }
-    project = report.places.project.name if report.places else ""
+    project = report.source_map.project.name if report.source_map else ""
     run = {
         "tool": {"driver": driver},
         # Each stack needs its own category, or one's upload would close the alerts of another.
@@ -62,7 +62,7 @@ def as_sarif(report: Report) -> str:
 
 
 def _alerts(report: Report) -> Iterator[_Alert]:
-    if not (source_map := report.places):
+    if not (source_map := report.source_map):
         return
     # One alert for a rule and a resource, as one exemption covers them. Entries of the file stay apart.
     grouped: dict[tuple[str, str], list[Violation]] = defaultdict(list)

@@ -31,7 +31,7 @@ def as_text(report: Report) -> Text:
         lines += _section(title, _truncated(part, report, _MAX_LINES.get(title, 5)))
     lines += _section("Settings", _settings(report))
     lines += _section("Consequences", [_line(text, "yellow") for text in report.other_effects])
-    if report.in_full or not report.is_first:
+    if report.show_all or not report.is_first:
         access = [_line(f"{change.who} {change.verb} {change.what}") for change in report.access]
         lines += _section("Access", access)
         lines += _plan(report)
@@ -60,9 +60,9 @@ def _plan(report: Report) -> Iterator[Text]:
     for name, group in groupby(report.resources, lambda resource: resource.system):
         resources = list(group)
         changes = [change for change in resources if change.op != "same"]
-        listed = changes if report.in_full else _unfolded(changes)
+        listed = changes if report.show_all else _unfolded(changes)
         folded += [change for change in changes if change not in listed]
-        if changes or report.in_full:
+        if changes or report.show_all:
             yield Text()
             yield _line(name, "bold") + _line(f"  {tally(resources)}", "dim")
         for resource in listed:
@@ -97,7 +97,7 @@ def _violations(report: Report) -> Iterator[Text]:
 
 
 def _truncated(lines: list[str], report: Report, limit: int) -> list[Text]:
-    if report.in_full or len(lines) <= limit:
+    if report.show_all or len(lines) <= limit:
         return list(map(_line, lines))
     shown = lines[: limit - 1]
     return [*map(_line, shown), _line(f"and {len(lines) - len(shown)} more lines. See --all.", "dim")]

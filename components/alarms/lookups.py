@@ -19,7 +19,7 @@ _AWS_KEY = (
 )
 
 
-def look_ups(
+def lookups(
     settings: AlarmSettings, database: DatabaseSettings | None, context: CheckContext
 ) -> Iterator[Problem]:
     if database is None or database.external:

@@ -13,15 +13,15 @@ from ..base.helm.values import (
     RENAMES,
     UNSET,
     allow_only,
+    budget_conflicts,
     forbid,
+    forbid_default_account,
+    forbid_selector_labels,
+    forbid_yaml_injection,
     is_on,
-    keeps_labels,
-    one_bound,
-    own_accounts,
+    override_at,
     require_enabled,
     require_replicas,
-    stated_at,
-    stays_text,
 )
 from ..base.problems import NOT_SHOWN, Problem
 from ..base.settings.fields import DnsLabel, HelmValues
@@ -59,7 +59,7 @@ class CertManagerSettings(Installable):
         if not is_on(values, "installCRDs"):
             message = "leaves no kind for the stack's Certificates. Remove it."
             yield from require_enabled(values, message, "crds.enabled")
-        elif stated_at(values, "crds.enabled"):
+        elif override_at(values, "crds.enabled"):
             yield from forbid(values, "fails beside crds.enabled, which is on. Remove it.", "installCRDs")
         message = "lets an uninstall delete every Certificate. Remove it."
         yield from require_enabled(values, message, "crds.keep")
@@ -76,7 +76,7 @@ class CertManagerSettings(Installable):
         ):
             selected = {"name": name, "component": component, "instance": "cert-manager"}
             labels = {f"app.kubernetes.io/{key}": value for key, value in selected.items()}
-            yield from keeps_labels(self.values, path, labels)
+            yield from forbid_selector_labels(self.values, path, labels)
         for path in ("namespace", "clusterResourceNamespace", "config.clusterResourceNamespace"):
             message = "is not where the platform keeps its CAs and expects cert-manager. Remove it."
             yield from allow_only(self.values, path, CERT_MANAGER_NAMESPACE, message)
@@ -87,7 +87,7 @@ class CertManagerSettings(Installable):
         yield from require_enabled(values, NO_RIGHTS, "global.rbac.create")
         for prefix in _PROGRAM_PREFIXES:
             yield from require_enabled(values, NO_RIGHTS, f"{prefix}serviceAccount.create")
-            yield from own_accounts(values, f"{prefix}serviceAccount.name")
+            yield from forbid_default_account(values, f"{prefix}serviceAccount.name")
             if not is_on(values, f"{prefix}volumes"):  # A volume may bring the token instead.
                 mounts = ("automountServiceAccountToken", "serviceAccount.automountServiceAccountToken")
                 yield from require_enabled(values, NO_RIGHTS, *(prefix + path for path in mounts))
@@ -99,11 +99,11 @@ class CertManagerSettings(Installable):
         yield from require_enabled(values, message, "startupapicheck.enabled")
         message = "needs a kind that Kubernetes no longer has. Remove it."
         yield from forbid(values, message, "global.podSecurityPolicy.enabled")
-        signers = stated_at(values, "approveSignerNames")
+        signers = override_at(values, "approveSignerNames")
         if signers and signers is not UNSET and not {str(name) for _, name in walk(signers)} >= _SIGNERS:
             message = f"leaves the platform's requests unapproved. Add {' and '.join(sorted(_SIGNERS))}."
             yield Problem("values.approveSignerNames", NOT_SHOWN, message)
-        for path, flag in walk(stated_at(values, "extraArgs"), ("values", "extraArgs")):
+        for path, flag in walk(override_at(values, "extraArgs"), ("values", "extraArgs")):
             if _NARROWING_FLAG.match(str(flag)):
                 yield Problem(path, flag, _NOT_ISSUED)
 
@@ -112,17 +112,17 @@ class CertManagerSettings(Installable):
         """The injector hands the API server the webhook's CA, from a Secret in cert-manager's namespace."""
         yield from allow_only(self.values, "cainjector.config.namespace", CERT_MANAGER_NAMESPACE, _NOT_ISSUED)
         # A flag's value may be the next item.
-        flags = " ".join(str(flag) for _, flag in walk(stated_at(self.values, "cainjector.extraArgs")))
+        flags = " ".join(str(flag) for _, flag in walk(override_at(self.values, "cainjector.extraArgs")))
         if _ANOTHER_NAMESPACE.search(flags):
             message = "watches another namespace, so the webhook never gets its CA. Remove --namespace."
             yield Problem("values.cainjector.extraArgs", NOT_SHOWN, message)
 
     @rule
     def _values_can_be_rendered(self) -> Iterator[Problem]:
-        yield from stays_text(self.values, _QUOTED)
+        yield from forbid_yaml_injection(self.values, _QUOTED)
         for prefix in _PROGRAM_PREFIXES:
             if is_on(self.values, f"{prefix}podDisruptionBudget.enabled"):
-                yield from one_bound(self.values, f"{prefix}podDisruptionBudget")
+                yield from budget_conflicts(self.values, f"{prefix}podDisruptionBudget")
         objects = self.values.get("extraObjects") or []
         if not isinstance(objects, list) or not all(isinstance(item, str) for item in objects):
             message = "must be a list of texts for this chart. Start each manifest with `- |`."

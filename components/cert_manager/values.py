@@ -34,4 +34,4 @@ def pods(values: Mapping[str, Any]) -> Iterator[PodRequests | Problem]:
     ):
         if at(values, f"{prefix}.enabled") is not False:
             resources = f"{prefix}.resources".lstrip(".")
-            yield from ChartPods(name, [prefix, "global"], resources, replicas).demands(values)
+            yield from ChartPods(name, [prefix, "global"], resources, replicas).pod_requests(values)

@@ -14,13 +14,13 @@ from eks_platform_core.keys import nearest
 from eks_platform_core.namespaces import ENFORCE, addon_namespaces
 
 from ..base.aws.account import Account
-from ..base.kubernetes.namespaces import is_kubernetes_own
+from ..base.kubernetes.namespaces import is_kubernetes_namespace
 from ..base.messages import send
 from ..base.problems import ConfigWarning, Problem, Refusal
 from ..base.resources.component import KubernetesTarget
 from ..base.settings.fields import DnsLabel, checked
 from ..fence.component import Fence
-from ..fence.scope import FenceScope, PodSecurityLevels, Tenancy, beyond, to_label
+from ..fence.scope import FenceScope, PodSecurityLevels, Tenancy, namespaces_to_label, unfenced_part
 from .access.grants import AccessComponent
 from .access.rbac import bind_group
 from .report import describe
@@ -116,7 +116,9 @@ class AnyCluster(AccessComponent):
         name = checked("namespace", name, DnsLabel)
         if name in self._reserved_namespaces:
             raise Refusal([Problem("namespace", name, "belongs to the platform. Name one for applications.")])
-        return self._namespaces.get(name, []) if is_kubernetes_own(name) else self._label_namespace(name)
+        return (
+            self._namespaces.get(name, []) if is_kubernetes_namespace(name) else self._label_namespace(name)
+        )
 
     def _label_namespace(self, name: str) -> list[pulumi.Resource]:
         if not (name in self._namespaces or self._aws_only):
@@ -158,9 +160,11 @@ class AnyCluster(AccessComponent):
     def _add_fence(self, suffix: str, owner: str, scope: FenceScope) -> None:
         """Fences the part of `scope` that has no fence yet."""
         earlier = [fence.scope for fence in self._fences]
-        if self._aws_only or not (scope := beyond(scope, earlier)):
+        if self._aws_only or not (scope := unfenced_part(scope, earlier)):
             return
-        names = to_label(scope.need_a_level, self._settings.pod_security, self._reserved_namespaces)
+        names = namespaces_to_label(
+            scope.need_a_level, self._settings.pod_security, self._reserved_namespaces
+        )
         labels = [patch for name in sorted(names) for patch in self._label_namespace(name)]
         self._fences.append(
             Fence(

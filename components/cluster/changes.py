@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from eks_platform_core.aws import CLUSTER_ADMIN, identity
 from eks_platform_core.keys import at
 
-from ..base.checks.change import IF_IT_FAILED, Change, DeletesData, Destructive, Impossible, shorter
+from ..base.checks.change import IF_IT_FAILED, Change, DeletesData, Destructive, Impossible, retention_change
 from ..base.checks.context import CheckContext
 from ..base.version_numbers import minor, version_numbers
 from .addons.lookups import planned_version
@@ -120,7 +120,7 @@ def callers_access(settings: ClusterSettings, context: CheckContext) -> Iterator
     )
     # With no admin left, as after a refresh that found the entries deleted, this run restores them.
     allowed = map(identity, [*admins, settings.preview_role_arn or ""])
-    if admins and not context.caller_gets_in and caller not in allowed:
+    if admins and not context.caller_is_admitted and caller not in allowed:
         message = (
             f"the caller, {context.caller_arn}, is not yet an admin of the cluster. First add the new role "
             "to cluster.access with grant: admin and deploy as a present admin; then make it the deployer."
@@ -131,7 +131,7 @@ def callers_access(settings: ClusterSettings, context: CheckContext) -> Iterator
 
 def log_retention(settings: ClusterSettings, context: CheckContext) -> Iterator[Change]:
     days = at(context.deployed.of("cluster").one("LogGroup"), "retentionInDays")
-    return shorter("cluster.logRetentionDays", days, settings.log_retention_days, "audit logs")
+    return retention_change("cluster.logRetentionDays", days, settings.log_retention_days, "audit logs")
 
 
 CHECKS = (

@@ -18,7 +18,7 @@ from ..base.aws import iam
 from ..base.aws.account import Account
 from ..base.problems import Problem, Refusal, only_errors
 from ..fence.scope import Tenancy
-from .access.entries import Draft, Entries, Grant, Grantee
+from .access.entries import Entries, Grant, GrantDraft, Grantee
 from .access.fence_scope import scope_of
 from .addons.autoscaler import autoscaler
 from .addons.resources import addon, configuration_of
@@ -248,8 +248,8 @@ class Cluster(AnyCluster):
         self._add_fence(f"/{owner}" if owner else "", owner, scope)
         return self._fence_bindings
 
-    def _add(self, draft: Draft, after: Sequence[pulumi.Resource] = ()) -> Grant:
-        entry = draft.entry.past_the_fence()
+    def _add(self, draft: GrantDraft, after: Sequence[pulumi.Resource] = ()) -> Grant:
+        entry = draft.entry.with_admins_group()
         if self._aws_only and entry.writes_in:  # Write access waits for the run that makes its fence.
             entry = entry.without_writing()
         return super()._add(draft._replace(entry=entry), after)

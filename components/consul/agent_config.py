@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ..base.helm.values import UNSET, Values, is_template, stated_at
+from ..base.helm.values import UNSET, Values, is_template, override_at
 from ..base.problems import NOT_SHOWN, Problem
 
 _ANY = None
@@ -52,7 +52,7 @@ def extra_config_problems(values: Values, *, has_ui: bool, has_backup: bool) -> 
     api_rows = _BEHIND_THE_UI if has_ui else _WITH_A_BACKUP if has_backup else ()
     for agent, rows in ("server", _ON_ANY_AGENT + _ON_SERVERS + api_rows), ("client", _ON_ANY_AGENT):
         key = f"values.{agent}.extraConfig"
-        if (options := _options(stated_at(values, f"{agent}.extraConfig"))) is None:
+        if (options := _options(override_at(values, f"{agent}.extraConfig"))) is None:
             yield Problem(key, NOT_SHOWN, _NOT_JSON)
         for name, value in options or ():
             for patterns, forbidden, reason in rows:

@@ -1,7 +1,6 @@
 """Which annotations a user may add to the UI's Service."""
 
-from ..load_balancer.service import PREFIX as PREFIX
-from ..load_balancer.service import Annotations
+from ..load_balancer.service import AnnotationRules
 from .routes import Route
 
 # Each `ui` setting, and the annotations that it produces or that would undo it.
@@ -33,4 +32,4 @@ def refusal(key: str, value: str, route: Route) -> str | None:
     policies = _HTTP1_POLICIES + (_HTTP2_POLICIES if route.encrypted else ())
     # Nothing else is allowed: a TLS listener has no attributes or reserved capacity, and the other
     # annotations change who is served and how, or fail unless they match every subnet.
-    return Annotations("ui", choices={"alpn-policy": policies}, refused=_DERIVED).refusal(key, value)
+    return AnnotationRules("ui", choices={"alpn-policy": policies}, refused=_DERIVED).refusal(key, value)

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from eks_platform_core.keys import at
 from eks_platform_core.wire import RELEASE
 
-from ..base.checks.change import Change, DeletesData, Destructive, Impossible, shorter
+from ..base.checks.change import Change, DeletesData, Destructive, Impossible, retention_change
 from ..base.checks.context import CheckContext
-from ..load_balancer.changes import kept_attributes
+from ..load_balancer.changes import leftover_attributes
 from ..load_balancer.service import PREFIX
 from .names import BACKUP_CHILD, BOOTSTRAP_TOKEN, GOSSIP_KEY, UI_CHILD
 from .services import load_balancer_service
@@ -125,7 +125,7 @@ def check_load_balancer(settings: ConsulSettings | None, context: CheckContext) 
         yield Destructive("consul.ui.scheme", old, settings.ui.scheme, message)
     else:
         new = load_balancer_service(settings.ui, "", None)["metadata"]["annotations"]
-        yield from kept_attributes("consul.ui.annotations", annotations, new, "consul.ui.attributes")
+        yield from leftover_attributes("consul.ui.annotations", annotations, new, "consul.ui.attributes")
 
 
 def check_backup(settings: ConsulSettings | None, context: CheckContext) -> Iterator[Change]:
@@ -138,7 +138,7 @@ def check_backup(settings: ConsulSettings | None, context: CheckContext) -> Iter
         return
     for rule in at(deployed.one("BucketLifecycleConfiguration", BACKUP_CHILD), "rules") or ():
         days = at(rule, "noncurrentVersionExpiration.noncurrentDays")
-        yield from shorter("consul.backup.retentionDays", days, backup.retention_days, "snapshots")
+        yield from retention_change("consul.backup.retentionDays", days, backup.retention_days, "snapshots")
 
 
 CHECKS = (check_removal, check_servers, check_majority, check_credentials, check_load_balancer, check_backup)

@@ -54,7 +54,7 @@ def _read_command(name: str, key: str) -> str:
     return f"kubectl -n {NAMESPACE} get secret {name} -o jsonpath='{{.data.{key}}}' | base64 -d"
 
 
-def look_ups(settings: ConsulSettings, context: CheckContext) -> Iterator[Problem]:
+def lookups(settings: ConsulSettings, context: CheckContext) -> Iterator[Problem]:
     yield from preflight(settings, context.secrets)
     yield from expiry_problems(settings, context.deployed.of("consul"), datetime.now(UTC).date())
     if settings.ui and settings.ui.subnet_ids and not context.vpc_exists:
@@ -67,4 +67,4 @@ def look_ups(settings: ConsulSettings, context: CheckContext) -> Iterator[Proble
         yield from certificate_problems(arn, context.account.region)
 
 
-INSTALLER = Installer(install, look_ups)
+INSTALLER = Installer(install, lookups)

@@ -18,15 +18,15 @@ from ..base.helm.values import (
     Values,
     allow_only,
     forbid,
+    forbid_env_vars,
+    forbid_selector_labels,
+    forbid_yaml_injection,
     is_on,
-    keeps_labels,
-    own_variables,
+    override_at,
     parsed,
     problem,
     require_enabled,
     require_value,
-    stated_at,
-    stays_text,
 )
 from ..base.problems import NOT_SHOWN, Problem
 from .agent_config import OPEN_API
@@ -74,7 +74,7 @@ def install_problems(values: Values) -> Iterator[Problem]:
 
 
 def server_problems(values: Values, servers: int) -> Iterator[Problem]:
-    follows_global = stated_at(values, "server.enabled") in (UNSET, "-")
+    follows_global = override_at(values, "server.enabled") in (UNSET, "-")
     yield from require_enabled(values, _NO_SERVERS, "global.enabled" if follows_global else "server.enabled")
     yield from forbid(values, _NO_SERVERS, "externalServers.enabled")
     message = (
@@ -89,7 +89,7 @@ def disruption_budget_problems(values: Values, servers: int) -> Iterator[Problem
     message = "lets a roll of the nodes evict the servers that Consul needs for a majority. Remove it."
     yield from require_enabled(values, message, "server.disruptionBudget.enabled")
     path = "server.disruptionBudget.maxUnavailable"
-    if match := re.fullmatch(r"(\d+)(%?)", str(stated_at(values, path))):
+    if match := re.fullmatch(r"(\d+)(%?)", str(override_at(values, path))):
         unavailable = math.ceil(int(match[1]) * servers / 100) if match[2] else int(match[1])
         if unavailable > max((servers - 1) // 2, 1):
             yield problem(values, path, message)
@@ -102,18 +102,18 @@ def credential_problems(values: Values) -> Iterator[Problem]:
         ("global.acls.bootstrapToken", BOOTSTRAP_TOKEN, token_harm),
     ):
         for key, expected in credential.reference.items():
-            if stated_at(values, f"{path}.{key}") not in (UNSET, expected):
+            if override_at(values, f"{path}.{key}") not in (UNSET, expected):
                 message = f"{harm}. Remove it, and set the secret {credential.config_key}."
                 yield problem(values, f"{path}.{key}", message)
                 break
     paths = ("global.gossipEncryption.autoGenerate", "global.secretsBackend.vault.enabled")
     yield from forbid(values, "fails beside the keys that this stack supplies. Remove it.", *paths)
     names = r"GOSSIP_KEY|ACL_BOOTSTRAP_TOKEN|ADVERTISE_IP|CONSUL_(LOCAL_CONFIG|CACERT|HTTP_\w+)"
-    yield from own_variables(values, "server.extraEnvironmentVars", names)
+    yield from forbid_env_vars(values, "server.extraEnvironmentVars", names)
 
 
-def misshapen(values: Values) -> Iterator[Problem]:
-    yield from stays_text(values, _QUOTED)
+def shape_problems(values: Values) -> Iterator[Problem]:
+    yield from forbid_yaml_injection(values, _QUOTED)
     for path, value in walk(values):
         name = str(path[-1])
         if name in (*_TEXT_BLOCKS, "extraConfig", "resources") and (repeated := _repeated_key(value)):
@@ -121,7 +121,7 @@ def misshapen(values: Values) -> Iterator[Problem]:
         # Under these two the chart takes real YAML.
         elif name in _TEXT_BLOCKS and value and not {"extraContainers", "managedGatewayClass"} & set(path):
             shape, example = _TEXT_BLOCKS[name]
-            if not _holds(value, shape):
+            if not _parses_as(value, shape):
                 kind = "a list" if shape is list else "a mapping"
                 message = f'must be {kind} inside a text for this chart. Write it like {name}: "{example}".'
                 yield Problem(("values", *path), NOT_SHOWN, message)
@@ -143,7 +143,7 @@ def _repeated_key(text: object) -> RepeatedKey | None:
     return None
 
 
-def _holds(text: object, shape: type) -> bool:
+def _parses_as(text: object, shape: type) -> bool:
     return isinstance(text, str) and ("{{" in text or isinstance(parsed(text), shape | None))
 
 
@@ -151,7 +151,7 @@ def pod_security_problems(values: Values, level: str) -> Iterator[Problem]:
     if level == "privileged":
         return
     statsd = "global.metrics.datadog.dogstatsd"
-    uses_socket = stated_at(values, f"{statsd}.socketTransportType") in (UNSET, "UDS")
+    uses_socket = override_at(values, f"{statsd}.socketTransportType") in (UNSET, "UDS")
     if uses_socket and is_on(values, "global.metrics.datadog.enabled"):
         fix = "mounts a socket of the host, which the namespace would refuse. Set socketTransportType: UDP."
         yield from forbid(values, fix, f"{statsd}.enabled")
@@ -169,7 +169,7 @@ def settings_conflicts(values: Values, *, datacenter: str, servers: int) -> Iter
     for path in ("nameOverride", "fullnameOverride", "global.name"):
         yield from require_value(values, path, "consul", RENAMES)
     for path in ("global.extraLabels", "server.extraLabels"):
-        yield from keeps_labels(values, path, SERVER_LABELS)
+        yield from forbid_selector_labels(values, path, SERVER_LABELS)
 
 
 def volume_retention_problems(values: Values) -> Iterator[Problem]:
@@ -190,7 +190,7 @@ def load_balancer_problems(values: Values, *, https_only: bool) -> Iterator[Prob
     yield from require_value(values, "global.tls.httpsOnly", https_only, message)
     message = "lets callers with no token list every node and service through the load balancer. Remove it."
     yield from require_value(values, "dns.enabled", False, message)
-    if is_on(values, "ui.service.enabled") and stated_at(values, "ui.service.type") == "LoadBalancer":
+    if is_on(values, "ui.service.enabled") and override_at(values, "ui.service.type") == "LoadBalancer":
         message = (
             "adds a second load balancer that sends decrypted traffic to the TLS port. Remove ui.service."
         )

@@ -7,13 +7,13 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, Field
 
-from ..base.helm.values import UNSET, is_on, ports, stated_at
+from ..base.helm.values import UNSET, is_on, override_at, ports
 from ..base.kubernetes.namespaces import system_namespace_problems
 from ..base.problems import NOT_SHOWN, Problem
 from ..base.settings.fields import DNS_LABEL, DnsLabel, HelmValues, Text, matching
 from ..base.settings.model import Settings, rule
 from ..base.settings.placement import Placement
-from ..base.settings.quantities import Cpu, amount, as_memory, too_little
+from ..base.settings.quantities import Cpu, amount, as_memory, low_memory_warning
 from ..base.system.section import Needs, SecretKey, SectionContext, SystemSettings
 from ..versions import CONSUL_CHART
 from . import overrides
@@ -150,7 +150,7 @@ class ConsulSettings(SystemSettings):
         tailnet = self.ui.tailnet if self.ui else None
         # Where the values move the servers, only the capacity check can count their nodes.
         moved = self.placement.tolerates or any(
-            stated_at(self.values, f"server.{key}") is not UNSET for key in ("tolerations", "affinity")
+            override_at(self.values, f"server.{key}") is not UNSET for key in ("tolerations", "affinity")
         )
         public = bool(self.ui and self.ui.scheme == "internet-facing")
         needs_subnets = self.has_load_balancer and not (self.ui and self.ui.subnet_ids)
@@ -179,11 +179,11 @@ class ConsulSettings(SystemSettings):
 
     @rule
     def _has_enough_memory(self) -> Iterator[Problem]:
-        return too_little("memory", self.memory)
+        return low_memory_warning("memory", self.memory)
 
     @rule
     def _volumes_can_be_made(self) -> Iterator[Problem]:
-        size = stated_at(self.values, "server.storage")
+        size = override_at(self.values, "server.storage")
         if size is not UNSET and re.fullmatch(r"\d+m?", str(size)) and amount(str(size)) < 2**30:
             yield Problem("values.server.storage", size, "is in bytes. Write it like 10Gi.")
         if amount(self.storage) > amount(_LARGEST_VOLUME) and not is_on(self.values, "server.storageClass"):
@@ -210,7 +210,7 @@ class ConsulSettings(SystemSettings):
     @rule
     def _values_can_be_installed(self) -> Iterator[Problem]:
         yield from overrides.install_problems(self.values)
-        yield from overrides.misshapen(self.values)
+        yield from overrides.shape_problems(self.values)
         yield from ports(self.values, "server.ports.serflan.port", "syncCatalog.metrics.port")
         yield from overrides.credential_problems(self.values)
         yield from extra_config_problems(
@@ -227,7 +227,7 @@ class ConsulSettings(SystemSettings):
     @rule
     def _values_match_the_placement(self) -> Iterator[Problem]:
         for path in (f"{part}.{key}" for part in PLACED_PARTS for key in self.placement.pod_fields):
-            if stated_at(self.values, path) is not UNSET:
+            if override_at(self.values, path) is not UNSET:
                 yield Problem(
                     f"values.{path}", NOT_SHOWN, "would replace what placement says. Keep one of them."
                 )

@@ -9,8 +9,8 @@ from eks_platform_core.keys import at
 from eks_platform_core.messages import OnChange, Origin
 
 from ..base.helm.pods import ChartPods
-from ..base.helm.values import UNSET, Values, is_on, stated_at
-from ..base.kubernetes.requests import PodRequests, placed, sized
+from ..base.helm.values import UNSET, Values, is_on, override_at
+from ..base.kubernetes.requests import PodRequests, container_requests, placement_fields
 from ..base.messages import retention, source_ranges
 from ..base.problems import Problem
 from ..base.system.definition import System
@@ -42,24 +42,26 @@ OPTIONAL = (
 
 def server_pods(values: Values, **options: Any) -> Iterator[PodRequests | Problem]:
     # The chart's own affinity is what keeps the servers apart.
-    affinity = stated_at(values, "server.affinity")
+    affinity = override_at(values, "server.affinity")
     apart = affinity is UNSET or "required" in str(affinity).partition("podAntiAffinity")[2]
-    return SERVERS.demands(values, apart=apart, zonal=True, **options)
+    return SERVERS.pod_requests(values, apart=apart, zonal=True, **options)
 
 
 def pods(settings: ConsulSettings) -> Iterator[PodRequests | Problem]:
     values = chart_values(settings, storage_class="", keep_volumes=True)
     key = ("values", "server", "resources") if at(settings.values, "server.resources") else ()
-    for result in (*server_pods(values, key=key), *ACL_JOB.demands(values)):
+    for result in (*server_pods(values, key=key), *ACL_JOB.pod_requests(values)):
         if isinstance(result, PodRequests) and settings.placement.pod_fields:
             result = replace(result, placed_by=("placement",))
         yield result
     if settings.backup:
         size = backup_job.CPU, backup_job.MEMORY
-        yield sized("Consul's backup", ("backup",), 0, size, **placed(settings.placement))
+        yield container_requests(
+            "Consul's backup", ("backup",), 0, size, **placement_fields(settings.placement)
+        )
     for part in OPTIONAL:
         if is_on(values, f"{part.place[0]}.enabled"):
-            yield from part.demands(values)
+            yield from part.pod_requests(values)
 
 
 _IMAGES = {

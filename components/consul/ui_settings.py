@@ -12,7 +12,7 @@ from ..base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ..base.settings.fields import Cidr, Hostname, Text, matching, too_wide, within
 from ..base.settings.model import Settings, rule
 from ..base.system.section import SectionContext
-from ..load_balancer.attributes import refusals
+from ..load_balancer.attributes import attribute_errors
 from ..load_balancer.service import AnnotationKey
 from ..network.settings import SubnetId
 from ..tailscale.exposure import TailnetExposure
@@ -21,7 +21,7 @@ from .routes import ROUTES, Route
 
 _LONGEST_CERTIFICATE_NAME = 64
 # AWS allows 50 tags, and the controller sets three.
-MOST_TAGS = 47
+MAX_TAGS = 47
 
 CertificateArn = Annotated[
     Text,
@@ -83,7 +83,7 @@ class UiSettings(Settings):
     """One subnet in each zone that has nodes. Omitted: the network's private or public subnets."""
     tls_policy: TlsPolicy = "ELBSecurityPolicy-TLS13-1-2-Res-2021-06"
     """The listener's TLS versions and ciphers."""
-    tags: Annotated[dict[TagKey, PairValue], Field(max_length=MOST_TAGS)] = Field(default_factory=dict)
+    tags: Annotated[dict[TagKey, PairValue], Field(max_length=MAX_TAGS)] = Field(default_factory=dict)
     """AWS tags for the load balancer, what the controller creates with it, and a created certificate."""
     attributes: dict[AttributeName, PairValue] = Field(default_factory=dict)
     """Load balancer attributes, such as access logs. Omitted: only cross-zone balancing is on."""
@@ -173,7 +173,7 @@ class UiSettings(Settings):
 
     @rule
     def _is_valid_for_aws(self) -> Iterator[Problem]:
-        for name, message in refusals("attributes", self.attributes):
+        for name, message in attribute_errors("attributes", self.attributes):
             yield Problem(("attributes", name), self.attributes[name], message)
         if "access_logs.s3.bucket" in self.attributes and "access_logs.s3.enabled" not in self.attributes:
             message = "the bucket has no effect. Add access_logs.s3.enabled."

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from eks_platform_core.aws import principal
-from eks_platform_core.fence import ADMINS_GROUP, GROUP_SCOPE, NEED_A_LEVEL
+from eks_platform_core.fence import ADMINS_GROUP, GROUP_SCOPE, NEEDS_POD_SECURITY
 from eks_platform_core.namespaces import ENFORCE
 
 from ..base.kubernetes.cel import (
@@ -89,7 +89,7 @@ def pods_policy(scope: FenceScope, elsewhere: Collection[str], reserved: Collect
         ],
         "variables": [
             *scope_variables(scope, elsewhere, priority_rows),
-            *long_list(NEED_A_LEVEL, scope.need_a_level),
+            *long_list(NEEDS_POD_SECURITY, scope.need_a_level),
         ],
         "validations": [
             validation(
@@ -97,7 +97,7 @@ def pods_policy(scope: FenceScope, elsewhere: Collection[str], reserved: Collect
                 refusal("With that priority class it could evict the platform's pods. Remove it.", _PRIORITY),
             ),
             validation(
-                f"{level} in ['baseline', 'restricted'] || !{lists_namespace(NEED_A_LEVEL)}",
+                f"{level} in ['baseline', 'restricted'] || !{lists_namespace(NEEDS_POD_SECURITY)}",
                 "A team can run pods here, so the namespace must enforce the Pod Security level baseline or "
                 "restricted. An admin can add it to cluster.podSecurity in the stack file, or set its label "
                 f"{ENFORCE}.",

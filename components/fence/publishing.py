@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..base.kubernetes.cel import cel
-from ..keda.scaler_settings import ISOLATED_PARTS
+from ..keda.scaler_settings import ISOLATED_COMPONENTS
 from ..load_balancer.service import CLASS, PREFIX
 from .expressions import (
     NEW,
@@ -184,7 +184,7 @@ def ingress_rules() -> Iterator[Rule]:
 
 def network_policy_rules() -> Iterator[Rule]:
     component = f"{OLD}.spec.?podSelector.?matchLabels[?'app.kubernetes.io/component'].orValue('')"
-    managed = f"({OLD}.metadata.name.startsWith('eks-platform') || {component} in {cel(ISOLATED_PARTS)})"
+    managed = f"({OLD}.metadata.name.startsWith('eks-platform') || {component} in {cel(ISOLATED_COMPONENTS)})"
     # The garbage collector deletes a policy whose owner is gone.
     owners = unchanged(lambda policy: f"{policy}.metadata.?ownerReferences.orValue([]).map(owner, owner.uid)")
     yield Rule(

@@ -68,7 +68,7 @@ class PodSecurityLevels:
     labelled: Collection[str]
 
 
-def only_in(scope: FenceScope, namespaces: Iterable[str]) -> FenceScope:
+def limited_to(scope: FenceScope, namespaces: Iterable[str]) -> FenceScope:
     """Narrows a scope, for a cluster whose other namespaces are somebody else's."""
     return FenceScope({name: _openings_in(name, scope.opened.items()) for name in namespaces})
 
@@ -77,7 +77,7 @@ def _openings_in(name: str, fenced: Iterable[tuple[str, set[str]]]) -> set[str]:
     return {opening for pattern, openings in fenced if covers(pattern, name) for opening in openings}
 
 
-def beyond(scope: FenceScope, earlier: Collection[FenceScope]) -> FenceScope:
+def unfenced_part(scope: FenceScope, earlier: Collection[FenceScope]) -> FenceScope:
     """Returns the part of `scope` that no earlier fence covers. A registered fence cannot be opened."""
     fenced = [item for fence in earlier for item in fence.opened.items()]
     unfenced = {}
@@ -91,7 +91,9 @@ def beyond(scope: FenceScope, earlier: Collection[FenceScope]) -> FenceScope:
     return FenceScope(unfenced, scope.need_a_level.difference(*(fence.need_a_level for fence in earlier)))
 
 
-def to_label(patterns: Collection[str], listed: Iterable[str], reserved: Collection[str]) -> set[str]:
+def namespaces_to_label(
+    patterns: Collection[str], listed: Iterable[str], reserved: Collection[str]
+) -> set[str]:
     """Returns the namespaces that get a level. A prefix matches those `listed` in `cluster.podSecurity`."""
     names = {pattern for pattern in patterns if not pattern.endswith("*")}
     names |= {name for name in listed if any(covers(pattern, name) for pattern in patterns)}

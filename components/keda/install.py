@@ -49,7 +49,7 @@ def install(settings: KedaSettings, context: InstallContext) -> Installed:
     return Installed(keda, outputs | ({"roleArn": keda.role_arn} if keda.role_arn else {}))
 
 
-def look_ups(settings: KedaSettings, context: CheckContext) -> Iterator[Problem]:
+def lookups(settings: KedaSettings, context: CheckContext) -> Iterator[Problem]:
     deployed = context.deployed.of("keda", any_name=True).all("ScaledObject")
     for index, scaled in enumerate(settings.scaled_objects):
         running = at(deployed.get(f"{scaled.namespace}/{scaled.name}"), "spec.triggers") or ()
@@ -77,4 +77,4 @@ def _summary(scaler: ExternalScaler) -> dict[str, Any]:
     }
 
 
-INSTALLER = Installer(install, look_ups)
+INSTALLER = Installer(install, lookups)

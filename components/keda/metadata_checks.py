@@ -1,5 +1,6 @@
 """Checks the metadata of common built-in triggers. KEDA admits wrong metadata, and only logs it."""
 
+import functools
 import re
 import zoneinfo
 from collections.abc import Iterator
@@ -54,6 +55,7 @@ _FORMATS = {
     "serverAddress": (r"https?://\S+", "an address that starts with http:// or https://"),
 }
 _CRON_FIELDS = {"minute": (0, 59), "hour": (0, 23), "day": (1, 31), "month": (1, 12), "weekday": (0, 6)}
+_time_zones = functools.cache(zoneinfo.available_timezones)
 
 
 def metadata_problems(kind: str, metadata: Metadata) -> Iterator[Problem]:
@@ -91,7 +93,7 @@ def _schedule_problems(metadata: Metadata) -> Iterator[Problem]:
                 yield Problem((key,), metadata[key], f"has no such {name}. Use {low} to {high}.")
     if metadata.get("start") and metadata["start"] == metadata.get("end"):
         yield Problem(("end",), metadata["end"], "is the same as start. Write when the period ends.")
-    zones = zoneinfo.available_timezones()  # Empty on a machine that has no such data.
+    zones = _time_zones()  # Empty on a machine that has no such data.
     if zones and (zone := metadata.get("timezone")) and zone not in zones:
         guess = nearest(zone, zones) or "Europe/Berlin"
         yield Problem(("timezone",), zone, f"is not a time zone. Write it like {guess}.")

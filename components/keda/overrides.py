@@ -10,18 +10,18 @@ from ..base.helm.values import (
     UNSET,
     Values,
     allow_only,
+    budget_conflicts,
     forbid,
+    forbid_default_account,
+    forbid_env_vars,
+    forbid_selector_labels,
+    forbid_yaml_injection,
     is_on,
-    keeps_labels,
-    one_bound,
-    own_accounts,
-    own_variables,
+    override_at,
     ports,
     require_enabled,
     require_replicas,
     require_value,
-    stated_at,
-    stays_text,
 )
 from ..base.problems import NOT_SHOWN, Problem
 from .scaler_settings import OPERATOR
@@ -44,7 +44,7 @@ def budget_paths(part: str) -> tuple[str, str]:
 
 
 def wiring_problems(values: Values) -> Iterator[Problem]:
-    if stated_at(values, "watchNamespace") is not UNSET:
+    if override_at(values, "watchNamespace") is not UNSET:
         yield Problem("values.watchNamespace", NOT_SHOWN, "is set from `namespaces`. List them there.")
     message = "is what the scalers' NetworkPolicies admit. Remove it."
     yield from require_value(values, "operator.name", OPERATOR, message)
@@ -61,7 +61,7 @@ def wiring_problems(values: Values) -> Iterator[Problem]:
         yield from require_replicas(values, f"{part}.replicaCount")
     yield from require_enabled(values, NO_RIGHTS, "rbac.create")
     for part in _PARTS:
-        yield from own_accounts(values, f"serviceAccount.{part}.name")
+        yield from forbid_default_account(values, f"serviceAccount.{part}.name")
         keys = ("create", "name", "automountServiceAccountToken")
         yield from require_enabled(values, NO_RIGHTS, *(f"serviceAccount.{part}.{key}" for key in keys))
     if not is_on(values, "certificates.certManager.enabled"):
@@ -73,14 +73,14 @@ def wiring_problems(values: Values) -> Iterator[Problem]:
         ("podLabels.webhooks", at(values, "webhooks.name") or "keda-admission-webhooks"),
         ("additionalLabels", UNSET),
     ):
-        yield from keeps_labels(values, path, {"app": app})
+        yield from forbid_selector_labels(values, path, {"app": app})
     for path, expected in (
         ("clusterDomain", "cluster.local"),
         ("rbac.controlPlaneServiceAccountsNamespace", "kube-system"),
     ):
         yield from allow_only(values, path, expected, f"is {expected} on EKS. Remove it.")
     names = r"WATCH_NAMESPACE|POD_NAMESPACE|KEDA_(RESTRICT_SECRET_ACCESS|CLUSTER_OBJECT_NAMESPACE)"
-    yield from own_variables(values, "env", names)
+    yield from forbid_env_vars(values, "env", names)
 
 
 def aws_identity_problems(values: Values) -> Iterator[Problem]:
@@ -90,20 +90,20 @@ def aws_identity_problems(values: Values) -> Iterator[Problem]:
     )
     yield from forbid(values, message, "podIdentity.aws.irsa.enabled")
     for path in _OPERATOR_VARIABLES:
-        yield from own_variables(values, path, AWS_CREDENTIALS)
+        yield from forbid_env_vars(values, path, AWS_CREDENTIALS)
 
 
 def audience_problems(values: Values) -> Iterator[Problem]:
     """Applies with a Temporal trigger. The chart fails if both its values and a variable set audiences."""
     for path in _OPERATOR_VARIABLES:
-        yield from own_variables(values, path, "KEDA_SERVICE_ACCOUNT_TOKEN_AUDIENCES")
+        yield from forbid_env_vars(values, path, "KEDA_SERVICE_ACCOUNT_TOKEN_AUDIENCES")
 
 
 def shape_problems(values: Values) -> Iterator[Problem]:
-    yield from stays_text(values, _QUOTED)
+    yield from forbid_yaml_injection(values, _QUOTED)
     yield from ports(values, "prometheus.operator.port")
     for part in _PARTS:
-        yield from one_bound(values, *budget_paths(part))
+        yield from budget_conflicts(values, *budget_paths(part))
     message = "must be a list. Write it as [first, second]."
     if not isinstance(values.get("extraObjects", []), list):
         yield Problem("values.extraObjects", NOT_SHOWN, message)

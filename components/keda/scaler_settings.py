@@ -28,7 +28,7 @@ NATIVE_TLS_VARIABLES = (
     "SCALER_TLS_CLIENT_CA_FILE",
     "SCALER_CLIENTS",
 )
-ISOLATED_PARTS = ("keda-job", "keda-scaler")
+ISOLATED_COMPONENTS = ("keda-job", "keda-scaler")
 """The component labels of the pods that `isolate` guards in teams' namespaces."""
 
 _LONGEST_COMMON_NAME = 64

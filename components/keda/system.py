@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from eks_platform_core.keys import at
 
 from ..base.helm.pods import ChartPods
-from ..base.kubernetes.requests import PodRequests, sized
+from ..base.kubernetes.requests import PodRequests, container_requests
 from ..base.problems import Problem
 from ..base.system.definition import System
 from .changes import CHECKS
@@ -33,12 +33,14 @@ def pods(settings: KedaSettings) -> Iterator[PodRequests | Problem]:
     values = helm_values(settings)
     for part in CHART_PODS:
         if settings.install and at(values, f"{part.place[0]}.enabled") is not False:
-            yield from part.demands(values)
+            yield from part.pod_requests(values)
     for name, scaler in settings.scalers.items():
-        yield sized(f"the scaler {name}", ("scalers", name), scaler.replicas, *scaler.requests, surges=True)
+        yield container_requests(
+            f"the scaler {name}", ("scalers", name), scaler.replicas, *scaler.requests, surges=True
+        )
     for index, scaled in enumerate(settings.scaled_jobs):
         key, size = ("scaledJobs", index, "job"), (scaled.job.cpu, scaled.job.memory)
-        yield sized(f"the ScaledJob {scaled.name}", key, scaled.min_replica_count, size)
+        yield container_requests(f"the ScaledJob {scaled.name}", key, scaled.min_replica_count, size)
 
 
 _IMAGES = {f"image.{part}.registry": "ghcr.io" for part in ("keda", "metricsApiServer", "webhooks")}

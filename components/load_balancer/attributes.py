@@ -74,7 +74,7 @@ ATTRIBUTES: dict[str, dict[str, _Values]] = {
 }
 
 
-def refusals(kind: str, attributes: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+def attribute_errors(kind: str, attributes: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """Yields each attribute that AWS would refuse, with the message."""
     known = ATTRIBUTES[kind]
     for name, value in attributes.items():
@@ -97,4 +97,4 @@ def parse_attributes(annotation: str) -> dict[str, str] | None:
 def annotation_error(kind: str, text: str) -> str | None:
     if (pairs := parse_attributes(text)) is None:
         return "is not a list of attributes. Write it like name=value,name=value."
-    return next((f"{name} {why}" for name, why in refusals(kind, pairs)), None)
+    return next((f"{name} {why}" for name, why in attribute_errors(kind, pairs)), None)

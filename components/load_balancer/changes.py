@@ -13,7 +13,7 @@ _LIKE_ATTRIBUTES = {
 }
 
 
-def kept_attributes(
+def leftover_attributes(
     key: str, old: Mapping[str, str], new: Mapping[str, str], attributes_key: str | None = None
 ) -> Iterator[Change]:
     """The controller sets the attributes in the annotations, and never resets one.

@@ -45,7 +45,7 @@ def load_balancer_spec(source_ranges: Iterable[str]) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Annotations:
+class AnnotationRules:
     """The annotations that one load balancer accepts, named without `PREFIX`. Any other is refused."""
 
     section: str

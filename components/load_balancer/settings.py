@@ -13,16 +13,16 @@ from ..base.helm.values import (
     NO_RIGHTS,
     RENAMES,
     allow_only,
+    budget_conflicts,
     forbid,
-    keeps_labels,
-    one_bound,
-    own_accounts,
-    own_variables,
+    forbid_default_account,
+    forbid_env_vars,
+    forbid_selector_labels,
+    forbid_yaml_injection,
+    override_at,
     require_enabled,
     require_replicas,
     require_value,
-    stated_at,
-    stays_text,
 )
 from ..base.problems import Problem
 from ..base.settings.fields import HelmValues
@@ -65,31 +65,31 @@ class ControllerSettings(Installable):
         for path in ("nameOverride", "fullnameOverride"):
             yield from allow_only(values, path, _NAME, RENAMES)
         selected = {"app.kubernetes.io/name": _NAME, "app.kubernetes.io/instance": _NAME}
-        yield from keeps_labels(values, "podLabels", selected)
-        yield from one_bound(values, "podDisruptionBudget")
+        yield from forbid_selector_labels(values, "podLabels", selected)
+        yield from budget_conflicts(values, "podDisruptionBudget")
         yield from allow_only(values, "loadBalancerClass", CLASS, _UNSERVED)
         yield from forbid(values, _UNSERVED, "watchNamespace")
         yield from require_replicas(values, "replicaCount")
-        yield from stays_text(values, _QUOTED)
+        yield from forbid_yaml_injection(values, _QUOTED)
 
     @rule
     def _values_keep_its_identity(self) -> Iterator[Problem]:
         values = self.values
         paths = ("rbac.create", "serviceAccount.create", "serviceAccount.automountServiceAccountToken")
         yield from require_enabled(values, NO_RIGHTS, *paths)
-        yield from own_accounts(values, "serviceAccount.name")
+        yield from forbid_default_account(values, "serviceAccount.name")
         other_role = "takes the place of the role that the platform gives the controller. Remove it."
         yield from forbid(values, other_role, "envSecretName")
-        for path, role in walk(stated_at(values, "serviceAccount.annotations")):
+        for path, role in walk(override_at(values, "serviceAccount.annotations")):
             if path == ("eks.amazonaws.com/role-arn",):
                 yield Problem(("values", "serviceAccount", "annotations", *path), role, other_role)
-        yield from own_variables(values, "env", AWS_CREDENTIALS)
+        yield from forbid_env_vars(values, "env", AWS_CREDENTIALS)
         message = "would put a private key in the state. Remove webhookTLS: the chart makes its own."
         yield from forbid(values, message, "webhookTLS.key")
 
     @rule
     def _gates_keep_source_ranges(self) -> Iterator[Problem]:
-        for path, value in walk(stated_at(self.values, "controllerConfig.featureGates"), _GATES):
+        for path, value in walk(override_at(self.values, "controllerConfig.featureGates"), _GATES):
             # The chart joins them with commas, so one gate could carry another.
             name, switch = str(path[-1]), str(value).strip().lower()
             if not re.fullmatch(r"[A-Za-z]\w*", name) or (value is not None and switch not in _TRUE + _FALSE):

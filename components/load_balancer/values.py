@@ -47,4 +47,4 @@ def chart_values(cluster_name: str, region: str, vpc_id: pulumi.Input[str]) -> d
 
 def pods(values: Mapping[str, Any]) -> Iterator[PodRequests | Problem]:
     chart = ChartPods("the load balancer controller", [""], "resources", "replicaCount", default_replicas=2)
-    return chart.demands(merged(chart_values("", "", ""), values))
+    return chart.pod_requests(merged(chart_values("", "", ""), values))

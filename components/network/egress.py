@@ -14,7 +14,7 @@ _FIX = "Route 0.0.0.0/0 to a NAT gateway, or use another subnet."
 
 def egress_problems(settings: NetworkSettings) -> Iterator[Problem]:
     for index, subnet in enumerate(settings.private_subnet_ids):
-        key, route = ("privateSubnetIds", index), way_out(subnet, str(settings.vpc_id))
+        key, route = ("privateSubnetIds", index), default_route(subnet, str(settings.vpc_id))
         if isinstance(route, LookupFailure):
             yield route.warning(key, "whether this subnet has a route out", "ec2:DescribeRouteTables")
         elif route == "internet gateway":
@@ -25,7 +25,7 @@ def egress_problems(settings: NetworkSettings) -> Iterator[Problem]:
             yield ConfigWarning(key, subnet, f"{message} {_FIX}")
 
 
-def way_out(subnet: str, vpc: str) -> Literal["internet gateway", "other", "none"] | LookupFailure:
+def default_route(subnet: str, vpc: str) -> Literal["internet gateway", "other", "none"] | LookupFailure:
     # A subnet that is associated with no table uses the VPC's main one.
     for name, value in ("association.subnet-id", subnet), ("association.main", "true"):
         tables = try_lookup(aws.ec2.get_route_tables, vpc_id=vpc, filters=[{"name": name, "values": [value]}])

@@ -80,7 +80,7 @@ class Platform:
                 aws_only=settings.aws_only,
                 subnet_zones=preflight.subnet_zones,
                 tags=settings.tags,
-                running=preflight.running,
+                running=preflight.deployed_values,
                 cert_manager=self._cert_manager_for_an_addon,
                 tenancy=tenancy(settings),
             )

@@ -8,7 +8,13 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from eks_platform_core.keys import Key, walk
 
-from ..base.helm.values import keeps_labels, own_variables, require_enabled, require_value, stays_text
+from ..base.helm.values import (
+    forbid_env_vars,
+    forbid_selector_labels,
+    forbid_yaml_injection,
+    require_enabled,
+    require_value,
+)
 from ..base.problems import NOT_SHOWN, Problem
 from ..base.settings.fields import DNS_LABEL, HelmValues, HttpsUrl, Text, matching, overlap
 from ..base.settings.model import Settings, rule
@@ -190,9 +196,9 @@ class TailscaleSettings(SystemSettings):
         values = self.values
         message = "leaves no kinds for the devices, and deletes all. Remove it."
         yield from require_enabled(values, message, "installCRDs")
-        yield from keeps_labels(values, "operatorConfig.podLabels", {"app": "operator"})
-        yield from own_variables(values, "operatorConfig.extraEnv", _WIRED_VARIABLES)
-        yield from stays_text(values, r"[aA]nnotations\b|^operatorConfig\.extraEnv\b")
+        yield from forbid_selector_labels(values, "operatorConfig.podLabels", {"app": "operator"})
+        yield from forbid_env_vars(values, "operatorConfig.extraEnv", _WIRED_VARIABLES)
+        yield from forbid_yaml_injection(values, r"[aA]nnotations\b|^operatorConfig\.extraEnv\b")
         if any(group.impersonates for group in self.proxy_groups.values()):
             message = "takes away the account that a kube-apiserver ProxyGroup runs as. Remove it."
             yield from require_value(values, "apiServerProxyConfig.allowImpersonation", "true", message)

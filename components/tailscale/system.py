@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from eks_platform_core.messages import OnChange
 
 from ..base.helm.pods import ChartPods
-from ..base.kubernetes.requests import PodRequests, sized
+from ..base.kubernetes.requests import PodRequests, container_requests
 from ..base.problems import Problem
 from ..base.system.definition import System
 from .changes import CHECKS
@@ -17,14 +17,14 @@ OPERATOR = ChartPods("Tailscale's operator", ["operatorConfig"], "operatorConfig
 
 
 def pods(settings: TailscaleSettings) -> Iterator[PodRequests | Problem]:
-    yield from OPERATOR.demands(chart_values(settings))
+    yield from OPERATOR.pod_requests(chart_values(settings))
     for key, devices in (
         ("connectors", settings.connectors),
         ("proxyGroups", settings.proxy_groups),
         ("recorders", settings.recorders),
     ):
         for name, device in devices.items():
-            yield sized(f"the Tailscale device {name}", (key, name), device.replicas, PROXY_SIZE)
+            yield container_requests(f"the Tailscale device {name}", (key, name), device.replicas, PROXY_SIZE)
 
 
 _IMAGES = {

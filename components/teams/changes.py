@@ -15,7 +15,7 @@ KEYS = "namespaces."
 _SENSITIVE_RESOURCE = re.compile(r"^secrets$|\*|/(exec|attach|portforward|proxy)$")
 
 
-def dropped(
+def removed_teams(
     declared: Collection[str],
     entries: Collection[AccessEntry],
     groups: Mapping[str, GroupRole],

@@ -9,7 +9,7 @@ import pulumi_kubernetes as k8s
 from ..base.aws.iam import pod_identity
 from ..base.messages import send
 from ..base.resources.component import KubernetesComponent, KubernetesTarget
-from ..keda.scaler_settings import ISOLATED_PARTS
+from ..keda.scaler_settings import ISOLATED_COMPONENTS
 from .report import describe
 from .settings import IngressFrom, TeamSettings
 
@@ -84,7 +84,7 @@ def _ingress_spec(sources: IngressFrom) -> Any:
     ]
     peers += [{"ipBlock": {"cidr": cidr}} for cidr in sorted(set(sources.cidrs))]
     # Policies add up, so this one must skip the pods that have a stricter one.
-    others = {"key": "app.kubernetes.io/component", "operator": "NotIn", "values": list(ISOLATED_PARTS)}
+    others = {"key": "app.kubernetes.io/component", "operator": "NotIn", "values": list(ISOLATED_COMPONENTS)}
     return {
         "podSelector": {"matchExpressions": [others]},
         "policyTypes": ["Ingress"],

@@ -1,6 +1,6 @@
 """Which annotations a user may add to the Service of the frontend's load balancer."""
 
-from ..load_balancer.service import Annotations
+from ..load_balancer.service import AnnotationRules
 from .roles import FRONTEND
 
 _BALANCER_OPTIONS = """
@@ -18,7 +18,7 @@ _NO_EFFECT = """
     connection-idle-timeout"""
 NO_EFFECT = _NO_EFFECT.split()
 
-ANNOTATIONS = Annotations(
+ANNOTATIONS = AnnotationRules(
     "frontend",
     # Prefix lists admit more callers than sourceRanges, and the policy pack warns of that.
     allowed=(*_BALANCER_OPTIONS.split(), *NO_EFFECT, "security-group-prefix-lists"),

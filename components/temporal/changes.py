@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from eks_platform_core.keys import at
 from eks_platform_core.messages import Consequence
 
-from ..base.checks.change import Change, DeletesData, Destructive, Impossible, shorter
+from ..base.checks.change import Change, DeletesData, Destructive, Impossible, retention_change
 from ..base.checks.context import CheckContext
 from ..base.checks.deployed import Outputs
 from ..base.version_numbers import minor
-from ..load_balancer.changes import kept_attributes
+from ..load_balancer.changes import leftover_attributes
 from .jobs import applied_retentions, migrated_database
 from .network import load_balancer_annotations
 from .roles import LOAD_BALANCER_CHILD, SHARDS_ANNOTATION, VERSION_ANNOTATION
@@ -196,11 +196,13 @@ def check_retention(settings: TemporalSettings | None, context: CheckContext) ->
     if database.external:
         return
     days = at(deployed_database(context), "backupRetentionPeriod")
-    yield from shorter(
+    yield from retention_change(
         "temporal.database.backupRetentionDays", days, database.backup_retention_days, "backups"
     )
     days = at(context.deployed.of("temporal").one("LogGroup"), "retentionInDays")
-    yield from shorter("temporal.database.logRetentionDays", days, database.log_retention_days, "logs")
+    yield from retention_change(
+        "temporal.database.logRetentionDays", days, database.log_retention_days, "logs"
+    )
 
 
 def check_load_balancer(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
@@ -210,7 +212,7 @@ def check_load_balancer(settings: TemporalSettings | None, context: CheckContext
         yield Destructive("temporal.frontend.loadBalancer", "installed", "removed", message)
     elif settings and service and (balancer := settings.frontend.load_balancer):
         old, new = at(service, "metadata.annotations"), load_balancer_annotations(balancer)
-        yield from kept_attributes("temporal.frontend.loadBalancer.annotations", old, new)
+        yield from leftover_attributes("temporal.frontend.loadBalancer.annotations", old, new)
 
 
 CHECKS = (

@@ -15,10 +15,10 @@ from eks_platform_core.keys import Key, nearest
 
 from ..base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ..base.settings.fields import Text
-from ..base.settings.misread import SWITCH_FOR_A_NUMBER
+from ..base.settings.misread import BOOL_FOR_NUMBER
 from ..base.settings.model import Settings, rule
 
-KEYS_OF = "1.31"
+KEYS_VERSION = "1.31"
 """The Temporal version that dynamic_keys.txt describes."""
 COMPUTE_PROVIDERS = "workercontroller.compute_providers.enabled"
 # CVE-2026-89139 and CVE-2026-120091.
@@ -123,14 +123,14 @@ def known_keys() -> dict[str, tuple[str, str, str]]:
 
 
 def ignored_values(config: _Config, version: str) -> Iterator[Problem]:
-    same_version = version.startswith(f"{KEYS_OF}.")
+    same_version = version.startswith(f"{KEYS_VERSION}.")
     for key, values in config.items():
         if key.lower() not in known_keys():
             names = (name for name, _, _ in known_keys().values())
             guess = nearest(key, names, cutoff=0.8 if same_version else 0.95)
             if guess or same_version:
                 fix = f"Did you mean {guess}?" if guess else "Remove it, unless your own image reads it."
-                message = f"is not a key of Temporal {KEYS_OF}, which ignores it. {fix}"
+                message = f"is not a key of Temporal {KEYS_VERSION}, which ignores it. {fix}"
                 yield ConfigWarning((_SECTION, key), NOT_SHOWN, message)
             continue
         _, scope, kind = known_keys()[key.lower()]
@@ -139,7 +139,7 @@ def ignored_values(config: _Config, version: str) -> Iterator[Problem]:
         for index, entry in enumerate(values):
             path = (_SECTION, key, index)
             if isinstance(entry.value, bool) and kind in ("int", "float", "duration"):
-                yield Problem((*path, "value"), entry.value, SWITCH_FOR_A_NUMBER)
+                yield Problem((*path, "value"), entry.value, BOOL_FOR_NUMBER)
             elif not is_valid(entry.value):
                 yield ConfigWarning((*path, "value"), entry.value, f"is ignored by the server. Write {form}.")
             for name in entry.constraints:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 from ..base.problems import Problem
 from ..base.settings.fields import Text
 from ..base.settings.model import Settings, rule
-from ..base.settings.quantities import Cpu, Memory, too_little
+from ..base.settings.quantities import Cpu, Memory, low_memory_warning
 
 # A ConfigMap holds 1 MiB; AWS's bundle for all regions has under 200 KiB.
 _LARGEST_CA_FILE = 900_000
@@ -52,7 +52,7 @@ class Pods(Settings):
 
     @rule
     def _has_enough_memory(self) -> Iterator[Problem]:
-        return too_little("memory", self.memory)
+        return low_memory_warning("memory", self.memory)
 
 
 class Authority(Settings):

@@ -16,7 +16,7 @@ from .component import Temporal
 from .database import Database
 from .database_settings import PASSWORD_SECRET, bundle_url
 from .frontend_settings import UI_SECRET
-from .lookups import offer_problems, preflight, storage_warnings, user_problems
+from .lookups import master_user_problems, offer_problems, preflight, storage_warnings
 from .settings import DEFAULT_RETENTION_HOURS, STATE_THE_VERSION, TemporalSettings
 
 
@@ -58,13 +58,13 @@ def install(settings: TemporalSettings, context: InstallContext) -> Installed:
     return Installed(temporal, temporal.outputs | outputs)
 
 
-def look_ups(settings: TemporalSettings, context: CheckContext) -> Iterator[Problem]:
+def lookups(settings: TemporalSettings, context: CheckContext) -> Iterator[Problem]:
     database, instance = settings.database, deployed_database(context)
     restored = at(instance, "snapshotIdentifier")
     problems = list(preflight(database, restored))
     restores = database.restore_from not in (None, restored)
     if restores and not problems:
-        problems += user_problems(database, context.account.region)
+        problems += master_user_problems(database, context.account.region)
     if not database.external:
         version = str(at(instance, "engineVersionActual") or at(instance, "engineVersion"))
         deployed = version.partition(".")[0], at(instance, "instanceClass"), at(instance, "multiAz")
@@ -85,4 +85,4 @@ def look_ups(settings: TemporalSettings, context: CheckContext) -> Iterator[Prob
             yield ConfigWarning(("namespaces", name, "retention"), NOT_SHOWN, message)
 
 
-INSTALLER = Installer(install, look_ups)
+INSTALLER = Installer(install, lookups)

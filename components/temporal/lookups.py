@@ -91,7 +91,7 @@ def storage_warnings(settings: DatabaseSettings, deployed_gb: float) -> Iterator
         yield ConfigWarning("storageGb", size, f"is under RDS's least step of 10%. Use {minimum} or more.")
 
 
-def user_problems(settings: DatabaseSettings, region: str) -> Iterator[Problem]:
+def master_user_problems(settings: DatabaseSettings, region: str) -> Iterator[Problem]:
     """RDS sets the password of the snapshot's own master user, whatever the instance asks for."""
     name = str(settings.restore_from)
     response = try_aws_cli("rds", "describe-db-snapshots", "--db-snapshot-identifier", name, region=region)

@@ -17,7 +17,7 @@ from eks_platform_core.messages import NO_HELM
 from eks_platform_core.wire import UNKNOWN, is_secret
 
 from ..field import Unknown, parse_documents
-from .platform import baseline_values, quickened
+from .platform import baseline_values, fast_render_values
 
 EXTRA_OBJECTS = ("extraObjects", "extraManifests", "extraDeploy")
 NO_CHART = "the chart is not on this machine"
@@ -60,7 +60,7 @@ class Helm:
             return Rendering(failure="The values are not known yet")
 
         def run(chart_values: Mapping[str, Any]) -> Manifests:
-            return self._template(helm, chart, release, quickened(name, chart_values))
+            return self._template(helm, chart, release, fast_render_values(name, chart_values))
 
         all_values_known = values == (inputs.get("values") or {}) and not release.get("valueYamlFiles")
         try:

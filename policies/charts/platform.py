@@ -9,7 +9,7 @@ _NO_PRIVILEGES = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["
 _SECCOMP = {"seccompProfile": {"type": "RuntimeDefault"}}
 _RESTRICTED = {"podSecurityContext": _SECCOMP, "securityContext": _NO_PRIVILEGES}
 # The part of the platform's own values that decides what each chart grants and exposes.
-PLAIN_VALUES: dict[str, dict[str, Any]] = {
+BASELINE_VALUES: dict[str, dict[str, Any]] = {
     "aws-load-balancer-controller": _RESTRICTED,
     "cert-manager": {},
     "cluster-autoscaler": {
@@ -107,10 +107,10 @@ def is_accepted(chart: str, rule: str, label: str) -> bool:
 def baseline_values(chart: str, values: Mapping[str, Any]) -> dict[str, Any] | None:
     """Returns a release's values without the user's, or None if the chart is not the platform's."""
     kept = {key: values[key] for key in ("clusterName", "watchNamespace", "autoDiscovery") if key in values}
-    return PLAIN_VALUES[chart] | kept if chart in PLAIN_VALUES else None
+    return BASELINE_VALUES[chart] | kept if chart in BASELINE_VALUES else None
 
 
-def quickened(chart: str, values: Mapping[str, Any]) -> Mapping[str, Any]:
+def fast_render_values(chart: str, values: Mapping[str, Any]) -> Mapping[str, Any]:
     """Turns off CRDs and RSA key generation, which take most of Helm's time and which no rule reads."""
     if chart == "aws-load-balancer-controller":
         return {"webhookTLS": dict.fromkeys(("caCert", "cert", "key"), "unused"), **values}

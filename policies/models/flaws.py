@@ -23,7 +23,7 @@ def _pod_flaws(workload: Resource) -> Iterator[tuple[Field, Flaw | None]]:
 
 def _release_flaws(release: Resource) -> Iterator[tuple[Field, Flaw | None]]:
     values, program = release["values"].known(), BY_CHART.get(release.chart)
-    if program and program.chart_has_its_version:
+    if program and program.chart_is_app_version:
         overridden = any(program.version_in(values[path].known_text()) for path in program.image_values)
         yield release["version"], None if overridden else program.flaw_in(release["version"].known_text())
     for _, field, _ in active_values(release) if values else ():

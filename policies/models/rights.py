@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from eks_platform_core.fence import ADMINS_GROUP, READING_VERBS, RUNS_PODS
+from eks_platform_core.fence import ADMINS_GROUP, POD_RESOURCES, READING_VERBS
 from eks_platform_core.namespaces import GUARDED_NAMESPACES
 
 from ..field import Field
@@ -27,7 +27,7 @@ Permission = tuple[str, bool]
 # A right is an action, its verbs, and its resources as kubectl writes them: resource[/subresource][.group].
 # These make their holder an admin, in the whole cluster or in a guarded namespace.
 _ADMIN_RIGHTS = [
-    (CREATE_PODS, _WRITES, RUNS_PODS),
+    (CREATE_PODS, _WRITES, POD_RESOURCES),
     ("exec into pods", {"create", "get"}, "pods/exec pods/attach"),  # A WebSocket request is a `get`.
     ("act as ServiceAccounts", {"create"}, "serviceaccounts/token"),
     ("act as ServiceAccounts", {"impersonate"}, "serviceaccounts"),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from eks_platform_core.fence import FENCED, READING_POLICIES, RUNS_PODS, covers, listed
+from eks_platform_core.fence import FENCED, POD_RESOURCES, READING_POLICIES, covers, read_long_list
 from eks_platform_core.namespaces import GUARDED_NAMESPACES
 
 from ..field import Field
@@ -15,7 +15,7 @@ from ..rule import Findings, stack_rule
 from .access import ASSOCIATION, policy_name
 
 _FENCED_KINDS = (
-    f"{RUNS_PODS} services ingresses.networking.k8s.io networkpolicies.networking.k8s.io "
+    f"{POD_RESOURCES} services ingresses.networking.k8s.io networkpolicies.networking.k8s.io "
     "scaledobjects.keda.sh"
 )
 
@@ -53,7 +53,7 @@ def _fenced_scopes(stack: Stack, policy: Resource) -> Iterator[str]:
     if validates_all(policy, "services") and is_enforced(stack, policy):
         keys = ("name", "expression")
         variables = ({key: item[key].known_text() for key in keys} for item in policy["spec.variables"])
-        yield from listed(FENCED, variables)
+        yield from read_long_list(FENCED, variables)
 
 
 def _writable_by_policy(stack: Stack) -> Iterator[tuple[Field, str]]:

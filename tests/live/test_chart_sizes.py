@@ -5,10 +5,10 @@ import yaml
 
 from components.base.helm.values import unknown_keys
 from components.base.settings.quantities import amount
-from components.cert_manager import component as cert_manager
+from components.cert_manager import values as cert_manager
 from components.consul import system as consul
 from components.keda import system as keda
-from components.load_balancer import component as controller
+from components.load_balancer import values as controller
 from components.tailscale import system as tailscale
 from eks_platform_core.keys import at, merged
 from tests.live import charts

@@ -13,10 +13,10 @@ import pytest
 import yaml
 
 from components import versions
-from components.consul.overrides import misshapen
+from components.consul.overrides import shape_problems
 from components.platform.company.mirror import CHART_IMAGES, mirrored
 from eks_platform_core.keys import merged
-from policies.charts.platform import quickened
+from policies.charts.platform import fast_render_values
 from tests.live import charts
 from tests.live.apiserver import apiserver
 from tests.live.tools import tool
@@ -183,7 +183,9 @@ def test_each_key_that_consuls_chart_takes_as_a_text_of_yaml_is_refused_as_plain
     passed = {
         path[-2]
         for path in paths
-        if not list(misshapen(functools.reduce(lambda value, key: {key: value}, reversed(path), {"a": "b"})))
+        if not list(
+            shape_problems(functools.reduce(lambda value, key: {key: value}, reversed(path), {"a": "b"}))
+        )
     }
     assert len(paths) > 50
     assert passed == {"managedGatewayClass"}  # Its template takes both.
@@ -368,5 +370,5 @@ def test_the_packs_short_cut_leaves_out_no_object_but_definitions(chart):
 
     need_templates(chart)
     values = release_of("prod", chart)["values"]
-    differing = names(values) ^ names(dict(quickened(chart, values)))
+    differing = names(values) ^ names(dict(fast_render_values(chart, values)))
     assert {kind for kind, _ in differing} <= {"CustomResourceDefinition"}

@@ -12,14 +12,16 @@ from .tools import CURRENT_PULUMI, tool
 
 # All the slow ones would double CI's longest part. These turn most on what the engine does.
 SLOW_ONES = (
+    "test_charts.py",
     "test_lifecycle.py",
+    "test_policies.py",
     "test_nodes.py",
     "test_upgrade.py",
     "test_the_guard_is_right_after_a_failure",
+    "test_the_route_the_caller",
     "test_make_up_finishes_a_failed_node_upgrade",
     "test_an_entry_is_adopted",
     "test_any_aws_resource_counts",
-    "test_an_acknowledged_change",
 )
 
 

@@ -165,7 +165,7 @@ class Stack:
 
     def shell(self, *command, **options):
         """Run any program in the project's folder, with the stand-ins in the place of AWS."""
-        with self.offline.standing_in(self._prepared(**options)) as environment:
+        with self.offline.serve_stand_ins(self._prepared(**options)) as environment:
             return subprocess.run(
                 command,
                 cwd=self.folder,

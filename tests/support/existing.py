@@ -10,7 +10,7 @@ import pytest
 from pulumi.runtime.proto import provider_pb2
 
 from cli.offline.account import scenario_for
-from cli.offline.standins import look_ups
+from cli.offline.standins import lookups
 from cli.offline.standins.aws import Aws
 from cli.offline.standins.existing import COMMANDS
 from cli.offline.standins.failures import Failure
@@ -19,7 +19,6 @@ from components.base.problems import Refusal
 from components.platform.guard.state import State
 from components.platform.platform import Platform
 from components.platform.preflight import preflight
-from eks_platform_core.messages import decode as decode_message
 
 from .mocks import plain, register
 from .stacks import DEPLOYER, OUTPUTS, SECRETS, config_of, stack_of
@@ -135,7 +134,7 @@ class Cleared:
     def __init__(
         self, config, invokes=None, commands=None, state=None, then=lambda platform: None, inputs=None
     ):
-        self.warnings, self.refusal, self.plan, debug = [], "", None, []
+        self.warnings, self.refusal, self.plan = [], "", None
         scenario = scenario_for(
             {(key if ":" in key else f"eks-platform:{key}"): v for key, v in config.items()}
         )
@@ -162,7 +161,6 @@ class Cleared:
         with (
             patch.object(preflight, "read_state", AsyncMock(return_value=State(state or {}, inputs or {}))),
             patch("pulumi.log.warn", self.warnings.append),
-            patch("pulumi.log.debug", debug.append),
             patch("subprocess.run", run),
             patch("components.platform.existing.component._SETTLING_SECONDS", 0),
         ):
@@ -170,7 +168,6 @@ class Cleared:
                 self.plan = register(program, OUTPUTS, Invokes())
             except Refusal as refusal:
                 self.refusal = str(refusal)
-        self.messages = list(filter(None, map(decode_message, "\n".join(debug).split("\n"))))
         self.warned = "\n".join(self.warnings)
 
     def accepted(self):
@@ -190,6 +187,6 @@ def _answer(scenario, token, given, args):
         return {}, [("", given)]
     scenario.invokes |= {token: given} if given else {}
     try:
-        return overlaid(look_ups.answer(scenario, token, args) or {}, given)
+        return overlaid(lookups.answer(scenario, token, args) or {}, given)
     except Failure as failure:
         return {}, [("", str(failure))]

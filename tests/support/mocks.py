@@ -5,13 +5,16 @@ import base64
 import contextvars
 import threading
 from dataclasses import dataclass, field
+from unittest.mock import patch
 
 import pulumi
 from pulumi.runtime import mocks, rpc, stack
+from pulumi.runtime.proto import source_pb2
 from pulumi.runtime.rpc_manager import RPCManager
 from pulumi.runtime.settings import SETTINGS
 
 from cli.offline.standins.values import decode
+from eks_platform_core import messages
 
 SIGNATURE = rpc._special_sig_key
 # Mocks do not run pulumi-eks, so the child that it would register is given.
@@ -150,12 +153,12 @@ class _Recorder(mocks.MockMonitor):
 
 
 def register(program, outputs=None, invokes=None):
-    """Run `program()` and return the Plan of what it registered.
+    """Run `program()` and return the Plan of what it registered, with its `.messages` for the report.
 
     `outputs` adds provider outputs by resource type and `invokes` answers by token. Each value is a
     dict, or a function of the mock's arguments that returns one.
     """
-    monitor = _Recorder(outputs or {}, invokes or {})
+    monitor, lines = _Recorder(outputs or {}, invokes or {}), []
 
     async def run():
         # The SDK keeps these between runs, with whatever a failed program left in them.
@@ -165,5 +168,11 @@ def register(program, outputs=None, invokes=None):
         program()
         await stack.wait_for_rpcs()
 
-    contextvars.copy_context().run(asyncio.run, run())
+    with (
+        patch("pulumi.log.debug", lambda text, *_, **__: lines.extend(text.split("\n"))),
+        # No test under mocks reads where a resource was made, and finding it takes a tenth of their time.
+        patch("pulumi.runtime.resource._get_stack_trace", source_pb2.StackTrace),
+    ):
+        contextvars.copy_context().run(asyncio.run, run())
+    monitor.plan.messages = list(filter(None, map(messages.decode, lines)))
     return monitor.plan

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from eks_platform_core.keys import NAMESPACE, at
+from eks_platform_core.keys import NAMESPACE, as_list, at
 from eks_platform_core.wire import STACK
 
 from ...errors import SetupError, StackFileError
@@ -35,11 +35,11 @@ class Declared:
 
 
 def declared_in(folder: Path, stack: str, log: Callable[[str], None]) -> Declared:
-    from ...offline.run import registered
+    from ...offline.run import preview_without_pack
 
     config = Project.at(folder).stack_file(stack).config
     log(f"Planning stack {stack} offline")
-    plan = registered(folder, stack, log)
+    plan = preview_without_pack(folder, stack, log)
     if plan.exit_code:
         errors = "\n".join(plan.errors)
         if "offline-" in errors:
@@ -79,7 +79,7 @@ def from_plan(plan: Outcome, account: str, region: str) -> Declared:
 def scope_of(association: dict[str, Any]) -> tuple[str, AccessScope]:
     """Returns a policy's name and scope. Pulumi's inputs and EKS's responses have the same fields."""
     is_cluster_wide = at(association, "accessScope.type") == "cluster"
-    namespaces = frozenset(at(association, "accessScope.namespaces") or ())
+    namespaces = frozenset(as_list(at(association, "accessScope.namespaces")))
     return association["policyArn"].rpartition("/")[2], None if is_cluster_wide else namespaces
 
 

@@ -8,10 +8,10 @@ from pulumi.runtime.proto import provider_pb2
 
 from eks_platform_core.wire import UNKNOWN, Urn
 
-from . import look_ups
+from . import lookups
 from .existing import CERTIFICATE
 from .failures import Failure, PartialFailure
-from .provider import StandIn, Subject
+from .provider import ResourceSpec, StandIn
 from .values import Properties, decode, encode, overlaid
 
 # Types that the provider names when the program does not, and the input that holds the name.
@@ -52,7 +52,7 @@ _SLOW_TO_FAIL = ("aws:eks/addon:Addon", "aws:eks/nodeGroup:NodeGroup")
 
 
 class Aws(StandIn):
-    def added_inputs(self, subject: Subject, olds: Properties) -> Properties:
+    def added_inputs(self, subject: ResourceSpec, olds: Properties) -> Properties:
         key = _NAME_INPUTS.get(subject.type)
         if key is None and not subject.inputs:
             # The provider adds it too. The pack takes a resource with no inputs for one that --target omits.
@@ -63,10 +63,10 @@ class Aws(StandIn):
         name = olds[key] if key in olds.get("__defaults", []) else f"{subject.name}-{subject.seed[:7]}"
         return {key: name, "__defaults": [key]}
 
-    def deletes_first(self, subject: Subject) -> bool:
+    def deletes_first(self, subject: ResourceSpec) -> bool:
         return _NAME_INPUTS.get(subject.type) in subject.inputs and "__defaults" not in subject.inputs
 
-    def id(self, subject: Subject) -> str:
+    def id(self, subject: ResourceSpec) -> str:
         kind = subject.type.rpartition(":")[2]
         if subject.existing_id:
             return subject.existing_id
@@ -81,7 +81,7 @@ class Aws(StandIn):
             return str(name) if UNKNOWN not in name else subject.seed[:17]
         return subject.seed[:17]
 
-    def computed(self, subject: Subject, olds: Properties) -> Properties:
+    def computed(self, subject: ResourceSpec, olds: Properties) -> Properties:
         module, _, kind = subject.type.removeprefix("aws:").rpartition(":")
         service, inputs, id = module.partition("/")[0], subject.inputs, self.id(subject)
         region, suffix, digits = self.scenario.region, self.scenario.dns_suffix, subject.seed[:32]
@@ -144,7 +144,7 @@ class Aws(StandIn):
         return outputs
 
     def answer(self, token: str, args: Properties) -> Properties | None:
-        return look_ups.answer(self.scenario, token, args)
+        return lookups.answer(self.scenario, token, args)
 
     def Read(self, request: Any) -> provider_pb2.ReadResponse:
         if request.inputs or Urn.parse(request.urn).type != _ENTRY:
@@ -156,14 +156,14 @@ class Aws(StandIn):
         properties = encode({"clusterName": cluster, "principalArn": arn, **entry})
         return provider_pb2.ReadResponse(id=request.id, properties=properties, inputs=properties)
 
-    def failed_to_create(self, request: Any, subject: Subject, echoed: Properties) -> Failure:
+    def failed_to_create(self, request: Any, subject: ResourceSpec, echoed: Properties) -> Failure:
         """The provider has an id once AWS takes the request, and then waits in vain."""
         if subject.type not in _SLOW_TO_FAIL:
             return super().failed_to_create(request, subject, echoed)
         arn = self.scenario.arn("eks", f"failed/{subject.seed[:8]}")
-        self.scenario.cloud.truth[subject.urn] = {"status": "CREATE_FAILED", "arn": arn}
+        self.scenario.cloud.live_state[subject.urn] = {"status": "CREATE_FAILED", "arn": arn}
         return PartialFailure(self.id(subject), echoed, request.properties)
 
-    def failed_to_update(self, request: Any, subject: Subject, echoed: Properties) -> Failure:
+    def failed_to_update(self, request: Any, subject: ResourceSpec, echoed: Properties) -> Failure:
         """The provider records what was asked for."""
         return PartialFailure(request.id, overlaid(decode(request.olds), echoed), request.news)

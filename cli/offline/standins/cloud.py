@@ -11,7 +11,7 @@ from .values import Properties, overlaid
 class Cloud:
     recorded: Iterable[dict[str, Any]] = ()
     """The resources of the state."""
-    truth: dict[str, Properties] = field(default_factory=dict)
+    live_state: dict[str, Properties] = field(default_factory=dict)
     """Maps a URN to the properties in which the live resource differs from the state."""
 
     def of(self, kind: str, **filters: object) -> Iterator[Properties]:
@@ -23,21 +23,21 @@ class Cloud:
 
     def live_values(self, urn: str) -> Properties:
         """AWS never returns a password."""
-        return {key: value for key, value in self.truth.get(urn, {}).items() if key != "password"}
+        return {key: value for key, value in self.live_state.get(urn, {}).items() if key != "password"}
 
     def old_inputs(self, urn: str, inputs: Properties, outputs: Properties, news: Properties) -> Properties:
         """The provider derives the old inputs from the outputs, which a failure also sets."""
-        keys = [key for key in self.truth.get(urn, {}) if key in news]
+        keys = [key for key in self.live_state.get(urn, {}) if key in news]
         return inputs | {key: _restricted_to(outputs.get(key), news[key]) for key in keys}
 
     def record_update(self, urn: str, olds: Properties, news: Properties, *, failed: bool) -> None:
         """The provider sends only what differs from the state."""
-        truth = self.truth.setdefault(urn, {})
+        live_state = self.live_state.setdefault(urn, {})
         for key in (key for key in news if news[key] != olds.get(key)):
             if failed:
-                truth.setdefault(key, olds.get(key))
+                live_state.setdefault(key, olds.get(key))
             else:
-                truth.pop(key, None)
+                live_state.pop(key, None)
 
 
 def _restricted_to(output: Any, template: Any) -> Any:

@@ -12,7 +12,7 @@ from . import manifests
 from .component import Component, constructing, reference
 from .failures import Failure
 from .gaps import Gap
-from .provider import StandIn, Subject
+from .provider import ResourceSpec, StandIn
 from .scenario import Scenario
 from .sdk import Shape
 from .values import Properties, decode, encode, overlaid, values_at, without_nulls
@@ -31,7 +31,7 @@ class Kubernetes(StandIn):
         self._objects = {(state["type"], state.get("id")) for state in scenario.cloud.recorded}
         self._providers: dict[str, Properties] = {}
 
-    def added_inputs(self, subject: Subject, olds: Properties) -> Properties:
+    def added_inputs(self, subject: ResourceSpec, olds: Properties) -> Properties:
         generated = f"{subject.name}-{subject.seed[:8]}"
         if subject.type == RELEASE:
             return {} if "name" in subject.inputs else {"name": olds.get("name", generated)}
@@ -40,7 +40,7 @@ class Kubernetes(StandIn):
         name = values_at(olds, "metadata.name") if _is_auto_named(olds) else generated
         return {"metadata": {"name": name, "annotations": {_AUTO_NAMED: "true"}}}
 
-    def computed(self, subject: Subject, olds: Properties) -> Properties:
+    def computed(self, subject: ResourceSpec, olds: Properties) -> Properties:
         inputs, seed = subject.inputs, subject.seed
         if subject.type == RELEASE:
             status = {key: inputs.get(key, "") for key in ("name", "namespace", "chart", "version")}
@@ -58,15 +58,15 @@ class Kubernetes(StandIn):
             outputs["status"] = {"loadBalancer": {"ingress": [{"hostname": host}]}}
         return outputs
 
-    def fields(self, subject: Subject) -> dict[str, Shape]:
+    def fields(self, subject: ResourceSpec) -> dict[str, Shape]:
         """There are none: the API server omits what is not set, and an object's status is not modelled."""
         return {}
 
-    def id(self, subject: Subject) -> str:
+    def id(self, subject: ResourceSpec) -> str:
         metadata = subject.inputs if subject.type == RELEASE else subject.inputs.get("metadata")
         return "" if UNKNOWN in (name := _qualified_name(metadata)) else name
 
-    def deletes_first(self, subject: Subject) -> bool:
+    def deletes_first(self, subject: ResourceSpec) -> bool:
         return not subject.type.startswith("pulumi:providers:") and not _is_auto_named(subject.inputs)
 
     def answer(self, token: str, args: Properties) -> Properties | None:
@@ -124,7 +124,7 @@ class Kubernetes(StandIn):
             kept = {key: inputs[key] for key in inputs.keys() & {"file", "files"}} | {UNMODELLED: True}
         prefix, children = revealed(inputs.get("resourcePrefix", request.name)), []
         with constructing(request, self.scenario.sdks, kept) as component:
-            for item in manifests.placed(objects, _provider_namespace(component), self.scenario.sdks):
+            for item in manifests.with_namespace(objects, _provider_namespace(component), self.scenario.sdks):
                 if revealed(inputs.get("skipAwait")):
                     item = overlaid(item, {"metadata": {"annotations": {"pulumi.com/skipAwait": "true"}}})
                 name = _qualified_name(item["metadata"])

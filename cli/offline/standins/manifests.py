@@ -73,7 +73,7 @@ def token(manifest: Properties) -> str:
     return f"kubernetes:{version if '/' in version else f'core/{version}'}:{manifest['kind']}"
 
 
-def placed(objects: list[Properties], namespace: str, sdks: Sdks) -> Iterator[Properties]:
+def with_namespace(objects: list[Properties], namespace: str, sdks: Sdks) -> Iterator[Properties]:
     """Adds the provider's namespace where a kind is known to need one: it is in the resource's name."""
     custom_kinds = {
         (values_at(crd, "spec.group"), values_at(crd, "spec.names.kind"))

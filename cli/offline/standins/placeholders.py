@@ -51,7 +51,7 @@ class Placeholders:
                 values[key] = _empty(shape)
         return dict(without_nulls(values))
 
-    def under_an_answer(self, fields: Fields) -> Properties:
+    def for_omitted_fields(self, fields: Fields) -> Properties:
         """Fills the fields that a favourable answer leaves out. Even a made-up name could fail a check."""
         return {
             key: self._text(f".{key}") if key in ("arn", "id") else _empty(shape)

@@ -26,7 +26,7 @@ _NOT_CONFIG = ("version", "pluginDownloadURL", "__internal")
 
 
 @dataclass(frozen=True)
-class Subject:
+class ResourceSpec:
     urn: str
     inputs: Properties
     """Secrets in the inputs are revealed."""
@@ -44,7 +44,7 @@ class Subject:
     @property
     def identity(self) -> Properties:
         """The inputs that cannot be edited in place."""
-        return {path: values_at(self.inputs, path) for path in replacements.forcing(self.type)}
+        return {path: values_at(self.inputs, path) for path in replacements.replacing_paths(self.type)}
 
     @property
     def seed(self) -> str:
@@ -61,21 +61,21 @@ class StandIn:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
 
-    def added_inputs(self, subject: Subject, olds: Properties) -> Properties:
+    def added_inputs(self, subject: ResourceSpec, olds: Properties) -> Properties:
         """Returns the inputs that the provider adds, such as a generated name."""
         return {}
 
-    def computed(self, subject: Subject, olds: Properties) -> Properties:
+    def computed(self, subject: ResourceSpec, olds: Properties) -> Properties:
         """Returns the outputs whose form matters. The others get placeholders."""
         return {}
 
-    def fields(self, subject: Subject) -> dict[str, Shape]:
+    def fields(self, subject: ResourceSpec) -> dict[str, Shape]:
         return self.scenario.sdks.outputs(subject.type)
 
-    def id(self, subject: Subject) -> str:
+    def id(self, subject: ResourceSpec) -> str:
         return subject.seed[:17]
 
-    def deletes_first(self, subject: Subject) -> bool:
+    def deletes_first(self, subject: ResourceSpec) -> bool:
         """Whether the old resource holds a name that the new one needs."""
         return False
 
@@ -83,10 +83,10 @@ class StandIn:
         """Returns the answer to a look-up, or None if it is not modelled."""
         return None
 
-    def failed_to_create(self, request: Any, subject: Subject, echoed: Properties) -> Failure:
+    def failed_to_create(self, request: Any, subject: ResourceSpec, echoed: Properties) -> Failure:
         return Failure(SIMULATED)
 
-    def failed_to_update(self, request: Any, subject: Subject, echoed: Properties) -> Failure:
+    def failed_to_update(self, request: Any, subject: ResourceSpec, echoed: Properties) -> Failure:
         return Failure(SIMULATED)
 
     def Attach(self, request: Any) -> Empty:
@@ -120,7 +120,7 @@ class StandIn:
         fields = self.scenario.sdks.outputs(token)
         placeholders = Placeholders(self.scenario, token, _digest(token, args))
         if (known := self.answer(token, args)) is not None:
-            answer = overlaid(placeholders.under_an_answer(fields), without_nulls(known))
+            answer = overlaid(placeholders.for_omitted_fields(fields), without_nulls(known))
         else:
             if token not in self.scenario.invokes:
                 self.scenario.gaps.add((Gap.LOOK_UP, token))
@@ -153,12 +153,14 @@ class StandIn:
     def Check(self, request: Any) -> provider_pb2.CheckResponse:
         self.scenario.on_resource(request.urn)
         news, olds = decode(request.news), revealed(decode(request.olds))
-        added = {} if news == _PLACEHOLDER else self.added_inputs(Subject(request.urn, revealed(news)), olds)
+        added = (
+            {} if news == _PLACEHOLDER else self.added_inputs(ResourceSpec(request.urn, revealed(news)), olds)
+        )
         return provider_pb2.CheckResponse(inputs=encode(overlaid(added, news)) if added else request.news)
 
     def Diff(self, request: Any) -> provider_pb2.DiffResponse:
-        old = Subject(request.urn, self._old_inputs(request))
-        new = Subject(request.urn, revealed(decode(request.news)))
+        old = ResourceSpec(request.urn, self._old_inputs(request))
+        new = ResourceSpec(request.urn, revealed(decode(request.news)))
         changed = sorted(key for key in old.inputs | new.inputs if old.inputs.get(key) != new.inputs.get(key))
         if not changed or old.inputs == _PLACEHOLDER:  # An import finds what the program declares.
             return provider_pb2.DiffResponse(changes=provider_pb2.DiffResponse.DIFF_NONE)
@@ -174,7 +176,7 @@ class StandIn:
     def Create(self, request: Any) -> provider_pb2.CreateResponse:
         subject, echoed = self._parse(request, request.properties)
         if not request.preview:
-            self.scenario.cloud.truth.pop(request.urn, None)
+            self.scenario.cloud.live_state.pop(request.urn, None)
             if self.scenario.failing(request.urn):
                 raise self.failed_to_create(request, subject, echoed)
         computed = self._outputs(subject, {}, may_be_unknown=request.preview)
@@ -203,7 +205,7 @@ class StandIn:
     def Read(self, request: Any) -> provider_pb2.ReadResponse:
         outputs, inputs = decode(request.properties), decode(request.inputs)
         if not inputs:  # `Resource.get` or an import, of something that this stack did not create.
-            subject = Subject(request.urn, revealed(outputs), request.id)
+            subject = ResourceSpec(request.urn, revealed(outputs), request.id)
             self.scenario.gaps.add((Gap.EXISTING, f"{subject.type} {subject.name}"))
             inputs = {} if outputs else _PLACEHOLDER
             outputs = overlaid(self._outputs(subject, {}), outputs)
@@ -218,18 +220,18 @@ class StandIn:
 
     def _old_inputs(self, request: Any) -> Properties:
         inputs = revealed(decode(request.old_inputs))
-        if not self.scenario.cloud.truth.get(request.urn):
+        if not self.scenario.cloud.live_state.get(request.urn):
             return dict(inputs)
         outputs, news = revealed(decode(request.olds)), revealed(decode(request.news))
         return self.scenario.cloud.old_inputs(request.urn, inputs, outputs, news)
 
-    def _parse(self, request: Any, properties: Any) -> tuple[Subject, Properties]:
+    def _parse(self, request: Any, properties: Any) -> tuple[ResourceSpec, Properties]:
         """Returns the resource, and the outputs that repeat its inputs."""
         inputs = decode(properties)
-        subject = Subject(request.urn, revealed(inputs))
+        subject = ResourceSpec(request.urn, revealed(inputs))
         return subject, as_outputs(inputs, self.fields(subject))
 
-    def _outputs(self, subject: Subject, olds: Properties, may_be_unknown: bool = False) -> Properties:
+    def _outputs(self, subject: ResourceSpec, olds: Properties, may_be_unknown: bool = False) -> Properties:
         placeholders = Placeholders(self.scenario, subject.type, subject.seed)
         if subject.existing_id or subject.inputs == _PLACEHOLDER:
             typed = placeholders.for_all_fields(self.scenario.sdks.outputs(subject.type))
@@ -240,7 +242,7 @@ class StandIn:
 
 
 class Fallback(StandIn):
-    def added_inputs(self, subject: Subject, olds: Properties) -> Properties:
+    def added_inputs(self, subject: ResourceSpec, olds: Properties) -> Properties:
         self.scenario.gaps.add((Gap.PROVIDER, subject.type.partition(":")[0]))
         return {}
 

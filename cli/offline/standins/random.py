@@ -4,12 +4,12 @@ import base64
 import hashlib
 import uuid
 
-from .provider import StandIn, Subject
+from .provider import ResourceSpec, StandIn
 from .values import Properties, secret
 
 
 class Random(StandIn):
-    def computed(self, subject: Subject, olds: Properties) -> Properties:
+    def computed(self, subject: ResourceSpec, olds: Properties) -> Properties:
         length = subject.inputs.get("length", subject.inputs.get("byteLength"))
         size = int(length) if isinstance(length, float) else 16
         noise = hashlib.shake_256(subject.seed.encode()).digest(size)

@@ -134,7 +134,7 @@ def covers(type: str) -> bool:
     return type in AWS or type in OTHER or type.startswith("kubernetes:")
 
 
-def forcing(type: str) -> tuple[str, ...]:
+def replacing_paths(type: str) -> tuple[str, ...]:
     if type.startswith("kubernetes:") and type not in OTHER:
         return EVERY_KUBERNETES_OBJECT + KUBERNETES.get(type, ())
     return AWS.get(type) or OTHER.get(type, ())

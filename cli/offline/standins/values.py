@@ -55,14 +55,14 @@ def overlaid(under: Any, over: Any) -> Any:
     return over
 
 
-def values_at(value: Any, path: str, missing: Any = None) -> Any:
+def values_at(value: Any, path: str) -> Any:
     """Returns the value at a dotted path of plain data. A list gives one value for each item."""
     if not path or value == UNKNOWN:
         return value
     if isinstance(value, list):
-        return [values_at(item, path, missing) for item in value]
+        return [values_at(item, path) for item in value]
     key, _, rest = path.partition(".")
-    return values_at(value[key], rest, missing) if isinstance(value, dict) and key in value else missing
+    return values_at(value[key], rest) if isinstance(value, dict) and key in value else None
 
 
 def unknown_like(value: Any) -> Any:

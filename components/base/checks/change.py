@@ -28,7 +28,7 @@ class DeletesData(Destructive):
     protected: bool
 
 
-def shorter(key: str, deployed_days: float | None, days: int, what: str) -> Iterator[Change]:
+def retention_change(key: str, deployed_days: float | None, days: int, what: str) -> Iterator[Change]:
     if deployed_days and days < deployed_days:
         message = f"deletes the {what} that are older, for good."
         yield Destructive(key, str(int(deployed_days)), str(days), message)

@@ -15,7 +15,7 @@ from .deployed import Deployed
 class LiveGroup:
     size: int | None = None
     release: str | None = None
-    other_bounds: bool = False
+    bounds_drifted: bool = False
     """Whether its minimum or maximum size differs from the state."""
 
 
@@ -50,7 +50,7 @@ class CheckContext:
     on_existing_cluster: bool
     only_on_the_tailnet: bool
     vpc_exists: bool
-    caller_gets_in: bool = False
+    caller_is_admitted: bool = False
     """Whether an existing cluster admitted the caller, perhaps by a grant outside the stack."""
     live_groups: Mapping[str, LiveGroup] = field(default_factory=dict)
     """The keys are resource names."""

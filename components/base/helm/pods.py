@@ -7,7 +7,7 @@ from eks_platform_core.keys import at, mappings_in
 from ..kubernetes.requests import PodRequests
 from ..problems import NOT_SHOWN, Problem
 from ..settings.quantities import amount
-from .values import TEMPLATE, UNSET, Values, parsed, stated_at
+from .values import TEMPLATE, UNSET, Values, override_at, parsed
 
 _REQUIRED_NODES = "nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms"
 
@@ -27,7 +27,7 @@ class ChartPods:
     limits: tuple[str, str] | None = None
     """Both are pairs of CPU and memory."""
 
-    def demands(self, values: Values, **fields: Any) -> Iterator[PodRequests | Problem]:
+    def pod_requests(self, values: Values, **fields: Any) -> Iterator[PodRequests | Problem]:
         """`values` are ours with the user's merged in."""
         sizes = []
         for index, kind in enumerate(("cpu", "memory")):
@@ -75,7 +75,7 @@ class ChartPods:
 
     def _quantity(self, values: Values, path: str, default: str | None) -> str | None:
         """Returns None for a missing or invalid quantity. The settings refuse an invalid one."""
-        resources = stated_at(values, self.resources)
+        resources = override_at(values, self.resources)
         if isinstance(resources, str):  # A string replaces the defaults.
             resources, default = parsed(resources), None
         value = UNSET if resources is UNSET else at(resources, path, absent=UNSET)

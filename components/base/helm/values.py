@@ -15,7 +15,7 @@ from eks_platform_core.yaml_reader import checked
 
 from ..catalogue.tables import chart_keys
 from ..problems import NOT_SHOWN, ConfigWarning, Problem
-from ..settings.misread import SWITCH_FOR_A_NUMBER
+from ..settings.misread import BOOL_FOR_NUMBER
 from ..settings.quantities import as_cpu, as_memory
 
 UNSET = NOT_SHOWN
@@ -34,7 +34,7 @@ _IN_ANY_CHART = ("global", "nameOverride", "fullnameOverride")
 Values = Mapping[str, Any]
 
 
-def stated_at(values: Values, path: str) -> Any:
+def override_at(values: Values, path: str) -> Any:
     """Returns the value at `path`, None if a parent of it is wiped, or UNSET."""
     return at(values, path, absent=UNSET)
 
@@ -51,12 +51,12 @@ def parsed(value: object) -> Any:
 
 def is_on(values: Values, path: str) -> bool:
     """Tests a value as a Helm template does, so the string "false" is on."""
-    value = stated_at(values, path)
+    value = override_at(values, path)
     return value is not UNSET and bool(value)
 
 
 def problem(values: Values, path: str, message: str) -> Problem:
-    return Problem(f"values.{path}", stated_at(values, path), message)
+    return Problem(f"values.{path}", override_at(values, path), message)
 
 
 def ports(values: Values, *paths: str) -> Iterator[Problem]:
@@ -68,18 +68,18 @@ def ports(values: Values, *paths: str) -> Iterator[Problem]:
 
 
 def require_value(values: Values, path: str, expected: object, message: str) -> Iterator[Problem]:
-    if stated_at(values, path) not in (UNSET, expected):
+    if override_at(values, path) not in (UNSET, expected):
         yield problem(values, path, message)
 
 
 def allow_only(values: Values, path: str, allowed: object, message: str) -> Iterator[Problem]:
     """Unlike `require_value`, this accepts an empty value."""
-    if is_on(values, path) and str(stated_at(values, path)) != str(allowed):
+    if is_on(values, path) and str(override_at(values, path)) != str(allowed):
         yield problem(values, path, message)
 
 
 def require_enabled(values: Values, message: str, *paths: str) -> Iterator[Problem]:
-    yield from (problem(values, path, message) for path in paths if not stated_at(values, path))
+    yield from (problem(values, path, message) for path in paths if not override_at(values, path))
 
 
 def forbid(values: Values, message: str, *paths: str) -> Iterator[Problem]:
@@ -89,22 +89,22 @@ def forbid(values: Values, message: str, *paths: str) -> Iterator[Problem]:
 
 def require_replicas(values: Values, *paths: str) -> Iterator[Problem]:
     message = "runs no pod, and what comes after the chart needs one. Use 1 or more."
-    yield from (problem(values, path, message) for path in paths if stated_at(values, path) in (0, "0"))
+    yield from (problem(values, path, message) for path in paths if override_at(values, path) in (0, "0"))
 
 
-def keeps_labels(values: Values, path: str, selected: Mapping[str, object]) -> Iterator[Problem]:
+def forbid_selector_labels(values: Values, path: str, selected: Mapping[str, object]) -> Iterator[Problem]:
     """Refuses labels at `path` that override the chart's selector. UNSET in `selected` allows no value."""
-    for (label, *_), value in walk(stated_at(values, path)):
+    for (label, *_), value in walk(override_at(values, path)):
         if selected.get(str(label), value) != value:
             yield Problem(("values", *path.split("."), label), value, RENAMES)
 
 
-def own_accounts(values: Values, *paths: str) -> Iterator[Problem]:
+def forbid_default_account(values: Values, *paths: str) -> Iterator[Problem]:
     message = "exists already, so Helm cannot create it, and other pods run as it. Choose another name."
-    yield from (problem(values, path, message) for path in paths if stated_at(values, path) == "default")
+    yield from (problem(values, path, message) for path in paths if override_at(values, path) == "default")
 
 
-def one_bound(values: Values, *paths: str) -> Iterator[Problem]:
+def budget_conflicts(values: Values, *paths: str) -> Iterator[Problem]:
     """`paths` name the mappings that a chart merges into one disruption budget."""
     minimum, maximum = (
         next((path for prefix in paths if is_on(values, path := f"{prefix}.{bound}")), None)
@@ -120,9 +120,9 @@ def default_budget(values: Values, *paths: str) -> dict[str, int]:
     return {} if any(is_on(values, f"{path}.minAvailable") for path in paths) else {"maxUnavailable": 1}
 
 
-def own_variables(values: Values, path: str, names: str) -> Iterator[Problem]:
+def forbid_env_vars(values: Values, path: str, names: str) -> Iterator[Problem]:
     """Refuses a variable whose name matches `names`. A chart lists them, or maps each name to its value."""
-    variables = stated_at(values, path)
+    variables = override_at(values, path)
     for step, item in ((key[0], item) for key, item in walk(variables) if len(key) == 1):
         name = item.get("name") if isinstance(variables, list) and isinstance(item, Mapping) else step
         if re.fullmatch(names, str(name)):
@@ -130,7 +130,7 @@ def own_variables(values: Values, path: str, names: str) -> Iterator[Problem]:
             yield Problem(("values", *path.split("."), step), NOT_SHOWN, message)
 
 
-def stays_text(values: Values, quoted: str) -> Iterator[Problem]:
+def forbid_yaml_injection(values: Values, quoted: str) -> Iterator[Problem]:
     """A chart pastes most values into YAML bare, where a second line or a template can add any object.
 
     `quoted` matches the dotted paths under which this chart quotes or indents what it is given.
@@ -159,7 +159,7 @@ def unit_problems(values: object, under: Key = ("values",)) -> Iterator[Problem]
         if path[-1] == "resources" and isinstance(value, str):
             yield from unit_problems(parsed(value), path)
         if path[-1] in ("replicas", "replicaCount") and isinstance(value, bool):
-            yield Problem(path, value, SWITCH_FOR_A_NUMBER)
+            yield Problem(path, value, BOOL_FOR_NUMBER)
         read = readers.get(str(path[-1]))
         if path[-1] in ("limit", "request") and "resources" in path:
             yield ConfigWarning(path, NOT_SHOWN, f"is not a field of resources. Write {path[-1]}s.")

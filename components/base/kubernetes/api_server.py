@@ -22,7 +22,7 @@ class ApiServer:
         return self._token is not None and self.unreachable is None
 
     @property
-    def lets_in(self) -> bool:
+    def admits_caller(self) -> bool:
         return bool(self.namespaces)
 
     @property
@@ -37,7 +37,7 @@ class ApiServer:
         return {at(item, "metadata.name"): at(item, "metadata.labels") or {} for item in items}
 
     def has_api_group(self, group: str) -> bool:
-        """Call this only if the server `lets_in` the caller."""
+        """Call this only if the server `admits_caller` the caller."""
         return group in self._client.resources.parse_api_groups()["apis"]
 
     def list(self, api_version: str, kind: str, **selectors: str | None) -> Sequence[Any] | None:

@@ -8,7 +8,7 @@ from ..problems import ConfigWarning, Problem
 _BUILT_IN = ("kube-node-lease", "kube-public", "kube-system")
 
 
-def is_kubernetes_own(name: str) -> bool:
+def is_kubernetes_namespace(name: str) -> bool:
     """We never make such a namespace, and label it only for a grant that runs pods there."""
     return name == "default" or name.startswith("kube-")
 

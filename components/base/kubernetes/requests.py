@@ -43,7 +43,7 @@ class PodRequests:
         )
 
 
-def sized(
+def container_requests(
     name: str, key: Key, replicas: int | None, *containers: tuple[str, str], **fields: Any
 ) -> PodRequests:
     """Each container is a pair of CPU and memory."""
@@ -51,7 +51,7 @@ def sized(
     return PodRequests(name, key, replicas, cpu, memory, **fields)
 
 
-def placed(placement: Placement) -> dict[str, Any]:
+def placement_fields(placement: Placement) -> dict[str, Any]:
     """Returns the fields of a PodRequests that `placement` decides."""
     term = [{"key": key, "operator": "In", "values": [value]} for key, value in placement.selector.items()]
     placed_by = ("placement",) if placement.pod_fields else ()

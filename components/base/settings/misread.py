@@ -7,7 +7,7 @@ from eks_platform_core.keys import Key, walk
 
 from ..problems import NOT_SHOWN, Problem
 
-SWITCH_FOR_A_NUMBER = "is a switch, where a number belongs. Write the number, or remove it."
+BOOL_FOR_NUMBER = "is a switch, where a number belongs. Write the number, or remove it."
 
 _GO_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)? [+-]\d{4} \S+")
 _DOUBLE = "\u201c\u201d\u201e\u00ab\u00bb\u2039\u203a\u300c\u300d\uff02"

@@ -1,7 +1,8 @@
 """The base of every settings model, and validation that finds all problems in one go."""
 
 import contextlib
-import types
+import functools
+import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self, TypeVar
 
@@ -22,7 +23,7 @@ from eks_platform_core.keys import Key
 
 from ..problems import NOT_SHOWN, ConfigWarning, Problem, Refusal, only_errors
 from .docstrings import field_docstrings
-from .misread import SWITCH_FOR_A_NUMBER, misread_text
+from .misread import BOOL_FOR_NUMBER, misread_text
 from .validation_errors import explain, is_duplicate, is_section
 
 T = TypeVar("T")
@@ -120,10 +121,8 @@ class Settings(BaseModel):
         return self
 
     def _own_problems(self) -> Iterator[Problem]:
-        members = {name: value for base in type(self).__mro__[::-1] for name, value in vars(base).items()}
-        for name, member in members.items():
-            if isinstance(member, types.FunctionType) and member.__dict__.get("is_rule"):
-                yield from run_rule(getattr(self, name))
+        for name in _rule_names(type(self)):
+            yield from run_rule(getattr(self, name))
 
     def __getattr__(self, name: str) -> Any:  # Only reached for what the instance lacks.
         if name in type(self).model_fields:
@@ -157,7 +156,7 @@ class Settings(BaseModel):
         try:
             result = handler(value)
             if _bool_became_number(value, result):
-                raise ValueError(SWITCH_FOR_A_NUMBER)
+                raise ValueError(BOOL_FOR_NUMBER)
             return result
         except ValueError:
             if info.context == _KEEP_VALID:
@@ -174,6 +173,14 @@ class Settings(BaseModel):
         if info.context != _FIND_ERRORS and (problems := only_errors(self._own_problems())):
             raise Refusal(problems)
         return self
+
+
+@functools.cache
+def _rule_names(model: type) -> list[str]:
+    members = {name: value for base in model.__mro__[::-1] for name, value in vars(base).items()}
+    return [
+        name for name, member in members.items() if inspect.isfunction(member) and "is_rule" in vars(member)
+    ]
 
 
 def _broken_rules(value: object, path: Key = ()) -> Iterator[Problem]:

@@ -53,7 +53,7 @@ def as_memory(quantity: str) -> str:
     return quantity
 
 
-def too_little(key: str, memory: str) -> Iterator[ConfigWarning]:
+def low_memory_warning(key: str, memory: str) -> Iterator[ConfigWarning]:
     """Warns of too little memory for a server."""
     if 0 < amount(memory) < 64 * MIB:
         message = "is so little that the pod is likely to be killed. Use 256Mi or more."

@@ -55,5 +55,5 @@ class Installer(Generic[Section]):
     install: Callable[[Section, InstallContext], Installed]
     """The guard finds the system by its section's KEY: the component has that name and a type
     `eks-platform:KEY:*`, and its children's names start with KEY."""
-    look_ups: Callable[[Section, CheckContext], Iterable[Problem]] | None = None
+    lookups: Callable[[Section, CheckContext], Iterable[Problem]] | None = None
     """These ask AWS before any resource is registered. Their keys are relative to the section."""

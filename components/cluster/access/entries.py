@@ -33,7 +33,7 @@ class Grant:
         return [self.entry, *self.associations]
 
 
-class Draft(NamedTuple):
+class GrantDraft(NamedTuple):
     """A grant that is checked, and not yet registered."""
 
     name: str
@@ -55,11 +55,11 @@ class ImportOptions:
 class AdoptionPolicy:
     """Chooses each grant's import options. A cluster that the stack creates needs none."""
 
-    def terms(self, name: str, entry: AccessEntry, *, known: bool) -> ImportOptions:
+    def import_options(self, name: str, entry: AccessEntry, *, known: bool) -> ImportOptions:
         """`name` is the resource's. Unless the principal is `known`, `entry` has a placeholder for it."""
         return ImportOptions()
 
-    def vet(self, name: str, entry: AccessEntry) -> None:
+    def check_arn(self, name: str, entry: AccessEntry) -> None:
         """Raises a Refusal for a principal whose ARN resolved too late to choose its options."""
 
 
@@ -84,11 +84,11 @@ class Entries:
         admins = (grant for grant in self.grants.values() if grant.settings.is_admin)
         return [resource for grant in admins for resource in grant.resources]
 
-    def draft(self, entry: AccessEntry) -> Draft:
+    def draft(self, entry: AccessEntry) -> GrantDraft:
         name = identity(entry.principal_arn)
-        return Draft(name, entry, self._claim(entry.principal_arn, name))
+        return GrantDraft(name, entry, self._claim(entry.principal_arn, name))
 
-    def draft_for(self, principal: Grantee, name: str | None, fields: Mapping[str, Any]) -> Draft:
+    def draft_for(self, principal: Grantee, name: str | None, fields: Mapping[str, Any]) -> GrantDraft:
         if isinstance(principal, str):
             return self.draft(AccessEntry(principal_arn=principal, **fields))
         if isinstance(principal, aws.iam.Role):
@@ -100,10 +100,12 @@ class Entries:
 
         def checked(arn: str) -> str:
             self._claim(arn, name)
-            self._adoption.vet(f"{self._prefix}-{name}", entry.model_copy(update={"principal_arn": arn}))
+            self._adoption.check_arn(
+                f"{self._prefix}-{name}", entry.model_copy(update={"principal_arn": arn})
+            )
             return arn
 
-        return Draft(name, entry, principal.apply(checked))
+        return GrantDraft(name, entry, principal.apply(checked))
 
     def _claim(self, arn: str, name: str) -> str:
         reason = refusal_reason(arn)
@@ -115,11 +117,11 @@ class Entries:
             raise Refusal([Problem("principal", arn, reason)])
         return arn
 
-    def add(self, draft: Draft, after: Sequence[pulumi.Resource] = ()) -> Grant:
+    def add(self, draft: GrantDraft, after: Sequence[pulumi.Resource] = ()) -> Grant:
         settings, arn, name = draft.entry, draft.arn, f"{self._prefix}-{draft.name}"
         if draft.name in self.grants:
             raise Refusal([Problem("principal", arn if isinstance(arn, str) else draft.name, _ONE_ENTRY)])
-        options = self._adoption.terms(name, settings, known=isinstance(arn, str))
+        options = self._adoption.import_options(name, settings, known=isinstance(arn, str))
         # AWS knows an entry by its principal, and an association by principal and policy. Creating the
         # replacement first would fail for an entry, and overwrite an association that is then deleted.
         opts = pulumi.ResourceOptions(

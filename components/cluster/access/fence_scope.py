@@ -10,7 +10,7 @@ from ...fence.settings import Allow, openings
 from ..settings.access import AccessEntry, GroupRole
 
 
-def places_of(entry: AccessEntry, groups: Mapping[str, GroupRole]) -> Iterator[str]:
+def write_scopes_of(entry: AccessEntry, groups: Mapping[str, GroupRole]) -> Iterator[str]:
     """Yields where an entry can write, by its policies and through `groups`."""
     yield from entry.writes_in
     for name in () if entry.is_admin else entry.kubernetes_groups:
@@ -37,7 +37,7 @@ def scope_of(
         for scope in _group_write_scopes(name, role):
             opened.setdefault(scope, set())
     for entry in entries:
-        for scope in places_of(entry, groups):
+        for scope in write_scopes_of(entry, groups):
             opened[scope].update(openings(entry.allow))
     with_pods = {scope for entry in entries for scope in entry.runs_pods_in}
     with_pods |= {scope for role in groups.values() if role.runs_pods for scope in role.namespaces or ()}

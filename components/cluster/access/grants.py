@@ -13,7 +13,7 @@ from ...base.problems import NOT_SHOWN, Problem, Refusal
 from ...base.resources.component import KubernetesTarget
 from ...fence.settings import Allow
 from ..settings.access import AccessEntry, AccessPolicy, GroupRole
-from .entries import Draft, Entries, Grant, Grantee
+from .entries import Entries, Grant, GrantDraft, Grantee
 from .rbac import bind_group, read_only_role
 
 
@@ -32,7 +32,7 @@ class AccessComponent(pulumi.ComponentResource):
         """Fences the grants, and returns what write access waits for. `owner` is empty for the settings."""
         raise NotImplementedError
 
-    def _add(self, draft: Draft, after: Sequence[pulumi.Resource] = ()) -> Grant:
+    def _add(self, draft: GrantDraft, after: Sequence[pulumi.Resource] = ()) -> Grant:
         return self._entries.add(draft, after)
 
     def _declare(self, entries: Sequence[AccessEntry], groups: Mapping[str, GroupRole]) -> None:

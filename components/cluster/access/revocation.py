@@ -26,7 +26,7 @@ _AWS_AUTH_APPLIES = (
 )
 
 
-def unrevoked(
+def unrevoked_grants(
     settings: ClusterSettings, context: CheckContext, grants: Mapping[str, AccessEntry] | None
 ) -> Iterator[Change]:
     """`grants` is None before the user's code has run. Then only the stack file's are checked."""
@@ -64,7 +64,7 @@ def last_admin(
             yield Impossible(KEY, f"the admin {association['principalArn']}", "some namespaces", NO_ADMIN)
 
 
-def revived(
+def aws_auth_fallbacks(
     settings: ClusterSettings, context: CheckContext, grants: Mapping[str, AccessEntry]
 ) -> Iterator[Change]:
     if settings.authentication_mode != "API_AND_CONFIG_MAP" or context.renames_cluster:

@@ -35,7 +35,9 @@ def addon_problems(settings: ClusterSettings, context: CheckContext, old: str | 
                 continue
         # The AWS CLI takes a second, so an add-on with nothing to check is skipped.
         if (addon := settings.addons.get(name)) and (is_new or addon.configuration or addon.service_accounts):
-            yield from (problem.under("addons", name) for problem in _unfit(name, version, addon, region))
+            yield from (
+                problem.under("addons", name) for problem in _config_problems(name, version, addon, region)
+            )
 
 
 def planned_version(settings: ClusterSettings, context: CheckContext, name: str) -> str | LookupFailure:
@@ -72,7 +74,7 @@ def _pin_problems(addon: str, pin: str, kubernetes: str, region: str) -> Iterato
         yield Problem((), pin, f"is not a version that EKS offers for Kubernetes {kubernetes}. {fix}")
 
 
-def _unfit(name: str, version: str, addon: AddonSettings, region: str) -> Iterator[Problem]:
+def _config_problems(name: str, version: str, addon: AddonSettings, region: str) -> Iterator[Problem]:
     flags = "--addon-name", name, "--addon-version", version
     response = try_aws_cli("eks", "describe-addon-configuration", *flags, region=region)
     if isinstance(response, LookupFailure):

@@ -7,7 +7,7 @@ from eks_platform_core.aws import METRICS_ADDON
 from eks_platform_core.keys import at
 
 from ...base.helm.pods import ChartPods
-from ...base.kubernetes.requests import PodRequests, sized
+from ...base.kubernetes.requests import PodRequests, container_requests
 from ...base.problems import Problem
 from ..settings.addons import CNI, EBS, AddonSettings
 from ..settings.cluster import ClusterSettings
@@ -23,19 +23,19 @@ _AUTOSCALER = ChartPods("the autoscaler", [""], "resources", "replicaCount")
 
 def first_pods(settings: ClusterSettings) -> Iterator[PodRequests | Problem]:
     """Yields the pods that must start before anything adds a node."""
-    yield sized("aws-node", _KEY, None, ("50m", "0"), tolerations=_ANY_TAINT)
-    yield sized("kube-proxy", _KEY, None, ("100m", "0"), tolerations=_ANY_TAINT)
-    yield sized("the Pod Identity agent", _KEY, None, ("0", "0"), tolerations=_ANY_TAINT)
+    yield container_requests("aws-node", _KEY, None, ("50m", "0"), tolerations=_ANY_TAINT)
+    yield container_requests("kube-proxy", _KEY, None, ("100m", "0"), tolerations=_ANY_TAINT)
+    yield container_requests("the Pod Identity agent", _KEY, None, ("0", "0"), tolerations=_ANY_TAINT)
     yield from _addon_pods(settings, "coredns", _DNS)
     if settings.autoscaler:
         values = chart_values(settings.autoscaler, "", "", "")
-        yield from (item.under("autoscaler") for item in _AUTOSCALER.demands(values))
+        yield from (item.under("autoscaler") for item in _AUTOSCALER.pod_requests(values))
 
 
 def later_pods(settings: ClusterSettings, *, storage: bool) -> Iterator[PodRequests | Problem]:
     if storage or EBS in settings.addons:
-        yield sized("ebs-csi-node", _KEY, None, ("30m", "120Mi"), tolerations=_ANY_TAINT)
-        yield sized("the EBS controller", _KEY, 2, ("50m", "200Mi"), tolerations=_CRITICAL)
+        yield container_requests("ebs-csi-node", _KEY, None, ("30m", "120Mi"), tolerations=_ANY_TAINT)
+        yield container_requests("the EBS controller", _KEY, 2, ("50m", "200Mi"), tolerations=_CRITICAL)
     if METRICS_ADDON in settings.addons:
         yield from _addon_pods(settings, METRICS_ADDON, _METRICS)
 
@@ -49,7 +49,7 @@ def _addon_pods(settings: ClusterSettings, name: str, pods: ChartPods) -> Iterat
     configuration = settings.addons.get(name, AddonSettings()).configuration
     prefix = ("addons", name, "configuration")
     # A chart's keys start with `values`, and an add-on's do not.
-    for item in pods.demands({"tolerations": _CRITICAL} | configuration):
+    for item in pods.pod_requests({"tolerations": _CRITICAL} | configuration):
         if isinstance(item, Problem):
             yield replace(item, key=(*prefix, *item.path[1:]))
         else:

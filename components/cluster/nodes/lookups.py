@@ -9,7 +9,7 @@ import pulumi_aws as aws
 from ...base.aws.lookup import LookupFailure, try_lookup
 from ...base.catalogue.tables import instances, nearest_name
 from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
-from ..settings.nodes import Groups
+from ..settings.nodes import NodeGroups
 
 _LIST_OFFERINGS = "aws ec2 describe-instance-type-offerings"
 # The codes of the On-Demand and the Spot quota, by the letters that start a type's name.
@@ -20,7 +20,7 @@ _QUOTAS = {
 }
 
 
-def offering_problems(groups: Groups, zones: Collection[str]) -> Iterator[Problem]:
+def offering_problems(groups: NodeGroups, zones: Collection[str]) -> Iterator[Problem]:
     types = sorted({name for group in groups.values() for name in group.instance_types})
     if not types or not zones:
         return
@@ -51,7 +51,7 @@ def offering_problems(groups: Groups, zones: Collection[str]) -> Iterator[Proble
 
 
 def quota_problems(
-    groups: Groups, zones: int, replaced: Collection[str], scaling: bool = False
+    groups: NodeGroups, zones: int, replaced: Collection[str], scaling: bool = False
 ) -> Iterator[Problem]:
     """The `replaced` groups roll or start anew, and so have more nodes for a time."""
     needed: dict[str, int] = defaultdict(int)

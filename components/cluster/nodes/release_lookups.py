@@ -23,7 +23,7 @@ def release_problems(settings: ClusterSettings, context: CheckContext) -> Iterat
     for name, group in settings.node_groups.items():
         update = updates.get(name)
         gets_new_nodes = update is None or update.replaces or update.rolls
-        problems = list(_available(group, settings.version)) if gets_new_nodes else []
+        problems = list(_availability(group, settings.version)) if gets_new_nodes else []
         if update and not update.replaces:
             problems += _roll_warnings(update) if update.rolls else _age_warnings(update, settings.version)
         yield from (problem.under("nodeGroups", name) for problem in problems)
@@ -35,7 +35,7 @@ def _published(group: NodeGroupSettings, version: str, release: str | None = Non
     return response if isinstance(response, LookupFailure) else response.insecure_value
 
 
-def _available(group: NodeGroupSettings, version: str) -> Iterator[Problem]:
+def _availability(group: NodeGroupSettings, version: str) -> Iterator[Problem]:
     if not (group.release or group.release_generation):
         return
     result = _published(group, version, group.release)

@@ -40,7 +40,7 @@ class NodeGroupUpdate:
 
     @property
     def new_bounds(self) -> bool:
-        return self.live.other_bounds or self.bounds != (self.wanted.sizes.min, self.wanted.sizes.max)
+        return self.live.bounds_drifted or self.bounds != (self.wanted.sizes.min, self.wanted.sizes.max)
 
     @property
     def replaces(self) -> bool:
@@ -135,7 +135,7 @@ def zones_of(context: CheckContext, group: Outputs) -> set[str]:
     return set() if None in zones else set(map(str, zones))
 
 
-def running(settings: ClusterSettings, context: CheckContext) -> DeployedValues:
+def deployed_values(settings: ClusterSettings, context: CheckContext) -> DeployedValues:
     updates = list(node_group_updates(settings, context))
     component = context.deployed.of("cluster").one("eks-platform:cluster:Cluster")
     return DeployedValues(

@@ -7,7 +7,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from eks_platform_core.aws import CLUSTER_ADMIN, RESERVED_PREFIXES, principal, role_of_session
-from eks_platform_core.fence import ADMINS_GROUP, READ_ONLY_GROUP, READING_POLICIES, READING_VERBS, RUNS_PODS
+from eks_platform_core.fence import (
+    ADMINS_GROUP,
+    POD_RESOURCES,
+    READ_ONLY_GROUP,
+    READING_POLICIES,
+    READING_VERBS,
+)
 from eks_platform_core.keys import Key, nearest
 
 from ...base.aws.account import Account
@@ -16,7 +22,7 @@ from ...base.problems import ConfigWarning, Problem
 from ...base.settings.fields import LABEL_OR_PREFIX, DnsLabel, Text, matching
 from ...base.settings.model import Settings, rule
 from ...fence.settings import Allow
-from .rbac_terms import CLUSTER_WIDE, group_problems, resource_problems, verb_problems
+from .rbac_checks import CLUSTER_WIDE, group_problems, resource_problems, verb_problems
 
 _AUTO_NODE = "AmazonEKSAutoNodePolicy"
 _POLICY_NAMES = [
@@ -29,7 +35,7 @@ _POLICY_NAMES = [
         *("ACK", "ArgoCD", "ArgoCDCluster", "KRO"),
     )
 ]
-_WORKLOADS = {"*", "*/ephemeralcontainers", *(name.partition(".")[0] for name in RUNS_PODS.split())}
+_WORKLOADS = {"*", "*/ephemeralcontainers", *(name.partition(".")[0] for name in POD_RESOURCES.split())}
 
 # EKS also has HYPERPOD_LINUX, which the AWS provider refuses.
 EntryType = Literal["STANDARD", "EC2", "EC2_LINUX", "EC2_WINDOWS", "FARGATE_LINUX", "HYBRID_LINUX"]
@@ -207,7 +213,7 @@ class AccessEntry(Settings):
         scopes = {} if self.is_admin else self.scopes
         return {name for policy, names in scopes.items() if policy not in ignored for name in names or ()}
 
-    def past_the_fence(self) -> Self:
+    def with_admins_group(self) -> Self:
         """Returns a copy that has, for an admin, the group which the fence lets through."""
         groups = (*self.kubernetes_groups, *([ADMINS_GROUP] if self.is_admin else []))
         return self.model_copy(update={"kubernetes_groups": groups})

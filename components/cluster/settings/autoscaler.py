@@ -10,12 +10,12 @@ from ... import versions
 from ...base.helm.values import (
     AWS_CREDENTIALS,
     NO_RIGHTS,
+    budget_conflicts,
     forbid,
-    one_bound,
-    own_variables,
+    forbid_env_vars,
+    forbid_yaml_injection,
     require_enabled,
     require_value,
-    stays_text,
     unit_problems,
     unknown_keys,
 )
@@ -46,8 +46,10 @@ class AutoscalerSettings(Settings):
     def _values_are_plausible(self) -> Iterator[Problem]:
         yield from unit_problems(self.values)
         yield from unknown_keys(self.values, NAME)
-        yield from one_bound(self.values, "podDisruptionBudget")
-        yield from stays_text(self.values, r"[aA]nnotations\b|^(expanderPriorities|prometheusRule)\b")
+        yield from budget_conflicts(self.values, "podDisruptionBudget")
+        yield from forbid_yaml_injection(
+            self.values, r"[aA]nnotations\b|^(expanderPriorities|prometheusRule)\b"
+        )
 
     @rule
     def _flags_have_no_dashes(self) -> Iterator[Problem]:
@@ -70,4 +72,4 @@ class AutoscalerSettings(Settings):
         other_role = "takes the place of the role that the platform gives the autoscaler. Remove it."
         yield from forbid(values, other_role, "awsAccessKeyID", "awsSecretAccessKey")
         for path in ("extraEnv", "extraEnvSecrets", "extraEnvConfigMaps"):
-            yield from own_variables(values, path, AWS_CREDENTIALS)
+            yield from forbid_env_vars(values, path, AWS_CREDENTIALS)

@@ -215,4 +215,4 @@ class NodeGroupSettings(Settings):
             yield Problem(("labels", key), self.labels[key], "has a reserved prefix. Use your own, or none.")
 
 
-Groups = Mapping[str, NodeGroupSettings]
+NodeGroups = Mapping[str, NodeGroupSettings]

@@ -35,7 +35,7 @@ class Adoption:
         self._names = {identity(entry["principalArn"]): name for name, entry in self._entries.items()}
 
     def as_granted(self, entry: AccessEntry) -> AccessEntry:
-        return entry.past_the_fence() if self.has_fence else entry
+        return entry.with_admins_group() if self.has_fence else entry
 
     def problems(self) -> Iterator[Problem]:
         keys = {arn: key for key, arn in self.settings.principals()}

@@ -43,7 +43,7 @@ class KubeApiProbe:
             # The provider would pass the preview and fail `up`. A later run may only be fixing an entry.
             severity = ConfigWarning if self.deployed.has_kubernetes_objects else Problem
             yield severity(NAME, self.cluster.name, message)
-        elif not self.server.lets_in and not self.deployed.has_kubernetes_objects:
+        elif not self.server.admits_caller and not self.deployed.has_kubernetes_objects:
             message = (
                 "the caller cannot look inside yet, so this run does not judge what it runs already. If it "
                 "has cert-manager, the load balancer controller or KEDA, set their install to false. To have "
@@ -55,7 +55,7 @@ class KubeApiProbe:
         self, controller: Controller, install: bool, namespace: str | None
     ) -> Iterator[Problem]:
         """`namespace` is where the user's own controller must run, if that matters."""
-        if not self.server.lets_in or controller.our_namespace in self.deployed.namespaces:
+        if not self.server.admits_caller or controller.our_namespace in self.deployed.namespaces:
             return
         key, label, group = controller.key, controller.pod_label, controller.api_group
         pods = self.server.list("v1", "Pod", label_selector=label) or ()
@@ -87,7 +87,7 @@ class KubeApiProbe:
             yield ConfigWarning(("cluster", "podSecurity", namespace), level, message)
 
     def storage_problems(self, name: str) -> Iterator[Problem]:
-        listed = self.server.list("storage.k8s.io/v1", "StorageClass") if self.server.lets_in else None
+        listed = self.server.list("storage.k8s.io/v1", "StorageClass") if self.server.admits_caller else None
         if listed is None:
             return
         key, classes = (*KEY, "storageClass"), {at(item, "metadata.name"): item for item in listed}

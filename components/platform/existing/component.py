@@ -9,13 +9,13 @@ import pulumi
 from eks_platform_core.fence import GROUP_SCOPE
 
 from ...base.problems import ConfigWarning, raise_or_warn
-from ...cluster.access.entries import AdoptionPolicy, Draft, Entries, Grant, ImportOptions
+from ...cluster.access.entries import AdoptionPolicy, Entries, Grant, GrantDraft, ImportOptions
 from ...cluster.access.fence_scope import scope_of
 from ...cluster.access.revocation import IN_STACK_FILE, KEPT
 from ...cluster.base import AnyCluster
 from ...cluster.kubeconfig import kubeconfig
 from ...cluster.settings.access import AccessEntry, GroupRole
-from ...fence.scope import only_in
+from ...fence.scope import limited_to
 from ..settings.cross_section_fence import tenancy
 from .changes import COMPONENT, RECORD
 from .info import ExistingClusterInfo
@@ -87,10 +87,10 @@ class ExistingCluster(AnyCluster):
             shown = ["every namespace" if name.startswith(GROUP_SCOPE) else name for name in unfenced]
             raise_or_warn([ConfigWarning("cluster.access", list(dict.fromkeys(shown)), message)])
         # Other stacks may have teams on the same cluster.
-        self._add_fence("", f"{pulumi.get_project()}/{pulumi.get_stack()}", only_in(scope, teams))
+        self._add_fence("", f"{pulumi.get_project()}/{pulumi.get_stack()}", limited_to(scope, teams))
         return ()  # An entry may be there already, and must not wait for the API server.
 
-    def _add(self, draft: Draft, after: Sequence[pulumi.Resource] = ()) -> Grant:
+    def _add(self, draft: GrantDraft, after: Sequence[pulumi.Resource] = ()) -> Grant:
         return super()._add(draft._replace(entry=self._info.adoption.as_granted(draft.entry)), after)
 
     def _provider_kubeconfig(self) -> pulumi.Output[str]:
@@ -112,13 +112,13 @@ class _ExistingEntries(AdoptionPolicy):
         self._listed = {arn for _, arn in info.settings.cluster.principals()}
         self.after: list[pulumi.Resource] = []
 
-    def terms(self, name: str, entry: AccessEntry, *, known: bool) -> ImportOptions:
+    def import_options(self, name: str, entry: AccessEntry, *, known: bool) -> ImportOptions:
         options = self._adoption.import_options(name, entry, known=known)
         if options.kept:
             _StateRecord(KEPT, name, self._parent, {IN_STACK_FILE: entry.principal_arn in self._listed})
         return replace(options, after=self.after)
 
-    def vet(self, name: str, entry: AccessEntry) -> None:
+    def check_arn(self, name: str, entry: AccessEntry) -> None:
         self._adoption.check_late_principal(name, entry)
 
 

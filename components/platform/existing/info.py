@@ -7,7 +7,7 @@ from ...base.aws.account import Account
 from ...base.aws.lookup import LookupFailure
 from ...base.checks.deployed import Deployed
 from ...base.kubernetes.api_server import ApiServer
-from ...base.kubernetes.namespaces import is_kubernetes_own
+from ...base.kubernetes.namespaces import is_kubernetes_namespace
 from ...base.problems import THIS_CHANGE, ConfigWarning, Problem, raise_or_warn
 from ...cert_manager.settings import CERT_MANAGER_NAMESPACE
 from ...cluster.lookups import principal_problems
@@ -100,7 +100,7 @@ class ExistingClusterInfo:
         namespaces = {name for need in settings.needs.values() for name in need.namespaces}
         namespaces |= {name for role in settings.cluster.groups.values() for name in role.namespaces or ()}
         for name in sorted(namespaces):
-            if not is_kubernetes_own(name):
+            if not is_kubernetes_namespace(name):
                 level = settings.cluster.pod_security.get(name, "baseline")
                 yield from self.api.pod_security_problems(name, level)
 

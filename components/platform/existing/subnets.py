@@ -6,7 +6,7 @@ import pulumi_aws as aws
 
 from ...base.aws.lookup import LookupFailure, try_lookup
 from ...base.problems import NOT_SHOWN, Problem
-from ...network.egress import way_out
+from ...network.egress import default_route
 from ...network.lookups import ZONES_WITHOUT_EKS
 from ...network.settings import NetworkSettings
 from ..settings.stack_file import PlatformSettings
@@ -25,7 +25,7 @@ def private_subnets(cluster: ClusterDescription) -> tuple[str, ...]:
             and subnet.availability_zone not in by_zone
             and subnet.availability_zone_id not in ZONES_WITHOUT_EKS
             and not subnet.map_public_ip_on_launch
-            and way_out(subnet_id, vpc.vpc_id) in ("other", "none")
+            and default_route(subnet_id, vpc.vpc_id) in ("other", "none")
         ):
             by_zone[subnet.availability_zone] = subnet_id
     return tuple(sorted(by_zone.values())) if len(by_zone) > 1 else ()
@@ -37,7 +37,7 @@ def network_problems(network: NetworkSettings, vpc_id: str) -> Iterator[Problem]
         yield Problem("network.vpcId", network.vpc_id, message)
         return
     for index, subnet in enumerate(network.private_subnet_ids):
-        if way_out(subnet, vpc_id) == "internet gateway":
+        if default_route(subnet, vpc_id) == "internet gateway":
             message = "is public: it goes out through an internet gateway. Use a private subnet."
             yield Problem(("network", "privateSubnetIds", index), subnet, message)
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 
-from eks_platform_core.fence import NEED_A_LEVEL, OPENED, READING_POLICIES, covers, listed
+from eks_platform_core.fence import NEEDS_POD_SECURITY, OPENED, READING_POLICIES, covers, read_long_list
 from eks_platform_core.keys import at
 from eks_platform_core.namespaces import ENFORCE
 
 from ...base.checks.change import Change, Destructive
 from ...base.checks.deployed import Deployed, DeployedResource
-from ...base.kubernetes.namespaces import is_kubernetes_own, level_conflicts
+from ...base.kubernetes.namespaces import is_kubernetes_namespace, level_conflicts
 from ...base.problems import ConfigWarning, Problem
-from ...fence.scope import PodSecurityLevels, to_label
+from ...fence.scope import PodSecurityLevels, namespaces_to_label
 from ..context import StackContext
 from ..settings.cross_section_fence import declared_scope
 
@@ -26,7 +26,7 @@ def writable_namespaces(deployed: Deployed) -> set[str]:
 
 
 def _variable_items(fences: Iterable[DeployedResource], name: str) -> set[str]:
-    return {item for fence in fences for item in listed(name, at(fence.outputs, "spec.variables"))}
+    return {item for fence in fences for item in read_long_list(name, at(fence.outputs, "spec.variables"))}
 
 
 def pod_security(context: StackContext, levels: PodSecurityLevels | None) -> Iterator[Change | Problem]:
@@ -36,12 +36,12 @@ def pod_security(context: StackContext, levels: PodSecurityLevels | None) -> Ite
     patches = context.deployed.of("cluster").all("NamespacePatch").values()
     labelled = {at(patch, "metadata.name") for patch in patches}
     fences = (resource for resource in context.deployed.resources if resource.name.startswith(_FENCE))
-    enforced = labelled | _variable_items(fences, NEED_A_LEVEL)
+    enforced = labelled | _variable_items(fences, NEEDS_POD_SECURITY)
     declared = declared_scope(context.settings).need_a_level
     needed = {*declared, *(levels.needed if levels else ())}
 
     configured = context.settings.cluster.pod_security
-    new_labels = to_label(needed, configured, ()) - labelled
+    new_labels = namespaces_to_label(needed, configured, ()) - labelled
     existing = context.server.namespaces if context.server and new_labels else {}
     for name in sorted(new_labels.intersection(existing)):
         yield from level_conflicts(name, configured.get(name, "baseline"), existing[name])
@@ -60,8 +60,8 @@ def pod_security(context: StackContext, levels: PodSecurityLevels | None) -> Ite
 def _stopped_pods(context: StackContext, scopes: list[str]) -> Iterator[Change | Problem]:
     granted, note = writable_namespaces(context.deployed), ""
     # These are listed whether or not the cluster can be asked, so that each preview asks for the same line.
-    in_use = {scope for scope in scopes if scope in granted or is_kubernetes_own(scope)}
-    if context.server and context.server.lets_in:
+    in_use = {scope for scope in scopes if scope in granted or is_kubernetes_namespace(scope)}
+    if context.server and context.server.admits_caller:
         exempt = {"kube-system", *context.settings.reserved_namespaces}
         unlabelled = [
             name

@@ -24,7 +24,7 @@ from ..context import StackContext
 from ..existing import changes as existing
 from ..settings.sections import SYSTEM_SETTINGS, Acknowledgement
 from ..systems import SYSTEMS
-from . import aws_only, consul_servers, fence, helpers, routes
+from . import aws_only, consul_servers, controllers, fence, routes
 from .network import flow_log_changes, vpc_changes
 
 _REGIONAL_ARN = re.compile(r"arn:[^:]+:[^:]+:(?P<region>[^:]+):(?P<id>\d{12}):")
@@ -36,7 +36,7 @@ class GuardResult(NamedTuple):
     consequences: list[Consequence]
 
 
-def moved(deployed: Deployed, account: Account) -> Iterator[Problem]:
+def relocation_problems(deployed: Deployed, account: Account) -> Iterator[Problem]:
     names = ("network", "cluster", *SYSTEM_SETTINGS)
     resources = (resource for name in names for resource in deployed.of(name).resources)
     # IAM ARNs have no region, and a resource whose creation failed may have an empty ARN.
@@ -57,7 +57,7 @@ def _changes(context: StackContext) -> Iterator[Change | Consequence | Problem]:
     yield from consul_servers.lost_zones(context)
     yield from consul_servers.evictions(context)
     yield from existing.database_subnets(context)
-    yield from helpers.installer_changes(context)
+    yield from controllers.installer_changes(context)
     yield from fence.orphaned_load_balancers(context)
     for key, system in SYSTEMS.items():
         for system_check in system.checks:
@@ -80,11 +80,11 @@ def check_grants(
     section = context.settings.cluster
     entries = section.entries if grants is None else grants.values()
     changes = [
-        *revocation.unrevoked(section, context, grants),
+        *revocation.unrevoked_grants(section, context, grants),
         *(revocation.last_admin(section, context, grants) if grants else ()),
-        *(() if grants is None else revocation.revived(section, context, grants)),
+        *(() if grants is None else revocation.aws_auth_fallbacks(section, context, grants)),
         *revocation.kept_usernames(section, context, grants),
-        *teams.dropped(context.settings.namespaces, entries, section.groups, context),
+        *teams.removed_teams(context.settings.namespaces, entries, section.groups, context),
         *fence.pod_security(context, levels),
     ]
     return _evaluate(changes, filter(_is_for_grants, context.settings.acknowledge))

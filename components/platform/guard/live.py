@@ -78,8 +78,8 @@ def read_live_state(deployed: Deployed, region: str, failed: Collection[str]) ->
 
         drift = {path: value for path, value in actual.settings.items() if _differs(at(outputs, path), value)}
         if kind == _NODES:
-            other_bounds = any(path.startswith("scalingConfig.") for path in drift)
-            live.groups[name] = LiveGroup(actual.size, actual.release, other_bounds)
+            bounds_drifted = any(path.startswith("scalingConfig.") for path in drift)
+            live.groups[name] = LiveGroup(actual.size, actual.release, bounds_drifted)
         if drift:
             setting_drift[urn] = f"{name} has another {', '.join(drift)}"
         version_key = {_ADDON: "addonVersion", _DATABASE: "engineVersion"}.get(kind, "version")

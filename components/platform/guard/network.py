@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from eks_platform_core.keys import at
 
-from ...base.checks.change import Change, DeletesData, Destructive, Impossible, shorter
+from ...base.checks.change import Change, DeletesData, Destructive, Impossible, retention_change
 from ...cluster.changes import NEW_CLUSTER
 from ...temporal.changes import deployed_database
 from ..context import StackContext
@@ -52,4 +52,6 @@ def flow_log_changes(context: StackContext) -> Iterator[Change]:
     network = context.settings.network
     if not network.vpc_id:
         days = at(context.deployed.of("network").one("LogGroup"), "retentionInDays")
-        yield from shorter("network.flowLogRetentionDays", days, network.flow_log_retention_days, "flow logs")
+        yield from retention_change(
+            "network.flowLogRetentionDays", days, network.flow_log_retention_days, "flow logs"
+        )

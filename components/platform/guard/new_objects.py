@@ -111,7 +111,7 @@ class NewObjects:
 
     def _exists(self, obj: _Object) -> bool:
         server = self._server
-        if not (server and server.lets_in):
+        if not (server and server.admits_caller):
             return bool(self._in_state[obj])
         if obj.namespace and obj.namespace not in server.namespaces:
             return False

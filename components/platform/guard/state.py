@@ -41,7 +41,7 @@ async def read_state(always_refresh: bool = False, meanwhile: Callable[[], objec
     stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
     command = PulumiCommand.find()
     await cast(pulumi.Resource, get_root_resource()).urn.future()
-    export = asyncio.get_running_loop().run_in_executor(None, _exported, command.program, stack)
+    export = asyncio.get_running_loop().run_in_executor(None, _export_resources, command.program, stack)
     meanwhile()
     resources = await export
     # The CLI panics on the second call while a stack has no state. Either call registers the engine's own
@@ -61,7 +61,7 @@ async def read_state(always_refresh: bool = False, meanwhile: Callable[[], objec
     return State(outputs, inputs, tuple(failed))
 
 
-def _exported(program: str, stack: str) -> list[dict[str, Any]]:
+def _export_resources(program: str, stack: str) -> list[dict[str, Any]]:
     """The export takes no lock. It has the inputs and the errors, which the engine leaves out."""
     command = [program, "stack", "export", "--stack", stack, "--non-interactive"]
     quiet = os.environ | {"PULUMI_SKIP_UPDATE_CHECK": "true"}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pydantic.alias_generators import to_snake
 
 from eks_platform_core.keys import NAMESPACE, Key, nearest
-from eks_platform_core.project_files import effective
+from eks_platform_core.project_files import effective_config
 
 from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ...base.settings.model import Settings
@@ -76,7 +76,7 @@ def outside_config(raw: RawConfig) -> Iterator[Problem]:
 
 def not_inherited(raw: RawConfig, project: str, config: Mapping[str, object]) -> Iterator[ConfigWarning]:
     """A section in the stack file replaces the project file's. `config` is what Pulumi passed."""
-    for name, section in effective(project, raw.project.get("config"), None).items():
+    for name, section in effective_config(project, raw.project.get("config"), None).items():
         if name.startswith(NAMESPACE) and (keys := list(_missing_keys(section, config.get(name)))):
             message = (
                 f"replaces the project file's section whole, and so drops {', '.join(keys)}. Repeat what "

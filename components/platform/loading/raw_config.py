@@ -41,7 +41,7 @@ class RawConfig:
             return cls()
         stack_tree = _read(project_files.stack_file(path, settings, stack))
         try:
-            project_files.effective(project, None, stack_tree.get("config"))
+            project_files.effective_config(project, None, stack_tree.get("config"))
         except RefusedYaml as error:
             raise pulumi.RunError(f"The stack file {error}.") from None
         return cls(tree, stack_tree, tuple(project_files.unread_files(path, settings, stack)))

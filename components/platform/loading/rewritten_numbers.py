@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import yaml
 
 from eks_platform_core.keys import Key, walk
-from eks_platform_core.project_files import effective
+from eks_platform_core.project_files import effective_config
 
 from ...base.problems import NOT_SHOWN, Problem
 from .raw_config import RawConfig, RawKey, scalars
@@ -26,7 +26,7 @@ def rewritten_numbers(raw: RawConfig, project: str, prefixes: tuple[str, ...]) -
     """Checks the sections, from either file, whose keys start with one of `prefixes`."""
     declared = raw.project.get("config")
     inherited = set(scalars(declared))
-    for name, section in effective(project, declared, raw.stack.get("config")).items():
+    for name, section in effective_config(project, declared, raw.stack.get("config")).items():
         for path, value in walk(section) if name.startswith(prefixes) else ():
             key = path[-1].node if isinstance(path[-1], RawKey) else None
             for node in (key, value):

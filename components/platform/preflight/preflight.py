@@ -17,7 +17,7 @@ from ...base.messages import send
 from ...base.problems import NOT_SHOWN, THIS_CHANGE, Problem, only_errors, raise_or_warn, refusal
 from ...cluster.deployed_values import DeployedValues
 from ...cluster.lookups import cluster_problems
-from ...cluster.nodes.update import running
+from ...cluster.nodes.update import deployed_values
 from ...network.egress import egress_problems
 from ...network.lookups import describe_network
 from ..capacity.check import capacity_problems
@@ -26,7 +26,7 @@ from ..company.lookups import boundary_problems
 from ..context import StackContext
 from ..existing.changes import other_cluster_problems
 from ..existing.info import ExistingClusterInfo, find_cluster
-from ..guard.guard import moved
+from ..guard.guard import relocation_problems
 from ..guard.live import read_live_state
 from ..guard.state import read_state
 from ..loading.stack import Stack
@@ -43,7 +43,7 @@ class PreflightResult:
     subnet_zones: tuple[str, ...] = ()
     """The zone of each private subnet, in the network's order."""
     existing: ExistingClusterInfo | None = None
-    running: DeployedValues = field(default_factory=DeployedValues)
+    deployed_values: DeployedValues = field(default_factory=DeployedValues)
 
 
 async def preflight(stack: Stack) -> PreflightResult:
@@ -54,7 +54,10 @@ async def preflight(stack: Stack) -> PreflightResult:
     deployed = Deployed(state.outputs, list(settings.systems), state.inputs)
     # Before any call to AWS: the first one records a provider for the new region in the state, even in a
     # run that is then refused, and setting the region back can replace every resource.
-    problems = [*moved(deployed, stack.account), *other_cluster_problems(deployed, settings.cluster)]
+    problems = [
+        *relocation_problems(deployed, stack.account),
+        *other_cluster_problems(deployed, settings.cluster),
+    ]
     raise_or_warn(problems, THIS_CHANGE)
 
     cluster_name = settings.cluster.name_in(pulumi.get_project(), pulumi.get_stack())
@@ -76,7 +79,9 @@ async def preflight(stack: Stack) -> PreflightResult:
         cluster_name,
         caller,
         network=network,
-        caller_gets_in=bool(existing and deployed.has_kubernetes_objects and existing.api.server.lets_in),
+        caller_is_admitted=bool(
+            existing and deployed.has_kubernetes_objects and existing.api.server.admits_caller
+        ),
         live_groups=live.groups,
         server=server,
     )
@@ -88,8 +93,13 @@ async def preflight(stack: Stack) -> PreflightResult:
         pulumi.log.info(summary)
         send([Summary("Nodes", summary)])
     subnet_zones = tuple(network.zone_of[id] for id in sorted(set(settings.network.private_subnet_ids)))
-    deployed_values = running(settings.cluster, context)
-    return PreflightResult(deferred, network.zones, subnet_zones or network.zones, existing, deployed_values)
+    return PreflightResult(
+        deferred,
+        network.zones,
+        subnet_zones or network.zones,
+        existing,
+        deployed_values(settings.cluster, context),
+    )
 
 
 def _api_server(cluster: Mapping[str, Any] | None, region: str) -> ApiServer | None:
@@ -110,11 +120,11 @@ def _lookup_problems(context: StackContext) -> Iterator[Problem]:
         yield from controller_values_problems(context)
     if settings.alarms:
         database = settings.temporal.database if settings.temporal else None
-        for problem in alarms.look_ups(settings.alarms, database, context):
+        for problem in alarms.lookups(settings.alarms, database, context):
             yield problem.under("alarms")
     for key, section in settings.systems.items():
-        if look_ups := installer(key).look_ups:
-            yield from (problem.under(key) for problem in look_ups(section, context))
+        if lookups := installer(key).lookups:
+            yield from (problem.under(key) for problem in lookups(section, context))
 
 
 def _our_cluster_problems(context: StackContext, creating: bool) -> Iterator[Problem]:

@@ -9,7 +9,7 @@ from ...base.problems import Problem
 from ...base.settings.model import Settings
 from ...base.settings.placement import GROUP_LABEL_PREFIX, Placement
 from ...cluster.settings.addons import CERT_MANAGER, CNI
-from ...cluster.settings.nodes import Groups
+from ...cluster.settings.nodes import NodeGroups
 from .sections import Sections
 
 
@@ -23,7 +23,7 @@ def resolve_placements(settings: Sections) -> Iterator[tuple[str, Settings]]:
         yield "cluster", cluster
 
 
-def _with_group_label(placement: Placement, system: str, groups: Groups) -> tuple[Placement, Groups]:
+def _with_group_label(placement: Placement, system: str, groups: NodeGroups) -> tuple[Placement, NodeGroups]:
     """Turns `nodeGroups` into a label, on the pods and on those groups.
 
     EKS's own label has the group's random suffix. Ours changes with the choice, which moves the pods.
@@ -40,7 +40,7 @@ def _with_group_label(placement: Placement, system: str, groups: Groups) -> tupl
     return placement.model_copy(update=update), {**groups, **labelled}
 
 
-def _group_problems(placement: Placement, groups: Groups) -> Iterator[Problem]:
+def _group_problems(placement: Placement, groups: NodeGroups) -> Iterator[Problem]:
     for index, name in enumerate(placement.node_groups):
         if name not in groups:
             closest = nearest(name, groups)

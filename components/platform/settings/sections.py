@@ -15,7 +15,7 @@ from ...base.settings.fields import PolicyArn, Text, matching
 from ...base.settings.model import Settings, run_rule
 from ...base.system.section import Needs, SystemSettings
 from ...cert_manager.settings import CertManagerSettings
-from ...cluster.access.fence_scope import places_of
+from ...cluster.access.fence_scope import write_scopes_of
 from ...cluster.settings.cluster import ClusterSettings
 from ...consul.settings import ConsulSettings
 from ...fence.settings import Allow
@@ -142,7 +142,7 @@ class Sections(Settings):
         """Yields the `allow` of each access entry that has one, and whether it applies anywhere."""
         for index, entry in enumerate(self.cluster.access):
             if entry.allow != Allow():
-                scopes = list(places_of(entry, self.cluster.groups))
+                scopes = list(write_scopes_of(entry, self.cluster.groups))
                 in_a_team = any(covers(scope, name) for scope in scopes for name in self.namespaces)
                 applies = in_a_team if self.cluster.existing else bool(scopes)
                 yield ("cluster", "access", index, "allow"), entry.allow, applies

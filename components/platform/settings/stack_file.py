@@ -13,7 +13,7 @@ from ...base.settings.fields import overlap
 from ...base.settings.installable import Installable
 from ...base.settings.model import Settings, rule, run_rule
 from ...base.system.section import SectionContext
-from ...consul.ui_settings import MOST_TAGS
+from ...consul.ui_settings import MAX_TAGS
 from ...network.settings import NEW_VPC_KEYS
 from . import cross_section_cluster, cross_section_fence, cross_section_teams
 from .cross_section_existing import missing_settings
@@ -110,8 +110,8 @@ class PlatformSettings(Sections):
 
     @rule
     def _company_rules_reach_consul(self) -> Iterator[Problem]:
-        if self.consul and self.consul.ui and len({*self.tags, *self.consul.ui.tags}) > MOST_TAGS:
-            message = f"are too many for a load balancer, with the stack's tags. Keep {MOST_TAGS} in all."
+        if self.consul and self.consul.ui and len({*self.tags, *self.consul.ui.tags}) > MAX_TAGS:
+            message = f"are too many for a load balancer, with the stack's tags. Keep {MAX_TAGS} in all."
             yield Problem("consul.ui.tags", NOT_SHOWN, message)
         if self.consul and self.mirror and self.mirror.images:
             for path in ("prometheus.enabled", "global.generateManifests"):

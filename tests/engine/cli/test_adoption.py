@@ -61,6 +61,7 @@ def test_one_command_makes_it_acceptable_and_a_second_changes_nothing(theirs):
     assert done.stdout.startswith("No violation needs a new exemption")
 
 
+@pytest.mark.slow
 def test_sarif_names_the_line_that_makes_each_resource(theirs):
     done = command(theirs, "preview", "--format", "sarif")
     assert done.returncode == 1
@@ -124,12 +125,14 @@ def test_the_program_keeps_its_own_policies_folder_and_its_own_environment(their
     assert said["iam-policy-readable"]["level"] == "advisory"
 
 
+@pytest.mark.slow
 def test_a_policy_of_aws_is_judged_when_it_is_looked_up_by_name(theirs):
     (theirs / "__main__.py").write_text(LOOKED_UP)
     code, answer = preview(theirs)
     assert (code, answer["violations"][0]["policy"]) == (1, "iam-no-broad-managed-policies")
 
 
+@pytest.mark.slow
 def test_an_advisory_run_reports_the_same_and_refuses_nothing(theirs):
     code, answer = preview(theirs, "--advisory")
     assert (code, {violation["level"] for violation in answer["violations"]}) == (0, {"advisory"})
@@ -139,6 +142,7 @@ def test_an_advisory_run_reports_the_same_and_refuses_nothing(theirs):
     ]
 
 
+@pytest.mark.slow
 def test_plain_pulumi_deploys_under_the_advisory_file(project):
     stack = project(PROGRAM, stack="other")
     run = stack.up(pack=True, flags=["--policy-pack-config=policies/advisory.json"]).succeeded()

@@ -41,6 +41,7 @@ def repository(tmp_path):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_preview_renders_what_the_command_downloaded_and_downloads_nothing(tmp_path, repository):
     (url, asked), folder = repository, tmp_path / "project"
     folder.mkdir()
@@ -92,6 +93,7 @@ release("bad", {"almighty": True, "picture": pulumi.Output.secret("app:latest")}
     assert "::bad" not in str([resource["urn"] for resource in stack.state()])
 
 
+@pytest.mark.slow
 def test_a_null_reaches_the_pack_however_the_section_is_written(project):
     """In YAML Pulumi passes it on as empty text, and in a section of JSON as null."""
     stack = project(config=minimal(publicAccessCidrs=["203.0.113.0/24"]))

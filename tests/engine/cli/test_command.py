@@ -129,6 +129,7 @@ config:
     assert files(small) == before
 
 
+@pytest.mark.slow
 def test_config_just_under_the_limit_runs_and_just_over_it_is_refused(small):
     # Each of these characters grows to seven on its way to the program.
     configure(small, lengths={}, texts=["<" * 18_600])

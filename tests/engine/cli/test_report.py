@@ -15,8 +15,6 @@ from tests.support.command import command, commit, preview
 from tests.support.engine import CHECKOUT, acknowledgements
 from tests.support.stacks import minimal
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture
 def folder(tmp_path):
@@ -93,6 +91,7 @@ def test_a_change_leads_with_its_settings_as_in_the_readme(folder):
     shown_in_the_readme("Settings", done.stdout)
 
 
+@pytest.mark.slow
 def test_a_violation_names_its_key_and_the_offered_exemption_accepts_it(tmp_path):
     assert command(tmp_path, "init", ".").returncode == 0
     stack = tmp_path / "Pulumi.dev.yaml"
@@ -107,7 +106,6 @@ def test_a_violation_names_its_key_and_the_offered_exemption_accepts_it(tmp_path
     assert preview(tmp_path)[0] == 0
 
 
-@pytest.mark.slow
 def test_an_acknowledged_change_comes_first_in_every_format_even_if_the_run_is_refused(project):
     stack = project(config=minimal())
     stack.up().succeeded()

@@ -52,6 +52,7 @@ def test_it_exports_every_variable_that_the_workflow_reads(deployed):
     assert all(f"vars.{name} " in workflow for name in outputs["environments"]["prod"])
 
 
+@pytest.mark.slow
 def test_the_drift_check_fails_on_drift_alone(deployed):
     stack, _ = deployed
     stack.preview(flags=DRIFT).succeeded()
@@ -128,6 +129,7 @@ def store():
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_the_workflow_runs_from_a_stack_file_with_no_key_and_previews_write_nothing(project, store):
     stack = project(
         "import pulumi\n"

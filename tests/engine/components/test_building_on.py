@@ -23,6 +23,7 @@ def program(*lines):
     )
 
 
+@pytest.mark.slow
 def test_the_route_the_caller_and_the_credentials_are_checked_for_the_users_objects(project):
     stack = project(program(OBJECT), config=minimal() | {"aws:profile": "other"})
     stack.preview(caller=STRANGER).refused(

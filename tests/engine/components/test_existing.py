@@ -35,6 +35,7 @@ def edit_in(*namespaces):
     return {"name": EDIT, "namespaces": list(namespaces)}
 
 
+@pytest.mark.slow
 def test_an_entry_is_adopted_and_destroy_leaves_what_the_cluster_needs(project, entries):
     access = [
         {"principalArn": CREATOR, "grant": "admin", "kubernetesGroups": ["new"], "username": "founder"},

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from pulumi.runtime.proto.provider_pb2 import ReadResponse
 
-from cli.commands.recover import doubtful
+from cli.commands.recover import unfinished_urns
 from cli.offline.standins.aws import Aws
 from cli.offline.standins.eks import Eks
 from cli.offline.standins.failures import Failure
@@ -52,7 +52,7 @@ def test_make_up_finishes_a_failed_node_upgrade_and_nothing_else_takes_it_for_do
     stack.preview().refused("from 1.37 to 1.38", "cluster-default are still older")
 
     stack.config["cluster"]["version"] = "1.37"
-    assert doubtful({"resources": stack.state()}) == [nodes["urn"]]
+    assert unfinished_urns({"resources": stack.state()}) == [nodes["urn"]]
     exit_code, output = make_up(stack)
     assert exit_code == 0, output
     assert in_aws(stack, nodes["type"], "version") == ["1.37"]
@@ -65,7 +65,7 @@ def test_make_up_finishes_a_failed_node_upgrade_and_nothing_else_takes_it_for_do
 def test_a_state_that_is_wrong_with_no_error_on_record_can_be_mended(project, by):
     stack = project(config=minimal())
     urn = stack.up().one("Addon", "kube-proxy").urn
-    stack.offline.cloud.truth[urn] = {"addonVersion": "v1.35.0-eksbuild.1"}
+    stack.offline.cloud.live_state[urn] = {"addonVersion": "v1.35.0-eksbuild.1"}
     refused = stack.up().refused("cluster-kube-proxy runs v1.35.0-eksbuild.1")
     if by == "up --refresh":
         stack.up(skip_preview=False, flags=["--refresh"]).refused("run it again")
@@ -73,7 +73,7 @@ def test_a_state_that_is_wrong_with_no_error_on_record_can_be_mended(project, by
         refresh = command_in(refused.explanation, "pulumi refresh")
         assert stack.shell(*refresh, "--yes", "--stack", "dev").returncode == 0
     stack.up().succeeded()
-    assert stack.offline.cloud.truth[urn] == {}
+    assert stack.offline.cloud.live_state[urn] == {}
 
 
 @pytest.mark.slow
@@ -138,7 +138,7 @@ def test_a_failed_password_change_never_reaches_temporal(project):
     database = stack.config["temporal"]["database"]
     database |= {"passwordGeneration": 2, "backupRetentionDays": 30}
     stack.up(fail=DATABASE).refused()
-    assert "password" in stack.offline.cloud.truth[instance]
+    assert "password" in stack.offline.cloud.live_state[instance]
     # RDS never had the longer retention, so going back needs no acknowledgement.
     database["backupRetentionDays"] = 14
     stack.preview().refused("(1 problem)", "passwordGeneration")
@@ -146,11 +146,11 @@ def test_a_failed_password_change_never_reaches_temporal(project):
     stack.refresh(targets=[instance]).succeeded()
     refused = stack.up().refused("passwordGeneration", "Set it to 3")
     assert secret_name() == first
-    assert stack.offline.cloud.truth[instance]["password"] not in refused.output
+    assert stack.offline.cloud.live_state[instance]["password"] not in refused.output
 
     database["passwordGeneration"] = 3
     stack.up().succeeded()
-    assert "password" not in stack.offline.cloud.truth[instance]
+    assert "password" not in stack.offline.cloud.live_state[instance]
     assert secret_name() != first
     assert stack.preview().succeeded().changes == []
 
@@ -254,8 +254,8 @@ def test_only_the_aws_resources_in_doubt_are_refreshed():
         resource("kubernetes:d", **failed),
     ]
     pending = [{"resource": resource("aws:c")}, {"resource": resource("aws:never-made")}]
-    assert doubtful({"resources": resources, "pending_operations": pending}) == ["aws:b", "aws:c"]
-    assert doubtful({}) == []
+    assert unfinished_urns({"resources": resources, "pending_operations": pending}) == ["aws:b", "aws:c"]
+    assert unfinished_urns({}) == []
 
 
 @pytest.mark.slow

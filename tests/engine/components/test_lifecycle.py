@@ -102,6 +102,7 @@ def test_deletion_protection_stops_destroy_before_any_data_goes(project):
     assert not any(resource.get("protect") for resource in stack.state())
 
 
+@pytest.mark.slow
 def test_editing_a_namespace_list_deletes_the_old_grant_before_it_makes_the_new(project):
     policy = {"name": "AmazonEKSViewPolicy", "namespaces": ["orders"]}
     stack = project(

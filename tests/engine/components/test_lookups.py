@@ -37,6 +37,7 @@ def test_a_missing_role_or_an_unfit_snapshot_stops_only_a_run_that_needs_it(proj
     stack.preview(invokes=BARE_ACCOUNT).refused("(1 problem)", NEWCOMER)
 
 
+@pytest.mark.slow
 def test_a_denied_look_up_in_iam_is_a_warning_and_the_run_goes_on(project):
     done = project(config=minimal()).up(fail=ROLES).succeeded()
     assert done.one("AccessEntry").op == "create"
@@ -115,6 +116,7 @@ def test_what_aws_would_refuse_later_is_refused_first_and_only_when_it_is_new(as
     assert any("may need 14 vCPUs" in warning for warning in upgrade.warnings)
 
 
+@pytest.mark.slow
 def test_a_name_that_is_taken_and_a_snapshot_of_another_user_are_refused(asking):
     asking.config = edited(RESTORING, asking.config)
     commands = {
@@ -130,11 +132,12 @@ def test_a_name_that_is_taken_and_a_snapshot_of_another_user_are_refused(asking)
     )
 
 
+@pytest.mark.slow
 def test_a_caller_who_may_not_ask_gets_a_warning_for_each_question(asking):
     denied = "An error occurred (AccessDeniedException)"
-    look_ups = ("Offerings", "Quota", "EngineVersion", "getClusters", "LogGroups", "RouteTables")
+    lookups = ("Offerings", "Quota", "EngineVersion", "getClusters", "LogGroups", "RouteTables")
     commands = dict.fromkeys(("acm describe-certificate", "eks describe-addon-versions"), denied)
-    said = "\n".join(asking.preview(fail=look_ups, commands=commands).succeeded().warnings)
+    said = "\n".join(asking.preview(fail=lookups, commands=commands).succeeded().warnings)
     assert set(re.findall(r"Allow the caller (\S+:\w+)", said)) == {
         "acm:DescribeCertificate",
         "ec2:DescribeInstanceTypeOfferings",

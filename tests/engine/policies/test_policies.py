@@ -171,7 +171,7 @@ def text(violation):
     ("name", "exempt"),
     [
         ("dev", {"vpc-nat-per-zone", "eks-deletion-protection", "rds-multi-az", "rds-deletion-protection"}),
-        ("prod", set()),
+        pytest.param("prod", set(), marks=pytest.mark.slow),
     ],
     ids=["dev", "prod"],
 )
@@ -183,6 +183,7 @@ def test_both_stacks_pass(project, name, exempt, unknown):
     assert any("not known in preview" in notice for notice in notices) == unknown
 
 
+@pytest.mark.slow
 def test_a_null_in_a_custom_resource_reaches_the_pack(project):
     # Advisory, so that the first violation does not end the preview.
     stack = project(NULLS, stack="other")
@@ -263,6 +264,7 @@ def test_a_targeted_run_judges_what_it_makes_and_not_what_it_leaves_out(project)
 
 
 @pytest.mark.parametrize(("unknown", "refused"), [(False, {"public"}), (True, set())])
+@pytest.mark.slow
 def test_ordinary_late_values_are_not_taken_for_mistakes(project, unknown, refused):
     run = project(LATE_VALUES, stack="other").preview(pack=True, unknown=unknown).refused()
     rules = ("node-private-subnets", "temporal-config-readable")

@@ -10,9 +10,9 @@ import pytest
 
 from components.base.checks.deployed import Deployed
 from components.base.problems import ConfigWarning
-from components.cluster.addons.lookups import _pin_problems, _unfit
+from components.cluster.addons.lookups import _config_problems, _pin_problems
 from components.cluster.nodes.lookups import offering_problems, quota_problems
-from components.cluster.nodes.release_lookups import _available
+from components.cluster.nodes.release_lookups import _availability
 from components.cluster.settings.addons import AddonSettings
 from components.cluster.settings.cluster import ClusterSettings
 from components.cluster.settings.nodes import NodeGroupSettings
@@ -27,7 +27,7 @@ from components.platform.existing.advisories import advisories
 from components.platform.existing.description import look_up
 from components.platform.guard.live import _addon
 from components.temporal.database_settings import DatabaseSettings
-from components.temporal.lookups import offer_problems, user_problems
+from components.temporal.lookups import master_user_problems, offer_problems
 from tests.live.processes import STAY_LOCAL
 from tests.live.tools import tool
 from tests.support.existing import access_only, role
@@ -151,7 +151,7 @@ def test_instance_types_and_the_quota(said):
 
 def test_a_release_that_is_missing_is_told_from_a_denial(said):
     def check(**group):
-        return lambda: _available(NodeGroupSettings(**group), "1.36")
+        return lambda: _availability(NodeGroupSettings(**group), "1.36")
 
     published = {"Parameter": {"Name": "n", "Type": "String", "Value": "1.36.0-20261201", "Version": 1}}
     assert said(check(release_generation=1), GetParameter=published) == ""
@@ -176,7 +176,7 @@ def test_a_boundary_that_is_missing_is_told_from_a_denial(said):
 def test_an_addons_schema_and_accounts(said):
     def check():
         addon = AddonSettings(configuration={"replicaCount": "two"})
-        return _unfit("coredns", "v1.12.1-eksbuild.1", addon, REGION)
+        return _config_problems("coredns", "v1.12.1-eksbuild.1", addon, REGION)
 
     described = {
         "configurationSchema": json.dumps({"properties": {"replicaCount": {"type": "integer"}}}),
@@ -246,7 +246,7 @@ def test_the_questions_to_the_aws_cli(said):
     )
     restoring = DatabaseSettings(restore_from="last-night")
     assert "master user admin" in said(
-        lambda: user_problems(restoring, REGION), DescribeDBSnapshots=snapshots
+        lambda: master_user_problems(restoring, REGION), DescribeDBSnapshots=snapshots
     )
 
     ANSWERS["/clusters/a/addons/b"] = {

@@ -59,7 +59,7 @@ class Players:
         self.server.call("POST", f"{path}/binding", binding)
         # Endpoints refuse a loopback address. This range is for documentation, and nothing connects to it.
         address = f"192.0.2.{next(self.numbers) % 250 + 1}"
-        running = {"phase": "DeployedValues", "podIP": address, "conditions": [READY]}
+        running = {"phase": "Running", "podIP": address, "conditions": [READY]}
         status = running if pod["spec"]["restartPolicy"] == "Always" else {"phase": "Succeeded"}
         self.server.call("PATCH", f"{path}/status", {"status": status})
 

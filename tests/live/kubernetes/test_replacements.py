@@ -89,15 +89,19 @@ def planned(provider):
     }
 
 
-def disagreements(forcing, planned):
+def disagreements(replacing_paths, planned):
     def expected(token, path):
-        return "replace" if any(f"{path}.".startswith(f"{each}.") for each in forcing(token)) else "update"
+        return (
+            "replace"
+            if any(f"{path}.".startswith(f"{each}.") for each in replacing_paths(token))
+            else "update"
+        )
 
     return {key: found for key, found in planned.items() if found != expected(*key)}
 
 
 def test_listed_fields_replace_and_all_others_that_we_set_update(planned):
-    assert disagreements(replacements.forcing, planned) == {}
+    assert disagreements(replacements.replacing_paths, planned) == {}
 
 
 def test_control_a_missing_and_a_surplus_entry_are_found(planned):
@@ -105,7 +109,7 @@ def test_control_a_missing_and_a_surplus_entry_are_found(planned):
         return (
             ("metadata.name", "metadata.namespace", "spec.type")
             if token == SERVICE
-            else replacements.forcing(token)
+            else replacements.replacing_paths(token)
         )
 
     assert disagreements(wrong, planned) == {
@@ -120,7 +124,9 @@ def test_a_release_is_replaced_by_its_listed_inputs_alone(provider):
         keys[0]: action(provider.Diff, RELEASE, inputs, with_value(inputs, keys, other(value)))
         for keys, value in leaves(inputs)
     }
-    assert found == {key: "replace" if key in replacements.forcing(RELEASE) else "update" for key in inputs}
+    assert found == {
+        key: "replace" if key in replacements.replacing_paths(RELEASE) else "update" for key in inputs
+    }
 
 
 def test_a_provider_is_replaced_by_its_listed_inputs_alone(provider):
@@ -132,4 +138,6 @@ def test_a_provider_is_replaced_by_its_listed_inputs_alone(provider):
     found = {
         key: action(provider.DiffConfig, PROVIDER, inputs, inputs | {key: new}) for key, new in edits.items()
     }
-    assert found == {key: "replace" if key in replacements.forcing(PROVIDER) else "update" for key in edits}
+    assert found == {
+        key: "replace" if key in replacements.replacing_paths(PROVIDER) else "update" for key in edits
+    }

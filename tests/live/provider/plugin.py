@@ -6,12 +6,11 @@ import traceback
 import grpc
 from pulumi.runtime.proto import provider_pb2, provider_pb2_grpc
 
-from cli.offline.outcome import type_in
 from cli.offline.standins.aws import Aws
-from cli.offline.standins.provider import Subject
+from cli.offline.standins.provider import ResourceSpec
 from cli.offline.standins.scenario import Scenario
 from cli.offline.standins.values import decode, encode
-from eks_platform_core.wire import revealed
+from eks_platform_core.wire import Urn, revealed
 
 from .fields import counterpart, to_sdk
 
@@ -73,7 +72,7 @@ class Plugin(provider_pb2_grpc.ResourceProviderServicer):
     @_reporting
     def Diff(self, request):
         answer = self._bridge.rpc.Diff(provider_pb2.DiffRequest(**self._edit(request)))
-        new = Subject(request.urn, revealed(decode(request.news)))
+        new = ResourceSpec(request.urn, revealed(decode(request.news)))
         fields = self._sdks.outputs(new.type)
         diffs, replaces = (
             [counterpart(name, fields) or name for name in names] for names in (answer.diffs, answer.replaces)
@@ -111,7 +110,7 @@ class Plugin(provider_pb2_grpc.ResourceProviderServicer):
         )
         if not answer.id:  # The resource is gone.
             return provider_pb2.ReadResponse()
-        inputs = to_sdk(self._sdks.outputs(type_in(request.urn)), decode(answer.inputs))
+        inputs = to_sdk(self._sdks.outputs(Urn.parse(request.urn).type), decode(answer.inputs))
         if _MADE_UP in request.inputs:
             inputs[_MADE_UP] = decode(request.inputs[_MADE_UP])
         outputs = self._outputs(request, answer)
@@ -125,23 +124,23 @@ class Plugin(provider_pb2_grpc.ResourceProviderServicer):
         )
 
     def _urn(self, request):
-        ours = type_in(request.urn)
+        ours = Urn.parse(request.urn).type
         theirs, _ = self._bridge.resource(ours)
         return request.urn.replace(f"{ours}::", f"{theirs}::")
 
     def _inputs(self, request, properties):
-        _, block = self._bridge.resource(type_in(request.urn))
+        _, block = self._bridge.resource(Urn.parse(request.urn).type)
         inputs = decode(properties)
         inputs.pop(_MADE_UP, None)
         return encode(block.to_bridge(inputs))
 
     def _outputs(self, request, answer):
         state = decode(answer.properties)
-        return encode(to_sdk(self._sdks.outputs(type_in(request.urn)), state) | {_STATE: state})
+        return encode(to_sdk(self._sdks.outputs(Urn.parse(request.urn).type), state) | {_STATE: state})
 
     def _edit(self, request):
         """What a diff and an update have in common."""
-        _, block = self._bridge.resource(type_in(request.urn))
+        _, block = self._bridge.resource(Urn.parse(request.urn).type)
         return {
             "id": request.id,
             "urn": self._urn(request),

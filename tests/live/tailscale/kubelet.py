@@ -43,9 +43,7 @@ class Kubelet(threading.Thread):
             self._start(pod)
             self.pod = pod
             # With no probes, a pod is ready as soon as its process has started.
-            status = {
-                "status": {"phase": "DeployedValues", "conditions": [{"type": "Ready", "status": "True"}]}
-            }
+            status = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}
             patch = [
                 "patch",
                 "pod",

@@ -7,7 +7,7 @@ import yaml
 
 from components import versions
 from components.base.problems import only_errors
-from components.temporal.dynamic_config import _CONSTRAINTS, _TASK_TYPES, KEYS_OF, known_keys
+from components.temporal.dynamic_config import _CONSTRAINTS, _TASK_TYPES, KEYS_VERSION, known_keys
 from components.temporal.settings import TemporalSettings
 from tests.live.processes import STAY_LOCAL
 from tests.live.tools import tool
@@ -37,7 +37,7 @@ def ours(config):
 
 
 def test_the_table_is_of_the_pinned_version():
-    assert versions.TEMPORAL.startswith(f"{KEYS_OF}.")
+    assert versions.TEMPORAL.startswith(f"{KEYS_VERSION}.")
 
 
 def test_the_server_knows_every_key_with_its_type_and_scope(tmp_path):

@@ -39,7 +39,7 @@ def installs(tmp_path, monkeypatch):
     monkeypatch.setattr(tools, "_install", install)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.delenv(tools.CHOSEN_FOLDER, raising=False)
+    monkeypatch.delenv(tools.PULUMI_DIR_VARIABLE, raising=False)
     return made
 
 
@@ -88,10 +88,10 @@ def test_a_missing_empty_or_cut_file_is_installed_again(installs, file, left):
 
 def test_the_pack_is_kept_from_a_helm_that_cannot_run(installs):
     prefix = Path(tools.helm_program()).parents[1]
-    tools.disown_damaged_helm()
+    tools.unmark_damaged_helm()
     assert (prefix / "complete").exists()
     (prefix / "bin" / "kubernetes-helm").chmod(0o644)
-    tools.disown_damaged_helm()
+    tools.unmark_damaged_helm()
     assert not (prefix / "complete").exists()
     tools.helm_program()
     assert len(installs) == 2
@@ -105,7 +105,7 @@ def test_a_cache_from_which_nothing_can_run_is_named(installs, monkeypatch):
 
 @pytest.mark.parametrize("kept", [0, 5, 20])
 def test_a_cut_ciphertext_counts_as_missing(installs, kept):
-    ciphertexts.keep("salt", "value", "v1:nonce:text")
+    ciphertexts.store("salt", "value", "v1:nonce:text")
     assert ciphertexts.cached("salt", "value") == "v1:nonce:text"
     (entry,) = (cache_folder() / "placeholders").iterdir()
     entry.write_bytes(entry.read_bytes()[:kept])
@@ -113,10 +113,10 @@ def test_a_cut_ciphertext_counts_as_missing(installs, kept):
 
 
 def test_a_wrong_choice_of_cli_is_not_passed_over(tmp_path, installs, monkeypatch):
-    monkeypatch.setenv(tools.CHOSEN_FOLDER, str(tmp_path))
+    monkeypatch.setenv(tools.PULUMI_DIR_VARIABLE, str(tmp_path))
     result = run("pulumi-path")
     assert (result.exit_code, installs) == (2, [])
-    assert tools.CHOSEN_FOLDER in result.stderr
+    assert tools.PULUMI_DIR_VARIABLE in result.stderr
 
 
 def test_init_overwrites_nothing(tmp_path):

@@ -27,7 +27,7 @@ def test_what_a_component_takes_is_exported():
         if inspect.isclass(cls) and issubclass(cls, pulumi.ComponentResource)
         for name, method in inspect.getmembers(cls, inspect.isfunction)
         if name == "__init__" or not name.startswith("_")
-        for word in re.findall(r"\w+", str(method.__annotations__.values()))
+        for word in re.findall(r"\w+", re.sub(r"\baws\.iam\.\w+", "", str(method.__annotations__.values())))
     }
     assert "DatabaseSettings" in named
     assert named & ours <= set(exported)

@@ -15,7 +15,7 @@ from cli.project import exemption_file
 from cli.project.project import Project
 from cli.project.stack_file import StackFile
 from components.base.helm.values import TEMPLATE, parsed
-from components.consul.overrides import _holds
+from components.consul.overrides import _parses_as
 from eks_platform_core.yaml_reader import FAST_LOADER, checked
 from policies.engine import exemption
 from policies.field import parse_documents
@@ -56,7 +56,7 @@ def test_every_reader_stops_quickly(tmp_path, text, cause):
     began = time.process_time()
     refused_by_every_reader(tmp_path, text, cause)
     assert exemption_file.entry_lines(text.encode()) == []
-    assert (parse_documents(text), parsed(text), _holds(text, dict)) == (None, TEMPLATE, False)
+    assert (parse_documents(text), parsed(text), _parses_as(text, dict)) == (None, TEMPLATE, False)
     assert time.process_time() - began < 5
 
 

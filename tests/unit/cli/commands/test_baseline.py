@@ -60,7 +60,7 @@ def as_the_pack_reads(tmp_path, content):
 @pytest.mark.parametrize("text", LAYOUTS.values(), ids=LAYOUTS)
 def test_entries_are_added_and_every_byte_stays(tmp_path, text, save):
     before = save(text)
-    after = exemption_file.extended(exemption_file.extended(before, NEW), NEW[:1])
+    after = exemption_file.append_entries(exemption_file.append_entries(before, NEW), NEW[:1])
     admins, held = as_the_pack_reads(tmp_path, before)
     assert as_the_pack_reads(tmp_path, after) == (
         admins,
@@ -74,19 +74,19 @@ def test_entries_are_added_and_every_byte_stays(tmp_path, text, save):
 
 @pytest.mark.parametrize("nothing", ["[]", "null", "~", "[ ]"])
 def test_an_empty_value_gives_way_to_a_list(nothing):
-    after = exemption_file.extended(f"exemptions: {nothing}  # Why\r\n".encode(), NEW).decode()
+    after = exemption_file.append_entries(f"exemptions: {nothing}  # Why\r\n".encode(), NEW).decode()
     assert after.startswith("exemptions:  # Why\r\n  - rule: b\r\n")
 
 
 @pytest.mark.parametrize("text", FLOW_STYLE.values(), ids=FLOW_STYLE)
 def test_a_list_or_a_file_in_flow_style_is_refused_with_the_fix(text):
     with pytest.raises(SetupError, match="as a list with hyphens"):
-        exemption_file.extended(text.encode(), NEW)
+        exemption_file.append_entries(text.encode(), NEW)
 
 
 def test_a_comment_stays_with_what_it_is_about():
     text = f"exemptions:\n{INDENTED}\n    # expires: never\n# Admins\nclusterAdmins: []\n"
-    after = exemption_file.extended(text.encode(), NEW[:1]).decode()
+    after = exemption_file.append_entries(text.encode(), NEW[:1]).decode()
     assert "# expires: never\n  - rule: b\n" in after
     assert after.endswith("2031-06-30\n# Admins\nclusterAdmins: []\n")
 

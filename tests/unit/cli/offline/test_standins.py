@@ -45,7 +45,7 @@ def test_a_given_block_gains_nothing_that_the_guard_would_believe():
 
 def test_a_favourable_answer_gains_only_identifiers():
     token = "aws:route53/getZone:getZone"
-    found = Placeholders(Scenario(), token, "seed").under_an_answer(SDKS.outputs(token))
+    found = Placeholders(Scenario(), token, "seed").for_omitted_fields(SDKS.outputs(token))
     assert {key for key in found if found[key]} == {"arn", "id"}
 
 
@@ -82,14 +82,6 @@ def test_the_pack_knows_the_stand_ins_mark():
     assert UNMODELLED == UNMODELLED
 
 
-def test_a_path_can_tell_null_from_missing():
-    assert [values_at({"a": {"b": None}}, path, "missing") for path in ("a.b", "a.c", "a.b.c")] == [
-        None,
-        "missing",
-        "missing",
-    ]
-
-
 def test_policy_documents_merge_by_sid():
     assert json.loads(policy_document(ACCEPTED["merged"])["json"]) == {
         "Version": "2012-10-17",
@@ -123,7 +115,7 @@ items:
 """
     (tmp_path / "a.yaml").write_text(text, encoding="utf-8", newline="\r\n")
     found = list(
-        manifests.placed(list(manifests.objects_in({"file": "a.yaml"}, tmp_path, "f")), "ours", SDKS)
+        manifests.with_namespace(list(manifests.objects_in({"file": "a.yaml"}, tmp_path, "f")), "ours", SDKS)
     )
     assert values_at(found, "metadata.namespace") == ["ours", None, None]
     assert found[0]["data"] == {"9000": "2030-01-01", "b": "="}

@@ -35,8 +35,8 @@ def report(tmp_path):
             messages=EXPLANATIONS,
             **more,
         )
-        places = SourceMap(Project.at(folder), folder / "Pulumi.dev.yaml", folder / "dev.yaml")
-        return validated(as_sarif(Report("dev", outcome=outcome, places=places)))
+        source_map = SourceMap(Project.at(folder), folder / "Pulumi.dev.yaml", folder / "dev.yaml")
+        return validated(as_sarif(Report("dev", outcome=outcome, source_map=source_map)))
 
     return report
 

@@ -52,9 +52,11 @@ def report(tmp_path):
     (stack := tmp_path / "Pulumi.dev.yaml").write_text(STACK_FILE, "utf-8-sig", newline="\r\n")
     (tmp_path / "policies").mkdir()
     (tmp_path / "policies/PulumiPolicy.yaml").write_text("runtime: python")
-    places = SourceMap(Project.at(tmp_path), stack, tmp_path / "policies/exemptions/dev.yaml")
+    source_map = SourceMap(Project.at(tmp_path), stack, tmp_path / "policies/exemptions/dev.yaml")
     config = StackFile.read(stack).config
-    return lambda **outcome: Report("dev", outcome=Outcome(1, **outcome), places=places, config=config)
+    return lambda **outcome: Report(
+        "dev", outcome=Outcome(1, **outcome), source_map=source_map, config=config
+    )
 
 
 @pytest.mark.parametrize(
@@ -166,6 +168,6 @@ def test_a_first_plan_of_any_size_is_short_unless_all_is_asked_for(report):
     plan = report(steps=steps, violations=exempt)
     assert len(as_text(plan).plain.splitlines()) <= 70
     assert "and 195 more lines" in as_text(plan).plain
-    plan.in_full = True
+    plan.show_all = True
     assert as_text(plan).plain.count("\n  +  ") == len(steps)
     assert "more lines" not in as_text(plan).plain

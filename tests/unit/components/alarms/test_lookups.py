@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from components.alarms import lookups as preflight
+from components.alarms import lookups
 from components.base.aws.account import Account
 from components.base.aws.lookup import LookupFailure
 from components.base.checks.deployed import Deployed
@@ -46,14 +46,14 @@ def aws(monkeypatch):
         answers["asked"].append(words)
         return answers[words[1]]
 
-    monkeypatch.setattr(preflight, "try_aws_cli", try_aws_cli)
+    monkeypatch.setattr(lookups, "try_aws_cli", try_aws_cli)
     return answers
 
 
 def said(section, state=None, **edits):
     stack = stack_of(edited({"alarms": section, **edits}, without_workers()))
     return list(
-        preflight.look_ups(
+        lookups.lookups(
             stack.settings.alarms,
             stack.settings.temporal and stack.settings.temporal.database,
             StackContext.of(stack, Deployed(state or {}), "dev", DEPLOYER),

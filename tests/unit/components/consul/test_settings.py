@@ -3,8 +3,8 @@ import json
 import pytest
 
 from components.base.system.section import Needs, SectionContext
-from components.consul.annotations import PREFIX
 from components.consul.settings import ConsulSettings
+from components.load_balancer.service import PREFIX
 
 from .stack import ACCOUNT, ARN, NAMED, installed
 

@@ -1,6 +1,6 @@
 """Grants, and what a plan's fence records."""
 
-from eks_platform_core.fence import listed
+from eks_platform_core.fence import read_long_list
 from tests.support.existing import role
 from tests.support.stacks import minimal
 
@@ -27,7 +27,7 @@ def reachable(*access, **cluster):
 
 def recorded(plan, name):
     policies = plan.of("ValidatingAdmissionPolicy", "fence")
-    return {item for each in policies for item in listed(name, each.inputs["spec"]["variables"])}
+    return {item for each in policies for item in read_long_list(name, each.inputs["spec"]["variables"])}
 
 
 def levels(plan):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cli.offline.outcome import Outcome, Resource
+from cli.offline.outcome import Outcome
 from cli.report.access import access_changes
 from cli.report.overview import overview
 from cli.report.report import Report
@@ -18,7 +18,8 @@ from components import (
     Refusal,
 )
 from components.base.kubernetes.cel import long_list
-from eks_platform_core.fence import ADMINS_GROUP, FENCED, NEED_A_LEVEL, OPENED, listed
+from eks_platform_core.fence import ADMINS_GROUP, FENCED, NEEDS_POD_SECURITY, OPENED, read_long_list
+from eks_platform_core.messages import Access
 from tests.support.existing import STATED, Cleared, access_only, role
 from tests.support.mocks import register
 from tests.support.stacks import DEPLOYER, config_of, minimal, plan, plan_of
@@ -64,7 +65,7 @@ BASELINE = {"a": "baseline"}
 def test_the_fence_and_the_level_follow_the_grant(config, fenced, need_a_level, labelled):
     registered = plan_of(config)
     assert recorded(registered, FENCED) == fenced
-    assert recorded(registered, NEED_A_LEVEL) == need_a_level
+    assert recorded(registered, NEEDS_POD_SECURITY) == need_a_level
     assert levels(registered) == labelled
 
 
@@ -116,14 +117,12 @@ def test_allow_brings_the_controller_and_the_tags_owner():
 
 def test_the_report_shows_what_is_opened_under_access():
     def side(config):
-        policies = plan_of(config).of("ValidatingAdmissionPolicy")
-        return PlanSnapshot.after(
-            [Resource(each.urn, each.type, each.name, "create", each.inputs) for each in policies], {}
-        )
+        return PlanSnapshot([], Outcome(0, messages=plan_of(config).messages).sent(Access))
 
     before = reachable(grant("a-*", allow={"networkPolicies": True}))
     after = reachable(grant("a-*", allow={"systemPriority": True, "tailnet": {"hostnames": ["a-*"]}}))
-    assert [(each.verb, each.who, each.what) for each in access_changes(side(before), side(after))] == [
+    before, after = side(before), side(after)
+    assert [(each.verb, each.who, each.what) for each in access_changes(before, after)] == [
         (verb, "whoever writes in namespace a-*", f"what allow.{what} opens")
         for verb, what in (
             ("gains", "systemPriority: true"),
@@ -131,7 +130,7 @@ def test_the_report_shows_what_is_opened_under_access():
             ("loses", "networkPolicies: true"),
         )
     ]
-    first = Report("dev", outcome=Outcome(0, steps=[resource for resource, _ in side(after).resources]))
+    first = Report("dev", outcome=Outcome(0, messages=after.messages))
     assert overview(first)["Access beyond the fence"] == [
         "whoever writes in namespace a-*: allow.systemPriority: true, allow.tailnet.hostnames: a-*"
     ]
@@ -205,7 +204,10 @@ def test_on_an_existing_cluster_only_the_teams_are_fenced_and_labelled():
         access_only(existing=STATED, access=[entry]) | {"namespaces": {"a1": {}, "b": {}}}
     ).accepted()
     assert recorded(run.plan, FENCED) == {"a1", "b"} == set(levels(run.plan))
-    assert (recorded(run.plan, OPENED), recorded(run.plan, NEED_A_LEVEL)) == ({"a1 nodePorts true"}, set())
+    assert (recorded(run.plan, OPENED), recorded(run.plan, NEEDS_POD_SECURITY)) == (
+        {"a1 nodePorts true"},
+        set(),
+    )
     assert 'cluster.access = ["a*", "default"]: can be written in with no fence' in run.warned
     assert run.plan.one("AccessEntry", "deployer").inputs["kubernetesGroups"] == [ADMINS_GROUP]
 
@@ -227,7 +229,7 @@ def test_a_long_list_is_split_and_reads_back_whole():
     items = {f'{index}\t"é\\🙂"\n{"x" * 90}' for index in range(3000)}
     variables = long_list("rows", items)
     assert max(len(each["expression"]) for each in variables) < 100_000 < len(str(variables))
-    assert set(listed("rows", variables)) == items
+    assert set(read_long_list("rows", variables)) == items
 
 
 def test_a_policy_that_the_api_server_would_not_take_is_refused():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from components.load_balancer.changes import kept_attributes
+from components.load_balancer.changes import leftover_attributes
 from components.load_balancer.service import PREFIX
 
 
@@ -21,5 +21,5 @@ from components.load_balancer.service import PREFIX
 )
 def test_only_a_value_that_leaves_and_is_not_the_default_stays(old, new, left):
     old, new = ({PREFIX + name: value for name, value in each.items()} for each in (old, new))
-    changes = list(kept_attributes("annotations", old, new))
+    changes = list(leftover_attributes("annotations", old, new))
     assert [change.old.endswith(left) for change in changes] == ([True] if left else [])

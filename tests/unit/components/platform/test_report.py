@@ -17,7 +17,7 @@ from eks_platform_core.wire import RELEASE, Urn
 from policies.engine.discovery import built_in_rules
 from tests.support.engine import CHECKOUT
 from tests.support.existing import Cleared, access_only
-from tests.support.stacks import config_of, plan, plan_of
+from tests.support.stacks import plan
 
 
 def keys_in(node, path=""):
@@ -84,10 +84,8 @@ def test_no_file_of_the_report_names_a_section():
     assert sections_named_in('a == "consul" or b["cluster.version"]') == ["consul", "cluster.version"]
 
 
-def test_each_system_describes_its_access(monkeypatch):
-    monkeypatch.setattr("pulumi.log.debug", (logged := []).append)
-    plan_of(config_of("everything"))
-    sent = map(decode, "\n".join(logged).split("\n"))
+def test_each_system_describes_its_access():
+    sent = plan("everything").messages
     assert {
         Access("route", "10.9.0.0/16", "the private endpoint"),
         Access("route", "the tailnet", "the private endpoint"),
@@ -102,7 +100,7 @@ def test_each_system_describes_its_access(monkeypatch):
 
 def test_an_existing_cluster_is_named():
     line = "legacy, which exists already, in eu-west-1, in account 111122223333"
-    assert Summary("Cluster", line) in Cleared(access_only()).accepted().messages
+    assert Summary("Cluster", line) in Cleared(access_only()).accepted().plan.messages
 
 
 def test_another_ca_in_the_same_file_is_another_identity_provider(tmp_path):

@@ -92,7 +92,7 @@ def test_an_attribute_that_the_load_balancer_would_keep_needs_an_acknowledgement
 @pytest.mark.parametrize(("version", "migrates"), [("1.31.4", False), ("1.32.0", True)])
 def test_only_another_version_may_migrate_the_schema(version, migrates):
     mirrored = edited({"temporal.version": "1.31.4", "mirror.images": "example.com:5000/mirror"}, ON_RDS)
-    sent = redeployed(mirrored, {"temporal.version": version}).accepted().messages
+    sent = redeployed(mirrored, {"temporal.version": version}).accepted().plan.messages
     assert (
         any("may migrate" in message.text for message in sent if isinstance(message, Consequence)) == migrates
     )

@@ -8,7 +8,7 @@ import pytest
 from cli.tools import helm_program
 from eks_platform_core.keys import merged
 from eks_platform_core.messages import NO_HELM
-from policies.charts.platform import ACCEPTED_FINDINGS, PLAIN_VALUES
+from policies.charts.platform import ACCEPTED_FINDINGS, BASELINE_VALUES
 from policies.rule import rule
 from tests.support.charts import small_chart
 from tests.support.rbac import binding, grant, granted
@@ -174,7 +174,7 @@ def test_a_rule_says_how_it_counts_on_rendered_objects(preview):
         assert levels(preview(release({}), rules=[own])) == {"owned": mandatory}
 
 
-@pytest.mark.parametrize("chart", PLAIN_VALUES)
+@pytest.mark.parametrize("chart", BASELINE_VALUES)
 def test_what_one_of_our_charts_renders_unasked_refuses_no_stack(tmp_path, chart):
     """As a new version might. The user's own values are still held to the rules."""
     small_chart(tmp_path / chart, NODE_PORT, *granted(None, grant("get create", "secrets")))
@@ -200,4 +200,4 @@ def test_a_need_is_accepted_for_its_own_chart_and_object_only(preview):
 @pytest.mark.parametrize("stack", STACK_FILES)
 def test_the_packs_plain_values_are_the_programs(stack):
     ours = {each.inputs["chart"]: each.inputs["values"] for each in plan(stack).of("Release")}
-    assert {chart: merged(ours[chart], PLAIN_VALUES[chart]) for chart in ours} == ours
+    assert {chart: merged(ours[chart], BASELINE_VALUES[chart]) for chart in ours} == ours

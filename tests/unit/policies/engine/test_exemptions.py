@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 import policies
-from cli.report import exemptions as exempting
+from eks_platform_core.messages import EXPIRED
 from policies.engine import exemption
 from tests.unit.policies.harness import RULES, UNKNOWN, Reported, judge
 from tests.unit.policies.rules.cases_aws import ACCOUNT, ADMIN, CLUSTER, DATABASE
@@ -88,7 +88,7 @@ def test_it_holds_through_its_last_day(run):
     yesterday = today - timedelta(days=1)
     violation, stale = run([ENTRY | {"expires": yesterday}])
     assert levels([violation, stale]) == [("rds-multi-az", True), ("exemption-stale", False)]
-    assert violation.text.endswith(f"{exempting.EXPIRED}{yesterday}.")
+    assert violation.text.endswith(f"{EXPIRED}{yesterday}.")
     assert f"exemptions[0] (rds-multi-az) expired on {yesterday}" in stale.text
 
 

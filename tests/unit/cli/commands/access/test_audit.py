@@ -263,3 +263,15 @@ def test_only_this_clusters_entries_count_and_what_cannot_be_read_is_noted():
         [Entry(role("a"))],
         ["theirs", "hidden"],
     )
+
+
+@pytest.mark.parametrize("namespaces", ["[unknown]", "[secret]", ["[unknown]"]])
+def test_an_entry_whose_scope_cannot_be_read_is_noted(namespaces):
+    who = {"clusterName": "c", "principalArn": role("a")}
+    policy = {"policyArn": "a/Edit", "accessScope": {"type": "namespace", "namespaces": namespaces}}
+    steps = [
+        planned("aws:eks/accessEntry:AccessEntry", "a", **who),
+        planned("aws:eks/accessPolicyAssociation:AccessPolicyAssociation", "a/Edit", **who, **policy),
+    ]
+    declared = from_plan(Outcome(0, steps=steps), ACCOUNT, "r")
+    assert (declared.entries, [note.subject for note in declared.notes]) == ([], ["a"])

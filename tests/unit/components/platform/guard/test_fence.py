@@ -31,7 +31,7 @@ def namespaces(monkeypatch):
 
     def serve(**levels):
         labels = {name.replace("_", "-"): {ENFORCE: level} if level else {} for name, level in levels.items()}
-        server = SimpleNamespace(lets_in=True, namespaces=labels | {"kube-system": {}})
+        server = SimpleNamespace(admits_caller=True, namespaces=labels | {"kube-system": {}})
         monkeypatch.setattr(preflight, "_api_server", lambda *_: server)
 
     return serve

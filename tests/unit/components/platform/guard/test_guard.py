@@ -6,7 +6,7 @@ from components.base.aws.account import Account
 from components.base.checks.deployed import Deployed
 from components.consul.values import chart_values
 from components.platform.context import StackContext
-from components.platform.guard.guard import check_changes, moved
+from components.platform.guard.guard import check_changes, relocation_problems
 from eks_platform_core.keys import merged
 from tests.support.stacks import DEPLOYER, config_of, minimal, stack_of
 
@@ -45,8 +45,8 @@ def deployed(outputs):
 def test_the_region_is_that_of_our_own_finished_resources():
     users = {"aws:acm/certificate:Certificate": {"arn": "arn:aws:acm:us-east-1:111122223333:certificate/a"}}
     elsewhere = Account("111122223333", "us-east-2")
-    assert list(moved(deployed(users), elsewhere)) == []
-    (problem,) = moved(deployed(users | HALF_MADE), elsewhere)
+    assert list(relocation_problems(deployed(users), elsewhere)) == []
+    (problem,) = relocation_problems(deployed(users | HALF_MADE), elsewhere)
     assert "from eu-west-1 to us-east-2" in problem.message
 
 

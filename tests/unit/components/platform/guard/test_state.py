@@ -37,7 +37,7 @@ def read(monkeypatch):
         root = SimpleNamespace(urn=SimpleNamespace(future=lambda: asyncio.sleep(0)))
         monkeypatch.setattr(state, "get_root_resource", lambda: root)
         monkeypatch.setattr(state, "get_monitor", lambda: SimpleNamespace(Invoke=invoke))
-        monkeypatch.setattr(state, "_exported", lambda program, stack: recorded)
+        monkeypatch.setattr(state, "_export_resources", lambda program, stack: recorded)
         monkeypatch.setattr(PulumiCommand, "find", lambda: PulumiCommand("pulumi", ("up", *flags)))
         return asyncio.run(state.read_state())
 
@@ -69,7 +69,7 @@ def test_a_state_that_cannot_be_read_is_never_taken_for_an_empty_one(read, resou
 @pytest.mark.parametrize("program", ["false", "echo", "no-such-program"])
 def test_an_export_that_fails_is_never_taken_for_an_empty_one(program):
     with pytest.raises(Refusal, match="Pulumi's export failed"):
-        state._exported(program, "dev")
+        state._export_resources(program, "dev")
 
 
 @pytest.mark.parametrize(
