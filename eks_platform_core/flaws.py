@@ -22,7 +22,7 @@ class Flaw:
 
 
 @dataclass(frozen=True)
-class Program:
+class Product:
     images: tuple[str, ...]
     """These are suffixes of image names, so that a mirror's images match too."""
     chart: str
@@ -46,7 +46,7 @@ class Program:
         return next(flaws, None)
 
 
-CONSUL = Program(
+CONSUL = Product(
     images=(
         "hashicorp/consul",
         "hashicorp/consul-enterprise",
@@ -66,7 +66,7 @@ CONSUL = Program(
         ),
     ),
 )
-KEDA = Program(
+KEDA = Product(
     images=("kedacore/keda",),
     chart="keda",
     image_values=("image.keda.tag",),
@@ -80,7 +80,7 @@ KEDA = Program(
         ),
     ),
 )
-TEMPORAL = Program(
+TEMPORAL = Product(
     images=("temporalio/server",),
     chart="temporal",
     image_values=("server.image.tag",),
@@ -94,15 +94,15 @@ TEMPORAL = Program(
         ),
     ),
 )
-PROGRAMS = (CONSUL, KEDA, TEMPORAL)
-BY_CHART = {program.chart: program for program in PROGRAMS}
+PRODUCTS = (CONSUL, KEDA, TEMPORAL)
+BY_CHART = {program.chart: program for program in PRODUCTS}
 
 
 def flaw_in_image(image: str) -> Flaw | None:
     """An image of another name, or with only a digest, says nothing of its version."""
     name, tag = _name_and_tag(image)
     path = f"/{name}" if "/" in name else f"/library/{name}"
-    for program in PROGRAMS:
+    for program in PRODUCTS:
         if any(path.endswith(f"/{suffix}") for suffix in program.images):
             return program.flaw_in(tag)
     return None

@@ -40,11 +40,10 @@ class Problem:
 
 @dataclass(frozen=True)
 class Consequence:
-    """What this run does to the deployed stack, because of the setting `key`."""
+    """What an acknowledged change of the setting `key` does to the deployed stack."""
 
     key: str
     text: str
-    acknowledged: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,12 +59,24 @@ class OnChange:
 
 
 @dataclass(frozen=True)
+class OnImageChange:
+    """The effect of a new image tag on those of a system's resources whose names end in `name_suffix`."""
+
+    system: str
+    name_suffix: str
+    key: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Access:
     """`source` can reach `target`, is trusted by it, or holds it as a grant or a fence opening."""
 
     kind: Literal["route", "trust", "grant", "opening"]
     source: str
     target: str
+    resource: str = ""
+    """The name of the security group rule that this describes, which the report then does not read."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +116,7 @@ class Origin:
     """In a key, the step {} stands for the resource's name without this prefix."""
 
 
-Message = Problem | Consequence | OnChange | Access | Summary | Origin
+Message = Problem | Consequence | OnChange | OnImageChange | Access | Summary | Origin
 _TYPES = {kind.__name__: kind for kind in get_args(Message)}
 
 

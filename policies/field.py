@@ -253,5 +253,5 @@ class Field:
         return Finding(self, message)
 
     def warning(self, message: str) -> Finding:
-        """Like `problem`, but an advisory even in a mandatory rule."""
+        """Returns a finding that is an advisory even in a mandatory rule."""
         return Finding(self, message, advisory=True)

@@ -176,7 +176,7 @@ class Stack:
         return [resource for kind in kinds for resource in self._by_kind.get(kind, ())]
 
     def with_charts(self, *kinds: str) -> list[Resource]:
-        """Like `of`, with the objects that Helm renders too."""
+        """Returns the resources of these kinds, with the objects that Helm renders."""
         return [*self.of(*kinds), *(part for part in self._rendered if part.kind in kinds)]
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pulumi.automation.events import EngineEvent, StepEventMetadata
 
-from eks_platform_core.messages import BULLET, EXEMPT, Consequence, Message, decode
+from eks_platform_core.messages import BULLET, EXEMPT, Message, decode
 from eks_platform_core.wire import STACK, UNKNOWN, UNMODELLED, Urn, is_secret, revealed
 
 from ..project.stack_file import TOO_LARGE
@@ -95,10 +95,6 @@ class Outcome:
         return [message for message in self.messages if isinstance(message, kind)]
 
     @property
-    def acknowledged(self) -> list[Consequence]:
-        return [consequence for consequence in self.sent(Consequence) if consequence.acknowledged]
-
-    @property
     def resources(self) -> list[Resource]:
         """Merges the steps of a replacement, so that each resource has one."""
         parts = {step.urn: step for step in self.steps if step.op in _REPLACEMENT_OPS}
@@ -126,14 +122,14 @@ def read_outcome(
         elif event.res_outputs_event and (new := event.res_outputs_event.metadata.new):
             outputs[new.urn] = new.outputs
         elif policy := event.policy_event:
-            message = _clean(policy.message)
+            message = without_colour(policy.message)
             log.append(f"[{policy.enforcement_level}] {policy.policy_name}: {message}")
             urn = policy.resource_urn or ""
             outcome.violations.append(
                 Violation(policy.policy_name, policy.enforcement_level, urn, message, policy.policy_pack_name)
             )
         elif (diagnostic := event.diagnostic_event) and not diagnostic.ephemeral:
-            message = _clean(diagnostic.message)
+            message = without_colour(diagnostic.message)
             if diagnostic.severity == "debug":
                 outcome.messages += filter(None, map(decode, message.split("\n")))
                 continue
@@ -150,7 +146,9 @@ def read_outcome(
     if "argument list too long" in outcome.output and exit_code:
         outcome.errors = [TOO_LARGE]
     elif exit_code and not outcome.errors and all(v.level != "mandatory" for v in outcome.violations):
-        outcome.errors = ["\n".join([*log, _clean(stderr)]).strip() or f"pulumi exited with {exit_code}."]
+        outcome.errors = [
+            "\n".join([*log, without_colour(stderr)]).strip() or f"pulumi exited with {exit_code}."
+        ]
         outcome.broken = "getting stack configuration" not in stderr  # That is a mistake in the stack file.
     outcome.errors = list(dict.fromkeys(outcome.errors))
     outcome.broken |= any(map(_BROKEN.search, outcome.errors))
@@ -198,5 +196,5 @@ def _masked(value: Any) -> Any:
     return "[unknown]" if value == UNKNOWN else value
 
 
-def _clean(text: str) -> str:
+def without_colour(text: str) -> str:
     return _COLOUR.sub("", text).strip()

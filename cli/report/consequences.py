@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from eks_platform_core.keys import Key, as_list, at
-from eks_platform_core.messages import Consequence, OnChange, PlanEffect
+from eks_platform_core.keys import Key, as_list, at, mappings_in
+from eks_platform_core.messages import OnChange, OnImageChange, PlanEffect
 
 from ..offline.outcome import Outcome, Resource
 from .causes import keys_behind
@@ -38,9 +38,10 @@ def effects(resources: Sequence[Resource], outcome: Outcome) -> Iterator[Effect]
         if resource.op not in ("same", "create") and resource.type in readers:
             for effect, text in readers[resource.type](resource):
                 yield Effect(text, list(keys_behind(effect, resource, outcome)))
-    for consequence in outcome.sent(Consequence):
-        if not consequence.acknowledged:
-            yield Effect(consequence.text, [tuple(consequence.key.split("."))])
+        if resource.op in ("update", "replace") and _tags(resource.inputs) != _tags(resource.old_inputs):
+            for rule in outcome.sent(OnImageChange):
+                if rule.system == resource.system and resource.name.endswith(rule.name_suffix):
+                    yield Effect(rule.text, [tuple(rule.key.split("."))])
 
 
 def consequences(change: SettingChange, rules: Iterable[OnChange], planned: Iterable[Effect]) -> list[str]:
@@ -129,3 +130,9 @@ def _count_addresses(ranges: Iterable[object]) -> int:
 
 def _differs(resource: Resource, *paths: str) -> bool:
     return any(at(resource.inputs, path) not in (None, at(resource.old_inputs, path)) for path in paths)
+
+
+def _tags(workload: dict[str, Any]) -> list[str]:
+    """A mirror changes the rest of an image's name."""
+    containers = mappings_in(at(workload, "spec.template.spec.containers"))
+    return [str(container.get("image")).rpartition(":")[2] for container in containers]

@@ -40,6 +40,6 @@ def entry_for(violation: Violation, names: ExemptionNames) -> str | None:
 
 
 def _yaml_scalar(text: str) -> str:
-    """With a hyphen inside, no plain word is taken for a number, a date or `no`."""
+    """A hyphenated name needs no quotes, since YAML cannot take it for a number, a date or `no`."""
     plain = re.fullmatch(r"[a-z]+(-[\w/]+)+", text, re.ASCII)
     return text if plain else json.dumps(text, ensure_ascii=False)

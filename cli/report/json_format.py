@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from eks_platform_core.keys import format_key, walk
+from eks_platform_core.messages import Consequence
 from eks_platform_core.redact import redacted_data
 
 from ..offline.outcome import Violation
@@ -20,7 +21,7 @@ def as_json(report: Report) -> str:
     by_urn = {resource.urn: resource for resource in (*report.providers, *report.outcome.resources)}
     violations = sorted(set(report.outcome.violations), key=lambda v: (v.urn, v.policy, v.message))
     document = {
-        "acknowledged": [{"key": change.key, "text": change.text} for change in report.outcome.acknowledged],
+        "acknowledged": list(map(asdict, report.outcome.sent(Consequence))),
         "resources": [{key: getattr(by_urn[urn], key) for key in _RESOURCE_FIELDS} for urn in sorted(by_urn)],
         "violations": [_violation(violation, report) for violation in violations],
         "errors": report.outcome.errors,

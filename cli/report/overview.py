@@ -29,7 +29,7 @@ def overview(report: Report) -> dict[str, list[str]]:
         "Admins": _admins(plan),
         "Access beyond the fence": _openings(plan),
         "Reachable": _lines_by_target(routes(plan), ": from "),
-        "Trusted to say who calls": _lines_by_target(issuers(plan), ": "),
+        "Trusted identity providers": _lines_by_target(issuers(plan), ": "),
         "Systems": _systems(report),
     }
     sections: dict[str, list[str]] = {title: [] for title in parts}

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from eks_platform_core.messages import BULLET, EXEMPT, Access, OnChange, Problem
+from eks_platform_core.messages import BULLET, EXEMPT, Access, Consequence, OnChange, Origin, Problem
 from eks_platform_core.redact import redacted
 from eks_platform_core.wire import STACK
 
-from ..offline.outcome import PROVIDER, Outcome, Resource, Violation, name_in
+from ..offline.outcome import PROVIDER, Outcome, Resource, Violation, name_in, without_colour
 from ..offline.standins import replacements
 from .access import AccessChange, access_changes
 from .causes import cause
@@ -117,7 +117,7 @@ class Report:
     @property
     def acknowledged(self) -> list[str]:
         """The consequences that the stack file consents to. Every format shows these first."""
-        return [f"{change.key}: {change.text}" for change in self.outcome.acknowledged]
+        return [f"{change.key}: {change.text}" for change in self.outcome.sent(Consequence)]
 
     @cached_property
     def effects(self) -> list[Effect]:
@@ -179,23 +179,24 @@ class Report:
 
     def _locate(self, line: str) -> SettingLocation | None:
         problem = self._problem_in(line)
-        return (
-            self.source_map.setting(tuple(problem.key))
-            if problem and self.source_map and self.config
-            else None
-        )
+        if not (problem and self.source_map and self.config):
+            return None
+        return self.source_map.setting(tuple(problem.key))
 
     def _problem_in(self, line: str) -> Problem | None:
         return self._problems.get(redacted(line.removeprefix(BULLET)))
 
     @cached_property
     def _problems(self) -> dict[str, Problem]:
-        return {problem.text.partition("\n")[0]: problem for problem in self.outcome.sent(Problem)}
+        return {
+            without_colour(problem.text).partition("\n")[0]: problem for problem in self.outcome.sent(Problem)
+        }
 
     @property
     def _base_has_no_messages(self) -> bool:
+        """Only a program that calls `build` always sends some, and before 0.2.0 it did not."""
         uses_platform = any(resource.system != "other" for resource in self.base_outcome.resources)
-        return uses_platform and not self.base_outcome.messages
+        return uses_platform and not self.base_outcome.messages and bool(self.outcome.sent(Origin))
 
     @cached_property
     def _by_urn(self) -> dict[str, Resource]:

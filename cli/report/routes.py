@@ -84,10 +84,11 @@ def _security_groups(plan: PlanSnapshot) -> Iterator[Route]:
         *((r, rule) for r, rule in plan.of(":SecurityGroupRule") if rule.get("type") == "ingress"),
         *((r, rule) for r, group in plan.of("SecurityGroup") for rule in _mappings(group, "ingress")),
     ]
+    described = {access.resource for access in plan.messages}
     for resource, rule in rules:
         sources = [names.get(source, source) for key in _SOURCE_KEYS for source in map(str, items(rule, key))]
         group = names.get(rule.get("securityGroupId"), rule.get("securityGroupId")) or resource.name
-        if resource.system == "other":  # The platform describes its own rules.
+        if resource.system == "other" or resource.name not in described:
             yield from (Route(source, f"{_ports(rule)} of security group {group}") for source in sources)
 
 

@@ -18,7 +18,7 @@ _MARKS = {
     "replace": ("+-", "magenta"),
     "delete": ("-", "red"),
 }
-_MAX_LINES = {"Reachable": 12, "Systems": 11, "Admins": 6, "Trusted to say who calls": 6}
+_MAX_LINES = {"Reachable": 12, "Systems": 11, "Admins": 6, "Trusted identity providers": 6}
 """These keep any first plan and its notes within 70 lines. Other sections get 5."""
 _MAX_CREATED = 8
 

@@ -9,10 +9,12 @@ import pulumi_aws as aws
 import pulumi_eks as eks
 
 from eks_platform_core.aws import LOG_TYPES
+from eks_platform_core.messages import Access
 
 from ..base.aws import iam
 from ..base.aws.account import Account
 from ..base.aws.documents import policy_document
+from ..base.messages import send
 from .settings.cluster import ClusterSettings, PrivateAccess
 
 
@@ -103,9 +105,12 @@ def endpoint_security_group(
     group = aws.ec2.SecurityGroup(
         f"{name}-endpoint", vpc_id=vpc_id, description="Callers of the private Kubernetes endpoint", opts=opts
     )
+    sources = sorted({*access.cidrs, *access.security_group_ids})
+    rules = {source: f"{name}-endpoint-from-{source}" for source in sources}
+    send(Access("route", source, "the private endpoint", rule) for source, rule in rules.items())
     return group, [
         aws.vpc.SecurityGroupIngressRule(
-            f"{name}-endpoint-from-{source}",
+            rule,
             security_group_id=group.id,
             description="Kubernetes API",
             ip_protocol="tcp",
@@ -115,5 +120,5 @@ def endpoint_security_group(
             referenced_security_group_id=None if source in access.cidrs else source,
             opts=opts,
         )
-        for source in sorted({*access.cidrs, *access.security_group_ids})
+        for source, rule in rules.items()
     ]

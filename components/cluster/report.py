@@ -42,7 +42,5 @@ EXPLANATIONS: tuple[OnChange | Origin, ...] = (
 def describe(settings: ClusterSettings, name: str, account: Account) -> Iterator[Access | Summary]:
     detail = ", which exists already" if settings.existing else f": Kubernetes {settings.version}"
     yield Summary("Cluster", f"{name}{detail}, in {account.region}, in account {account.id}")
-    access = settings.private_access
-    sources = [] if settings.existing else [*access.cidrs, *access.security_group_ids]
-    for source in [*sources, "the tailnet"] if access.tailnet else sources:
-        yield Access("route", source, "the private endpoint")
+    if settings.private_access.tailnet:
+        yield Access("route", "the tailnet", "the private endpoint")

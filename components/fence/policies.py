@@ -67,7 +67,7 @@ def objects_policy(
 
 
 def pods_policy(scope: FenceScope, elsewhere: Collection[str], reserved: Collection[str]) -> dict[str, Any]:
-    """It exempts nobody, since controllers create the pods."""
+    """This policy exempts nobody, since controllers create the pods."""
     scope = FenceScope(
         {name: openings for name, openings in scope.opened.items() if not name.startswith(GROUP_SCOPE)},
         scope.need_a_level,

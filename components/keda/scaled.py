@@ -13,7 +13,7 @@ from .admission import MANAGED_BY
 from .built_in import RESOURCE_TYPES, TEMPORAL
 from .isolation import isolate, labels
 from .pods import pod
-from .scaled_settings import Scaled, ScaledJobSettings, ScaledObjectSettings
+from .scaled_settings import ScaledJobSettings, ScaledObjectSettings, ScaledSettings
 from .scaler import ExternalScaler
 
 
@@ -67,7 +67,7 @@ class ScaledWorkload(KubernetesComponent):
         self.register_outputs({})
 
 
-def _trigger(settings: Scaled, name: str, scalers: Mapping[str, ExternalScaler]) -> dict[str, Any]:
+def _trigger(settings: ScaledSettings, name: str, scalers: Mapping[str, ExternalScaler]) -> dict[str, Any]:
     trigger, client = settings.triggers[name], settings.client(name)
     metadata, authentication = trigger.as_applied()
     if trigger.scaler:

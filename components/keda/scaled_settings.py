@@ -19,7 +19,7 @@ ScaledName = Annotated[
 _INT32 = 2**31
 
 
-class Scaled(Settings):
+class ScaledSettings(Settings):
     namespace: Namespace
     """One of `namespaces`."""
     name: ScaledName
@@ -57,7 +57,7 @@ class Scaled(Settings):
                 yield from identity_problems(("triggers", name), self.client(name).identity)
 
 
-class ScaledObjectSettings(Scaled):
+class ScaledObjectSettings(ScaledSettings):
     """Scales a workload that its team deploys."""
 
     kind: Literal["Deployment", "StatefulSet"] = "Deployment"
@@ -105,7 +105,7 @@ class Job(Container):
     """Retries before a Job counts as failed."""
 
 
-class ScaledJobSettings(Scaled):
+class ScaledJobSettings(ScaledSettings):
     """Starts Jobs while there is work."""
 
     job: Job

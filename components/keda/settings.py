@@ -20,7 +20,7 @@ from ..temporal.workers import WorkerAccount
 from ..versions import KEDA_CHART
 from . import overrides
 from .built_in import SQS, TEMPORAL, has_queue_url, parse_queue, scaler_account
-from .scaled_settings import Scaled, ScaledJobSettings, ScaledObjectSettings
+from .scaled_settings import ScaledJobSettings, ScaledObjectSettings, ScaledSettings
 from .scaler_settings import KEDA_NAMESPACE, OPERATOR, Namespace, ScalerName, ScalerSettings
 from .trigger_settings import Trigger
 
@@ -119,11 +119,11 @@ class KedaSettings(Installable, SystemSettings):
             if role and not role.startswith(f"arn:{account.partition}:"):
                 yield Problem(key, role, f"is in another partition. Name a role in {account.partition}.")
 
-    def _scaled(self) -> Iterator[tuple[Key, Scaled]]:
+    def _scaled(self) -> Iterator[tuple[Key, ScaledSettings]]:
         yield from ((("scaledObjects", index), scaled) for index, scaled in enumerate(self.scaled_objects))
         yield from ((("scaledJobs", index), scaled) for index, scaled in enumerate(self.scaled_jobs))
 
-    def _triggers(self) -> Iterator[tuple[Key, Scaled, str, Trigger]]:
+    def _triggers(self) -> Iterator[tuple[Key, ScaledSettings, str, Trigger]]:
         for key, scaled in self._scaled():
             for name, trigger in scaled.triggers.items():
                 yield (*key, "triggers", name), scaled, name, trigger

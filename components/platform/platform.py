@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pulumi
+from pydantic.alias_generators import to_camel
 
 from ..base.messages import send
 from ..base.problems import NOT_SHOWN, ConfigWarning, Problem, raise_or_warn
@@ -196,7 +197,7 @@ class Platform:
 
     def _install(self, context: InstallContext) -> None:
         for key, section in self.settings.systems.items():
-            component, self._outputs[key] = installer(key).install(section, context)
+            component, self._outputs[to_camel(key)] = installer(key).install(section, context)
             setattr(self, key, component)
             context.installed.append(component)
             if describe := SYSTEMS[key].describe:

@@ -32,8 +32,8 @@ _IMAGES = {
     "proxyConfig.image.repository": "tailscale/tailscale",
 }
 _EXPLANATIONS = (
-    OnChange("tailscale.loginServer", "set", "trusts that server to say who is on the tailnet"),
-    OnChange("tailscale.loginServer", "unset", "trusts Tailscale's own server to say who is on the tailnet"),
+    OnChange("tailscale.loginServer", "set", "trusts that server to admit devices and users"),
+    OnChange("tailscale.loginServer", "unset", "trusts Tailscale's own server to admit devices and users"),
     OnChange("tailscale.connectors.*.routes", "wider", "reaches {}"),
 )
 SYSTEM = System(pods, CHECKS, _IMAGES, _EXPLANATIONS)

@@ -4,7 +4,6 @@ import base64
 from collections.abc import Iterator
 
 from eks_platform_core.keys import at
-from eks_platform_core.messages import Consequence
 
 from ..base.checks.change import Change, DeletesData, Destructive, Impossible, retention_change
 from ..base.checks.context import CheckContext
@@ -84,13 +83,6 @@ def check_server(settings: TemporalSettings | None, context: CheckContext) -> It
     elif minor(new) < minor(newest):
         message = "is a downgrade, after which workflows that use newer features may stop."
         yield Destructive("temporal.version", newest, new, message)
-
-
-def check_schema(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Consequence]:
-    job = context.deployed.of("temporal").one("Job", "schema")
-    # Only the tag counts, since a mirror changes the rest of the image's name.
-    if settings and job and _container(job)["image"].rpartition(":")[2] != settings.version:
-        yield Consequence("temporal.version", "may migrate Temporal's schema, which cannot be undone")
 
 
 def check_authorities(settings: TemporalSettings | None, context: CheckContext) -> Iterator[Change]:
@@ -218,7 +210,6 @@ def check_load_balancer(settings: TemporalSettings | None, context: CheckContext
 CHECKS = (
     check_removal,
     check_server,
-    check_schema,
     check_authorities,
     check_database,
     check_external_database,

@@ -24,7 +24,7 @@ from .database_settings import usable_password
 from .fields import read_certificates
 from .frontend_settings import UI_SECRET, UiSettings
 from .pods import SERVICE_ACCOUNT, DatabaseAccess, Pod
-from .report import identity_providers
+from .report import describe
 from .roles import (
     FRONTEND,
     INTERNAL_FRONTEND,
@@ -86,7 +86,8 @@ class Temporal(KubernetesComponent):
         if problems := [problem.under("placement") for problem in settings.placement.unresolved()]:
             raise Refusal(problems)
         super().__init__("eks-platform:temporal:Temporal", name, target, opts)
-        send(identity_providers(settings))  # A standalone component has no section to report these.
+        if self._is_standalone:  # The platform describes only those of the stack file.
+            send(describe(settings))
         self._prefix, self._settings, self._issuer = name, settings, oidc_issuer
         # The namespace holds the keys of the CAs that clients trust.
         namespace = data_namespace(

@@ -7,11 +7,12 @@ import pulumi
 import pulumi_aws as aws
 import pulumi_random as random
 
+from eks_platform_core.messages import Access
+
 from ..base.messages import send
 from ..base.resources.component import Component
 from ..base.resources.outputs import unknown_if_skipped
 from .database_settings import DatabaseSettings
-from .report import DATABASE_ROUTE
 
 _LOGS = ("postgresql", "upgrade")
 _STRIPED_FROM_GB = 400
@@ -41,7 +42,6 @@ class Database(Component):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("eks-platform:temporal:Database", name, None, opts)
-        send([DATABASE_ROUTE])
         child = pulumi.ResourceOptions(parent=self)
         # RDS names are lower case, start with a letter and have no two hyphens in a row.
         prefix = "-".join(re.findall("[a-z0-9]+", f"temporal-{cluster_name}".lower()[:48]))
@@ -99,6 +99,9 @@ class Database(Component):
             )
             for rule_suffix, client in _by_rule_suffix(client_security_group_id).items()
         ]
+        send(
+            Access("route", "the nodes", "Temporal's database", rule.pulumi_resource_name) for rule in ingress
+        )
         # These come first, or RDS creates them itself and keeps the logs for ever.
         log_groups = [
             aws.cloudwatch.LogGroup(

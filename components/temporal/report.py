@@ -3,13 +3,12 @@
 import hashlib
 from collections.abc import Iterator
 
-from eks_platform_core.messages import Access, OnChange, Origin, PlanEffect
+from eks_platform_core.messages import Access, OnChange, OnImageChange, Origin, PlanEffect
 
 from ..base.messages import retention, source_ranges
 from .fields import read_certificates
 from .settings import TemporalSettings
 
-DATABASE_ROUTE = Access("route", "the nodes", "Temporal's database")
 _NEW_SIGNER, _FORMER_SIGNER = "trusts a new signer", "refuses the tokens of a former signer"
 _CERTIFICATES = "trusts client certificates: alone, as administrators"
 _OPEN = "lets whoever reaches the frontend administer Temporal"
@@ -47,13 +46,9 @@ EXPLANATIONS: tuple[OnChange | Origin, ...] = (
 )
 
 
-def describe(settings: TemporalSettings) -> Iterator[Access]:
-    yield from identity_providers(settings)
-    if not settings.database.external:
-        yield DATABASE_ROUTE
-
-
-def identity_providers(settings: TemporalSettings) -> Iterator[Access]:
+def describe(settings: TemporalSettings) -> Iterator[Access | OnImageChange]:
+    migration = "may migrate Temporal's schema, which cannot be undone"
+    yield OnImageChange("temporal", "-schema", "temporal.version", migration)
     frontend = settings.frontend
     sources = list(frontend.jwt.jwks_urls if frontend.jwt else ())
     if clients := frontend.client_certificates:

@@ -46,7 +46,7 @@ class Identity:
 
     @property
     def secrets(self) -> list[str]:
-        """Each trusted generation has one. The one in use comes first."""
+        """Returns a Secret's name for each trusted CA generation, the one in use first."""
         return [self.secret(generation) for generation in self.authority.generations]
 
     @property

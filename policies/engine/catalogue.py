@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from eks_platform_core.flaws import PROGRAMS
+from eks_platform_core.flaws import PRODUCTS
 from eks_platform_core.messages import EXEMPTION_INVALID
 
 from ..charts.platform import ACCEPTED_FINDINGS
@@ -38,7 +38,7 @@ def _lines() -> Iterator[str]:
         yield from map(_row, rules_in(module))
         yield ""
     yield "## Known flaws\n\n| Images | Flaw | Effect | Use |\n|---|---|---|---|"
-    for program in PROGRAMS:
+    for program in PRODUCTS:
         images = _code(program.images)
         yield from (f"| {images} | {flaw.id} | {flaw.effect} | {flaw.upgrade_to} |" for flaw in program.flaws)
     yield "\n## What the platform's charts need\n\nThese findings on rendered objects are accepted.\n"

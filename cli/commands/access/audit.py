@@ -9,7 +9,7 @@ from ...report.report import counted
 from .aws import Aws
 from .aws_auth import AwsAuth, read
 from .cluster import API, MIXED, Cluster, read_cluster
-from .declared import Declared, declared_in
+from .declared import DeclaredAccess, declared_in
 from .differences import differences, with_real_names
 from .findings import Finding, note
 from .iam import Iam
@@ -71,7 +71,9 @@ def run(folder: Path, stack: str, aws_auth_file: str | None, log: Callable[[str]
         return Audit(stack, error=SetupError(error))
 
 
-def compare(stack: str, declared: Declared, cluster: Cluster, iam: Iam, aws_auth: AwsAuth | None) -> Audit:
+def compare(
+    stack: str, declared: DeclaredAccess, cluster: Cluster, iam: Iam, aws_auth: AwsAuth | None
+) -> Audit:
     declared = replace(declared, entries=with_real_names(declared, cluster))
     audit = Audit(stack, cluster, notes=list(declared.notes))
 

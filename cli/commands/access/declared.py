@@ -22,7 +22,7 @@ _NOT_KNOWN = re.compile(r"\[secret\]|\[unknown\]|offline-[0-9a-f]{12}")
 
 
 @dataclass
-class Declared:
+class DeclaredAccess:
     cluster: str
     account: str
     region: str
@@ -34,7 +34,7 @@ class Declared:
     notes: list[Finding] = field(default_factory=list)
 
 
-def declared_in(folder: Path, stack: str, log: Callable[[str], None]) -> Declared:
+def declared_in(folder: Path, stack: str, log: Callable[[str], None]) -> DeclaredAccess:
     from ...offline.run import preview_without_pack
 
     config = Project.at(folder).stack_file(stack).config
@@ -48,11 +48,11 @@ def declared_in(folder: Path, stack: str, log: Callable[[str], None]) -> Declare
     return from_plan(plan, _setting(config, f"{NAMESPACE}accountId"), _setting(config, "aws:region"))
 
 
-def from_plan(plan: Outcome, account: str, region: str) -> Declared:
+def from_plan(plan: Outcome, account: str, region: str) -> DeclaredAccess:
     resources = [resource for resource in plan.resources if resource.op != "read"]
     outputs = next((resource.outputs for resource in resources if resource.type == STACK), {})
     generated = dict(_arn_patterns(resources))
-    declared = Declared(_cluster_name(outputs, resources), account, region, generated=generated)
+    declared = DeclaredAccess(_cluster_name(outputs, resources), account, region, generated=generated)
     policies: dict[str, dict[str, AccessScope]] = {}
     for association in (r.inputs for r in resources if r.type == _ASSOCIATION):
         if association.get("clusterName") == declared.cluster:

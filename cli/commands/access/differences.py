@@ -8,7 +8,7 @@ from eks_platform_core.aws import CLUSTER_ADMIN, identity, principal
 from eks_platform_core.fence import ADMINS_GROUP
 
 from .cluster import CONFIG_MAP, MIXED, Cluster
-from .declared import Declared
+from .declared import DeclaredAccess
 from .entry import STANDARD, Entry, scope_text
 from .findings import Finding, note
 from .iam import Iam
@@ -17,7 +17,7 @@ _DEPLOY = "Deploy the stack with --refresh."
 _AUTO_MODE_POLICY = re.compile(r"AmazonEKS(BlockStorage|Compute|LoadBalancing|Networking)(Cluster)?Policy")
 
 
-def with_real_names(declared: Declared, cluster: Cluster) -> list[Entry]:
+def with_real_names(declared: DeclaredAccess, cluster: Cluster) -> list[Entry]:
     """Replaces each placeholder ARN with the live ARN that matches it."""
     declared_arns = {entry.arn for entry in declared.entries}
     unmatched = {live.arn: live for live in cluster.entries if live.arn not in declared_arns}
@@ -31,7 +31,7 @@ def with_real_names(declared: Declared, cluster: Cluster) -> list[Entry]:
     return entries
 
 
-def differences(declared: Declared, cluster: Cluster, iam: Iam) -> Iterator[Finding]:
+def differences(declared: DeclaredAccess, cluster: Cluster, iam: Iam) -> Iterator[Finding]:
     if cluster.mode == CONFIG_MAP:
         yield _config_map_finding(declared, cluster)
         return
@@ -66,7 +66,7 @@ def stale_reason(entry: Entry, iam: Iam) -> str:
     return "recreated" if actual.created and entry.created and actual.created > entry.created else ""
 
 
-def _config_map_finding(declared: Declared, cluster: Cluster) -> Finding:
+def _config_map_finding(declared: DeclaredAccess, cluster: Cluster) -> Finding:
     subject, message = f"Cluster {cluster.name}", f"is in mode {CONFIG_MAP}, so it has no access entries."
     if not declared.entries:
         return note(subject, message)
@@ -117,7 +117,7 @@ def _is_eks_managed(live: Entry, cluster: Cluster) -> bool:
     return is_bare and live.identity == identity(cluster.auto_mode_role)
 
 
-def _undeclared(live: Entry, declared: Declared, cluster: Cluster) -> Iterator[Finding]:
+def _undeclared(live: Entry, declared: DeclaredAccess, cluster: Cluster) -> Iterator[Finding]:
     # EKS does not say who created a cluster, but makes that entry before anybody can make another.
     is_plain_admin = live.policies == {CLUSTER_ADMIN: None} and not live.groups
     others = (e for e in cluster.entries if e.type == STANDARD and not _is_eks_managed(e, cluster))

@@ -59,7 +59,7 @@ class Kubernetes(StandIn):
         return outputs
 
     def fields(self, subject: ResourceSpec) -> dict[str, Shape]:
-        """There are none: the API server omits what is not set, and an object's status is not modelled."""
+        """An object gets no placeholders: the API server omits unset fields, and status is not modelled."""
         return {}
 
     def id(self, subject: ResourceSpec) -> str:

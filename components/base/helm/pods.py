@@ -14,7 +14,7 @@ _REQUIRED_NODES = "nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.n
 
 @dataclass(frozen=True)
 class ChartPods:
-    """Where a chart reads one workload's settings, and its defaults for them."""
+    """The paths of one workload's settings in a chart's values, and the chart's defaults for them."""
 
     name: str
     place: Sequence[str]

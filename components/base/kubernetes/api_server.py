@@ -28,17 +28,16 @@ class ApiServer:
     @property
     def unreachable(self) -> str | None:
         """Returns why the server did not answer a caller who had a token."""
-        return self._client.reason if isinstance(self._client, LookupFailure) else None
+        return self._namespaces.reason if isinstance(self._namespaces, LookupFailure) else None
 
     @cached_property
     def namespaces(self) -> Mapping[str, Mapping[str, str]]:
         """Returns the labels of each namespace."""
-        items = self.list("v1", "Namespace") or ()
+        items = at(self._namespaces, "items") or ()
         return {at(item, "metadata.name"): at(item, "metadata.labels") or {} for item in items}
 
     def has_api_group(self, group: str) -> bool:
-        """Call this only if the server `admits_caller` the caller."""
-        return group in self._client.resources.parse_api_groups()["apis"]
+        return self.admits_caller and group in self._client.api_groups
 
     def list(self, api_version: str, kind: str, **selectors: str | None) -> Sequence[Any] | None:
         """Returns None if the request fails."""
@@ -47,20 +46,26 @@ class ApiServer:
 
     def get(self, api_version: str, kind: str, **selectors: str | None) -> Any:
         """Returns None if there is no such kind or object, or if the request fails."""
-        if self._client is None or isinstance(self._client, LookupFailure):
-            return None
-        from .api_client import read
+        answer = self._read(api_version, kind, **selectors) if self.admits_caller else None
+        return answer if isinstance(answer, dict) else None
 
-        return read(self._client, api_version, kind, **selectors)
+    @cached_property
+    def _namespaces(self) -> Any:
+        return self._read("v1", "Namespace") if self._token else None
+
+    def _read(self, api_version: str, kind: str, **selectors: str | None) -> Any:
+        """Returns None if the server answers with an HTTP error."""
+        try:
+            return self._client.read(api_version, kind, **selectors)
+        except Exception as error:  # On an answer of another form, the library fails in many ways.
+            reason = str(getattr(error, "reason", None) or error.__cause__ or repr(error))
+            return None if getattr(error, "status", None) else LookupFailure(" ".join(reason.split()))
 
     @cached_property
     def _client(self) -> Any:
-        """This is None for a caller who has no token, or whom the server does not know."""
-        if self._token is None:
-            return None
-        from .api_client import connect  # The library takes a third of a second to load.
+        from .api_client import Client  # The library takes a third of a second to load.
 
-        return connect(self.endpoint, self.ca_base64, self._token)
+        return Client(self.endpoint, self.ca_base64, str(self._token))
 
     @cached_property
     def _token(self) -> str | None:

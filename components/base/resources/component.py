@@ -26,8 +26,12 @@ def from_stack_file() -> Iterator[None]:
 
 
 class Component(pulumi.ComponentResource):
+    @property
+    def _is_standalone(self) -> bool:
+        return not _from_stack_file.get()
+
     def register_outputs(self, outputs: pulumi.Inputs) -> None:
-        super().register_outputs(outputs if _from_stack_file.get() else {**outputs, STANDALONE: True})
+        super().register_outputs({**outputs, STANDALONE: True} if self._is_standalone else outputs)
 
 
 PROTECTION = "eks-platform/deletion-protection"

@@ -13,7 +13,7 @@ from eks_platform_core.keys import merged
 
 from ...base.aws import iam
 from ...base.kubernetes.pod_specs import SAFE_TO_EVICT_VOLUMES
-from ..first_answer import first_answer
+from ..pinned_default import pinned_default
 from ..settings.addons import CNI, EBS, EBS_ACCOUNT, AddonSettings
 from ..settings.cluster import ClusterSettings
 from . import cloudwatch
@@ -67,7 +67,7 @@ def addon(
             most_recent=False,
             opts=pulumi.InvokeOptions(parent=parent),
         )
-        version = first_answer(f"{name}-version", parent, default.version, {"kubernetes": settings.version})
+        version = pinned_default(f"{name}-version", parent, default.version, {"kubernetes": settings.version})
     return aws.eks.Addon(
         name,
         cluster_name=cluster_name,

@@ -47,7 +47,7 @@ class _Fit:
 
     @cached_property
     def _free(self) -> dict[str, NodeResources]:
-        """What the DaemonSets leave of one node, by the name of its group."""
+        """Maps each group's name to what is free on one of its nodes once the DaemonSets run."""
         return {group.name: group.room(self._daemons, at_worst=self.at_worst) for group in self.groups}
 
     def _admitting(self, pod: PodRequests) -> list[GroupCapacity]:

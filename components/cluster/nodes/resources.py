@@ -10,7 +10,7 @@ import pulumi_aws as aws
 from ...base.aws import iam
 from ...base.aws.account import Account
 from ...base.resources.outputs import unknown_if_skipped
-from ..first_answer import first_answer
+from ..pinned_default import pinned_default
 from ..settings import node_releases as releases
 from ..settings.nodes import NodeGroupSettings
 
@@ -126,4 +126,4 @@ def _release(
         # A roll that names no new release takes the newest, and the record must follow.
         "template": template,
     }
-    return first_answer(f"{name}-release", parent, published.insecure_value, keepers)
+    return pinned_default(f"{name}-release", parent, published.insecure_value, keepers)

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from ipaddress import IPv4Network
 
+from pydantic.alias_generators import to_camel
+
 from ...base.checks.context import NetworkInfo
 from ...base.kubernetes.requests import PodRequests
 from ...base.problems import NOT_SHOWN, ConfigWarning, Problem, only_errors
@@ -57,7 +59,7 @@ def pod_requests(settings: PlatformSettings) -> Iterator[PodRequests | Problem]:
         by_section["certManager"] = cert_manager_pods(settings.cert_manager.values)
     if settings.load_balancer_controller.install and settings.uses_load_balancers:
         by_section["loadBalancerController"] = controller_pods(settings.load_balancer_controller.values)
-    by_section |= {key: SYSTEMS[key].pods(section) for key, section in settings.systems.items()}
+    by_section |= {to_camel(key): SYSTEMS[key].pods(section) for key, section in settings.systems.items()}
     return (result.under(key) for key, results in by_section.items() for result in results)
 
 

@@ -48,7 +48,7 @@ def relocation_problems(deployed: Deployed, account: Account) -> Iterator[Proble
             yield Problem(key, NOT_SHOWN, f"from {old} to {new}: {message}")
 
 
-def _changes(context: StackContext) -> Iterator[Change | Consequence | Problem]:
+def _changes(context: StackContext) -> Iterator[Change | Problem]:
     settings = context.settings
     yield from vpc_changes(context)
     yield from flow_log_changes(context)
@@ -96,7 +96,7 @@ def _is_for_grants(acknowledgement: Acknowledgement) -> bool:
 
 
 def _evaluate(
-    changes: Iterable[Change | Consequence | Problem], acknowledgements: Iterable[Acknowledgement]
+    changes: Iterable[Change | Problem], acknowledgements: Iterable[Acknowledgement]
 ) -> GuardResult:
     unused = {_identity(entry): entry for entry in acknowledgements}
     acknowledged = set(unused)
@@ -104,9 +104,6 @@ def _evaluate(
     for change in changes:
         if isinstance(change, Problem):
             problems.append(change)
-            continue
-        if isinstance(change, Consequence):
-            consequences.append(change)
             continue
         identity = key, old, new = _identity(change)
         steps = []
@@ -119,7 +116,7 @@ def _evaluate(
                 steps.append(f"If you mean it, add to eks-platform:acknowledge: {line}")
         message = " ".join([f"from {change.old} to {change.new}: {change.message}", *steps])
         if isinstance(change, Destructive) and not steps:
-            consequences.append(Consequence(change.key, redacted(message), acknowledged=True))
+            consequences.append(Consequence(change.key, redacted(message)))
         else:
             problems.append(Problem(change.key, NOT_SHOWN, message))
     return GuardResult(problems, list(unused.values()), consequences)

@@ -23,7 +23,7 @@ _ADDON, _DATABASE = "aws:eks/addon:Addon", "aws:rds/instance:Instance"
 _NOUNS = {_CLUSTER: "cluster", _NODES: "node group", _ADDON: "add-on", _DATABASE: "database"}
 
 
-class _Live(NamedTuple):
+class _LiveResource(NamedTuple):
     version: str | None
     status: str | None = None
     arn: str | None = None
@@ -134,7 +134,9 @@ def _differs(recorded: Any, actual: Any) -> bool:
     return bool(set(recorded) != set(actual) if isinstance(recorded, list) else recorded != actual)
 
 
-def _look_up_all(deployed: Deployed, region: str) -> Iterator[tuple[DeployedResource, _Live | LookupFailure]]:
+def _look_up_all(
+    deployed: Deployed, region: str
+) -> Iterator[tuple[DeployedResource, _LiveResource | LookupFailure]]:
     resources = [item for name in ("cluster", *SYSTEM_SETTINGS) for item in deployed.of(name).resources]
     lookups = {_CLUSTER: _cluster, _NODES: _nodes, _DATABASE: _database}
     with ThreadPoolExecutor() as pool:  # The AWS CLI takes a second to start.
@@ -147,7 +149,7 @@ def _look_up_all(deployed: Deployed, region: str) -> Iterator[tuple[DeployedReso
                 yield resource, futures[resource.urn].result()
 
 
-def _cluster(outputs: Outputs) -> _Live:
+def _cluster(outputs: Outputs) -> _LiveResource:
     cluster = aws.eks.get_cluster(name=outputs.get("name"))
     public = cluster.vpc_config.endpoint_public_access
     settings: dict[str, Any] = {
@@ -157,10 +159,10 @@ def _cluster(outputs: Outputs) -> _Live:
     }
     for access in cluster.access_configs or ():
         settings["accessConfig.authenticationMode"] = access.authentication_mode
-    return _Live(cluster.version, settings=settings)
+    return _LiveResource(cluster.version, settings=settings)
 
 
-def _nodes(outputs: Outputs) -> _Live:
+def _nodes(outputs: Outputs) -> _LiveResource:
     group = aws.eks.get_node_group(
         cluster_name=outputs.get("clusterName"), node_group_name=outputs.get("nodeGroupName")
     )
@@ -170,10 +172,10 @@ def _nodes(outputs: Outputs) -> _Live:
     for template in group.launch_templates or ():
         settings["launchTemplate.version"] = template.version
     nodes = next((int(config.desired_size) for config in group.scaling_configs or ()), None)
-    return _Live(group.version, group.status, group.arn, settings, nodes, group.release_version)
+    return _LiveResource(group.version, group.status, group.arn, settings, nodes, group.release_version)
 
 
-def _database(outputs: Outputs) -> _Live:
+def _database(outputs: Outputs) -> _LiveResource:
     database = aws.rds.get_instance(db_instance_identifier=outputs.get("identifier"))
     settings = {
         "instanceClass": database.db_instance_class,
@@ -181,13 +183,13 @@ def _database(outputs: Outputs) -> _Live:
         "backupRetentionPeriod": database.backup_retention_period,
         "maxAllocatedStorage": database.max_allocated_storage,
     }
-    return _Live(database.engine_version, settings=settings)
+    return _LiveResource(database.engine_version, settings=settings)
 
 
-def _addon(outputs: Outputs, region: str) -> _Live | LookupFailure:
+def _addon(outputs: Outputs, region: str) -> _LiveResource | LookupFailure:
     """The provider's lookup lacks the status."""
     names = "--cluster-name", str(outputs.get("clusterName")), "--addon-name", str(outputs.get("addonName"))
     response: Any = try_aws_cli("eks", "describe-addon", *names, region=region)
     if isinstance(response, LookupFailure):
         return response
-    return _Live(*(response["addon"].get(key) for key in ("addonVersion", "status", "addonArn")))
+    return _LiveResource(*(response["addon"].get(key) for key in ("addonVersion", "status", "addonArn")))

@@ -20,9 +20,8 @@ class GuardReporter:
         for result in results:
             consequences = list(filter(self._is_new, result.consequences))
             send(consequences)
-            for consequence in consequences:
-                if consequence.acknowledged:  # For whoever reads Pulumi's own output.
-                    pulumi.log.info(f"Acknowledged: {consequence.key}: {consequence.text}")
+            for consequence in consequences:  # For whoever reads Pulumi's own output.
+                pulumi.log.info(f"Acknowledged: {consequence.key}: {consequence.text}")
             for unused in result.unused:
                 change = f"{unused.key} from {unused.old} to {unused.new}"
                 message = f"{change} is unused, as this run makes no such change. Remove it."

@@ -22,7 +22,7 @@ _OUR_NAMESPACE = NAMESPACE.removesuffix(":")
 _REQUIRED = ("accountId", "cluster")
 
 
-class NotInherited(ConfigWarning):
+class DroppedKeyWarning(ConfigWarning):
     pass
 
 
@@ -44,7 +44,7 @@ def in_config(config: Mapping[str, object], project: str) -> Iterator[Problem]:
             yield Problem((key,), NOT_SHOWN, f"would be ignored. {_fix(name, 'Rename it to')}")
         elif name in _KEYS and name not in (*_GENERIC_KEYS, *_REQUIRED):
             fix = _fix(name, "Unless something else reads it, rename it to")
-            yield ConfigWarning((key,), NOT_SHOWN, f"is ignored by the platform. {fix}")
+            yield DroppedKeyWarning((key,), NOT_SHOWN, f"is ignored by the platform. {fix}")
         else:
             yield from nested((key,), name if namespace == project else "", value)
 
@@ -82,7 +82,7 @@ def not_inherited(raw: RawConfig, project: str, config: Mapping[str, object]) ->
                 f"replaces the project file's section whole, and so drops {', '.join(keys)}. Repeat what "
                 f"you need here, or write it in the project file as a path, like {name}.{keys[0]}."
             )
-            yield NotInherited((name,), NOT_SHOWN, message)
+            yield DroppedKeyWarning((name,), NOT_SHOWN, message)
 
 
 def _missing_keys(declared: object, passed: object) -> Iterator[str]:
@@ -94,7 +94,7 @@ def _missing_keys(declared: object, passed: object) -> Iterator[str]:
 
 
 def _has_our_form(name: str, value: object) -> bool:
-    """Any project's tags parse as ours, so they never count."""
+    """A `tags` key never counts, since any project's own tags would be valid as ours."""
     settings, _ = PlatformSettings.examine({name: value})
     section = settings.get_if_valid(to_snake(name))
     if isinstance(section, Settings):

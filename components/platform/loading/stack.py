@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pulumi.runtime.config
+from pydantic.alias_generators import to_camel
 
 from eks_platform_core.keys import NAMESPACE, at
 
@@ -108,9 +109,9 @@ def read_stack(
     unquotable = secrets_in(sections) if problems else []
     problems = [problem.hiding(unquotable) for problem in problems]
     if refused := only_errors(problems):
-        # A key that is not inherited may be why a section is refused, so that warning is not held back.
-        not_inherited = [problem for problem in problems if isinstance(problem, misplaced.NotInherited)]
-        raise_or_warn([*not_inherited, *refused])
+        # A key that Pulumi drops may be why a section is refused, so that warning is not held back.
+        dropped = [problem for problem in problems if isinstance(problem, misplaced.DroppedKeyWarning)]
+        raise_or_warn([*dropped, *refused])
     # A secret piped in from a file ends in a line break that no server expects.
     secrets = {key: value.rstrip("\r\n") for key, value in secrets.items()}
     return Stack(settings, Account(settings.account_id, region), secrets, credentials, tuple(problems))
@@ -158,7 +159,7 @@ def _secret_problems(
     for name, section in settings.systems.items():
         for key in section.needs().secrets:
             if key not in secrets:
-                yield Problem(key, NOT_SHOWN, f"{name} needs it. Run: {set_secret(key)}")
+                yield Problem(key, NOT_SHOWN, f"{to_camel(name)} needs it. Run: {set_secret(key)}")
     used = {key for needs in settings.needs.values() for key in needs.secrets}
     used |= {key.name for system in settings.systems.values() for key in system.secret_keys if key.generated}
     for key in sorted(set(secrets) - used):

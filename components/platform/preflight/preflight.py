@@ -4,6 +4,7 @@ from typing import Any
 
 import pulumi
 import pulumi_aws as aws
+from pydantic.alias_generators import to_camel
 
 from eks_platform_core.keys import at
 from eks_platform_core.messages import Summary
@@ -124,7 +125,7 @@ def _lookup_problems(context: StackContext) -> Iterator[Problem]:
             yield problem.under("alarms")
     for key, section in settings.systems.items():
         if lookups := installer(key).lookups:
-            yield from (problem.under(key) for problem in lookups(section, context))
+            yield from (problem.under(to_camel(key)) for problem in lookups(section, context))
 
 
 def _our_cluster_problems(context: StackContext, creating: bool) -> Iterator[Problem]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Annotated, Literal, get_args
 
 from pydantic import BeforeValidator, Field
+from pydantic.alias_generators import to_camel
 
 from eks_platform_core.fence import covers
 from eks_platform_core.keys import Key
@@ -100,7 +101,7 @@ class Sections(Settings):
 
     @property
     def needs(self) -> dict[str, Needs]:
-        needs = {name: section.needs() for name, section in self.systems.items()}
+        needs = {to_camel(name): section.needs() for name, section in self.systems.items()}
         if teams := self.get_if_valid("namespaces"):
             roles = any(team.has_roles for team in teams.values())
             needs["namespaces"] = Needs(pod_identity=roles, network_policies=True, namespaces=tuple(teams))

@@ -41,7 +41,7 @@ class PlatformSettings(Sections):
             if self.cluster.existing and not vpc_cidrs:  # Its range of Services is not known yet either.
                 return iter(())
             context = SectionContext(account, vpc_cidrs, self.cluster.service_cidr, self.deletion_protection)
-            return (problem.under(name) for problem in self.systems[name].conflicts(context))
+            return (problem.under(to_camel(name)) for problem in self.systems[name].conflicts(context))
 
         def teams() -> Iterator[Problem]:
             for name, team in self.namespaces.items():

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from eks_platform_core.messages import Consequence
 from tests.support.engine import acknowledgements
 from tests.support.stacks import DEPLOYER, minimal
 from tests.support.verdict import edited, without_workers
@@ -260,7 +261,7 @@ def test_what_loses_data_or_a_majority(project):
     stack.config = edited(losses, deployed)
     stack.config["acknowledge"] = acknowledgements(refused(stack, cluster()))
     assert [each["key"] for each in stack.config["acknowledge"]] == list(losses)
-    assert [each.key for each in stack.up().succeeded().acknowledged] == list(losses)
+    assert [each.key for each in stack.up().succeeded().sent(Consequence)] == list(losses)
 
 
 @pytest.mark.slow

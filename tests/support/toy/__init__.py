@@ -1,1 +1,1 @@
-"""The smallest system. tests/engine/components/test_new_system.py copies it to components/toy."""
+"""The smallest system, to be copied into components/."""

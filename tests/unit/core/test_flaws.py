@@ -3,7 +3,7 @@
 import pytest
 
 from components import versions
-from eks_platform_core.flaws import BY_CHART, PROGRAMS, TEMPORAL, flaw_in_image
+from eks_platform_core.flaws import BY_CHART, PRODUCTS, TEMPORAL, flaw_in_image
 from eks_platform_core.keys import walk
 from tests.support import stacks
 from tests.support.verdict import check
@@ -47,7 +47,7 @@ def test_an_image_is_judged_by_its_name_and_tag(image, flaw):
 
 
 def test_the_version_that_a_refusal_offers_is_accepted():
-    for program in PROGRAMS:
+    for program in PRODUCTS:
         for flaw in program.flaws:
             offered = [word.rstrip(",") for word in flaw.upgrade_to.split() if word[0].isdigit()]
             assert {program.flaw_in(version) for version in offered} == {None}

@@ -9,7 +9,7 @@ from eks_platform_core.messages import Access, Consequence, OnChange, Origin, Pr
     "message",
     [
         Problem("error", "settings", ["eks-platform:tags", 'a "b": c', 0], "Two\nlines <{%red%}> é"),
-        Consequence("a.b", "deletes it", acknowledged=True),
+        Consequence("a.b", "deletes it"),
         OnChange("a.*", "wider", "admits {}", ["10.0.0.0/8"]),
         Access("route", "a", "b"),
         Summary("Nodes", "Half full."),

@@ -7,6 +7,7 @@ from cli.report.overview import overview
 from cli.report.report import Report
 from cli.report.routes import PlanSnapshot, routes
 from eks_platform_core.messages import Access
+from tests.support.messages import EXPLANATIONS
 
 SERVICE, INGRESS = "kubernetes:core/v1:Service", "kubernetes:networking.k8s.io/v1:Ingress"
 SCHEME = "service.beta.kubernetes.io/aws-load-balancer-scheme"
@@ -119,6 +120,18 @@ def test_a_run_that_stopped_loses_nobody_their_access():
 
 
 def test_a_base_that_describes_nothing_is_not_compared_and_that_is_said():
-    report = change([], NEW)
+    report = change([], [*NEW, *EXPLANATIONS])
     assert (report.access, "were not compared" in "".join(report.remarks)) == ([], True)
-    assert "not compared" not in "".join(change([KEPT], NEW).remarks)
+    assert "not compared" not in "".join(change([KEPT], [*NEW, *EXPLANATIONS]).remarks)
+
+
+def test_a_component_alone_may_have_had_nothing_to_describe():
+    report = change([], [KEPT])
+    assert (len(report.access), "not compared" in "".join(report.remarks)) == (1, False)
+
+
+def test_a_rule_under_one_of_our_components_is_read_unless_the_program_describes_it():
+    rule = {"securityGroupId": "sg-1", "cidrIpv4": "10.0.0.0/8", "ipProtocol": "-1"}
+    plan = side("aws:vpc/securityGroupIngressRule:SecurityGroupIngressRule", rule, top="eks-platform:cluster")
+    assert list(routes(plan)) == [("10.0.0.0/8", "every port of security group sg-1")]
+    assert list(routes(PlanSnapshot(plan.resources, [Access("route", "a", "b", "web")]))) == [("a", "b")]

@@ -12,7 +12,7 @@ from cli.report.report import Report
 from cli.report.text_format import as_text
 from components.base.problems import Problem
 from tests.support.messages import EXPLANATIONS, refused
-from tests.support.stacks import config_of
+from tests.support.stacks import config_of, plan
 from tests.support.verdict import edited
 
 NODES, DATABASE = "aws:eks/nodeGroup:NodeGroup", "aws:rds/instance:Instance"
@@ -219,3 +219,15 @@ def test_what_code_does_to_nodes_and_databases_is_said_too():
     report = report_of({"temporal.database.instanceClass": "db.r6g.large"}, steps=steps)
     assert report.other_effects == ["rolls every node of mine", "restarts the database shop"]
     assert "### Consequences\n\n- `rolls every node of mine`" in as_markdown(report)
+
+
+@pytest.mark.parametrize(("tag", "effects"), [("1.31.2", 0), ("1.32.0", 1)])
+def test_only_another_version_may_migrate_the_schema(tag, effects):
+    old, new = (
+        {"spec": {"template": {"spec": {"containers": [{"image": image}]}}}}
+        for image in ("temporalio/admin-tools:1.31.2", f"mirror.example.com:5000/admin-tools:{tag}")
+    )
+    dev = plan("dev")
+    job = dev.one("Job", "temporal-schema")
+    steps = [step(job.type, job.name, "replace", old, new, "eks-platform:temporal")]
+    assert len(report_of({}, steps=steps, messages=dev.messages).effects) == effects

@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from cli.offline.outcome import Outcome, Resource, Violation
+from cli.offline.outcome import Outcome, Resource, Violation, without_colour
 from cli.project.project import Project
 from cli.project.stack_file import StackFile
 from cli.report.json_format import as_json
@@ -171,3 +171,9 @@ def test_a_first_plan_of_any_size_is_short_unless_all_is_asked_for(report):
     plan.show_all = True
     assert as_text(plan).plain.count("\n  +  ") == len(steps)
     assert "more lines" not in as_text(plan).plain
+
+
+def test_a_refusal_keeps_its_line_when_pulumi_takes_part_of_it_for_a_colour(report):
+    sent = messages.refused(Problem(("eks-platform:deletionProtection",), "<{%fg 1%}>x", "is wrong."))
+    [(_, location)] = report(**sent | {"errors": list(map(without_colour, sent["errors"]))}).refusals
+    assert location.line == 21

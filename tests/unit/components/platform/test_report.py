@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from cli.project.stack_file import stack_schema
 from components.platform.report import SECTION_OF_SYSTEM, explanations
 from components.platform.settings.sections import SECTIONS
-from components.temporal.report import identity_providers
+from components.temporal.report import describe
 from components.temporal.settings import TemporalSettings
 from eks_platform_core.keys import NAMESPACE
 from eks_platform_core.messages import Access, OnChange, Origin, PlanEffect, Summary, decode
@@ -87,9 +87,9 @@ def test_no_file_of_the_report_names_a_section():
 def test_each_system_describes_its_access():
     sent = plan("everything").messages
     assert {
-        Access("route", "10.9.0.0/16", "the private endpoint"),
+        Access("route", "10.9.0.0/16", "the private endpoint", "cluster-endpoint-from-10.9.0.0/16"),
         Access("route", "the tailnet", "the private endpoint"),
-        Access("route", "the nodes", "Temporal's database"),
+        Access("route", "the nodes", "Temporal's database", "temporal-database"),
         Access("route", "namespace monitoring", "the pods of namespace orders"),
         Access("grant", "ServiceAccount orders/worker", "write in Temporal's namespace orders"),
         Access("opening", "whoever writes in namespace orders", "allow.triggers: kafka"),
@@ -108,7 +108,7 @@ def test_another_ca_in_the_same_file_is_another_identity_provider(tmp_path):
     for content in "ab":
         (tmp_path / "ca.pem").write_text(f"-----BEGIN CERTIFICATE-----\n{content}\n")
         section = {"frontend": {"clientCertificates": {"caFile": str(tmp_path / "ca.pem")}}}
-        providers.append(set(identity_providers(TemporalSettings.parse(section))))
+        providers.append(set(describe(TemporalSettings.parse(section))))
     assert len(providers[0] ^ providers[1]) == 2
 
 
@@ -135,5 +135,11 @@ print(*map(encode, messages), sep="\\n")
 
 def test_a_process_with_no_provider_sdk_can_say_all_that():
     lines = subprocess.check_output([sys.executable, "-c", WITH_NO_SDK], cwd=CHECKOUT, text=True).splitlines()
-    assert {type(decode(line)).__name__ for line in lines} == {"Problem", "OnChange", "Origin", "Access"}
+    assert {type(decode(line)).__name__ for line in lines} == {
+        "Problem",
+        "OnChange",
+        "OnImageChange",
+        "Origin",
+        "Access",
+    }
     assert "t3.small" in lines[0]

@@ -27,5 +27,5 @@ def test_every_system_builds_what_it_declares():
     namespaces = {namespace.inputs["metadata"]["name"] for namespace in registered.of("Namespace")}
     for key, section in SYSTEM_SETTINGS.items():
         assert section.home_namespace in namespaces
-        assert getattr(registered.platform, key).pulumi_resource_name == key
+        assert getattr(registered.platform, key).pulumi_resource_name == key, f"Call its component {key}."
         assert [r for r in registered if r.name == key and r.type.startswith(f"eks-platform:{key}:")], key

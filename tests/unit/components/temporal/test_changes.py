@@ -4,7 +4,6 @@ import pytest
 
 from components import versions
 from components.load_balancer.service import PREFIX
-from eks_platform_core.messages import Consequence
 from tests.support.deployed import redeployed
 from tests.support.existing import Cleared
 from tests.support.stacks import minimal
@@ -86,13 +85,4 @@ def test_an_attribute_that_the_load_balancer_would_keep_needs_an_acknowledgement
     }
     redeployed(edited({key: section}, ON_RDS), {f"{key}.annotations": None}).refused(
         f"{key}.annotations: from zonal_shift.config.enabled=true to removed"
-    )
-
-
-@pytest.mark.parametrize(("version", "migrates"), [("1.31.4", False), ("1.32.0", True)])
-def test_only_another_version_may_migrate_the_schema(version, migrates):
-    mirrored = edited({"temporal.version": "1.31.4", "mirror.images": "example.com:5000/mirror"}, ON_RDS)
-    sent = redeployed(mirrored, {"temporal.version": version}).accepted().plan.messages
-    assert (
-        any("may migrate" in message.text for message in sent if isinstance(message, Consequence)) == migrates
     )

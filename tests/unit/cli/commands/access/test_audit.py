@@ -11,7 +11,7 @@ from cli.commands.access.audit import Audit, compare
 from cli.commands.access.audit_formats import as_json, as_markdown, as_text
 from cli.commands.access.aws_auth import parse
 from cli.commands.access.cluster import API, CONFIG_MAP, MIXED, Cluster
-from cli.commands.access.declared import Declared, from_plan
+from cli.commands.access.declared import DeclaredAccess, from_plan
 from cli.commands.access.entry import Entry
 from cli.commands.access.importing import convert
 from cli.errors import SetupError, StackFileError
@@ -33,7 +33,7 @@ def audit(wanted=(), live=(), file=None, *, known=None, declared=None, **cluster
     entries = [replace(e, created=LONG_AGO + timedelta(days=n)) for n, e in enumerate([*live, DEPLOYER], 1)]
     cluster = Cluster(**{"name": "c", "region": "eu-west-1", "mode": MIXED, "entries": entries} | cluster)
     arns = [each.arn for each in (*wanted, *entries, *(file.lines if file else ())) if ACCOUNT in each.arn]
-    stack = Declared("c", ACCOUNT, "eu-west-1", [DEPLOYER, *wanted], **(declared or {}))
+    stack = DeclaredAccess("c", ACCOUNT, "eu-west-1", [DEPLOYER, *wanted], **(declared or {}))
     return compare("dev", stack, cluster, known or iam(*reversed(arns)), file)
 
 
@@ -141,7 +141,7 @@ def test_only_the_creator_is_excused_and_only_if_the_stack_says_so():
 def test_mode_config_map_is_a_difference_only_for_a_stack_with_entries():
     (finding,) = audit(mode=CONFIG_MAP, entries=[]).differences
     assert finding.command.endswith("--name c --access-config authenticationMode=API_AND_CONFIG_MAP")
-    bare = compare("dev", Declared("c", ACCOUNT, "r"), Cluster("c", "r", CONFIG_MAP), iam(), None)
+    bare = compare("dev", DeclaredAccess("c", ACCOUNT, "r"), Cluster("c", "r", CONFIG_MAP), iam(), None)
     assert bare.exit_code == 0
     assert "has no access entries" in as_text(bare)
 

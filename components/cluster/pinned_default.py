@@ -6,7 +6,7 @@ import pulumi
 import pulumi_random as random
 
 
-def first_answer(
+def pinned_default(
     name: str, parent: pulumi.Resource, answer: pulumi.Input[str], keepers: Mapping[str, pulumi.Input[str]]
 ) -> pulumi.Output[str]:
     """Returns `answer` as it was when one of the `keepers` last changed."""
