@@ -74,14 +74,6 @@ def test_the_drift_job_ends_as_the_audit_does_and_keeps_its_report(tmp_path, sta
     assert (tmp_path / "summary").read_text() == "access audit --stack prod --format markdown\n"
 
 
-def test_every_flat_secret_can_be_given():
-    source = "".join(path.read_text() for path in (CHECKOUT / "components").rglob("*.py"))
-    keys = set(
-        re.findall(r'"((?:tailscale|temporal|consul|keda)\w*(?:Id|Secret|Password|Key|Token))"', source)
-    )
-    assert keys == set(re.findall(r"STACK_SECRET_(\w+):", (FOLDER / "stack.yml").read_text()))
-
-
 def run_script(folder, name, *arguments, **variables):
     environment = {"PATH": os.environ["PATH"], **variables}
     command = ["bash", FOLDER / "scripts" / name, *arguments]

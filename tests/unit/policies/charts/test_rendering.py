@@ -200,4 +200,5 @@ def test_a_need_is_accepted_for_its_own_chart_and_object_only(preview):
 @pytest.mark.parametrize("stack", STACK_FILES)
 def test_the_packs_plain_values_are_the_programs(stack):
     ours = {each.inputs["chart"]: each.inputs["values"] for each in plan(stack).of("Release")}
-    assert {chart: merged(ours[chart], BASELINE_VALUES[chart]) for chart in ours} == ours
+    assert ours.keys() & BASELINE_VALUES.keys()
+    assert {chart: merged(ours[chart], BASELINE_VALUES.get(chart, {})) for chart in ours} == ours

@@ -112,7 +112,7 @@ def test_every_chart_comes_from_the_mirror():
         [each.inputs for each in with_mirror(charts).of("Release")]
         for charts in ("https://charts.example.com", "oci://registry.example.com/charts")
     )
-    assert len(in_oci) == 6
+    assert len(in_oci) == sum(isinstance(pin, versions.Chart) for pin in vars(versions).values())
     assert {each["repositoryOpts"]["repo"] for each in over_https} == {"https://charts.example.com"}
     for each in in_oci:
         assert each["chart"] == f"oci://registry.example.com/charts/{each['name']}"
