@@ -13,6 +13,8 @@ STATE_UNKNOWN = "EKS_PLATFORM_STATE_UNKNOWN"
 """The offline preview sets this variable when it cannot know whether a stack is deployed."""
 POLICY_PACK = "EKS_PLATFORM_POLICY_PACK"
 """Setting this variable to `optional` lets one run go without the pack."""
+TAILNET = "the tailnet"
+"""The `source` of a route that only devices of the tailnet can take."""
 BULLET = "  - "
 """A refusal lists each problem after this."""
 

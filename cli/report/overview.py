@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from eks_platform_core.keys import at
-from eks_platform_core.messages import Access, Summary
+from eks_platform_core.messages import TAILNET, Access, Summary
 from eks_platform_core.wire import RELEASE
 
 from ..project.project import PACK
 from .access import ADMIN_GRANT, grants
 from .consequences import describe_nodes, group_name
 from .report import Report, counted, kind
-from .routes import ANYWHERE, TAILNET, PlanSnapshot, Route, issuers, items, routes
+from .routes import ANYWHERE, PlanSnapshot, Route, issuers, items, routes
 
 _NODE_GROUP = "aws:eks/nodeGroup:NodeGroup"
 

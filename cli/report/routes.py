@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from eks_platform_core.keys import as_list, at, mappings_in
-from eks_platform_core.messages import Access
+from eks_platform_core.messages import TAILNET, Access
 from eks_platform_core.wire import RELEASE
 
 from ..offline.outcome import Resource
 
 Inputs = Mapping[str, Any]
 
-ANYWHERE, TAILNET = "0.0.0.0/0", "the tailnet"
+ANYWHERE = "0.0.0.0/0"
 _NLB = "service.beta.kubernetes.io/"
 _ALB = "alb.ingress.kubernetes.io/"
 _SOURCE_KEYS = (

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import pulumi
 
@@ -44,9 +44,12 @@ class Problem:
         return replace(self, value=value, message=without(self.message, secrets))
 
     def as_message(self, source: str) -> messages.Problem:
-        severity: Any = "warning" if isinstance(self, ConfigWarning) else "error"
-        stage: Any = "change" if source == THIS_CHANGE else "settings"
-        return messages.Problem(severity, stage, self._steps, str(self))
+        return messages.Problem(
+            "warning" if isinstance(self, ConfigWarning) else "error",
+            "change" if source == THIS_CHANGE else "settings",
+            self._steps,
+            str(self),
+        )
 
     @property
     def _steps(self) -> list[str | int]:

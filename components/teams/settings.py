@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from ..base.aws.account import Account
+from ..base.aws.limits import policy_arn_problems
 from ..base.problems import NOT_SHOWN, Problem
 from ..base.settings.fields import Cidr, DnsLabel, DottedName, PolicyArn, too_wide
 from ..base.settings.model import Settings, rule
 from ..base.settings.quantities import Cpu, Memory, TotalCpu, amount
-from ..cluster.settings.addons import policy_arn_problems
 from ..fence.settings import Allow
 from ..keda.built_in import SCALER_PREFIX
 from ..keda.scaler_settings import Namespace

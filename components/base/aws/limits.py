@@ -18,6 +18,12 @@ def attached_policies(key: str | Key, count: int) -> Iterator[Problem]:
     return _quota(key, count, "policies on one role", 10, 25, "Merge policies")
 
 
+def policy_arn_problems(arns: tuple[str, ...]) -> Iterator[Problem]:
+    yield from attached_policies("policyArns", len(set(arns)))
+    if len({arn.split(":policy/")[-1] for arn in arns}) < len(set(arns)):
+        yield Problem("policyArns", arns, "has two policies of one name. Keep one, or rename it.")
+
+
 def inline_policy(key: str | Key, document: str, fix: str) -> Iterator[Problem]:
     if (size := len(re.sub(r"\s", "", document))) > _MAX_INLINE_POLICY:
         message = f"makes a policy of {size} characters, and IAM allows a role {_MAX_INLINE_POLICY}. {fix}"

@@ -8,7 +8,7 @@ from pydantic import Field
 from eks_platform_core.keys import at, nearest
 
 from ...base.aws.account import Account
-from ...base.aws.limits import attached_policies
+from ...base.aws.limits import policy_arn_problems
 from ...base.helm.values import unit_problems
 from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ...base.settings.fields import DottedName, PolicyArn, Text, matching
@@ -31,12 +31,6 @@ AnyAddonName = Annotated[
 AnyAddonVersion = Annotated[
     Text, matching(r"v\d[\w.+-]*", "is not an add-on version. Write it like v1.20.4-eksbuild.2.")
 ]
-
-
-def policy_arn_problems(arns: tuple[str, ...]) -> Iterator[Problem]:
-    yield from attached_policies("policyArns", len(set(arns)))
-    if len({arn.split(":policy/")[-1] for arn in arns}) < len(set(arns)):
-        yield Problem("policyArns", arns, "has two policies of one name. Keep one, or rename it.")
 
 
 class AddonAccount(Settings):
