@@ -15,6 +15,8 @@ POLICY_PACK = "EKS_PLATFORM_POLICY_PACK"
 """Setting this variable to `optional` lets one run go without the pack."""
 TAILNET = "the tailnet"
 """The `source` of a route that only devices of the tailnet can take."""
+PRIVATE_ENDPOINT = "the private endpoint"
+"""The `target` of a route to the Kubernetes API from inside the VPC."""
 BULLET = "  - "
 """A refusal lists each problem after this."""
 

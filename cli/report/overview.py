@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from eks_platform_core.keys import at
-from eks_platform_core.messages import TAILNET, Access, Summary
+from eks_platform_core.messages import PRIVATE_ENDPOINT, TAILNET, Access, Summary
 from eks_platform_core.wire import RELEASE
 
 from ..project.project import PACK
 from .access import ADMIN_GRANT, grants
 from .consequences import describe_nodes, group_name
 from .report import Report, counted, kind
-from .routes import ANYWHERE, PlanSnapshot, Route, issuers, items, routes
+from .routes import ANYWHERE, PUBLIC_ENDPOINT, PlanSnapshot, Route, issuers, items, routes
 
 _NODE_GROUP = "aws:eks/nodeGroup:NodeGroup"
 
@@ -78,7 +78,7 @@ def _lines_by_target(pairs: Iterable[Route], separator: str) -> Iterator[str]:
 
 def _exposure_rank(target: str, sources: set[str]) -> int:
     """A long list is cut, so the endpoints and the most exposed come first."""
-    if target.endswith(" endpoint"):
+    if target in (PUBLIC_ENDPOINT, PRIVATE_ENDPOINT):
         return 0
     if "internet-facing" in target or sources & {ANYWHERE, "::/0"}:
         return 1

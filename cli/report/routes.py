@@ -13,6 +13,7 @@ from ..offline.outcome import Resource
 Inputs = Mapping[str, Any]
 
 ANYWHERE = "0.0.0.0/0"
+PUBLIC_ENDPOINT = "the public endpoint"
 _NLB = "service.beta.kubernetes.io/"
 _ALB = "alb.ingress.kubernetes.io/"
 _SOURCE_KEYS = (
@@ -74,7 +75,7 @@ def _endpoint(plan: PlanSnapshot) -> Iterator[Route]:
     for _, inputs in plan.of("aws:eks/cluster:Cluster"):
         if at(inputs, "vpcConfig.endpointPublicAccess") is not False:
             for cidr in items(inputs, "vpcConfig.publicAccessCidrs") or [ANYWHERE]:
-                yield Route(str(cidr), "the public endpoint")
+                yield Route(str(cidr), PUBLIC_ENDPOINT)
 
 
 def _security_groups(plan: PlanSnapshot) -> Iterator[Route]:

@@ -9,7 +9,7 @@ import pulumi_aws as aws
 import pulumi_eks as eks
 
 from eks_platform_core.aws import LOG_TYPES
-from eks_platform_core.messages import Access
+from eks_platform_core.messages import PRIVATE_ENDPOINT, Access
 
 from ..base.aws import iam
 from ..base.aws.account import Account
@@ -107,7 +107,7 @@ def endpoint_security_group(
     )
     sources = sorted({*access.cidrs, *access.security_group_ids})
     rules = {source: f"{name}-endpoint-from-{source}" for source in sources}
-    send(Access("route", source, "the private endpoint", rule) for source, rule in rules.items())
+    send(Access("route", source, PRIVATE_ENDPOINT, rule) for source, rule in rules.items())
     return group, [
         aws.vpc.SecurityGroupIngressRule(
             rule,

@@ -2,7 +2,15 @@
 
 from collections.abc import Iterator
 
-from eks_platform_core.messages import TAILNET, Access, OnChange, Origin, PlanEffect, Summary
+from eks_platform_core.messages import (
+    PRIVATE_ENDPOINT,
+    TAILNET,
+    Access,
+    OnChange,
+    Origin,
+    PlanEffect,
+    Summary,
+)
 from eks_platform_core.wire import RELEASE
 
 from ..base.aws.account import Account
@@ -43,4 +51,4 @@ def describe(settings: ClusterSettings, name: str, account: Account) -> Iterator
     detail = ", which exists already" if settings.existing else f": Kubernetes {settings.version}"
     yield Summary("Cluster", f"{name}{detail}, in {account.region}, in account {account.id}")
     if settings.private_access.tailnet:
-        yield Access("route", TAILNET, "the private endpoint")
+        yield Access("route", TAILNET, PRIVATE_ENDPOINT)
