@@ -6,10 +6,10 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
-from ..base.aws.iam import pod_identity
 from ..base.messages import send
 from ..base.resources.component import KubernetesComponent, KubernetesTarget
 from ..keda.scaler_settings import ISOLATED_COMPONENTS
+from .accounts import create_accounts
 from .report import describe
 from .settings import IngressFrom, TeamSettings
 
@@ -52,27 +52,9 @@ class TeamNamespace(KubernetesComponent):
             hard = {key: str(value) for key, value in bounds.items() if value is not None}
             k8s.core.v1.ResourceQuota(name, metadata=metadata, spec={"hard": hard}, opts=self.child(defaults))
 
-        self.role_arns = {}
-        for account, account_settings in sorted(settings.service_accounts.items()):
-            # This starts the role's name. No namespace or account has an underscore, so none collide.
-            child = f"{name}_{account}"
-            k8s.core.v1.ServiceAccount(
-                child,
-                metadata={"name": account, "namespace": name},
-                automount_service_account_token=False,
-                opts=self.child(),
-            )
-            if account_settings.policy_arns:
-                role, _ = pod_identity(
-                    f"{child}_",  # Each policy's name follows it, after a hyphen.
-                    self,
-                    cluster_name=cluster_name,
-                    namespace=name,
-                    service_account=account,
-                    policy_arns=account_settings.policy_arns,
-                    after=cluster,
-                )
-                self.role_arns[account] = role.arn
+        self.role_arns = create_accounts(
+            self, name, settings.service_accounts, cluster_name=cluster_name, cluster=cluster
+        )
         self.register_outputs({"roleArns": self.role_arns})
 
 

@@ -10,7 +10,3 @@ from .settings import TeamSettings
 def describe(namespace: str, team: TeamSettings) -> Iterator[Access]:
     for source in (*(f"namespace {name}" for name in team.ingress_from.namespaces), *team.ingress_from.cidrs):
         yield Access("route", source, f"the pods of namespace {namespace}")
-    for name, account in team.service_accounts.items():
-        rights = [f"the IAM policy {arn}" for arn in account.policy_arns]
-        rights += [f"{role} in Temporal's namespace {target}" for target, role in account.temporal.items()]
-        yield from (Access("grant", f"ServiceAccount {namespace}/{name}", right) for right in rights)

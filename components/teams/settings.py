@@ -6,9 +6,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from ..base.aws.account import Account
-from ..base.aws.limits import policy_arn_problems
 from ..base.problems import NOT_SHOWN, Problem
-from ..base.settings.fields import Cidr, DnsLabel, DottedName, PolicyArn, too_wide
+from ..base.settings.fields import Cidr, DnsLabel, DottedName, too_wide
 from ..base.settings.impact import (
     ADMITS,
     HARMLESS,
@@ -16,7 +15,6 @@ from ..base.settings.impact import (
     NOW_RESTRICTED,
     SHUTS_OUT,
     Disruption,
-    Restart,
     Security,
 )
 from ..base.settings.model import Settings, rule
@@ -24,8 +22,7 @@ from ..base.settings.quantities import Cpu, Memory, TotalCpu, amount
 from ..fence.settings import Allow
 from ..keda.built_in import SCALER_PREFIX
 from ..keda.scaler_settings import Namespace
-from ..temporal.namespace_settings import NamespaceName
-from ..temporal.workers import Access
+from .account_settings import ServiceAccountSettings
 
 
 def _not_the_default(name: str) -> str:
@@ -88,28 +85,6 @@ class IngressFrom(Settings):
             yield Problem("cidrs", self.cidrs, "admits nearly any address. List your own networks.")
 
 
-class ServiceAccountSettings(Settings):
-    """An account for the team's pods. Whoever can create a pod in the namespace can act as it."""
-
-    policy_arns: Annotated[
-        tuple[PolicyArn, ...],
-        Security(
-            "changes what {name} may do in AWS, and running pods get a first role only when they restart"
-        ),
-    ] = ()
-    """IAM policies. With any, the account gets a Pod Identity role."""
-    temporal: Annotated[
-        dict[NamespaceName, Access],
-        Security("changes what {name} may do in Temporal"),
-        Restart("may restart Temporal's servers"),
-    ] = Field(default_factory=dict)
-    """Its role in each Temporal namespace. A worker needs `write`, and `read` shows workflows' payloads."""
-
-    @rule
-    def _policies_fit(self) -> Iterator[Problem]:
-        return policy_arn_problems(self.policy_arns)
-
-
 class TeamSettings(Settings):
     """A team's namespace. It is created if it is missing, served by KEDA, and never deleted."""
 
@@ -136,11 +111,11 @@ class TeamSettings(Settings):
 
     @property
     def has_roles(self) -> bool:
-        return any(account.policy_arns for account in self.service_accounts.values())
+        return any(account.has_role for account in self.service_accounts.values())
 
     def conflicts(self, account: Account) -> Iterator[Problem]:
         for name, settings in self.service_accounts.items():
-            yield from account.policy_problems(settings.policy_arns, "serviceAccounts", name)
+            yield from (problem.under("serviceAccounts", name) for problem in settings.conflicts(account))
 
     @rule
     def _accounts_are_not_kedas(self) -> Iterator[Problem]:

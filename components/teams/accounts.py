@@ -1,0 +1,53 @@
+"""A team's ServiceAccounts, and their roles."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from eks_platform_core.messages import Access
+
+from ..base.aws.iam import pod_identity
+from ..base.messages import send
+from ..base.resources.component import KubernetesComponent
+from .account_settings import ServiceAccountSettings
+
+
+def create_accounts(
+    team: KubernetesComponent,
+    namespace: str,
+    accounts: Mapping[str, ServiceAccountSettings],
+    *,
+    cluster_name: str,
+    cluster: Sequence[pulumi.Resource],
+) -> dict[str, pulumi.Output[str]]:
+    """Returns the ARNs of the Pod Identity roles, by ServiceAccount."""
+    role_arns = {}
+    for name, settings in sorted(accounts.items()):
+        send(_rights(namespace, name, settings))
+        # This starts the role's name. No namespace or account has an underscore, so none collide.
+        child = f"{namespace}_{name}"
+        k8s.core.v1.ServiceAccount(
+            child,
+            metadata={"name": name, "namespace": namespace},
+            automount_service_account_token=False,
+            opts=team.child(),
+        )
+        if settings.has_role:
+            role, _ = pod_identity(
+                f"{child}_",  # Each policy's name follows it, after a hyphen.
+                team,
+                cluster_name=cluster_name,
+                namespace=namespace,
+                service_account=name,
+                policy_arns=settings.policy_arns,
+                after=cluster,
+            )
+            role_arns[name] = role.arn
+    return role_arns
+
+
+def _rights(namespace: str, name: str, settings: ServiceAccountSettings) -> Iterator[Access]:
+    rights = [f"the IAM policy {arn}" for arn in settings.policy_arns]
+    rights += [f"{role} in Temporal's namespace {target}" for target, role in settings.temporal.items()]
+    return (Access("grant", f"ServiceAccount {namespace}/{name}", right) for right in rights)
