@@ -58,9 +58,11 @@ GO = {
     "prometheus": ("prometheus", "github.com/prometheus/prometheus/cmd/prometheus"),
     "promtool": ("prometheus", "github.com/prometheus/prometheus/cmd/promtool"),
     "pulumi-resource-kubernetes": ("pulumi-kubernetes", "."),
+    "aws-load-balancer-controller": ("load-balancer-controller", "sigs.k8s.io/aws-load-balancer-controller/v3"),
     "pulumi": ("pulumi", "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi"),
     "pulumi-resource-terraform-provider": ("bridge", "github.com/pulumi/pulumi-terraform-bridge/v3/dynamic"),
 }
+NIGHTLY = {"pulumi", "aws-load-balancer-controller"}
 LINKER_FLAGS = {"pulumi": f"-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v{CURRENT_PULUMI}"}
 
 
@@ -140,7 +142,7 @@ def _build(name):
 
 if __name__ == "__main__":
     for program in [*(programs[0] for programs in CONDA.values()), *PYPI, *GO]:
-        if program == "pulumi":  # Only the nightly test runs it.
+        if program in NIGHTLY:
             continue
         print(f"{program}: ", end="", flush=True)
         print(tool(program))
