@@ -32,6 +32,12 @@ config:
     autoscaler: {}
     nodeGroups:
       default: {instanceTypes: [m6i.xlarge], minSize: 3, maxSize: 6}
+  eks-platform:namespaces:
+    orders:
+      web:
+        hosts: [orders.example.com, "*.orders.example.com"]
+        hostedZoneId: Z0123456789ABCDEFGHIJ
+        sourceRanges: [10.1.0.0/16]
   eks-platform:alarms:
     emails: [ops@example.com]
   eks-platform:backups:

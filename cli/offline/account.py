@@ -43,7 +43,7 @@ def scenario_for(config: Config, before: Config | None = None) -> Scenario:
 
     scenario.vpc_id = _text(_setting(config, "network.vpcId")) or scenario.vpc_id
     scenario.vpc_cidr = _guess_vpc_cidr(config) or scenario.vpc_cidr
-    for key in ("privateSubnetIds", "publicSubnetIds"):
+    for key in ("privateSubnetIds", "publicSubnetIds", "loadBalancerSubnetIds"):
         scenario.subnet_lists.append([_text(id) for id in as_list(_setting(config, f"network.{key}"))])
     return scenario
 

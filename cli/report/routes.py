@@ -120,14 +120,30 @@ def _services(plan: PlanSnapshot) -> Iterator[Route]:
 
 
 def _ingresses(plan: PlanSnapshot) -> Iterator[Route]:
+    parameters = _class_parameters(plan)
     for resource, inputs in plan.of("networking.k8s.io/v1:Ingress"):
         annotations, name = _annotations(inputs), f"Ingress {_name(resource, inputs)}"
-        if at(inputs, "spec.ingressClassName") == "tailscale":
+        class_name = str(at(inputs, "spec.ingressClassName"))
+        if class_name == "tailscale":
             yield Route(ANYWHERE if annotations.get("tailscale.com/funnel") == "true" else TAILNET, name)
-        else:
-            balancer = _describe_balancer(annotations.get(f"{_ALB}scheme"))
-            for cidr in _split(annotations.get(f"{_ALB}inbound-cidrs")) or [ANYWHERE]:
-                yield Route(cidr, f"{name}, by {balancer}")
+            continue
+        # The parameters of its class win over its annotations.
+        spec = parameters.get(class_name)
+        balancer = _describe_balancer(at(spec, "scheme") or annotations.get(f"{_ALB}scheme"))
+        ranges = items(spec, "inboundCIDRs") or _split(annotations.get(f"{_ALB}inbound-cidrs")) or [ANYWHERE]
+        place = f"in {at(inputs, 'metadata.namespace') or 'default'}"
+        hosts = [rule.get("host") for rule in _mappings(inputs, "spec.rules")] or [None]
+        for target in (f"{host} {place}" if host else name for host in hosts):
+            yield from (Route(str(cidr), f"{target}, by {balancer}") for cidr in ranges)
+
+
+def _class_parameters(plan: PlanSnapshot) -> dict[str, Any]:
+    """Returns the spec of each IngressClass's parameters, by the name of the class."""
+    specs = {_name(*pair): pair[1].get("spec") for pair in plan.of(":IngressClassParams")}
+    return {
+        _name(resource, inputs): specs.get(str(at(inputs, "spec.parameters.name")))
+        for resource, inputs in plan.of("networking.k8s.io/v1:IngressClass")
+    }
 
 
 def _tailnet(plan: PlanSnapshot) -> Iterator[Route]:

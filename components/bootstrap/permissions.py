@@ -47,6 +47,7 @@ _CONFIGURATION_READS = (
     "servicequotas:ListAWSDefaultServiceQuotas",
     "sns:ListTagsForResource",
     "sqs:ListQueueTags",
+    "wafv2:GetWebACL",
 )
 # The settings of the buckets for Consul's snapshots and their copies, and none of their objects.
 _BUCKET_READS = (

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import pulumi
 import pulumi_kubernetes as k8s
@@ -17,11 +16,11 @@ from ..base.helm.release import helm_release
 from ..base.kubernetes.objects import data_namespace
 from ..base.problems import NOT_SHOWN, Problem, Refusal
 from ..base.resources.component import KubernetesComponent, KubernetesTarget
+from ..load_balancer.hostnames import address_of, alias_records, issued_certificate
 from ..load_balancer.service import READINESS_GATE
 from ..versions import CONSUL_CHART
 from .backup import create_backup
 from .credentials import generated_gossip_key, generated_token
-from .hostname import alias_record, issued_certificate
 from .names import BACKUP_CHILD, BOOTSTRAP_TOKEN, GOSSIP_KEY, NAMESPACE, PRIORITY_CLASS, UI_CHILD
 from .network import network_policies
 from .renewal import create_renewal
@@ -152,7 +151,7 @@ class Consul(KubernetesComponent):
     ) -> pulumi.Output[str]:
         hostname, zone_id = ui.hostname or "", ui.hosted_zone_id or ""
         certificate_arn = ui.certificate_arn or issued_certificate(
-            name, self, hostname=hostname, zone_id=zone_id, tags=ui.tags
+            name, self, hostnames={hostname: f"{name}-validation"}, zone_id=zone_id, tags=ui.tags
         )
         subnets = pulumi.Output.all(*subnet_ids).apply(",".join) if subnet_ids else None
         service = k8s.core.v1.Service(
@@ -161,9 +160,9 @@ class Consul(KubernetesComponent):
             # Only the controller can delete the load balancer, so it must outlive the Service.
             opts=self.child(self.release, *controller),
         )
-        address: pulumi.Output[str] = service.status.apply(_address)
+        address = address_of(service.status)
         if hostname:
-            alias_record(name, self, hostname=hostname, zone_id=zone_id, load_balancer=address)
+            alias_records({hostname: name}, self, zone_id=zone_id, load_balancer=address, type_="network")
         return address
 
 
@@ -176,11 +175,3 @@ def _secret(
         string_data={reference["secretKey"]: pulumi.Output.secret(value).apply(str.strip)},
         opts=opts,
     )
-
-
-def _address(status: k8s.core.v1.outputs.ServiceStatus | None) -> Any:
-    ingress = status.load_balancer.ingress if status and status.load_balancer else None
-    if ingress:
-        return ingress[0].hostname
-    # A preview on a live cluster is a server-side dry run, whose status is known and empty.
-    return pulumi.UNKNOWN if pulumi.runtime.is_dry_run() else None

@@ -7,11 +7,12 @@ from eks_platform_core.keys import at
 from ..base.checks.context import CheckContext
 from ..base.problems import Problem, first_run_problem
 from ..base.system.install import Heartbeat, InstallContext, Installed, Installer
+from ..load_balancer.lookups import certificate_problems
 from ..load_balancer.service import PREFIX
 from ..tailscale.component import Tailscale
 from .calls import leader_call, pod_template
 from .component import Consul
-from .lookups import certificate_problems, preflight
+from .lookups import preflight
 from .names import BOOTSTRAP_TOKEN, CA_SECRET, GOSSIP_KEY, NAMESPACE, SERVER_HOST
 from .probes import create_probes
 from .settings import ConsulSettings
@@ -71,7 +72,7 @@ def lookups(settings: ConsulSettings, context: CheckContext) -> Iterator[Problem
     in_use = [(at(service, "metadata.annotations") or {}).get(f"{PREFIX}ssl-cert") for service in services]
     arn = settings.ui.certificate_arn if settings.ui else None
     if arn and arn not in in_use:
-        yield from certificate_problems(arn, context.account.region)
+        yield from (problem.under("ui") for problem in certificate_problems(arn, context.account.region))
 
 
 INSTALLER = Installer(install, lookups)

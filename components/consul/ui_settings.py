@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from eks_platform_core.aws import PRIVATE_RANGES
 
 from ..base.aws.limits import security_group_rules
 from ..base.problems import NOT_SHOWN, ConfigWarning, Problem
-from ..base.settings.fields import AnnotationKey, Cidr, Hostname, Text, matching, too_wide, within
+from ..base.settings.fields import AnnotationKey, Cidr, Hostname, Text, matching, too_wide
 from ..base.settings.impact import (
     ADMITS,
     HARMLESS,
@@ -23,6 +23,15 @@ from ..base.settings.impact import (
 from ..base.settings.model import Settings, rule
 from ..base.system.section import SectionContext
 from ..load_balancer.attributes import attribute_errors
+from ..load_balancer.listeners import (
+    LONGEST_CERTIFICATE_NAME,
+    TLS_POLICY,
+    CertificateArn,
+    HostedZoneId,
+    default_range_problems,
+    elsewhere,
+    public_range_problems,
+)
 from ..load_balancer.service import PREFIX
 from ..network.settings import SubnetId
 from ..tailscale.exposure import LEAVES_TAILNET, TailnetExposure
@@ -30,22 +39,9 @@ from .annotations import refusal
 from .names import UI_CHILD
 from .routes import ROUTES, Route
 
-_LONGEST_CERTIFICATE_NAME = 64
 # AWS allows 50 tags, and the controller sets three.
 MAX_TAGS = 47
 
-CertificateArn = Annotated[
-    Text,
-    matching(
-        r"arn:aws[a-z-]*:acm:[a-z0-9-]+:\d{12}:certificate/[\w-]+",
-        "is not an ACM certificate ARN. Write it like arn:aws:acm:eu-west-1:111122223333:certificate/ID.",
-    ),
-]
-HostedZoneId = Annotated[
-    Text,
-    BeforeValidator(lambda value: value.removeprefix("/hostedzone/") if isinstance(value, str) else value),
-    matching(r"Z[A-Z0-9]{1,31}", "is not a Route 53 hosted zone id. Write it like Z0123456789ABCDEFGHIJ."),
-]
 # Tags and attributes travel in one annotation as key=value,key=value.
 TagKey = Annotated[
     Text,
@@ -120,7 +116,7 @@ class UiSettings(Settings):
     """One subnet in each zone that has nodes. Omitted: the network's private or public subnets."""
     tls_policy: Annotated[
         TlsPolicy, Security("changes the TLS versions and ciphers that callers can use")
-    ] = "ELBSecurityPolicy-TLS13-1-2-Res-2021-06"
+    ] = TLS_POLICY
     """The listener's TLS versions and ciphers."""
     tags: Annotated[dict[TagKey, PairValue], Field(max_length=MAX_TAGS), HARMLESS] = Field(
         default_factory=dict
@@ -159,18 +155,9 @@ class UiSettings(Settings):
         return sorted(set(self.source_ranges or PRIVATE_RANGES))
 
     def conflicts(self, context: SectionContext) -> Iterator[Problem]:
-        account = context.account
-        prefix = f"arn:{account.partition}:acm:{account.region}:{account.id}:"
-        if self.certificate_arn and not self.certificate_arn.startswith(prefix):
-            message = (
-                f"is not in the cluster's account and region. Use a certificate whose ARN starts {prefix}"
-            )
-            yield Problem("certificateArn", self.certificate_arn, message)
+        yield from elsewhere("certificateArn", self.certificate_arn, "a certificate", context.account)
         if self.has_load_balancer and self.scheme == "internal" and not self.source_ranges:
-            for cidr in context.vpc_cidrs[:1]:
-                if not within(cidr, *PRIVATE_RANGES):
-                    message = f"defaults to the private ranges, which leave out this VPC. List {cidr}."
-                    yield Problem("sourceRanges", NOT_SHOWN, message)
+            yield from default_range_problems(context.vpc_cidrs)
 
     @rule
     def _has_one_certificate(self) -> Iterator[Problem]:
@@ -203,11 +190,11 @@ class UiSettings(Settings):
 
     @rule
     def _hostname_fits_a_certificate(self) -> Iterator[Problem]:
-        if self.hostname and ("." not in self.hostname or len(self.hostname) > _LONGEST_CERTIFICATE_NAME):
+        if self.hostname and ("." not in self.hostname or len(self.hostname) > LONGEST_CERTIFICATE_NAME):
             yield Problem(
                 "hostname",
                 self.hostname,
-                f"is not a name that ACM certifies. Use a full name of up to {_LONGEST_CERTIFICATE_NAME} "
+                f"is not a name that ACM certifies. Use a full name of up to {LONGEST_CERTIFICATE_NAME} "
                 "characters, like consul.example.com.",
             )
 
@@ -217,12 +204,8 @@ class UiSettings(Settings):
         if too_wide(ranges):
             message = "opens Consul's whole API to much of the internet. List only your own networks."
             yield Problem("sourceRanges", ranges, message)
-        elif self.scheme == "internet-facing" and all(within(cidr, *PRIVATE_RANGES) for cidr in ranges):
-            message = (
-                "names no public range, which an internet-facing load balancer needs. List the addresses "
-                "that your users come from, or set scheme: internal."
-            )
-            yield Problem("sourceRanges", ranges, message)
+        elif self.scheme == "internet-facing":
+            yield from public_range_problems(ranges)
 
     @rule
     def _is_valid_for_aws(self) -> Iterator[Problem]:

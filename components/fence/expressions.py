@@ -22,6 +22,8 @@ class Rule:
     message: str
     key: str | None = None
     """The key under `allow` that lifts the rule, if any."""
+    on_delete: bool = False
+    """Whether it judges a deletion too, in which there is no `NEW`."""
 
 
 def refusal(message: str, key: str | None) -> str:

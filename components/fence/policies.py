@@ -21,6 +21,7 @@ from .publishing import ingress_rules, network_policy_rules, service_rules
 from .scaling import scaling_rules, scaling_variables
 from .scope import FenceScope, Tenancy
 from .tailnet import tailnet_rules, tailnet_variables
+from .web import IS_CONTROLLER, web_rules, web_variables
 
 _PRIORITY = "systemPriority"
 
@@ -32,6 +33,7 @@ def objects_policy(
     rules = (
         *tailnet_rules(),
         *service_rules(tenancy),
+        *web_rules(),
         *ingress_rules(),
         *network_policy_rules(),
         *scaling_rules(),
@@ -43,7 +45,7 @@ def objects_policy(
         "matchConstraints": constraints(
             # A write to the status can change annotations too.
             resource_rule("", "services", "services/status"),
-            resource_rule("networking.k8s.io", "ingresses", "ingresses/status"),
+            resource_rule("networking.k8s.io", "ingresses", "ingresses/status", operations=writes),
             resource_rule("networking.k8s.io", "networkpolicies", operations=writes),
             resource_rule("keda.sh", "scaledobjects", "scaledjobs", "triggerauthentications", version="*"),
             resource_rule("eventing.keda.sh", "cloudeventsources", version="*"),
@@ -59,6 +61,7 @@ def objects_policy(
             *long_list("scalers", tenancy.scaler_addresses),
             # `dyn`, because each expression is type-checked against every kind.
             *variables(new="dyn(object)", old="dyn(oldObject)", **tailnet_variables(), **scaling_variables()),
+            *web_variables(tenancy.hosts),
             # This admits admins that the stack does not manage. It is last, as on EKS it may call a webhook.
             *variables(mayDoAnything="authorizer.group('*').resource('*').check('*').allowed()"),
         ],
@@ -115,6 +118,8 @@ def opened_rows(scope: FenceScope) -> Iterator[str]:
 
 def _expression(rule: Rule) -> str:
     others = f"!(request.resource.resource in {cel(rule.resources)})"
+    if not rule.on_delete:
+        others += " || object == null"
     parts = (others, "!variables.applies", *rule.admitted_if, "variables.mayDoAnything")
     return " || ".join(f"({part})" for part in parts)
 
@@ -144,10 +149,8 @@ def _forbidden_kinds() -> Iterator[Rule]:
         (same_spec,),
         "A CloudEventSource gets the events of every namespace, and sends them anywhere.",
     )
-    # A load balancer controller of the user's own may run in any namespace.
-    controller = "authorizer.group('elbv2.k8s.aws').resource('targetgroupbindings').subresource('status')"
     yield Rule(
         ("targetgroupbindings", "gateways"),
-        (same_spec, f"{controller}.check('patch').allowed()"),
+        (same_spec, IS_CONTROLLER),
         "This puts pods behind a load balancer that may not be the team's.",
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..base.kubernetes.cel import cel
 from ..keda.scaler_settings import ISOLATED_COMPONENTS
 from ..load_balancer.service import CLASS, PREFIX
+from ..web.names import ALB
 from .expressions import (
     NEW,
     OLD,
@@ -20,10 +21,12 @@ from .expressions import (
 )
 from .scope import Tenancy
 from .tailnet import TAILSCALE
+from .web import HAS_WEB, had_host, has_own_class, rule_hosts, tls_hosts, unsafe_annotations
 
 _SERVICE, _INGRESS = ("services",), ("ingresses",)
 _AUTO_MODE_CLASS = "eks.amazonaws.com/nlb"
-_ALB, _CONSUL = "alb.ingress.kubernetes.io/", "consul.hashicorp.com/service-"
+_OLD_CLASS = "kubernetes.io/ingress.class"
+_CONSUL = "consul.hashicorp.com/service-"
 
 
 def service_rules(tenancy: Tenancy) -> Iterator[Rule]:
@@ -51,9 +54,10 @@ def service_rules(tenancy: Tenancy) -> Iterator[Rule]:
         (
             f"size({_alb_annotations(NEW)}) == 0",
             allows_any("ingressClasses"),
+            f"{HAS_WEB} && size({unsafe_annotations(NEW)}) == 0",
             nothing_added(_alb_annotations),
         ),
-        f"{_ALB}* annotations change a load balancer. Remove them.",
+        f"{ALB}* annotations change a load balancer. Remove them.",
         "ingressClasses",
     )
     name = annotation(NEW, f"{_CONSUL}name")
@@ -72,7 +76,7 @@ def _external_ips(service: str) -> str:
 
 
 def _alb_annotations(subject: str) -> str:
-    return prefixed(subject, _ALB)
+    return prefixed(subject, ALB)
 
 
 def _consul_annotations(service: str) -> str:
@@ -136,38 +140,34 @@ def _load_balancer_rules(tenancy: Tenancy) -> Iterator[Rule]:
 
 def _ingress_classes(ingress: str) -> str:
     name = f"{ingress}.spec.?ingressClassName.orValue('')"
-    return f"{strings(name, annotation(ingress, 'kubernetes.io/ingress.class'))}.filter(each, each != '')"
-
-
-def _hosts(ingress: str) -> str:
-    """An empty host stands for any host."""
-    rule_hosts = f"{ingress}.spec.?rules.orValue([]).map(rule, rule.?host.orValue(''))"
-    return f"{rule_hosts} + (has({ingress}.spec.defaultBackend) ? [''] : [])"
-
-
-def _tls_hosts(ingress: str) -> str:
-    return f"{ingress}.spec.?tls.orValue([]).map(each, each.?hosts.orValue([]))"
+    return f"{strings(name, annotation(ingress, _OLD_CLASS))}.filter(each, each != '')"
 
 
 def ingress_rules() -> Iterator[Rule]:
     # No class is known to be safe: its name does not say which controller serves it.
     classes = _ingress_classes(NEW)
     same = unchanged(lambda ingress: f"{_ingress_classes(ingress)} + {_alb_annotations(ingress)}")
-    known = f"host in {_hosts(OLD)} || {_tls_hosts(OLD)}.exists(was, host in was)"
-    no_change = f"{same} && {nothing_added(_hosts)} && {_tls_hosts(NEW)}.all(hosts, hosts.all(host, {known}))"
+    same_hosts = (
+        f"{nothing_added(rule_hosts)} && {tls_hosts(NEW)}.all(hosts, hosts.all(host, {had_host('host')}))"
+    )
+    no_change = f"{same} && {same_hosts}"
     yield Rule(
         _INGRESS,
         (
             f"size({classes}) > 0 && {classes}.all(name, {allows('ingressClasses', 'name')})",
+            # The web rules check this class, whose Ingress the controller skips if it has the annotation.
+            f"{HAS_WEB} && {has_own_class(NEW)} && "
+            f"!('{_OLD_CLASS}' in {NEW}.metadata.?annotations.orValue({{}}))",
             # The tailnet rules check this class.
             f"{NEW}.spec.?ingressClassName.orValue('') == '{TAILSCALE}' && "
             f"{classes}.all(name, name == '{TAILSCALE}')",
             no_change,
         ),
-        "An Ingress publishes the namespace, and needs a class that is allowed here.",
+        "An Ingress publishes the namespace, and needs a class that is allowed here. If the team has web in "
+        f"the stack file, set spec.ingressClassName: eks-platform-NAMESPACE, and no {_OLD_CLASS}.",
         "ingressClasses",
     )
-    for key in f"{_ALB}scheme", f"{_ALB}frontend-nlb-scheme":
+    for key in f"{ALB}scheme", f"{ALB}frontend-nlb-scheme":
         scheme = annotation(NEW, key, "'internal'")
         yield Rule(
             _INGRESS,
@@ -177,8 +177,8 @@ def ingress_rules() -> Iterator[Rule]:
         )
     yield Rule(
         _INGRESS,
-        (f"size({prefixed(NEW, f'{_ALB}group.name')}) == 0", no_change),
-        f"{_ALB}group.name lets it override the rules of other Ingresses. Remove it.",
+        (f"size({prefixed(NEW, f'{ALB}group.name')}) == 0", no_change),
+        f"{ALB}group.name lets it override the rules of other Ingresses. Remove it.",
     )
 
 
@@ -198,4 +198,5 @@ def network_policy_rules() -> Iterator[Rule]:
         ),
         "Only admins write NetworkPolicies. A team of the namespaces section gets one, with its ingressFrom.",
         "networkPolicies",
+        on_delete=True,
     )

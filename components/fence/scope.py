@@ -38,6 +38,8 @@ class Tenancy:
     """The fence's inputs from sections other than `cluster`."""
 
     teams: Mapping[str, Allow] = field(default_factory=dict)
+    hosts: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """The `web.hosts` of each team that has a load balancer."""
     triggers: Collection[str] = ()
     """The stack file's triggers, as `declared_trigger` writes them."""
     scaler_addresses: Collection[str] = ()

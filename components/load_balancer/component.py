@@ -1,6 +1,6 @@
-"""The AWS Load Balancer Controller, which turns a Service into a Network Load Balancer."""
+"""The AWS Load Balancer Controller, which builds the load balancers of Services and Ingresses."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import pulumi
@@ -26,6 +26,7 @@ class LoadBalancerController(KubernetesComponent):
     `target.ready` must hold the cluster and its Pod Identity agent. With the control plane as `cluster`, the
     role is associated while the nodes start: a pod that is admitted within seconds of that has no
     credentials. With `install=False` it creates nothing, and stands for the cluster's own controller.
+    It can attach the web ACLs in `web_acl_arns`, and no others.
     """
 
     def __init__(
@@ -37,6 +38,7 @@ class LoadBalancerController(KubernetesComponent):
         vpc_id: pulumi.Input[str],
         values: Mapping[str, Any],
         install: bool = True,
+        web_acl_arns: Collection[str] = (),
         target: KubernetesTarget | None = None,
         cluster: Sequence[pulumi.Resource] | None = None,
         opts: pulumi.ResourceOptions | None = None,
@@ -45,7 +47,7 @@ class LoadBalancerController(KubernetesComponent):
         if not install:
             self.register_outputs(as_output(CHECKS))
             return
-        final_values = chart_values(cluster_name, account.region, vpc_id, values)
+        final_values = chart_values(cluster_name, account.region, vpc_id, values, waf=bool(web_acl_arns))
         # A ServiceAccount that the user's values rename must keep its credentials.
         renamed = at(final_values, "serviceAccount.name")
         self.role, association = pod_identity(
@@ -54,7 +56,7 @@ class LoadBalancerController(KubernetesComponent):
             cluster_name=cluster_name,
             namespace=NAMESPACE,
             service_account=renamed if isinstance(renamed, str) and renamed else SERVICE_ACCOUNT,
-            policy=controller_policy(account.partition),
+            policy=controller_policy(account.partition, web_acl_arns),
             after=self.target.ready if cluster is None else cluster,
         )
         controller_namespace = namespace(name, NAMESPACE, "restricted", self.child())

@@ -1,8 +1,10 @@
-"""The controller's IAM policy: upstream's, without WAF, Shield and Cognito."""
+"""The controller's IAM policy: upstream's, without Shield, Cognito and WAF Classic."""
 
+from collections.abc import Collection
 from typing import Any
 
 from ..base.aws.documents import policy_document
+from .listeners import NO_WEB_ACL
 
 _ELB = "elasticloadbalancing"
 # The controller puts this tag on what it creates. A Null condition of "false" means "the tag is there".
@@ -27,7 +29,7 @@ _BALANCER_CHANGES = """
     SetSecurityGroups SetSubnets"""
 
 
-def controller_policy(partition: str) -> str:
+def controller_policy(partition: str, web_acls: Collection[str] = ()) -> str:
     def elb_arns(*paths: str) -> list[str]:
         return [f"arn:{partition}:{_ELB}:*:*:{path}" for path in paths]
 
@@ -60,7 +62,19 @@ def controller_policy(partition: str) -> str:
         _allow(_ELB, "AddTags", balancers, Null=_SETS_TAG, StringEquals=on_elb_create),
         _allow(_ELB, "AddTags RemoveTags", balancers, Null=_KEEPS_TAG),
         _allow(_ELB, "AddTags RemoveTags", listeners + rules),
+        *(_web_acl_statements(web_acls, elb_arns("loadbalancer/app/*/*")) if web_acls else ()),
     )
+
+
+def _web_acl_statements(web_acls: Collection[str], balancers: list[str]) -> list[dict[str, Any]]:
+    """WAF checks its own action, and then either SetWebAcl or the newer one for that call."""
+    arns = sorted(arn for arn in web_acls if arn != NO_WEB_ACL)
+    return [
+        _allow("wafv2", "AssociateWebACL GetWebACL", [*arns, *balancers]),
+        _allow("wafv2", "DisassociateWebACL GetWebACLForResource"),
+        _allow(_ELB, "CreateWebACLAssociation DeleteWebACLAssociation GetLoadBalancerWebACL", balancers),
+        _allow(_ELB, "SetWebAcl"),
+    ]
 
 
 def _allow(

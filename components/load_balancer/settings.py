@@ -36,6 +36,7 @@ from .service import CLASS
 
 NAMESPACE = "aws-load-balancer-controller"
 _NAME = LOAD_BALANCER_CONTROLLER_CHART.name
+POD_LABEL = f"app.kubernetes.io/name={_NAME}"
 _QUOTED = r"[aA]nnotations\b|^(webhookTLS|extraVolumes)\b"
 _GATES = ("values", "controllerConfig", "featureGates")
 _UNSERVED = "keeps the controller from building the platform's load balancers. Remove it."

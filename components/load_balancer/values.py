@@ -19,7 +19,7 @@ _SIZE = {"requests": {"cpu": "50m", "memory": "128Mi"}, "limits": {"memory": "51
 
 
 def chart_values(
-    cluster_name: str, region: str, vpc_id: pulumi.Input[str], values: Mapping[str, Any]
+    cluster_name: str, region: str, vpc_id: pulumi.Input[str], values: Mapping[str, Any], *, waf: bool = False
 ) -> dict[str, Any]:
     defaults = {
         "clusterName": cluster_name,
@@ -30,11 +30,11 @@ def chart_values(
         # The role has no permission for these, and the controller would log a denial for each.
         "enableShield": False,
         "enableWaf": False,
-        "enableWafv2": False,
+        "enableWafv2": waf,
         # This webhook fails every Service in the cluster until a controller pod is ready, and only
         # fills in a class that our Services state.
         "enableServiceMutatorWebhook": False,
-        # We make no Ingress, and this one would fail everyone else's while no controller pod is ready.
+        # This one would fail every Ingress, of any class, while no controller pod is ready.
         "webhookConfig": {"ingressValdationFailurePolicy": "Ignore"},  # The chart's own spelling.
         # With either annotation an Ingress skips its class's parameters.
         "disableIngressClassAnnotation": True,

@@ -16,11 +16,16 @@ from ..base.resources.outputs import unknown_if_skipped
 from .lookups import describe_network
 from .settings import NetworkSettings
 
+# By these, the controller finds the subnets of a load balancer that names none.
+_ROLE_TAGS = {"public": {"kubernetes.io/role/elb": "1"}, "private": {"kubernetes.io/role/internal-elb": "1"}}
+
 
 class Network(pulumi.ComponentResource):
     vpc_id: pulumi.Input[str]
     private_subnet_ids: list[pulumi.Input[str]]
     public_subnet_ids: list[pulumi.Input[str]]
+    load_balancer_subnet_ids: list[pulumi.Input[str]]
+    """Private subnets that hold no pods. A new VPC has them only with `load_balancer_subnets`."""
     egress: list[pulumi.Resource]
     """The route out of the private subnets. Whatever needs the internet depends on it."""
     nat_gateway_ids: dict[str, pulumi.Output[str]]
@@ -35,6 +40,7 @@ class Network(pulumi.ComponentResource):
         cluster_name: str,
         zones: Sequence[str] | None = None,
         deletion_protection: bool = True,
+        load_balancer_subnets: bool = False,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         """Pass `zones` if you have run `describe_network` already, to save asking AWS again."""
@@ -50,8 +56,9 @@ class Network(pulumi.ComponentResource):
             self.vpc_id = settings.vpc_id
             self.private_subnet_ids = [*sorted(set(settings.private_subnet_ids))]
             self.public_subnet_ids = [*sorted(set(settings.public_subnet_ids))]
+            self.load_balancer_subnet_ids = [*sorted(set(settings.load_balancer_subnet_ids))]
         else:
-            self._create(settings, zones)
+            self._create(settings, zones, settings.load_balancer_ranges if load_balancer_subnets else ())
             self._create_flow_logs(account, settings.flow_log_retention_days, deletion_protection)
         self.register_outputs({"vpcId": self.vpc_id})
 
@@ -61,7 +68,9 @@ class Network(pulumi.ComponentResource):
     def _tags(self, part: str) -> dict[str, str]:
         return {"Name": f"{self._cluster_name}-{part}"}
 
-    def _create(self, settings: NetworkSettings, zones: Sequence[str]) -> None:
+    def _create(
+        self, settings: NetworkSettings, zones: Sequence[str], load_balancer_ranges: Sequence[str]
+    ) -> None:
         name = self._prefix
         self.vpc_id = aws.ec2.Vpc(
             name,
@@ -86,7 +95,7 @@ class Network(pulumi.ComponentResource):
         )
 
         private_ranges, public_ranges = settings.subnet_ranges
-        self.private_subnet_ids, self.public_subnet_ids = [], []
+        self.private_subnet_ids, self.public_subnet_ids, self.load_balancer_subnet_ids = [], [], []
         nat_gateways: list[aws.ec2.NatGateway] = []
         for index, zone in enumerate(zones):
             public, public_link = self._subnet("public", zone, public_ranges[index], public_table)
@@ -106,6 +115,9 @@ class Network(pulumi.ComponentResource):
                 opts=self._child(private_link),
             )
             self.egress.append(route)
+            if load_balancer_ranges:
+                subnet, _ = self._subnet("load-balancer", zone, load_balancer_ranges[index], table)
+                self.load_balancer_subnet_ids.append(subnet.id)
 
     def _route_table(self, part: str) -> aws.ec2.RouteTable:
         return aws.ec2.RouteTable(
@@ -116,14 +128,13 @@ class Network(pulumi.ComponentResource):
         self, tier: str, zone: str, cidr: str, table: aws.ec2.RouteTable
     ) -> tuple[aws.ec2.Subnet, aws.ec2.RouteTableAssociation]:
         name = f"{self._prefix}-{tier}-{zone}"
-        role_tag = "kubernetes.io/role/elb" if tier == "public" else "kubernetes.io/role/internal-elb"
         subnet = aws.ec2.Subnet(
             name,
             vpc_id=self.vpc_id,
             availability_zone=zone,
             cidr_block=cidr,
             map_public_ip_on_launch=False,
-            tags={**self._tags(f"{tier}-{zone}"), role_tag: "1"},
+            tags={**self._tags(f"{tier}-{zone}"), **_ROLE_TAGS.get(tier, {})},
             opts=self._child(),
         )
         association = aws.ec2.RouteTableAssociation(

@@ -53,20 +53,18 @@ def _existing_vpc(
     if for_our_nodes and not (vpc.enable_dns_support and vpc.enable_dns_hostnames):
         message = "nodes could not find the private endpoint. Turn on the VPC's DNS resolution and hostnames."
         problems.append(Problem("vpcId", settings.vpc_id, message))
-    zone_of, private_ranges = {}, set()
-    subnets = {"privateSubnetIds": settings.private_subnet_ids, "publicSubnetIds": settings.public_subnet_ids}
-    for key, ids in subnets.items():
+    zone_of, range_of = {}, {}
+    for key, ids in settings.subnet_ids.items():
         for index, subnet_id in enumerate(ids):
             subnet = try_lookup(aws.ec2.get_subnet, id=subnet_id, opts=opts)
             if isinstance(subnet, LookupFailure):
                 problems.append(Problem((key, index), subnet_id, _UNREADABLE.format(subnet.reason)))
                 continue
-            zone_of[subnet_id] = subnet.availability_zone
+            zone_of[subnet_id], range_of[subnet_id] = subnet.availability_zone, subnet.cidr_block
             if subnet.vpc_id != settings.vpc_id:
                 message = f"is in {subnet.vpc_id}. Use a subnet of {settings.vpc_id}."
                 problems.append(Problem((key, index), subnet_id, message))
             if key == "privateSubnetIds":
-                private_ranges.add(subnet.cidr_block)
                 if (zone_id := subnet.availability_zone_id) in ZONES_WITHOUT_EKS:
                     message = f"is in {zone_id}, where EKS does not run. Use another zone."
                     problems.append(Problem((key, index), subnet_id, message))
@@ -78,5 +76,5 @@ def _existing_vpc(
         message = "are all in one zone. Add a subnet in another."
         problems.append(Problem("privateSubnetIds", settings.private_subnet_ids, message))
     cidrs = {vpc.cidr_block, *(block.cidr_block for block in vpc.cidr_block_associations or ())}
-    ranges = tuple(sorted(filter(None, private_ranges)))
-    return NetworkInfo(tuple(sorted(cidrs)), tuple(sorted(zones)), problems, zone_of, ranges)
+    ranges = tuple(sorted(filter(None, set(map(range_of.get, settings.private_subnet_ids)))))
+    return NetworkInfo(tuple(sorted(cidrs)), tuple(sorted(zones)), problems, zone_of, ranges, range_of)

@@ -27,6 +27,8 @@ Zone = Annotated[Text, matching(r"[a-z-]+-\d[a-z]", "is not a zone. Write it lik
 
 SUBNET_TAGS = ("Name", "kubernetes.io/role/elb")
 """No other resource of the platform has as many tags of its own as a public subnet."""
+LONGEST_ALB_PREFIX = 27
+"""An Application Load Balancer takes no smaller subnet."""
 NEW_VPC_KEYS = ("cidr", "zones", "nat_gateways", "flow_log_retention_days")
 
 
@@ -68,10 +70,24 @@ class NetworkSettings(Settings):
         Disruption("takes the internet-facing load balancers out of that subnet", "removed"),
     ] = ()
     """With `vpcId`: subnets for internet-facing load balancers, if there are any."""
+    load_balancer_subnet_ids: Annotated[
+        tuple[SubnetId, ...],
+        Disruption("moves the teams' internal load balancers, whose hosts are down meanwhile"),
+    ] = ()
+    """With `vpcId`: subnets with no pods, for the internal `web` of teams. If omitted, the public ones."""
 
     @property
     def unused_fields(self) -> Collection[str]:
         return NEW_VPC_KEYS if self.vpc_id else ()
+
+    @property
+    def subnet_ids(self) -> dict[str, tuple[str, ...]]:
+        """An existing VPC's subnets, by key."""
+        return {
+            "privateSubnetIds": self.private_subnet_ids,
+            "publicSubnetIds": self.public_subnet_ids,
+            "loadBalancerSubnetIds": self.load_balancer_subnet_ids,
+        }
 
     @property
     def subnet_ranges(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -79,10 +95,24 @@ class NetworkSettings(Settings):
         *private, rest = ipaddress.IPv4Network(self.cidr).subnets(prefixlen_diff=2)
         return tuple(map(str, private)), tuple(map(str, rest.subnets(prefixlen_diff=2)))
 
+    @property
+    def load_balancer_ranges(self) -> tuple[str, ...]:
+        """A new VPC's ranges for the internal load balancers of teams, or none if they would be too small.
+
+        They divide the last sixteenth, which no zone's public subnet takes.
+        """
+        ranges = list(ipaddress.IPv4Network(self.subnet_ranges[1][-1]).subnets(prefixlen_diff=2))
+        return tuple(str(each) for each in ranges if each.prefixlen <= LONGEST_ALB_PREFIX)
+
+    def key_of_web_subnets(self, public: bool) -> str:
+        """Returns the key of the subnets that a team's load balancer takes, which hold no pods."""
+        has_own = self.load_balancer_subnet_ids if self.vpc_id else self.load_balancer_ranges
+        return "loadBalancerSubnetIds" if has_own and not public else "publicSubnetIds"
+
     @rule
     def _new_or_existing(self) -> Iterator[Problem]:
         if self.vpc_id is None:
-            if self.private_subnet_ids or self.public_subnet_ids:
+            if any(self.subnet_ids.values()):
                 yield Problem("vpcId", None, "is needed beside subnet ids. Add the VPC that holds them.")
             return
         for name in NEW_VPC_KEYS:

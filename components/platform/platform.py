@@ -1,6 +1,6 @@
 """Builds what a stack file describes, and hands it to the user's code."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pulumi
@@ -23,6 +23,7 @@ from ..network.component import Network
 from ..tailscale.component import Tailscale
 from ..teams.component import TeamNamespace
 from ..temporal.component import Temporal
+from ..web.component import WebPlacement
 from .alarms import create_alarms
 from .backups import create_backups
 from .company.rules import CompanyRules
@@ -67,6 +68,7 @@ class Platform:
             cluster_name=settings.cluster.name_in(pulumi.get_project(), pulumi.get_stack()),
             zones=preflight.zones,
             deletion_protection=settings.deletion_protection,
+            load_balancer_subnets=any(not web.is_public for web in settings.webs.values()),
         )
         self.cluster: AnyCluster = (
             ExistingCluster("cluster", existing, before_objects=self._checks.check_kubernetes_access)
@@ -99,7 +101,7 @@ class Platform:
             setattr(self, key, None)
         with from_stack_file():
             teams = () if settings.aws_only else sorted(settings.namespaces)
-            self.namespaces = {name: self._team(name) for name in teams}
+            self.namespaces = {name: self._team(name, preflight.range_of) for name in teams}
             if (settings.systems or settings.uses_load_balancers) and not settings.aws_only:
                 self._install(self._install_context(stack, preflight.deployed))
             backups = create_backups(
@@ -114,9 +116,7 @@ class Platform:
         if self.alarms:
             self._outputs["alarms"] = self.alarms.outputs
         if self.namespaces:
-            self._outputs["namespaces"] = {
-                name: {"roleArns": team.role_arns} for name, team in self.namespaces.items()
-            }
+            self._outputs["namespaces"] = {name: team.outputs for name, team in self.namespaces.items()}
         self._checks.check_replaced(*self.cluster.node_groups, *self.cluster.addons.values())
         self._checks.check_new_objects()
 
@@ -160,6 +160,7 @@ class Platform:
                 vpc_id=self.network.vpc_id,
                 values=section.values,
                 install=section.install,
+                web_acl_arns=self.settings.web_acl_arns,
                 cluster=[self.cluster.control_plane],
                 target=self.cluster.target,
             )
@@ -197,14 +198,25 @@ class Platform:
                 message = "has no effect, as nothing needs that chart. Remove it."
                 yield ConfigWarning((key, "values"), NOT_SHOWN, message)
 
-    def _team(self, name: str) -> TeamNamespace:
+    def _team(self, name: str, range_of: Mapping[str, str]) -> TeamNamespace:
+        web = self.settings.namespaces[name].web
         return TeamNamespace(
             name,
             self.settings.namespaces[name],
             cluster_name=self.cluster.cluster_name,
             cluster=[self.cluster.control_plane],
             target=self.cluster.target.after(*self.cluster.namespace(name)),
+            web=self._web_placement(web.is_public, range_of) if web else None,
         )
+
+    def _web_placement(self, public: bool, range_of: Mapping[str, str]) -> WebPlacement:
+        settings = self.settings.network
+        if settings.key_of_web_subnets(public) == "publicSubnetIds":
+            ids, ranges = self.network.public_subnet_ids, settings.subnet_ranges[1]
+        else:
+            ids, ranges = self.network.load_balancer_subnet_ids, settings.load_balancer_ranges
+        ranges = tuple(range_of[str(subnet)] for subnet in ids) if settings.vpc_id else ranges[: len(ids)]
+        return WebPlacement(ids, ranges, self.load_balancer_controller())
 
     def _install(self, context: InstallContext) -> None:
         for key, section in self.settings.systems.items():

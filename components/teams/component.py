@@ -9,6 +9,7 @@ import pulumi_kubernetes as k8s
 from ..base.messages import send
 from ..base.resources.component import KubernetesComponent, KubernetesTarget
 from ..keda.scaler_settings import ISOLATED_COMPONENTS
+from ..web.component import Web, WebPlacement
 from .accounts import create_accounts
 from .report import describe
 from .settings import IngressFrom, TeamSettings
@@ -17,10 +18,12 @@ OBJECT_NAME = "eks-platform"
 
 
 class TeamNamespace(KubernetesComponent):
-    """The quota, the NetworkPolicy and the accounts of the namespace `name`, which `target` must wait for."""
+    """What the stack file puts in the namespace `name`, which `target` must wait for."""
 
     role_arns: dict[str, pulumi.Output[str]]
     """The Pod Identity roles, by ServiceAccount."""
+    web: Web | None
+    """Its load balancer."""
 
     def __init__(
         self,
@@ -30,13 +33,13 @@ class TeamNamespace(KubernetesComponent):
         cluster_name: str,
         cluster: Sequence[pulumi.Resource],
         target: KubernetesTarget,
+        web: WebPlacement | None = None,
     ) -> None:
         super().__init__("eks-platform:teams:Team", name, target, None)
         send(describe(name, settings))
         metadata: Any = {"name": OBJECT_NAME, "namespace": name}
-        allow_policy = k8s.networking.v1.NetworkPolicy(
-            name, metadata=metadata, spec=_ingress_spec(settings.ingress_from), opts=self.child()
-        )
+        spec = _ingress_spec(settings.ingress_from, web.subnet_ranges if web else ())
+        allow_policy = k8s.networking.v1.NetworkPolicy(name, metadata=metadata, spec=spec, opts=self.child())
         # The policy above skips pods with certain labels, which any pod can take.
         k8s.networking.v1.NetworkPolicy(
             f"{name}_default-deny",
@@ -55,16 +58,20 @@ class TeamNamespace(KubernetesComponent):
         self.role_arns = create_accounts(
             self, name, settings.service_accounts, cluster_name=cluster_name, cluster=cluster
         )
-        self.register_outputs({"roleArns": self.role_arns})
+        self.outputs: dict[str, Any] = {"roleArns": self.role_arns}
+        self.web = Web(name, settings.web, web, target=target, parent=self) if settings.web and web else None
+        if self.web:
+            self.outputs["web"] = self.web.outputs
+        self.register_outputs(self.outputs)
 
 
-def _ingress_spec(sources: IngressFrom) -> Any:
+def _ingress_spec(sources: IngressFrom, load_balancer_ranges: Sequence[str]) -> Any:
     peers: list[dict[str, Any]] = [{"podSelector": {}}]
     peers += [
         {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}}}
         for name in sorted(set(sources.namespaces))
     ]
-    peers += [{"ipBlock": {"cidr": cidr}} for cidr in sorted(set(sources.cidrs))]
+    peers += [{"ipBlock": {"cidr": cidr}} for cidr in sorted({*sources.cidrs, *load_balancer_ranges})]
     # Policies add up, so this one must skip the pods that have a stricter one.
     others = {"key": "app.kubernetes.io/component", "operator": "NotIn", "values": list(ISOLATED_COMPONENTS)}
     return {

@@ -22,6 +22,7 @@ from ..base.settings.quantities import Cpu, Memory, TotalCpu, amount
 from ..fence.settings import Allow
 from ..keda.built_in import SCALER_PREFIX
 from ..keda.scaler_settings import Namespace
+from ..web.settings import WebSettings
 from .account_settings import ServiceAccountSettings
 
 
@@ -106,6 +107,12 @@ class TeamSettings(Settings):
         Disruption("deletes the account {name}: its pods lose their rights, and no new one starts", "unset"),
     ] = Field(default_factory=dict)
     """By name."""
+    web: Annotated[
+        WebSettings | None,
+        Security("lets the team publish its pods through a load balancer", "set"),
+        Disruption("deletes the team's load balancer, with any certificate and records made for it", "unset"),
+    ] = None
+    """If omitted, no load balancer."""
     allow: Allow = Field(default_factory=Allow)
     """If omitted, the whole fence holds."""
 
@@ -113,7 +120,9 @@ class TeamSettings(Settings):
     def has_roles(self) -> bool:
         return any(account.has_role for account in self.service_accounts.values())
 
-    def conflicts(self, account: Account) -> Iterator[Problem]:
+    def conflicts(self, account: Account, vpc_cidrs: tuple[str, ...]) -> Iterator[Problem]:
+        if self.web:
+            yield from (problem.under("web") for problem in self.web.conflicts(account, vpc_cidrs))
         for name, settings in self.service_accounts.items():
             yield from (problem.under("serviceAccounts", name) for problem in settings.conflicts(account))
 

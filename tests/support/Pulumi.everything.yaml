@@ -74,6 +74,16 @@ config:
         worker:
           policyArns: ["arn:aws:iam::aws:policy/AmazonSQSReadOnlyAccess"]
           temporal: {orders: write, Billing_EU: read}
+      web:
+        hosts: [orders.example.com, "*.orders.example.com"]
+        hostedZoneId: Z0123456789ABCDEFGHIJ
+    shop:
+      web:
+        hosts: [shop.example.com]
+        scheme: internet-facing
+        certificateArn: arn:aws:acm:eu-west-1:111122223333:certificate/22222222-3333-4444-5555-666666666666
+        sourceRanges: [0.0.0.0/0]
+        webAclArn: arn:aws:wafv2:eu-west-1:111122223333:regional/webacl/shop/33333333-4444-5555-6666-777777777777
   eks-platform:certManager: {values: {replicaCount: 2}}
   eks-platform:loadBalancerController: {values: {logLevel: debug}}
   eks-platform:tailscale:

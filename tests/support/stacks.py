@@ -25,22 +25,34 @@ STACK_FILES = {
 DEPLOYER = "arn:aws:iam::111122223333:role/deployer"
 SECRETS = {key: f"{key}-hunter2" for key in SECRET_KEYS if not key.startswith("consul")}
 
-_RECORD = {
-    "resourceRecordName": "_a.example.com.",
-    "resourceRecordType": "CNAME",
-    "resourceRecordValue": "_b.",
-}
+
+def _challenges(args):
+    names = [args.inputs["domainName"], *args.inputs.get("subjectAlternativeNames", [])]
+    return [
+        {
+            "domainName": name,
+            "resourceRecordName": f"_a.{name.removeprefix('*.')}.",
+            "resourceRecordType": "CNAME",
+            "resourceRecordValue": "_b.",
+        }
+        for name in reversed(names)
+    ]
+
+
+def _address(hostname):
+    return {"status": {"loadBalancer": {"ingress": [{"hostname": hostname}]}}}
+
+
 OUTPUTS = {
-    "aws:acm/certificate:Certificate": {"domainValidationOptions": [_RECORD]},
+    "aws:acm/certificate:Certificate": lambda args: {"domainValidationOptions": _challenges(args)},
     "aws:ec2/launchTemplate:LaunchTemplate": {"latestVersion": 1},
     "aws:rds/instance:Instance": lambda args: {
         "address": f"{args.inputs['identifier']}.abc.eu-west-1.rds.amazonaws.com"
     },
     "aws:route53/record:Record": lambda args: {"fqdn": args.inputs["name"]},
     "aws:s3/bucket:Bucket": {"bucket": "consul-snapshots-0123"},
-    "kubernetes:core/v1:Service": {
-        "status": {"loadBalancer": {"ingress": [{"hostname": "nlb.example.com"}]}}
-    },
+    "kubernetes:core/v1:Service": _address("nlb.example.com"),
+    "kubernetes:networking.k8s.io/v1:Ingress": _address("alb.example.com"),
 }
 INVOKES = {
     "aws:eks/getAddonVersion:getAddonVersion": {"version": "v1.0.0-eksbuild.1"},
@@ -71,7 +83,7 @@ def stack_of(config, secrets=SECRETS):
     return read_stack(passed, [NAMESPACE + key for key in secrets], "eks-platform")
 
 
-def plan_of(config, invokes=None, then=lambda platform: None):
+def plan_of(config, invokes=None, then=lambda platform: None, range_of=None):
     """What the platform and `then` register for `config`, with `.platform` and its outputs, `.exported`."""
     stack, exported, built = stack_of(config), {}, []
 
@@ -81,6 +93,7 @@ def plan_of(config, invokes=None, then=lambda platform: None):
             PreflightResult(
                 create_autospec(DeferredChecks, instance=True),
                 subnet_zones=stack.settings.network.zones or (),
+                range_of=range_of or {},
             ),
         )
         built.append(platform)

@@ -59,12 +59,16 @@ def answer(scenario: Scenario, token: str, args: Properties) -> Properties | Non
             id = values_at(args, "id")
             positions = (ids.index(id) for ids in existing.subnet_lists(scenario) if id in ids)
             index = next(positions, 0) % len(zones)
+            ranges = list(ipaddress.IPv4Network(vpc_cidr).subnets(3))
+            # The lists after the first hold no pods, and share the two eighths that no zone takes.
+            for ids, spare in zip(scenario.subnet_lists[1:], ranges[len(zones) :], strict=False):
+                ranges = list(spare.subnets(3)) if id in ids else ranges
             return {
                 "id": id,
                 "vpcId": existing.vpc_id(scenario),
                 "availabilityZone": zones[index],
                 "availabilityZoneId": f"offline-az{index + 1}",
-                "cidrBlock": str(list(ipaddress.ip_network(vpc_cidr).subnets(3))[index]),
+                "cidrBlock": str(ranges[index]),
                 "mapPublicIpOnLaunch": False,
                 "tags": {"kubernetes.io/role/elb": "1", "kubernetes.io/role/internal-elb": "1"},
             }
@@ -85,6 +89,8 @@ def answer(scenario: Scenario, token: str, args: Properties) -> Properties | Non
             return {"engine": "postgres", "status": "available", "encrypted": True, "allocatedStorage": 20}
         case "aws:route53/getZone:getZone":
             return {"zoneId": "Z0OFFLINE", "privateZone": False, **args}
+        case "aws:route53/getRecords:getRecords":
+            return {**args, "resourceRecordSets": []}
         case "aws:lb/getHostedZoneId:getHostedZoneId":
             return {"id": "Z0OFFLINEBALANCERS"}
         case "aws:ec2/getInstanceTypeOfferings:getInstanceTypeOfferings" if "instance-type" in filters:
@@ -152,6 +158,7 @@ def aws_cli_script(scenario: Scenario) -> str:
         "eks describe-addon-versions": {"addons": [{"addonVersions": pins}]},
         "rds describe-db-snapshots": {"DBSnapshots": [{"MasterUsername": "temporal"}]},
         "sts get-caller-identity": {"Account": _caller(scenario).split(":")[4], "Arn": _caller(scenario)},
+        "wafv2 get-web-acl": {},
     }
     answers |= alarms.COMMANDS | backups.commands(scenario)
     answers |= existing.COMMANDS if scenario.existing_cluster else {}

@@ -14,6 +14,10 @@ def security_group_rules(key: str | Key, count: int) -> Iterator[Problem]:
     return _quota(key, count, "inbound rules in one security group", 60, 1000, "Merge ranges")
 
 
+def certificate_names(key: str | Key, count: int) -> Iterator[Problem]:
+    return _quota(key, count, "names in one certificate", 10, 100, "Use a wildcard")
+
+
 def attached_policies(key: str | Key, count: int) -> Iterator[Problem]:
     return _quota(key, count, "policies on one role", 10, 25, "Merge policies")
 

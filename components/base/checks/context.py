@@ -29,6 +29,8 @@ class NetworkInfo:
     zone_of: dict[str, str] = field(default_factory=dict)
     """The zone of each existing subnet that could be read."""
     private_ranges: tuple[str, ...] = ()
+    range_of: dict[str, str] = field(default_factory=dict)
+    """The range of each existing subnet that could be read."""
 
     def is_covered_by(self, routes: Iterable[str]) -> bool:
         """EKS picks the endpoint's addresses from any private subnet, and moves them in an upgrade."""

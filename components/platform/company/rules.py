@@ -6,6 +6,7 @@ from typing import Any
 
 from ... import versions
 from ...base.helm.release import chart_of
+from ...web.names import PARAMETERS
 from ..settings.company import MirrorSettings
 from . import mirror, tags
 
@@ -26,6 +27,8 @@ class CompanyRules:
             props = props | {"tags": {k: v for k, v in self.tags.items() if k.lower() not in taken} | given}
         if self.tags and type_ == "kubernetes:core/v1:Service":
             props = tags.tagged_service(props, self.tags)
+        if self.tags and type_.endswith(f":{PARAMETERS}"):
+            props = tags.tagged_class(props, self.tags)
         if self.tags and chart == versions.LOAD_BALANCER_CONTROLLER_CHART.name:
             props = props | {"values": tags.controller_values(props["values"], self.tags)}
         if self.permissions_boundary_arn and type_ == "aws:iam/role:Role":

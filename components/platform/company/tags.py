@@ -16,6 +16,13 @@ def controller_values(values: Mapping[str, Any], tags: Mapping[str, str]) -> dic
     return merged({"defaultTags": dict(tags), "controllerConfig": gates}, values)
 
 
+def tagged_class(props: Mapping[str, Any], tags: Mapping[str, str]) -> dict[str, Any]:
+    """These tag all that the controller builds for the Ingresses of a class."""
+    return merged(
+        props, {"spec": {"tags": [{"key": key, "value": value} for key, value in sorted(tags.items())]}}
+    )
+
+
 def tagged_service(props: Mapping[str, Any], tags: Mapping[str, str]) -> dict[str, Any]:
     """The Service needs the tags too, since the controller may be the user's."""
     if at(props, "spec.loadBalancerClass") != CLASS:

@@ -14,6 +14,7 @@ from ...cluster.lookups import principal_problems
 from ...cluster.settings.existing import ExistingSettings
 from ...keda.scaler_settings import KEDA_NAMESPACE, OPERATOR
 from ...load_balancer.settings import NAMESPACE as LB_NAMESPACE
+from ...load_balancer.settings import POD_LABEL
 from ..context import StackContext
 from ..loading.stack import Stack
 from ..settings.stack_file import PlatformSettings
@@ -27,11 +28,10 @@ from .description import ClusterDescription, look_up
 from .nodes import node_problems
 from .subnets import missing_subnet_problems, network_problems, private_subnets
 
-_NAMED = "app.kubernetes.io/name="
-_CERT_MANAGER = Controller("certManager", CERT_MANAGER_NAMESPACE, f"{_NAMED}cert-manager", "cert-manager.io")
-_LB_CONTROLLER = Controller(
-    "loadBalancerController", LB_NAMESPACE, f"{_NAMED}aws-load-balancer-controller", "elbv2.k8s.aws"
+_CERT_MANAGER = Controller(
+    "certManager", CERT_MANAGER_NAMESPACE, "app.kubernetes.io/name=cert-manager", "cert-manager.io"
 )
+_LB_CONTROLLER = Controller("loadBalancerController", LB_NAMESPACE, POD_LABEL, "elbv2.k8s.aws")
 _KEDA = Controller("keda", KEDA_NAMESPACE, f"app={OPERATOR}", "keda.sh")
 
 

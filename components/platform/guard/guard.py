@@ -20,6 +20,7 @@ from ...cluster.nodes import changes as node_changes
 from ...cluster.settings.access import AccessEntry
 from ...fence.scope import PodSecurityLevels
 from ...teams import changes as teams
+from ...web.changes import web_changes
 from ..context import StackContext
 from ..existing import changes as existing
 from ..settings.sections import SYSTEM_SETTINGS, Acknowledgement
@@ -88,6 +89,7 @@ def check_grants(
         *(() if grants is None else revocation.aws_auth_fallbacks(section, context, grants)),
         *revocation.kept_usernames(section, context, grants),
         *teams.removed_teams(context.settings.namespaces, entries, section.groups, context),
+        *web_changes(context.settings.webs, context),
         *fence.pod_security(context, levels),
     ]
     return _evaluate(changes, filter(_is_for_grants, context.settings.acknowledge))

@@ -36,6 +36,7 @@ from ..settings.stack_file import PlatformSettings
 from ..systems import installer
 from .caller import caller_problems
 from .deferred import DeferredChecks, controller_values_problems
+from .web import web_problems
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class PreflightResult:
     existing: ExistingClusterInfo | None = None
     deployed: Deployed = field(default_factory=Deployed)
     deployed_values: DeployedValues = field(default_factory=DeployedValues)
+    range_of: Mapping[str, str] = field(default_factory=dict)
+    """The range of each subnet of an existing VPC."""
 
 
 async def preflight(stack: Stack) -> PreflightResult:
@@ -89,7 +92,7 @@ async def preflight(stack: Stack) -> PreflightResult:
         server=server,
     )
     cluster_checks = existing.problems(context) if existing else _our_cluster_problems(context, creating)
-    raise_or_warn([*_lookup_problems(context), *cluster_checks])
+    raise_or_warn([*_lookup_problems(context), *cluster_checks, *web_problems(context, existing)])
     deferred = DeferredChecks(context, stack.other_credentials, existing, live.failed_creations)
     deferred.run_guard(live.problems)
     if creating and previewing and not existing and (summary := utilization(settings, network.zones)):
@@ -103,6 +106,7 @@ async def preflight(stack: Stack) -> PreflightResult:
         existing,
         live.deployed,
         deployed_values(settings.cluster, context),
+        network.range_of,
     )
 
 
@@ -156,10 +160,7 @@ def _caller() -> str:
 
 
 def _subnet_zone_problems(settings: PlatformSettings, network: NetworkInfo) -> Iterator[Problem]:
-    for key, subnets in (
-        ("privateSubnetIds", settings.network.private_subnet_ids),
-        ("publicSubnetIds", settings.network.public_subnet_ids),
-    ):
+    for key, subnets in settings.network.subnet_ids.items():
         if len({network.zone_of.get(subnet, subnet) for subnet in subnets}) < len(set(subnets)):
             message = "a load balancer takes one subnet per zone. List one each."
             yield Problem(("network", key), subnets, message)

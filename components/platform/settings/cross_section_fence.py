@@ -21,6 +21,7 @@ def tenancy(settings: Sections) -> Tenancy:
     scheme = controller.values.get("defaultLoadBalancerScheme") or "internal"
     return Tenancy(
         teams=_teams(settings),
+        hosts={name: web.hosts for name, web in settings.webs.items()},
         triggers=triggers,
         scaler_addresses=keda.scaler_addresses if keda else (),
         # Not cert-manager, which writes whatever Ingress a team's Issuer describes.

@@ -39,6 +39,7 @@ from ...tailscale.settings import TailscaleSettings
 from ...teams.settings import TeamName, TeamSettings
 from ...temporal.database_settings import DatabaseSettings
 from ...temporal.settings import TemporalSettings
+from ...web.settings import WebSettings
 from .company import MirrorSettings, Tags
 
 
@@ -165,7 +166,16 @@ class Sections(Settings):
         if teams := self.get_if_valid("namespaces"):
             roles = any(team.has_roles for team in teams.values())
             needs["namespaces"] = Needs(pod_identity=roles, network_policies=True, namespaces=tuple(teams))
-        return needs | dict(run_rule(self._needs_of_allow))
+        return needs | dict(run_rule(self._needs_of_allow)) | dict(run_rule(self._needs_of_webs))
+
+    @property
+    def webs(self) -> dict[str, WebSettings]:
+        """The `web` of each team that has one."""
+        return {name: team.web for name, team in self.namespaces.items() if team.web}
+
+    @property
+    def web_acl_arns(self) -> set[str]:
+        return {web.web_acl_arn for web in self.webs.values() if web.web_acl_arn}
 
     @property
     def uses_kubernetes(self) -> bool:
@@ -211,6 +221,10 @@ class Sections(Settings):
     def allow_in_force(self) -> Iterator[tuple[Key, Allow]]:
         yield from ((("namespaces", name, "allow"), team.allow) for name, team in self.namespaces.items())
         yield from ((key, allow) for key, allow, applies in self.allow_of_grants() if applies)
+
+    def _needs_of_webs(self) -> Iterator[tuple[str, Needs]]:
+        for name, web in self.webs.items():
+            yield f"namespaces.{name}.web", Needs(load_balancer_controller=True, public_subnets=web.is_public)
 
     def _needs_of_allow(self) -> Iterator[tuple[str, Needs]]:
         allowed = [allow for _, allow in self.allow_in_force()]

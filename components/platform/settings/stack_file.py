@@ -16,7 +16,13 @@ from ...base.system.section import SectionContext
 from ...consul.ui_settings import MAX_TAGS
 from ...network.settings import NEW_VPC_KEYS
 from ...tailscale.sites import site_problems
-from . import cross_section_backups, cross_section_cluster, cross_section_fence, cross_section_teams
+from . import (
+    cross_section_backups,
+    cross_section_cluster,
+    cross_section_fence,
+    cross_section_teams,
+    cross_section_web,
+)
 from .cross_section_existing import missing_settings
 from .sections import Sections
 
@@ -46,7 +52,9 @@ class PlatformSettings(Sections):
 
         def teams() -> Iterator[Problem]:
             for name, team in self.namespaces.items():
-                yield from (problem.under("namespaces", name) for problem in team.conflicts(account))
+                yield from (
+                    problem.under("namespaces", name) for problem in team.conflicts(account, vpc_cidrs)
+                )
 
         def alarms() -> Iterator[Problem]:
             if self.alarms:
@@ -111,7 +119,13 @@ class PlatformSettings(Sections):
 
     @rule
     def _the_sections_agree(self) -> Iterator[Problem]:
-        for module in cross_section_teams, cross_section_cluster, cross_section_fence, cross_section_backups:
+        for module in (
+            cross_section_teams,
+            cross_section_cluster,
+            cross_section_fence,
+            cross_section_backups,
+            cross_section_web,
+        ):
             for check in module.CHECKS:
                 yield from run_rule(partial(check, self))
 

@@ -16,7 +16,7 @@ from components.cluster.nodes.release_lookups import _availability
 from components.cluster.settings.addons import AddonSettings
 from components.cluster.settings.cluster import ClusterSettings
 from components.cluster.settings.nodes import NodeGroupSettings
-from components.consul.lookups import certificate_problems
+from components.load_balancer.lookups import certificate_problems
 from components.network.egress import egress_problems
 from components.network.settings import NetworkSettings
 from components.platform.company.lookups import boundary_problems

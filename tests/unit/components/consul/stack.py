@@ -17,6 +17,7 @@ PREFIX = "service.beta.kubernetes.io/aws-load-balancer-"
 BALANCER = "k8s-consul-0123.elb.eu-west-1.amazonaws.com"
 BUCKET = "consul-snapshots-0123"
 CHALLENGE = {
+    "domainName": "consul.example.com",
     "resourceRecordName": "_a.consul.example.com.",
     "resourceRecordType": "CNAME",
     "resourceRecordValue": "_b.acm-validations.aws.",

@@ -31,7 +31,7 @@ def test_a_team_has_one_namespace_whichever_sections_name_it(everything):
 def test_an_account_with_policies_gets_a_role_that_only_it_can_assume(everything):
     association = everything.one("PodIdentityAssociation", "orders_worker").inputs
     assert (association["namespace"], association["serviceAccount"]) == ("orders", "worker")
-    assert everything.exported["namespaces"] == {"orders": {"roleArns": {"worker": association["roleArn"]}}}
+    assert everything.exported["namespaces"]["orders"]["roleArns"] == {"worker": association["roleArn"]}
     assert not plan("dev").of("PodIdentityAssociation", "orders")
 
 

@@ -1,0 +1,1 @@
+"""A team's Application Load Balancer, with its certificate and its DNS records."""

@@ -1,0 +1,83 @@
+"""Registers a team's load balancer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from ..base.kubernetes.admission import enforce
+from ..base.resources.component import KubernetesComponent, KubernetesTarget
+from ..load_balancer.hostnames import address_of, alias_records, issued_certificate
+from ..load_balancer.service import READINESS_GATE
+from .names import PARAMETERS, PARAMETERS_API, class_name
+from .objects import class_in_use_policy, class_spec, own_ingress, parameters_spec
+from .settings import WebSettings
+
+
+@dataclass(frozen=True)
+class WebPlacement:
+    """Where a team's load balancer runs, and who builds it."""
+
+    subnet_ids: Sequence[pulumi.Input[str]]
+    subnet_ranges: Sequence[str]
+    controller: pulumi.Resource
+
+
+class Web(KubernetesComponent):
+    """The load balancer of the namespace `name`, which `target` must wait for."""
+
+    ingress_class: str
+    load_balancer_hostname: pulumi.Output[str]
+
+    def __init__(
+        self,
+        name: str,
+        settings: WebSettings,
+        placement: WebPlacement,
+        *,
+        target: KubernetesTarget,
+        parent: pulumi.Resource,
+    ) -> None:
+        super().__init__("eks-platform:teams:Web", name, target, pulumi.ResourceOptions(parent=parent))
+        self.ingress_class = class_name(name)
+        hosts, zone_id = sorted(set(settings.hosts)), settings.hosted_zone_id or ""
+        validations = {host: f"{name}_validation_{host.removeprefix('*.')}" for host in hosts}
+        certificate_arn = settings.certificate_arn or issued_certificate(
+            name, self, hostnames=validations, zone_id=zone_id
+        )
+        k8s.core.v1.NamespacePatch(name, metadata={"name": name, "labels": READINESS_GATE}, opts=self.child())
+        parameters = k8s.apiextensions.CustomResource(
+            name,
+            api_version=PARAMETERS_API,
+            kind=PARAMETERS,
+            metadata={"name": self.ingress_class},
+            spec=parameters_spec(name, settings, certificate_arn, placement.subnet_ids),
+            # Only the controller can delete the load balancer, so it must outlive all that follows.
+            opts=self.child(placement.controller),
+        )
+        ingresses = {"namespace": name, "selector": {}, "parameterNotFoundAction": "Allow"}
+        in_use = enforce(self, f"eks-platform-web-{name}", class_in_use_policy(name), name, params=ingresses)
+        ingress_class = k8s.networking.v1.IngressClass(
+            name,
+            metadata={"name": self.ingress_class},
+            spec=class_spec(name),
+            opts=self.child(parameters, in_use),
+        )
+        ingress = k8s.networking.v1.Ingress(
+            name, **own_ingress(name, settings), opts=self.child(ingress_class, parameters)
+        )
+        self.load_balancer_hostname = address_of(ingress.status)
+        if zone_id:
+            alias_records(
+                {host: f"{name}_{host}" for host in hosts},
+                self,
+                zone_id=zone_id,
+                load_balancer=self.load_balancer_hostname,
+                type_="application",
+            )
+        self.outputs = {
+            "ingressClass": self.ingress_class,
+            "loadBalancerHostname": self.load_balancer_hostname,
+        }
+        self.register_outputs(self.outputs)
