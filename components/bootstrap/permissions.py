@@ -19,6 +19,7 @@ _CONFIGURATION_READS = (
     "ec2:Describe*",
     "eks:Describe*",
     "eks:List*",
+    "elasticloadbalancing:DescribeLoadBalancers",
     "elasticloadbalancing:DescribeTargetHealth",
     "events:DescribeRule",
     "events:ListTagsForResource",
@@ -47,7 +48,6 @@ _CONFIGURATION_READS = (
     "servicequotas:ListAWSDefaultServiceQuotas",
     "sns:ListTagsForResource",
     "sqs:ListQueueTags",
-    "wafv2:GetWebACL",
 )
 # The settings of the buckets for Consul's snapshots and their copies, and none of their objects.
 _BUCKET_READS = (
@@ -58,6 +58,11 @@ _BUCKET_READS = (
     "s3:GetReplicationConfiguration",
     "s3:ListBucket",
     "s3:ListTagsForResource",
+)
+_WEB_ACL_READS = (
+    "elasticloadbalancing:GetLoadBalancerWebACL",
+    "wafv2:GetWebACL",
+    "wafv2:GetWebACLForResource",
 )
 
 
@@ -91,11 +96,14 @@ def configuration_reads(account: Account, alarm_topic_arn: str | None = None) ->
     topics = [account.arn("sns", "eks-platform-alarms-*"), *([alarm_topic_arn] if alarm_topic_arn else [])]
     # The keys of `backups.copyTo` are in another region.
     keys = f"arn:{account.partition}:kms:*:{account.id}:key/*"
+    web_acls = account.arn("wafv2", "regional/webacl/*")
+    balancers = account.arn("elasticloadbalancing", "loadbalancer/app/*")
     return policy_document(
         {"Action": _CONFIGURATION_READS, "Resource": "*"},
         {"Action": ["kms:GetKeyPolicy", "kms:GetKeyRotationStatus"], "Resource": keys},
         # SNS authorises the read of a subscription against its topic.
         {"Action": ["sns:GetSubscriptionAttributes", "sns:GetTopicAttributes"], "Resource": topics},
+        {"Action": _WEB_ACL_READS, "Resource": [web_acls, balancers]},
         {"Action": ["sqs:GetQueueAttributes"], "Resource": account.arn("sqs", "consul-snapshots-*")},
         {"Action": _BUCKET_READS, "Resource": f"arn:{account.partition}:s3:::consul-snapshots-*"},
         # The settings of Temporal's archive, and the names of its objects.

@@ -146,7 +146,10 @@ def _ingress_classes(ingress: str) -> str:
 def ingress_rules() -> Iterator[Rule]:
     # No class is known to be safe: its name does not say which controller serves it.
     classes = _ingress_classes(NEW)
-    same = unchanged(lambda ingress: f"{_ingress_classes(ingress)} + {_alb_annotations(ingress)}")
+    # Even an empty class annotation takes an Ingress out of its class.
+    same = unchanged(
+        lambda obj: f"{_ingress_classes(obj)} + {prefixed(obj, _OLD_CLASS)} + {_alb_annotations(obj)}"
+    )
     same_hosts = (
         f"{nothing_added(rule_hosts)} && {tls_hosts(NEW)}.all(hosts, hosts.all(host, {had_host('host')}))"
     )

@@ -23,7 +23,7 @@ from ..network.component import Network
 from ..tailscale.component import Tailscale
 from ..teams.component import TeamNamespace
 from ..temporal.component import Temporal
-from ..web.component import WebPlacement
+from ..web.component import Web
 from .alarms import create_alarms
 from .backups import create_backups
 from .company.rules import CompanyRules
@@ -34,6 +34,7 @@ from .preflight.preflight import PreflightResult
 from .settings.cross_section_fence import tenancy
 from .settings.stack_file import PlatformSettings
 from .systems import SYSTEMS, installer, with_heartbeats
+from .webs import Subnets, web_subnets
 
 
 def _transforms(settings: PlatformSettings) -> Iterator[ResourceTransform]:
@@ -60,6 +61,8 @@ class Platform:
         self._cert_manager: CertManager | None = None
         self._controller: LoadBalancerController | None = None
         self._heartbeats: dict[str, Heartbeat] = {}
+        self.namespaces: dict[str, TeamNamespace] = {}
+        self.webs: dict[str, Web] = {}
         transform_our_resources([*_transforms(settings)])
         self.network = Network(
             "network",
@@ -100,8 +103,8 @@ class Platform:
         for key in SYSTEMS:
             setattr(self, key, None)
         with from_stack_file():
-            teams = () if settings.aws_only else sorted(settings.namespaces)
-            self.namespaces = {name: self._team(name, preflight.range_of) for name in teams}
+            for name in () if settings.aws_only else sorted(settings.namespaces):
+                self._add_team(name, preflight.range_of)
             if (settings.systems or settings.uses_load_balancers) and not settings.aws_only:
                 self._install(self._install_context(stack, preflight.deployed))
             backups = create_backups(
@@ -115,8 +118,6 @@ class Platform:
             self._outputs["backups"] = backups.outputs
         if self.alarms:
             self._outputs["alarms"] = self.alarms.outputs
-        if self.namespaces:
-            self._outputs["namespaces"] = {name: team.outputs for name, team in self.namespaces.items()}
         self._checks.check_replaced(*self.cluster.node_groups, *self.cluster.addons.values())
         self._checks.check_new_objects()
 
@@ -135,10 +136,12 @@ class Platform:
     ) -> pulumi.ResourceOptions:
         """Returns options for your own Kubernetes object or chart, with the cluster's provider.
 
-        The object waits for all that ours wait for, for the application namespaces made so far, and for
-        `after`. `more` are further arguments of `pulumi.ResourceOptions`.
+        The object waits for all that ours wait for, for the application namespaces made so far with their
+        load balancers, and for `after`. `more` are further arguments of `pulumi.ResourceOptions`.
         """
-        target = self.cluster.target.after(*self.cluster.namespaces, *self.namespaces.values())
+        target = self.cluster.target.after(
+            *self.cluster.namespaces, *self.namespaces.values(), *self.webs.values()
+        )
         for item in after:
             target = target.after(*item) if isinstance(item, Sequence) else target.after(item)
         defaults = pulumi.ResourceOptions(provider=target.provider, depends_on=list(target.ready))
@@ -198,25 +201,26 @@ class Platform:
                 message = "has no effect, as nothing needs that chart. Remove it."
                 yield ConfigWarning((key, "values"), NOT_SHOWN, message)
 
-    def _team(self, name: str, range_of: Mapping[str, str]) -> TeamNamespace:
-        web = self.settings.namespaces[name].web
-        return TeamNamespace(
-            name,
+    def _add_team(self, name: str, range_of: Mapping[str, str]) -> None:
+        settings, target = (
             self.settings.namespaces[name],
+            self.cluster.target.after(*self.cluster.namespace(name)),
+        )
+        web = settings.web
+        subnets = web_subnets(web, self.settings.network, self.network, range_of) if web else Subnets((), ())
+        self.namespaces[name] = team = TeamNamespace(
+            name,
+            settings,
             cluster_name=self.cluster.cluster_name,
             cluster=[self.cluster.control_plane],
-            target=self.cluster.target.after(*self.cluster.namespace(name)),
-            web=self._web_placement(web.is_public, range_of) if web else None,
+            load_balancer_ranges=subnets.ranges,
+            target=target,
         )
-
-    def _web_placement(self, public: bool, range_of: Mapping[str, str]) -> WebPlacement:
-        settings = self.settings.network
-        if settings.key_of_web_subnets(public) == "publicSubnetIds":
-            ids, ranges = self.network.public_subnet_ids, settings.subnet_ranges[1]
-        else:
-            ids, ranges = self.network.load_balancer_subnet_ids, settings.load_balancer_ranges
-        ranges = tuple(range_of[str(subnet)] for subnet in ids) if settings.vpc_id else ranges[: len(ids)]
-        return WebPlacement(ids, ranges, self.load_balancer_controller())
+        outputs = self._outputs.setdefault("namespaces", {})[name] = dict[str, Any](roleArns=team.role_arns)
+        if web:
+            controller = self.load_balancer_controller()
+            self.webs[name] = Web(name, web, subnet_ids=subnets.ids, controller=controller, target=target)
+            outputs["web"] = self.webs[name].outputs
 
     def _install(self, context: InstallContext) -> None:
         for key, section in self.settings.systems.items():

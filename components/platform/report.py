@@ -17,6 +17,7 @@ SECTION_OF_SYSTEM = {
     "cert-manager": "certManager",
     "load-balancer": "loadBalancerController",
     "teams": "namespaces",
+    "web": "namespaces",
     **{key: to_camel(key) for key in ("network", "cluster", "backups", "alarms", *SYSTEMS)},
 }
 """The keys are the SYSTEM in a type `eks-platform:SYSTEM:Name`."""

@@ -9,7 +9,6 @@ import pulumi_kubernetes as k8s
 from ..base.messages import send
 from ..base.resources.component import KubernetesComponent, KubernetesTarget
 from ..keda.scaler_settings import ISOLATED_COMPONENTS
-from ..web.component import Web, WebPlacement
 from .accounts import create_accounts
 from .report import describe
 from .settings import IngressFrom, TeamSettings
@@ -18,12 +17,10 @@ OBJECT_NAME = "eks-platform"
 
 
 class TeamNamespace(KubernetesComponent):
-    """What the stack file puts in the namespace `name`, which `target` must wait for."""
+    """The quota, the NetworkPolicy and the accounts of the namespace `name`, which `target` must wait for."""
 
     role_arns: dict[str, pulumi.Output[str]]
     """The Pod Identity roles, by ServiceAccount."""
-    web: Web | None
-    """Its load balancer."""
 
     def __init__(
         self,
@@ -32,13 +29,13 @@ class TeamNamespace(KubernetesComponent):
         *,
         cluster_name: str,
         cluster: Sequence[pulumi.Resource],
+        load_balancer_ranges: Sequence[str],
         target: KubernetesTarget,
-        web: WebPlacement | None = None,
     ) -> None:
         super().__init__("eks-platform:teams:Team", name, target, None)
         send(describe(name, settings))
         metadata: Any = {"name": OBJECT_NAME, "namespace": name}
-        spec = _ingress_spec(settings.ingress_from, web.subnet_ranges if web else ())
+        spec = _ingress_spec(settings.ingress_from, load_balancer_ranges)
         allow_policy = k8s.networking.v1.NetworkPolicy(name, metadata=metadata, spec=spec, opts=self.child())
         # The policy above skips pods with certain labels, which any pod can take.
         k8s.networking.v1.NetworkPolicy(
@@ -58,11 +55,7 @@ class TeamNamespace(KubernetesComponent):
         self.role_arns = create_accounts(
             self, name, settings.service_accounts, cluster_name=cluster_name, cluster=cluster
         )
-        self.outputs: dict[str, Any] = {"roleArns": self.role_arns}
-        self.web = Web(name, settings.web, web, target=target, parent=self) if settings.web and web else None
-        if self.web:
-            self.outputs["web"] = self.web.outputs
-        self.register_outputs(self.outputs)
+        self.register_outputs({"roleArns": self.role_arns})
 
 
 def _ingress_spec(sources: IngressFrom, load_balancer_ranges: Sequence[str]) -> Any:

@@ -15,7 +15,7 @@ from .settings import NEW_SCHEME, WebSettings
 
 def deployed_webs(context: CheckContext) -> DeployedComponent:
     """Each load balancer's objects have the name of its namespace."""
-    return context.deployed.of("teams", any_name=True)
+    return context.deployed.of("web", any_name=True)
 
 
 def web_changes(webs: Mapping[str, WebSettings], context: CheckContext) -> Iterator[Change | Problem]:

@@ -1,7 +1,6 @@
 """Registers a team's load balancer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import pulumi
 import pulumi_kubernetes as k8s
@@ -11,17 +10,8 @@ from ..base.resources.component import KubernetesComponent, KubernetesTarget
 from ..load_balancer.hostnames import address_of, alias_records, issued_certificate
 from ..load_balancer.service import READINESS_GATE
 from .names import PARAMETERS, PARAMETERS_API, class_name
-from .objects import class_in_use_policy, class_spec, own_ingress, parameters_spec
+from .objects import class_spec, in_use_policy, own_ingress, parameters_spec
 from .settings import WebSettings
-
-
-@dataclass(frozen=True)
-class WebPlacement:
-    """Where a team's load balancer runs, and who builds it."""
-
-    subnet_ids: Sequence[pulumi.Input[str]]
-    subnet_ranges: Sequence[str]
-    controller: pulumi.Resource
 
 
 class Web(KubernetesComponent):
@@ -34,12 +24,12 @@ class Web(KubernetesComponent):
         self,
         name: str,
         settings: WebSettings,
-        placement: WebPlacement,
         *,
+        subnet_ids: Sequence[pulumi.Input[str]],
+        controller: pulumi.Resource,
         target: KubernetesTarget,
-        parent: pulumi.Resource,
     ) -> None:
-        super().__init__("eks-platform:teams:Web", name, target, pulumi.ResourceOptions(parent=parent))
+        super().__init__("eks-platform:web:Web", name, target, None)
         self.ingress_class = class_name(name)
         hosts, zone_id = sorted(set(settings.hosts)), settings.hosted_zone_id or ""
         validations = {host: f"{name}_validation_{host.removeprefix('*.')}" for host in hosts}
@@ -52,12 +42,14 @@ class Web(KubernetesComponent):
             api_version=PARAMETERS_API,
             kind=PARAMETERS,
             metadata={"name": self.ingress_class},
-            spec=parameters_spec(name, settings, certificate_arn, placement.subnet_ids),
+            spec=parameters_spec(name, settings, certificate_arn, subnet_ids),
             # Only the controller can delete the load balancer, so it must outlive all that follows.
-            opts=self.child(placement.controller),
+            opts=self.child(controller),
         )
         ingresses = {"namespace": name, "selector": {}, "parameterNotFoundAction": "Allow"}
-        in_use = enforce(self, f"eks-platform-web-{name}", class_in_use_policy(name), name, params=ingresses)
+        in_use = enforce(
+            self, f"eks-platform-web-{name}", in_use_policy(name, settings), name, params=ingresses
+        )
         ingress_class = k8s.networking.v1.IngressClass(
             name,
             metadata={"name": self.ingress_class},

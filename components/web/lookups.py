@@ -17,9 +17,9 @@ from .settings import WebSettings
 
 
 def lookups(namespace: str, web: WebSettings, context: CheckContext) -> Iterator[Problem]:
-    teams, region = deployed_webs(context), context.account.region
-    deployed = at(teams.all(PARAMETERS).get(namespace), "spec") or {}
-    served = {rule["host"] for rule in at(teams.all("Ingress").get(namespace), "spec.rules") or ()}
+    webs, region = deployed_webs(context), context.account.region
+    deployed = at(webs.all(PARAMETERS).get(namespace), "spec") or {}
+    served = {rule["host"] for rule in at(webs.all("Ingress").get(namespace), "spec.rules") or ()}
     if web.hosted_zone_id:
         problems = list(zone_problems(web.hosted_zone_id, web.hosts_by_key))
         yield from problems or _record_problems(namespace, web, context)

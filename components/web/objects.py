@@ -6,10 +6,10 @@ from typing import Any
 
 import pulumi
 
-from ..base.kubernetes.cel import cel, namespace_selector
+from ..base.kubernetes.cel import cel, constraints, namespace_selector, resource_rule
 from ..base.kubernetes.objects import without_nulls
 from ..load_balancer.listeners import TLS_POLICY
-from .names import ALB, PARAMETERS, PARAMETERS_API, class_name, group_name, ingress_name
+from .names import ALB, PARAMETERS, PARAMETERS_API, PREFIX, class_name, group_name, ingress_name
 from .settings import PORTS, WebSettings
 
 
@@ -61,31 +61,30 @@ def own_ingress(namespace: str, settings: WebSettings) -> dict[str, Any]:
     }
 
 
-def class_in_use_policy(namespace: str) -> dict[str, Any]:
-    """Refuses to delete the class under an Ingress, whose load balancer the controller would then abandon.
+def in_use_policy(namespace: str, settings: WebSettings) -> dict[str, Any]:
+    """Keeps our Ingress and the class while a team's Ingress remains, which would strand the load balancer.
 
     `destroy` runs no program, and would wait for the certificate and the subnets until it timed out.
     The binding passes each Ingress of the namespace as `params`.
     """
-    name = class_name(namespace)
-    rule = {
-        "apiGroups": ["networking.k8s.io"],
-        "apiVersions": ["v1"],
-        "operations": ["DELETE"],
-        "resources": ["ingressclasses"],
-        "resourceNames": [name],
-    }
+    name, group = class_name(namespace), "networking.k8s.io"
+    rules = [
+        resource_rule(group, resource, operations=["DELETE"]) | {"scope": "*", "resourceNames": [only]}
+        for resource, only in (("ingresses", ingress_name(settings.scheme)), ("ingressclasses", name))
+    ]
     is_free = (
-        f"params.spec.?ingressClassName.orValue('') != {cel(name)} || has(params.metadata.deletionTimestamp)"
+        f"params.spec.?ingressClassName.orValue('') != {cel(name)} || "
+        f"params.metadata.name.startsWith({cel(PREFIX)}) || has(params.metadata.deletionTimestamp)"
     )
     message = (
-        "An Ingress still has this class, and would leave its load balancer in AWS. Delete it, and run "
-        f"again: kubectl -n {namespace} delete ingress "
+        f"An Ingress still has the class {name}, and would leave its load balancer in AWS. Delete it, and "
+        f"run again: kubectl -n {namespace} delete ingress "
     )
     return {
         "failurePolicy": "Fail",
-        "paramKind": {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress"},
-        "matchConstraints": {"resourceRules": [rule]},
+        "paramKind": {"apiVersion": f"{group}/v1", "kind": "Ingress"},
+        # The class is in no namespace, so the selector always matches it.
+        "matchConstraints": constraints(*rules) | namespace_selector("In", [namespace]),
         "validations": [
             {"expression": is_free, "messageExpression": f"{cel(message)} + params.metadata.name"}
         ],

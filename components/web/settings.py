@@ -115,9 +115,6 @@ class WebSettings(Settings):
 
     @rule
     def _hosts_fit_a_certificate(self) -> Iterator[Problem]:
-        for key, host in self.hosts_by_key.items():
-            if host.startswith("*.") and host.count(".") == 1:
-                yield Problem(key, host, "covers a whole top-level domain. Write it like *.example.com.")
         if self.hosted_zone_id:
             yield from certificate_names("hosts", len(set(self.hosts)))
             if min(map(len, self.hosts)) > LONGEST_CERTIFICATE_NAME:

@@ -91,6 +91,12 @@ class Alb:
         return not (certificate or self.annotation("create-acm-cert").flag())
 
     @property
+    def web_acl(self) -> Field:
+        return self._setting("wafv2-acl-name", "wafv2AclName") or self._setting(
+            "wafv2-acl-arn", "wafv2AclArn"
+        )
+
+    @property
     def redirects_group(self) -> bool:
         return bool(self._setting("ssl-redirect", "sslRedirectPort"))
 

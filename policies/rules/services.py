@@ -139,6 +139,20 @@ def ingress_tls(stack: Stack) -> Findings:
 
 
 @stack_rule()
+def ingress_web_acl(stack: Stack) -> Findings:
+    """The controller attaches the web ACL that an Ingress or its class names."""
+    switches = [controller["values.enableWafv2"] for controller in stack.of(_CONTROLLER)]
+    if not switches or any(switch.known_text() != "false" for switch in switches):
+        return
+    for alb in (Alb(ingress, stack) for ingress in stack.with_charts(*with_patches(INGRESS))):
+        if not alb.has_other_controller and alb.web_acl and alb.web_acl.known_text() != "none":
+            yield alb.web_acl.problem(
+                "is ignored, as the controller has enableWafv2: false. Use webAclArn in a team's web, or "
+                "turn that on and give the controller's role the rights for WAF."
+            )
+
+
+@stack_rule()
 def load_balancer_certificate_region(stack: Stack) -> Findings:
     """A load balancer's certificate is in the cluster's region."""
     clusters = stack.of("aws:eks/cluster:Cluster")

@@ -58,7 +58,10 @@ GO = {
     "prometheus": ("prometheus", "github.com/prometheus/prometheus/cmd/prometheus"),
     "promtool": ("prometheus", "github.com/prometheus/prometheus/cmd/promtool"),
     "pulumi-resource-kubernetes": ("pulumi-kubernetes", "."),
-    "aws-load-balancer-controller": ("load-balancer-controller", "sigs.k8s.io/aws-load-balancer-controller/v3"),
+    "aws-load-balancer-controller": (
+        "load-balancer-controller",
+        "sigs.k8s.io/aws-load-balancer-controller/v3",
+    ),
     "pulumi": ("pulumi", "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi"),
     "pulumi-resource-terraform-provider": ("bridge", "github.com/pulumi/pulumi-terraform-bridge/v3/dynamic"),
 }

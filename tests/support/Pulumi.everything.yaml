@@ -136,7 +136,7 @@ config:
       hostedZoneId: Z0123456789ABCDEFGHIJ
       sourceRanges: [203.0.113.0/24]
       tags: {Team: platform}
-      annotations: {external-dns.alpha.kubernetes.io/ttl: "30"}
+      annotations: {external-dns.kubernetes.io/ttl: "30"}
       tailnet: {hostname: consul}
     values: {global: {logLevel: debug}}
   eks-platform:backups: {copyTo: eu-central-1}

@@ -13,7 +13,8 @@ from .findings import GRACE, TEAMS, Check, Fault, Finding, Layer, Seen, Unknown,
 from .pods import kubectl
 from .state import State
 
-_CONTROLLER = "load-balancer", Layer.PODS
+CONTROLLER = "load-balancer", Layer.PODS
+BINDINGS = "elbv2.k8s.aws/v1beta1", "targetgroupbindings"
 _CERTIFICATES = "service.beta.kubernetes.io/aws-load-balancer-ssl-cert"
 # ACM renews its own certificates earlier than this.
 _EXPIRY_NOTICE = timedelta(days=14)
@@ -28,7 +29,7 @@ def in_kubernetes(state: State, api: ApiServer, aws: Aws) -> Iterator[Check]:
 def _namespace(state: State, api: ApiServer, aws: Aws, namespace: str) -> Iterator[Finding]:
     services = api.list(path_of("v1", "services", namespace))
     # The controller binds each target group to a Service, also for an Ingress.
-    bindings = api.list(path_of("elbv2.k8s.aws/v1beta1", "targetgroupbindings", namespace))
+    bindings = api.list(path_of(*BINDINGS, namespace))
     yield from state.missing("v1", "Service", namespace, services, Layer.LOAD_BALANCERS)
     declared = state.objects("v1", "Service")
     for service in services:
@@ -48,9 +49,11 @@ def _namespace(state: State, api: ApiServer, aws: Aws, namespace: str) -> Iterat
             yield fault(
                 "has no load balancer.",
                 command=kubectl(service, "describe", "service"),
-                needs=[_CONTROLLER],
+                needs=[CONTROLLER],
             )
-        yield from _certificates(state, aws, system, service)
+        arns = (at(service, "metadata.annotations") or {}).get(_CERTIFICATES, "").replace(",", " ").split()
+        for arn in (arn for arn in arns if ":acm:" in arn):
+            yield from certificate(state, aws, system, arn)
 
 
 def _targets(state: State, aws: Aws, system: str, binding: Object, fault: partial[Fault]) -> Iterator[Fault]:
@@ -58,7 +61,7 @@ def _targets(state: State, aws: Aws, system: str, binding: Object, fault: partia
     try:
         targets = aws.call("elbv2", "describe_target_health", TargetGroupArn=arn)["TargetHealthDescriptions"]
     except NotFound:
-        yield fault("has lost its target group.", needs=[_CONTROLLER])
+        yield fault("has lost its target group.", needs=[CONTROLLER])
         return
     health = [target["TargetHealth"] for target in targets]
     states = Counter(item["State"] for item in health)
@@ -70,21 +73,19 @@ def _targets(state: State, aws: Aws, system: str, binding: Object, fault: partia
             f"has {states['healthy']} healthy of {len(health)} targets. {reason}".strip(),
             command=state.aws("elbv2", "describe-target-health", "--target-group-arn", arn),
             fails=not (states["healthy"] or states["initial"] or is_new),
-            needs=[(system, Layer.PODS), _CONTROLLER],
+            needs=[(system, Layer.PODS), CONTROLLER],
         )
 
 
-def _certificates(state: State, aws: Aws, system: str, service: Object) -> Iterator[Finding]:
-    arns = (at(service, "metadata.annotations") or {}).get(_CERTIFICATES, "").replace(",", " ").split()
-    for arn in (arn for arn in arns if ":acm:" in arn):
-        certificate = aws.call("acm", "describe_certificate", CertificateArn=arn)["Certificate"]
-        yield Seen(system, "ACM certificate")
-        if certificate["Status"] != "ISSUED":
-            text = f"is {certificate['Status']}."
-        elif -age(certificate["NotAfter"]) < _EXPIRY_NOTICE:
-            text = f"expires on {certificate['NotAfter']:%Y-%m-%d}."
-        else:
-            continue
-        advice = "Import a new one, or put back the DNS record that validates it."
-        command = state.aws("acm", "describe-certificate", "--certificate-arn", arn)
-        yield Fault(system, Layer.CERTIFICATES, f"Certificate {arn}", text, advice, command)
+def certificate(state: State, aws: Aws, system: str, arn: str) -> Iterator[Finding]:
+    found = aws.call("acm", "describe_certificate", CertificateArn=arn)["Certificate"]
+    yield Seen(system, "ACM certificate")
+    if found["Status"] != "ISSUED":
+        text = f"is {found['Status']}."
+    elif -age(found["NotAfter"]) < _EXPIRY_NOTICE:
+        text = f"expires on {found['NotAfter']:%Y-%m-%d}."
+    else:
+        return
+    advice = "Import a new one, or put back the DNS record that validates it."
+    command = state.aws("acm", "describe-certificate", "--certificate-arn", arn)
+    yield Fault(system, Layer.CERTIFICATES, f"Certificate {arn}", text, advice, command)

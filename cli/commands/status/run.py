@@ -12,7 +12,18 @@ from eks_platform_core.wire import Urn
 from ...errors import SetupError
 from ..aws import Aws
 from ..pulumi_cli import PulumiCli
-from . import alarms, conditions, data, database_copy, eks, load_balancers, privileges, releases, workloads
+from . import (
+    alarms,
+    conditions,
+    data,
+    database_copy,
+    eks,
+    ingresses,
+    load_balancers,
+    privileges,
+    releases,
+    workloads,
+)
 from .api_server import ApiServer
 from .diagnosis import Diagnosis, diagnose
 from .findings import CLUSTER, TEAMS, Check, Fault, Finding, Layer, Unknown, sentence
@@ -57,7 +68,7 @@ def status(pulumi: PulumiCli, probing: bool, seconds: int, log: Callable[[str], 
     in_kubernetes = [
         *eks.in_kubernetes(api),
         *(check for part in (workloads, releases, conditions) for check in part.in_kubernetes(state, api)),
-        *load_balancers.in_kubernetes(state, api, aws),
+        *(check for part in (load_balancers, ingresses) for check in part.in_kubernetes(state, api, aws)),
     ]
     # Each has its own threads, so that neither can hold up the other.
     from_aws, from_kubernetes = _start(in_aws, deadline), _start(in_kubernetes, deadline)

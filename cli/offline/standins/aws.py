@@ -141,15 +141,8 @@ class Aws(StandIn):
                 self._families[id] = inputs.get("family")
             case "acm", "Certificate":
                 outputs["arn"] = self.scenario.arn("acm", f"certificate/{uuid.UUID(digits)}")
-                outputs["domainValidationOptions"] = [
-                    {
-                        "domainName": domain,
-                        "resourceRecordName": f"_{digits}.{domain}.",
-                        "resourceRecordType": "CNAME",
-                        "resourceRecordValue": f"_{digits}.acm-validations.aws.",
-                    }
-                    for domain in [inputs.get("domainName", id), *inputs.get("subjectAlternativeNames", [])]
-                ]
+                domains = [inputs.get("domainName", id), *inputs.get("subjectAlternativeNames", [])]
+                outputs["domainValidationOptions"] = list(map(_validation_record, domains))
             case "route53", "Record":
                 outputs["fqdn"] = inputs.get("name", id).rstrip(".")
         if id.startswith("arn:"):
@@ -185,3 +178,13 @@ class Aws(StandIn):
     def failed_to_update(self, request: Any, subject: ResourceSpec, echoed: Properties) -> Failure:
         """The provider records what was asked for."""
         return PartialFailure(request.id, overlaid(decode(request.olds), echoed), request.news)
+
+
+def _validation_record(domain: str) -> Properties:
+    """ACM asks for the same record for every certificate of a name, and for that name's wildcard."""
+    return {
+        "domainName": domain,
+        "resourceRecordName": f"_offline.{domain.removeprefix('*.')}.",
+        "resourceRecordType": "CNAME",
+        "resourceRecordValue": "_offline.acm-validations.aws.",
+    }

@@ -1,4 +1,7 @@
+import re
+
 import pytest
+import yaml
 
 from tests.support.engine import CHECKOUT
 
@@ -58,3 +61,25 @@ def test_the_example_worker_comes_up_after_its_connection_and_its_ca_rotates_in_
         temporal["workerFrontend"] = {"ca": ca}
         changed = {each.name for each in stack.up().succeeded().changes}
         assert changed & copying == (copying if copies else set())
+
+
+@pytest.mark.slow
+def test_the_web_example_is_the_one_in_the_manual_and_a_new_host_leaves_the_old_records(project):
+    stack = project(source=CHECKOUT / "examples" / "web", stack="demo", pack_folder=CHECKOUT / "policies")
+    sample = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (CHECKOUT / "docs/web.md").read_text(), re.S)[1])
+    assert sample["eks-platform:namespaces"] == stack.config["namespaces"]
+    assert sample["eks-platform:cluster"]["access"] == stack.config["cluster"]["access"]
+
+    assert stack.preview(pack=True, unknown=True).succeeded().mandatory == []
+    up = stack.up(pack=True).succeeded()
+    assert [each.policy for each in up.violations if not each.policy.startswith("chart-")] == []
+    address = stack.outputs()["namespaces"]["shop"]["web"]["loadBalancerHostname"]
+    assert up.one("Record", "shop_shop.example.com").inputs["aliases"][0]["name"] == address
+    assert stack.preview(unknown=True).succeeded().changes == []
+
+    stack.config["namespaces"]["shop"]["web"]["hosts"].append("www.example.com")
+    changes = stack.up(pack=True).succeeded().changes
+    assert {each.name: each.op for each in changes if each.type.endswith(":Record")} == {
+        "shop_www.example.com": "create",
+        "shop_validation_www.example.com": "create",
+    }

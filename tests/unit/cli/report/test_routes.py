@@ -73,11 +73,41 @@ def service(notes=None, **spec):
             {"spec": {"enableUI": True}},
             [("the tailnet", "the recorded sessions of web")],
         ),
+        (
+            "kubernetes:tailscale.com/v1alpha1:Connector",
+            {"spec": {"exitNode": True}},
+            [("the tailnet", "the internet, by an exit node")],
+        ),
+        (
+            "kubernetes:tailscale.com/v1alpha1:ProxyGroup",
+            {"spec": {"type": "kube-apiserver", "kubeAPIServer": {"mode": "noauth"}}},
+            [("the tailnet", "the Kubernetes API, with the caller's own credentials")],
+        ),
         ("aws:eks/cluster:Cluster", {"name": "a"}, [("0.0.0.0/0", "the public endpoint")]),
     ],
 )
 def test_a_route(type, inputs, expected):
     assert list(routes(side(type, inputs))) == expected
+
+
+def test_an_ingress_is_listed_by_its_hosts_and_its_class_wins_over_its_annotations():
+    rules = [{"host": "shop.example.com"}, {}]
+    sides = [
+        side(
+            INGRESS,
+            service({"alb.ingress.kubernetes.io/scheme": "internal"}, ingressClassName="edge", rules=rules),
+        ),
+        side(f"{INGRESS}Class", {"spec": {"parameters": {"name": "public"}}}, "edge"),
+        side(
+            "kubernetes:elbv2.k8s.aws/v1beta1:IngressClassParams",
+            {"spec": {"scheme": "internet-facing", "inboundCIDRs": ["203.0.113.0/24"]}},
+            "public",
+        ),
+    ]
+    assert list(routes(PlanSnapshot([each.resources[0] for each in sides]))) == [
+        ("203.0.113.0/24", f"{target}, by an internet-facing load balancer")
+        for target in ("shop.example.com in shop", "Ingress shop/web")
+    ]
 
 
 def test_a_route_from_the_internet_is_listed_before_those_that_may_be_cut():

@@ -92,7 +92,7 @@ def test_a_certificate_of_the_users_own_creates_nothing_in_aws():
 def test_a_host_name_gets_a_validated_certificate_and_a_record(everything):
     plan = everything.plan
     proof = plan.one("Record", "validation").inputs
-    assert [proof["name"], proof["type"], *proof["records"]] == list(CHALLENGE.values())
+    assert [proof["name"], proof["type"], *proof["records"]] == list(CHALLENGE.values())[1:]
     assert plan.one("Certificate").inputs["domainName"] == "consul.example.com"
     assert plan.one("CertificateValidation").urn in plan.waits_for(plan.one("Service", "consul-ui"))
     record = plan.one("Record", "consul-ui").inputs

@@ -38,9 +38,9 @@ def test_an_account_with_policies_gets_a_role_that_only_it_can_assume(everything
 def test_ingress_is_open_to_the_team_and_its_list_and_opens_no_scaler(everything):
     spec = everything.one("NetworkPolicy", "orders").inputs["spec"]
     monitoring = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "monitoring"}}}
-    assert spec["ingress"] == [
-        {"from": [{"podSelector": {}}, monitoring, {"ipBlock": {"cidr": "10.2.192.0/20"}}]}
-    ]
+    ranges = ["10.2.192.0/20", *(f"10.2.{third}.0/22" for third in (240, 244, 248))]  # Then those of `web`.
+    peers = [{"podSelector": {}}, monitoring, *({"ipBlock": {"cidr": cidr}} for cidr in ranges)]
+    assert spec["ingress"] == [{"from": peers}]
     [excepted] = spec["podSelector"]["matchExpressions"]
     for name in "keda-scalers/queue-depth", "billing/keda-job-invoice-run":
         labels = everything.one("NetworkPolicy", name).inputs["spec"]["podSelector"]["matchLabels"]

@@ -31,6 +31,10 @@ def ingress_class(controller="ingress.k8s.aws/alb", group="elbv2.k8s.aws/v1beta1
     )
 
 
+def controller(waf):
+    return release("aws-load-balancer-controller", "3.5.0", {"enableWafv2": waf})
+
+
 def pod_patch(**spec):
     return k8s("apps/v1:DeploymentPatch", "patch", spec={"template": {"spec": spec}})
 
@@ -199,6 +203,17 @@ CASES = [
         public(of="edge"),
         *ingress_class("eks.amazonaws.com/alb", "eks.amazonaws.com/v1", certificateARNs=[CERTIFICATE]),
     ),
+    fails("ingress-web-acl", "is ignored", controller(False), ingress(wafv2_acl_arn=Link("certificate"))),
+    fails(
+        "ingress-web-acl",
+        "is ignored",
+        controller(False),
+        ingress(of="edge"),
+        *ingress_class(wafv2AclName="a"),
+    ),
+    passes("ingress-web-acl", controller(True), ingress(wafv2_acl_name="a")),
+    passes("ingress-web-acl", controller(False), ingress(wafv2_acl_arn="none")),
+    passes("ingress-web-acl", ingress(wafv2_acl_name="a")),
     fails("node-imdsv2", "IMDSv1", node_class={"spec.metadataOptions.httpTokens": "optional"}),
     fails("node-imdsv2", "node's role", node_class={"spec.metadataOptions.httpPutResponseHopLimit": 2}),
     passes("node-imdsv2", node_class={"spec.metadataOptions.httpProtocolIPv6": "enabled"}),

@@ -41,7 +41,10 @@ def test_the_first_run_calls_no_cluster_and_the_second_changes_nothing_of_it(con
 
 def test_the_warning_names_what_is_left_out():
     said = Cleared(config_of("prod") | ONLY).accepted().warned
-    assert "tailscale, temporal, consul, keda, backups, cluster.autoscaler, the RBAC of groups" in said
+    assert (
+        "tailscale, temporal, consul, keda, backups, namespaces, cluster.autoscaler, the RBAC of groups"
+        in said
+    )
 
 
 def test_an_addon_stays_if_its_cert_manager_is_an_addon_too():
