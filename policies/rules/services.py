@@ -145,8 +145,9 @@ def ingress_web_acl(stack: Stack) -> Findings:
     if not switches or any(switch.known_text() != "false" for switch in switches):
         return
     for alb in (Alb(ingress, stack) for ingress in stack.with_charts(*with_patches(INGRESS))):
-        if not alb.has_other_controller and alb.web_acl and alb.web_acl.known_text() != "none":
-            yield alb.web_acl.problem(
+        web_acl = alb.web_acl
+        if not alb.has_other_controller and (web_acl.unknown or web_acl.text() not in ("", "none")):
+            yield web_acl.known().problem(  # Any ARN would be, so this need not wait for one.
                 "is ignored, as the controller has enableWafv2: false. Use webAclArn in a team's web, or "
                 "turn that on and give the controller's role the rights for WAF."
             )

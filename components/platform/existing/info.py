@@ -67,8 +67,9 @@ class ExistingClusterInfo:
         if with_heartbeats(settings):
             needed_by = "alarms.heartbeats (true by default)"
             yield from needs.addon_problems(cluster, section, needs.POD_IDENTITY, needed_by)
-        if settings.systems:
+        if settings.systems or settings.webs:
             yield from needs.workload_problems(cluster)
+        if settings.systems:
             yield from missing_subnet_problems(settings, cluster.region)
             yield from node_problems(cluster, settings, check_fit=not section.enough_nodes)
             # The errors, which need only the VPC's ranges, were reported already.

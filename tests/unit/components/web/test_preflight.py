@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.deployed import redeployed
-from tests.support.existing import NODES, STATED, Cleared, access_only
+from tests.support.existing import CLUSTER, NODES, STATED, Cleared, access_only
 from tests.support.stacks import minimal
 from tests.support.verdict import edited
 
@@ -108,6 +108,7 @@ def test_on_an_existing_cluster_the_policy_admits_the_listed_subnets(install):
     [
         (["subnet-0a", "subnet-0b"], {}, "holds pods"),
         (["subnet-2a", "subnet-2b"], {NODES: {"subnetIds": ["subnet-2b"]}}, '[1] = "subnet-2b": holds pods'),
+        (["subnet-2a", "subnet-2b"], {CLUSTER: {"kubernetesNetworkConfigs": [{"ipFamily": "ipv6"}]}}, "IPv6"),
         (["subnet-2a"], {}, "has no subnet in eu-west-1b"),
         (["subnet-2a", "subnet-2b"], {SUBNET: {"cidrBlock": "10.0.0.0/28"}}, "List a /27 or larger"),
     ],
