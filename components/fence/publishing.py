@@ -57,7 +57,8 @@ def service_rules(tenancy: Tenancy) -> Iterator[Rule]:
             f"{HAS_WEB} && size({unsafe_annotations(NEW)}) == 0",
             nothing_added(_alb_annotations),
         ),
-        f"{ALB}* annotations change a load balancer. Remove them.",
+        f"{ALB}* annotations change a load balancer. Remove them, or if the team has web, keep to those "
+        "that its Ingress may have.",
         "ingressClasses",
     )
     name = annotation(NEW, f"{_CONSUL}name")

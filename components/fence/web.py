@@ -7,22 +7,33 @@ from ..web.names import ALB, PREFIX
 from .expressions import NEW, OLD, Rule, prefixed
 
 _INGRESS = ("ingresses",)
-# These only say how the load balancer calls the team's own pods, and which of them.
-SAFE_ANNOTATIONS = (
-    "backend-protocol",
-    "backend-protocol-version",
-    "group.order",
-    "healthcheck-interval-seconds",
-    "healthcheck-path",
-    "healthcheck-port",
-    "healthcheck-protocol",
-    "healthcheck-timeout-seconds",
-    "healthy-threshold-count",
-    "success-codes",
-    "target-group-attributes",
-    "unhealthy-threshold-count",
-    "use-regex-path-match",
-)
+_COUNT, _PROTOCOL = "[2-9]|10", "HTTPS?"
+_ATTRIBUTE = (
+    "(deregistration_delay.timeout_seconds|stickiness.lb_cookie.duration_seconds)=[0-9]+|"
+    "stickiness.enabled=(true|false)|stickiness.type=lb_cookie|"
+    "load_balancing.algorithm.type=(round_robin|least_outstanding_requests)"
+).replace(".", "[.]")
+# These only say how the load balancer calls the team's own pods. Each has the pattern of its value, and that
+# in words, since one value that the controller cannot apply stops every change of the load balancer.
+SAFE_ANNOTATIONS = {
+    "backend-protocol": (_PROTOCOL, "HTTP or HTTPS"),
+    "backend-protocol-version": ("HTTP1|HTTP2|GRPC", "HTTP1, HTTP2 or GRPC"),
+    "group.order": ("-?([0-9]{1,3}|1000)", "-1000 to 1000"),
+    "healthcheck-interval-seconds": ("[5-9]|[12]?[0-9]{2}|300", "5 to 300"),
+    "healthcheck-path": ("/[!-~]*", "from /"),
+    "healthcheck-port": ("traffic-port|[1-9][0-9]{0,4}", "a number, or traffic-port"),
+    "healthcheck-protocol": (_PROTOCOL, "HTTP or HTTPS"),
+    "healthcheck-timeout-seconds": ("[2-9]|[1-9][0-9]|1[01][0-9]|120", "2 to 120"),
+    "healthy-threshold-count": (_COUNT, "2 to 10"),
+    "success-codes": ("[0-9]{1,3}(-[0-9]{1,3}|(,[0-9]{1,3})*)", "like 200,204 or 200-399"),
+    "target-group-attributes": (
+        f"({_ATTRIBUTE})( *, *({_ATTRIBUTE}))*",
+        "the deregistration delay, the algorithm, or stickiness by lb_cookie",
+    ),
+    "target-type": ("ip", "ip"),
+    "unhealthy-threshold-count": (_COUNT, "2 to 10"),
+}
+SAFE_IN_WORDS = ", ".join(f"{name} ({words})" for name, (_, words) in SAFE_ANNOTATIONS.items())
 HAS_WEB = "size(variables.ownHosts) > 0"
 _OWN_CLASS = f"({cel(PREFIX)} + request.namespace)"
 # A load balancer controller of the user's own may run in any namespace.
@@ -49,8 +60,9 @@ def has_own_class(ingress: str) -> str:
 
 
 def unsafe_annotations(subject: str) -> str:
-    safe = f"each.substring({len(ALB)}, each.indexOf('=')) in {cel(SAFE_ANNOTATIONS)}"
-    return f"{prefixed(subject, ALB)}.filter(each, !({safe}) && each != '{ALB}target-type=ip')"
+    pairs = (f"{name.replace('.', '[.]')}=({pattern})" for name, (pattern, _) in SAFE_ANNOTATIONS.items())
+    safe = cel(f"^({'|'.join(pairs)})$")
+    return f"{prefixed(subject, ALB)}.filter(each, !each.substring({len(ALB)}).matches({safe}))"
 
 
 def rule_hosts(ingress: str) -> str:
@@ -98,6 +110,20 @@ def web_rules() -> Iterator[Rule]:
     yield Rule(
         _INGRESS,
         (other_class, f"size({unsafe_annotations(NEW)}) == 0", kept),
-        f"The stack file sets up this load balancer. Remove all {ALB}* annotations but these: "
-        f"{', '.join(SAFE_ANNOTATIONS)}.",
+        f"The stack file sets up this load balancer. Of {ALB}* only these annotations can be used, with "
+        f"these values: {SAFE_IN_WORDS}.",
+    )
+    is_usable = (
+        "has(path.backend.service) && "
+        "(path.pathType == 'ImplementationSpecific' || !path.path.matches('[*?]'))"
+    )
+    yield Rule(
+        _INGRESS,
+        (
+            other_class,
+            f"{NEW}.spec.?rules.orValue([]).all(rule, rule.?http.?paths.orValue([]).all(path, {is_usable}))",
+            f"oldObject != null && {NEW}.spec == {OLD}.spec",
+        ),
+        "The controller cannot apply this. Give each path a Service as its backend, and use * or ? only with "
+        "pathType: ImplementationSpecific.",
     )

@@ -62,15 +62,18 @@ def controller_policy(partition: str, web_acls: Collection[str] = ()) -> str:
         _allow(_ELB, "AddTags", balancers, Null=_SETS_TAG, StringEquals=on_elb_create),
         _allow(_ELB, "AddTags RemoveTags", balancers, Null=_KEEPS_TAG),
         _allow(_ELB, "AddTags RemoveTags", listeners + rules),
-        *(_web_acl_statements(web_acls, elb_arns("loadbalancer/app/*/*")) if web_acls else ()),
+        *(_web_acl_statements(partition, web_acls) if web_acls else ()),
     )
 
 
-def _web_acl_statements(web_acls: Collection[str], balancers: list[str]) -> list[dict[str, Any]]:
+def _web_acl_statements(partition: str, web_acls: Collection[str]) -> list[dict[str, Any]]:
     """WAF checks its own action, and then either SetWebAcl or the newer one for that call."""
     arns = sorted(arn for arn in web_acls if arn != NO_WEB_ACL)
+    balancers = [f"arn:{partition}:{_ELB}:*:*:loadbalancer/app/*/*"]
     return [
-        _allow("wafv2", "AssociateWebACL GetWebACL", [*arns, *balancers]),
+        _allow("wafv2", "AssociateWebACL", [*arns, *balancers]),
+        # To learn which one is attached, it must be allowed to read that one.
+        _allow("wafv2", "GetWebACL", [f"arn:{partition}:wafv2:*:*:regional/webacl/*/*"]),
         _allow("wafv2", "DisassociateWebACL GetWebACLForResource"),
         _allow(_ELB, "CreateWebACLAssociation DeleteWebACLAssociation GetLoadBalancerWebACL", balancers),
         _allow(_ELB, "SetWebAcl"),

@@ -9,7 +9,7 @@ import pulumi
 from ..base.kubernetes.cel import cel, constraints, namespace_selector, resource_rule
 from ..base.kubernetes.objects import without_nulls
 from ..load_balancer.listeners import TLS_POLICY
-from .names import ALB, PARAMETERS, PARAMETERS_API, PREFIX, class_name, group_name, ingress_name
+from .names import ALB, PARAMETERS, PARAMETERS_API, PREFIX, class_name, group_name
 from .settings import PORTS, WebSettings
 
 
@@ -50,7 +50,7 @@ def own_ingress(namespace: str, settings: WebSettings) -> dict[str, Any]:
     listeners = json.dumps([{protocol: port} for protocol, port in PORTS.items()])
     return {
         "metadata": {
-            "name": ingress_name(settings.scheme),
+            "name": settings.ingress_name,
             "namespace": namespace,
             "annotations": {f"{ALB}listen-ports": listeners},
         },
@@ -70,11 +70,11 @@ def in_use_policy(namespace: str, settings: WebSettings) -> dict[str, Any]:
     name, group = class_name(namespace), "networking.k8s.io"
     rules = [
         resource_rule(group, resource, operations=["DELETE"]) | {"scope": "*", "resourceNames": [only]}
-        for resource, only in (("ingresses", ingress_name(settings.scheme)), ("ingressclasses", name))
+        for resource, only in (("ingresses", settings.ingress_name), ("ingressclasses", name))
     ]
     is_free = (
         f"params.spec.?ingressClassName.orValue('') != {cel(name)} || "
-        f"params.metadata.name.startsWith({cel(PREFIX)}) || has(params.metadata.deletionTimestamp)"
+        f"params.metadata.name.startsWith({cel(PREFIX)})"
     )
     message = (
         f"An Ingress still has the class {name}, and would leave its load balancer in AWS. Delete it, and "

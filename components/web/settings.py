@@ -24,6 +24,7 @@ from ..load_balancer.listeners import (
     elsewhere,
     public_range_problems,
 )
+from .names import ingress_name
 
 NEW_SCHEME = "replaces the team's load balancer, and its hosts are down until the new one is in DNS"
 PORTS = {"HTTP": 80, "HTTPS": 443}
@@ -86,6 +87,13 @@ class WebSettings(Settings):
     @property
     def allowed_ranges(self) -> list[str]:
         return sorted(set(self.source_ranges or PRIVATE_RANGES))
+
+    @property
+    def ingress_name(self) -> str:
+        certificate = self.certificate_arn or self.hosted_zone_id
+        return ingress_name(
+            sorted(set(self.hosts)), self.scheme, self.allowed_ranges, certificate, self.web_acl_arn
+        )
 
     @property
     def hosts_by_key(self) -> dict[Key, str]:

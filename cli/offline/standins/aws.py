@@ -69,7 +69,7 @@ class Aws(StandIn):
         name = olds[key] if key in olds.get("__defaults", []) else f"{subject.name}-{subject.seed[:7]}"
         return {key: name, "__defaults": [key]}
 
-    def deletes_first(self, subject: ResourceSpec) -> bool:
+    def deletes_first(self, subject: ResourceSpec, old: ResourceSpec) -> bool:
         return _NAME_INPUTS.get(subject.type) in subject.inputs and "__defaults" not in subject.inputs
 
     def id(self, subject: ResourceSpec) -> str:

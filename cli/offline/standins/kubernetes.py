@@ -67,8 +67,10 @@ class Kubernetes(StandIn):
         metadata = subject.inputs if subject.type == RELEASE else subject.inputs.get("metadata")
         return "" if UNKNOWN in (name := _qualified_name(metadata)) else name
 
-    def deletes_first(self, subject: ResourceSpec) -> bool:
-        return not subject.type.startswith("pulumi:providers:") and not _is_auto_named(subject.inputs)
+    def deletes_first(self, subject: ResourceSpec, old: ResourceSpec) -> bool:
+        if subject.type.startswith("pulumi:providers:") or _is_auto_named(subject.inputs):
+            return False
+        return subject.type == RELEASE or self.id(subject) == self.id(old)
 
     def answer(self, token: str, args: Properties) -> Properties | None:
         if token == "kubernetes:yaml:decode":

@@ -75,7 +75,7 @@ class StandIn:
     def id(self, subject: ResourceSpec) -> str:
         return subject.seed[:17]
 
-    def deletes_first(self, subject: ResourceSpec) -> bool:
+    def deletes_first(self, subject: ResourceSpec, old: ResourceSpec) -> bool:
         """Whether the old resource holds a name that the new one needs."""
         return False
 
@@ -170,7 +170,7 @@ class StandIn:
             changes=provider_pb2.DiffResponse.DIFF_SOME,
             diffs=changed,
             replaces=sorted({path.partition(".")[0] for path in forced}),
-            deleteBeforeReplace=bool(forced) and self.deletes_first(new),
+            deleteBeforeReplace=bool(forced) and self.deletes_first(new, old),
         )
 
     def Create(self, request: Any) -> provider_pb2.CreateResponse:

@@ -17,7 +17,7 @@ from .world import (
     writer,
 )
 
-ALB, CLASS, OURS = "alb.ingress.kubernetes.io/", "eks-platform-shop", "eks-platform-internal"
+ALB, CLASS = "alb.ingress.kubernetes.io/", "eks-platform-shop"
 OLD_CLASS = "kubernetes.io/ingress.class"
 BACKEND = {"service": {"name": "web", "port": {"number": 80}}}
 KINDS = ("IngressClass", "Ingress")
@@ -60,6 +60,17 @@ def server(tmp_path_factory, plan):
         yield server
 
 
+def ours(server, home="shop"):
+    names = (each["metadata"]["name"] for each in server.get("ingresses", namespace=home))
+    return next(name for name in names if name.startswith("eks-platform-"))
+
+
+def with_path(**fields):
+    manifest = ingress(CLASS)
+    manifest["spec"]["rules"][0]["http"]["paths"][0] |= fields
+    return manifest
+
+
 @pytest.fixture(scope="module")
 def team(server):
     return writer(server, "team")
@@ -74,6 +85,8 @@ def team(server):
         ingress(CLASS, tls=[{"hosts": ["shop.example.com"], "secretName": "unused"}]),
         ingress(CLASS, {f"{ALB}healthcheck-path": "/a=b", f"{ALB}target-type": "ip", "example.com/a": "b"}),
         service({f"{ALB}healthcheck-path": "/healthz"}),
+        with_path(path="/*", pathType="ImplementationSpecific"),
+        with_path(path=None, pathType="ImplementationSpecific"),
     ],
 )
 def test_an_ordinary_manifest_is_admitted(team, manifest):
@@ -91,6 +104,34 @@ def test_an_ordinary_manifest_is_admitted(team, manifest):
 )
 def test_a_host_that_is_not_the_teams_is_refused(team, manifest):
     assert "web.hosts" in team.create(manifest, "shop")
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad"),
+    [
+        ("backend-protocol", "HTTPS", "https"),
+        ("backend-protocol-version", "GRPC", "HTTP/2"),
+        ("group.order", "-1000", "5000"),
+        ("healthcheck-interval-seconds", "15", "10s"),
+        ("healthcheck-interval-seconds", "300", "4"),
+        ("healthcheck-path", "/", "healthz"),
+        ("healthcheck-port", "8081", "nope"),
+        ("healthcheck-timeout-seconds", "120", "121"),
+        ("healthy-threshold-count", "10", "1"),
+        ("success-codes", "200-399", "2xx"),
+        ("target-group-attributes", "stickiness.enabled=true, deregistration_delay.timeout_seconds=30", "x"),
+    ],
+)
+def test_a_value_that_would_stop_the_controller_is_refused(team, name, good, bad):
+    assert team.create(ingress(CLASS, {ALB + name: good}), "shop") == ""
+    assert f"{name} (" in team.create(ingress(CLASS, {ALB + name: bad}), "shop")
+
+
+@pytest.mark.parametrize(
+    "fields", [{"path": "/a*"}, {"backend": {"resource": {"kind": "Bucket", "name": "a"}}}]
+)
+def test_a_path_that_would_stop_the_controller_is_refused(team, fields):
+    assert "The controller cannot apply this" in team.create(with_path(**fields), "shop")
 
 
 @pytest.mark.parametrize("name", UNSAFE)
@@ -122,7 +163,7 @@ def test_what_exists_can_be_edited_but_does_not_bring_along_what_another_class_l
     assert team.patch(ingress(), "shop", "lost", {"metadata": {"labels": {"a": "b"}}}) == ""
     assert team.delete(ingress(), "shop", "lost") == ""
     switched = {"spec": {"ingressClassName": CLASS}}
-    assert "Remove all" in team.patch(ingress(), "shop", "nginx", switched)
+    assert "only these annotations" in team.patch(ingress(), "shop", "nginx", switched)
     assert "web.hosts" in team.patch(ingress(), "shop", "foreign", switched)
 
 
@@ -136,25 +177,25 @@ def test_the_old_annotation_cannot_be_added_later(team, value):
 def test_the_platforms_ingress_is_not_the_teams_to_change(server, team):
     label = {"metadata": {"labels": {"a": "b"}}}
     for answer in (
-        team.patch(ingress(), "shop", OURS, label),
-        team.delete(ingress(), "shop", OURS),
+        team.patch(ingress(), "shop", ours(server), label),
+        team.delete(ingress(), "shop-two", ours(server, "shop-two")),
         team.call("DELETE", f"{collection(ingress(), 'shop')}?dryRun=All"),
-        team.create(ingress(CLASS), "shop", "eks-platform-internet-facing"),
+        team.create(ingress(CLASS), "shop", "eks-platform-mine"),
     ):
         assert "is the platform's" in answer
-    assert Caller(server, None).patch(ingress(), "shop", OURS, label) == ""
+    assert Caller(server, None).patch(ingress(), "shop", ours(server), label) == ""
 
 
 def test_a_controller_of_the_users_own_may_finalize_it(server):
     controller = writer(server, "system:serviceaccount:ingress:controller")
     finalizer = {"metadata": {"finalizers": [f"group.ingress.k8s.aws/{CLASS}"]}}
-    assert "is the platform's" in controller.patch(ingress(), "shop", OURS, finalizer)
+    assert "is the platform's" in controller.patch(ingress(), "shop", ours(server), finalizer)
     rule = {"apiGroups": ["elbv2.k8s.aws"], "resources": ["targetgroupbindings/status"], "verbs": ["patch"]}
     server.apply(
         [{"apiVersion": f"{RBAC}/v1", "kind": "ClusterRole", "metadata": {"name": "own"}, "rules": [rule]}]
     )
     server.kubectl("create", "clusterrolebinding", "own", "--clusterrole=own", f"--user={controller.user}")
-    wait_until(lambda: controller.patch(ingress(), "shop", OURS, finalizer) == "", "its rights")
+    wait_until(lambda: controller.patch(ingress(), "shop", ours(server), finalizer) == "", "its rights")
 
 
 def test_not_even_an_admin_removes_the_load_balancer_from_under_an_ingress(server, team):
@@ -163,7 +204,7 @@ def test_not_even_an_admin_removes_the_load_balancer_from_under_an_ingress(serve
 
     def refusals():
         class_refusal = admin.call("DELETE", f"{classes}/eks-platform-shop-two?dryRun=All")
-        return [admin.delete(ingress(), "shop-two", OURS), class_refusal]
+        return [admin.delete(ingress(), "shop-two", ours(server, "shop-two")), class_refusal]
 
     assert refusals() == ["", ""]
     manifest = ingress("eks-platform-shop-two", host="two.example.com")

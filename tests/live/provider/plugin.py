@@ -82,7 +82,7 @@ class Plugin(provider_pb2_grpc.ResourceProviderServicer):
             diffs=diffs,
             replaces=replaces,
             # pulumi-aws deletes first what has a fixed name. This path of the bridge does not.
-            deleteBeforeReplace=bool(replaces) and self._stand_in.deletes_first(new),
+            deleteBeforeReplace=bool(replaces) and self._stand_in.deletes_first(new, old),
         )
 
     @_reporting

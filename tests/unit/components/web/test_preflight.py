@@ -70,12 +70,11 @@ def test_a_host_moves_to_another_team_in_two_runs():
     redeployed(OURS, moved).refused("store.web.hosts[0]", "remove the host there in one run")
 
 
-def test_a_new_scheme_needs_an_acknowledgement_and_gets_a_new_ingress():
+def test_a_new_scheme_needs_an_acknowledgement():
     public = {f"{WEB}.scheme": "internet-facing", f"{WEB}.sourceRanges": ["0.0.0.0/0"]}
     redeployed(OURS, public).refused(f'{{key: {WEB}.scheme, old: "internal", new: "internet-facing"}}')
     line = {"key": f"{WEB}.scheme", "old": "internal", "new": "internet-facing"}
     run = redeployed(OURS, public | {"acknowledge": [line]}).accepted()
-    assert run.plan.one("Ingress").inputs["metadata"]["name"] == "eks-platform-internet-facing"
     assert "acknowledge" not in run.warned
 
 

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from components.web.names import group_name
+from components.web.settings import WebSettings
 from tests.support.stacks import minimal, plan, plan_of
 
 WEB = {"hosts": ["shop.example.com"], "hostedZoneId": "Z0123456789"}
@@ -76,3 +77,18 @@ def test_the_longest_namespaces_get_groups_of_their_own_that_the_controller_take
     first, second = (group_name("a" * 62 + last) for last in "bc")
     assert first != second
     assert len(first) == 63
+
+
+def test_our_ingress_is_new_for_each_change_that_the_controller_must_apply_and_for_no_other():
+    hosts = ["a.example.com", "b.example.com"]
+    base = WEB | {"hosts": hosts, "sourceRanges": ["203.0.113.0/24"]}
+    changes = [
+        {},
+        {"hosts": hosts[:1]},
+        {"scheme": "internet-facing"},
+        {"sourceRanges": ["203.0.113.0/25"]},
+        {"hostedZoneId": "Z9876543210"},
+        {"webAclArn": "none"},
+    ]
+    names = [WebSettings.parse(base | change).ingress_name for change in [*changes, {"hosts": hosts[::-1]}]]
+    assert (len(set(names)), names[-1]) == (len(changes), names[0])
