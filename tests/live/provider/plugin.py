@@ -73,6 +73,7 @@ class Plugin(provider_pb2_grpc.ResourceProviderServicer):
     def Diff(self, request):
         answer = self._bridge.rpc.Diff(provider_pb2.DiffRequest(**self._edit(request)))
         new = ResourceSpec(request.urn, revealed(decode(request.news)))
+        old = ResourceSpec(request.urn, revealed(decode(request.old_inputs)))
         fields = self._sdks.outputs(new.type)
         diffs, replaces = (
             [counterpart(name, fields) or name for name in names] for names in (answer.diffs, answer.replaces)
