@@ -8,6 +8,7 @@ from eks_platform_core.keys import at
 from ..base.checks.change import IF_IT_FAILED, Change, DeletesData, Destructive, Impossible
 from ..base.checks.context import CheckContext
 from ..base.version_numbers import minor, version_numbers
+from .addons import secrets_store
 from .addons.lookups import planned_version
 from .settings.addons import CNI
 from .settings.cluster import ClusterSettings
@@ -113,4 +114,12 @@ def callers_access(settings: ClusterSettings, context: CheckContext) -> Iterator
         yield Impossible("cluster.deployerRoleArn", ", ".join(admins), deployer, message)
 
 
-CHECKS = (new_name, creator, authentication_mode, kubernetes_version, cni_version, callers_access)
+CHECKS = (
+    new_name,
+    creator,
+    authentication_mode,
+    kubernetes_version,
+    cni_version,
+    callers_access,
+    secrets_store.removal,
+)

@@ -11,4 +11,9 @@ CHECKS = (
         r"fits on no node.*(untolerated taint|node affinity/selector)",
         "No node that is ready takes it. Compare its placement with the nodes' labels and taints.",
     ),
+    Advice(
+        r"its volume from secrets-store\.csi\.k8s\.io",
+        "Its events say why. The volume must be readOnly and name the class that has its ServiceAccount's "
+        "name, and each of that account's secrets must exist and have a value.",
+    ),
 )

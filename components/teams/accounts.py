@@ -1,4 +1,4 @@
-"""A team's ServiceAccounts, and their roles."""
+"""A team's ServiceAccounts, with their roles and their secrets."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -10,7 +10,9 @@ from eks_platform_core.messages import Access
 from ..base.aws.iam import pod_identity
 from ..base.messages import send
 from ..base.resources.component import KubernetesComponent
+from ..cluster.addons.secrets_store import API_VERSION, CLASS
 from .account_settings import ServiceAccountSettings
+from .secret_documents import class_spec, read_policy
 
 
 def create_accounts(
@@ -24,7 +26,7 @@ def create_accounts(
     """Returns the ARNs of the Pod Identity roles, by ServiceAccount."""
     role_arns = {}
     for name, settings in sorted(accounts.items()):
-        send(_rights(namespace, name, settings))
+        send(_temporal_rights(namespace, name, settings))
         # This starts the role's name. No namespace or account has an underscore, so none collide.
         child = f"{namespace}_{name}"
         k8s.core.v1.ServiceAccount(
@@ -41,13 +43,28 @@ def create_accounts(
                 namespace=namespace,
                 service_account=name,
                 policy_arns=settings.policy_arns,
+                policy=read_policy(settings.secrets) if settings.secrets else None,
                 after=cluster,
             )
             role_arns[name] = role.arn
+        if settings.secrets:
+            k8s.apiextensions.CustomResource(
+                child,
+                api_version=API_VERSION,
+                kind=CLASS,
+                # The driver lets whoever has `edit` write a class, and their edit must not stop a later run.
+                metadata={
+                    "name": name,
+                    "namespace": namespace,
+                    "annotations": {"pulumi.com/patchForce": "true"},
+                },
+                spec=class_spec(settings.secrets),
+                opts=team.child(),
+            )
     return role_arns
 
 
-def _rights(namespace: str, name: str, settings: ServiceAccountSettings) -> Iterator[Access]:
-    rights = [f"the IAM policy {arn}" for arn in settings.policy_arns]
-    rights += [f"{role} in Temporal's namespace {target}" for target, role in settings.temporal.items()]
+def _temporal_rights(namespace: str, name: str, settings: ServiceAccountSettings) -> Iterator[Access]:
+    """The report reads the rights in AWS from the role."""
+    rights = [f"{role} in Temporal's namespace {target}" for target, role in settings.temporal.items()]
     return (Access("grant", f"ServiceAccount {namespace}/{name}", right) for right in rights)

@@ -14,7 +14,7 @@ from ...base.aws.lookup import LookupFailure, try_aws_cli, try_lookup
 from ...base.checks.context import CheckContext
 from ...base.problems import NOT_SHOWN, ConfigWarning, Problem, first_run_problem
 from ...base.settings.validation_errors import unknown_key
-from ..settings.addons import CNI, EBS, AddonSettings
+from ..settings.addons import CNI, EBS, SECRETS_STORE, AddonSettings
 from ..settings.cluster import ClusterSettings
 
 _BROAD_POLICY = re.compile(r"/(Administrator|PowerUser|AmazonEC2Full|AmazonVPCFull)Access$")
@@ -107,8 +107,9 @@ def _config_problems(name: str, version: str, addon: AddonSettings, region: str)
         elif name != EBS:  # The platform adds that driver's policy itself.
             problems = _policy_problems(name, settings.policy_arns, recommended[account])
             yield from (problem.under(*key) for problem in problems)
-    # The CNI uses the nodes' role, and the platform makes one for the EBS driver.
-    if recommended and not addon.service_accounts and name not in (CNI, EBS):
+    # The CNI uses the nodes' role, the platform makes one for the EBS driver, and a pod mounts
+    # secrets with its own.
+    if recommended and not addon.service_accounts and name not in (CNI, EBS, SECRETS_STORE):
         roles = ", ".join(f"{key}: {{policyArns: {json.dumps(arns)}}}" for key, arns in recommended.items())
         message = f"its pods get no AWS credentials. If they need some, add serviceAccounts: {{{roles}}}"
         yield ConfigWarning((), NOT_SHOWN, message)

@@ -9,7 +9,7 @@ from eks_platform_core.keys import at
 from ...base.helm.pods import ChartPods
 from ...base.kubernetes.requests import PodRequests, container_requests
 from ...base.problems import Problem
-from ..settings.addons import CNI, EBS, AddonSettings
+from ..settings.addons import CNI, EBS, SECRETS_STORE, AddonSettings
 from ..settings.cluster import ClusterSettings
 from ..settings.nodes import CRITICAL_ADDONS
 from .autoscaler_values import chart_values
@@ -20,6 +20,9 @@ _CRITICAL = [{"key": CRITICAL_ADDONS, "operator": "Exists"}]
 _DNS = ChartPods("CoreDNS", [""], "resources", "replicaCount", 2, ("100m", "70Mi"))
 _METRICS = ChartPods("metrics-server", [""], "resources", "replicas", 2, ("100m", "200Mi"))
 _AUTOSCALER = ChartPods("the autoscaler", [""], "resources", "replicaCount")
+_SECRETS_PROVIDER = ChartPods(
+    "the secrets provider", [""], "resources", None, 1, ("50m", "100Mi"), ("50m", "100Mi")
+)
 
 
 def first_pods(settings: ClusterSettings) -> Iterator[PodRequests | Problem]:
@@ -39,6 +42,9 @@ def later_pods(settings: ClusterSettings, *, storage: bool) -> Iterator[PodReque
         yield container_requests("the EBS controller", _KEY, 2, ("50m", "200Mi"), tolerations=_CRITICAL)
     if METRICS_ADDON in settings.addons:
         yield from _addon_pods(settings, METRICS_ADDON, _METRICS)
+    if SECRETS_STORE in settings.addons:
+        yield container_requests("the secrets driver", _KEY, None, ("70m", "140Mi"), tolerations=_ANY_TAINT)
+        yield from _addon_pods(settings, SECRETS_STORE, _SECRETS_PROVIDER)
 
 
 def delegates_prefixes(settings: ClusterSettings) -> bool:

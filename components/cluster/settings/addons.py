@@ -21,13 +21,14 @@ from ...base.settings.model import Settings, rule
 
 CNI, AGENT, EBS = "vpc-cni", "eks-pod-identity-agent", "aws-ebs-csi-driver"
 EBS_ACCOUNT = "ebs-csi-controller-sa"
+SECRETS_STORE = "aws-secrets-store-csi-driver-provider"
 CERT_MANAGER = "cert-manager"
 NEEDS_CERT_MANAGER = "adot"
 # Only for spelling hints, where AWS cannot be asked.
 _WELL_KNOWN = (
     *(CNI, AGENT, EBS, "kube-proxy", "coredns", "metrics-server", "amazon-cloudwatch-observability"),
     *("aws-efs-csi-driver", "aws-fsx-csi-driver", "aws-mountpoint-s3-csi-driver", "snapshot-controller"),
-    *("eks-node-monitoring-agent", "aws-guardduty-agent", "cert-manager", "external-dns"),
+    *("eks-node-monitoring-agent", "aws-guardduty-agent", "cert-manager", "external-dns", SECRETS_STORE),
 )
 
 AnyAddonName = Annotated[

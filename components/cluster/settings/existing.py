@@ -42,7 +42,11 @@ class ExistingSettings(Settings):
     ] = None
     """For Consul's volumes."""
     self_managed_addons: Annotated[
-        tuple[Literal["eks-pod-identity-agent", "aws-ebs-csi-driver"], ...], HARMLESS
+        tuple[
+            Literal["eks-pod-identity-agent", "aws-ebs-csi-driver", "aws-secrets-store-csi-driver-provider"],
+            ...,
+        ],
+        HARMLESS,
     ] = ()
     """Those that run, or have a substitute, though EKS lists no such add-on."""
     enough_nodes: Annotated[bool, HARMLESS] = False
