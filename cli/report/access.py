@@ -8,6 +8,7 @@ from eks_platform_core.aws import CLUSTER_ADMIN
 from eks_platform_core.fence import ADMINS_GROUP, READ_ONLY_GROUP
 from eks_platform_core.keys import NAMESPACE, at
 
+from .pod_roles import pod_role_grants
 from .routes import Inputs, PlanSnapshot, issuers, items, routes
 
 ADMIN_GRANT = f"{CLUSTER_ADMIN} in the whole cluster"
@@ -30,6 +31,7 @@ def access_changes(before: PlanSnapshot, after: PlanSnapshot) -> list[AccessChan
 
 def _all_access(plan: PlanSnapshot) -> Iterator[tuple[str, str]]:
     yield from grants(plan)
+    yield from pod_role_grants(plan)
     yield from plan.declared("grant")
     yield from ((who, f"what {opening} opens") for who, opening in plan.declared("opening"))
     yield from ((source, f"a route to {target}") for source, target in routes(plan))
