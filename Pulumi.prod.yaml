@@ -38,6 +38,9 @@ config:
         hosts: [orders.example.com, "*.orders.example.com"]
         hostedZoneId: Z0123456789ABCDEFGHIJ
         sourceRanges: [10.1.0.0/16]
+      serviceAccounts:
+        web:
+          secrets: {stripe: "arn:aws:secretsmanager:eu-west-1:444455556666:secret:stripe-AbCdEf"}
   eks-platform:alarms:
     emails: [ops@example.com]
   eks-platform:backups:

@@ -135,7 +135,8 @@ class _Comparison:
             return _format([self._display(key, item_schema, item) for item in value])
         text = str(value)
         # Only a field of the settings has a title. The values of a free map have none.
-        typed = bool(schema.get("title") and schema.get("type")) and key[-1] not in _COMMAND_FIELDS
+        typed = bool(schema.get("title")) and schema.get("type") not in (None, "object")
+        typed &= key[-1] not in _COMMAND_FIELDS
         if typed and "://" in text and (self.checked or schema.get("x-issuer")):
             return redacted(text)
         if typed:

@@ -43,6 +43,7 @@ _CONFIGURATION_READS = (
     "route53:ListHostedZones",
     "route53:ListResourceRecordSets",
     "route53:ListTagsForResource",
+    "secretsmanager:DescribeSecret",
     "servicequotas:GetAWSDefaultServiceQuota",
     "servicequotas:GetServiceQuota",
     "servicequotas:ListAWSDefaultServiceQuotas",

@@ -27,6 +27,7 @@ BASELINE_VALUES: dict[str, dict[str, Any]] = {
 # The API groups that each chart defines, for when it is not at hand. An add-on of that name does too.
 API_GROUPS = {
     "aws-load-balancer-controller": ("aga.k8s.aws", "elbv2.k8s.aws", "gateway.k8s.aws"),
+    "aws-secrets-store-csi-driver-provider": ("secrets-store.csi.x-k8s.io",),
     "cert-manager": ("acme.cert-manager.io", "cert-manager.io"),
     "keda": ("eventing.keda.sh", "keda.sh"),
     "tailscale-operator": ("tailscale.com",),

@@ -37,6 +37,9 @@ HARMLESS = {
         "aws:iam/*:InstanceProfile",
         "aws:iam/*:OpenIdConnectProvider",
     ),
+    "It only names secrets, which a pod reads with a role that is judged.": (
+        "secrets-store.csi.x-k8s.io/SecretProviderClass",
+    ),
     "A certificate admits its holder only where a server is told to trust it.": (
         "aws:acm/*:Certificate",
         "aws:acm/*:CertificateValidation",

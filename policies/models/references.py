@@ -11,6 +11,7 @@ from .pods import WORKLOADS, pod_of
 from .suppliers import STORAGE_CLASS
 
 ACCOUNT, PRIORITY_CLASS = "core/ServiceAccount", "scheduling.k8s.io/PriorityClass"
+_SECRETS_CLASS = "secrets-store.csi.x-k8s.io/SecretProviderClass"
 _CERT_MANAGER = "cert-manager.io"
 # Kubernetes makes the account and the priority classes, and EKS the storage class.
 _BUILT_IN = {
@@ -22,6 +23,7 @@ _EFFECTS = {
     ACCOUNT: "no pod is admitted",
     PRIORITY_CLASS: "no pod is admitted",
     STORAGE_CLASS: "the claim gets no volume",
+    _SECRETS_CLASS: "no pod starts",
     CLASS: "no controller serves the Ingress",
 }
 _DEFAULT_CLASS = tuple(f"storageclass.{beta}kubernetes.io/is-default-class" for beta in ("", "beta."))
@@ -108,6 +110,8 @@ def _of_workload(workload: Resource) -> Iterator[Reference]:
         yield from _of_claim(template)
     for volume in pod["volumes"].known():
         yield from _of_claim(volume["ephemeral.volumeClaimTemplate"])
+        if volume["csi.driver"].known_text() == "secrets-store.csi.k8s.io":
+            yield from _if_set(volume["csi.volumeAttributes.secretProviderClass"], _SECRETS_CLASS)
 
 
 def _class_of(claim_or_volume: Field) -> Field:

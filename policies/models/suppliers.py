@@ -13,9 +13,9 @@ from .rights import allows
 CLUSTER, ADDON = "aws:eks/cluster:Cluster", "aws:eks/addon:Addon"
 STORAGE_CLASS = "storage.k8s.io/StorageClass"
 AGENT = "eks-pod-identity-agent"
-_EBS = "aws-ebs-csi-driver"
+_EBS, _SECRETS_STORE = "aws-ebs-csi-driver", "aws-secrets-store-csi-driver-provider"
 # Outside kube-system these bring nothing that another object names, but for the EBS driver's class.
-_BASIC_ADDONS = ("coredns", "kube-proxy", "metrics-server", "vpc-cni", AGENT, _EBS)
+_BASIC_ADDONS = ("coredns", "kube-proxy", "metrics-server", "vpc-cni", AGENT, _EBS, _SECRETS_STORE)
 # The pack sees all that a resource of these packages does to a cluster.
 _TRANSPARENT_PACKAGES = ("aws", "eks-platform", "pulumi", "random", "tls")
 _WRITING_ROLES = ("admin", "cluster-admin", "edit")

@@ -42,8 +42,8 @@ def kind_defined(stack: Stack) -> Findings:
 
 @stack_rule()
 def reference_exists(stack: Stack) -> Findings:
-    """Each ServiceAccount, priority class, storage class, Ingress class, issuer and load balancer
-    controller that is named exists, and in time."""
+    """Each ServiceAccount, priority class, storage class, Ingress class, SecretProviderClass, issuer and
+    load balancer controller that is named exists, and in time."""
     objects = stack.model(Objects)
     for manifest in objects.all:
         for reference in references_of(manifest):

@@ -74,6 +74,7 @@ config:
         worker:
           policyArns: ["arn:aws:iam::aws:policy/AmazonSQSReadOnlyAccess"]
           temporal: {orders: write, Billing_EU: read}
+          secrets: {stripe: "arn:aws:secretsmanager:eu-west-1:111122223333:secret:stripe-AbCdEf"}
       web:
         hosts: [orders.example.com, "*.orders.example.com"]
         hostedZoneId: Z0123456789ABCDEFGHIJ

@@ -83,6 +83,10 @@ def trouble(pod: Object, system: str) -> Trouble | None:
         return None
     is_pending = at(pod, "status.phase") == "Pending"
     text = "has a pod that does not start." if is_pending else "has a pod that runs and is not ready."
+    drivers = [name for volume in at(pod, "spec.volumes") or () if (name := at(volume, "csi.driver"))]
+    # The kubelet mounts a pod's volumes before it makes the sandbox.
+    if is_pending and drivers and condition(pod, "PodReadyToStartContainers").get("status") != "True":
+        text = f"has a pod that does not start, and may be waiting for its volume from {drivers[0]}."
     return Trouble(text, describe, needs, is_lasting)
 
 

@@ -12,6 +12,7 @@ from .values import Properties, values_at
 _CLUSTER, _NODES = "aws:eks/getCluster:getCluster", "aws:eks/getNodeGroup:getNodeGroup"
 _SUBNETS = [f"subnet-0ff1{digit}" for digit in "abc"]
 _ADDONS = ("vpc-cni", "kube-proxy", "coredns", "eks-pod-identity-agent", "aws-ebs-csi-driver")
+_SECRETS_STORE = "aws-secrets-store-csi-driver-provider"
 _NOT_FOUND = "couldn't find resource"
 
 CERTIFICATE = base64.b64encode(b"offline placeholder").decode()
@@ -54,6 +55,10 @@ def answer(scenario: Scenario, token: str, args: Properties, filters: Properties
                 **{key: [] for key in ("instanceTypes", "taints", "remoteAccesses")},
             }
         case "aws:eks/getAddon:getAddon":
+            if args.get("addonName") == _SECRETS_STORE:
+                return args | {
+                    "configurationValues": "secrets-store-csi-driver: {enableSecretRotation: true}"
+                }
             if args.get("addonName") not in (*_ADDONS, values_at(given, "addonName")):
                 raise Failure(_NOT_FOUND)
             return args | {"configurationValues": '{"enableNetworkPolicy": "true"}'}

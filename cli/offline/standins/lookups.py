@@ -157,6 +157,10 @@ def aws_cli_script(scenario: Scenario) -> str:
         "eks describe-addon-configuration": {"configurationSchema": "{}"},
         "eks describe-addon-versions": {"addons": [{"addonVersions": pins}]},
         "rds describe-db-snapshots": {"DBSnapshots": [{"MasterUsername": "temporal"}]},
+        "secretsmanager describe-secret": {
+            "KmsKeyId": "offline",
+            "VersionIdsToStages": {"1": ["AWSCURRENT"]},
+        },
         "sts get-caller-identity": {"Account": _caller(scenario).split(":")[4], "Arn": _caller(scenario)},
         "wafv2 get-web-acl": {},
     }

@@ -17,6 +17,7 @@ from ...load_balancer.settings import NAMESPACE as LB_NAMESPACE
 from ...load_balancer.settings import POD_LABEL
 from ..context import StackContext
 from ..loading.stack import Stack
+from ..settings.cross_section_secrets import has_secrets
 from ..settings.stack_file import PlatformSettings
 from ..systems import with_heartbeats
 from . import needs
@@ -26,6 +27,7 @@ from .api_probe import Controller, KubeApiProbe
 from .changes import cluster_record, recreation_problems
 from .description import ClusterDescription, look_up
 from .nodes import node_problems
+from .secrets_store import secrets_store_problems
 from .subnets import missing_subnet_problems, network_problems, private_subnets
 
 _CERT_MANAGER = Controller(
@@ -64,6 +66,8 @@ class ExistingClusterInfo:
                 yield from self.api.storage_problems(settings.cluster.storage_class)
             if need.database:
                 yield from needs.security_group_problems(cluster, section)
+        if has_secrets(settings):
+            yield from secrets_store_problems(cluster, section, self.api.server)
         if with_heartbeats(settings):
             needed_by = "alarms.heartbeats (true by default)"
             yield from needs.addon_problems(cluster, section, needs.POD_IDENTITY, needed_by)

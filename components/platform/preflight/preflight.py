@@ -22,6 +22,7 @@ from ...cluster.lookups import cluster_problems
 from ...cluster.nodes.update import deployed_values
 from ...network.egress import egress_problems
 from ...network.lookups import describe_network
+from ...teams.secret_lookups import secret_problems
 from ..capacity.check import capacity_problems
 from ..capacity.utilization import utilization
 from ..company.lookups import boundary_problems
@@ -124,6 +125,7 @@ def _lookup_problems(context: StackContext) -> Iterator[Problem]:
         if settings.uses_load_balancers:
             yield from _subnet_zone_problems(settings, network)
     yield from boundary_problems(context)
+    yield from secret_problems({} if settings.aws_only else settings.namespaces, context)
     if settings.uses_load_balancers:
         yield from controller_values_problems(context)
     if settings.alarms:

@@ -20,6 +20,7 @@ from . import (
     cross_section_backups,
     cross_section_cluster,
     cross_section_fence,
+    cross_section_secrets,
     cross_section_teams,
     cross_section_web,
 )
@@ -32,6 +33,9 @@ class PlatformSettings(Sections):
 
     def _resolved(self) -> Self:
         settings = self.model_copy(update=cross_section_teams.resolve_teams(self))
+        settings = settings.model_copy(
+            update=dict(run_rule(partial(cross_section_secrets.resolve_addon, settings)))
+        )
         placements = run_rule(partial(cross_section_cluster.resolve_placements, settings))
         return settings.model_copy(update=dict(placements))
 
@@ -124,6 +128,7 @@ class PlatformSettings(Sections):
             cross_section_cluster,
             cross_section_fence,
             cross_section_backups,
+            cross_section_secrets,
             cross_section_web,
         ):
             for check in module.CHECKS:

@@ -10,6 +10,7 @@ from tests.live.apiserver import apiserver
 from tests.support import stacks
 
 from .manifests import DEFINED_BY, manifests, pods
+from .secrets_store import define_secrets_store
 
 
 def first_request(resource):
@@ -23,6 +24,7 @@ def deployed(request, tmp_path_factory):
     plan, said = stacks.plan(request.param), ""
     wanted = [r for r in plan if r.type.startswith("kubernetes:")]
     with apiserver(tmp_path_factory.mktemp(request.param), controllers=False) as server:
+        define_secrets_store(server)
         # A resource is registered only once its dependencies are done.
         for way, group in itertools.groupby(wanted, first_request):
             if way == "create":

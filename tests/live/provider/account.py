@@ -33,6 +33,7 @@ def account(folder, config, cluster=None):
         ):
             _create_roles(aws, config["cluster"])
             _create_for_consul(aws, config["consul"]["ui"])
+            _create_secrets(aws, config.get("namespaces", {}))
             yield aws
 
 
@@ -41,6 +42,13 @@ def _create_roles(aws, cluster):
     granted = [entry["principalArn"] for entry in cluster["access"]]
     for arn in (cluster["deployerRoleArn"], cluster["previewRoleArn"], *granted):
         iam.create_role(RoleName=arn.rpartition("/")[2], AssumeRolePolicyDocument=trust)
+
+
+def _create_secrets(aws, teams):
+    accounts = (each for team in teams.values() for each in team.get("serviceAccounts", {}).values())
+    for secrets in (each.get("secrets", {}) for each in accounts):
+        for file in secrets:
+            secrets[file] = aws.client("secretsmanager").create_secret(Name=file, SecretString="test")["ARN"]
 
 
 def _create_for_consul(aws, ui):

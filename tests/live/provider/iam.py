@@ -22,6 +22,10 @@ _ACTIONS = {
     "s3:ListObjectsV2": "s3:ListBucket",
 }
 _NEEDS_NO_PERMISSION = "sts:GetCallerIdentity"
+_OPERATORS = {
+    "Null": lambda value, wanted: str(value is None).lower() in wanted,
+    "StringEquals": lambda value, wanted: value in wanted,
+}
 
 
 def preview_role_statements(account_id, region):
@@ -61,12 +65,25 @@ def denied(statements, calls, account_id):
     return {
         (name, arn)
         for name, arn in asked
-        if name != _NEEDS_NO_PERMISSION and not any(_allows(each, name, arn) for each in statements)
+        if name != _NEEDS_NO_PERMISSION and not allows(statements, name, arn)
     }
 
 
-def _allows(statement, name, arn):
-    assert statement.keys() == {"Effect", "Action", "Resource"}, f"This check cannot judge {statement}"
+def allows(statements, name, arn, context=()):
+    """`context` has the request's condition keys, each with its value."""
+    return any(_allows(each, name, arn, dict(context)) for each in statements)
+
+
+def _allows(statement, name, arn, context):
+    fields = statement.keys() - {"Condition"}
+    assert fields == {"Effect", "Action", "Resource"}, f"This check cannot judge {statement}"
     assert statement["Effect"] == "Allow", f"This check cannot judge {statement}"
-    has_action = any(fnmatchcase(name.lower(), each.lower()) for each in as_list(statement["Action"]))
-    return has_action and any(fnmatchcase(arn, each) for each in as_list(statement["Resource"]))
+    return (
+        any(fnmatchcase(name.lower(), each.lower()) for each in as_list(statement["Action"]))
+        and any(fnmatchcase(arn, each) for each in as_list(statement["Resource"]))
+        and all(
+            _OPERATORS[operator](context.get(key), as_list(values))
+            for operator, tests in statement.get("Condition", {}).items()
+            for key, values in tests.items()
+        )
+    )
