@@ -21,6 +21,7 @@ from ..base.resources.component import KubernetesTarget
 from ..base.settings.fields import DnsLabel, checked
 from ..fence.component import Fence
 from ..fence.scope import FenceScope, PodSecurityLevels, Tenancy, namespaces_to_label, unfenced_part
+from ..load_balancer.service import READINESS_GATE
 from .access.grants import AccessComponent
 from .access.rbac import bind_group
 from .report import describe
@@ -123,11 +124,12 @@ class AnyCluster(AccessComponent):
     def _label_namespace(self, name: str) -> list[pulumi.Resource]:
         if not (name in self._namespaces or self._aws_only):
             level = self._settings.pod_security.get(name, "baseline")
+            labels = {ENFORCE: level, **(READINESS_GATE if name in self._tenancy.hosts else {})}
             # A patch adopts a namespace that exists, and never deletes what a team has put in it.
             self._namespaces[name] = [
                 k8s.core.v1.NamespacePatch(
                     f"{self._prefix}-{name}",
-                    metadata={"name": name, "labels": {ENFORCE: level}},
+                    metadata={"name": name, "labels": labels},
                     opts=self.target.options(self),
                 )
             ]

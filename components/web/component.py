@@ -8,7 +8,6 @@ import pulumi_kubernetes as k8s
 from ..base.kubernetes.admission import enforce
 from ..base.resources.component import KubernetesComponent, KubernetesTarget
 from ..load_balancer.hostnames import address_of, alias_records, issued_certificate
-from ..load_balancer.service import READINESS_GATE
 from .names import PARAMETERS, PARAMETERS_API, class_name
 from .objects import class_spec, in_use_policy, own_ingress, parameters_spec
 from .settings import WebSettings
@@ -36,7 +35,6 @@ class Web(KubernetesComponent):
         certificate_arn = settings.certificate_arn or issued_certificate(
             name, self, hostnames=validations, zone_id=zone_id
         )
-        k8s.core.v1.NamespacePatch(name, metadata={"name": name, "labels": READINESS_GATE}, opts=self.child())
         parameters = k8s.apiextensions.CustomResource(
             name,
             api_version=PARAMETERS_API,

@@ -52,7 +52,7 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-          volumeMounts: [{name: secrets, mountPath: /var/run/shop, readOnly: true}]
+          volumeMounts: [{name: secrets, mountPath: /run/secrets/web, readOnly: true}]
       volumes:
         - name: secrets
           csi:

@@ -3,8 +3,11 @@
 import pytest
 
 from tests.live.apiserver import apiserver
+from tests.live.charts import documents
+from tests.live.kubernetes.manifests import pods
 from tests.live.processes import wait_until
-from tests.support.stacks import minimal, plan_of
+from tests.support.engine import CHECKOUT, stack_config
+from tests.support.stacks import plan_of
 
 from .attempts import collection, ingress, service
 from .world import (
@@ -20,7 +23,8 @@ from .world import (
 ALB, CLASS = "alb.ingress.kubernetes.io/", "eks-platform-shop"
 OLD_CLASS = "kubernetes.io/ingress.class"
 BACKEND = {"service": {"name": "web", "port": {"number": 80}}}
-KINDS = ("IngressClass", "Ingress")
+KINDS = ("ServiceAccount", "IngressClass", "Ingress")
+EXAMPLE = CHECKOUT / "examples" / "web"
 # Annotations of the controller that say who gets in, or reach beyond the team's own pods, and a near miss.
 UNSAFE = """actions.web auth-type certificate-arn conditions.web create-acm-cert enable-frontend-nlb
     group.name inbound-cidrs ip-address-type listen-ports listener-attributes.HTTPS-443
@@ -31,15 +35,13 @@ UNSAFE = """actions.web auth-type certificate-arn conditions.web create-acm-cert
 
 @pytest.fixture(scope="module")
 def plan():
-    def team(*hosts, **more):
-        return {"web": {"hosts": hosts, "hostedZoneId": "Z0123456789"}, **more}
-
-    teams = {
-        "shop": team("shop.example.com", "*.shop.example.com", allow={"ingressClasses": ["nginx"]}),
-        "shop-two": team("two.example.com"),
-        "plain": {},
-    }
-    return plan_of(minimal(publicAccessCidrs=["203.0.113.0/24"]) | {"namespaces": teams})
+    """The example, with a wildcard, a second class and two more teams."""
+    config = stack_config("demo", EXAMPLE)
+    teams = config["namespaces"]
+    teams["shop-two"] = {"web": teams["shop"]["web"] | {"hosts": ["two.example.com"]}}
+    teams["shop"]["web"]["hosts"].append("*.shop.example.com")
+    teams["shop"]["allow"], teams["plain"] = {"ingressClasses": ["nginx"]}, {}
+    return plan_of(config)
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +76,18 @@ def with_path(**fields):
 @pytest.fixture(scope="module")
 def team(server):
     return writer(server, "team")
+
+
+def test_the_examples_manifests_and_its_pod_are_admitted(server, team, plan):
+    manifests = documents((EXAMPLE / "shop.yaml").read_text())
+    assert server.send("create", manifests, "--dry-run=server").stderr == ""
+    [pod] = pods(manifests)
+    assert [team.create(each, "shop") for each in (*manifests, pod)] == [""] * 4
+    [volume] = pod["spec"]["volumes"]
+    assert (
+        plan.one("SecretProviderClass").inputs["metadata"]["name"]
+        in volume["csi"]["volumeAttributes"].values()
+    )
 
 
 @pytest.mark.parametrize(

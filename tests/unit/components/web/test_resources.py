@@ -92,3 +92,9 @@ def test_our_ingress_is_new_for_each_change_that_the_controller_must_apply_and_f
     ]
     names = [WebSettings.parse(base | change).ingress_name for change in [*changes, {"hosts": hosts[::-1]}]]
     assert (len(set(names)), names[-1]) == (len(changes), names[0])
+
+
+def test_only_the_namespaces_with_a_load_balancer_get_readiness_gates():
+    patches = [each.inputs["metadata"] for each in plan("everything").of("NamespacePatch")]
+    gated = {each["name"] for each in patches if "elbv2.k8s.aws/pod-readiness-gate-inject" in each["labels"]}
+    assert gated == {"orders", "shop"} < {each["name"] for each in patches}
