@@ -6,7 +6,6 @@ test_operator.py runs this. No proxy runs, as there is no container runtime.
 import base64
 import json
 import shutil
-import socket
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +17,7 @@ from components.versions import TAILSCALE
 from eks_platform_core.wire import RELEASE
 from tests.live import charts
 from tests.live.apiserver import apiserver
+from tests.live.isolation import require_isolation
 from tests.live.processes import Processes, is_listening, wait_until
 from tests.live.status.operators import faults
 from tests.live.tailscale.kubelet import NAMESPACE, Kubelet
@@ -52,7 +52,7 @@ def operator_chart(folder):
 
 @pytest.fixture(scope="module")
 def world(tmp_path_factory):
-    assert "near" in dict(socket.if_nameindex()).values(), "Run test_operator.py, which isolates this."
+    require_isolation()
     folder = tmp_path_factory.mktemp("world")
     with (
         apiserver(folder) as cluster,
