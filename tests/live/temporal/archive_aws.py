@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from tests.live.ministack import Front, Server, ministack
 from tests.live.provider.calls import read_call
-from tests.live.provider.iam import _allows
+from tests.live.provider.iam import allows
 
 # ministack's account for a key that is not an account's number.
 _ACCOUNT = "000000000000"
@@ -65,7 +65,7 @@ class _Front(Front):
         name = _ON_AN_OBJECT[self.command] if "Key" in call.parameters else _ON_THE_BUCKET[call.operation]
         arn = "arn:aws:s3:::" + "/".join(filter(None, map(call.parameters.get, ("Bucket", "Key"))))
         account, statements = aws.policies[int(call.access_key)]
-        if not any(_allows(each, name, arn) for each in statements):
+        if not allows(statements, name, arn):
             aws.denied.append((account, name, arn))
             return self.send(403, {}, b"")
         aws.used.add((account, name))
