@@ -32,8 +32,9 @@ def account(folder, config, cluster=None):
             Recorder(port, config["accountId"]).serving() as aws,
         ):
             _create_roles(aws, config["cluster"])
-            _create_for_consul(aws, config["consul"]["ui"])
             _create_secrets(aws, config.get("namespaces", {}))
+            webs = [team["web"] for team in config.get("namespaces", {}).values() if "web" in team]
+            _create_for_load_balancers(aws, config["consul"]["ui"], *webs)
             yield aws
 
 
@@ -51,10 +52,12 @@ def _create_secrets(aws, teams):
             secrets[file] = aws.client("secretsmanager").create_secret(Name=file, SecretString="test")["ARN"]
 
 
-def _create_for_consul(aws, ui):
-    if "certificateArn" in ui:
-        certificate = aws.client("acm").request_certificate(DomainName="consul.example.com")
-        ui["certificateArn"] = certificate["CertificateArn"]
-    if "hostedZoneId" in ui:
+def _create_for_load_balancers(aws, *sections):
+    for section in sections:
+        if "certificateArn" in section:
+            certificate = aws.client("acm").request_certificate(DomainName="*.example.com")
+            section["certificateArn"] = certificate["CertificateArn"]
+    if in_a_zone := [section for section in sections if "hostedZoneId" in section]:
         zone = aws.client("route53").create_hosted_zone(Name="example.com", CallerReference="test")
-        ui["hostedZoneId"] = zone["HostedZone"]["Id"].rpartition("/")[2]
+        for section in in_a_zone:
+            section["hostedZoneId"] = zone["HostedZone"]["Id"].rpartition("/")[2]

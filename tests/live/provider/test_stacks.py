@@ -212,6 +212,36 @@ def test_the_bucket_of_snapshots_is_private_encrypted_and_versioned(prod, region
     assert up.one("PutBucketVersioning")["Status"] == "Enabled"
 
 
+# A team's load balancer
+
+
+def test_a_teams_load_balancer_has_private_subnets_of_its_own(prod):
+    spec = prod.up.result.one("IngressClassParams").inputs["spec"]
+    subnets = {each.outputs["arn"].rpartition("/")[2] for each in prod.up.result.of("ec2/subnet:Subnet")}
+    ids, group = set(spec["subnets"]["ids"]), prod.up.one("CreateNodegroup")
+    assert len(ids) == 3
+    assert ids <= subnets - set(group["subnets"])
+    tables = {each["SubnetId"]: each["RouteTableId"] for each in prod.up.sent("AssociateRouteTable")}
+    public = {each["RouteTableId"] for each in prod.up.sent("CreateRoute") if "GatewayId" in each}
+    assert public
+    assert not public & {tables[each] for each in ids}
+    assert (spec["scheme"], spec["inboundCIDRs"]) == ("internal", ["10.1.0.0/16"])
+
+
+def test_a_teams_hosts_have_one_certificate_one_validation_record_and_an_alias_each(prod):
+    hosts = prod.config["namespaces"]["orders"]["web"]["hosts"]
+    [asked] = [each for each in prod.up.sent("RequestCertificate") if each["DomainName"] in hosts]
+    assert {asked["DomainName"], *asked["SubjectAlternativeNames"]} == set(hosts)
+    assert asked["ValidationMethod"] == "DNS"
+    certificate = prod.up.result.one("acm/certificate:Certificate", "orders").outputs["arn"]
+    assert prod.up.result.one("IngressClassParams").inputs["spec"]["certificateArn"] == [certificate]
+    records = [each for each in prod.up.sent("ChangeResourceRecordSets") if "orders" in each["Name"]]
+    assert sorted(each["Type"] for each in records) == ["A", "A", "CNAME"]
+    # Unlike UPSERT, CREATE takes over no record that exists.
+    aliases = {(each["Action"], each["Name"].rstrip(".")) for each in records if each["Type"] == "A"}
+    assert aliases == {("CREATE", host.replace("*", "\\052")) for host in hosts}
+
+
 # The second region
 
 
