@@ -5,6 +5,7 @@ import os
 import threading
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import botocore.session
 
@@ -94,9 +95,10 @@ def ministack(folder, *script):
         "DOCKER_HOST": f"unix://{folder}/none",
         "GATEWAY_PORT": port,
         "TMPDIR": folder,
+        "PYTHONPATH": Path(__file__).parents[2],  # For ministack_patching.py.
     }
     program = tool("ministack")
-    command = [program.with_name("python"), "-I", *script] if script else [program]
+    command = [program.with_name("python"), "-P", *script] if script else [program]
     with Processes(folder) as processes:
         processes.start("ministack", command, settings)
         wait_until(lambda: is_listening(port), "ministack")

@@ -3,7 +3,6 @@
 An addition keeps a field that ministack forgets, just as it was sent, or answers a call that ministack lacks.
 """
 
-import functools
 import json
 import re
 import sys
@@ -14,31 +13,16 @@ from ministack import app
 from ministack.core.responses import get_region
 from ministack.services import cloudwatch, ec2, eks, rds
 
+from tests.live.ministack_patching import around, xml
+
 VCPU_QUOTA = 1000
 # Long enough that a step which does not wait for an update is seen to overtake it.
 UPDATE_SECONDS = 1
 CLUSTER_ENDPOINT, CLUSTER_AUTHORITY = sys.argv[1:]
 
 
-def around(module, name):
-    """Puts a function in the place of one of ministack's, which it gets as its first argument."""
-
-    def replace(function):
-        original = getattr(module, name)
-        replacement = functools.partial(function, original)
-        setattr(module, name, replacement)
-        actions = getattr(module, "_ACTION_MAP", {})
-        actions.update({action: replacement for action in actions if actions[action] is original})
-
-    return replace
-
-
 def picked(fields, *names):
     return {name: fields[name] for name in names if name in fields}
-
-
-def xml(**fields):
-    return "".join(f"<{name}>{value}</{name}>" for name, value in fields.items())
 
 
 def zones():
