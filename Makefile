@@ -19,14 +19,14 @@ setup: .venv/runtime-installed
 test: .venv/dev-installed  ## Unit tests, and engine tests on the real Pulumi CLI
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not slow"
 
-NIGHTLY := tests/live/test_current_pulumi.py tests/live/provider/test_restore.py
+NIGHTLY := tests/live/test_current_pulumi.py tests/live/provider/test_restore.py tests/live/load_balancer
 
 test-live: .venv/dev-installed  ## The slow engine tests, and tests on real servers; needs Linux and Go
 	$(BIN)/pytest -q -n 2 -m slow tests/engine
 	$(BIN)/python -m tests.live.tools
 	$(BIN)/pytest -q -rs -n 2 --dist loadfile tests/live $(addprefix --ignore ,$(NIGHTLY))
 
-test-nightly: .venv/dev-installed  ## What is too long for .ci/run: a current Pulumi CLI, which it builds, and a restore
+test-nightly: .venv/dev-installed  ## What is too long for .ci/run: a current Pulumi CLI, a restore, and the load balancer controller
 	$(BIN)/pytest -q -n 2 --dist loadfile $(NIGHTLY)
 
 lint: .venv/dev-installed

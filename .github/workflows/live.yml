@@ -50,7 +50,7 @@ jobs:
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
       - name: Remove the image's Pulumi, so that the pinned one is installed
         run: sudo rm -f /usr/local/bin/pulumi*
-      - name: Allow the network namespace that the Tailscale test makes
+      - name: Allow the network namespaces that some tests make
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: make --keep-going test-live test-nightly
         env:

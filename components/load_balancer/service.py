@@ -11,7 +11,7 @@ CLASS = "service.k8s.aws/nlb"
 _DOMAIN = "service.beta.kubernetes.io/"
 PREFIX = f"{_DOMAIN}aws-load-balancer-"
 READINESS_GATE = {"elbv2.k8s.aws/pod-readiness-gate-inject": "enabled"}
-"""A namespace label. A load balancer can take longer to admit a new pod than a rollout to end every old one."""
+"""A namespace label. A rollout can end every old pod before the load balancer has admitted a new one."""
 
 # AWS's limits. The controller passes on any whole number, and stops at anything else.
 _HEALTH_CHECK_NUMBERS = {

@@ -11,6 +11,8 @@ from components import versions
 from .tools import CACHE, tool
 
 CHARTS = {chart.name: chart for chart in vars(versions).values() if isinstance(chart, versions.Chart)}
+OUR_CONTROLLER_CHART = Path(__file__).parent / "load_balancer" / "chart"
+"""It stands in for the load balancer controller's, where that has only its values."""
 
 
 def chart_folder(name):
@@ -63,6 +65,7 @@ def crds(name):
             name, name, {"crds": {"enabled": True}} if name == "cert-manager" else {"clusterName": "c"}
         )
     else:
-        files = sorted(chart_folder(name).glob("crds/*.yaml"))
+        folder = OUR_CONTROLLER_CHART if name == "aws-load-balancer-controller" else chart_folder(name)
+        files = sorted(folder.glob("crds/*.yaml"))
         objects = [document for file in files for document in documents(file.read_text())]
     return [manifest for manifest in objects if manifest["kind"] == "CustomResourceDefinition"]

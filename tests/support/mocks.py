@@ -110,7 +110,7 @@ class _Mocks(pulumi.runtime.Mocks):
         extra = self.extra.get(args.typ, {})
         outputs |= extra(args) if callable(extra) else extra
         self.given[args.typ, args.name] = plain(outputs)
-        return f"{args.name}-id", outputs
+        return outputs.get("id", f"{args.name}-id"), outputs
 
     def call(self, args):
         answer = self.invokes[args.token]

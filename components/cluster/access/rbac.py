@@ -36,8 +36,9 @@ _NOT_IN_VIEW = {
         "volumeattachments",
     ),
     "cert-manager.io": ("certificaterequests", "certificates", "clusterissuers", "issuers"),
-    "elbv2.k8s.aws": ("targetgroupbindings",),
+    "elbv2.k8s.aws": ("ingressclassparams", "targetgroupbindings"),
     "keda.sh": ("clustertriggerauthentications", "scaledjobs", "scaledobjects", "triggerauthentications"),
+    "secrets-store.csi.x-k8s.io": ("secretproviderclasses",),
     "tailscale.com": ("connectors", "dnsconfigs", "proxyclasses", "proxygroups", "recorders", "tailnets"),
 }
 

@@ -58,7 +58,7 @@ def server(tmp_path_factory, plan):
         for name, manifest in before.items():
             assert writer(server, "team").create(manifest, "shop", name, stored=True) == ""
         deploy(server, plan, *KINDS)
-        wait_for_the_fence(server, "shop")
+        wait_for_the_fence(server, "shop-two")
         yield server
 
 

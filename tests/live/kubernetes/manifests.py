@@ -3,7 +3,12 @@
 import copy
 
 # The chart that brings each API group's definitions.
-DEFINED_BY = {"cert-manager.io": "cert-manager", "keda.sh": "keda", "tailscale.com": "tailscale-operator"}
+DEFINED_BY = {
+    "elbv2.k8s.aws": "aws-load-balancer-controller",
+    "cert-manager.io": "cert-manager",
+    "keda.sh": "keda",
+    "tailscale.com": "tailscale-operator",
+}
 
 
 def manifests(resources):

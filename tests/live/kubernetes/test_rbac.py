@@ -9,11 +9,12 @@ from tests.live.apiserver import apiserver
 from tests.support import stacks
 
 from .manifests import DEFINED_BY, identity, manifests
+from .secrets_store import define_secrets_store
 
 KINDS = ("Namespace", "ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")
 READ = {"get", "list", "watch"}
-# The metrics server and the load balancer controller, whose definitions are not at hand.
-ABSENT_GROUPS = {"metrics.k8s.io", "elbv2.k8s.aws"}
+# The metrics server does not run here.
+ABSENT_GROUPS = {"metrics.k8s.io"}
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +26,7 @@ def objects():
 def server(tmp_path_factory, objects):
     with apiserver(tmp_path_factory.mktemp("rbac"), controllers=False) as started:
         started.install_crds(*DEFINED_BY.values())
+        define_secrets_store(started)
         started.apply([manifest for manifest in objects if manifest["kind"] in KINDS])
         yield started
 
