@@ -13,7 +13,7 @@ from eks_platform_core.fence import ADMINS_GROUP
 from eks_platform_core.keys import merged
 from eks_platform_core.wire import RELEASE
 from tests.live.apiserver import apiserver
-from tests.live.fence.world import define, wait_until_compiled
+from tests.live.fence.world import wait_until_compiled
 from tests.live.kubernetes.conftest import ADMIN_VIEW
 from tests.live.kubernetes.manifests import DEFINED_BY
 from tests.live.kubernetes.players import playing
@@ -267,8 +267,7 @@ class World:
             "metadata": {"namespace": "consul", "name": "ui"},
             "spec": {"targetGroupARN": arn, "serviceRef": {"name": service["metadata"]["name"], "port": 443}},
         }
-        define(self.cluster, self.binding)
-        wait_until(lambda: self.cluster.apply([self.binding]), "the kind")
+        self.cluster.apply([self.binding])
 
     def load_balanced(self):
         return [each for each in self.cluster.get("services") if each["spec"]["type"] == "LoadBalancer"]
