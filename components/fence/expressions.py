@@ -22,6 +22,8 @@ class Rule:
     message: str
     key: str | None = None
     """The key under `allow` that lifts the rule, if any."""
+    own_fix: str = ""
+    """For what the team can mend itself: an expression that says what to do, before the message."""
     on_delete: bool = False
     """Whether it judges a deletion too, in which there is no `NEW`."""
 

@@ -65,7 +65,7 @@ def objects_policy(
             # This admits admins that the stack does not manage. It is last, as on EKS it may call a webhook.
             *variables(mayDoAnything="authorizer.group('*').resource('*').check('*').allowed()"),
         ],
-        "validations": [validation(_expression(rule), refusal(rule.message, rule.key)) for rule in rules],
+        "validations": list(map(_validation, rules)),
     }
 
 
@@ -114,6 +114,12 @@ def opened_rows(scope: FenceScope) -> Iterator[str]:
         # No member of a group creates a pod: a controller does.
         skipped = {f"{_PRIORITY} true"} if name.startswith(GROUP_SCOPE) else set()
         yield from (f"{name} {opening}" for opening in openings - skipped)
+
+
+def _validation(rule: Rule) -> dict[str, str]:
+    message = rule.message if rule.own_fix and not rule.key else refusal(rule.message, rule.key)
+    fix = {"messageExpression": f"({rule.own_fix}) + {cel(message)}"} if rule.own_fix else {}
+    return validation(_expression(rule), message) | fix
 
 
 def _expression(rule: Rule) -> str:

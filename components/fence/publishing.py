@@ -21,7 +21,7 @@ from .expressions import (
 )
 from .scope import Tenancy
 from .tailnet import TAILSCALE
-from .web import HAS_WEB, had_host, has_own_class, rule_hosts, tls_hosts, unsafe_annotations
+from .web import HAS_WEB, OWN_CLASS, had_host, has_own_class, rule_hosts, tls_hosts
 
 _SERVICE, _INGRESS = ("services",), ("ingresses",)
 _AUTO_MODE_CLASS = "eks.amazonaws.com/nlb"
@@ -54,11 +54,10 @@ def service_rules(tenancy: Tenancy) -> Iterator[Rule]:
         (
             f"size({_alb_annotations(NEW)}) == 0",
             allows_any("ingressClasses"),
-            f"{HAS_WEB} && size({unsafe_annotations(NEW)}) == 0",
+            HAS_WEB,  # The web rules check these.
             nothing_added(_alb_annotations),
         ),
-        f"{ALB}* annotations change a load balancer. Remove them, or if the team has web, keep to those "
-        "that its Ingress may have.",
+        f"{ALB}* annotations change a load balancer. Remove them.",
         "ingressClasses",
     )
     name = annotation(NEW, f"{_CONSUL}name")
@@ -167,9 +166,9 @@ def ingress_rules() -> Iterator[Rule]:
             f"{classes}.all(name, name == '{TAILSCALE}')",
             no_change,
         ),
-        "An Ingress publishes the namespace, and needs a class that is allowed here. If the team has web in "
-        f"the stack file, set spec.ingressClassName: eks-platform-NAMESPACE, and no {_OLD_CLASS}.",
+        "An Ingress publishes the namespace, and needs a class that is allowed here.",
         "ingressClasses",
+        own_fix=f"{HAS_WEB} ? 'Set spec.ingressClassName: ' + {OWN_CLASS} + ', and no {_OLD_CLASS}. ' : ''",
     )
     for key in f"{ALB}scheme", f"{ALB}frontend-nlb-scheme":
         scheme = annotation(NEW, key, "'internal'")

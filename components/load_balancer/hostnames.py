@@ -65,12 +65,12 @@ def alias_records(
     zone_id: str,
     load_balancer: pulumi.Input[str],
     type_: Literal["application", "network"],
-) -> None:
+) -> list[aws.route53.Record]:
     """`hostnames` maps each to its record's name. They are not CNAMEs, which a zone's apex cannot have."""
     zone = aws.lb.get_hosted_zone_id_output(
         load_balancer_type=type_, opts=pulumi.InvokeOptions(parent=parent)
     )
-    for hostname, name in hostnames.items():
+    return [
         aws.route53.Record(
             name,
             zone_id=zone_id,
@@ -79,6 +79,8 @@ def alias_records(
             aliases=[{"name": load_balancer, "zone_id": zone.id, "evaluate_target_health": False}],
             opts=pulumi.ResourceOptions(parent=parent),
         )
+        for hostname, name in hostnames.items()
+    ]
 
 
 def address_of(status: pulumi.Output[Any]) -> pulumi.Output[str]:

@@ -1,5 +1,6 @@
 """The secrets of a ServiceAccount, as a stack file names them."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, NamedTuple, Self
 
@@ -30,13 +31,18 @@ def _only_arns(secrets: object) -> object:
     """Anything else may be a secret's value, so it is dropped before a refusal can quote it."""
     if not isinstance(secrets, Mapping):
         return HIDDEN
-    return {file: arn if str(arn).strip().startswith("arn:") else HIDDEN for file, arn in secrets.items()}
+    # YAML makes a key of a value that has a comma before it, or no space after its colon.
+    return {
+        "FILE" if arn is None else file: arn if re.fullmatch(r"\s*arn:\S*\s*", str(arn)) else HIDDEN
+        for file, arn in secrets.items()
+    }
 
 
 def _not_dropped(text: str) -> str:
     if text == HIDDEN:
         raise ValueError(
-            f"is not an ARN. Write what this prints: {FIND_ARN}. If it is the secret's value, rotate that."
+            f"is not an ARN. After the file's name, a colon and a space, write what this prints: {FIND_ARN}. "
+            "If it is the secret's value, rotate that."
         )
     return text
 

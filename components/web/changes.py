@@ -1,6 +1,8 @@
 """Changes to a deployed load balancer that the guard refuses."""
 
+import json
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from eks_platform_core.keys import at
 
@@ -9,13 +11,20 @@ from ..base.checks.context import CheckContext
 from ..base.checks.deployed import DeployedComponent
 from ..base.problems import NOT_SHOWN, ConfigWarning, Problem
 from ..load_balancer.listeners import NO_WEB_ACL
-from .names import PARAMETERS, PREFIX, class_name
+from .names import APPLIED, PARAMETERS, PREFIX, class_name
 from .settings import NEW_SCHEME, WebSettings
 
 
 def deployed_webs(context: CheckContext) -> DeployedComponent:
-    """Each load balancer's objects have the name of its namespace."""
+    """The parameters of each load balancer have the name of its namespace."""
     return context.deployed.of("web", any_name=True)
+
+
+def applied_settings(namespace: str, context: CheckContext) -> dict[str, Any]:
+    """Returns the `web` that the controller is known to have applied, which is empty after a failed run."""
+    ingress = deployed_webs(context).all("Ingress").get(class_name(namespace))
+    has_address = at(ingress, "status.loadBalancer.ingress")
+    return dict(json.loads(at(ingress, "metadata.annotations")[APPLIED])) if has_address else {}
 
 
 def web_changes(webs: Mapping[str, WebSettings], context: CheckContext) -> Iterator[Change | Problem]:
@@ -26,10 +35,14 @@ def web_changes(webs: Mapping[str, WebSettings], context: CheckContext) -> Itera
             yield from _remaining_ingresses(key, namespace, context)
         elif scheme != web.scheme:
             yield Destructive(f"{key}.scheme", scheme, web.scheme, f"{NEW_SCHEME}.")
-        elif web_acl not in (None, NO_WEB_ACL) and web.web_acl_arn is None:
+        elif (
+            web_acl
+            and not web.web_acl_arn
+            and applied_settings(namespace, context).get("webAclArn") != NO_WEB_ACL
+        ):
             message = (
-                f"the load balancer would keep it. To detach it, first deploy webAclArn: {NO_WEB_ACL}, and "
-                "remove the key in a later run."
+                "the load balancer would keep its web ACL. To detach that, first deploy webAclArn: "
+                f"{NO_WEB_ACL}, and remove the key in a later run."
             )
             yield Impossible(f"{key}.webAclArn", web_acl, "removed", message)
 

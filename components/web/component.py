@@ -8,7 +8,7 @@ import pulumi_kubernetes as k8s
 from ..base.kubernetes.admission import enforce
 from ..base.resources.component import KubernetesComponent, KubernetesTarget
 from ..load_balancer.hostnames import address_of, alias_records, issued_certificate
-from .names import PARAMETERS, PARAMETERS_API, class_name
+from .names import CONFIG_MAP, PARAMETERS, PARAMETERS_API, class_name
 from .objects import class_spec, in_use_policy, own_ingress, parameters_spec
 from .settings import WebSettings
 
@@ -45,29 +45,33 @@ class Web(KubernetesComponent):
             opts=self.child(controller),
         )
         ingresses = {"namespace": name, "selector": {}, "parameterNotFoundAction": "Allow"}
-        in_use = enforce(
-            self, f"eks-platform-web-{name}", in_use_policy(name, settings), name, params=ingresses
-        )
+        in_use = enforce(self, f"eks-platform-web-{name}", in_use_policy(name), name, params=ingresses)
         ingress_class = k8s.networking.v1.IngressClass(
             name,
             metadata={"name": self.ingress_class},
             spec=class_spec(name),
             opts=self.child(parameters, in_use),
         )
+        # A new Ingress gets an address only once the controller has applied the parameters. So `up` fails
+        # if a team's Ingress keeps it from that, and learns the address of a new load balancer.
         ingress = k8s.networking.v1.Ingress(
-            name, **own_ingress(name, settings), opts=self.child(ingress_class, parameters)
+            self.ingress_class,
+            **own_ingress(name, settings),
+            opts=self.child(ingress_class, parameters, replace_on_changes=["metadata"]),
         )
-        self.load_balancer_hostname = address_of(ingress.status)
-        if zone_id:
-            alias_records(
-                {host: f"{name}_{host}" for host in hosts},
-                self,
-                zone_id=zone_id,
-                load_balancer=self.load_balancer_hostname,
-                type_="application",
-            )
-        self.outputs = {
-            "ingressClass": self.ingress_class,
-            "loadBalancerHostname": self.load_balancer_hostname,
-        }
+        self.load_balancer_hostname = address = address_of(ingress.status)
+        names = {host: f"{name}_{host}" for host in hosts}
+        records = (
+            alias_records(names, self, zone_id=zone_id, load_balancer=address, type_="application")
+            if zone_id
+            else []
+        )
+        self.outputs = {"ingressClass": self.ingress_class, "loadBalancerHostname": address}
+        # `destroy` deletes this first, so the policy stops it while the hosts still work.
+        k8s.core.v1.ConfigMap(
+            name,
+            metadata={"name": CONFIG_MAP, "namespace": name},
+            data={"ingressClass": self.ingress_class, "hosts": " ".join(hosts)},
+            opts=self.child(ingress, in_use, *records),
+        )
         self.register_outputs(self.outputs)

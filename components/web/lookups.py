@@ -4,30 +4,33 @@ from collections.abc import Iterator
 
 import pulumi_aws as aws
 
-from eks_platform_core.keys import at
-
 from ..base.aws.lookup import LookupFailure, try_aws_cli, try_lookup
 from ..base.checks.context import CheckContext
 from ..base.problems import Problem
 from ..load_balancer.listeners import NO_WEB_ACL
 from ..load_balancer.lookups import certificate_problems, zone_problems
-from .changes import deployed_webs
-from .names import PARAMETERS
+from .changes import applied_settings
 from .settings import WebSettings
+
+_ADDRESS_TYPES = ("A", "CNAME")
 
 
 def lookups(namespace: str, web: WebSettings, context: CheckContext) -> Iterator[Problem]:
-    webs, region = deployed_webs(context), context.account.region
-    deployed = at(webs.all(PARAMETERS).get(namespace), "spec") or {}
-    served = {rule["host"] for rule in at(webs.all("Ingress").get(namespace), "spec.rules") or ()}
+    applied, region = applied_settings(namespace, context), context.account.region
+    ours = (
+        each for each in context.deployed.resources if each.types[-1] == "aws:acm/certificate:Certificate"
+    )
     if web.hosted_zone_id:
         problems = list(zone_problems(web.hosted_zone_id, web.hosts_by_key))
         yield from problems or _record_problems(namespace, web, context)
+    elif any(each.name == namespace and each.outputs.get("arn") == web.certificate_arn for each in ours):
+        message = "is the one that hostedZoneId made, and goes with that key. Request one of your own."
+        yield Problem("certificateArn", web.certificate_arn, message)
     elif web.certificate_arn and (
-        [web.certificate_arn] != deployed.get("certificateArn") or set(web.hosts) - served
+        web.certificate_arn != applied.get("certificateArn") or set(web.hosts) - set(applied["hosts"])
     ):
         yield from certificate_problems(web.certificate_arn, region, web.hosts_by_key)
-    if web.web_acl_arn and web.web_acl_arn not in (NO_WEB_ACL, deployed.get("wafv2AclArn")):
+    if web.web_acl_arn and web.web_acl_arn not in (NO_WEB_ACL, applied.get("webAclArn")):
         yield from _web_acl_problems(web.web_acl_arn, region)
 
 
@@ -37,22 +40,25 @@ def _record_problems(namespace: str, web: WebSettings, context: CheckContext) ->
         _plain(record.outputs["name"]): record.name
         for record in context.deployed.resources
         if record.types[-1] == "aws:route53/record:Record"
-        and record.outputs.get("type") in ("A", "CNAME")
+        and record.outputs.get("type") in _ADDRESS_TYPES
         and record.outputs.get("zoneId") == web.hosted_zone_id
     }
-    new = {key: host for key, host in web.hosts_by_key.items() if in_state.get(host) != f"{namespace}_{host}"}
+    others = {name: owner for name, owner in in_state.items() if not owner.startswith(f"{namespace}_")}
+    # A validation record is one label below its host, and serves that host's wildcard too.
+    validated = {name.partition(".")[2]: owner for name, owner in others.items() if name.startswith("_")}
+    new = {key: host for key, host in web.hosts_by_key.items() if host in others or host not in in_state}
     found = try_lookup(aws.route53.get_records, zone_id=web.hosted_zone_id) if new else None
     if isinstance(found, LookupFailure):
         yield found.warning(
             "hostedZoneId", "whether the hosts have records", "route53:ListResourceRecordSets"
         )
     records = found.resource_record_sets if isinstance(found, aws.route53.GetRecordsResult) else None
-    types = {_plain(record.name): record.type for record in records or () if record.type in ("A", "CNAME")}
+    types = {_plain(record.name): record.type for record in records or () if record.type in _ADDRESS_TYPES}
     for key, host in new.items():
-        if host in in_state:
+        if owner := others.get(host) or validated.get(host.removeprefix("*.")):
             message = (
-                f"has a record in this stack already, as {in_state[host]}. Pulumi creates before it deletes, "
-                "so remove the host there in one run, and add it here in the next."
+                f"needs a record that this stack holds already, as {owner}. Pulumi creates before it "
+                "deletes, so remove the host there in one run, and add this one in the next."
             )
             yield Problem(key, host, message)
         elif host in types:

@@ -9,7 +9,7 @@ import pulumi
 from ..base.kubernetes.cel import cel, constraints, namespace_selector, resource_rule
 from ..base.kubernetes.objects import without_nulls
 from ..load_balancer.listeners import TLS_POLICY
-from .names import ALB, PARAMETERS, PARAMETERS_API, PREFIX, class_name, group_name
+from .names import ALB, APPLIED, CONFIG_MAP, PARAMETERS, PARAMETERS_API, PREFIX, class_name, group_name
 from .settings import PORTS, WebSettings
 
 
@@ -48,29 +48,27 @@ def class_spec(namespace: str) -> Any:
 def own_ingress(namespace: str, settings: WebSettings) -> dict[str, Any]:
     """It keeps the load balancer and its listeners there. Having no path, it takes no request."""
     listeners = json.dumps([{protocol: port} for protocol, port in PORTS.items()])
+    hosts = sorted(set(settings.hosts))
+    applied = settings.model_dump(by_alias=True, exclude_none=True)
+    applied |= {"hosts": hosts, "sourceRanges": settings.allowed_ranges}
+    annotations = {f"{ALB}listen-ports": listeners, APPLIED: json.dumps(applied, sort_keys=True)}
     return {
-        "metadata": {
-            "name": settings.ingress_name,
-            "namespace": namespace,
-            "annotations": {f"{ALB}listen-ports": listeners},
-        },
-        "spec": {
-            "ingressClassName": class_name(namespace),
-            "rules": [{"host": host} for host in sorted(set(settings.hosts))],
-        },
+        "metadata": {"namespace": namespace, "annotations": annotations},
+        "spec": {"ingressClassName": class_name(namespace), "rules": [{"host": host} for host in hosts]},
     }
 
 
-def in_use_policy(namespace: str, settings: WebSettings) -> dict[str, Any]:
-    """Keeps our Ingress and the class while a team's Ingress remains, which would strand the load balancer.
+def in_use_policy(namespace: str) -> dict[str, Any]:
+    """Keeps our ConfigMap and the class while a team's Ingress remains, which would strand the load balancer.
 
     `destroy` runs no program, and would wait for the certificate and the subnets until it timed out.
     The binding passes each Ingress of the namespace as `params`.
     """
     name, group = class_name(namespace), "networking.k8s.io"
     rules = [
-        resource_rule(group, resource, operations=["DELETE"]) | {"scope": "*", "resourceNames": [only]}
-        for resource, only in (("ingresses", settings.ingress_name), ("ingressclasses", name))
+        resource_rule("", "configmaps", operations=["DELETE"]) | {"resourceNames": [CONFIG_MAP]},
+        resource_rule(group, "ingressclasses", operations=["DELETE"])
+        | {"scope": "*", "resourceNames": [name]},
     ]
     is_free = (
         f"params.spec.?ingressClassName.orValue('') != {cel(name)} || "

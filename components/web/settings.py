@@ -24,7 +24,6 @@ from ..load_balancer.listeners import (
     elsewhere,
     public_range_problems,
 )
-from .names import ingress_name
 
 NEW_SCHEME = "replaces the team's load balancer, and its hosts are down until the new one is in DNS"
 PORTS = {"HTTP": 80, "HTTPS": 443}
@@ -62,7 +61,11 @@ class WebSettings(Settings):
     scheme: Annotated[Literal["internal", "internet-facing"], Disruption(NEW_SCHEME)] = "internal"
     """Where the load balancer can be reached from."""
     hosted_zone_id: Annotated[
-        HostedZoneId | None, Disruption("deletes the hosts' DNS records from that zone", "removed")
+        HostedZoneId | None,
+        Disruption(
+            "deletes the hosts' DNS records, and those by which ACM renews any certificate for them",
+            "removed",
+        ),
     ] = None
     """The public Route 53 zone in which the hosts get a certificate and records. Or set `certificateArn`."""
     certificate_arn: Annotated[
@@ -75,9 +78,11 @@ class WebSettings(Settings):
         replace(SHUTS_OUT, if_empty=PRIVATE_RANGES),
     ] = ()
     """Who may connect, and required if internet-facing: 0.0.0.0/0 is anyone. If omitted, private ranges."""
-    web_acl_arn: Annotated[WebAclArn | None, Security("changes which requests the firewall lets through")] = (
-        None
-    )
+    web_acl_arn: Annotated[
+        WebAclArn | None,
+        Security("changes which requests the firewall lets through", "set"),
+        Security("takes the firewall off the load balancer", "added", value=NO_WEB_ACL),
+    ] = None
     """A regional web ACL of AWS WAF to attach, or `none` to detach one. If omitted, neither is done."""
 
     @property
@@ -87,13 +92,6 @@ class WebSettings(Settings):
     @property
     def allowed_ranges(self) -> list[str]:
         return sorted(set(self.source_ranges or PRIVATE_RANGES))
-
-    @property
-    def ingress_name(self) -> str:
-        certificate = self.certificate_arn or self.hosted_zone_id
-        return ingress_name(
-            sorted(set(self.hosts)), self.scheme, self.allowed_ranges, certificate, self.web_acl_arn
-        )
 
     @property
     def hosts_by_key(self) -> dict[Key, str]:

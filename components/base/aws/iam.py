@@ -36,7 +36,9 @@ def role(
         for policy_name, arn in map(_name_and_arn, dict.fromkeys(policy_arns))
     ]
     if policy is not None:
-        grants.append(aws.iam.RolePolicy(name, role=created.name, policy=policy, opts=opts))
+        # IAM allows this name 128 characters, of which an automatic suffix takes 8.
+        cut = name[:128] if len(name) > 120 else None
+        grants.append(aws.iam.RolePolicy(name, name=cut, role=created.name, policy=policy, opts=opts))
     return created, grants
 
 

@@ -8,6 +8,8 @@ from ...base.helm.values import require_value
 from ...base.problems import Problem
 from .sections import Sections
 
+SET_THE_VPC = "Set network.vpcId and network.privateSubnetIds beside them."
+
 
 def _covers(host: str, other: str) -> bool:
     """In DNS and in a listener rule, a wildcard stands for any number of labels."""
@@ -49,7 +51,7 @@ def _subnets_are_listed(settings: Sections) -> Iterator[Problem]:
         return
     internal = [team for team, web in settings.webs.items() if not web.is_public]
     if internal and not network.load_balancer_subnet_ids:
-        also = "" if network.vpc_id else " Set network.vpcId and network.privateSubnetIds beside them."
+        also = "" if network.vpc_id else f" {SET_THE_VPC}"
         message = (
             f"is required for the load balancer of {', '.join(internal)}. A team's NetworkPolicy admits its "
             f"subnets, so list some that hold no pods: one in each zone, /27 or larger.{also}"

@@ -108,7 +108,7 @@ class Sections(Settings):
         Disruption(
             "closes the pods that run in {name} to other namespaces", "set", effect=PlanEffect.PODS_ISOLATED
         ),
-        Security("leaves the pods of {name} running, with no quota, NetworkPolicy or accounts", "unset"),
+        Security("leaves the pods of {name} running, with no quota, NetworkPolicy, accounts or web", "unset"),
     ] = Field(default_factory=dict)
     """Teams' namespaces, by name."""
     # The systems are installed in this order, and each can use those before it.

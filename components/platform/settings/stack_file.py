@@ -188,6 +188,7 @@ class PlatformSettings(Sections):
             existing_vpc = self.network.vpc_id or self.cluster.existing
             if needs.public_subnets and existing_vpc and not self.network.public_subnet_ids:
                 message = f"{name} has an internet-facing load balancer. List the VPC's public subnets."
+                message += "" if self.network.vpc_id else f" {cross_section_web.SET_THE_VPC}"
                 yield Problem("network.publicSubnetIds", [], message)
 
     @rule

@@ -23,7 +23,7 @@ from .world import (
 ALB, CLASS = "alb.ingress.kubernetes.io/", "eks-platform-shop"
 OLD_CLASS = "kubernetes.io/ingress.class"
 BACKEND = {"service": {"name": "web", "port": {"number": 80}}}
-KINDS = ("ServiceAccount", "IngressClass", "Ingress")
+KINDS = ("ServiceAccount", "ConfigMap", "IngressClass", "Ingress")
 EXAMPLE = CHECKOUT / "examples" / "web"
 # Annotations of the controller that say who gets in, or reach beyond the team's own pods, and a near miss.
 UNSAFE = """actions.web auth-type certificate-arn conditions.web create-acm-cert enable-frontend-nlb
@@ -62,8 +62,8 @@ def server(tmp_path_factory, plan):
         yield server
 
 
-def ours(server, home="shop"):
-    names = (each["metadata"]["name"] for each in server.get("ingresses", namespace=home))
+def ours(server):
+    names = (each["metadata"]["name"] for each in server.get("ingresses", namespace="shop"))
     return next(name for name in names if name.startswith("eks-platform-"))
 
 
@@ -127,13 +127,18 @@ def test_a_host_that_is_not_the_teams_is_refused(team, manifest):
         ("backend-protocol-version", "GRPC", "HTTP/2"),
         ("group.order", "-1000", "5000"),
         ("healthcheck-interval-seconds", "15", "10s"),
-        ("healthcheck-interval-seconds", "300", "4"),
+        ("healthcheck-interval-seconds", "300", "03"),
         ("healthcheck-path", "/", "healthz"),
         ("healthcheck-port", "8081", "nope"),
-        ("healthcheck-timeout-seconds", "120", "121"),
+        ("healthcheck-port", "traffic-port", "99999"),
+        ("healthcheck-timeout-seconds", "14", "121"),
         ("healthy-threshold-count", "10", "1"),
-        ("success-codes", "200-399", "2xx"),
-        ("target-group-attributes", "stickiness.enabled=true, deregistration_delay.timeout_seconds=30", "x"),
+        ("success-codes", "200-399", "600"),
+        (
+            "target-group-attributes",
+            "stickiness.enabled=true, deregistration_delay.timeout_seconds=30\n",
+            "x",
+        ),
     ],
 )
 def test_a_value_that_would_stop_the_controller_is_refused(team, name, good, bad):
@@ -145,14 +150,21 @@ def test_a_value_that_would_stop_the_controller_is_refused(team, name, good, bad
     "fields", [{"path": "/a*"}, {"backend": {"resource": {"kind": "Bucket", "name": "a"}}}]
 )
 def test_a_path_that_would_stop_the_controller_is_refused(team, fields):
-    assert "The controller cannot apply this" in team.create(with_path(**fields), "shop")
+    assert "The controller cannot apply one" in team.create(with_path(**fields), "shop")
+
+
+def test_a_health_check_must_time_out_before_the_next_one(team):
+    timeout, interval = {f"{ALB}healthcheck-timeout-seconds": "30"}, f"{ALB}healthcheck-interval-seconds"
+    assert team.create(ingress(CLASS, timeout | {interval: "31"}), "shop") == ""
+    assert "must be below" in team.create(ingress(CLASS, timeout), "shop")
+    assert "must be below" in team.create(service({interval: "5"}), "shop-two")
 
 
 @pytest.mark.parametrize("name", UNSAFE)
 def test_an_annotation_that_could_change_who_gets_in_is_refused(team, name):
     annotations = {ALB + name: "instance"}
     assert "The stack file sets up this load balancer" in team.create(ingress(CLASS, annotations), "shop")
-    assert "change a load balancer" in team.create(service(annotations), "shop-two")
+    assert f"Remove or correct {ALB}{name}. " in team.create(service(annotations), "shop-two")
 
 
 @pytest.mark.parametrize(
@@ -166,7 +178,9 @@ def test_an_annotation_that_could_change_who_gets_in_is_refused(team, name):
     ],
 )
 def test_a_team_has_only_its_own_class_and_cannot_skip_its_parameters(team, manifest, home):
-    assert "spec.ingressClassName: eks-platform-NAMESPACE" in team.create(manifest, home)
+    answer = team.create(manifest, home)
+    assert "needs a class that is allowed here" in answer
+    assert (f"Set spec.ingressClassName: eks-platform-{home}," in answer) is (home != "plain")
 
 
 def test_a_team_with_no_web_gets_no_annotation_on_a_service(team):
@@ -185,14 +199,14 @@ def test_what_exists_can_be_edited_but_does_not_bring_along_what_another_class_l
 def test_the_old_annotation_cannot_be_added_later(team, value):
     """Kubernetes compares it with the class only on creation."""
     answer = team.patch(ingress(), "shop", "lost", {"metadata": {"annotations": {OLD_CLASS: value}}})
-    assert "spec.ingressClassName: eks-platform-NAMESPACE" in answer
+    assert f"spec.ingressClassName: {CLASS}" in answer
 
 
 def test_the_platforms_ingress_is_not_the_teams_to_change(server, team):
     label = {"metadata": {"labels": {"a": "b"}}}
     for answer in (
         team.patch(ingress(), "shop", ours(server), label),
-        team.delete(ingress(), "shop-two", ours(server, "shop-two")),
+        team.delete(ingress(), "shop", ours(server)),
         team.call("DELETE", f"{collection(ingress(), 'shop')}?dryRun=All"),
         team.create(ingress(CLASS), "shop", "eks-platform-mine"),
     ):
@@ -218,7 +232,8 @@ def test_not_even_an_admin_removes_the_load_balancer_from_under_an_ingress(serve
 
     def refusals():
         class_refusal = admin.call("DELETE", f"{classes}/eks-platform-shop-two?dryRun=All")
-        return [admin.delete(ingress(), "shop-two", ours(server, "shop-two")), class_refusal]
+        config_map = "/api/v1/namespaces/shop-two/configmaps/eks-platform-web?dryRun=All"
+        return [admin.call("DELETE", config_map), class_refusal]
 
     assert refusals() == ["", ""]
     manifest = ingress("eks-platform-shop-two", host="two.example.com")

@@ -1,6 +1,5 @@
 """The whole program on a cluster that it did not make, with the real provider. One story, in order."""
 
-import base64
 import copy
 import re
 import shlex
@@ -13,9 +12,10 @@ from tests.live.keda.cluster import hand_written, namespace, refusal
 from tests.live.processes import free_port, wait_until
 from tests.live.tools import tool
 from tests.support.engine import Stack
-from tests.support.existing import CLUSTER, Cleared, access_only, with_workloads
+from tests.support.existing import Cleared, access_only, with_workloads
 from tests.support.verdict import edited, without_workers
 
+from .as_eks import reached, way_in
 from .test_cluster import ENFORCE
 
 SCALER = {"queue": {"image": "example.com/queue:1.0.0", "port": 6000}}
@@ -79,14 +79,6 @@ def legacy(cluster):
     return cluster
 
 
-def reached(cluster, token=None, endpoint=None):
-    """The answers by which the program and the provider find the server."""
-    authority = base64.b64encode((cluster.folder / "ca.crt").read_bytes()).decode()
-    found = {"endpoint": endpoint or cluster.url, "certificateAuthorities": [{"data": authority}]}
-    credential = {"apiVersion": "client.authentication.k8s.io/v1beta1", "kind": "ExecCredential"}
-    return {CLUSTER: found}, credential | {"status": {"token": token or cluster.token}}
-
-
 def said(cluster, edits, **way):
     invokes, credential = reached(cluster, **way)
     found = Cleared(edited(edits, without_workers(with_workloads())), invokes, {"get-token": credential})
@@ -115,11 +107,6 @@ def test_the_users_own_programs_must_be_there_and_where_they_are_said_to_be(lega
 def test_an_endpoint_that_does_not_answer_is_refused_and_one_that_turns_the_caller_away_is_not(legacy):
     said(legacy, {}, endpoint=f"https://127.0.0.1:{free_port()}").refused("does not answer here", "port 443")
     assert "cannot look inside yet" in said(legacy, {}, token="stranger").accepted().warned
-
-
-def way_in(cluster, token=None):
-    invokes, credential = reached(cluster, token)
-    return {"invokes": invokes, "commands": dict.fromkeys(("eks get-token", "--region"), credential)}
 
 
 def test_each_object_of_ours_that_is_there_already_is_refused_with_a_command_that_clears_it(legacy, tmp_path):

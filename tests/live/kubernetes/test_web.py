@@ -1,17 +1,38 @@
-"""What a preview learns from the API server about a team's load balancer."""
+"""A team's load balancer through Pulumi's engine, on a real API server. The controller is played."""
 
+import contextlib
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.live.fence.attempts import ingress
 from tests.live.fence.world import Caller
+from tests.live.tools import tool
 from tests.support.engine import Stack
+from tests.support.existing import STATED, access_only
 from tests.support.stacks import minimal
 
-from .as_eks import preview_role_token, report_endpoint
+from .as_eks import preview_role_token, report_endpoint, way_in
 
 WEB_ACL = "arn:aws:wafv2:eu-west-1:111122223333:regional/webacl/shop/1a"
+INGRESSES = "/apis/networking.k8s.io/v1/namespaces/store/ingresses"
+IMPATIENT = """
+import pulumi
+from components import build
+
+def impatient(args):
+    if args.type_.endswith(":Ingress"):
+        args.opts.custom_timeouts = pulumi.CustomTimeouts(create="10s")
+        return pulumi.ResourceTransformationResult(args.props, args.opts)
+
+async def main():
+    pulumi.runtime.register_stack_transformation(impatient)
+    return (await build()).outputs
+
+pulumi.run(main)
+"""
 LABELS = {"app.kubernetes.io/name": "aws-load-balancer-controller"}
 
 
@@ -29,6 +50,71 @@ def stack(cluster, tmp_path, monkeypatch):
     stack = Stack(tmp_path, config=config)
     stack.up().succeeded()
     return stack
+
+
+@contextlib.contextmanager
+def giving_addresses(cluster):
+    """Clear the event that this yields, and the controller is stuck."""
+    works, ended = threading.Event(), threading.Event()
+    status = {"status": {"loadBalancer": {"ingress": [{"hostname": "alb.example.com"}]}}}
+
+    def play():
+        while not ended.wait(0.3):
+            for each in cluster.call("GET", INGRESSES)[1]["items"] if works.is_set() else ():
+                cluster.call("PATCH", f"{INGRESSES}/{each['metadata']['name']}/status", status)
+
+    works.set()
+    with ThreadPoolExecutor() as pool:
+        playing = pool.submit(play)
+        try:
+            yield works
+        finally:
+            ended.set()
+        playing.result()
+
+
+def test_a_change_that_is_not_applied_fails_and_can_be_reverted_and_destroy_stops_at_once(cluster, tmp_path):
+    """On the real Kubernetes provider, and an existing cluster."""
+    web = {"hosts": ["store.example.com"], "hostedZoneId": "Z0123456789"}
+    subnets = {
+        "privateSubnetIds": ["subnet-0a", "subnet-0b"],
+        "loadBalancerSubnetIds": ["subnet-2a", "subnet-2b"],
+    }
+    config = access_only(existing=STATED) | {
+        "deletionProtection": False,
+        "loadBalancerController": {"install": False},
+        "namespaces": {"store": {"web": web}},
+        "network": {"vpcId": "vpc-0a", **subnets},
+    }
+    stack = Stack(tmp_path, IMPATIENT, config=config, kubernetes=tool("pulumi-resource-kubernetes"))
+
+    def names():
+        return {each["metadata"]["name"] for each in cluster.get("ingresses", namespace="store")}
+
+    with giving_addresses(cluster) as works:
+        stack.up(**way_in(cluster)).succeeded()
+        assert stack.outputs()["namespaces"]["store"]["web"]["loadBalancerHostname"] == "alb.example.com"
+        assert stack.preview(**way_in(cluster)).succeeded().changes == []
+        site = ingress("eks-platform-store", host="store.example.com")
+        assert Caller(cluster, None).create(site, "store", "site", stored=True) == ""
+        before = names()
+
+        works.clear()
+        web["sourceRanges"] = ["10.0.0.0/8"]
+        stack.up(**way_in(cluster)).refused()
+        assert names() > before
+        works.set()
+        del web["sourceRanges"]
+        reverted = stack.up(**way_in(cluster)).succeeded()
+        assert (len(names()), names() & before) == (2, {"site"})
+        assert [each for each in reverted.changes if each.type.endswith(":Record")] == []
+
+        stack.destroy(**way_in(cluster)).refused("kubectl -n store delete ingress site")
+        assert len(names()) == 2
+        assert [each for each in stack.state() if each["urn"].endswith("::store_store.example.com")]
+        cluster.kubectl("-n", "store", "delete", "ingress", "site")
+        stack.destroy(**way_in(cluster)).succeeded()
+        assert (names(), cluster.get("ingressclasses")) == (set(), [])
 
 
 def test_web_is_not_removed_while_the_team_has_an_ingress_of_its_class(cluster, stack, as_preview_role):

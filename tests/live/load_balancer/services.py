@@ -9,7 +9,7 @@ from components.consul.names import SERVER_LABELS
 from components.load_balancer.service import PREFIX
 from tests.live.load_balancer.balancer import Balancer, inbound_rules, leftovers, tags_at_creation
 from tests.live.load_balancer.pods import app_pod, pod_addresses, wait_for_its_gate
-from tests.live.load_balancer.world import TAGS, VPC, manager, role_policy, world
+from tests.live.load_balancer.world import TAGS, VPC, role_policy, world
 from tests.live.provider.iam import allows
 
 OFFICE, PARTNER = "198.51.100.0/24", "203.0.113.0/24"
@@ -124,7 +124,7 @@ def test_control_a_wrong_backend_protocol_sends_cleartext_to_the_tls_port(stack)
     wrong = copy.deepcopy(service.manifest)
     wrong["metadata"]["annotations"][f"{PREFIX}backend-protocol"] = "https"
     for manifest, protocol in ((wrong, "TCP"), (service.manifest, "TLS")):
-        stack.cluster.apply([manifest], f"--field-manager={manager(service)}")
+        stack.cluster.apply([manifest])
         assert served_group(stack, ui, 443, Protocol=protocol)["Port"] == "8501"
 
 

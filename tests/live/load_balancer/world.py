@@ -34,7 +34,13 @@ class World:
         self.config, self.plan, self._undeleted = BASE, [], []
 
     def preview(self, edits):
-        return self.account.plan(edited(edits, self.config))
+        plan = self.account.plan(edited(edits, self.config))
+        # The provider gives each replacement a new name, and the mocks do not.
+        for each in plan.of("Ingress"):
+            assert each.request.replaceOnChanges == ["metadata"]
+            suffix = zlib.crc32(json.dumps(each.inputs["metadata"], sort_keys=True).encode())
+            each.outputs["metadata"]["name"] = f"{each.name}-{suffix:x}"
+        return plan
 
     def up(self, edits, patience=_PATIENCE):
         """Edits the stack file. Then it applies what is new or changed, and deletes the rest."""
@@ -80,7 +86,7 @@ class World:
         elif resource.inputs.get("chart") == NAME:
             self.controller.install(resource.inputs)
         elif resource.is_object and resource.inputs["kind"] not in _POLICIES:
-            self.cluster.apply([resource.manifest], f"--field-manager={manager(resource)}")
+            self.cluster.apply([resource.manifest])
 
     def _delete_all(self, resources):
         """In the worst order that the dependencies allow: what has a load balancer goes as late as it can."""
@@ -112,11 +118,6 @@ class World:
 def role_policy(resources):
     [policy] = filter(_is_the_policy, resources)
     return json.loads(policy.inputs["policy"])["Statement"]
-
-
-def manager(resource):
-    """Each resource has its own, so that two patches of one namespace keep each other's labels."""
-    return f"pulumi-{zlib.crc32(resource.urn.encode()):x}"
 
 
 def _identity(resource):

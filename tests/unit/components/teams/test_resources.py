@@ -19,7 +19,7 @@ def everything():
 
 def test_a_team_has_one_namespace_whichever_sections_name_it(everything):
     patch = everything.one("NamespacePatch", "cluster-orders")
-    assert patch.inputs["metadata"]["labels"] == {"pod-security.kubernetes.io/enforce": "restricted"}
+    assert patch.inputs["metadata"]["labels"]["pod-security.kubernetes.io/enforce"] == "restricted"
     assert not everything.of("Namespace", "orders")
     inside = [each for each in everything if each.inputs.get("metadata", {}).get("namespace") == "orders"]
     assert {"LimitRange", "ResourceQuota", "NetworkPolicy", "ConfigMap"} <= {

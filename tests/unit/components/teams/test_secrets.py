@@ -36,7 +36,7 @@ CONFIG = edited({KEY: {"stripe": arn()}}, BARE)
 @pytest.mark.parametrize(
     ("secrets", "phrase"),
     [
-        ({"a": "prod/stripe"}, 'secrets.a = "[not shown]": is not an ARN. Write what this prints: aws'),
+        ({"a": "prod/stripe"}, 'secrets.a = "[not shown]": is not an ARN. After the file'),
         ({"a": None}, "is not an ARN"),
         ({"a": arn("key")}, f'secrets.a = "{arn("key")}": is not the whole ARN'),
         ({"a": arn("stripe-??????")}, "is not the whole ARN"),
@@ -68,7 +68,11 @@ def test_what_can_be_mounted_is_accepted(secrets):
 
 
 @pytest.mark.parametrize(
-    "secrets", ["hunter", ["hunter"], {"a": "hunter"}, {"a": ["hunter"]}, {"a": "hunter\n2"}, {"a": 4868371}]
+    "secrets",
+    [
+        *("hunter", ["hunter"], {"a": "hunter"}, {"a": ["hunter"]}, {"a": "hunter\n2"}, {"a": 4868371}),
+        *({"a:hunter": None}, {"a": "my", "hunter": None}, {"a": f"{arn()} hunter"}),
+    ],
 )
 def test_a_pasted_value_is_not_quoted(secrets):
     outcome, said = verdict({KEY: secrets}, BARE)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.deployed import redeployed
 from tests.support.existing import CLUSTER, NODES, STATED, Cleared, access_only
-from tests.support.stacks import minimal
+from tests.support.stacks import OUTPUTS, minimal
 from tests.support.verdict import edited
 
 WEB, ZONE = "namespaces.shop.web", "Z0123456789"
@@ -64,10 +64,21 @@ def test_a_second_run_takes_its_own_records_for_its_own():
     assert WEB not in redeployed(OURS, {}, invokes=records("shop.example.com.", "A")).accepted().warned
 
 
-def test_a_host_moves_to_another_team_in_two_runs():
-    other = {"hosts": ["shop.example.com", "*.shop.example.com"], "hostedZoneId": ZONE}
+def test_the_certificate_that_the_stack_made_is_not_yours_to_name(monkeypatch):
+    kind = "aws:acm/certificate:Certificate"
+    monkeypatch.setitem(OUTPUTS, kind, lambda args, made=OUTPUTS[kind]: made(args) | {"arn": CERTIFICATE})
+    config = edited({f"{WEB}.hosts": ["mine.example.com"]}, OURS)
+    switched = {f"{WEB}.hostedZoneId": None, f"{WEB}.certificateArn": CERTIFICATE}
+    redeployed(config, switched).refused("goes with that key")
+
+
+@pytest.mark.parametrize("host", ["shop.example.com", "*.shop.example.com"])
+def test_a_host_or_its_validation_record_moves_to_another_team_in_two_runs(host):
+    other = {"hosts": [host], "hostedZoneId": ZONE}
     moved = {f"{WEB}.hosts": ["old.example.com"], "namespaces.store.web": other}
-    redeployed(OURS, moved).refused("store.web.hosts[0]", "remove the host there in one run")
+    redeployed(edited({f"{WEB}.hosts": ["shop.example.com"]}, OURS), moved).refused(
+        "store.web.hosts[0]", "remove the host there in one run"
+    )
 
 
 def test_a_new_scheme_needs_an_acknowledgement():
@@ -80,10 +91,12 @@ def test_a_new_scheme_needs_an_acknowledgement():
 
 def test_a_web_acl_is_detached_before_its_key_goes():
     guarded = edited({f"{WEB}.webAclArn": WEB_ACL}, OURS)
-    redeployed(guarded, {f"{WEB}.webAclArn": None}).refused("would keep it", "webAclArn: none")
+    redeployed(guarded, {f"{WEB}.webAclArn": None}).refused("would keep its", "webAclArn: none")
     detaching = redeployed(guarded, {f"{WEB}.webAclArn": "none"}).accepted().plan
     assert detaching.one("Release").inputs["values"]["enableWafv2"]
-    redeployed(edited({f"{WEB}.webAclArn": "none"}, OURS), {f"{WEB}.webAclArn": None}).accepted()
+    detached = edited({f"{WEB}.webAclArn": "none"}, OURS)
+    redeployed(detached, {f"{WEB}.webAclArn": None}).accepted()
+    redeployed(detached, {f"{WEB}.webAclArn": None}, without=":Ingress::").refused("would keep its")
 
 
 @pytest.mark.parametrize("key", [WEB, "namespaces"])

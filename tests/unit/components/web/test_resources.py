@@ -6,6 +6,7 @@ import json
 import pytest
 
 from components.web.names import group_name
+from components.web.objects import own_ingress
 from components.web.settings import WebSettings
 from tests.support.stacks import minimal, plan, plan_of
 
@@ -90,8 +91,10 @@ def test_our_ingress_is_new_for_each_change_that_the_controller_must_apply_and_f
         {"hostedZoneId": "Z9876543210"},
         {"webAclArn": "none"},
     ]
-    names = [WebSettings.parse(base | change).ingress_name for change in [*changes, {"hosts": hosts[::-1]}]]
-    assert (len(set(names)), names[-1]) == (len(changes), names[0])
+    webs = (WebSettings.parse(base | change) for change in [*changes, {"hosts": hosts[::-1]}])
+    metadata = [json.dumps(own_ingress("shop", web)["metadata"]) for web in webs]
+    assert (len(set(metadata)), metadata[-1]) == (len(changes), metadata[0])
+    assert plan("prod").one("Ingress").request.replaceOnChanges == ["metadata"]
 
 
 def test_only_the_namespaces_with_a_load_balancer_get_readiness_gates():
