@@ -30,6 +30,7 @@ from components.temporal.database_settings import DatabaseSettings
 from components.temporal.lookups import offer_problems
 from components.temporal.restore import Instances, Source
 from components.temporal.restore_lookups import master_user_problems, restore_problems
+from components.web.lookups import _web_acl_problems
 from tests.live.processes import STAY_LOCAL
 from tests.live.tools import tool
 from tests.support.existing import access_only, role
@@ -235,7 +236,15 @@ def test_the_questions_to_the_aws_cli(said):
     assert certificate(DescribeCertificate={"Certificate": {"Status": "ISSUED"}}) == ""
     assert "is REVOKED" in certificate(DescribeCertificate={"Certificate": {"Status": "REVOKED"}})
     assert "does not exist" in certificate(DescribeCertificate={"__type": "ResourceNotFoundException"})
-    assert certificate().startswith("warning: ui.certificateArn")
+    assert certificate().startswith("warning: certificateArn")
+
+    def web_acl(**answer):
+        arn = f"arn:aws:wafv2:{REGION}:111122223333:regional/webacl/shop/1a"
+        return said(lambda: _web_acl_problems(arn, REGION), **answer)
+
+    assert web_acl(GetWebACL={"LockToken": "1"}) == ""
+    assert "does not exist" in web_acl(GetWebACL={"__type": "WAFNonexistentItemException"})
+    assert web_acl().startswith("warning: webAclArn")
 
     offered = {
         "/addons/supported-versions": {"addons": [{"addonVersions": [{"addonVersion": "v1.2.3-eksbuild.1"}]}]}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.live.charts import crds
 from tests.live.keda.cluster import hand_written, namespace, refusal
 from tests.live.processes import free_port, wait_until
 from tests.live.tools import tool
@@ -66,7 +67,13 @@ def pod(home, labels):
 
 @pytest.fixture(scope="module")
 def legacy(cluster):
-    """It runs a cert-manager and a KEDA of its own, and has some namespaces and an unencrypted class."""
+    """It runs a cert-manager and a KEDA of its own, but no load balancer controller.
+
+    It has some namespaces and an unencrypted class.
+    """
+    cluster.kubectl(
+        "delete", "crd", *(each["metadata"]["name"] for each in crds("aws-load-balancer-controller"))
+    )
     cluster.apply(map(namespace, ["security", "scaling", "others", "consul"]))
     cluster.apply([namespace("strict", "restricted")])
     cluster.kubectl("create", "namespace", "orders")
