@@ -1,6 +1,8 @@
 """The stand-in for pulumi-kubernetes 4.34. It renders no chart and knows no kind's schema."""
 
+import json
 import uuid
+import zlib
 from typing import Any
 
 from google.protobuf.empty_pb2 import Empty
@@ -38,6 +40,10 @@ class Kubernetes(StandIn):
             return {} if "name" in subject.inputs else {"name": olds.get("name", generated)}
         if values_at(subject.inputs, "metadata.name"):
             return {}
+        # The real name is random, so it is also new where `replace_on_changes` replaces the object.
+        if annotations := values_at(subject.inputs, "metadata.annotations"):
+            inputs = json.dumps([subject.seed, annotations], sort_keys=True)
+            generated = f"{subject.name}-{zlib.crc32(inputs.encode()):08x}"
         name = values_at(olds, "metadata.name") if _is_auto_named(olds) else generated
         return {"metadata": {"name": name, "annotations": {AUTO_NAMED: "true"}}}
 
