@@ -99,10 +99,11 @@ def test_a_restart_is_declared_exactly_where_the_plan_has_one():
     wrong, tried = {}, 0
     for field, after, values in edits():
         tried += 1
+        emptied = ["unset"] if values[1] == {} else []  # Each of a map's entries is.
         impacts = [
             impact
             for impact in field.impacts
-            if impact.when in directions(*values, impact.value) or impact.effect
+            if impact.when in {*directions(*values, impact.value), *emptied} or impact.effect
         ]
         severities = {impact.severity for impact in impacts}
         found = list(interruptions(plan("everything"), after))
