@@ -104,6 +104,7 @@ def test_a_violation_names_its_key_and_the_offered_exemption_accepts_it(tmp_path
     assert preview(tmp_path)[0] == 0
 
 
+@pytest.mark.slow
 def test_an_acknowledged_change_comes_first_in_every_format_even_if_the_run_is_refused(project):
     stack = project(config=minimal())
     stack.up().succeeded()

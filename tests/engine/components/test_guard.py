@@ -37,6 +37,7 @@ def cluster(**changes):
     return lambda config: config["cluster"].update(changes)
 
 
+@pytest.mark.slow
 def test_authentication_mode_and_version_move_a_step_at_a_time(project):
     start = {
         "version": "1.35",
@@ -114,6 +115,7 @@ def test_what_replaces_the_cluster_or_the_vpc(project):
     assert sum("is unused" in warning for warning in stack.preview().succeeded().warnings) == 2
 
 
+@pytest.mark.slow
 def test_changes_to_the_workloads(project):
     key = "QUFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQUE="
     token = "0b6f3c1e-7d0a-4b58-9c55-2f1f3a9d6e42"

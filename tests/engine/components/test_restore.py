@@ -59,6 +59,7 @@ def assert_restored_in_one_run(run):
     assert servers == ["delete-replaced"] * ROLES + ["create-replacement"] * ROLES
 
 
+@pytest.mark.slow
 def test_a_protected_database_is_restored_in_one_run(project):
     stack = project(config=config())
     stack.up().succeeded()
