@@ -9,7 +9,7 @@ from ..base.checks.context import CheckContext
 from ..base.problems import Problem
 from ..load_balancer.listeners import NO_WEB_ACL
 from ..load_balancer.lookups import certificate_problems, zone_problems
-from .changes import applied_settings
+from .changes import applied_settings, deployed_webs
 from .settings import WebSettings
 
 _ADDRESS_TYPES = ("A", "CNAME")
@@ -17,13 +17,11 @@ _ADDRESS_TYPES = ("A", "CNAME")
 
 def lookups(namespace: str, web: WebSettings, context: CheckContext) -> Iterator[Problem]:
     applied, region = applied_settings(namespace, context), context.account.region
-    ours = (
-        each for each in context.deployed.resources if each.types[-1] == "aws:acm/certificate:Certificate"
-    )
+    issued = deployed_webs(context).all("Certificate").get(namespace)
     if web.hosted_zone_id:
         problems = list(zone_problems(web.hosted_zone_id, web.hosts_by_key))
         yield from problems or _record_problems(namespace, web, context)
-    elif any(each.name == namespace and each.outputs.get("arn") == web.certificate_arn for each in ours):
+    elif issued and issued.get("arn") == web.certificate_arn:
         message = "is the one that hostedZoneId made, and goes with that key. Request one of your own."
         yield Problem("certificateArn", web.certificate_arn, message)
     elif web.certificate_arn and (
