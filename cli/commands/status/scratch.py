@@ -1,7 +1,8 @@
 """Objects that last only as long as a probe."""
 
+import contextlib
 import signal
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 from eks_platform_core.keys import merged
@@ -36,13 +37,9 @@ class Scratch:
             raise
 
     def __exit__(self, *_: object) -> None:
-        handlers = [signal.signal(number, signal.SIG_IGN) for number in _SIGNALS]
-        try:
+        with _signals_deferred():
             for path in reversed(self._paths):
                 self._delete(path)
-        finally:
-            for number, handler in zip(_SIGNALS, handlers, strict=True):
-                signal.signal(number, handler)
 
     def _delete(self, path: str) -> None:
         try:
@@ -51,3 +48,17 @@ class Scratch:
             if not (isinstance(error, Refused) and error.status == 404):
                 reason = f"{sentence(error)} Run: kubectl delete --raw {path}"
                 self._findings.append(Unknown(CLUSTER, "whether the probe left nothing behind", reason))
+
+
+@contextlib.contextmanager
+def _signals_deferred() -> Iterator[None]:
+    """A signal acts when the block ends. A signal mask would not do, since another thread could take it."""
+    received: list[int] = []
+    handlers = [signal.signal(number, lambda which, _: received.append(which)) for number in _SIGNALS]
+    try:
+        yield
+    finally:
+        for number, handler in zip(_SIGNALS, handlers, strict=True):
+            signal.signal(number, handler)
+        for which in received:
+            signal.raise_signal(which)
