@@ -1,25 +1,14 @@
 """The `consul.ui` section."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from eks_platform_core.aws import PRIVATE_RANGES
-
 from ..base.aws.limits import security_group_rules
 from ..base.problems import NOT_SHOWN, ConfigWarning, Problem
-from ..base.settings.fields import AnnotationKey, Cidr, Hostname, Text, matching, too_wide
-from ..base.settings.impact import (
-    ADMITS,
-    HARMLESS,
-    SHUTS_OUT,
-    Disruption,
-    InState,
-    Restart,
-    Security,
-)
+from ..base.settings.fields import AnnotationKey, Hostname, Text, matching, too_wide
+from ..base.settings.impact import HARMLESS, Disruption, InState, Restart, Security
 from ..base.settings.model import Settings, rule
 from ..base.system.section import SectionContext
 from ..load_balancer.attributes import attribute_errors
@@ -28,9 +17,11 @@ from ..load_balancer.listeners import (
     TLS_POLICY,
     CertificateArn,
     HostedZoneId,
+    SourceRanges,
     default_range_problems,
     elsewhere,
     public_range_problems,
+    ranges_or_private,
 )
 from ..load_balancer.service import PREFIX
 from ..network.settings import SubnetId
@@ -103,11 +94,7 @@ class UiSettings(Settings):
         Disruption("replaces the certificate and the DNS record, and deletes the old ones", "removed"),
     ] = None
     """The public Route 53 zone that holds `hostname`, and is required with it."""
-    source_ranges: Annotated[
-        tuple[Cidr, ...],
-        replace(ADMITS, if_empty=PRIVATE_RANGES),
-        replace(SHUTS_OUT, if_empty=PRIVATE_RANGES),
-    ] = ()
+    source_ranges: SourceRanges = ()
     """Who may connect. Required when internet-facing. Omitted: 10/8, 100.64/10, 172.16/12, 192.168/16."""
     subnet_ids: Annotated[
         tuple[SubnetId, ...],
@@ -151,8 +138,7 @@ class UiSettings(Settings):
 
     @property
     def allowed_ranges(self) -> list[str]:
-        # To the controller, no range means 0.0.0.0/0.
-        return sorted(set(self.source_ranges or PRIVATE_RANGES))
+        return ranges_or_private(self.source_ranges)
 
     def conflicts(self, context: SectionContext) -> Iterator[Problem]:
         yield from elsewhere("certificateArn", self.certificate_arn, "a certificate", context.account)

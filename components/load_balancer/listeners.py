@@ -1,6 +1,7 @@
 """What the settings of every load balancer with an ACM certificate have in common."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, Final
 
 from pydantic import BeforeValidator
@@ -9,7 +10,8 @@ from eks_platform_core.aws import PRIVATE_RANGES
 
 from ..base.aws.account import Account
 from ..base.problems import NOT_SHOWN, Problem
-from ..base.settings.fields import Text, matching, within
+from ..base.settings.fields import Cidr, Text, matching, within
+from ..base.settings.impact import ADMITS, SHUTS_OUT
 
 TLS_POLICY: Final = "ELBSecurityPolicy-TLS13-1-2-Res-2021-06"
 LONGEST_CERTIFICATE_NAME = 64
@@ -28,6 +30,14 @@ HostedZoneId = Annotated[
     BeforeValidator(lambda value: value.removeprefix("/hostedzone/") if isinstance(value, str) else value),
     matching(r"Z[A-Z0-9]{1,31}", "is not a Route 53 hosted zone id. Write it like Z0123456789ABCDEFGHIJ."),
 ]
+SourceRanges = Annotated[
+    tuple[Cidr, ...], replace(ADMITS, if_empty=PRIVATE_RANGES), replace(SHUTS_OUT, if_empty=PRIVATE_RANGES)
+]
+
+
+def ranges_or_private(ranges: tuple[str, ...]) -> list[str]:
+    """To the controller, no range means 0.0.0.0/0."""
+    return sorted(set(ranges or PRIVATE_RANGES))
 
 
 def elsewhere(key: str, arn: str | None, what: str, account: Account) -> Iterator[Problem]:

@@ -1,28 +1,28 @@
 """A team's `web` section."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from eks_platform_core.aws import PRIVATE_RANGES
 from eks_platform_core.keys import Key
 
 from ..base.aws.account import Account
 from ..base.aws.limits import certificate_names, security_group_rules
 from ..base.problems import NOT_SHOWN, Problem
-from ..base.settings.fields import DNS_LABEL, Cidr, Text, matching
-from ..base.settings.impact import ADMITS, SHUTS_OUT, Disruption, Security
+from ..base.settings.fields import DNS_LABEL, Text, matching
+from ..base.settings.impact import Disruption, Security
 from ..base.settings.model import Settings, rule
 from ..load_balancer.listeners import (
     LONGEST_CERTIFICATE_NAME,
     NO_WEB_ACL,
     CertificateArn,
     HostedZoneId,
+    SourceRanges,
     default_range_problems,
     elsewhere,
     public_range_problems,
+    ranges_or_private,
 )
 
 NEW_SCHEME = "replaces the team's load balancer, and its hosts are down until the new one is in DNS"
@@ -72,11 +72,7 @@ class WebSettings(Settings):
         CertificateArn | None, Security("changes the certificate that callers see")
     ] = None
     """An ACM certificate of your own. You then make the DNS records too."""
-    source_ranges: Annotated[
-        tuple[Cidr, ...],
-        replace(ADMITS, if_empty=PRIVATE_RANGES),
-        replace(SHUTS_OUT, if_empty=PRIVATE_RANGES),
-    ] = ()
+    source_ranges: SourceRanges = ()
     """Who may connect, and required if internet-facing: 0.0.0.0/0 is anyone. If omitted, private ranges."""
     web_acl_arn: Annotated[
         WebAclArn | None,
@@ -91,7 +87,7 @@ class WebSettings(Settings):
 
     @property
     def allowed_ranges(self) -> list[str]:
-        return sorted(set(self.source_ranges or PRIVATE_RANGES))
+        return ranges_or_private(self.source_ranges)
 
     @property
     def hosts_by_key(self) -> dict[Key, str]:
