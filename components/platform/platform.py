@@ -202,10 +202,8 @@ class Platform:
                 yield ConfigWarning((key, "values"), NOT_SHOWN, message)
 
     def _add_team(self, name: str, range_of: Mapping[str, str]) -> None:
-        settings, target = (
-            self.settings.namespaces[name],
-            self.cluster.target.after(*self.cluster.namespace(name)),
-        )
+        settings = self.settings.namespaces[name]
+        target = self.cluster.target.after(*self.cluster.namespace(name))
         web = settings.web
         subnets = web_subnets(web, self.settings.network, self.network, range_of) if web else Subnets((), ())
         self.namespaces[name] = team = TeamNamespace(
@@ -216,11 +214,12 @@ class Platform:
             load_balancer_ranges=subnets.ranges,
             target=target,
         )
-        outputs = self._outputs.setdefault("namespaces", {})[name] = dict[str, Any](roleArns=team.role_arns)
+        outputs: dict[str, Any] = {"roleArns": team.role_arns}
         if web:
             controller = self.load_balancer_controller()
             self.webs[name] = Web(name, web, subnet_ids=subnets.ids, controller=controller, target=target)
             outputs["web"] = self.webs[name].outputs
+        self._outputs.setdefault("namespaces", {})[name] = outputs
 
     def _install(self, context: InstallContext) -> None:
         for key, section in self.settings.systems.items():
