@@ -1,7 +1,7 @@
 """The teams' own load balancers: whether AWS has what the stack asked for, and whether it leads anywhere."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 from eks_platform_core.keys import at, walk
 
@@ -20,13 +20,22 @@ _ADDRESS = "status.loadBalancer.ingress"
 
 def in_kubernetes(state: State, api: ApiServer, aws: Aws) -> Iterator[Check]:
     ingresses = {item.parent: item for _, item in state.ours("kubernetes:networking.k8s.io/v1:Ingress")}
+    # AWS cannot be asked for one by its address, so the teams share one list.
+    balancers = cache(lambda: aws.every("elbv2", "describe_load_balancers", "LoadBalancers"))
     for _, parameters in state.ours("kubernetes:elbv2.k8s.aws/v1beta1:IngressClassParams"):
         if ingress := ingresses.get(parameters.parent):
-            run = partial(_load_balancer, state, api, aws, ingress, parameters.inputs["spec"])
+            run = partial(_load_balancer, state, api, aws, balancers, ingress, parameters.inputs["spec"])
             yield Check(WEB, f"the load balancer of {ingress.id.partition('/')[0]}", run)
 
 
-def _load_balancer(state: State, api: ApiServer, aws: Aws, ours: Resource, spec: Object) -> Iterator[Finding]:
+def _load_balancer(
+    state: State,
+    api: ApiServer,
+    aws: Aws,
+    balancers: Callable[[], list[Object]],
+    ours: Resource,
+    spec: Object,
+) -> Iterator[Finding]:
     namespace, subject = ours.id.partition("/")[0], f"Ingress {ours.id}"
     listed = {full_name(item): item for item in api.list(path_of(*_INGRESSES, namespace))}
     yield Seen(WEB, "load balancer")
@@ -40,8 +49,7 @@ def _load_balancer(state: State, api: ApiServer, aws: Aws, ours: Resource, spec:
         advice = "Until that is mended, no change reaches the load balancer. Check the team's Ingresses."
         yield fault(f"is stuck: {sentence(failure)}", advice, fails=False)
     address = _address(ingress)
-    balancers = aws.every("elbv2", "describe_load_balancers", "LoadBalancers")
-    balancer = next((each for each in balancers if each["DNSName"].lower() == address), None)
+    balancer = next((each for each in balancers() if each["DNSName"].lower() == address), None)
     if balancer is None:
         yield fault("has no load balancer.", needs=[CONTROLLER])
         return
