@@ -9,7 +9,7 @@ from tests.live.processes import wait_until
 from tests.support.engine import CHECKOUT, stack_config
 from tests.support.stacks import plan_of
 
-from .attempts import collection, ingress, service
+from .attempts import ALB, collection, ingress, service
 from .world import (
     RBAC,
     Caller,
@@ -20,7 +20,7 @@ from .world import (
     writer,
 )
 
-ALB, CLASS = "alb.ingress.kubernetes.io/", "eks-platform-shop"
+CLASS = "eks-platform-shop"
 OLD_CLASS = "kubernetes.io/ingress.class"
 BACKEND = {"service": {"name": "web", "port": {"number": 80}}}
 KINDS = ("ServiceAccount", "ConfigMap", "IngressClass", "Ingress")

@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 
+from tests.live.definitions import definition
 from tests.live.kubernetes.manifests import manifests
 from tests.live.processes import wait_until
 
@@ -69,14 +70,11 @@ def authorise_writers(server):
 
 def define(server, *examples):
     """The kinds of these objects, with no schema, for those whose definitions no chart at hand has."""
+    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    unapproved = {"api-approved.kubernetes.io": "unapproved"}
     for each in examples:
-        (group, version), plural = each["apiVersion"].split("/"), collection(each, "a").rpartition("/")[2]
-        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-        spec = {"group": group, "scope": "Namespaced", "names": {"kind": each["kind"], "plural": plural}}
-        spec["versions"] = [{"name": version, "served": True, "storage": True, "schema": schema}]
-        metadata = {"name": f"{plural}.{group}", "annotations": {"api-approved.kubernetes.io": "unapproved"}}
-        header = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
-        server.apply([header | {"metadata": metadata, "spec": spec}])
+        plural = collection(each, "a").rpartition("/")[2]
+        server.apply([definition(each["apiVersion"], each["kind"], plural, schema, annotations=unapproved)])
 
 
 def add_namespace(server, name, level=None):

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.live.definitions import definition, with_fields
 from tests.live.fence.attempts import ingress
 from tests.live.fence.world import Caller
 from tests.live.tools import tool
@@ -145,20 +146,9 @@ def test_web_is_not_removed_while_the_team_has_an_ingress_of_its_class(cluster, 
 
 def test_a_controller_of_your_own_must_know_the_fields_and_heed_a_web_acl(cluster, stack, as_preview_role):
     def define(*fields):
-        spec = {"type": "object", "properties": {field: {"type": "string"} for field in fields}}
-        schema = {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}}
-        definition = {
-            "apiVersion": "apiextensions.k8s.io/v1",
-            "kind": "CustomResourceDefinition",
-            "metadata": {"name": "ingressclassparams.elbv2.k8s.aws"},
-            "spec": {
-                "group": "elbv2.k8s.aws",
-                "scope": "Cluster",
-                "names": {"kind": "IngressClassParams", "plural": "ingressclassparams"},
-                "versions": [{"name": "v1beta1", "served": True, "storage": True, "schema": schema}],
-            },
-        }
-        cluster.apply([definition])
+        schema = with_fields(spec=with_fields(**{field: {"type": "string"} for field in fields}))
+        kind = "elbv2.k8s.aws/v1beta1", "IngressClassParams", "ingressclassparams"
+        cluster.apply([definition(*kind, schema, scope="Cluster")])
 
     [parameters] = (each["inputs"]["spec"] for each in stack.state() if each["type"].endswith("ClassParams"))
     define(*parameters.keys() - {"sslRedirectPort"})
