@@ -22,6 +22,7 @@ import functools
 import json
 import re
 import subprocess
+from importlib.util import cache_from_source
 from pathlib import Path
 from unittest.mock import patch
 
@@ -147,8 +148,11 @@ class Stack:
             self._use_real_kubernetes(kubernetes)
 
     def write(self, path, text):
-        (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (self.folder / path).write_text(text)
+        file = self.folder / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+        # Python would run the old bytecode after a rewrite of the same size within the same second.
+        Path(cache_from_source(file)).unlink(missing_ok=True)
 
     def preview(self, **options):
         return self._run("preview", **options)
