@@ -26,6 +26,7 @@ class Options(TypedDict, total=False):
     """Whether a stack rule runs after the others, to ask what they looked at."""
     cis: str
     hub: str
+    """The related EKS controls of AWS Security Hub, for the catalogue."""
 
 
 @dataclass(frozen=True)

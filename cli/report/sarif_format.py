@@ -9,6 +9,9 @@ from importlib import metadata
 from typing import Any
 from urllib.parse import quote
 
+from eks_platform_core import cis
+from eks_platform_core.messages import PACK_NAME
+
 from ..offline.outcome import Violation
 from .report import OFFLINE, Report, printable, subject
 from .source_map import Location
@@ -34,10 +37,15 @@ def as_sarif(report: Report) -> str:
     """Exemptions in use are left out: GitHub ignores `suppressions`, and would show each as an alert."""
     alerts = list(_alerts(report))
     descriptions = {alert.rule: alert.description for alert in sorted(alerts, key=lambda alert: alert.rule)}
+    # Another pack may use the name of one of our rules for something else.
+    of_other_packs = {violation.policy for violation in report.violations if violation.pack != PACK_NAME}
     driver = {
         "name": "eks-platform",
         "version": metadata.version("eks-platform"),
-        "rules": [_rule(name, description) for name, description in descriptions.items()],
+        "rules": [
+            _rule(name, description, [] if name in of_other_packs else cis.controls_of(name))
+            for name, description in descriptions.items()
+        ],
     }
     notes = [
         *(("warning", f"Acknowledged: {text}") for text in report.acknowledged),
@@ -84,16 +92,24 @@ def _alerts(report: Report) -> Iterator[_Alert]:
         yield _Alert(_REFUSED, description, "error", "", text, next(locations, source_map.of_stack))
 
 
-def _rule(name: str, description: str) -> dict[str, Any]:
+def _rule(name: str, description: str, controls: list[cis.Control]) -> dict[str, Any]:
+    """GitHub filters alerts by `tags` and shows `help` beside each. It ignores SARIF's taxonomies."""
     text = {"text": _message(description)["text"][:_LONGEST_DESCRIPTION]}
-    exemptable = name != _REFUSED and not name.startswith("exemption-")
+    sentences = [description]
+    if name != _REFUSED and not name.startswith("exemption-"):
+        sentences.append(_HELP)
+    if controls:
+        listed = ", ".join(f"{control.id} ({control.coverage})" for control in controls)
+        sentences.append(f"Related controls of the {cis.BENCHMARK}: {listed}.")
     return {
         "id": name,
         "name": name,
         "shortDescription": text,
         "fullDescription": text,
-        "help": _message(f"{description} {_HELP}" if exemptable else description),
-        "properties": {"tags": ["security"]},
+        "help": _message(" ".join(sentences)),
+        "properties": {
+            "tags": ["security", *(f"cis-eks-{cis.VERSION}/{control.id}" for control in controls)]
+        },
     }
 
 

@@ -35,7 +35,7 @@ def access_no_creator_admin(cluster: Resource) -> Findings:
         yield flag.problem("is not false. Set it to false, and give the deployer an access entry.")
 
 
-@rule(CLUSTER, unknown="refuse", cis="4.1.7")
+@rule(CLUSTER, unknown="refuse")
 def access_entries_enabled(cluster: Resource) -> Findings:
     """Access is managed through the EKS API, which can undo a lock-out."""
     if (mode := cluster["accessConfig.authenticationMode"]).text("CONFIG_MAP") == "CONFIG_MAP":
@@ -44,14 +44,14 @@ def access_entries_enabled(cluster: Resource) -> Findings:
         )
 
 
-@rule(CLUSTER, advisory="It is the only way from CONFIG_MAP to API.", cis="4.1.7")
+@rule(CLUSTER, advisory="It is the only way from CONFIG_MAP to API.")
 def access_no_aws_auth(cluster: Resource) -> Findings:
     """The aws-auth ConfigMap grants nothing beside the access entries."""
     if (mode := cluster["accessConfig.authenticationMode"]).text() == "API_AND_CONFIG_MAP":
         yield mode.problem("still honours aws-auth. Move its mappings to access entries, then set API.")
 
 
-@rule("core/ConfigMap", patches=True, cis="4.1.1")
+@rule("core/ConfigMap", patches=True)
 def access_no_masters(config_map: Resource) -> Findings:
     """The aws-auth ConfigMap maps nobody to system:masters, whose rights RBAC cannot limit or revoke."""
     if not config_map.is_named("aws-auth") or config_map.namespace not in ("kube-system", ""):
@@ -135,7 +135,7 @@ def access_scope(association: Resource) -> Findings:
             )
 
 
-@rule(ASSOCIATION, cis="4.1.1")
+@rule(ASSOCIATION)
 def access_cluster_admin(association: Resource) -> Findings:
     """A cluster admin is a role, and one of the stack's `clusterAdmins` if it lists any."""
     if not is_admin(association):
@@ -149,7 +149,7 @@ def access_cluster_admin(association: Resource) -> Findings:
         )
 
 
-@stack_rule(cis="4.1.1")
+@stack_rule()
 def access_cluster_admin_origin(stack: Stack) -> Findings:
     """No role of nodes or pods is cluster admin, nor a role of another account unless it is listed."""
     for association in filter(is_admin, stack.of(ASSOCIATION)):
@@ -159,7 +159,7 @@ def access_cluster_admin_origin(stack: Stack) -> Findings:
             yield association["principalArn"].problem(f"is in another account. {_FOREIGN_FIX}")
 
 
-@stack_rule(advisory="A preview needs it, and its role may live elsewhere.", cis="4.1.2")
+@stack_rule(advisory="A preview needs it, and its role may live elsewhere.")
 def access_secret_reader_origin(stack: Stack) -> Findings:
     """Who reads every Secret is no role of nodes or pods, nor of another account unless it is listed."""
     for association in stack.of(ASSOCIATION):

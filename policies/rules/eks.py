@@ -13,14 +13,14 @@ ADDON = "aws:eks/addon:Addon"
 IDENTITY_PROVIDER = "aws:eks/identityProviderConfig:IdentityProviderConfig"
 
 
-@rule(CLUSTER, unknown="refuse", cis="5.4.2", hub="EKS.1")
+@rule(CLUSTER, unknown="refuse", hub="EKS.1")
 def eks_private_endpoint(cluster: Resource) -> Findings:
     """Nodes reach the API server through its private endpoint."""
     if not (private := cluster["vpcConfig.endpointPrivateAccess"]).flag():
         yield private.problem("is off. Set it to true.")
 
 
-@rule(CLUSTER, unknown="refuse", cis="5.4.1", hub="EKS.1")
+@rule(CLUSTER, unknown="refuse", hub="EKS.1")
 def eks_public_endpoint(cluster: Resource) -> Findings:
     """The public endpoint is off, or open only to ranges that add up to a /8 at most."""
     if cluster["vpcConfig.endpointPublicAccess"].flag(default=True):
@@ -32,7 +32,7 @@ def eks_public_endpoint(cluster: Resource) -> Findings:
             )
 
 
-@rule(CLUSTER, cis="2.1.1, 2.1.2", hub="EKS.8")
+@rule(CLUSTER, hub="EKS.8")
 def eks_control_plane_logs(cluster: Resource) -> Findings:
     """All five control plane logs are kept."""
     types = cluster["enabledClusterLogTypes"]
@@ -40,7 +40,7 @@ def eks_control_plane_logs(cluster: Resource) -> Findings:
         yield types.problem(f"lacks {', '.join(missing)}. Add them.")
 
 
-@rule(CLUSTER, cis="5.3.1", hub="EKS.3")
+@rule(CLUSTER, hub="EKS.3")
 def eks_secrets_kms(cluster: Resource) -> Findings:
     """Secrets are encrypted under a KMS key of your own."""
     if not (key := cluster["encryptionConfig.provider.keyArn"]):
@@ -78,7 +78,7 @@ def eks_tags(resource: Resource) -> Findings:
         yield resource["tags"].problem("is empty. Add a tag, or set defaultTags on the provider.")
 
 
-@rule(ADDON, advisory="Calico or Cilium may enforce them instead.", cis="5.4.4")
+@rule(ADDON, advisory="Calico or Cilium may enforce them instead.")
 def eks_network_policy(addon: Resource) -> Findings:
     """The VPC CNI enforces NetworkPolicies."""
     if addon["addonName"].text() == "vpc-cni":

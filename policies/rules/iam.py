@@ -131,7 +131,7 @@ def iam_no_broad_managed_policies(resource: Resource) -> Findings:
             yield arn.problem("grants a whole service or more. Attach a policy with the actions in use.")
 
 
-@rule(ROLE, cis="5.2.1")
+@rule(ROLE)
 def iam_role_trust(role: Resource) -> Findings:
     """A role trusts named principals, and of an OIDC provider's identities only named subjects."""
     for statement in allow_statements(role["assumeRolePolicy"]):
@@ -178,7 +178,7 @@ def iam_policy_readable(resource: Resource) -> Findings:
                     yield statement.problem(f"has a key that AWS refuses. Use only these, spelt so: {known}.")
 
 
-@rule("aws:iam/accessKey:AccessKey", cis="5.2.1")
+@rule("aws:iam/accessKey:AccessKey")
 def iam_no_access_keys(key: Resource) -> Findings:
     """Workloads get credentials from a role, not from a key that never expires."""
     yield key.inputs.problem("This is a long-lived access key. Use Pod Identity or an OIDC role.")

@@ -56,7 +56,7 @@ def keda_token_audience(release: Resource) -> Findings:
             yield audience.problem("is one that the API server or AWS accepts. Use the receiver's own.")
 
 
-@rule(CHART, unknown="refuse", cis="4.1.2")
+@rule(CHART, unknown="refuse")
 def keda_secret_access(release: Resource) -> Findings:
     """The operator cannot read every Secret, or act as every ServiceAccount."""
     values = release["values"]

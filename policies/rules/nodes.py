@@ -50,7 +50,7 @@ def node_imdsv2(machine: Resource) -> Findings:
         yield hops.problem(f"is not 1, {why}. Set it to 1.")
 
 
-@rule(*MACHINES, *NODE_CLASSES, "aws:ec2/subnet:Subnet", ADDRESS, patches=True, cis="5.4.3")
+@rule(*MACHINES, *NODE_CLASSES, "aws:ec2/subnet:Subnet", ADDRESS, patches=True)
 def node_no_public_address(resource: Resource) -> Findings:
     """Nothing gives a machine a public address."""
     interfaces = (interface["associatePublicIpAddress"] for interface in resource["networkInterfaces"])
@@ -63,7 +63,7 @@ def node_no_public_address(resource: Resource) -> Findings:
             yield target.warning("gets a public address. Put a load balancer in front of it instead.")
 
 
-@stack_rule(cis="5.4.3")
+@stack_rule()
 def node_private_subnets(stack: Stack) -> Findings:
     """Node groups are in subnets with no route to an internet gateway."""
     table = "aws:ec2/routeTable:RouteTable"

@@ -32,7 +32,7 @@ CONFINED = ("RuntimeDefault", "Localhost")
 _HANDLERS = ("livenessProbe", "readinessProbe", "startupProbe", "lifecycle.postStart", "lifecycle.preStop")
 
 
-@rule(*WORKLOADS, patches=True, cis="4.2.1")
+@rule(*WORKLOADS, patches=True)
 def pod_baseline_privileged(resource: Resource) -> Findings:
     """No container is privileged, or a Windows host process."""
     for context in pod_of(resource).contexts:
@@ -41,7 +41,7 @@ def pod_baseline_privileged(resource: Resource) -> Findings:
                 yield field.problem("gives the container the node. Remove it.")
 
 
-@rule(*WORKLOADS, patches=True, cis="4.2.2, 4.2.3, 4.2.4")
+@rule(*WORKLOADS, patches=True)
 def pod_baseline_host_namespaces(resource: Resource) -> Findings:
     """A pod does not share the node's network, processes or IPC."""
     for key in ("hostNetwork", "hostPID", "hostIPC"):
@@ -104,7 +104,7 @@ def pod_baseline_sysctls(resource: Resource) -> Findings:
             yield sysctl["name"].problem("is not a safe sysctl. Remove it.")
 
 
-@rule(*WORKLOADS, patches=True, in_charts="if stated", cis="4.2.5")
+@rule(*WORKLOADS, patches=True, in_charts="if stated")
 def pod_restricted_escalation(resource: Resource) -> Findings:
     """No process can gain more privileges than its parent."""
     pod = pod_of(resource)

@@ -17,7 +17,7 @@ EVERYONE = ("system:anonymous", "system:unauthenticated", "system:authenticated"
 _BOUND_TO_EVERYONE = ("system:basic-user", "system:discovery", "system:public-info-viewer")
 
 
-@rule(ROLE, CLUSTER_ROLE, patches=True, cis="4.1.3")
+@rule(ROLE, CLUSTER_ROLE, patches=True)
 def rbac_no_wildcards(role: Resource) -> Findings:
     """A role lists its verbs, groups and resources. It may read all of an add-on's own group."""
     for grant in role["rules"]:
@@ -28,7 +28,7 @@ def rbac_no_wildcards(role: Resource) -> Findings:
                 yield grant[key].problem("has a wildcard. List what is in use.")
 
 
-@rule(CLUSTER_ROLE, "chart/aws-load-balancer-controller", patches=True, cis="4.1.2")
+@rule(CLUSTER_ROLE, "chart/aws-load-balancer-controller", patches=True)
 def rbac_no_secret_reading(resource: Resource) -> Findings:
     """No ClusterRole reads every Secret."""
     if (all_secrets := resource["values.clusterSecretsPermissions.allowAllSecrets"]).switch(default=False):
@@ -38,7 +38,7 @@ def rbac_no_secret_reading(resource: Resource) -> Findings:
             yield grant["resources"].problem("covers all Secrets. Use a Role, or list resourceNames.")
 
 
-@rule(ROLE, CLUSTER_ROLE, "chart/consul", patches=True, cis="4.1.8")
+@rule(ROLE, CLUSTER_ROLE, "chart/consul", patches=True)
 def rbac_no_escalation(role: Resource) -> Findings:
     """No role can bind, escalate or impersonate at will or on an admin's name, or reach the kubelet."""
     if (demo := role["values.prometheus.enabled"]).switch(default=False):
@@ -57,14 +57,14 @@ def rbac_no_escalation(role: Resource) -> Findings:
             yield grant["resources"].problem("covers nodes/proxy, which runs commands in any pod. Remove it.")
 
 
-@rule(*BINDINGS, patches=True, cis="4.1.1")
+@rule(*BINDINGS, patches=True)
 def rbac_no_cluster_admin(binding: Resource) -> Findings:
     """Nothing is bound to cluster-admin. An access entry grants that where AWS can revoke it."""
     if _binds_cluster_admin(binding):
         yield role_name(binding).problem("is cluster-admin. Bind a role with the rights in use.")
 
 
-@stack_rule(cis="4.1.4")
+@stack_rule()
 def rbac_no_takeover(stack: Stack) -> Findings:
     """No binding gives what amounts to admin: pods, exec, tokens or Secrets in kube-system, in a namespace of
     the platform or in the whole cluster."""
@@ -101,7 +101,7 @@ def rbac_no_takeover(stack: Stack) -> Findings:
                 yield name.problem("lets its holder impersonate an admin of this stack. Remove that name.")
 
 
-@rule(*BINDINGS, patches=True, cis="4.1.5")
+@rule(*BINDINGS, patches=True)
 def rbac_named_subjects(binding: Resource) -> Findings:
     """Nothing is granted to everyone, or to a default ServiceAccount."""
     for subject in binding["subjects"]:

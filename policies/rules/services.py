@@ -93,7 +93,7 @@ def load_balancer_controller(service: Resource) -> Findings:
         yield address_type.problem("must be dualstack for IPv6 source ranges. Set it, or remove them.")
 
 
-@rule(SERVICE, patches=True, cis="5.4.5")
+@rule(SERVICE, patches=True)
 def load_balancer_tls(service: Resource) -> Findings:
     """A load balancer with a certificate has TLS 1.2 or later on every port. A public one has no port 80."""
     if not (balancer := aws_load_balancer(service)):
@@ -116,7 +116,7 @@ def load_balancer_tls(service: Resource) -> Findings:
         yield certificate.problem("is not the ARN of an ACM certificate. Name one in the cluster's region.")
 
 
-@stack_rule(cis="5.4.5")
+@stack_rule()
 def ingress_tls(stack: Stack) -> Findings:
     """An internet-facing ALB has no HTTP listener, or redirects it to HTTPS."""
     balancers = [Alb(ingress, stack) for ingress in stack.with_charts(*with_patches(INGRESS))]

@@ -84,7 +84,7 @@ def tailscale_oauth_secret(release: Resource) -> Findings:
         )
 
 
-@rule(CHART, advisory="It is how the API server proxy tells the cluster who is calling.", cis="4.1.8")
+@rule(CHART, advisory="It is how the API server proxy tells the cluster who is calling.")
 def tailscale_impersonation(release: Resource) -> Findings:
     """The API server proxy cannot impersonate every user."""
     proxy = release["values.apiServerProxyConfig"]

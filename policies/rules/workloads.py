@@ -49,7 +49,7 @@ def pod_resources(resource: Resource) -> Findings:
             yield resources["limits.memory"].problem("is not set, so a leak takes the node. Set a limit.")
 
 
-@rule(*WORKLOADS, in_charts="advisory", cis="4.1.5, 4.1.6")
+@rule(*WORKLOADS, in_charts="advisory")
 def pod_service_account(resource: Resource) -> Findings:
     """A pod that mounts an API token has a ServiceAccount of its own."""
     spec = pod_of(resource).spec
@@ -68,7 +68,7 @@ def volume_no_host_path(volume: Resource) -> Findings:
         yield path.problem("holds the node's own files. Name a data disk.")
 
 
-@rule(*WORKLOADS, RELEASE, *_NAMESPACED_KINDS, in_charts="advisory", cis="4.5.2")
+@rule(*WORKLOADS, RELEASE, *_NAMESPACED_KINDS, in_charts="advisory")
 def namespace_not_default(resource: Resource) -> Findings:
     """Nothing lives in the default namespace."""
     if resource.namespace == "default":
@@ -93,7 +93,7 @@ def namespace_not_privileged(stack: Stack) -> Findings:
             yield level.problem("admits any pod. Set it to restricted or baseline.")
 
 
-@stack_rule(cis="4.3.2, 5.4.4")
+@stack_rule()
 def namespace_network_policy(stack: Stack) -> Findings:
     """A namespace that the stack creates and runs more than Jobs in has a NetworkPolicy."""
     guarded = {policy.namespace for policy in stack.of("networking.k8s.io/NetworkPolicy")}

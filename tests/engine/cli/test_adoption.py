@@ -76,6 +76,14 @@ def test_sarif_names_the_line_that_makes_each_resource(theirs):
 
 
 @pytest.mark.slow
+def test_sarif_tags_a_built_in_rule_with_its_cis_control(theirs):
+    (theirs / "__main__.py").write_text("import pulumi_aws as aws\naws.iam.AccessKey('key', user='ann')")
+    [rule] = validated(command(theirs, "preview", "--format", "sarif").stdout)["tool"]["driver"]["rules"]
+    assert rule["id"] == "iam-no-access-keys"
+    assert rule["properties"]["tags"] == ["security", "cis-eks-1.8.0/5.2.1"]
+
+
+@pytest.mark.slow
 def test_a_later_baseline_adds_only_what_is_new_and_an_error_changes_nothing(theirs):
     assert command(theirs, "baseline").returncode == 0
     file = theirs / "policies/exemptions/dev.yaml"

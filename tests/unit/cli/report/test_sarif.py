@@ -6,6 +6,8 @@ from cli.project.project import Project
 from cli.report.report import Report
 from cli.report.sarif_format import as_sarif
 from cli.report.source_map import SourceMap
+from eks_platform_core.cis import CONTROLS
+from eks_platform_core.messages import PACK_NAME
 from tests.support.messages import EXPLANATIONS
 from tests.support.sarif import fingerprints, placed, validated
 
@@ -41,8 +43,12 @@ def report(tmp_path):
     return report
 
 
-def broken(rule, urn, text="It is off. Turn it on.", level="mandatory"):
-    return Violation(rule, level, urn, f"It is on.\n{text}")
+def broken(rule, urn, text="It is off. Turn it on.", level="mandatory", pack=PACK_NAME):
+    return Violation(rule, level, urn, f"It is on.\n{text}", pack)
+
+
+def described(run):
+    return run["tool"]["driver"]["rules"]
 
 
 def test_each_result_is_where_its_fix_goes(report):
@@ -79,6 +85,32 @@ def test_an_alert_stays_the_same_when_its_line_or_its_words_change(report):
     )
     assert fingerprints(before) == fingerprints(after)
     assert after["results"][0]["message"]["text"] == "On key: A.\nOn key: B."
+
+
+def test_a_rule_names_its_cis_controls_in_its_tags_and_its_help(report):
+    [rule] = described(report(broken("eks-public-endpoint", KEY)))
+    assert rule["properties"]["tags"] == ["security", "cis-eks-1.8.0/5.4.1", "cis-eks-1.8.0/5.4.2"]
+    assert rule["help"]["text"].endswith("EKS Benchmark 1.8.0: 5.4.1 (covered), 5.4.2 (partly covered).")
+
+
+def test_no_rule_has_more_tags_than_the_ten_that_github_shows(report):
+    rules = described(report(*(broken(name, KEY) for control in CONTROLS for name in control.rules)))
+    assert all(1 < len(rule["properties"]["tags"]) <= 10 for rule in rules)
+
+
+@pytest.mark.parametrize(
+    "violations",
+    [
+        [broken("own", KEY)],
+        [broken("eks-public-endpoint", KEY, pack="acme")],
+        [broken("eks-public-endpoint", KEY), broken("eks-public-endpoint", GROUP, pack="acme")],
+    ],
+    ids=["in our pack", "with our rule's name in another pack", "beside our rule of that name"],
+)
+def test_a_users_rule_gets_no_cis_control(report, violations):
+    [rule] = described(report(*violations))
+    assert rule["properties"]["tags"] == ["security"]
+    assert "CIS" not in rule["help"]["text"]
 
 
 def test_text_makes_no_link_and_no_placeholder(report):
