@@ -3,8 +3,11 @@
 import json
 
 import pytest
+import yaml
 
+from policies.engine.discovery import built_in_rules
 from tests.support.command import command, commit, preview
+from tests.support.engine import CHECKOUT
 from tests.support.stacks import DEPLOYER
 
 # Small, so that these tests are about the command. It needs no pack of its own.
@@ -61,11 +64,24 @@ def test_a_new_project_is_acceptable_until_it_breaks_a_rule(tmp_path):
     code, answer = preview(folder)
     assert (code, answer["errors"]) == (1, [])
     found = {(v["policy"], v["level"], v["urn"].rpartition("::")[2]) for v in answer["violations"]}
-    assert ("bucket-tagged", "advisory", "b") in found
+    assert "b" not in {resource for _, _, resource in found}
     assert ("mandatory", "k") in {violation[1:] for violation in found}
     assert {tuple(r) for r in answer["resources"]} == {
         ("urn", "type", "name", "op", "inputs", "dependencies")
     }
+
+
+@pytest.mark.slow
+def test_a_new_project_with_every_section_gets_findings_from_built_in_rules_only(tmp_path):
+    assert command(tmp_path, "init", ".").returncode == 0
+    everything = yaml.safe_load((CHECKOUT / "tests/support/Pulumi.everything.yaml").read_text())
+    del everything["config"]["eks-platform:tags"]  # A new project has none, so its buckets are untagged.
+    (tmp_path / "Pulumi.dev.yaml").write_text(yaml.safe_dump(everything, sort_keys=False))
+    code, answer = preview(tmp_path)
+    assert (code, answer["errors"]) == (0, [])
+    assert "aws:s3/bucket:Bucket" in {resource["type"] for resource in answer["resources"]}
+    reporting = {violation["policy"] for violation in answer["violations"]}
+    assert reporting - {rule.name for rule in built_in_rules()} == set()
 
 
 @pytest.mark.slow
