@@ -27,7 +27,9 @@ EXEMPTION_POLICIES = {
     EXEMPTION_STALE: "Every exemption is in use and has not expired.",
     EXEMPTION_INVALID: "The exemption file is well formed and names rules that exist.",
 }
-_TARGETED_RUN = "This run leaves out new resources that may settle it, so the next whole run decides."
+_TARGETED_RUN = (
+    "This only warns, because --target leaves out new resources that may fix it. A full run decides."
+)
 _FIX_IN_VALUES = " Do that through the release's values, or exempt the release."
 
 

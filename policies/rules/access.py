@@ -30,30 +30,31 @@ _PRINCIPAL = re.compile(r"arn:aws[a-z-]*:iam::(?P<account>\d{12}):(?P<kind>root$
 
 @rule(CLUSTER, unknown="refuse")
 def access_no_creator_admin(cluster: Resource) -> Findings:
-    """Whoever creates the cluster does not become its administrator unseen."""
+    """The IAM principal that creates the cluster does not automatically become a cluster admin."""
     if (flag := cluster["accessConfig.bootstrapClusterCreatorAdminPermissions"]).flag(default=True):
         yield flag.problem("is not false. Set it to false, and give the deployer an access entry.")
 
 
 @rule(CLUSTER, unknown="refuse")
 def access_entries_enabled(cluster: Resource) -> Findings:
-    """Access is managed through the EKS API, which can undo a lock-out."""
+    """The cluster uses access entries, so that a lock-out can be repaired through the EKS API."""
     if (mode := cluster["accessConfig.authenticationMode"]).text("CONFIG_MAP") == "CONFIG_MAP":
         yield mode.problem(
             "is CONFIG_MAP, the default. Set it to API, or on a live cluster to API_AND_CONFIG_MAP first."
         )
 
 
-@rule(CLUSTER, advisory="It is the only way from CONFIG_MAP to API.")
+@rule(CLUSTER, advisory="A cluster must pass through this mode to get from `CONFIG_MAP` to `API`.")
 def access_no_aws_auth(cluster: Resource) -> Findings:
-    """The aws-auth ConfigMap grants nothing beside the access entries."""
+    """The authentication mode is not `API_AND_CONFIG_MAP`, in which the `aws-auth` ConfigMap still grants
+    access."""
     if (mode := cluster["accessConfig.authenticationMode"]).text() == "API_AND_CONFIG_MAP":
         yield mode.problem("still honours aws-auth. Move its mappings to access entries, then set API.")
 
 
 @rule("core/ConfigMap", patches=True)
 def access_no_masters(config_map: Resource) -> Findings:
-    """The aws-auth ConfigMap maps nobody to system:masters, whose rights RBAC cannot limit or revoke."""
+    """The `aws-auth` ConfigMap maps nobody to `system:masters`, whose rights RBAC cannot limit or revoke."""
     if not config_map.is_named("aws-auth") or config_map.namespace not in ("kube-system", ""):
         return
     lists = [config_map["data"][key] for key in ("mapRoles", "mapUsers")]
@@ -70,7 +71,7 @@ def access_no_masters(config_map: Resource) -> Findings:
 
 @rule(ENTRY)
 def access_roles_only(entry: Resource) -> Findings:
-    """Entries name IAM roles, whose credentials expire."""
+    """An access entry names an IAM role, whose credentials expire, and not an IAM user or an account root."""
     match = _PRINCIPAL.match(entry["principalArn"].text())
     if match and match["kind"] != "role/":
         yield entry["principalArn"].problem("is an IAM user or an account root. Name a role instead.")
@@ -78,7 +79,8 @@ def access_roles_only(entry: Resource) -> Findings:
 
 @rule(ENTRY)
 def access_entry_valid(entry: Resource) -> Findings:
-    """EKS will accept the entry, so `up` does not fail after the cluster is built."""
+    """An access entry has a principal, groups and a user name that EKS accepts, so that `up` does not fail
+    after the cluster is built."""
     principal = entry["principalArn"]
     match = _PRINCIPAL.match(principal.text())
     if not match or "*" in match["path"]:
@@ -90,7 +92,7 @@ def access_entry_valid(entry: Resource) -> Findings:
     for group in entry["kubernetesGroups"]:
         if group.text() in _NODE_GROUPS:
             yield group.problem(
-                "is a node's, which EKS refuses. Remove the groups, and set a type like EC2_LINUX."
+                "is reserved for nodes, so EKS refuses it. Remove the groups, and set a type like EC2_LINUX."
             )
         elif group.text().startswith("system:"):
             yield group.problem("starts with system:, which EKS refuses. Use an access policy instead.")
@@ -103,8 +105,9 @@ def access_entry_valid(entry: Resource) -> Findings:
 
 @rule(ASSOCIATION)
 def access_scope(association: Resource) -> Findings:
-    """A policy that runs pods or opens Secrets names its namespaces, and leaves out kube-system and the
-    platform's. Only the cluster admin's policy and the view that a preview needs may span the cluster."""
+    """An access policy that allows running pods or reading Secrets is scoped to namespaces, and none of them
+    is a system namespace such as `kube-system`. Only `AmazonEKSClusterAdminPolicy` and
+    `AmazonEKSAdminViewPolicy`, which a preview needs, may apply to the whole cluster."""
     scope, namespaces = association["accessScope.type"], association["accessScope.namespaces"]
     policy = policy_name(association)
     action = _ACTIONS.get(policy)
@@ -137,7 +140,8 @@ def access_scope(association: Resource) -> Findings:
 
 @rule(ASSOCIATION)
 def access_cluster_admin(association: Resource) -> Findings:
-    """A cluster admin is a role, and one of the stack's `clusterAdmins` if it lists any."""
+    """A cluster admin is an IAM role. If the stack's exemption file lists `clusterAdmins`, the role is in
+    that list."""
     if not is_admin(association):
         return
     principal, allowed = association["principalArn"], association.cluster_admins
@@ -151,30 +155,40 @@ def access_cluster_admin(association: Resource) -> Findings:
 
 @stack_rule()
 def access_cluster_admin_origin(stack: Stack) -> Findings:
-    """No role of nodes or pods is cluster admin, nor a role of another account unless it is listed."""
+    """No IAM role that nodes or pods use is a cluster admin. A role of another AWS account is one only if the
+    exemption file lists it under `clusterAdmins`."""
     for association in filter(is_admin, stack.of(ASSOCIATION)):
         if _is_workload_role(stack, association):
-            yield association.inputs.problem("principalArn is a role of nodes or pods. Grant it less.")
+            yield association.inputs.problem(
+                "principalArn is a role of nodes or pods. Give it a narrower policy."
+            )
         if association.cluster_admins is None and _is_foreign(stack, association):
             yield association["principalArn"].problem(f"is in another account. {_FOREIGN_FIX}")
 
 
-@stack_rule(advisory="A preview needs it, and its role may live elsewhere.")
+@stack_rule(
+    advisory="A preview needs this policy, and the role that runs previews may be in another account."
+)
 def access_secret_reader_origin(stack: Stack) -> Findings:
-    """Who reads every Secret is no role of nodes or pods, nor of another account unless it is listed."""
+    """No IAM role that nodes or pods use has `AmazonEKSAdminViewPolicy` on the whole cluster, which reads
+    every Secret. A role of another AWS account has it only if the exemption file lists it under
+    `clusterAdmins`."""
     for association in stack.of(ASSOCIATION):
         if policy_name(association) != _ADMIN_VIEW or association["accessScope.type"].text() == "namespace":
             continue
         principal, admins = association["principalArn"], association.cluster_admins or ()
         if _is_workload_role(stack, association):
-            yield association.inputs.problem("A role of nodes or pods reads every Secret. Grant it less.")
+            yield association.inputs.problem(
+                "A role of nodes or pods reads every Secret. Give it a narrower policy."
+            )
         if _is_foreign(stack, association) and not any(fnmatchcase(principal.text(), arn) for arn in admins):
             yield principal.problem(f"reads every Secret from another account. {_FOREIGN_FIX}")
 
 
-@stack_rule(advisory="Another stack may hold the entries.")
+@stack_rule(advisory="Another stack may declare the access entries.")
 def access_has_admin(stack: Stack) -> Findings:
-    """A cluster with no creator admin has a declared one."""
+    """If the cluster's creator does not become an admin, the stack gives some principal
+    `AmazonEKSClusterAdminPolicy`."""
     administered: set[Resource] = set()
     for name in (admin["clusterName"] for admin in filter(is_admin, stack.of(ASSOCIATION))):
         administered.update(stack.of(CLUSTER) if name.unknown else stack.named_by(name, CLUSTER))

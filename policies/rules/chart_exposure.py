@@ -1,4 +1,4 @@
-"""What a chart exposes"""
+"""Services and Ingresses in Helm charts"""
 
 import re
 from collections.abc import Iterator
@@ -29,7 +29,8 @@ _FIX = "Remove it, and use the section's own load balancer or tailnet setting."
 
 @rule(RELEASE, SERVICE, *_INGRESS_KINDS)
 def chart_not_exposed(resource: Resource) -> Findings:
-    """The platform's charts open no way into the cluster. Another's load balancer names who may call."""
+    """eks-platform's charts create nothing that can be reached from outside the cluster. In any other chart,
+    a load balancer is internal or limits who may connect."""
     if resource.kind == RELEASE:
         yield from _check_platform(resource) if resource.is_platform_chart else _check_other(resource)
     elif resource.release and resource.release.is_platform_chart:
@@ -64,7 +65,9 @@ def _check_other(release: Resource) -> Findings:
                 "makes an open LoadBalancer. Set loadBalancerSourceRanges, or make it internal."
             )
         elif _service_type(key, field) or _is_ingress(key, field):
-            yield field.warning(f"makes what {_OUTSIDE}. Run `eks-platform charts` to have it judged.")
+            yield field.warning(
+                f"creates something that {_OUTSIDE}. Run `eks-platform charts` to have it judged."
+            )
 
 
 def _checked_values(release: Resource) -> Iterator[tuple[str, Field, Field]]:

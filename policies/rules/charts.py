@@ -29,7 +29,7 @@ def chart_pinned(release: Resource) -> Findings:
 
 @rule(RELEASE)
 def chart_images_pinned(release: Resource) -> Findings:
-    """Values override an image only with a version tag or a digest."""
+    """An image that a release's values set has a version tag or a digest."""
     for key, field, _ in active_values(release):
         if key == "tag" and "image" in field.path.lower():
             if field and not is_pinned(f"image:{field.text()}"):
@@ -47,7 +47,7 @@ def chart_images_pinned(release: Resource) -> Findings:
 
 @rule(RELEASE)
 def chart_pod_security(release: Resource) -> Findings:
-    """Values do not give a chart's pods root, privileges or the node."""
+    """A release's values do not let its pods run as root, gain privileges or access the node."""
     for key, field, _ in active_values(release):
         if (
             (key in _UNSAFE_FLAGS and (field["enabled"] if field.is_mapping else field).flag())
@@ -79,13 +79,17 @@ def _lost_hardening(release: Resource) -> Iterator[Field]:
             yield parent
 
 
-@rule(RELEASE, advisory="The other rules assume the chart's defaults for what they cannot see.")
+@rule(
+    RELEASE,
+    advisory="The other rules still run, and assume the chart's defaults for values that they cannot read.",
+)
 def chart_values_readable(release: Resource) -> Findings:
-    """A release's values are inline, and its extra objects are plain manifests."""
+    """A release's values are inline, it has no post-renderer, and the extra objects in its values are plain
+    manifests without templates."""
     for manifest in _unrendered_extras(release) if not release.is_platform_chart else ():
         if not manifest["kind"].text() or _is_template(manifest):
             yield manifest.problem(
-                "is not a plain manifest, so no rule can tell what it makes. Spell it out."
+                "is not a plain manifest, so no rule can tell what it creates. Write it without templates."
             )
     if release["postrender"]:
         yield release["postrender"].problem("is not run by the pack. Check what it changes.")
@@ -97,7 +101,8 @@ def chart_values_readable(release: Resource) -> Findings:
 
 @rule(RELEASE, unknown="refuse")
 def chart_extra_objects(release: Resource) -> Findings:
-    """Where one of the platform's charts is not rendered, its extra objects are plain manifests."""
+    """If the pack cannot render one of eks-platform's charts, the extra objects in its values are plain
+    manifests, so that the rules can still check them."""
     fix = "Write each object out, or run `eks-platform charts`."
     for manifest in _unrendered_extras(release) if release.is_platform_chart else ():
         if _is_template(manifest) or not manifest["kind"].text():
@@ -108,7 +113,8 @@ def chart_extra_objects(release: Resource) -> Findings:
 
 @rule(RELEASE)
 def chart_renders(release: Resource) -> Findings:
-    """Helm can render the release. A failure is certain only for the platform's charts with known values."""
+    """Helm can render the release. A failure is refused only for eks-platform's charts, and only when all
+    values are known. Any other failure is a warning."""
     rendering, values = release.rendering, release.inputs
     if rendering.failure and rendering.fails_on_up and release.is_platform_chart:
         yield values.problem(f"The chart does not render. {rendering.failure}. Correct the values.")
@@ -118,15 +124,16 @@ def chart_renders(release: Resource) -> Findings:
         )
 
 
-@stack_rule(advisory="A preview downloads nothing, and the values are still judged.")
+@stack_rule(advisory="A preview never downloads a chart, and the rules still check the release's values.")
 def chart_at_hand(stack: Stack) -> Findings:
-    """Helm and each release's chart are on this machine, so that the rules see what the chart makes."""
+    """Helm and each release's chart are on this machine, so that the rules can check the objects that the
+    chart renders."""
     if releases := [release for release in stack.of(RELEASE) if release.rendering.skip_reason]:
         names = ", ".join(sorted({release.name for release in releases}))
         reasons = " or ".join(sorted({release.rendering.skip_reason for release in releases}))
         owner = (*stack.of("pulumi:pulumi:Stack"), *releases)[0]
         yield owner.inputs.problem(
-            f"Only the values were judged of {names}, since {reasons}. Run `eks-platform charts`."
+            f"Only the values of {names} were judged, since {reasons}. Run `eks-platform charts`."
         )
 
 

@@ -59,7 +59,9 @@ def consul_tls(release: Resource) -> Findings:
         yield tls["verify"].problem("lets any host pose as a server. Remove it.")
     signer = tls["caKey.secretName"] or release["values.server.serverCert.secretName"]
     if tls["caCert.secretName"] and not signer and _runs_servers(release):
-        yield tls["caCert"].problem("names a CA that signs nothing. Add caKey or server.serverCert.")
+        yield tls["caCert"].problem(
+            "names a CA that does not sign the servers' certificates. Add caKey or server.serverCert."
+        )
     yield from _harmful_options(release, _SKIPS_VERIFICATION, "turns verification off")
 
 
@@ -73,7 +75,7 @@ def consul_acls(release: Resource) -> Findings:
 
 @rule(CHART, unknown="refuse")
 def consul_gossip(release: Resource) -> Findings:
-    """Consul's gossip is encrypted."""
+    """Consul's gossip traffic is encrypted."""
     gossip = release["values.global.gossipEncryption"]
     has_key = gossip["autoGenerate"].flag() or (gossip["secretName"] and gossip["secretKey"])
     if not has_key and _runs_servers(release):
@@ -83,12 +85,13 @@ def consul_gossip(release: Resource) -> Findings:
 
 @rule(CHART)
 def consul_agent_options(release: Resource) -> Findings:
-    """Consul's agents run no commands for their callers, and their config holds only what is known."""
+    """Consul's agents have script checks and remote execution off, and no default ACL token. Any other option
+    in `extraConfig` that is not known to be harmless gets a warning."""
     yield from _harmful_options(release, _RUNS_COMMANDS, "lets commands be run on the agents")
     for agents in (release["values.server"], release["values.client"]):
         for name, option in _leaves(agents["extraConfig"].json(), ""):
             if name in ("acl.tokens.default", "acl_token"):
-                yield option.problem("lends a token to callers who have none. Remove it.")
+                yield option.problem("gives its rights to every caller without a token. Remove it.")
             elif name not in _CHECKED and not _TUNING.fullmatch(name):
                 yield option.warning("is not known to be harmless. Check that it admits nobody new.")
         for volume in agents["extraVolumes"]:
@@ -98,7 +101,8 @@ def consul_agent_options(release: Resource) -> Findings:
 
 @rule(CHART)
 def consul_servers_start(release: Resource) -> Findings:
-    """The servers get volumes, and the Secrets that the chart's hooks write."""
+    """Consul's servers can start: they have a storage class, and the Helm hooks that write their Secrets are
+    not turned off."""
     values = release["values"]
     if _runs_servers(release) and not values["server.storageClass"]:
         yield values["server.storageClass"].problem("is not set, and EKS has no default class. Name one.")
@@ -110,7 +114,8 @@ def consul_servers_start(release: Resource) -> Findings:
 
 @stack_rule()
 def consul_hooks_run(stack: Stack) -> Findings:
-    """The chart is not installed as a `helm.v4.Chart`, which drops the hooks that write its Secrets."""
+    """Consul's chart is not installed as a `helm.v4.Chart`, which skips the Helm hooks that write its
+    Secrets."""
     for servers in stack.of("apps/StatefulSet"):
         if "helm.sh/v4:Chart$" not in servers.urn or servers["metadata.labels.chart"].text() != "consul-helm":
             continue
@@ -124,7 +129,8 @@ def consul_hooks_run(stack: Stack) -> Findings:
 
 @stack_rule()
 def consul_enough_nodes(stack: Stack) -> Findings:
-    """The stack's node groups have a node for each Consul server, since no two share one."""
+    """The stack's node groups have a node for each Consul server, because the chart never puts two servers on
+    one node."""
     groups = stack.of("aws:eks/nodeGroup:NodeGroup")
     entries = stack.of("aws:eks/accessEntry:AccessEntry")
     others_join = any(entry["type"].known_text() not in ("", "STANDARD") for entry in entries)
@@ -141,7 +147,8 @@ def consul_enough_nodes(stack: Stack) -> Findings:
 
 @rule(CHART, unknown="refuse")
 def consul_chart_not_exposed(release: Resource) -> Findings:
-    """The chart's own Services stay inside the cluster, since their target ports cannot be chosen."""
+    """The Services of Consul's chart are not exposed outside the cluster, because the chart does not let you
+    choose their target ports."""
     values = release["values"]
     kind = values["ui.service.type"]
     if _switched_on(values["ui.service.enabled"], True) and kind.text() in ("LoadBalancer", "NodePort"):
@@ -157,7 +164,8 @@ def consul_chart_not_exposed(release: Resource) -> Findings:
 
 @rule(SERVICE, unknown="refuse")
 def consul_ui_backend(service: Resource) -> Findings:
-    """A load balancer ends TLS, and then speaks TLS to port 8501 or plain HTTP to port 8500."""
+    """A load balancer for Consul's UI terminates TLS. It then connects with TLS to port 8501, or with plain
+    HTTP to port 8500."""
     if not (balancer := _consul_balancer(service)):
         return
     if not (certificate := balancer.annotation("ssl-cert")):
@@ -166,7 +174,7 @@ def consul_ui_backend(service: Resource) -> Findings:
     for target in map(target_port, service["spec.ports"]):
         port = _PORTS.get(target.text())
         if port is None:
-            yield target.problem("is not a port of Consul's UI. Use 8501, or 8500 to step down.")
+            yield target.problem("is not a port of Consul's UI. Use 8501 for TLS, or 8500 for plain HTTP.")
         elif port == HTTPS and protocol.text() != "ssl":
             yield protocol.problem("must be exactly ssl, or plain HTTP reaches the TLS port 8501. Set it.")
         elif port == HTTP and protocol.text("tcp") != "tcp":
@@ -183,7 +191,8 @@ def consul_ui_backend(service: Resource) -> Findings:
 
 @rule(SERVICE)
 def consul_ui_health_check(service: Resource) -> Findings:
-    """The health check speaks the protocol of its port, and asks for a path that needs no token."""
+    """The health check of a load balancer for Consul's UI uses the protocol that its port serves, and a path
+    that needs no ACL token."""
     if not (balancer := _consul_balancer(service)):
         return
     protocol, path = balancer.annotation("healthcheck-protocol"), balancer.annotation("healthcheck-path")
@@ -199,7 +208,8 @@ def consul_ui_health_check(service: Resource) -> Findings:
 
 @stack_rule()
 def consul_ui_matches_release(stack: Stack) -> Findings:
-    """A Service for the UI selects a release's servers, on a port that they open."""
+    """A Service for Consul's UI selects the servers of a release in the stack, and targets a port that they
+    listen on."""
     releases = stack.of(CHART)
     for service in filter(_selects_consul, stack.of(SERVICE) if releases else ()):
         if not _releases_for(stack, service):
@@ -217,7 +227,9 @@ def consul_ui_matches_release(stack: Stack) -> Findings:
             yield tls["httpsOnly"].problem("closes port 8500, which a Service targets. Target 8501 instead.")
         if any(map(aws_load_balancer, services)):
             if ports == {HTTPS} and tls["enabled"].flag() and not https_only:
-                yield tls["httpsOnly"].problem("opens cleartext port 8500 for nothing. Remove it.")
+                yield tls["httpsOnly"].problem(
+                    "opens cleartext port 8500, which no Service targets. Remove it."
+                )
             yield from _harmful_options(release, _BREAKS_LOAD_BALANCER, "fails the load balancer's handshake")
         elif tls["enabled"].flag() and not https_only and HTTP not in ports:
             yield tls["httpsOnly"].warning("opens cleartext port 8500 to every pod. Remove it.")
@@ -225,7 +237,8 @@ def consul_ui_matches_release(stack: Stack) -> Findings:
 
 @stack_rule()
 def consul_ui_needs_token(stack: Stack) -> Findings:
-    """Behind a load balancer, a caller with no token gets neither the catalog nor the root token."""
+    """If Consul is behind a load balancer, a caller without an ACL token can neither list the catalog nor
+    claim the bootstrap token."""
     for release in stack.of(CHART):
         values = release["values"]
         exposed = [service for service in _services_for(stack, release) if is_exposed(service)]

@@ -13,7 +13,8 @@ _HELM_VALUES = ("values", "valuesObject")
 
 @rule("kubernetes", partial=True)
 def custom_resource_no_null(resource: Resource) -> Findings:
-    """A custom resource's spec holds no null. It would be created, and then fail every later update."""
+    """A custom resource has no null in its `spec`. With one, the resource would be created, but every later
+    update would fail."""
     # The provider drops the nulls of built-in kinds, and does not send a release's objects. In a patch, a
     # null removes a key.
     if resource.release or resource.is_patch or not is_custom(resource):

@@ -18,15 +18,19 @@ _BLOCKS = (
     f"lets no pod be evicted, {_EFFECT}. "
     "Set maxUnavailable to 1 in place of any other bound, or run more pods than must stay."
 )
-_MORE_PODS, _PASSING = "more pods may run than this stack states", "it holds only until those pods end"
+_MORE_PODS, _PASSING = (
+    "more pods may run than this stack states",
+    "the budget blocks a drain only until those pods end",
+)
 _BOUNDS = ("maxUnavailable", "minAvailable")
 _ANY_NUMBER = 10**6
 
 
 @stack_rule()
 def budget_allows_drain(stack: Stack) -> Findings:
-    """A disruption budget, an add-on's too, has one bound and lets one of its pods be evicted while all are
-    healthy, and no pod has two."""
+    """A PodDisruptionBudget sets either `minAvailable` or `maxUnavailable`, and allows at least one eviction
+    while all its pods are healthy. No pod is selected by two budgets. Budgets in an EKS add-on's
+    configuration are checked too."""
     objects = stack.model(Objects)
     covered: set[Resource] = set()
     for budget in objects.of(BUDGET):
@@ -75,7 +79,9 @@ def _of_workloads(stack: Stack, budget: Resource, workloads: list[Resource], dou
             doubt = _PASSING
         elif not is_exact:
             doubt = _MORE_PODS
-        fault = "needs a scale, which a bare Pod or a Job lacks. It then lets no pod be evicted,"
+        fault = (
+            "needs a replica count, which a bare Pod or a Job lacks. The budget then lets no pod be evicted,"
+        )
         fix = "Select other pods, or give minAvailable as a whole number."
         yield explained(_bound(spec), f"{fault} {_EFFECT}. {fix}", doubt)
     elif workloads:
@@ -91,7 +97,7 @@ def _if_it_blocks(spec: Field, count: Count, doubt: str) -> Findings:
         if count.most is None:
             doubt = _MORE_PODS
         elif _evictions(spec, count.most) > 0:
-            doubt = "it holds only while the autoscaler runs few pods"
+            doubt = "the budget blocks a drain only while the autoscaler runs few pods"
     yield explained(_bound(spec), _BLOCKS, doubt)
 
 

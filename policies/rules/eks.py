@@ -34,7 +34,7 @@ def eks_public_endpoint(cluster: Resource) -> Findings:
 
 @rule(CLUSTER, hub="EKS.8")
 def eks_control_plane_logs(cluster: Resource) -> Findings:
-    """All five control plane logs are kept."""
+    """All five types of control plane log are enabled."""
     types = cluster["enabledClusterLogTypes"]
     if (missing := [name for name in LOG_TYPES if name not in types.texts()]) and not types.partly_unknown:
         yield types.problem(f"lacks {', '.join(missing)}. Add them.")
@@ -49,7 +49,7 @@ def eks_secrets_kms(cluster: Resource) -> Findings:
 
 @rule(CLUSTER)
 def eks_deletion_protection(cluster: Resource) -> Findings:
-    """The cluster cannot be deleted by one call."""
+    """The cluster has deletion protection."""
     if not (protection := cluster["deletionProtection"]).flag():
         yield protection.problem("is off. Set it to true.")
 
@@ -61,7 +61,11 @@ def eks_version_pinned(resource: Resource) -> Findings:
         yield version.problem("is not set, so AWS picks one. State it.")
 
 
-@rule(CLUSTER, advisory="The date passes with no change to the program.", hub="EKS.2")
+@rule(
+    CLUSTER,
+    advisory="Support ends on a fixed date, so a program that has not changed would start to fail.",
+    hub="EKS.2",
+)
 def eks_version_supported(cluster: Resource) -> Findings:
     """The Kubernetes version is in standard support."""
     match = re.fullmatch(r"1\.([0-9]{1,3})", cluster["version"].text())
@@ -71,7 +75,7 @@ def eks_version_supported(cluster: Resource) -> Findings:
         )
 
 
-@rule(CLUSTER, IDENTITY_PROVIDER, advisory="A missing tag exposes nothing.", hub="EKS.6, EKS.7")
+@rule(CLUSTER, IDENTITY_PROVIDER, advisory="A missing tag is not a security risk.", hub="EKS.6, EKS.7")
 def eks_tags(resource: Resource) -> Findings:
     """Clusters and identity provider configurations are tagged."""
     if not (resource["tags"] or resource["tagsAll"] or resource.provider["defaultTags"].json()["tags"]):
@@ -80,7 +84,7 @@ def eks_tags(resource: Resource) -> Findings:
 
 @rule(ADDON, advisory="Calico or Cilium may enforce them instead.")
 def eks_network_policy(addon: Resource) -> Findings:
-    """The VPC CNI enforces NetworkPolicies."""
+    """The VPC CNI add-on enforces NetworkPolicies."""
     if addon["addonName"].text() == "vpc-cni":
         enabled = addon["configurationValues"].yaml()["enableNetworkPolicy"]
         if not enabled.flag():

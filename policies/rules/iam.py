@@ -82,7 +82,7 @@ _WITHIN_ACCOUNT_KEY = re.compile(
 
 @rule(*POLICIES)
 def iam_no_wildcard_actions(resource: Resource) -> Findings:
-    """No policy allows every action, or every action of a service."""
+    """No IAM policy allows every action, or every action of a service."""
     for statement in _grants(resource):
         if statement["NotAction"]:
             yield statement["NotAction"].problem("allows all that it does not list. Use Action.")
@@ -93,8 +93,9 @@ def iam_no_wildcard_actions(resource: Resource) -> Findings:
 
 @rule(*POLICIES)
 def iam_no_wildcard_resources(resource: Resource) -> Findings:
-    """What changes anything or reads data is limited to named resources, or by a condition. Where AWS
-    lets the action name no resource, a read passes and any other only warns."""
+    """An IAM action that changes something or reads data is limited to named resources, or by a condition.
+    Some actions do not support resource-level permissions: of those, a read passes and any other gets a
+    warning."""
     for statement in _grants(resource):
         if _covers(statement, _EVERY_RESOURCE) and not restrictions(statement):
             for action in statement["Action"]:
@@ -112,7 +113,7 @@ def iam_no_wildcard_resources(resource: Resource) -> Findings:
 
 @rule(*POLICIES)
 def iam_no_escalation(resource: Resource) -> Findings:
-    """No policy lets its holder grant itself more, or become any role."""
+    """No IAM policy lets its holder grant itself more permissions, or assume every role."""
     for statement in _grants(resource):
         everything = _covers(statement, _EVERY_RESOURCE) or _covers(statement, _EVERY_IDENTITY)
         if everything and not restrictions(statement):
@@ -133,7 +134,8 @@ def iam_no_broad_managed_policies(resource: Resource) -> Findings:
 
 @rule(ROLE)
 def iam_role_trust(role: Resource) -> Findings:
-    """A role trusts named principals, and of an OIDC provider's identities only named subjects."""
+    """A role's trust policy names its principals. If it trusts an OIDC provider, it also names the subjects
+    that may assume the role."""
     for statement in allow_statements(role["assumeRolePolicy"]):
         yield from _open_to_anyone(statement, role["assumeRolePolicy"])
         federated = statement["Principal.Federated"].texts()
@@ -147,9 +149,10 @@ def iam_role_trust(role: Resource) -> Findings:
                 )
 
 
-@rule(ROLE, advisory="That account's own policies still decide who may assume the role.")
+@rule(ROLE, advisory="That account's own IAM policies still decide who may assume the role.")
 def iam_role_trusts_account(role: Resource) -> Findings:
-    """A role that trusts a whole account also asks for a principal's ARN or tag, MFA or an external id."""
+    """A role that trusts a whole AWS account also has a condition on the principal's ARN or tags, on MFA or
+    on an external ID."""
     for statement in allow_statements(role["assumeRolePolicy"].known()):
         if not any(_WITHIN_ACCOUNT_KEY.fullmatch(key) for _, key, _ in restrictions(statement)):
             for principal in statement["Principal.AWS"]:
@@ -159,7 +162,8 @@ def iam_role_trusts_account(role: Resource) -> Findings:
 
 @rule(ROLE, *POLICY_KEYS)
 def iam_policy_readable(resource: Resource) -> Findings:
-    """A policy is a JSON object with its statements under Statement, so that the other rules can read it."""
+    """A policy document is a JSON object with its statements under `Statement`, so that the other rules can
+    read it."""
     for policy in filter(None, map(Field.known, (resource["assumeRolePolicy"], *policies_in(resource)))):
         document = policy.json()
         keys = {key for key, _ in document.items()}
@@ -180,13 +184,14 @@ def iam_policy_readable(resource: Resource) -> Findings:
 
 @rule("aws:iam/accessKey:AccessKey")
 def iam_no_access_keys(key: Resource) -> Findings:
-    """Workloads get credentials from a role, not from a key that never expires."""
+    """The stack creates no IAM access key. Workloads get credentials from a role, since a key never
+    expires."""
     yield key.inputs.problem("This is a long-lived access key. Use Pod Identity or an OIDC role.")
 
 
 @rule(KEY)
 def kms_rotation(key: Resource) -> Findings:
-    """Keys that KMS can rotate are rotated."""
+    """A KMS key has automatic rotation on, if its type supports that."""
     symmetric = key["customerMasterKeySpec"].text("SYMMETRIC_DEFAULT") == "SYMMETRIC_DEFAULT"
     if symmetric and not key["customKeyStoreId"] and not key["enableKeyRotation"].flag():
         yield key["enableKeyRotation"].problem("is off. Set it to true.")
@@ -194,7 +199,8 @@ def kms_rotation(key: Resource) -> Findings:
 
 @rule(*KEY_POLICIES)
 def kms_key_policy(key: Resource) -> Findings:
-    """A key policy is not open to other accounts at large, and cannot lock its owner out."""
+    """A KMS key policy is not open to every AWS account, and does not bypass the check that keeps its owner
+    from being locked out."""
     for statement in allow_statements(key["policy"]):
         yield from _open_to_anyone(statement, key["policy"])
     if (bypass := key["bypassPolicyLockoutSafetyCheck"]).flag():

@@ -1,4 +1,4 @@
-"""Pods' AWS identities"""
+"""IAM roles for pods"""
 
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
@@ -27,7 +27,8 @@ _NO_TAGS: _Request = {"aws:requesttag/*": None}
 
 @stack_rule()
 def identity_role_trusts_pod(stack: Stack) -> Findings:
-    """A role of the stack that is given to a ServiceAccount lets that account assume it."""
+    """If a ServiceAccount is given an IAM role of this stack, the role's trust policy lets that
+    ServiceAccount assume it."""
     for arn, namespace, account in _pod_identities(stack):
         tags_session = not arn.resource["disableSessionTags"].known().flag()
         actions = ("sts:assumerole", "sts:tagsession") if tags_session else ("sts:assumerole",)
@@ -56,7 +57,8 @@ def identity_role_trusts_pod(stack: Stack) -> Findings:
 
 @stack_rule()
 def identity_oidc_provider(stack: Stack) -> Findings:
-    """No ServiceAccount or add-on gets its role through an IAM OIDC provider that the stack lacks."""
+    """If a ServiceAccount or an add-on gets its role through IAM roles for service accounts (IRSA), the stack
+    has an IAM OIDC provider for the cluster."""
     if any(map(_may_be_a_clusters, stack.of(_OIDC_PROVIDER))):
         return
     for arn, _ in _web_identities(stack):
@@ -69,7 +71,8 @@ def identity_oidc_provider(stack: Stack) -> Findings:
 
 @stack_rule()
 def identity_association_works(stack: Stack) -> Findings:
-    """A Pod Identity association has the agent, and a ServiceAccount that exists and has no other."""
+    """For each Pod Identity association, the cluster has the Pod Identity agent, the ServiceAccount exists,
+    and no other association names that ServiceAccount."""
     objects, suppliers = stack.model(Objects), stack.model(Suppliers)
     awaited = {
         urn for resource in stack.registered if _makes_accounts(resource) for urn in resource.depends_on

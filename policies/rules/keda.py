@@ -34,7 +34,8 @@ def keda_version(release: Resource) -> Findings:
 
 @rule(CHART, unknown="refuse")
 def keda_token_audience(release: Resource) -> Findings:
-    """The tokens that KEDA sends to Vault and to scalers are ones that the API server does not accept."""
+    """The ServiceAccount tokens that KEDA sends to Vault and to scalers have an audience that neither the API
+    server nor AWS accepts."""
     values = release["values"]
     tokens, flags = values["operator.serviceAccountTokens"], values["extraArgs.keda"]
     # The chart puts a flag's name before an equals sign, so the name may contain one itself.
@@ -53,12 +54,14 @@ def keda_token_audience(release: Resource) -> Findings:
     ]
     for audience in audiences:
         if re.search(r"kubernetes\.default|(sts|pods\.eks)\.amazonaws\.com|oidc\.eks\.", audience.text()):
-            yield audience.problem("is one that the API server or AWS accepts. Use the receiver's own.")
+            yield audience.problem(
+                "is one that the API server or AWS accepts. Use an audience that only the receiver accepts."
+            )
 
 
 @rule(CHART, unknown="refuse")
 def keda_secret_access(release: Resource) -> Findings:
-    """The operator cannot read every Secret, or act as every ServiceAccount."""
+    """KEDA's operator cannot read every Secret, or request tokens for every ServiceAccount."""
     values = release["values"]
     restrict = values["permissions.operator.restrict"]
     if not values["watchNamespace"] and not restrict["secret"].flag():
@@ -73,7 +76,7 @@ def keda_secret_access(release: Resource) -> Findings:
         yield tokens.problem("lets KEDA act as any ServiceAccount. List serviceAccountTokenCreationRoles.")
     for field in (role["namespace"] for role in restrict["serviceAccountTokenCreationRoles"]):
         if field.text() in GUARDED_NAMESPACES and field.text() != release.namespace:
-            yield field.problem("lets KEDA act as an account that amounts to admin. Name one of a team's.")
+            yield field.problem("lets KEDA act as an account that amounts to admin. Name a team's namespace.")
 
 
 @rule(CHART)
@@ -88,7 +91,8 @@ def keda_webhooks(release: Resource) -> Findings:
 
 @rule(*SCALED, unknown="refuse")
 def keda_trigger_tls(scaled: Resource) -> Findings:
-    """An external trigger always uses TLS and a client certificate, and no trigger skips verification."""
+    """An external trigger always uses TLS and a client certificate, and no trigger skips verification of the
+    server's certificate."""
     for trigger in _external(scaled):
         if not (enabled := trigger["metadata.enableTLS"]).flag():
             yield enabled.problem('is off, so a missing Secret means plaintext. Set it to "true".')
@@ -102,7 +106,7 @@ def keda_trigger_tls(scaled: Resource) -> Findings:
 
 @rule(*SCALED)
 def keda_trigger_metadata(scaled: Resource) -> Findings:
-    """An external trigger's metadata, which the scaler gets whole, holds no credentials."""
+    """An external trigger's metadata holds no credentials, because KEDA sends all of it to the scaler."""
     for trigger in _external(scaled):
         for key, field in trigger["metadata"].items():
             if key.endswith("FromEnv"):
@@ -117,7 +121,8 @@ def keda_trigger_metadata(scaled: Resource) -> Findings:
 
 @rule(*SCALED)
 def keda_trigger_type(scaled: Resource) -> Findings:
-    """A trigger's type is one that works in production."""
+    """No trigger has the test type `external-mock`, and no ScaledJob has an `external-push` trigger, which
+    never pushes to it."""
     for trigger in scaled["spec.triggers"]:
         kind = trigger["type"]
         if kind.text() == "external-mock":
@@ -128,7 +133,7 @@ def keda_trigger_type(scaled: Resource) -> Findings:
 
 @rule(*SCALED)
 def keda_temporal_trigger(scaled: Resource) -> Findings:
-    """A Temporal trigger authenticates over TLS, and never to the internal frontend."""
+    """A Temporal trigger authenticates over TLS, and does not connect to Temporal's internal frontend."""
     for trigger in _triggers(scaled, "temporal"):
         if INTERNAL_ADDRESS.search((endpoint := trigger["metadata.endpoint"]).text()):
             yield endpoint.problem(f"is the internal frontend, where all are admins. {_TEMPORAL_FIX}")
@@ -136,9 +141,12 @@ def keda_temporal_trigger(scaled: Resource) -> Findings:
             yield reference.problem(f"is not set, so KEDA dials in plaintext. {_TEMPORAL_FIX}")
 
 
-@stack_rule(advisory="A public CA, or one that the operator mounts, may sign the server's certificate.")
+@stack_rule(
+    advisory="A public CA, or one that is mounted in KEDA's operator, may sign the server's certificate."
+)
 def keda_temporal_ca(stack: Stack) -> Findings:
-    """A Temporal trigger with only a token uses TLS, and does not count on a `ca` that KEDA would ignore."""
+    """A Temporal trigger that has a token and no client certificate uses TLS. It does not rely on the
+    parameter `ca`, which KEDA ignores without a client certificate."""
     for scaled in stack.of(*SCALED):
         for trigger in _triggers(scaled, "temporal"):
             for authentication in _authentications(stack, scaled, trigger["authenticationRef.name"].text()):
@@ -156,7 +164,7 @@ def keda_temporal_ca(stack: Stack) -> Findings:
 
 @stack_rule()
 def keda_scaler_declared(stack: Stack) -> Findings:
-    """An external trigger's address is a Service of this stack, not a scaler that nobody declared."""
+    """An external trigger's `scalerAddress` names a Service and a port that this stack declares."""
     services = [service for service in stack.of(SERVICE) if service["spec.type"].text() != "ExternalName"]
     for trigger in (trigger for scaled in stack.of(*SCALED) for trigger in _external(scaled)):
         address = trigger["metadata.scalerAddress"]
@@ -174,7 +182,8 @@ def keda_scaler_declared(stack: Stack) -> Findings:
 
 @stack_rule()
 def keda_trigger_identity(stack: Stack) -> Findings:
-    """Each external trigger has a whole client certificate of its own, from its own namespace."""
+    """Each external trigger gets a CA, a client certificate and a key from a TriggerAuthentication in its own
+    namespace. No two triggers share a certificate."""
     seen: set[tuple[str, str]] = set()
     for scaled in stack.of(*SCALED):
         for reference in filter(None, (trigger["authenticationRef"] for trigger in _external(scaled))):
@@ -190,13 +199,16 @@ def keda_trigger_identity(stack: Stack) -> Findings:
                 secret = certificate["name"].text() if certificate else ""
                 identity = (matches[0].namespace, secret or name)
                 if identity in seen:
-                    yield reference["name"].problem("shares another trigger's certificate. Issue it its own.")
+                    yield reference["name"].problem(
+                        "shares another trigger's certificate. Give each trigger its own."
+                    )
                 seen.add(identity)
 
 
 @stack_rule()
 def keda_own_secrets(stack: Stack) -> Findings:
-    """A TriggerAuthentication names Secrets where KEDA looks for them, and never KEDA's own."""
+    """The Secrets that a TriggerAuthentication names are in the namespace where KEDA looks for them, and none
+    is KEDA's own `kedaorg-certs`."""
     restricted = [r for r in stack.of(CHART) if r["values.permissions.operator.restrict.secret"].flag()]
     for authentication in stack.of(AUTHENTICATION):
         # In restricted mode KEDA looks in its own namespace, whichever namespace asks.

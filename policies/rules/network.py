@@ -20,7 +20,8 @@ _RANGE_KEYS = ("cidrBlocks", "ipv6CidrBlocks", "cidrIpv4", "cidrIpv6")
 
 @rule(GROUP, RULE, INGRESS_RULE)
 def security_group_ingress(resource: Resource) -> Findings:
-    """No security group admits the internet. Port 80 or 443 alone only warns, as a public site needs it."""
+    """No security group allows inbound traffic from the whole internet. A rule for only port 80 or 443 gets a
+    warning instead, since a public site needs it."""
     for permission in _permissions(resource, "ingress"):
         for ranges in _open_ranges(permission):
             if _may_be_web_port(permission):
@@ -29,18 +30,23 @@ def security_group_ingress(resource: Resource) -> Findings:
                 yield ranges.problem("admits the internet. List your own ranges, or name a security group.")
 
 
-@rule(GROUP, RULE, EGRESS_RULE, advisory="Nodes reach registries and APIs that have no fixed range.")
+@rule(
+    GROUP,
+    RULE,
+    EGRESS_RULE,
+    advisory="Nodes must reach registries and APIs that have no fixed address range.",
+)
 def security_group_egress(resource: Resource) -> Findings:
-    """No security group lets every protocol out to the internet."""
+    """No security group allows outbound traffic to the whole internet on every protocol."""
     for permission in _permissions(resource, "egress"):
         if (permission["protocol"] or permission["ipProtocol"]).text() in ("-1", "all"):
             for ranges in _open_ranges(permission):
                 yield ranges.problem("lets everything out. Name the protocols and ports in use.")
 
 
-@rule(GROUP, RULE, INGRESS_RULE, EGRESS_RULE, advisory="A missing description exposes nothing.")
+@rule(GROUP, RULE, INGRESS_RULE, EGRESS_RULE, advisory="A missing description is not a security risk.")
 def security_group_described(resource: Resource) -> Findings:
-    """Security groups and their rules say what they are for."""
+    """Security groups and their rules have descriptions."""
     for described in (resource.inputs, *resource["ingress"], *resource["egress"]):
         if described["description"].text() in ("", "Managed by Pulumi"):
             yield described["description"].problem("is not set. Say what it is for.")
@@ -55,7 +61,8 @@ def vpc_default_group_closed(group: Resource) -> Findings:
 
 @stack_rule()
 def vpc_default_group_managed(stack: Stack) -> Findings:
-    """Each VPC's default security group is taken over, which removes the rules that AWS gives it."""
+    """Each VPC has a `DefaultSecurityGroup` resource, which removes the rules that AWS puts in the default
+    security group."""
     for vpc in _vpcs_without(stack, DEFAULT_GROUP):
         yield vpc.inputs.problem("The VPC keeps its open default group. Add an empty DefaultSecurityGroup.")
 

@@ -31,14 +31,16 @@ def node_no_ssh(machine: Resource) -> Findings:
 
 @rule(NODE_GROUP)
 def node_launch_template(group: Resource) -> Findings:
-    """A node group has its own launch template, since nothing else can secure its metadata and disks."""
+    """A managed node group has its own launch template, which is the only way to secure its instance metadata
+    and its disks."""
     if not (template := group["launchTemplate"]):
         yield template.problem("is not set. Name one with IMDSv2 at hop limit 1 and encrypted disks.")
 
 
 @rule(*MACHINES, *NODE_CLASSES, patches=True)
 def node_imdsv2(machine: Resource) -> Findings:
-    """Instance metadata needs a token and is one hop away, so pods cannot take the node's role."""
+    """Instances require IMDSv2 with a hop limit of 1, so that pods cannot get the credentials of the node's
+    role."""
     by_karpenter = machine.whole_kind in NODE_CLASSES  # Karpenter's defaults meet this rule.
     options = machine["spec.metadataOptions" if by_karpenter else "metadataOptions"]
     if options["httpEndpoint"].text() == "disabled":
@@ -52,7 +54,8 @@ def node_imdsv2(machine: Resource) -> Findings:
 
 @rule(*MACHINES, *NODE_CLASSES, "aws:ec2/subnet:Subnet", ADDRESS, patches=True)
 def node_no_public_address(resource: Resource) -> Findings:
-    """Nothing gives a machine a public address."""
+    """No subnet, launch template, instance or Karpenter node class assigns a public IP address. An Elastic IP
+    on an instance gets a warning."""
     interfaces = (interface["associatePublicIpAddress"] for interface in resource["networkInterfaces"])
     keys = ("associatePublicIpAddress", "mapPublicIpOnLaunch", "spec.associatePublicIPAddress")
     for public in (*(resource[key] for key in keys), *interfaces):
@@ -82,7 +85,7 @@ def node_private_subnets(stack: Stack) -> Findings:
 
 @rule(*MACHINES, *NODE_CLASSES, patches=True)
 def node_disk_encrypted(machine: Resource) -> Findings:
-    """Every disk is encrypted, whatever the account's default."""
+    """Every EBS volume of an instance is declared as encrypted, whatever the account's default is."""
     if machine.kind == TEMPLATE:
         mappings = machine["blockDeviceMappings"]
         disks = [m["ebs"] for m in mappings if m["virtualName"].absent and m["noDevice"].absent]
@@ -99,7 +102,7 @@ def node_disk_encrypted(machine: Resource) -> Findings:
 
 @rule("storage.k8s.io/StorageClass", in_charts="advisory")
 def storage_class_encrypted(storage: Resource) -> Findings:
-    """EBS volumes that pods claim are encrypted."""
+    """A StorageClass for EBS encrypts its volumes."""
     provisioners = ("ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com", "kubernetes.io/aws-ebs")
     if storage["provisioner"].text() in provisioners and not storage["parameters.encrypted"].flag():
         yield storage["parameters.encrypted"].problem('is off. Set it to "true".')
@@ -107,7 +110,7 @@ def storage_class_encrypted(storage: Resource) -> Findings:
 
 @rule(*MACHINES, *NODE_CLASSES, patches=True)
 def node_user_data(machine: Resource) -> Findings:
-    """User data holds no credentials, since anyone who can describe the machine can read it."""
+    """User data holds no credentials, since anyone who can describe the instance can read it."""
     for data in (machine["userData"], machine["userDataBase64"], machine["spec.userData"]):
         if _CREDENTIAL.search(data.text()) or _CREDENTIAL.search(_decoded(data.text())):
             yield data.problem("holds a credential. Fetch it at boot with the machine's role.")

@@ -38,12 +38,12 @@ def pod_baseline_privileged(resource: Resource) -> Findings:
     for context in pod_of(resource).contexts:
         for field in (context["privileged"], context["windowsOptions.hostProcess"]):
             if field.flag():
-                yield field.problem("gives the container the node. Remove it.")
+                yield field.problem("gives the container full access to the node. Remove it.")
 
 
 @rule(*WORKLOADS, patches=True)
 def pod_baseline_host_namespaces(resource: Resource) -> Findings:
-    """A pod does not share the node's network, processes or IPC."""
+    """A pod does not use `hostNetwork`, `hostPID` or `hostIPC`."""
     for key in ("hostNetwork", "hostPID", "hostIPC"):
         if (shared := pod_of(resource).spec[key]).flag():
             yield shared.problem("is on. Remove it.")
@@ -51,7 +51,8 @@ def pod_baseline_host_namespaces(resource: Resource) -> Findings:
 
 @rule(*WORKLOADS, patches=True)
 def pod_baseline_host_access(resource: Resource) -> Findings:
-    """A pod uses no path or port of the node, and aims no probe or hook at another host."""
+    """A pod has no `hostPath` volume and no `hostPort`, and none of its probes or lifecycle hooks calls
+    another host."""
     pod = pod_of(resource)
     for volume in pod.spec["volumes"]:
         if not volume["hostPath"].absent:
@@ -98,7 +99,7 @@ def pod_baseline_confinement(resource: Resource) -> Findings:
 
 @rule(*WORKLOADS, patches=True)
 def pod_baseline_sysctls(resource: Resource) -> Findings:
-    """A pod sets only sysctls that cannot affect its neighbours."""
+    """A pod sets only sysctls that cannot affect other pods on its node."""
     for sysctl in pod_of(resource).spec["securityContext.sysctls"]:
         if sysctl["name"].text() not in SAFE_SYSCTLS:
             yield sysctl["name"].problem("is not a safe sysctl. Remove it.")
@@ -106,7 +107,7 @@ def pod_baseline_sysctls(resource: Resource) -> Findings:
 
 @rule(*WORKLOADS, patches=True, in_charts="if stated")
 def pod_restricted_escalation(resource: Resource) -> Findings:
-    """No process can gain more privileges than its parent."""
+    """Every container sets `allowPrivilegeEscalation` to false."""
     pod = pod_of(resource)
     for context in () if pod.windows else pod.container_contexts:
         if (allowed := context["allowPrivilegeEscalation"]).flag(default=True):
@@ -115,7 +116,7 @@ def pod_restricted_escalation(resource: Resource) -> Findings:
 
 @rule(*WORKLOADS, patches=True, in_charts="if stated")
 def pod_restricted_non_root(resource: Resource) -> Findings:
-    """No container runs as the node's root."""
+    """No container runs as root, unless its pod has its own user namespace."""
     pod = pod_of(resource)
     if pod.own_user_namespace:
         return
@@ -154,7 +155,8 @@ def pod_restricted_confinement(resource: Resource) -> Findings:
 
 @rule(*WORKLOADS, patches=True)
 def pod_restricted_volumes(resource: Resource) -> Findings:
-    """A pod mounts storage through claims, not directly."""
+    """A pod uses only the volume types that the restricted standard allows. It mounts other storage through a
+    PersistentVolumeClaim."""
     for volume in pod_of(resource).spec["volumes"]:
         for key, source in volume.items():
             if key != "name" and key not in VOLUME_TYPES:
@@ -185,8 +187,8 @@ _NOT_ADMITTED = (
 
 @stack_rule()
 def pod_admitted(stack: Stack) -> Findings:
-    """A pod meets the level that the stack enforces in its namespace. No exemption covers this rule, since
-    none reaches the API server."""
+    """A pod meets the Pod Security level that the stack enforces in its namespace. This rule cannot be
+    exempted, because the API server would still refuse the pod."""
     objects = stack.model(Objects)
     for workload in objects.of(*with_patches(*WORKLOADS)):
         labels = _namespace_labels(objects, objects.namespace_of(workload))

@@ -19,7 +19,8 @@ _BOUND_TO_EVERYONE = ("system:basic-user", "system:discovery", "system:public-in
 
 @rule(ROLE, CLUSTER_ROLE, patches=True)
 def rbac_no_wildcards(role: Resource) -> Findings:
-    """A role lists its verbs, groups and resources. It may read all of an add-on's own group."""
+    """A Role or ClusterRole has no wildcard in its verbs, API groups or resources. As an exception, it may
+    read all resources of a named API group other than the core group, such as an add-on's."""
     for grant in role["rules"]:
         groups = [group.text() for group in grant["apiGroups"]]
         reads_add_on = set(grant["verbs"].texts()) <= READING_VERBS and "" not in groups
@@ -30,7 +31,7 @@ def rbac_no_wildcards(role: Resource) -> Findings:
 
 @rule(CLUSTER_ROLE, "chart/aws-load-balancer-controller", patches=True)
 def rbac_no_secret_reading(resource: Resource) -> Findings:
-    """No ClusterRole reads every Secret."""
+    """No ClusterRole allows reading every Secret."""
     if (all_secrets := resource["values.clusterSecretsPermissions.allowAllSecrets"]).switch(default=False):
         yield all_secrets.problem("lets the controller read all Secrets. Give it a Role where it needs one.")
     for grant in resource["rules"]:
@@ -40,7 +41,8 @@ def rbac_no_secret_reading(resource: Resource) -> Findings:
 
 @rule(ROLE, CLUSTER_ROLE, "chart/consul", patches=True)
 def rbac_no_escalation(role: Resource) -> Findings:
-    """No role can bind, escalate or impersonate at will or on an admin's name, or reach the kubelet."""
+    """No role allows `bind`, `escalate` or `impersonate` without `resourceNames`, or on an admin's role or
+    identity. No role allows `get` or `create` on `nodes/proxy`, which reaches the kubelet."""
     if (demo := role["values.prometheus.enabled"]).switch(default=False):
         yield demo.problem("adds a demo Prometheus that can run commands in any pod. Run your own.")
     for grant in role["rules"]:
@@ -59,15 +61,17 @@ def rbac_no_escalation(role: Resource) -> Findings:
 
 @rule(*BINDINGS, patches=True)
 def rbac_no_cluster_admin(binding: Resource) -> Findings:
-    """Nothing is bound to cluster-admin. An access entry grants that where AWS can revoke it."""
+    """Nothing is bound to `cluster-admin`. Admins get their rights from an access entry, which can be revoked
+    through AWS."""
     if _binds_cluster_admin(binding):
         yield role_name(binding).problem("is cluster-admin. Bind a role with the rights in use.")
 
 
 @stack_rule()
 def rbac_no_takeover(stack: Stack) -> Findings:
-    """No binding gives what amounts to admin: pods, exec, tokens or Secrets in kube-system, in a namespace of
-    the platform or in the whole cluster."""
+    """No binding grants rights that can be used to become cluster admin, such as creating pods, running
+    commands in them, requesting tokens or reading Secrets. This applies cluster-wide and in the system
+    namespaces, such as `kube-system`."""
     resolver = Bindings(stack)
     bindings = list(filter(_can_grant, stack.with_charts(*with_patches(*BINDINGS))))
     admins = set(_admin_user_names(stack))
@@ -103,7 +107,8 @@ def rbac_no_takeover(stack: Stack) -> Findings:
 
 @rule(*BINDINGS, patches=True)
 def rbac_named_subjects(binding: Resource) -> Findings:
-    """Nothing is granted to everyone, or to a default ServiceAccount."""
+    """No binding names a `default` ServiceAccount, or a subject that stands for everyone, such as
+    `system:authenticated`."""
     for subject in binding["subjects"]:
         name, kind = subject["name"], subject["kind"]
         if name.text() in EVERYONE or (name.text() == "default" and kind.text() == "ServiceAccount"):

@@ -21,7 +21,7 @@ _FORCED_SINCE = {"postgres": 15, "aurora-postgresql": 17}
 
 @rule(INSTANCE, CLUSTER, unknown="refuse")
 def rds_encrypted(database: Resource) -> Findings:
-    """Storage is encrypted, which cannot be turned on later."""
+    """A database's storage is encrypted. Encryption cannot be turned on later."""
     if not (encrypted := database["storageEncrypted"]).flag():
         yield encrypted.problem("is off. Set it to true.")
 
@@ -53,7 +53,8 @@ def rds_multi_az(database: Resource) -> Findings:
 
 @rule(INSTANCE, CLUSTER)
 def rds_deletion_protection(database: Resource) -> Findings:
-    """A database cannot be deleted by one call, until a restore has replaced it and its removal is due."""
+    """A database has deletion protection, unless a restore has replaced it and eks-platform has tagged it for
+    removal."""
     if "eks-platform:temporal:Database$" in database.urn and database["tags"][REMOVAL_TAG]:
         return
     if not (protection := database["deletionProtection"]).flag():
@@ -67,16 +68,16 @@ def rds_logs(database: Resource) -> Findings:
         yield exports.problem("is empty. List the engine's logs, such as postgresql.")
 
 
-@rule(INSTANCE, CLUSTER, advisory="Clients such as Temporal's schema tool log in with a password.")
+@rule(INSTANCE, CLUSTER, advisory="Some clients, such as Temporal's schema tool, log in with a password.")
 def rds_iam_auth(database: Resource) -> Findings:
-    """A database accepts IAM credentials."""
+    """A database has IAM authentication on."""
     if not (enabled := database["iamDatabaseAuthenticationEnabled"]).flag():
         yield enabled.problem("is off. Set it to true.")
 
 
 @rule(*(kind for _, kind in PARAMETER_GROUPS.values()))
 def rds_tls_parameter(group: Resource) -> Findings:
-    """No parameter group turns forced TLS off."""
+    """No parameter group turns off `rds.force_ssl` or `require_secure_transport`."""
     for parameter in group["parameters"]:
         if parameter["name"].text() in _TLS_PARAMETERS and parameter["value"].text().lower() not in _ON:
             yield parameter["value"].problem("allows connections without TLS. Set it to 1.")
@@ -84,7 +85,8 @@ def rds_tls_parameter(group: Resource) -> Findings:
 
 @stack_rule()
 def rds_tls_forced(stack: Stack) -> Findings:
-    """A PostgreSQL or MySQL version that accepts plaintext has a parameter group that forbids it."""
+    """If a PostgreSQL or MySQL version accepts connections without TLS by default, the database has a
+    parameter group that requires TLS."""
     for database in stack.of(INSTANCE, CLUSTER):
         engine, version = database["engine"].text(), re.match(r"[0-9]{1,3}", database["engineVersion"].text())
         forced = engine in _FORCED_SINCE and (not version or int(version[0]) >= _FORCED_SINCE[engine])

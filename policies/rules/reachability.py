@@ -44,7 +44,8 @@ class _Source:
 
 @stack_rule()
 def load_balancer_reaches_pods(stack: Stack) -> Findings:
-    """The NetworkPolicies of the pods behind a load balancer or an Ingress admit it to their port."""
+    """The NetworkPolicies of the pods behind a load balancer or an Ingress allow its traffic to the target
+    port."""
     objects = stack.model(Objects)
     for field, service, port, source in (*_of_services(stack, objects), *_of_ingresses(stack, objects)):
         namespace, selector = objects.namespace_of(service), labels_in(service["spec.selector"])

@@ -22,7 +22,7 @@ _AWAITED = ("apps/Deployment", "apps/StatefulSet", POD)
 
 @stack_rule()
 def kind_defined(stack: Stack) -> Findings:
-    """Each custom kind has a definition that serves its version, and its objects come after that."""
+    """Each custom resource has a CRD that serves its API version, and is created after that CRD."""
     definitions, suppliers = stack.model(Definitions), stack.model(Suppliers)
     undefined: dict[tuple[Resource | None, str], list[Resource]] = defaultdict(list)
     for manifest in stack.model(Objects).all:
@@ -42,8 +42,8 @@ def kind_defined(stack: Stack) -> Findings:
 
 @stack_rule()
 def reference_exists(stack: Stack) -> Findings:
-    """Each ServiceAccount, priority class, storage class, Ingress class, SecretProviderClass, issuer and
-    load balancer controller that is named exists, and in time."""
+    """Each ServiceAccount, PriorityClass, StorageClass, IngressClass, SecretProviderClass, cert-manager
+    issuer and load balancer controller that an object refers to exists by the time that it is needed."""
     objects = stack.model(Objects)
     for manifest in objects.all:
         for reference in references_of(manifest):
@@ -91,7 +91,7 @@ def _if_it_comes_too_late(stack: Stack, workload: Resource, reference: Reference
     if not doubt and workload.kind not in _AWAITED:
         doubt = "the run may not wait for its pods"
     fault = f"names the {reference.noun} {named[0].name}, which waits for it, so {reference.effect}."
-    yield explained(reference.field, f"{fault} Turn that dependency round.", doubt)
+    yield explained(reference.field, f"{fault} Reverse that dependency.", doubt)
 
 
 def _skips_await(workload: Resource) -> bool:
@@ -124,7 +124,7 @@ def _order_findings(stack: Stack, manifest: Resource, definitions: list[Definiti
             "any. Put the CRD in the chart's crds folder, or move the object to a later release."
         )
     elif all(order.waits_for(source, manifest) for source in in_time):
-        message = f"is defined by {in_time[0].name}, which waits for it. Turn that dependency round."
+        message = f"is defined by {in_time[0].name}, which waits for it. Reverse that dependency."
     else:
         message = f"is defined by {in_time[0].name}, which it does not wait for. Add that to depends_on."
         doubt = "the definition may come in time by chance"

@@ -20,7 +20,8 @@ _CERTIFICATE = re.compile(r"arn:aws[a-z-]*:acm:(?P<region>[a-z0-9-]+):\d{12}:cer
 
 @rule(*with_patches(SERVICE), unknown="refuse")
 def load_balancer_not_open(service: Resource) -> Findings:
-    """An internet-facing load balancer admits only ranges that add up to a /8 at most."""
+    """An internet-facing load balancer limits its source ranges, and together they are no larger than a
+    /8."""
     balancer = aws_load_balancer(service)
     if balancer and balancer.is_partial_patch:
         yield from _opened_by_patch(balancer)
@@ -39,7 +40,7 @@ def _opened_by_patch(balancer: LoadBalancer) -> Findings:
         yield ranges.problem(_OPEN)
     elif balancer.internet_facing and not ranges:
         yield ranges.warning(
-            "is not in this patch, which faces the Service to the internet. State them here."
+            "is not in this patch, which makes the Service internet-facing. State the source ranges here."
         )
     elif not has_scheme and too_wide(balancer.ranges):
         yield ranges.warning("admits the internet, unless the Service is internal. List your own ranges.")
@@ -47,7 +48,8 @@ def _opened_by_patch(balancer: LoadBalancer) -> Findings:
 
 @rule(SERVICE, _CONTROLLER, patches=True)
 def load_balancer_ranges_hold(resource: Resource) -> Findings:
-    """Nothing turns a load balancer's source ranges off, on its Service or in the controller's values."""
+    """No annotation of a Service, and no value of the AWS Load Balancer Controller's chart, disables a load
+    balancer's source ranges."""
     if resource.whole_kind != SERVICE:
         yield from _controller_values(resource["values"])
     elif (balancer := aws_load_balancer(resource)) and (balancer.source_ranges or balancer.internet_facing):
@@ -71,7 +73,7 @@ def _controller_values(values: Field) -> Findings:
         yield scheme.problem("puts every Service that names no scheme on the internet. Remove it.")
     if group := values["backendSecurityGroup"]:
         yield group.warning(
-            "joins every load balancer, which then admits what it admits. Give it no inbound rule."
+            "is attached to every load balancer, so each admits what it admits. Give it no inbound rule."
         )
     if (unrestricted := values["disableRestrictedSecurityGroupRules"]).flag():
         yield unrestricted.warning("opens every port of the nodes to the load balancers. Remove it.")
@@ -79,7 +81,8 @@ def _controller_values(values: Field) -> Findings:
 
 @rule(SERVICE)
 def load_balancer_controller(service: Resource) -> Findings:
-    """A load balancer is one that the AWS Load Balancer Controller takes, and can build as written."""
+    """A Service of type LoadBalancer is handled by the AWS Load Balancer Controller, and has no settings that
+    the controller would ignore or reject."""
     if not (balancer := aws_load_balancer(service)):
         return
     if not balancer.managed:
@@ -95,7 +98,8 @@ def load_balancer_controller(service: Resource) -> Findings:
 
 @rule(SERVICE, patches=True)
 def load_balancer_tls(service: Resource) -> Findings:
-    """A load balancer with a certificate has TLS 1.2 or later on every port. A public one has no port 80."""
+    """A Service's load balancer that has a certificate uses TLS 1.2 or later on every port. An
+    internet-facing one has no cleartext listener on port 80."""
     if not (balancer := aws_load_balancer(service)):
         return
     certificate, ports = balancer.annotation("ssl-cert"), list(service["spec.ports"])
@@ -131,16 +135,15 @@ def ingress_tls(stack: Stack) -> Findings:
         ports = alb.annotation("listen-ports")
         fix = "Name a certificate-arn, and listen on HTTPS alone or set ssl-redirect."
         if alb.ingress.is_patch or alb.group or not alb.has_known_class:
-            yield ports.warning(
-                f"leaves HTTP open to the internet, unless what another stack holds ends it. {fix}"
-            )
+            yield ports.warning(f"leaves HTTP open to the internet, unless another stack redirects it. {fix}")
         else:
             yield ports.problem(f"leaves HTTP open to the internet. {fix}")
 
 
 @stack_rule()
 def ingress_web_acl(stack: Stack) -> Findings:
-    """The controller attaches the web ACL that an Ingress or its class names."""
+    """If an Ingress or its class names a WAF web ACL, the AWS Load Balancer Controller has WAFv2 on, so that
+    it attaches the ACL."""
     switches = [controller["values.enableWafv2"] for controller in stack.of(_CONTROLLER)]
     if not switches or any(switch.known_text() != "false" for switch in switches):
         return

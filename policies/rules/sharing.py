@@ -1,4 +1,4 @@
-"""What is shared with the public"""
+"""Public access to AWS resources"""
 
 import re
 
@@ -43,7 +43,8 @@ _NON_CALLER_KEY = re.compile(
 
 @rule(*RESOURCE_POLICIES)
 def resource_policy_not_public(resource: Resource) -> Findings:
-    """The policy of a bucket, repository, queue, topic or secret says who may call."""
+    """The resource policy of an S3 bucket, ECR repository, SQS queue, SNS topic or secret does not allow
+    access to everyone."""
     for policy in policies_in(resource):
         for statement in allow_statements(policy):
             if statement["NotPrincipal"]:
@@ -52,7 +53,7 @@ def resource_policy_not_public(resource: Resource) -> Findings:
                 continue
             elif _has_unfamiliar_condition(statement):
                 yield statement["Condition"].warning(
-                    "is all that keeps strangers out, and the pack does not know its key. Check that it does."
+                    "is all that limits who may call, and the pack does not know its key. Check it yourself."
                 )
             else:
                 yield statement["Principal"].problem(
@@ -72,9 +73,9 @@ def s3_no_public_acl(resource: Resource) -> Findings:
             yield grantee["uri"].problem("is a group that anyone can be in. Remove the grant.")
 
 
-@rule(*ACCESS_BLOCKS, advisory="It grants nothing by itself.")
+@rule(*ACCESS_BLOCKS, advisory="A setting that is off grants no access by itself.")
 def s3_public_access_blocked(block: Resource) -> Findings:
-    """A public access block has all four of its settings on."""
+    """An S3 public access block has all four of its settings on."""
     for key in ("blockPublicAcls", "blockPublicPolicy", "ignorePublicAcls", "restrictPublicBuckets"):
         if not block[key].flag():
             yield block[key].problem("is off, so a later ACL or policy can be public. Set it to true.")
@@ -90,7 +91,7 @@ def snapshot_not_public(resource: Resource) -> Findings:
 
 @rule("aws:sns/topicSubscription:TopicSubscription", advisory="The messages may hold nothing private.")
 def topic_delivery_tls(subscription: Resource) -> Findings:
-    """A topic does not deliver over plain HTTP."""
+    """An SNS subscription does not deliver over plain HTTP."""
     if subscription["protocol"].text().lower() == "http":
         yield subscription["protocol"].problem("sends messages over the internet in clear. Use https.")
 

@@ -15,19 +15,20 @@ NO_LOGS = "TS_NO_LOGS_NO_SUPPORT"
 
 @rule(CHART)
 def tailscale_login_server_key(release: Resource) -> Findings:
-    """The login server is set where the chart reads it. Elsewhere, credentials go to the hosted service."""
+    """A custom login server is set in `loginServer`, where the operator's chart reads it. Under any other key
+    it is ignored, and the credentials go to Tailscale's hosted service."""
     for key, field in release["values"].walk():
         is_login_key = key.lower().replace("_", "").replace("-", "") in ("loginserver", "loginurl")
         if is_login_key and field and field.path != "values.loginServer":
             yield field.problem("is ignored without a warning. Move it to values.loginServer.")
     for variable in release["values.operatorConfig.extraEnv"]:
         if variable["name"].text() == "OPERATOR_LOGIN_SERVER":
-            yield variable.problem("overrides the login server unseen. Move it to values.loginServer.")
+            yield variable.problem("silently overrides the login server. Move it to values.loginServer.")
 
 
 @rule(CHART, TAILNET, unknown="refuse")
 def tailscale_login_server_https(resource: Resource) -> Findings:
-    """Credentials go to the login server over TLS."""
+    """The login server has an https address, so that credentials reach it over TLS."""
     url = resource["spec.loginUrl" if resource.kind == TAILNET else "values.loginServer"]
     if url and not _is_https(url.text()):
         yield url.problem("is not an https address. Write it like https://login.example.com.")
@@ -35,7 +36,7 @@ def tailscale_login_server_https(resource: Resource) -> Findings:
 
 @stack_rule()
 def tailscale_one_login_server(stack: Stack) -> Findings:
-    """With a login server of your own, no resource joins another control plane."""
+    """If the operator has a custom login server, no Tailscale resource joins a different control plane."""
     servers = {release["values.loginServer"].text().rstrip("/") for release in stack.of(CHART)} - {""}
     if not servers:
         return
@@ -46,9 +47,9 @@ def tailscale_one_login_server(stack: Stack) -> Findings:
             yield url.problem("is not the operator's loginServer, and does not inherit it. Set it to that.")
 
 
-@stack_rule(advisory="A tailnet that demands audit logs stops a device that sends none.")
+@stack_rule(advisory="A tailnet that requires audit logs stops a device that uploads none.")
 def tailscale_no_log_upload(stack: Stack) -> Findings:
-    """With a login server of your own, no device uploads its logs to Tailscale."""
+    """If the operator has a custom login server, no device uploads its logs to Tailscale."""
     releases = [release for release in stack.of(CHART) if release["values.loginServer"]]
     if not releases:
         return
@@ -69,7 +70,7 @@ def tailscale_no_log_upload(stack: Stack) -> Findings:
 
 @rule("networking.k8s.io/Ingress", "core/Service", patches=True)
 def tailscale_no_funnel(resource: Resource) -> Findings:
-    """Nothing is published to the internet through Funnel."""
+    """No Service or Ingress is published to the internet through Tailscale Funnel."""
     funnel = resource["metadata.annotations"].key("tailscale.com/funnel")
     if funnel and funnel.text().lower() not in ("false", "0"):
         yield funnel.problem("publishes this to the whole internet. Remove it.")
@@ -84,9 +85,9 @@ def tailscale_oauth_secret(release: Resource) -> Findings:
         )
 
 
-@rule(CHART, advisory="It is how the API server proxy tells the cluster who is calling.")
+@rule(CHART, advisory="The proxy uses impersonation to tell the API server who is calling.")
 def tailscale_impersonation(release: Resource) -> Findings:
-    """The API server proxy cannot impersonate every user."""
+    """Tailscale's API server proxy cannot impersonate every user."""
     proxy = release["values.apiServerProxyConfig"]
     for switch in (proxy["mode"], proxy["allowImpersonation"]):
         if switch.flag():
@@ -95,7 +96,7 @@ def tailscale_impersonation(release: Resource) -> Findings:
 
 @rule(PROXY_CLASS, RECORDER)
 def tailscale_images_pinned(resource: Resource) -> Findings:
-    """An image that replaces the operator's choice has a version tag or a digest."""
+    """An image that a ProxyClass or a Recorder sets has a version tag or a digest."""
     pod = resource["spec.statefulSet.pod"]
     for container in ("tailscaleContainer", "tailscaleInitContainer", "container"):
         if (image := pod[container]["image"]) and not is_pinned(image.text()):

@@ -20,24 +20,26 @@ _FENCED_KINDS = (
 )
 
 
-@stack_rule(advisory="Another admission controller, or another stack, may hold the fence.")
+@stack_rule(advisory="Another admission controller, or another stack, may enforce the same limits.")
 def team_fenced(stack: Stack) -> Findings:
-    """Where people may write, an admission policy keeps them from load balancers, the tailnet, KEDA's
-    operator and the nodes."""
+    """Each namespace that people can write to is covered by eks-platform's admission policies (the fence).
+    These stop a team from creating load balancers, joining the tailnet, misusing KEDA's operator and taking
+    over nodes."""
     fenced = {scope for policy in stack.of(POLICY) for scope in _fenced_scopes(stack, policy)}
     fenced |= Bindings(stack).guarded  # Other rules refuse these.
     for field, namespace in (*_writable_by_policy(stack), *_writable_by_role(stack)):
         if namespace and namespace not in fenced and not any(covers(scope, namespace) for scope in fenced):
             yield field.problem(
-                "lets a team write with no fence, so it can publish a Service, or take a node unless Pod "
-                "Security holds there. Add that namespace to the namespaces section, or use cluster.grant."
+                "lets a team write to a namespace with no fence of admission policies. The team can expose a "
+                "Service, or take over a node unless Pod Security is enforced there. Add that namespace to "
+                "the namespaces section, or use cluster.grant."
             )
 
 
 @stack_rule()
 def access_addon_namespace(stack: Stack) -> Findings:
-    """No access policy but the view reaches the namespace of one of the stack's add-ons, whose pods have AWS
-    roles and no Pod Security level."""
+    """No access policy other than `AmazonEKSViewPolicy` is scoped to the namespace of one of the stack's EKS
+    add-ons. The pods there have IAM roles, and no Pod Security level applies to them."""
     reserved = sorted(Bindings(stack).guarded - {*GUARDED_NAMESPACES})
     for association in stack.of(ASSOCIATION) if reserved else ():
         if policy_name(association) != "AmazonEKSViewPolicy":

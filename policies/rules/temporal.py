@@ -29,8 +29,9 @@ _EXPOSES_ADMIN = "exposes a port where every caller is an administrator"
 
 @rule(*CONFIG_KINDS, CHART)
 def temporal_jwt(resource: Resource) -> Findings:
-    """The authorizer, the claim mapper, an audience and https key sources are set together. Where roles come
-    from the audience itself, an anchored list of them takes its place."""
+    """If Temporal uses JWT authorization, it sets all of the authorizer, the claim mapper, an audience and
+    https key sources. If roles come from the token's audience, an anchored `permissionsRegex` that lists them
+    replaces the fixed audience."""
     for config in configs_in(resource):
         auth = config.authorization
         sources = auth["jwtKeyProvider.keySourceURIs"]
@@ -54,17 +55,20 @@ def temporal_jwt(resource: Resource) -> Findings:
 
 @rule(*CONFIG_KINDS, CHART)
 def temporal_internal_frontend(resource: Resource) -> Findings:
-    """With JWT there is an internal frontend for the system worker, and then no `publicClient`."""
+    """If Temporal uses JWT authorization, it runs an internal frontend for its system worker, which has no
+    token. A config with an internal frontend has no `publicClient`."""
     for config in configs_in(resource):
         if config.authorization["authorizer"] and not config.internal_frontend:
             yield config.internal_frontend.problem("is off, and the system worker has no token. Turn it on.")
         if config.internal_frontend and config.public_client:
-            yield config.public_client.problem("stops the server beside an internal frontend. Remove it.")
+            yield config.public_client.problem(
+                "stops a server that has an internal frontend from starting. Remove it."
+            )
 
 
 @rule(*CONFIG_KINDS, CHART, unknown="refuse")
 def temporal_internode_tls(resource: Resource) -> Findings:
-    """The internal gRPC ports, which ask for no token, need mutual TLS."""
+    """Temporal's internal gRPC ports require mutual TLS, because they do not check tokens."""
     for config in configs_in(resource):
         server, client = config.tls["internode.server"], config.tls["internode.client"]
         if not _is_mutual(server):
@@ -79,19 +83,21 @@ def temporal_internode_tls(resource: Resource) -> Findings:
 
 @rule(*CONFIG_KINDS, CHART)
 def temporal_database_tls(resource: Resource) -> Findings:
-    """Every SQL or Cassandra store is reached over TLS, with its certificate and name verified."""
+    """Temporal connects to every SQL or Cassandra store over TLS, and verifies the store's certificate and
+    host name."""
     for config in configs_in(resource):
         for driver in config.databases():
             for switch in (driver["tls.enabled"], driver["tls.enableHostVerification"]):
                 if not switch.flag():
                     yield switch.problem("is off, so any host can pose as the database. Set it to true.")
             if (mode := driver["connectAttributes.sslmode"]).text("verify-full") != "verify-full":
-                yield mode.problem("overrides the tls section with less. Remove it.")
+                yield mode.problem("overrides the tls section with a weaker mode. Remove it.")
 
 
 @stack_rule(unknown="refuse")
 def temporal_config_readable(stack: Stack) -> Findings:
-    """Each server mounts a config of this stack that the pack can read. Give late values through env."""
+    """Each Temporal server mounts a config file that this stack declares and the pack can read. Values that a
+    preview cannot know belong in environment variables."""
     for server in servers(stack):
         configs = [file for file in server.files if is_config(file)]
         for file in configs:
@@ -104,7 +110,7 @@ def temporal_config_readable(stack: Stack) -> Findings:
 
 @stack_rule()
 def temporal_frontend_auth(stack: Stack) -> Findings:
-    """The frontend has TLS, and asks for a token or a client certificate."""
+    """Temporal's frontend uses TLS, and requires a token or a client certificate."""
     for server in servers(stack):
         for config in server.configs if FRONTEND in server.roles else ():
             yield from _frontend_auth(config)
@@ -112,7 +118,8 @@ def temporal_frontend_auth(stack: Stack) -> Findings:
 
 @stack_rule()
 def temporal_internal_http(stack: Stack) -> Findings:
-    """The internal frontend's HTTP port, which takes the frontend's TLS settings, needs mutual TLS."""
+    """The HTTP port of Temporal's internal frontend requires mutual TLS. That port uses the frontend's TLS
+    settings, not the internode ones."""
     fix = "Give this role its own config, with internode.server copied here."
     for server in servers(stack):
         for config in server.configs if INTERNAL_FRONTEND in server.roles else ():
@@ -121,7 +128,7 @@ def temporal_internal_http(stack: Stack) -> Findings:
 
 @stack_rule()
 def temporal_membership_tls(stack: Stack) -> Findings:
-    """The membership ports use the internode TLS settings."""
+    """Temporal's membership ports use the internode TLS settings."""
     for server in servers(stack):
         for config in () if server.membership_tls else server.configs:
             yield config.tls.problem(
@@ -131,7 +138,7 @@ def temporal_membership_tls(stack: Stack) -> Findings:
 
 @rule(CHART, unknown="refuse")
 def temporal_chart_frontend_auth(release: Resource) -> Findings:
-    """The chart's frontend has TLS, and asks for a token or a client certificate."""
+    """In Temporal's Helm chart, the frontend uses TLS, and requires a token or a client certificate."""
     if release["values.server.frontend.enabled"].switch(default=True):
         for config in configs_in(release):
             yield from _frontend_auth(config)
@@ -139,7 +146,8 @@ def temporal_chart_frontend_auth(release: Resource) -> Findings:
 
 @rule(CHART, unknown="refuse")
 def temporal_chart_internal_http(release: Resource) -> Findings:
-    """The chart's internal HTTP port, which takes the frontend's TLS settings, needs mutual TLS."""
+    """In Temporal's Helm chart, the HTTP port of the internal frontend requires mutual TLS. That port uses
+    the frontend's TLS settings, not the internode ones."""
     fix = "The chart has one config for all roles, so deploy them without it."
     for config in configs_in(release):
         yield from _internal_http(config, fix)
@@ -147,7 +155,7 @@ def temporal_chart_internal_http(release: Resource) -> Findings:
 
 @rule(CHART, unknown="refuse")
 def temporal_chart_membership_tls(release: Resource) -> Findings:
-    """The chart's membership ports use the internode TLS settings."""
+    """In Temporal's Helm chart, the membership ports use the internode TLS settings."""
     dynamic = release["values.server.dynamicConfig"]
     if configs_in(release) and not has_membership_tls(dynamic):
         yield dynamic.problem("leaves membership in plaintext. Add system.enableRingpopTLS: [{value: true}].")
@@ -155,7 +163,8 @@ def temporal_chart_membership_tls(release: Resource) -> Findings:
 
 @rule(SERVICE, CHART, patches=True)
 def temporal_internal_not_exposed(resource: Resource) -> Findings:
-    """No load balancer, node port or tailnet leads to the internal frontend or another internal port."""
+    """No load balancer, node port or tailnet address exposes Temporal's internal frontend or its other
+    internal ports."""
     if resource.whole_kind == SERVICE:
         if is_exposed(resource):
             for field in _internal_targets(resource):
@@ -169,7 +178,7 @@ def temporal_internal_not_exposed(resource: Resource) -> Findings:
 
 @stack_rule()
 def temporal_internal_no_ingress(stack: Stack) -> Findings:
-    """No Ingress leads to an internal port."""
+    """No Ingress routes to one of Temporal's internal ports."""
     for name, services in ingress_backends(stack):
         if INTERNAL_ADDRESS.search(name.text()) or any(map(_internal_targets, services)):
             yield name.problem(f"{_EXPOSES_ADMIN}. Route to a Service for the frontend alone.")
@@ -177,7 +186,8 @@ def temporal_internal_no_ingress(stack: Stack) -> Findings:
 
 @rule(*WORKLOADS, CHART)
 def temporal_ui(resource: Resource) -> Findings:
-    """The Web UI talks to the public frontend, and verifies its certificate."""
+    """Temporal's Web UI connects to the regular frontend, not the internal one, and verifies its
+    certificate."""
     if CHART in resource.kinds:
         web = resource["values.web"]
         extra = {variable["name"].text(): variable["value"] for variable in web["additionalEnv"]}

@@ -1,4 +1,4 @@
-"""Temporal for ServiceAccounts"""
+"""Temporal's authentication with ServiceAccount tokens"""
 
 from ..models.admission import POLICY, is_enforced, validates_all
 from ..models.load_balancers import SERVICE, ingress_backends, is_exposed
@@ -9,8 +9,9 @@ from ..rule import Findings, stack_rule
 
 @stack_rule()
 def temporal_token_policy(stack: Stack) -> Findings:
-    """A frontend that takes roles from a token's audience has an admission policy on token requests, with its
-    binding. Without both, any pod can ask for any role."""
+    """If a Temporal frontend takes roles from the audience of a ServiceAccount token, a
+    ValidatingAdmissionPolicy and its binding restrict token requests. Without both, any pod could request a
+    token for any role."""
     configs = [config for server in servers(stack) if FRONTEND in server.roles for config in server.configs]
     configs += [config for release in stack.of(CHART) for config in configs_in(release)]
     for authorization in (config.authorization for config in configs):
@@ -29,14 +30,14 @@ def temporal_token_policy(stack: Stack) -> Findings:
 
 @stack_rule()
 def temporal_tokens_stay_inside(stack: Stack) -> Findings:
-    """No load balancer, node port, tailnet or Ingress leads to a frontend that takes ServiceAccounts' tokens,
-    as nothing revokes one that leaks."""
+    """No load balancer, node port, tailnet address or Ingress exposes a Temporal frontend that accepts
+    ServiceAccount tokens, because a leaked token cannot be revoked there."""
     for server in servers(stack):
         if server.container is None or not any(audience_prefix(c.authorization) for c in server.configs):
             continue
         for service in stack.of(SERVICE):
             if _selects(service, server.container.resource):
-                fix = "leads from outside to the workers' frontend. Expose the public one instead."
+                fix = "exposes the workers' frontend outside the cluster. Expose the public one instead."
                 if is_exposed(service):
                     yield service["spec.selector"].problem(fix)
                 yield from (name.problem(fix) for name, named in ingress_backends(stack) if service in named)

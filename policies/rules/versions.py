@@ -10,6 +10,7 @@ from ..rule import Findings, rule
 
 @rule(RELEASE, *WORKLOADS, patches=True)
 def version_no_known_flaw(resource: Resource) -> Findings:
-    """No image or chart is at a version with a known flaw. `keda-version` judges KEDA's release."""
+    """No image or chart is at a version with a known flaw. KEDA's release is checked by `keda-version`
+    instead."""
     if (resource.release or resource).chart != KEDA.chart:
         yield from known_flaws(resource)

@@ -36,7 +36,8 @@ def pod_image_pinned(resource: Resource) -> Findings:
 
 @rule(*WORKLOADS, in_charts="advisory")
 def pod_resources(resource: Resource) -> Findings:
-    """Every container requests CPU and has a memory limit. A CPU limit only throttles, so none is asked."""
+    """Every container has a CPU request and a memory limit. A CPU limit is not required, since it only
+    throttles the container."""
     spec = pod_of(resource).spec
     if spec["resources.limits.memory"]:
         return
@@ -46,12 +47,14 @@ def pod_resources(resource: Resource) -> Findings:
         if not (resources["requests.cpu"] or resources["limits.cpu"]):
             yield resources["requests.cpu"].problem("is not set. Request what the container needs.")
         if not resources["limits.memory"]:
-            yield resources["limits.memory"].problem("is not set, so a leak takes the node. Set a limit.")
+            yield resources["limits.memory"].problem(
+                "is not set, so a leak can use up the node's memory. Set a limit."
+            )
 
 
 @rule(*WORKLOADS, in_charts="advisory")
 def pod_service_account(resource: Resource) -> Findings:
-    """A pod that mounts an API token has a ServiceAccount of its own."""
+    """A pod that mounts an API token does not use the `default` ServiceAccount."""
     spec = pod_of(resource).spec
     account = spec["serviceAccountName"] or spec["serviceAccount"]
     is_default = not account.unknown and account.text() in ("", "default")
@@ -61,7 +64,8 @@ def pod_service_account(resource: Resource) -> Findings:
 
 @rule("core/PersistentVolume", patches=True)
 def volume_no_host_path(volume: Resource) -> Findings:
-    """No PersistentVolume gives the node's files to a pod, which Pod Security would then admit."""
+    """No PersistentVolume exposes the node's own files. Pod Security would admit a pod that mounts them
+    through a claim."""
     if not (mounted := volume["spec.hostPath"]).absent:
         yield mounted.problem("gives the node's disk to any pod that claims it. Use a CSI or a local volume.")
     if _NODE_PATH.fullmatch(posixpath.normpath((path := volume["spec.local.path"]).text())):
@@ -70,7 +74,8 @@ def volume_no_host_path(volume: Resource) -> Findings:
 
 @rule(*WORKLOADS, RELEASE, *_NAMESPACED_KINDS, in_charts="advisory")
 def namespace_not_default(resource: Resource) -> Findings:
-    """Nothing lives in the default namespace."""
+    """No workload, Helm release, Service, Secret, ConfigMap or ServiceAccount is in the `default`
+    namespace."""
     if resource.namespace == "default":
         field = resource["namespace" if resource.kind == RELEASE else "metadata.namespace"]
         yield field.problem("is the default namespace. Name one of its own.")
@@ -78,14 +83,16 @@ def namespace_not_default(resource: Resource) -> Findings:
 
 @rule(NAMESPACE, in_charts="advisory")
 def namespace_pod_security(namespace: Resource) -> Findings:
-    """A namespace enforces a Pod Security Standard, which also binds the pods that Pulumi never sees."""
+    """A namespace enforces a Pod Security Standard, which also applies to pods that Pulumi does not
+    create."""
     if not (level := namespace["metadata.labels"].key(ENFORCE)):
         yield level.problem("is not set. Set it to restricted or baseline.")
 
 
 @stack_rule()
 def namespace_not_privileged(stack: Stack) -> Findings:
-    """Only the Tailscale operator's namespace admits privileged pods, as its proxies need."""
+    """No namespace has the Pod Security level `privileged`, except the Tailscale operator's, whose proxies
+    need it."""
     operators = [release.namespace for release in stack.of("chart/tailscale-operator")]
     for namespace in stack.with_charts(*with_patches(NAMESPACE)):
         level = namespace["metadata.labels"].key(ENFORCE)
@@ -95,7 +102,8 @@ def namespace_not_privileged(stack: Stack) -> Findings:
 
 @stack_rule()
 def namespace_network_policy(stack: Stack) -> Findings:
-    """A namespace that the stack creates and runs more than Jobs in has a NetworkPolicy."""
+    """If the stack creates a namespace and declares a workload other than a Job in it, the namespace has a
+    NetworkPolicy."""
     guarded = {policy.namespace for policy in stack.of("networking.k8s.io/NetworkPolicy")}
     serving = stack.of(*(kind for kind in WORKLOADS if not kind.endswith("Job")))
     unguarded = {workload.namespace for workload in serving} - guarded

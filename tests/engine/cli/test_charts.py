@@ -73,7 +73,7 @@ def test_a_preview_renders_what_the_command_downloaded_and_downloads_nothing(tmp
     found = {each["policy"]: each for each in json.loads(preview.stdout)["violations"]}
     assert (preview.returncode, asked) == (1, [])
     assert found["pod-baseline-privileged"]["urn"].endswith("::small")
-    assert "judged of gone, since" in found["chart-at-hand"]["message"]
+    assert "of gone were judged, since" in found["chart-at-hand"]["message"]
     assert sorted(found) == ["chart-at-hand", "pod-baseline-privileged"]
 
 

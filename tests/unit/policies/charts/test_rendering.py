@@ -156,7 +156,7 @@ def test_one_advisory_names_what_was_not_rendered(preview, tmp_path):
     (tmp_path / "bare" / "values.yaml").touch()
     (found,) = preview(release({}), *(replace(release({}, name), name=name) for name in ("bare", "absent")))
     assert (found.policy, found.mandatory) == ("chart-at-hand", False)
-    assert "of absent, bare, since" in found.text
+    assert "of absent, bare were judged, since" in found.text
     (found,) = preview(release({}), environment={"CHARTS_DIR": str(tmp_path)})
     assert NO_HELM in found.text
 

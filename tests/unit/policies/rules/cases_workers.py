@@ -62,8 +62,8 @@ CASES = [
         )
     ),
     passes("temporal-token-policy", "tokens", "tokens_binding", "workers", "workers_server"),
-    fails("temporal-tokens-stay-inside", "from outside", for_workers={"spec.type": "NodePort"}),
-    fails("temporal-tokens-stay-inside", "from outside", ingress("for_workers")),
+    fails("temporal-tokens-stay-inside", "outside the cluster", for_workers={"spec.type": "NodePort"}),
+    fails("temporal-tokens-stay-inside", "outside the cluster", ingress("for_workers")),
     passes(
         "temporal-tokens-stay-inside", for_workers={"spec.type": "NodePort", "spec.selector.app": "other"}
     ),
