@@ -24,7 +24,6 @@ class Options(TypedDict, total=False):
     """Whether a resource rule checks so little that `not-judged` still lists its kinds."""
     last: bool
     """Whether a stack rule runs after the others, to ask what they looked at."""
-    cis: str
     hub: str
     """The related EKS controls of AWS Security Hub, for the catalogue."""
 

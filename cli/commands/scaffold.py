@@ -22,7 +22,6 @@ _WORKFLOWS_NEED = ("requirements.txt", "policies/PulumiPolicy.yaml")
 # Other names under which Pulumi and make look for the same file.
 _ALTERNATIVES = {"Pulumi.yaml": ("Pulumi.yml", "Pulumi.json"), "Makefile": ("GNUmakefile", "makefile")}
 _SCHEMA = "stack.schema.json"
-_BUILT_IN = "from eks_platform.policies.pack import serve\n\nserve(__file__)\n"
 UNKNOWN_SOURCE = (
     "# Name your copy of eks-platform here, like: eks-platform @ git+https://HOST/eks-platform@TAG"
 )
@@ -109,11 +108,10 @@ def _github_files(name: str) -> dict[str, str]:
 
 
 def _pack_files(stack: str, virtualenv: str | None) -> dict[str, str]:
-    """Returns a pack of only the built-in rules, without a new project's example rule."""
     files = _render(_TEMPLATES / "policies")
     runtime = {"name": "python", **({"options": {"virtualenv": virtualenv}} if virtualenv else {})}
     settings = yaml.safe_load(files["PulumiPolicy.yaml"]) | {"runtime": runtime}
-    files |= {"__main__.py": _BUILT_IN, "PulumiPolicy.yaml": yaml.safe_dump(settings, sort_keys=False)}
+    files["PulumiPolicy.yaml"] = yaml.safe_dump(settings, sort_keys=False)
     files[f"exemptions/{stack}.yaml"] = files.pop("exemptions/dev.yaml")
     return files
 

@@ -4,14 +4,14 @@ from fnmatch import fnmatchcase
 
 HARMLESS = {
     "They exist only in Pulumi.": ("pulumi:*", "eks-platform:*", "random:*"),
-    "They say how a bucket keeps its data, and its policy and ACL are judged.": (
+    "They configure how a bucket stores data. Its policy and ACL, which grant access, are checked.": (
         "aws:s3/*:BucketLifecycleConfiguration*",
         "aws:s3/*:BucketMetric",
         "aws:s3/*:BucketOwnershipControls",
         "aws:s3/*:BucketServerSideEncryptionConfiguration*",
         "aws:s3/*:BucketVersioning*",
     ),
-    "They record or report. An event reaches its target only by a policy or a role.": (
+    "They only record or report. An event needs a policy or a role to reach its target.": (
         "aws:cloudwatch/*:EventRule",
         "aws:cloudwatch/*:EventTarget",
         "aws:cloudwatch/*:LogGroup",
@@ -20,7 +20,7 @@ HARMLESS = {
         "monitoring.coreos.com/PodMonitor",
         "monitoring.coreos.com/PrometheusRule",
     ),
-    "RDS copies within the account, and with a key if the source has one. S3 copies only by a role.": (
+    "RDS replicates within the account, and keeps an encrypted source encrypted. S3 needs an IAM role.": (
         "aws:rds/*:InstanceAutomatedBackupsReplication",
         "aws:s3/*:BucketReplicationConfig",
     ),
@@ -29,15 +29,15 @@ HARMLESS = {
         "aws:rds/*:SubnetGroup",
         "aws:route53/*:Record",
     ),
-    "Only a route leads to it, and the nodes' routes are judged.": ("aws:ec2/*:InternetGateway",),
-    "It only defines a kind, whose objects are counted by themselves.": (
+    "It has no effect without a route, and the nodes' routes are checked.": ("aws:ec2/*:InternetGateway",),
+    "It only defines a kind. Objects of that kind are listed if no rule checks them.": (
         "apiextensions.k8s.io/CustomResourceDefinition",
     ),
-    "They hand out a role, whose trust and policies are judged.": (
+    "They only give access to an IAM role, whose trust policy and permissions are checked.": (
         "aws:iam/*:InstanceProfile",
         "aws:iam/*:OpenIdConnectProvider",
     ),
-    "It only names secrets, which a pod reads with a role that is judged.": (
+    "It only names secrets. A pod reads them with an IAM role, which is checked.": (
         "secrets-store.csi.x-k8s.io/SecretProviderClass",
     ),
     "A certificate admits its holder only where a server is told to trust it.": (
@@ -47,7 +47,7 @@ HARMLESS = {
         "cert-manager.io/ClusterIssuer",
         "cert-manager.io/Issuer",
     ),
-    "They only limit, refuse or count.": (
+    "They only validate, limit, scale or prioritize other objects.": (
         "admissionregistration.k8s.io/ValidatingAdmissionPolicy",
         "admissionregistration.k8s.io/ValidatingAdmissionPolicyBinding",
         "autoscaling/HorizontalPodAutoscaler",
@@ -56,7 +56,7 @@ HARMLESS = {
         "policy/PodDisruptionBudget",
         "scheduling.k8s.io/PriorityClass",
     ),
-    "The tailnet's own policy, which no stack holds, decides who reaches them.": (
+    "The tailnet's access policy, which is not part of any stack, decides who can reach them.": (
         "tailscale.com/Connector",
         "tailscale.com/ProxyGroup",
     ),

@@ -21,7 +21,7 @@ EXAMPLES = {
 }
 # No page of the release shows these members, or Platform's constructor, so they were free to change.
 UNDOCUMENTED = (
-    r"components\.(Platform|Placement\.(on|problems)|Running.*"
+    r"policies\.rule\.Options\.cis|components\.(Platform|Placement\.(on|problems)|Running.*"
     r"|\w+\.(addresses_in|conflicts|policy_problems|salvaged|untainted_nodes|workloads))"
 )
 # CHANGELOG.md has the step for each.
