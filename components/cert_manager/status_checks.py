@@ -8,12 +8,12 @@ CHECKS = (
         "Certificate",
         "certificates",
         "Ready",
-        due={"status.notAfter": "expired", "status.renewalTime": "was to be renewed"},
+        due={"status.notAfter": "expired", "status.renewalTime": "was due for renewal"},
         mounted=True,
     ),
     Advice(
         r"^Certificate ",
-        "Its latest request says why cert-manager has not issued it.",
+        "The latest CertificateRequest shows why cert-manager has not issued the certificate.",
         "kubectl get certificaterequests --all-namespaces --output wide",
     ),
 )

@@ -13,24 +13,25 @@ from .renewal_job import CA_NOTICE_DAYS
 
 def checks(backup: BackupSettings | None, bucket: pulumi.Input[str] | None) -> Iterator[Check]:
     yield Advice(
-        r"consul-server .*fits on no node.*(volume node affinity|PersistentVolume's node affinity)",
-        "A server can run only in the zone of its volume, and no node there has room. Raise desiredSize to "
-        "a multiple of the zones.",
+        r"consul-server .*cannot be scheduled.*(volume node affinity|PersistentVolume's node affinity)",
+        "A Consul server can run only in its volume's zone, and no node in that zone has room. Raise "
+        "desiredSize to a multiple of the number of zones.",
     )
     yield Advice(
-        r"consul-server (has a pod that runs and is not ready|has \d+ of its)",
-        "A server is ready only while there is a leader. Bring back the servers that Consul had: scaling "
-        "down keeps their claims.",
+        r"consul-server (has a pod that is running but not ready|has \d+ of its)",
+        "A Consul server is ready only while the cluster has a leader. Scale back up to the previous "
+        "number of servers: scaling down keeps their PersistentVolumeClaims.",
     )
     yield Advice(
         rf"{RENEWAL_NAME}.*The CA must be renewed",
-        f"Consul's CA ends within {CA_NOTICE_DAYS} days or has ended, and no client or server can connect "
-        'after that. The log has the date. Follow "When the CA ends" in docs/consul.md.',
+        f"Consul's CA expires within {CA_NOTICE_DAYS} days or has expired, and no client or server can "
+        'connect after that. The log has the date. Follow "When the CA ends" in docs/consul.md.',
     )
     yield Advice(
         rf"{RENEWAL_NAME}.*These serve no fresh certificate",
-        "The log names servers that are down, or did not reload their certificate. Delete the pods of those "
-        "that run, one at a time: a server reads the new certificate as it starts.",
+        "The Job's log lists the servers that are down or did not reload their certificate. Delete the "
+        "pods of the listed servers that are running, one at a time: a server loads the new certificate "
+        "when it starts.",
     )
     if backup:
         now = f"kubectl -n {NAMESPACE} create job backup-$(date +%s) --from=cronjob/{BACKUP_NAME}"

@@ -16,11 +16,11 @@ _SERVICE = {
 def dry_run(scope: FenceScope, policy_name: str) -> DryRun:
     """No key under `allow` opens externalIPs. The address is one for documentation."""
     return DryRun(
-        "the fence refuses a team's way out",
+        "the admission policy rejects a team's Service with externalIPs",
         sorted(scope.opened),
         merged(_SERVICE, {"spec": {"externalIPs": ["192.0.2.1"]}}),
         _SERVICE,
         refusal="eks-platform-fence.*externalIPs",
-        fault=f"A team can leave its namespace. The admission policy {policy_name} or its binding was "
-        "changed or deleted: deploy with --refresh.",
+        fault=f"Teams are not confined to their namespaces. The admission policy {policy_name} or its "
+        "binding was changed or deleted: deploy with --refresh.",
     )

@@ -7,6 +7,6 @@ CHECKS = (
     Condition("keda.sh/v1alpha1", "ScaledJob", "scaledjobs", "Ready"),
     Advice(
         r"^ScaledObject .*scaleTargetRef",
-        "KEDA finds no such workload. That is as it should be until the team has deployed it.",
+        "KEDA cannot find the target workload. This is expected until the team deploys it.",
     ),
 )

@@ -6,8 +6,9 @@ from .settings import NAMESPACE
 
 CHECKS = (
     Advice(
-        r"has no load balancer|has lost its target group",
-        "Look for a denial in the controller's log. Its pods may be older than their role: restart them.",
+        r"has no load balancer|target group that no longer exists",
+        "Look for an access denied error in the AWS Load Balancer Controller's log. If its pods started "
+        "before their IAM role existed, restart them.",
         f"kubectl -n {NAMESPACE} rollout restart deployment",
     ),
 )

@@ -17,13 +17,15 @@ CHECKS = (
     OwnerLabel("tailscale.com/parent-resource-ns"),
     Advice(
         rf"^ProxyClass |^Deployment {NAMESPACE}/operator keeps crashing",
-        "The operator cannot reach the login server, or its credentials or its tag are refused.",
+        "The Tailscale operator cannot reach the login server, or the login server rejects its credentials "
+        "or its tag.",
         _OPERATOR_LOG,
     ),
     Advice(_NOT_JOINED, "Approve the device on the login server, or read its pod's log."),
     Advice(
         r"^(Connector|Recorder|ProxyGroup|Service) .*is not ready.*\btags?\b",
-        "The operator's tag must own the device's tags. The output tailscale.tagOwners has them.",
+        "The operator's tag must own the device's tags in the tailnet policy. The stack output "
+        "tailscale.tagOwners has the entries to add.",
         _OPERATOR_LOG,
     ),
 )

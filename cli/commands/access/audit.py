@@ -47,7 +47,7 @@ class Audit:
         if self.obstacles is None:
             return summary
         if self.is_safe is None:
-            return f"{summary} The cluster is in mode API already, and ignores aws-auth."
+            return f"{summary} The cluster's authentication mode is already API, so it ignores aws-auth."
         return f"{summary} {'Safe' if self.is_safe else 'Not safe'} to switch to API."
 
 
@@ -81,7 +81,17 @@ def compare(
     if aws_auth:
         audit.obstacles = split_off_notes(list(obstacles(aws_auth, declared.entries, cluster, iam)))
     elif cluster.mode != API:
-        audit.notes.append(note("aws-auth", "grants access too, and was not checked. Pass --aws-auth."))
+        audit.notes.append(
+            note(
+                "aws-auth",
+                "can also grant access in this authentication mode, and was not checked. Pass --aws-auth.",
+            )
+        )
     if cluster.mode == MIXED and any(finding.kind == "extra" for finding in audit.differences):
-        audit.notes.append(note("Deleting an entry", "revives its principal's line in aws-auth, if any."))
+        audit.notes.append(
+            note(
+                "Deleting an access entry",
+                "makes its principal's aws-auth mapping, if there is one, take effect again.",
+            )
+        )
     return audit

@@ -51,7 +51,7 @@ def _sections(audit: Audit) -> list[tuple[str, list[Finding]]]:
     return [
         ("Notes", audit.notes),
         ("Differences from the stack", audit.differences),
-        ("Without aws-auth", audit.obstacles or []),
+        ("Blockers for switching to authentication mode API", audit.obstacles or []),
     ]
 
 

@@ -81,11 +81,13 @@ def parse(content: bytes, name: str) -> AwsAuth:
         has_users = any("userarn" in _fields(item) for item in data)
         has_roles = any("rolearn" in _fields(item) for item in data)
         if has_users == has_roles:
-            raise SetupError(f"{name} is a list, but not of roles alone or of users alone. Give: {EXPORT}")
+            raise SetupError(
+                f"{name} is a list, but must hold only roles or only users. Pass the output of: {EXPORT}"
+            )
         data = {"mapUsers" if has_users else "mapRoles": data}
     for key in data:
         if key not in _KEYS:
-            message = f"is not read by the authenticator, which knows {', '.join(_KEYS)}."
+            message = f"is ignored by aws-iam-authenticator, which reads only {', '.join(_KEYS)}."
             aws_auth.findings.append(_unclear(str(key), f"{message} Correct it or remove it."))
     for key in _ARN_FIELDS:
         for index, item in enumerate(_items(data.get(key), f"{key} in {name}")):
@@ -106,7 +108,7 @@ def _documents(content: bytes | str, name: str) -> list[Any]:
             return [json.loads(content, parse_int=_Raw, parse_float=_Raw, object_pairs_hook=_unique_keys)]
         return [document for document in yaml.load_all(checked(content), _Loader) if document is not None]
     except RefusedYaml as error:
-        raise SetupError(f"{name} {error}, or give: {EXPORT}") from None
+        raise SetupError(f"{name} {error}, or pass the output of: {EXPORT}") from None
     except yaml.reader.ReaderError:
         raise SetupError(
             f"{name} holds a control character, or is not UTF-8 or UTF-16 text. Save it as UTF-8."
@@ -116,9 +118,11 @@ def _documents(content: bytes | str, name: str) -> list[Any]:
         fix = "Indent with plain spaces, and quote a value that starts with a brace"
         raise SetupError(f"{name} is not valid YAML at its line {line}: {error.problem}. {fix}.") from None
     except (ValueError, OverflowError):
-        raise SetupError(f"{name} has an escape, such as \\U, that names no character. Correct it.") from None
+        raise SetupError(
+            f"{name} has an escape, such as \\U, that is not a valid character. Correct it."
+        ) from None
     except RecursionError:
-        raise SetupError(f"{name} nests too deeply to be aws-auth. Give: {EXPORT}") from None
+        raise SetupError(f"{name} nests too deeply to be aws-auth. Pass the output of: {EXPORT}") from None
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -131,7 +135,7 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _find_data(documents: list[Any], name: str) -> dict[Any, Any] | list[Any]:
     """Returns the ConfigMap's `data`, or one of its lists."""
     if not documents:  # The output of a failed kubectl must not pass for a ConfigMap with no lines.
-        raise SetupError(f"{name} is empty. Give: {EXPORT}")
+        raise SetupError(f"{name} is empty. Pass the output of: {EXPORT}")
     if len(documents) == 1 and isinstance(documents[0], list):
         return documents[0]
     items = [item for document in documents for item in mappings_in(at(document, "items"))]
@@ -141,16 +145,18 @@ def _find_data(documents: list[Any], name: str) -> dict[Any, Any] | list[Any]:
         is_aws_auth = manifest.get("kind") in (None, "ConfigMap") and map_name in (None, "aws-auth")
         if is_aws_auth and at(manifest, "metadata.namespace") in (None, "kube-system"):
             if manifest.get("metadata") and manifest.keys() & _KEYS:
-                raise SetupError(f"{name} has a list beside `data`, where it is not read. Indent it.")
+                raise SetupError(
+                    f"{name} has a list outside `data`, where it is ignored. Indent it under `data`."
+                )
             part = manifest if data is None and map_name is None else data or {}
             if isinstance(part, dict) and (map_name or part.keys() & _KEYS):
                 candidates.append(part)
     if len(candidates) > 1:
-        raise SetupError(f"{name} holds aws-auth {len(candidates)} times. Keep the one of this cluster.")
+        raise SetupError(f"{name} holds aws-auth {len(candidates)} times. Keep only this cluster's copy.")
     if not candidates:
         raise SetupError(
             f"{name} holds neither the ConfigMap kube-system/aws-auth nor its {', '.join(_KEYS)}. "
-            f"Give: {EXPORT}"
+            f"Pass the output of: {EXPORT}"
         )
     return candidates[0]
 
@@ -170,7 +176,10 @@ def _parse_line(key: str, index: int, fields: dict[str, Any], findings: list[Fin
     arn_field, position = _ARN_FIELDS[key], f"{key}[{index}]"
     arn, username, groups = (fields.get(name) for name in (arn_field, "username", "groups"))
     if key == "mapRoles" and fields.get("sso") is not None:
-        message = "matches roles by their permission set, which no entry can. Name the role in rolearn."
+        message = (
+            "matches roles by their SSO permission set, which an access entry cannot do. Name the role in "
+            "rolearn."
+        )
         findings.append(_unclear(position, message))
         return None
     if not _is_text(arn) or not arn:
@@ -181,7 +190,12 @@ def _parse_line(key: str, index: int, fields: dict[str, Any], findings: list[Fin
     if unknown := sorted(fields.keys() - {arn_field, "username", "groups", "userid"}):
         findings.append(note(subject, f"has fields that the authenticator ignores: {', '.join(unknown)}."))
     if groups is not None and not isinstance(groups, list):
-        findings.append(_unclear(subject, "has groups that are not a list, so it gets none. Correct that."))
+        findings.append(
+            _unclear(
+                subject,
+                "has groups that are not a list, so the principal gets no groups. Write them as a list.",
+            )
+        )
     if not all(value is None or _is_text(value) for value in (username, *group_list)):
         message = "has a username or a group that YAML does not read as text, so it is dropped. Quote it."
         findings.append(_unclear(subject, message))

@@ -45,7 +45,7 @@ def declared_in(folder: Path, stack: str, log: Callable[[str], None]) -> Declare
     if plan.exit_code:
         errors = "\n".join(plan.errors)
         if "offline-" in errors:
-            errors += "\nA look-up of the program's got a placeholder. offline.yaml can give its answer."
+            errors += "\nA lookup in the program returned a placeholder. Supply its result in offline.yaml."
         raise (SetupError if plan.broken else StackFileError)(errors)
     return from_plan(plan, _setting(config, f"{NAMESPACE}accountId"), _setting(config, "aws:region"))
 
@@ -64,11 +64,15 @@ def from_plan(plan: Outcome, account: str, region: str, cluster_name: str = "") 
     for resource in (resource for resource in resources if resource.type == _ENTRY):
         inputs, arn = resource.inputs, resource.inputs["principalArn"]
         if inputs.get("clusterName") != declared.cluster:
-            declared.notes.append(note(resource.name, "is an entry of another cluster, and was not checked."))
+            declared.notes.append(
+                note(resource.name, "is an access entry of another cluster, and was not checked.")
+            )
         elif _NOT_KNOWN.search(str([inputs, policies.get(arn)])):
             declared.has_hidden_entries = True
-            message = "has a value that is secret or unknown offline, so it counts as not declared."
-            declared.notes.append(note(resource.name, f"{message} offline.yaml can give an unknown one."))
+            message = "has a value that is secret or unknown offline, so the audit treats it as not declared."
+            declared.notes.append(
+                note(resource.name, f"{message} You can supply an unknown value in offline.yaml.")
+            )
         else:
             kind, groups = inputs.get("type") or STANDARD, frozenset(inputs.get("kubernetesGroups") or ())
             entry = Entry(arn, kind, inputs.get("userName", ""), groups, policies.get(arn, {}))
@@ -90,7 +94,7 @@ def scope_of(association: dict[str, Any]) -> tuple[str, AccessScope]:
 def _setting(config: dict[str, Any], key: str) -> str:
     value = config.get(key)
     if not value or not isinstance(value, str):
-        raise SetupError(f"The audit needs {key} to find the cluster. Set it in the stack file, in clear.")
+        raise SetupError(f"The audit needs {key} to find the cluster. Set it in the stack file, unencrypted.")
     return str(value).strip()
 
 

@@ -39,7 +39,10 @@ def differences(declared: DeclaredAccess, cluster: Cluster, iam: Iam) -> Iterato
     for live in sorted(cluster.entries, key=lambda entry: entry.arn):
         if reason := stale_reason(live, iam):
             fix = "Delete the entry" + (", then deploy with --refresh:" if live.identity in planned else ":")
-            message = f"has an entry that lets nobody in: the principal was {reason} since. {fix}"
+            message = (
+                f"has an access entry that no longer works, because the IAM principal was {reason} after "
+                f"the entry was created. {fix}"
+            )
             yield Finding(reason, live.arn, message, _delete_command(live, cluster))
         elif live.identity in planned:
             yield from _compare(planned[live.identity], live, cluster)
@@ -47,11 +50,13 @@ def differences(declared: DeclaredAccess, cluster: Cluster, iam: Iam) -> Iterato
             yield from _undeclared(live, declared, cluster)
     for key in sorted(planned.keys() - {live.identity for live in cluster.entries}):
         arn = planned[key].arn
-        subject = f"{arn} (a generated name, whose ending will differ)" if arn in declared.generated else arn
-        yield Finding("missing", subject, f"is in the stack, and has no entry. {_DEPLOY}")
+        subject = f"{arn} (a generated name, whose suffix will differ)" if arn in declared.generated else arn
+        yield Finding(
+            "missing", subject, f"is in the stack, but has no access entry in the cluster. {_DEPLOY}"
+        )
     foreign = {who.account for e in cluster.entries if (who := principal(e.arn)) and not iam.covers(who)}
     for account in sorted(foreign):
-        message = "Only that account's IAM knows whether they were deleted or created again. Not checked."
+        message = "Not checked for deleted or recreated principals, which needs access to that account's IAM."
         yield note(f"Principals of account {account}", message)
 
 
@@ -67,11 +72,19 @@ def stale_reason(entry: Entry, iam: Iam) -> str:
 
 
 def _config_map_finding(declared: DeclaredAccess, cluster: Cluster) -> Finding:
-    subject, message = f"Cluster {cluster.name}", f"is in mode {CONFIG_MAP}, so it has no access entries."
+    subject, message = (
+        f"Cluster {cluster.name}",
+        f"uses authentication mode {CONFIG_MAP}, so it has no access entries.",
+    )
     if not declared.entries:
         return note(subject, message)
     command = cluster.command("update-cluster-config", "--access-config", f"authenticationMode={MIXED}")
-    return Finding("mode", subject, f"{message} For the stack's, take this step, which is one-way:", command)
+    return Finding(
+        "mode",
+        subject,
+        f"{message} To enable the stack's entries, run this command, which cannot be undone:",
+        command,
+    )
 
 
 def _compare(planned: Entry, live: Entry, cluster: Cluster) -> Iterator[Finding]:
@@ -79,7 +92,7 @@ def _compare(planned: Entry, live: Entry, cluster: Cluster) -> Iterator[Finding]
         return Finding("changed", live.arn, f"{message}. {_DEPLOY}")
 
     if planned.type != live.type:
-        yield changed(f"has an entry of type {live.type}, and the stack says {planned.type}")
+        yield changed(f"has an entry of type {live.type}, but the stack declares {planned.type}")
     elif live.type == STANDARD:  # EKS names nodes and gives them groups itself.
         # The fence's group gives an admin no access, and gives anyone else a way past the fence.
         ignored = {ADMINS_GROUP} if planned.is_admin else set()
@@ -89,9 +102,12 @@ def _compare(planned: Entry, live: Entry, cluster: Cluster) -> Iterator[Finding]
             yield changed(f"is not in the group {group}, which the stack gives it")
         who = principal(live.arn)
         if planned.username and planned.username != live.username:
-            yield changed(f"has the username {live.username}, and the stack says {planned.username}")
+            yield changed(f"has the username {live.username}, but the stack declares {planned.username}")
         elif not planned.username and who and live.username not in ("", who.caller_arn()):
-            yield note(live.arn, f"has the username {live.username}, which stays while the stack sets none.")
+            yield note(
+                live.arn,
+                f"has the username {live.username}, which is kept as long as the stack sets no username.",
+            )
     for name in sorted(planned.policies | live.policies):
         actual, expected = scope_text(live.policies.get(name)), scope_text(planned.policies.get(name))
         if name not in live.policies:
@@ -102,7 +118,7 @@ def _compare(planned: Entry, live: Entry, cluster: Cluster) -> Iterator[Finding]
             message = f"has {name} {actual}, which is not in the stack. Add it, or run:"
             yield Finding("extra", live.arn, message, cluster.command("disassociate-access-policy", *flags))
         elif live.policies[name] != planned.policies[name]:
-            yield changed(f"has {name} {actual}, and the stack says {expected}")
+            yield changed(f"has {name} {actual}, but the stack grants it {expected}")
 
 
 def _is_eks_managed(live: Entry, cluster: Cluster) -> bool:
@@ -125,10 +141,16 @@ def _undeclared(live: Entry, declared: DeclaredAccess, cluster: Cluster) -> Iter
     if is_plain_admin and declared.creator and identity(declared.creator) == live.identity:
         return
     if is_first and declared.creator == "":
-        yield note(live.arn, "is an administrator, and taken for the cluster's creator: its entry is oldest.")
+        yield note(
+            live.arn,
+            "is an administrator, and is assumed to be the cluster's creator because its access entry is "
+            "the oldest.",
+        )
         return
     hint = " It may be the cluster's creator." if is_first else ""
-    message = f"is not in the stack, and has an entry with {live.grants}.{hint} Add it to the stack, or run:"
+    message = (
+        f"is not in the stack, but has an access entry with {live.grants}.{hint} Add it to the stack, or run:"
+    )
     yield Finding("extra", live.arn, message, _delete_command(live, cluster))
 
 

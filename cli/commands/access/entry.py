@@ -41,7 +41,7 @@ class Entry:
     @property
     def grants(self) -> str:
         if self.type != STANDARD:
-            return f"the rights of a node of type {self.type}"
+            return f"the node permissions of type {self.type}"
         policies = [f"{name} {scope_text(scope)}" for name, scope in sorted(self.policies.items())]
         groups = [f"group {group}" for group in sorted(self.groups)]
         return "; ".join([*policies, *groups]) or "no policy and no group"

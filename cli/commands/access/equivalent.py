@@ -20,7 +20,9 @@ def closest_entry(match: Match) -> tuple[Entry, list[str]]:
         if kinds:
             kind = min(kinds, key=lambda kind: len(line.groups - kinds[kind]))
             extra = sorted(line.groups - kinds[kind])
-            return Entry(who.arn, kind), [f"a node's entry cannot have the group {group}" for group in extra]
+            return Entry(who.arn, kind), [
+                f"a node's access entry cannot have the group {group}" for group in extra
+            ]
     errors = {group: _group_error(group) for group in sorted(line.groups - {MASTERS})}
     reasons = [f"the group {group} {why}" for group, why in errors.items() if why]
     if username_error := _username_error(line.username, who.kind):
@@ -59,7 +61,7 @@ def _group_error(group: str) -> str:
     if group.startswith(RESERVED_PREFIXES):
         return "has a reserved prefix"
     if "{{" in group:
-        return "is a template, which an entry does not fill in"
+        return "is a template, which access entries do not expand"
     return "" if _GROUP.fullmatch(group) else "is not up to 63 letters, digits and _.:@- characters"
 
 

@@ -34,12 +34,14 @@ class ImportResult:
     def remarks(self) -> str:
         lines = section("Notes", [finding for finding in self.findings if finding.kind == "note"])
         if needed := exemptions(self.entries, self.account):
-            lines.append("The policy pack needs these in policies/exemptions/STACK.yaml. Check each reason.")
+            lines.append(
+                "The policy pack needs these exemptions in policies/exemptions/STACK.yaml. Check each reason."
+            )
             lines.append(to_yaml({"exemptions": needed}))
-        lines += section("Needs a person", self.open)
+        lines += section("Needs manual action", self.open)
         entries = f"{len(self.entries)} entr{'y' if len(self.entries) == 1 else 'ies'}"
-        left = counted(len(self.open), "thing") if self.open else "nothing"
-        return "\n".join([*lines, f"Listed {entries}, with {left} left for a person."])
+        left = counted(len(self.open), "item") if self.open else "nothing"
+        return "\n".join([*lines, f"Listed {entries}, with {left} left to resolve manually."])
 
 
 def run(aws_auth: AwsAuth, ask_iam: bool | None) -> ImportResult:
@@ -74,12 +76,15 @@ def convert(aws_auth: AwsAuth, iam: Iam | None) -> ImportResult:
     for account in sorted({who.account for who in unchecked}):
         names = ", ".join(who.name for who in unchecked if who.account == account)
         message = (
-            f"An entry needs its role's path, which aws-auth leaves out. Listed with none: {names}. "
-            "To have IAM check them, run this again with credentials of that account."
+            "An access entry needs the role's path, which aws-auth omits. These roles are listed without a "
+            f"path: {names}. To look up their paths in IAM, run this again with credentials for that "
+            "account."
         )
         findings.append(note(f"Roles of account {account}", message))
     if any(entry.type == STANDARD and ":role/" in entry.arn for entry in entries):
-        message = "get entries of their own. If the list has one of those roles, take it out of the list."
+        message = (
+            "get their own access entries. If either role is in the imported list, remove it from the list."
+        )
         findings.append(note("cluster.deployerRoleArn and cluster.previewRoleArn", message))
     return ImportResult(entries, findings, _guess_account(matches, iam))
 
@@ -95,8 +100,8 @@ def _convert_line(match: Match, is_unique: bool) -> Iterator[Entry | Finding]:
 
     if who.is_service_linked:
         yield left_out(
-            "it is a service-linked role, which only its service can give an entry. "
-            "See whether the service has made one before you switch to API."
+            "it is a service-linked role, and only its AWS service can create an access entry for it. "
+            "Check that the service has done so before you switch to API."
         )
     elif not is_unique:
         yield left_out(f"another line spells the same {who.kind} differently. Remove the wrong one.")
@@ -104,13 +109,17 @@ def _convert_line(match: Match, is_unique: bool) -> Iterator[Entry | Finding]:
         yield left_out(f"{why}. Once nothing relies on that, add {to_yaml(item, inline=True)}")
     elif reasons and not entry.is_admin:
         yield left_out(
-            f"{why}. Bind what that grants to a name that an entry can have, "
+            f"{why}. Bind the same RBAC roles to a name that an access entry allows, "
             f"and add the name to {to_yaml(item, inline=True)}"
         )
     elif entry.type == "FARGATE_LINUX":
-        yield note(subject, "is a Fargate profile's role, and left out: EKS makes its entry.")
+        yield note(
+            subject, "is a Fargate profile's role, and is left out because EKS creates its access entry."
+        )
     elif len(item) == 1:
-        yield left_out("it has no username and no group, so it only signs in. Give it a grant, or remove it.")
+        yield left_out(
+            "it has no username and no group, so it only authenticates. Give it a grant, or remove it."
+        )
     elif who.lacks_sso_path:
         rest = to_yaml(item | {"principalArn": "ARN"}, inline=True)
         yield left_out(
@@ -121,11 +130,13 @@ def _convert_line(match: Match, is_unique: bool) -> Iterator[Entry | Finding]:
     else:
         yield entry
         if reasons:
-            message = f"is listed as an administrator, with every right, but not all of its names: {why}."
+            message = (
+                f"is imported as a cluster administrator, but without some of its Kubernetes names: {why}."
+            )
             yield Finding("renamed", subject, f"{message} Check that no audit rule or webhook needs them.")
         if entry.type in ("EC2_LINUX", "EC2_WINDOWS"):
-            message = "is listed for self-managed nodes. If a managed node group has this role, take it out"
-            yield note(subject, f"{message}: EKS makes that entry, and preview refuses a second.")
+            message = "is imported for self-managed nodes. If a managed node group uses this role, remove it"
+            yield note(subject, f"{message}: EKS creates that access entry, and preview refuses a duplicate.")
 
 
 def _guess_account(matches: list[Match], iam: Iam | None) -> str:

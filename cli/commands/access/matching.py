@@ -29,8 +29,9 @@ def effective_lines(aws_auth: AwsAuth, iam: Iam | None) -> tuple[list[Match], li
     results = [*aws_auth.findings, *_match_lines(aws_auth.lines, iam)]
     for account in aws_auth.accounts:
         message = (
-            "lets every role and user of that account sign in under its ARN, which no entry can. "
-            "Give an entry to each that RBAC binds, then remove the account from aws-auth."
+            "lets every role and user of that account authenticate under its own ARN, which access entries "
+            "cannot do. Create an access entry for each principal that an RBAC binding names, then remove "
+            "the account from aws-auth."
         )
         results.append(Finding("loses", f"mapAccounts {account}", message))
     return [r for r in results if isinstance(r, Match)], [r for r in results if isinstance(r, Finding)]
@@ -45,30 +46,39 @@ def _match_lines(lines: list[Line], iam: Iam | None) -> Iterator[Match | Finding
         if winner is line:
             yield _match(line, iam)
         else:
-            yield note(str(line), f"has no effect, as {winner.place} has the same ARN and wins.")
+            yield note(
+                str(line), f"has no effect, because {winner.place} has the same ARN and takes precedence."
+            )
 
 
 def _match(line: Line, iam: Iam | None) -> Match | Finding:
     who, subject = principal(line.arn), str(line)
     if _ROOT_OR_FEDERATED.fullmatch(line.arn):
         message = (
-            "is an account's root or a federated user, which the stack cannot give an entry. "
-            "Move its holder to a role, then remove the line from aws-auth."
+            "is an account's root user or a federated user, for which the stack cannot create an access "
+            "entry. Switch that user to an IAM role, then remove the line from aws-auth."
         )
         return Finding("loses", subject, message)
     if _NO_CALLER.fullmatch(line.arn):
-        return note(subject, "matches nobody: aws-auth knows no IAM groups, sessions or wildcards.")
+        return note(
+            subject,
+            "matches nobody, because aws-auth does not support IAM groups, role sessions or wildcards.",
+        )
     if who is None:
-        message = "is not the ARN of a role or a user. If the file is a template, give the cluster's copy."
-        return Finding("unclear", subject, f"{message} Else correct the line or remove it.")
+        message = "is not the ARN of a role or a user. If the file is a template, pass the cluster's copy."
+        return Finding("unclear", subject, f"{message} Otherwise, correct the line or remove it.")
     if who.kind == "role" and who.path != "/":
-        return note(subject, "matches nobody, as a role signs in without its path. An entry would revive it.")
+        return note(
+            subject,
+            "matches nobody, because aws-auth matches role ARNs without their path. An access entry would "
+            "give this role access that it does not have now.",
+        )
     if iam and iam.covers(who):
         actual = iam.find(who)
         if actual is None:
-            return note(subject, f"matches nobody, as IAM has no such {who.kind}.")
+            return note(subject, f"matches nobody, because IAM has no such {who.kind}.")
         if who.kind == "user" and actual.path.lower() != who.path.lower():
-            return note(subject, f"matches nobody, as that user signs in as {actual.arn}.")
+            return note(subject, f"matches nobody, because that user signs in as {actual.arn}.")
         who = actual
     username = line.username.replace("{{AccountID}}", who.account)
     groups = {group.replace("{{AccountID}}", who.account) for group in line.groups}

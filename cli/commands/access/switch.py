@@ -30,20 +30,28 @@ def obstacles(aws_auth: AwsAuth, declared: list[Entry], cluster: Cluster, iam: I
     yield from findings
 
     if not aws_auth.is_whole:
-        yield Finding("unclear", "The file", "is one list of aws-auth, which may have more. Give:", EXPORT)
+        yield Finding(
+            "unclear",
+            "The file",
+            "holds only one of aws-auth's lists, and there may be others. Pass the output of:",
+            EXPORT,
+        )
     subject = f"Cluster {cluster.name}"
     if cluster.status != "ACTIVE":
         yield Finding("unclear", subject, f"is {cluster.status}. Run this again once it is ACTIVE.")
     if cluster.mode == CONFIG_MAP:
-        message = f"is in mode {CONFIG_MAP}. API_AND_CONFIG_MAP comes first, then the entries, and then API."
+        message = (
+            f"uses authentication mode {CONFIG_MAP}. Switch to API_AND_CONFIG_MAP first, then create the "
+            "access entries, and then switch to API."
+        )
         yield Finding("mode", subject, message)
         return
     for arn, owner in sorted(cluster.node_roles.items()):
         if identity(arn) not in working or working[identity(arn)].type == STANDARD:
-            message = f"is the role of {owner}, and has no working entry of a node's type. Create one."
+            message = f"is the role of {owner}, but has no working access entry of a node type. Create one."
             yield Finding("loses", arn, message)
     if not any(entry.is_admin for entry in working.values()):
-        yield Finding("loses", subject, "has no working entry of an administrator. Deploy one first.")
+        yield Finding("loses", subject, "has no working access entry for an administrator. Deploy one first.")
 
 
 def _losses(match: Match, planned: Entry | None, live: Entry | None) -> Iterator[Finding]:
@@ -51,14 +59,30 @@ def _losses(match: Match, planned: Entry | None, live: Entry | None) -> Iterator
     if planned and live:  # An entry keeps its username unless the stack sets one.
         planned = replace(planned, username=planned.username or live.username)
     if planned and (missing := missing_grants(planned, match)):
-        message = f"is hidden by the stack's entry once that is deployed, and the entry lacks {missing}."
-        yield Finding("revoked", subject, f"{message} Add what an entry can have. {_OR_REMOVE}")
+        message = (
+            "will be overridden by the stack's access entry once that is deployed, and the entry lacks "
+            f"{missing}."
+        )
+        yield Finding(
+            "revoked", subject, f"{message} Add the missing parts that access entries support. {_OR_REMOVE}"
+        )
     elif live and (missing := missing_grants(live, match)):
-        message = f"is hidden by the cluster's entry, which lacks {missing}."
-        yield Finding("revoked", subject, f"{message} Deploy an entry that has it. {_OR_REMOVE}")
+        message = f"is overridden by the cluster's access entry, which lacks {missing}."
+        yield Finding(
+            "revoked", subject, f"{message} Deploy an entry that includes what is missing. {_OR_REMOVE}"
+        )
     elif planned and not live:
-        message = "has an equal entry in the stack, and no working one in the cluster yet. Deploy the stack."
+        message = (
+            "has an equivalent access entry in the stack, but no working one in the cluster yet. Deploy "
+            "the stack."
+        )
         yield Finding("pending", subject, message)
     elif not live:
-        fix = "Only its service can make one." if match.who.is_service_linked else "Add one to the stack."
-        yield Finding("loses", subject, f"has no working entry, so no access in mode API. {fix} {_OR_REMOVE}")
+        fix = (
+            "Only its AWS service can create one." if match.who.is_service_linked else "Add one to the stack."
+        )
+        yield Finding(
+            "loses",
+            subject,
+            f"has no working access entry, so it loses access in mode API. {fix} {_OR_REMOVE}",
+        )

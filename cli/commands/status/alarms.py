@@ -30,19 +30,31 @@ def _alarms(state: State, aws: Aws, resources: Sequence[tuple[str, Resource]]) -
         yield Seen(system, "alarm")
         if not alarm["ActionsEnabled"]:
             command = state.aws("cloudwatch", "enable-alarm-actions", "--alarm-names", name)
-            yield Fault(system, Layer.ALARMS, subject, "has been silenced.", command=command)
+            yield Fault(
+                system,
+                Layer.ALARMS,
+                subject,
+                "has its actions disabled, so it notifies nobody.",
+                command=command,
+            )
         if alarm["StateValue"] != "ALARM":
             continue
         window = timedelta(seconds=alarm.get("Period", 0) * alarm["EvaluationPeriods"])
         is_new = resource.created is not None and age(resource.created) < window
         if is_new and alarm.get("TreatMissingData") == "breaching":
-            yield Fault(system, Layer.ALARMS, subject, "is new, and on until its first data.", fails=False)
+            yield Fault(
+                system,
+                Layer.ALARMS,
+                subject,
+                "is new, and stays in the ALARM state until it receives its first data.",
+                fails=False,
+            )
         else:
             yield Fault(
                 system,
                 Layer.ALARMS,
                 subject,
-                f"has been on for {duration(age(alarm['StateUpdatedTimestamp']))}.",
+                f"has been in the ALARM state for {duration(age(alarm['StateUpdatedTimestamp']))}.",
                 sentence(alarm.get("AlarmDescription") or alarm.get("StateReason")),
                 state.aws("cloudwatch", "describe-alarm-history", "--alarm-name", name),
             )

@@ -17,8 +17,10 @@ T = TypeVar("T")
 Object = dict[str, Any]
 _PAGE_SIZE, _RETRIES = 500, 4
 _METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
-_NO_ENTRY = "The API server does not know the caller. Sign in as a role that has an access entry."
-_NO_ROUTE = "Run this from a network that may reach the endpoint."
+_NO_ENTRY = (
+    "The API server did not authenticate your credentials. Sign in as a role that has an access entry."
+)
+_NO_ROUTE = "Run this from a network that can reach the cluster's API endpoint."
 
 
 class Refused(SetupError):
@@ -108,7 +110,7 @@ def _translated(request: Callable[[], T]) -> T:
         cause = getattr(error, "reason", None) or repr(error)
         # The first part of urllib3's message names one of its objects.
         reason = str(getattr(cause, "__cause__", None) or cause).rstrip(".")
-        raise SetupError(f"The API server gave no answer ({reason}). {_NO_ROUTE}") from None
+        raise SetupError(f"The API server did not respond ({reason}). {_NO_ROUTE}") from None
 
 
 def _message(error: ApiException) -> str:

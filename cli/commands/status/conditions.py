@@ -58,7 +58,7 @@ def _trouble(item: Object, wanted: Condition) -> tuple[str, bool, bool] | None:
     actual = condition(item, wanted.condition)
     is_lasting = age(actual.get("lastTransitionTime") or item["metadata"]["creationTimestamp"]) > GRACE
     if not actual:
-        return "has not been taken up by its operator.", is_lasting, True
+        return "has not been reconciled by its operator.", is_lasting, True
     if actual["status"] != "True":
         return f"is not ready: {sentence(actual.get('message') or actual.get('reason'))}", is_lasting, True
     for path, meaning in wanted.filled.items():

@@ -45,7 +45,10 @@ def _database(state: State, aws: Aws, system: str, resource: Resource) -> Iterat
     try:
         [instance] = aws.call("rds", "describe_db_instances", DBInstanceIdentifier=name)["DBInstances"]
     except NotFound:
-        advice = "A refresh and `up` would create an empty one. Restore it from a snapshot or a backup."
+        advice = (
+            "A refresh and `up` would create an empty database. Restore it from a snapshot or a backup "
+            "instead."
+        )
         command = rds("describe-db-snapshots", "--db-instance-identifier")
         yield Fault(system, Layer.DATABASE, subject, "does not exist.", advice, command, breaks=breaks)
         return
@@ -63,13 +66,13 @@ def _database(state: State, aws: Aws, system: str, resource: Resource) -> Iterat
             text = "has had its backups turned off."
             yield Fault(system, Layer.BACKUPS, subject, text, command=state.up("--refresh"))
     elif not (restorable := instance.get("LatestRestorableTime")):
-        reason = "RDS names no time that it can be restored to."
+        reason = "RDS reports no latest restorable time."
         is_new = resource.created and age(resource.created) < _RESTORE_POINT_AGE
         yield Unknown(system, "the database's backup", reason, fails=not is_new)
     else:
         yield Seen(system, "backup")
         if (lag := age(restorable)) > _RESTORE_POINT_AGE:
-            text = f"can be restored only to {duration(lag)} ago."
+            text = f"can be restored only up to {duration(lag)} ago."
             copies = [(system, Layer.BACKUPS)]
             yield Fault(system, Layer.BACKUPS, subject, text, command=events, breaks=copies, needs=breaks)
 
@@ -99,6 +102,6 @@ def _backup(state: State, aws: Aws, system: str, backup: Backup) -> Iterator[Fin
     )
     if not (times := [item["LastModified"] for item in listed if item["Key"] == backup.key]):
         is_new = bucket.created and age(bucket.created) <= limit
-        yield fault("has not been made yet.", fails=False) if is_new else fault("is missing.")
+        yield fault("has not been created yet.", fails=False) if is_new else fault("is missing.")
     elif age(times[0]) > limit:
-        yield fault(f"is {duration(age(times[0]))} old, and should be under {backup.hours} hours.")
+        yield fault(f"is {duration(age(times[0]))} old, and should be less than {backup.hours} hours old.")

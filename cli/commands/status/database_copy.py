@@ -18,12 +18,14 @@ _MAX_AGE = timedelta(hours=1)
 
 def in_aws(state: State, aws: Aws) -> Iterator[Check]:
     for system, replication in state.ours(_REPLICATION):
-        yield Check(system, "the database's copy", partial(_copy, state, aws, system, replication))
+        yield Check(
+            system, "the database's backup replication", partial(_copy, state, aws, system, replication)
+        )
 
 
 def _copy(state: State, aws: Aws, system: str, resource: Resource) -> Iterator[Finding]:
     region, source = resource.outputs["region"], resource.outputs["sourceDbInstanceArn"]
-    subject = f"The copy of {source.rpartition(':')[2]} in {region}"
+    subject = f"The backup replication of {source.rpartition(':')[2]} to {region}"
     gone = state.gone(resource, Layer.BACKUPS, subject)
     try:
         copies = aws.in_region(region).every(
@@ -45,14 +47,20 @@ def _copy(state: State, aws: Aws, system: str, resource: Resource) -> Iterator[F
         system,
         Layer.BACKUPS,
         subject,
-        advice="Check that the keys of the database and of the copy are enabled, and read RDS's events.",
+        advice="Check that the KMS keys of the database and of the replicated backups are enabled, and read "
+        "the RDS events.",
         command=state.aws("rds", "describe-events", "--duration", "1440", "--source-type", "db-instance"),
         needs=[(owner, layer) for owner in owners for layer in (Layer.DATABASE, Layer.BACKUPS)],
     )
     if copies[0]["Status"].lower() == "retained":  # The provider takes that for deleted.
-        advice = f"RDS stops when either key is disabled, so check both. {gone.advice}"
+        advice = (
+            "RDS stops replicating when the KMS key in either region is disabled, so check both. "
+            f"{gone.advice}"
+        )
         yield replace(gone, text="has been stopped.", advice=advice)
     elif not (latest := at(copies[0], "RestoreWindow.LatestTime")):
-        yield fault("has not been made yet.", fails=not resource.created or age(resource.created) > _MAX_AGE)
+        yield fault(
+            "has no restorable backup yet.", fails=not resource.created or age(resource.created) > _MAX_AGE
+        )
     elif age(latest) > _MAX_AGE:
-        yield fault(f"can be restored only to {duration(age(latest))} ago.")
+        yield fault(f"can be restored only up to {duration(age(latest))} ago.")

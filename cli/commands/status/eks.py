@@ -95,7 +95,7 @@ def _managed(
         return
     advice, command = "", state.aws("eks", *describe, "--cluster-name", state.cluster_name)
     if description["status"] == "CREATE_FAILED":
-        advice = "Pulumi never creates it again. Mend the cause, then replace it."
+        advice = "Pulumi does not retry the failed creation. Fix the cause, then replace the resource."
         command = state.up("--replace", resource.urn)
     fault = Fault(CLUSTER, layer, subject, text, advice, command, breaks=breaks)
     codes = {issue["code"] for issue in at(description, "health.issues") or ()}
@@ -120,7 +120,7 @@ def _nodes(api: ApiServer) -> Iterator[Finding]:
     if not nodes:
         # Only the pods that wait for one make this a failure: Auto Mode scales to none.
         advice = "Look at the node groups' sizes and health."
-        yield Fault(CLUSTER, Layer.NODES, "The cluster", "has no node.", advice, fails=False, breaks=[NODES])
+        yield Fault(CLUSTER, Layer.NODES, "The cluster", "has no nodes.", advice, fails=False, breaks=[NODES])
     for node in nodes:
         yield Seen(CLUSTER, "node")
         name, ready = node["metadata"]["name"], condition(node, "Ready")

@@ -102,5 +102,5 @@ def duration(span: timedelta) -> str:
 
 def sentence(text: object) -> str:
     """Makes another program's message one short line that ends in a full stop."""
-    words = " ".join(printable(str(text or "It gives no reason")).split())
+    words = " ".join(printable(str(text or "No reason was given")).split())
     return f"{words[:400]}..." if len(words) > 400 else f"{words.rstrip('.')}."

@@ -87,18 +87,20 @@ def _sections(status: Status) -> Iterator[tuple[str, list[_Entry]]]:
         "Warnings": [_entry(cause) for cause in diagnosis.causes if not cause.fails],
     }
     if any(cause.first.command.startswith(("kubectl ", "helm ")) for cause in diagnosis.causes):
-        headline = "kubectl and helm act on your current context. To make that this cluster:"
-        sections["Before those commands"] = [(headline, [], status.kubeconfig_command)]
-    sections["Proved"] = [(f"{proof.system}: {proof.claim}", [], "") for proof in diagnosis.proofs]
+        headline = "kubectl and helm use your current kubeconfig context. To point it at this cluster, run:"
+        sections["Before you run these commands"] = [(headline, [], status.kubeconfig_command)]
+    sections["Probes that passed"] = [
+        (f"{proof.system}: {proof.claim}", [], "") for proof in diagnosis.proofs
+    ]
     return ((title, entries) for title, entries in sections.items() if entries)
 
 
 def _entry(cause: Cause) -> _Entry:
     fault, details = cause.first, []
     if others := cause.faults[1:]:
-        details.append(f"The same goes for {_some(other.subject for other in others)}.")
+        details.append(f"The same applies to {_some(other.subject for other in others)}.")
     if cause.effects:
-        details.append(f"This explains {counted(len(cause.effects), 'other fault')}.")
+        details.append(f"This is the likely cause of {counted(len(cause.effects), 'other fault')}.")
     details += [fault.advice] if fault.advice else []
     return f"{fault.system}: {fault.subject} {fault.text}", details, fault.command
 

@@ -46,21 +46,28 @@ def _load_balancer(
         Fault, WEB, Layer.LOAD_BALANCERS, subject, command=kubectl(ingress, "describe", "ingress")
     )
     if failure := _last_failure(api, ingress):
-        advice = "Until that is mended, no change reaches the load balancer. Check the team's Ingresses."
-        yield fault(f"is stuck: {sentence(failure)}", advice, fails=False)
+        advice = "No change reaches the load balancer until this is fixed. Check the team's Ingresses."
+        yield fault(f"cannot be reconciled: {sentence(failure)}", advice, fails=False)
     address = _address(ingress)
     balancer = next((each for each in balancers() if each["DNSName"].lower() == address), None)
     if balancer is None:
         yield fault("has no load balancer.", needs=[CONTROLLER])
         return
     if address != _address(ours.outputs):
-        text = f"has a new load balancer, {address}, and DNS still leads to the old one."
-        yield fault(text, "Deploy again, and mend any record of your own.", command=state.up("--refresh"))
+        text = f"has a new load balancer, {address}, but DNS still points to the old one."
+        yield fault(
+            text,
+            "Deploy again, and update any DNS records that you manage yourself.",
+            command=state.up("--refresh"),
+        )
     if (web_acl := spec.get("wafv2AclArn", "")).startswith("arn:"):
         attached = aws.call("wafv2", "get_web_acl_for_resource", ResourceArn=balancer["LoadBalancerArn"])
         yield Seen(WEB, "web ACL")
         if at(attached, "WebACL.ARN") != web_acl:
-            advice = "The controller needs --enable-wafv2, and its role the rights for WAF."
+            advice = (
+                "The AWS Load Balancer Controller needs --enable-wafv2, and its IAM role needs WAF "
+                "permissions."
+            )
             yield fault(f"lacks its web ACL, {web_acl}.", advice, needs=[CONTROLLER])
     for arn in spec["certificateArn"]:
         yield from certificate(state, aws, WEB, arn)

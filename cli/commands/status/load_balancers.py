@@ -44,7 +44,9 @@ def _namespace(state: State, api: ApiServer, aws: Aws, namespace: str) -> Iterat
             for binding in groups:
                 yield from _targets(state, aws, system, binding, fault)
         elif at(service, "status.loadBalancer.ingress"):
-            yield Unknown(system, f"the targets of {full_name(service)}", "It has no TargetGroupBinding.")
+            yield Unknown(
+                system, f"the targets of {full_name(service)}", "The Service has no TargetGroupBinding."
+            )
         else:
             yield fault(
                 "has no load balancer.",
@@ -61,7 +63,7 @@ def _targets(state: State, aws: Aws, system: str, binding: Object, fault: partia
     try:
         targets = aws.call("elbv2", "describe_target_health", TargetGroupArn=arn)["TargetHealthDescriptions"]
     except NotFound:
-        yield fault("has lost its target group.", needs=[CONTROLLER])
+        yield fault("refers to a target group that no longer exists.", needs=[CONTROLLER])
         return
     health = [target["TargetHealth"] for target in targets]
     states = Counter(item["State"] for item in health)
@@ -70,7 +72,7 @@ def _targets(state: State, aws: Aws, system: str, binding: Object, fault: partia
         is_new = age(binding["metadata"]["creationTimestamp"]) < GRACE
         reason = sentence(failing[0].get("Description")) if failing else ""
         yield fault(
-            f"has {states['healthy']} healthy of {len(health)} targets. {reason}".strip(),
+            f"has {states['healthy']} of {len(health)} targets healthy. {reason}".strip(),
             command=state.aws("elbv2", "describe-target-health", "--target-group-arn", arn),
             fails=not (states["healthy"] or states["initial"] or is_new),
             needs=[(system, Layer.PODS), CONTROLLER],
@@ -86,6 +88,6 @@ def certificate(state: State, aws: Aws, system: str, arn: str) -> Iterator[Findi
         text = f"expires on {found['NotAfter']:%Y-%m-%d}."
     else:
         return
-    advice = "Import a new one, or put back the DNS record that validates it."
+    advice = "Import a new certificate, or restore the DNS record that ACM validates it with."
     command = state.aws("acm", "describe-certificate", "--certificate-arn", arn)
     yield Fault(system, Layer.CERTIFICATES, f"Certificate {arn}", text, advice, command)

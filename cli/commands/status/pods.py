@@ -56,7 +56,7 @@ def trouble(pod: Object, system: str) -> Trouble | None:
     is_lasting = age(since) > GRACE
     if not at(pod, "spec.nodeName"):
         return Trouble(
-            f"has a pod that fits on no node: {sentence(scheduled.get('message'))}",
+            f"has a pod that cannot be scheduled: {sentence(scheduled.get('message'))}",
             describe,
             [NODES],
             is_lasting,
@@ -82,7 +82,7 @@ def trouble(pod: Object, system: str) -> Trouble | None:
     if is_ready(pod):
         return None
     is_pending = at(pod, "status.phase") == "Pending"
-    text = "has a pod that does not start." if is_pending else "has a pod that runs and is not ready."
+    text = "has a pod that does not start." if is_pending else "has a pod that is running but not ready."
     drivers = [name for volume in at(pod, "spec.volumes") or () if (name := at(volume, "csi.driver"))]
     # The kubelet mounts a pod's volumes before it makes the sandbox.
     if is_pending and drivers and condition(pod, "PodReadyToStartContainers").get("status") != "True":

@@ -17,7 +17,7 @@ from ..aws import Aws, NotFound
 from .findings import CLUSTER, Check, Fault, Finding, Layer, Seen
 from .state import Resource, State
 
-_REMOVE = "Put it in the stack, or remove it."
+_REMOVE = "Add it to the stack, or remove it."
 _INGRESS, _EGRESS = (
     f"aws:vpc/securityGroup{way}Rule:SecurityGroup{way}Rule" for way in ("Ingress", "Egress")
 )
@@ -83,7 +83,7 @@ def _access_entries(state: State, aws: Aws) -> Iterator[Finding]:
     if cluster.mode != API:
         command = shlex.join(["eks-platform", "access", "audit", "--stack", state.stack, "--aws-auth", "-"])
         read = "kubectl -n kube-system get configmap aws-auth -o yaml"
-        text = "grants access too, and was not checked."
+        text = "can also grant access in this authentication mode, and was not checked."
         yield Fault(CLUSTER, Layer.PRIVILEGES, "aws-auth", text, command=f"{read} | {command}", fails=False)
 
 

@@ -18,7 +18,7 @@ from .scratch import Scratch
 from .state import State
 
 _RBAC = "rbac.authorization.k8s.io"
-_NO_CONTROL = "Its control failed, so a refusal would show nothing."
+_NO_CONTROL = "The control request, which should succeed, failed. A rejection would therefore prove nothing."
 
 
 def probe(state: State, api: ApiServer) -> list[Finding]:
@@ -126,7 +126,12 @@ def _dry_run(scratch: Scratch, system: str, dry_run: DryRun) -> Finding:
     """An admin is let through, and EKS gives an impersonated user no access policy. So a Role is made."""
     api, user = scratch.api, f"eks-platform-probe-{secrets.token_hex(3)}"
     if not (place := _place(api, dry_run.scopes)):
-        return Unknown(system, f"whether {dry_run.claim}", "None of its namespaces exists yet.", fails=False)
+        return Unknown(
+            system,
+            f"whether {dry_run.claim}",
+            "None of the namespaces that the probe applies to exists yet.",
+            fails=False,
+        )
     namespace, group = place
     rules = [{"apiGroups": [""], "resources": ["services"], "verbs": ["create"]}]
     binding = {
@@ -158,7 +163,7 @@ def _dry_run(scratch: Scratch, system: str, dry_run: DryRun) -> Finding:
         is_the_teams = "exceeded quota" in of_the_control
         return Unknown(system, subject, f"{_NO_CONTROL} {sentence(of_the_control)}", fails=not is_the_teams)
     if not re.search(dry_run.refusal, answer):
-        return Unknown(system, subject, f"Something else refused it: {sentence(answer)}")
+        return Unknown(system, subject, f"The request was rejected for another reason: {sentence(answer)}")
     return Proof(system, f"{dry_run.claim}, in {namespace}")
 
 

@@ -34,9 +34,12 @@ def _release(state: State, api: ApiServer, system: str, resource: Resource) -> I
             ["helm", "-n", namespace, "uninstall" if status == "pending-install" else "rollback", name]
         )
         text = f"has been {status} for {duration(age(latest['creationTimestamp']))}."
-        advice = "Unless an `up` is running, one was killed, and the next will fail. Undo that revision."
+        advice = (
+            "If no `up` is running now, an earlier one was interrupted and the next will fail. Undo the "
+            "pending revision."
+        )
         yield Fault(system, Layer.RELEASES, subject, text, advice, undo)
     elif status != "deployed":
         history = shlex.join(["helm", "-n", namespace, "history", name])
-        advice, needs = "Mend the cause, and deploy again.", [(system, Layer.PODS), (system, Layer.JOBS)]
+        advice, needs = "Fix the cause, and deploy again.", [(system, Layer.PODS), (system, Layer.JOBS)]
         yield Fault(system, Layer.RELEASES, subject, f"is {status}.", advice, history, needs=needs)

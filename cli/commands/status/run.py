@@ -85,7 +85,9 @@ def _sign_in(state: State, seconds: int) -> Aws:
     signing_in = ThreadPool(1).apply_async(Aws, [state.region])
     signing_in.wait(seconds)
     if not signing_in.ready():
-        raise SetupError(f"AWS did not say who the caller is in {seconds} seconds. Check the network.")
+        raise SetupError(
+            f"AWS STS did not return the caller's identity within {seconds} seconds. Check the network."
+        )
     aws: Aws = signing_in.get()
     aws.require_account(state.account, state.stack)
     return aws
@@ -103,9 +105,7 @@ def _start(checks: list[Check], deadline: float) -> Iterator[Finding]:
             is_done = result.ready()
             yield from found.copy()
             if not is_done:
-                yield Unknown(
-                    check.system, check.subject, "There was no answer in time. Try a longer --timeout."
-                )
+                yield Unknown(check.system, check.subject, "The check timed out. Try a longer --timeout.")
 
     return results()
 
@@ -118,7 +118,11 @@ def _run(check: Check, found: list[Finding]) -> None:
         found.append(Unknown(check.system, check.subject, sentence(error)))
     except Exception as error:  # One answer of a form that we do not expect must not cost the whole report.
         found.append(
-            Unknown(check.system, check.subject, f"The answer was not understood ({type(error).__name__}).")
+            Unknown(
+                check.system,
+                check.subject,
+                f"The response had an unexpected format ({type(error).__name__}).",
+            )
         )
 
 
@@ -133,9 +137,13 @@ def _excused(state: State, finding: Finding) -> Finding:
 
 
 def _last_update(state: State, pulumi: PulumiCli, seconds: int) -> Iterator[Fault]:
-    fault = partial(Fault, advice="Mend the cause, and deploy again.", command=state.up())
-    texts = dict.fromkeys(state.pending, "is being changed, or was by a run that was killed.")
-    texts |= {item.urn: "was left unfinished by the last run." for item in state.resources if item.failed}
+    fault = partial(Fault, advice="Fix the cause, and deploy again.", command=state.up())
+    texts = dict.fromkeys(state.pending, "has a pending operation: an update is running, or was interrupted.")
+    texts |= {
+        item.urn: "failed to finish creating or updating in the last update."
+        for item in state.resources
+        if item.failed
+    }
     for urn, text in texts.items():
         parsed = Urn.parse(urn)
         yield fault(
@@ -148,5 +156,8 @@ def _last_update(state: State, pulumi: PulumiCli, seconds: int) -> Iterator[Faul
 
 def _without_checks(state: State) -> Iterator[Unknown]:
     if not any(state.declared(Advice)):
-        reason = f"An older release deployed this stack, or its first run failed. Run `{state.up()}`."
+        reason = (
+            "An older release of eks-platform deployed this stack, or its first update failed. Run "
+            f"`{state.up()}`."
+        )
         yield Unknown(CLUSTER, "the systems' own checks and probes", reason)

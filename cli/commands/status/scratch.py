@@ -47,7 +47,9 @@ class Scratch:
         except SetupError as error:
             if not (isinstance(error, Refused) and error.status == 404):
                 reason = f"{sentence(error)} Run: kubectl delete --raw {path}"
-                self._findings.append(Unknown(CLUSTER, "whether the probe left nothing behind", reason))
+                self._findings.append(
+                    Unknown(CLUSTER, "whether the probe's temporary objects were deleted", reason)
+                )
 
 
 @contextlib.contextmanager

@@ -65,7 +65,7 @@ class State:
         if len(clusters) != 1:
             fix = "`status` checks only one." if clusters else "Deploy it, or check --stack."
             raise SetupError(
-                f"Stack {stack} has {'more than one' if clusters else 'no'} cluster of eks-platform. {fix}"
+                f"Stack {stack} has {'more than one' if clusters else 'no'} eks-platform cluster. {fix}"
             )
         self.cluster, self.owns_cluster = clusters[0], clusters[0].type == _OWN_CLUSTER
         _, _, _, self.region, self.account, path = self.cluster.outputs["arn"].split(":")
@@ -132,8 +132,8 @@ class State:
         if resource.type == RELEASE and layer is not Layer.RELEASES:  # A refresh does not look into one.
             namespace, _, name = resource.id.partition("/")
             again = ["helm", "-n", namespace, "rollback", name, str(at(resource.outputs, "status.revision"))]
-            advice, needs = "Have Helm apply its release again.", [(system, Layer.RELEASES)]
+            advice, needs = "Reapply its Helm release to recreate it.", [(system, Layer.RELEASES)]
             return Fault(system, layer, subject, text, advice, shlex.join(again), breaks=breaks, needs=needs)
-        advice = "Take it out of the state, and `up` creates it again."
+        advice = "Refresh the Pulumi state to remove it, and `up` then recreates it."
         command = f"{self.pulumi('refresh', '--target', resource.urn)} && {self.up()}"
         return Fault(system, layer, subject, text, advice, command, breaks=breaks)

@@ -109,7 +109,7 @@ def test_status_explains_an_object_that_waits_for_its_workload(keda):
         return faults(keda.server, "keda", CHECKS).get("ScaledObject orders/early")
 
     scale(keda, "early")
-    wait_until(lambda: fault().advice.startswith("KEDA finds no such workload"), "KEDA's message")
+    wait_until(lambda: fault().advice.startswith("KEDA cannot find the target workload"), "KEDA's message")
     assert not fault().fails
     deploy(keda, "early")
     wait_until(lambda: fault() is None, "the object to be ready")

@@ -267,7 +267,8 @@ def test_a_port_that_its_service_lacks_holds_up_every_change_and_up_and_status_s
     assert status_faults(stack, "shop") == status_faults(stack, "blog") == []
     assert writer(stack.cluster, "team").create(with_backend("web", 81), "shop", "typo", stored=True) == ""
     stuck = (
-        "is stuck: Failed build model due to ingress: shop/typo: unable to find port 81 on service shop/web."
+        "cannot be reconciled: Failed build model due to ingress: shop/typo: unable to find port 81 on "
+        "service shop/web."
     )
     stack.wait_until(lambda: status_faults(stack, "shop") == [stuck], "the warning")
     with pytest.raises(AssertionError, match="the address of eks-platform-"):
@@ -294,7 +295,7 @@ def test_a_new_scheme_moves_the_teams_rules_to_a_new_load_balancer_whose_address
     assert new.admitted == on_both_ports("192.0.2.0/24")
     assert new.targets(new.target_group(rule_for(new, "shop.example.com")["Actions"]))
     assert [each["LoadBalancerArn"] for each in stack.aws.sent("DeleteLoadBalancer")] == [old.arn]
-    assert "DNS still leads to the old one" in status_faults(stack, "shop", recorded)[-1]
+    assert "DNS still points to the old one" in status_faults(stack, "shop", recorded)[-1]
 
 
 @pytest.mark.parametrize("name", ["second", None])

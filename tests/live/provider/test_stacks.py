@@ -68,7 +68,7 @@ def test_status_finds_no_fault_in_aws_and_says_that_this_cluster_has_no_api_serv
     done = stack.drift.result[-1]
     assert done.returncode == 2, done.stdout + done.stderr
     unknown = done.stdout.partition("### Unknown")[2].partition("###")[0]
-    assert re.findall(r"(?m)^- `([\w ]+)", unknown) == ["The API server gave no answer "]
+    assert re.findall(r"(?m)^- `([\w ]+)", unknown) == ["The API server did not respond "]
 
 
 def test_control_the_drift_check_fails_on_what_was_changed_by_hand(prod):

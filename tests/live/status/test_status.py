@@ -220,9 +220,10 @@ def test_a_consul_server_with_no_node_in_its_zone_gets_consuls_advice(world):
     with world.pods_that(unschedulable(message), "consul/consul-server-1"):
         report = only_fault(world)
     assert (
-        report.first == f"consul: StatefulSet consul/consul-server has a pod that fits on no node: {message}"
+        report.first
+        == f"consul: StatefulSet consul/consul-server has a pod that cannot be scheduled: {message}"
     )
-    assert "multiple of the zones" in report.faults[0]["advice"]
+    assert "multiple of the number of zones" in report.faults[0]["advice"]
 
 
 def test_a_server_that_runs_out_of_memory(world):
@@ -341,7 +342,7 @@ def test_a_failed_job_explains_the_age_of_the_backup_until_a_later_one_succeeds(
 
 def test_a_database_whose_restore_point_is_old(world):
     with world.aws.reporting("DescribeDBInstances", r"(?<=<LatestRestorableTime>)[^<]+", ago(hours=9)):
-        assert only_fault(world).first.endswith("can be restored only to 9 hours ago.")
+        assert only_fault(world).first.endswith("can be restored only up to 9 hours ago.")
 
 
 def test_an_alarm_that_is_on_or_silenced_and_one_that_only_waits_for_its_first_data(world):
@@ -354,7 +355,9 @@ def test_an_alarm_that_is_on_or_silenced_and_one_that_only_waits_for_its_first_d
     turn("ALARM")
     report = only_fault(world)
     turn("OK")
-    assert report.first.startswith(f"alarms: Alarm {cluster}-database-storage has been on for ")
+    assert report.first.startswith(
+        f"alarms: Alarm {cluster}-database-storage has been in the ALARM state for "
+    )
     assert "Raise temporal.database.storageGb" in report.faults[0]["advice"]
     assert [each["subject"] for each in report.warnings] == [f"Alarm {cluster}-consul-backup"]
 
@@ -407,9 +410,9 @@ def test_only_a_copy_that_is_new_enough_keeps_its_alarm_quiet(world, system, cal
 
 def test_a_copy_of_the_database_that_is_behind_or_stopped(world):
     call, name = "DescribeDBInstanceAutomatedBackups", world.outputs["temporal"]["database"]["identifier"]
-    subject = f"backups: The copy of {name} in eu-central-1"
+    subject = f"backups: The backup replication of {name} to eu-central-1"
     with world.aws.reporting(call, r"(?<=<LatestTime>)[^<]+", ago(hours=3)):
-        assert only_fault(world).first == f"{subject} can be restored only to 3 hours ago."
+        assert only_fault(world).first == f"{subject} can be restored only up to 3 hours ago."
     with world.aws.reporting(call, "replicating", "retained"):
         assert only_fault(world).first == f"{subject} has been stopped."
 
@@ -538,7 +541,7 @@ def test_a_caller_with_no_access_entry_still_learns_of_the_database(world):
         "alarms",
     }
     assert {each["reason"][:44] for each in report.unknown} == {
-        "The API server does not know the caller. Sig"
+        "The API server did not authenticate your cre"
     }
 
 
@@ -599,7 +602,10 @@ def test_the_probe_proves_each_claim(world, probing):
     report = world.status("--probe", role="deployer")
     assert (report.exit_code, report.verdict) == (0, "Healthy."), report.output
     claims = {each["claim"] for each in report.proved}
-    assert claims == {"the fence refuses a team's way out, in orders", *(each.claim for each in probing)}
+    assert claims == {
+        "the admission policy rejects a team's Service with externalIPs, in orders",
+        *(each.claim for each in probing),
+    }
     assert len(claims) == 8
 
 
@@ -619,7 +625,7 @@ def test_the_probe_finds_an_open_port_and_a_missing_fence(world, probing):
     assert_healthy(world)
     world.cluster.kubectl("delete", "jobs", "--all-namespaces", "--selector=eks-platform/probe")
     assert [fault["text"] for fault in report.faults] == [
-        "failed. Expected: the fence refuses a team's way out.",
+        "failed. Expected: the admission policy rejects a team's Service with externalIPs.",
         "failed. Expected: an ordinary pod cannot reach the internal frontend.",
     ]
 
@@ -693,7 +699,7 @@ def test_a_load_balancer_with_no_healthy_target_or_none_at_all(world):
     made = world.cluster.get("targetgroupbinding", "ui", "consul")["metadata"]["creationTimestamp"]
     time.sleep(max((GRACE - age(made)).total_seconds(), 0))
     with world.aws.reporting("DescribeTargetHealth", "<State>healthy</State>", unhealthy):
-        assert only_fault(world).first.endswith("has 0 healthy of 2 targets. Health checks failed.")
+        assert only_fault(world).first.endswith("has 0 of 2 targets healthy. Health checks failed.")
     with world.aws.reporting("DescribeTargetHealth", "<State>healthy", "<State>initial"):
         report = world.status()
     assert (report.exit_code, report.health["consul"]) == (0, "warning")

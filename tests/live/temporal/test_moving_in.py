@@ -136,7 +136,7 @@ def test_workflows_are_running_when_the_old_servers_stop(old, postgres):
 def test_a_wrong_stack_file_is_refused_and_changes_nothing(old, node, planned, edits, fix):
     said = refusal(node, planned(**edits), (*NAMES, "postgres"))
     assert fix in said
-    assert "does not fit the stack file" in advice_for(said)
+    assert "does not match the stack file" in advice_for(said)
 
 
 def test_they_complete_on_our_servers(old, node, planned):

@@ -117,7 +117,7 @@ def test_the_settings_allow_as_many_of_each_type_as_the_server(node):
     for kind in get_args(AttributeType):
         said = refusal(node, *create("full", "OneMore", kind))
         assert f"more than {columns(kind)} search attribute of type {kind}" in said
-        assert "make searchAttributes agree" in advice_on(said)
+        assert "update searchAttributes to match" in advice_on(said)
 
 
 def test_the_settings_refuse_the_names_that_the_server_reserves(node):
@@ -138,7 +138,7 @@ def test_the_job_takes_what_exists_removes_nothing_and_fails_only_on_another_typ
         result, log = node.run_job("namespaces", check=False)
         assert result == code, log
     node.apply(planned())
-    assert "make searchAttributes agree" in advice_on(log)
+    assert "update searchAttributes to match" in advice_on(log)
     assert attributes(node, "orders")["customAttributes"] == {
         "ByHand": "INDEXED_VALUE_TYPE_INT",
         "CustomerId": "INDEXED_VALUE_TYPE_KEYWORD",
@@ -185,7 +185,7 @@ def test_a_database_that_is_restored_into_another_stack_archives_there(node, aws
     # The control: this stack's frontend without the archive Job.
     assert node.roll("internal-frontend")
     off = ["operator", "namespace", "update", "-n", "brief", "--history-archival-state=disabled"]
-    assert "archive's bucket" in advice_on(refusal(node, *off))
+    assert "archive bucket" in advice_on(refusal(node, *off))
     assert aws.denied[-1] == (READER, "s3:ListBucket", "arn:aws:s3:::temporal-archive-dev")
 
     rows = "SELECT name, md5(data) FROM namespaces"

@@ -36,7 +36,7 @@ def test_cas_and_password_rotate(empty_node, postgres, internet):
     assert frontend(node).server_certificate(7233).issuer.rfc4514_string() == "CN=temporal-frontend-ca-2"
 
     postgres.set_password("temporal", "generated2")
-    assert "refuses its password" in advice_for(node.run_job("schema", check=False)[1])
+    assert "rejects Temporal's password" in advice_for(node.run_job("schema", check=False)[1])
     node.apply(planned(STEPS[-1], passwordGeneration=2))
     node.run_job("schema")
     assert all(node.roll(role) for role in SERVERS)

@@ -54,9 +54,9 @@ def test_equal_entries_are_no_difference():
         (
             {"policies": {EDIT: None}},
             "changed",
-            "in the whole cluster, and the stack says in namespaces a, b",
+            "in the whole cluster, but the stack grants it in namespaces a, b",
         ),
-        ({"policies": {EDIT: frozenset("a")}}, "changed", "in namespace a, and"),
+        ({"policies": {EDIT: frozenset("a")}}, "changed", "in namespace a, but"),
         ({"groups": frozenset({"dev", "ops"})}, "changed", "is in the group ops"),
         ({"groups": frozenset()}, "changed", "is not in the group dev"),
         ({"username": "root"}, "changed", "has the username root"),

@@ -59,7 +59,7 @@ def test_a_line_becomes_the_entry_that_grants_the_same(given, entry):
             "group system:masters",
         ),
         (line(role("r"), *NODE["groups"], username="worker"), "system:nodes has a reserved prefix"),
-        (line(role("r")), "only signs in"),
+        (line(role("r")), "only authenticates"),
         (line(role("AWSServiceRoleForBatch"), "a"), "service-linked"),
         (line(role(SSO), "system:masters"), "{principalArn: ARN, grant: admin}"),
         (line(f"arn:aws:iam::{ACCOUNT}:root", "a"), "root"),
@@ -132,7 +132,7 @@ def test_what_preview_would_refuse_is_said():
     lines = [line(role("a"), "a"), {"rolearn": role("n"), **NODE}, {"rolearn": role("f"), **FARGATE}]
     access, imported = listed(*lines)
     assert [each["principalArn"] for each in access] == [role("a"), role("n")]
-    for words in ("managed node group", "Fargate profile", "deployerRoleArn", "Listed with none: a, n."):
+    for words in ("managed node group", "Fargate profile", "deployerRoleArn", "listed without a path: a, n."):
         assert words in imported.remarks()
 
 
@@ -214,7 +214,7 @@ def test_with_no_credentials_it_prints_only_the_list_and_asks_no_instance(signed
     done = run("-", lines=[line(role("r"), "a")])
     assert (done.exit_code, signed_out) == (0, [])
     assert yaml.safe_load(done.stdout) == {"access": [{"principalArn": role("r"), "kubernetesGroups": ["a"]}]}
-    assert done.stderr.endswith("Listed 1 entry, with nothing left for a person.\n")
+    assert done.stderr.endswith("Listed 1 entry, with nothing left to resolve manually.\n")
 
 
 def test_exit_codes(signed_out, monkeypatch, tmp_path):

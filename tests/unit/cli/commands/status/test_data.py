@@ -61,8 +61,8 @@ def test_an_instance_that_a_restore_replaced_may_be_stopped(outputs, stopped):
     ("copies", "minutes", "expected"),
     [
         ([{"Status": "Replicating", "RestoreWindow": {"LatestTime": ago(minutes=30)}}], 90, []),
-        ([{"Status": "pending", "RestoreWindow": {}}], 10, [("has not been made yet.", False)]),
-        ([{"Status": "pending"}], 90, [("has not been made yet.", True)]),
+        ([{"Status": "pending", "RestoreWindow": {}}], 10, [("has no restorable backup yet.", False)]),
+        ([{"Status": "pending"}], 90, [("has no restorable backup yet.", True)]),
         ([{"Status": "Retained"}], 10, [("has been stopped.", True)]),
         (None, 10, [("was deleted outside Pulumi.", True)]),
     ],
@@ -82,7 +82,7 @@ def test_a_stopped_database_explains_its_old_copy():
 
 
 @pytest.mark.parametrize(
-    ("hours", "expected"), [(7, ("has not been made yet.", False)), (9, ("is missing.", True))]
+    ("hours", "expected"), [(7, ("has not been created yet.", False)), (9, ("is missing.", True))]
 )
 def test_an_empty_bucket_is_a_fault_once_a_snapshot_is_due(hours, expected):
     bucket = resource("backups", "aws:s3/bucket:Bucket", "copy") | {"created": ago(hours=hours)}

@@ -63,7 +63,7 @@ def test_a_state_with_no_checks_is_not_known_to_be_healthy(diagnosis):
 def test_an_answer_of_another_form_costs_only_its_check(diagnosis):
     result = diagnosis(OWN, CHECKS, resource("temporal", "aws:rds/instance:Instance", "db", identifier="db"))
     [unknown] = (each for each in result.unknowns if each.system == "temporal")
-    assert (unknown.reason, result.exit_code) == ("The answer was not understood (KeyError).", 2)
+    assert (unknown.reason, result.exit_code) == ("The response had an unexpected format (KeyError).", 2)
 
 
 def test_a_step_that_failed_or_never_ended_is_a_fault(diagnosis):
@@ -94,5 +94,5 @@ def test_a_node_that_is_joining_is_not_why_a_pod_waits():
 
 
 def test_a_stack_with_no_cluster_says_so(diagnosis):
-    with pytest.raises(SetupError, match=r"Stack dev has no cluster of eks-platform\. Deploy it"):
+    with pytest.raises(SetupError, match=r"Stack dev has no eks-platform cluster\. Deploy it"):
         diagnosis()

@@ -65,14 +65,14 @@ def faults(**answers):
             [("has a pod that does not start.", False)],
         ),
         ([pod(), pod(container=crashed(9, minutes=2))], [("keeps crashing, with exit code 2.", True)]),
-        ([pod(), pod(False)], [("has a pod that runs and is not ready.", True)]),
-        ([pod(False, minutes=1)] * 2, [("has a pod that runs and is not ready.", True)]),
+        ([pod(), pod(False)], [("has a pod that is running but not ready.", True)]),
+        ([pod(False, minutes=1)] * 2, [("has a pod that is running but not ready.", True)]),
         (
             [
                 pod(),
                 pod(False, 1, container={"state": {"waiting": {"reason": "CreateContainerConfigError"}}}),
             ],
-            [("cannot start (CreateContainerConfigError): It gives no reason.", True)],
+            [("cannot start (CreateContainerConfigError): No reason was given.", True)],
         ),
     ],
 )
