@@ -33,8 +33,10 @@ def _all_access(plan: PlanSnapshot) -> Iterator[tuple[str, str]]:
     yield from grants(plan)
     yield from pod_role_grants(plan)
     yield from plan.declared("grant")
-    yield from ((who, f"what {opening} opens") for who, opening in plan.declared("opening"))
-    yield from ((source, f"a route to {target}") for source, target in routes(plan))
+    yield from (
+        (who, f"the admission policy exception {opening}") for who, opening in plan.declared("opening")
+    )
+    yield from ((source, f"network access to {target}") for source, target in routes(plan))
     yield from ((who, f"trust as an identity provider for {target}") for who, target in issuers(plan))
 
 
@@ -49,7 +51,7 @@ def grants(plan: PlanSnapshot) -> Iterator[tuple[str, str]]:
         principal = str(inputs.get("principalArn"))
         if type == "aws:eks/accessEntry:AccessEntry":
             if inputs.get("type", "STANDARD") != "STANDARD":
-                yield principal, f"the rights of a node of type {inputs['type']}"
+                yield principal, f"node permissions through an access entry of type {inputs['type']}"
             groups = (group for group in items(inputs, "kubernetesGroups") if group != ADMINS_GROUP)
             yield from ((principal, f"membership of group {group}") for group in groups)
             if inputs.get("userName"):
@@ -62,7 +64,7 @@ def grants(plan: PlanSnapshot) -> Iterator[tuple[str, str]]:
             if at(inputs, "accessConfig.bootstrapClusterCreatorAdminPermissions"):
                 yield "the cluster's creator", ADMIN_GRANT
             if at(inputs, "accessConfig.authenticationMode") != "API":
-                yield "whoever aws-auth lists", "what it grants"
+                yield "every principal in the aws-auth ConfigMap", "the access that the ConfigMap grants"
         elif type in (f"{_RBAC}RoleBinding", f"{_RBAC}ClusterRoleBinding"):
             yield from _rbac_grants(inputs, roles)
 
@@ -73,7 +75,7 @@ def _rbac_grants(binding: Inputs, roles: Mapping[tuple[str, Any, Any], Inputs]) 
     role = roles.get((kind, namespace if kind == "Role" else None, name), {})
     rights = [_describe_rule(rule) for rule in items(role, "rules")] or [f"{kind} {name}"]
     if name == _READ_ONLY_ROLE:  # Its rules are ours, and would fill a screen.
-        rights = ["the reading of nodes, RBAC and add-ons' objects"]
+        rights = ["read access to nodes, RBAC objects and the add-ons' resources"]
     for subject in items(binding, "subjects"):
         if (subject_kind := at(subject, "kind")) in ("Group", "User"):
             who = f"{subject_kind.lower()} {at(subject, 'name')}"

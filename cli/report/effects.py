@@ -1,4 +1,4 @@
-"""What a plan does beyond editing resources. It is read from them, so it is said whatever the cause."""
+"""The side effects of a plan. They are read from its resources, so they are reported whatever the cause."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -60,7 +60,7 @@ def _isolations(resources: Sequence[Resource]) -> Iterator[Effect]:
     for policy in policies:
         if (name := _isolated_namespace(policy.inputs)) and name in deployed:
             deployed.remove(name)
-            text = f"closes the pods that run in {name} to each caller that no NetworkPolicy admits"
+            text = f"blocks all traffic to the pods in namespace {name}, except what a NetworkPolicy allows"
             yield Effect(text, None if policy.system == "other" else PlanEffect.PODS_ISOLATED, name)
 
 
@@ -73,7 +73,7 @@ def _isolated_namespace(policy: Mapping[str, Any]) -> Any:
 
 def _address_effects(address: Resource) -> Iterator[tuple[PlanEffect, str]]:
     if address.op in ("replace", "delete"):
-        text = f"releases the Elastic IP {address.name} for good, which others may have in allow-lists"
+        text = f"permanently releases the Elastic IP {address.name}, which may be on third-party allow-lists"
         yield PlanEffect.ADDRESS_RELEASED, text
 
 
@@ -81,7 +81,11 @@ def _addon_effects(addon: Resource) -> Iterator[tuple[PlanEffect, str]]:
     name = str(addon.old_inputs.get("addonName"))
     inputs = ("addonVersion", "configurationValues", "podIdentityAssociations", "serviceAccountRoleArn")
     if addon.op == "delete" and not addon.old_inputs.get("preserve"):
-        harm = "no pod with one of its volumes can start" if "csi" in name else "what relies on it stops"
+        harm = (
+            "pods that use its volumes can no longer start"
+            if "csi" in name
+            else "anything that depends on it stops working"
+        )
         yield PlanEffect.ADDON_REMOVED, f"uninstalls the add-on {name}, and {harm}"
     elif addon.inputs and any(addon.inputs.get(key) != addon.old_inputs.get(key) for key in inputs):
         yield PlanEffect.ADDON_UPDATED, f"updates the add-on {name}, which restarts its pods"
@@ -91,22 +95,23 @@ def _release_effects(release: Resource) -> Iterator[tuple[PlanEffect, str]]:
     if release.op == "update" and _differs(release, "values", "version"):
         yield (
             PlanEffect.RELEASE_UPGRADED,
-            f"upgrades the Helm release {release.name}, which restarts the pods that it changes",
+            f"upgrades the Helm release {release.name}, which restarts any pods whose spec changes",
         )
 
 
 def _bound_effects(scaled: Resource, noun: str = "replicas") -> Iterator[tuple[PlanEffect, str]]:
-    for bound, words in ("min", "as few as"), ("max", "at most"):
+    for bound, word in ("min", "minimum"), ("max", "maximum"):
         old, new = (at(inputs, f"spec.{bound}ReplicaCount") for inputs in (scaled.old_inputs, scaled.inputs))
         if "lowered" in directions(old, new):
-            yield PlanEffect.BOUNDS_LOWERED, f"leaves {_object_name(scaled)} {words} {as_text(new)} {noun}"
+            text = f"lowers the {word} number of {noun} of {_object_name(scaled)} to {as_text(new)}"
+            yield PlanEffect.BOUNDS_LOWERED, text
 
 
 def _scaled_job_effects(scaled: Resource) -> Iterator[tuple[PlanEffect, str]]:
-    yield from _bound_effects(scaled, "Jobs at a time")
+    yield from _bound_effects(scaled, "concurrent Jobs")
     is_gradual = at(scaled.inputs, "spec.rollout.strategy") == "gradual"
     if scaled.op != "update" or (_differs(scaled, "spec") and not is_gradual):
-        yield PlanEffect.JOBS_DELETED, f"deletes the Jobs of {_object_name(scaled)}, the running ones too"
+        yield PlanEffect.JOBS_DELETED, f"deletes the Jobs of {_object_name(scaled)}, including running Jobs"
 
 
 def _object_name(resource: Resource) -> str:
@@ -116,27 +121,36 @@ def _object_name(resource: Resource) -> str:
 
 def _cluster_effects(cluster: Resource) -> Iterator[tuple[PlanEffect, str]]:
     if cluster.op in ("replace", "delete"):
-        yield PlanEffect.CLUSTER_REPLACED, f"{cluster.op}s the cluster, with all that runs on it"
+        yield (
+            PlanEffect.CLUSTER_REPLACED,
+            f"{cluster.op}s the cluster, which destroys everything that runs on it",
+        )
     elif _differs(cluster, "version"):
-        text = f"upgrades the control plane, which {_NO_UNDO} here. AWS rolls one back only within 7 days"
+        text = (
+            "upgrades the control plane, which eks-platform cannot undo. AWS can roll back an upgrade only "
+            "within 7 days"
+        )
         yield PlanEffect.CLUSTER_UPGRADED, text
 
 
 def _node_effects(group: Resource) -> Iterator[tuple[PlanEffect, str]]:
     name = group_name(group)
     if group.op == "delete":
-        yield PlanEffect.NODES_DELETED, f"drains and removes the nodes of {name}"
+        yield PlanEffect.NODES_DELETED, f"drains and deletes the nodes of node group {name}"
         return
     if group.op == "replace":
-        yield PlanEffect.NODES_REPLACED, f"replaces every node of {name}"
+        yield PlanEffect.NODES_REPLACED, f"replaces node group {name} and all its nodes"
     elif _differs(group, "version", "releaseVersion", "launchTemplate.version"):
-        yield PlanEffect.NODES_ROLLED, f"rolls every node of {name}"
+        yield PlanEffect.NODES_ROLLED, f"starts a rolling update of every node in node group {name}"
     old, new = describe_nodes(group.old_inputs), describe_nodes(group.inputs)
     if old != new:
-        yield PlanEffect.NODES_RESIZED, f"{name} goes from {old} to {new}"
+        yield PlanEffect.NODES_RESIZED, f"changes node group {name} from {old} to {new}"
     before, after = (at(inputs, "scalingConfig.desiredSize") for inputs in (group.old_inputs, group.inputs))
     if group.op == "update" and "lowered" in directions(before, after):
-        yield PlanEffect.NODES_RESIZED, f"ends nodes of {name} at once, whatever the disruption budgets"
+        yield (
+            PlanEffect.NODES_RESIZED,
+            f"terminates nodes of node group {name} immediately, ignoring PodDisruptionBudgets",
+        )
 
 
 def _database_effects(database: Resource) -> Iterator[tuple[PlanEffect, str]]:
@@ -149,9 +163,9 @@ def _database_effects(database: Resource) -> Iterator[tuple[PlanEffect, str]]:
     if _differs(database, "engineVersion"):
         yield PlanEffect.DATABASE_UPGRADED, f"stops {name} for an upgrade, which {_NO_UNDO}"
     if _differs(database, "allocatedStorage"):
-        yield PlanEffect.DATABASE_GROWN, f"grows the disk of {name}, which {_NO_UNDO}"
+        yield PlanEffect.DATABASE_GROWN, f"increases the storage of {name}, which {_NO_UNDO}"
     if database.old_inputs.get("multiAz") and not database.inputs.get("multiAz"):
-        yield PlanEffect.STANDBY_REMOVED, f"removes the standby of {name}"
+        yield PlanEffect.STANDBY_REMOVED, f"removes the Multi-AZ standby of {name}"
     if "password" in database.changed:
         yield PlanEffect.PASSWORD_CHANGED, f"changes the password of {name}"
 
@@ -162,9 +176,11 @@ def group_name(group: Resource) -> str:
 
 def describe_nodes(inputs: Mapping[str, Any]) -> str:
     least, size, most = (at(inputs, f"scalingConfig.{key}") for key in ("minSize", "desiredSize", "maxSize"))
-    types = " or ".join(map(str, as_list(inputs.get("instanceTypes")))) or "its template's type"
-    spot = " on spot" if inputs.get("capacityType") == "SPOT" else ""
-    return f"{size} of {types}{spot}" + (f" (between {least} and {most})" if least != most else "")
+    types = (
+        " or ".join(map(str, as_list(inputs.get("instanceTypes")))) or "the launch template's instance type"
+    )
+    spot = " on Spot" if inputs.get("capacityType") == "SPOT" else ""
+    return f"{size} x {types}{spot}" + (f" (min {least}, max {most})" if least != most else "")
 
 
 def _differs(resource: Resource, *paths: str) -> bool:

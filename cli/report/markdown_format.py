@@ -42,7 +42,7 @@ class _Section:
             kept.append(line)
         text = "\n".join([self.opening, *kept, self.closing]).rstrip("\n")
         if omitted := len(self.lines) - len(kept):
-            text += f"\n\n{omitted} more did not fit. Run `eks-platform preview` for all."
+            text += f"\n\n{omitted} more did not fit. Run `eks-platform preview` for the full list."
         return text
 
 
@@ -68,13 +68,16 @@ def as_markdown(report: Report) -> str:
         _Section("### Consequences\n", _bullets(report.other_effects)),
         fold("All access", access) if report.is_first else _Section("### Access\n", access),
         _Section("### Violations\n", violations),
-        _fenced(f"To accept one, add it under `exemptions:` in {code(file)}:", entries, "yaml"),
+        _fenced(f"To exempt a violation, add its line under `exemptions:` in {code(file)}:", entries, "yaml"),
         _Section("### Replacements and deletions\n", list(map(_change, destructive))),
         _Section("### Exemptions in use\n", [f"- {code(on)}: {code(why)}" for on, why in report.exemptions]),
         _Section("### Notes\n", _bullets(map(report.with_locations, report.remarks))),
         _Section("### Next\n", _bullets(filter(None, [next_step(report)]))),
         fold(f"{rest_title}: {tally(rest)}", list(map(_change, rest))),
-        fold(f"Bookkeeping and routine Jobs: {tally(routine)}", list(map(_change, routine))),
+        fold(
+            f"Routine changes (Jobs, generated ConfigMaps and IDs): {tally(routine)}",
+            list(map(_change, routine)),
+        ),
     ]
     sections = [section for section in sections if section.lines]
     return "\n\n".join([head, *_fitted(sections, LIMIT - _size(head))])
@@ -96,7 +99,7 @@ def _violation(report: Report, group: list[Violation]) -> list[str]:
     first = group[0]
     level, on = "Mandatory" if first.level == "mandatory" else "Advisory", code(subject(first))
     causes = dict.fromkeys(filter(None, map(report.cause, group)))
-    keys = [f"  - It comes from {code(format_key(cause.key))}, at {code(str(cause))}." for cause in causes]
+    keys = [f"  - Caused by {code(format_key(cause.key))}, at {code(str(cause))}." for cause in causes]
     if len(group) == 1:
         return [f"- **{level}** {code(first.policy)} on {on}: {code(first.reported)}", *keys]
     rules = [f"  - {code(violation.policy)}: {code(violation.reported)}" for violation in group]

@@ -27,7 +27,7 @@ def overview(report: Report) -> dict[str, list[str]]:
         "Cluster": _cluster(report, plan),
         "Nodes": (f"{group_name(group)}: {describe_nodes(inputs)}" for group, inputs in plan.of(_NODE_GROUP)),
         "Admins": _admins(plan),
-        "Access beyond the fence": _openings(plan),
+        "Admission policy exceptions": _openings(plan),
         "Reachable": _lines_by_target(routes(plan), ": from "),
         "Trusted identity providers": _lines_by_target(issuers(plan), ": "),
         "Systems": _systems(report),
@@ -45,7 +45,7 @@ def next_step(report: Report) -> str:
         return "Run `eks-platform baseline` to give the project a policy pack."
     pack = [] if report.source_map.pack == PACK else ["--policy-pack", report.source_map.pack]
     up = shlex.join(["eks-platform", "up", "--stack", report.stack, *pack])
-    return f"With credentials, and the stack's secrets set, run `{up}`."
+    return f"Sign in to AWS, set the stack's secrets, and run `{up}`."
 
 
 def _cluster(report: Report, plan: PlanSnapshot) -> Iterator[str]:
@@ -60,7 +60,7 @@ def _admins(plan: PlanSnapshot) -> Iterator[str]:
     yield from admins
     entries = {str(inputs.get("principalArn")) for _, inputs in plan.of("eks/accessEntry:AccessEntry")}
     if others := entries.difference(admins):
-        yield f"({counted(len(others), 'other principal')} with other grants, which --all lists)"
+        yield f"({counted(len(others), 'other principal')} with other access, listed by --all)"
 
 
 def _openings(plan: PlanSnapshot) -> Iterator[str]:
@@ -107,7 +107,7 @@ def _highlights(plan: PlanSnapshot) -> Iterator[str]:
         pods = (items(inputs, "spec.template.spec.containers") for _, inputs in plan.of(":Deployment"))
         yield from sorted({container["image"] for containers in pods for container in containers})
     for _, inputs in plan.of("rds/instance:Instance"):
-        standby = "with a standby" if at(inputs, "multiAz") else "with no standby"
+        standby = "(Multi-AZ)" if at(inputs, "multiAz") else "(Single-AZ)"
         version = inputs.get("engineVersion", "from a snapshot")
         yield f"PostgreSQL {version} on {inputs.get('instanceClass')} {standby}"
     for type, noun in (

@@ -91,15 +91,19 @@ class Report:
         updated = {resource.type for resource in self.changes if resource.op == "update"}
         updated -= {provider.type for provider in self.providers}
         if self.providers:
-            remarks.append("A provider's config changes. The real one may also change each of its resources.")
+            remarks.append(
+                "A provider's configuration changes. In a real update, this may also change every resource "
+                "that the provider manages."
+            )
         if unknown := sorted(type for type in updated if not replacements.covers(type)):
             remarks.append(
-                f"The stand-ins cannot tell an update from a replacement for {', '.join(unknown)}."
+                f"The offline preview cannot tell an update from a replacement for {', '.join(unknown)}."
             )
         if self._base_has_no_messages:
             remarks.append(
-                f"The eks-platform of {self.base} does not describe private routes, teams' rights or trusted "
-                "identity providers, so those were not compared. Read the changes of the settings."
+                f"The eks-platform version at {self.base} does not report private network access, teams' "
+                "permissions or trusted identity providers, so those were not compared. Review the changed "
+                "settings instead."
             )
         if self.outcome.errors and self.resources:
             remarks.append("The run stopped on an error, so the plan may be incomplete.")

@@ -63,7 +63,7 @@ def issuers(plan: PlanSnapshot) -> Iterator[Route]:
     for _, inputs in plan.of("eks/identityProviderConfig:IdentityProviderConfig"):
         yield Route(str(at(inputs, "oidc.issuerUrl")), "the Kubernetes API")
     for _, inputs in _operators(plan):
-        yield Route(str(at(inputs, "values.loginServer") or "Tailscale's own login server"), TAILNET)
+        yield Route(str(at(inputs, "values.loginServer") or "Tailscale's hosted login server"), TAILNET)
 
 
 def items(value: Any, path: str) -> list[Any]:
@@ -111,12 +111,12 @@ def _services(plan: PlanSnapshot) -> Iterator[Route]:
         if annotations.get("tailscale.com/expose") == "true":
             yield Route(TAILNET, name)
         if type == "NodePort":
-            yield Route("whatever reaches a node", name)
+            yield Route("any client that can reach a node", name)
         elif type == "LoadBalancer":
             ranges = items(inputs, "spec.loadBalancerSourceRanges")
             ranges = ranges or _split(annotations.get(f"{_NLB}load-balancer-source-ranges"))
             balancer = _describe_balancer(annotations.get(f"{_NLB}aws-load-balancer-scheme"))
-            yield from (Route(str(cidr), f"{name}, by {balancer}") for cidr in ranges or [ANYWHERE])
+            yield from (Route(str(cidr), f"{name}, through {balancer}") for cidr in ranges or [ANYWHERE])
 
 
 def _ingresses(plan: PlanSnapshot) -> Iterator[Route]:
@@ -131,10 +131,10 @@ def _ingresses(plan: PlanSnapshot) -> Iterator[Route]:
         spec = parameters.get(class_name)
         balancer = _describe_balancer(at(spec, "scheme") or annotations.get(f"{_ALB}scheme"))
         ranges = items(spec, "inboundCIDRs") or _split(annotations.get(f"{_ALB}inbound-cidrs")) or [ANYWHERE]
-        place = f"in {at(inputs, 'metadata.namespace') or 'default'}"
+        place = f"in namespace {at(inputs, 'metadata.namespace') or 'default'}"
         hosts = [rule.get("host") for rule in _mappings(inputs, "spec.rules")] or [None]
         for target in (f"{host} {place}" if host else name for host in hosts):
-            yield from (Route(str(cidr), f"{target}, by {balancer}") for cidr in ranges)
+            yield from (Route(str(cidr), f"{target}, through {balancer}") for cidr in ranges)
 
 
 def _class_parameters(plan: PlanSnapshot) -> dict[str, Any]:
@@ -150,7 +150,7 @@ def _tailnet(plan: PlanSnapshot) -> Iterator[Route]:
     for _, inputs in plan.of("tailscale.com/v1alpha1:Connector"):
         yield from (Route(TAILNET, str(cidr)) for cidr in items(inputs, "spec.subnetRouter.advertiseRoutes"))
         if at(inputs, "spec.exitNode"):
-            yield Route(TAILNET, "the internet, by an exit node")
+            yield Route(TAILNET, "the internet, through an exit node")
     for resource, inputs in plan.of("tailscale.com/v1alpha1:Recorder"):
         if at(inputs, "spec.enableUI"):
             yield Route(TAILNET, f"the recorded sessions of {_name(resource, inputs)}")

@@ -41,7 +41,9 @@ def as_text(report: Report) -> Text:
     lines += _section("Notes", [_line(report.with_locations(remark), "yellow") for remark in report.remarks])
     lines += _section("Violations", _violations(report))
     file, entries = report.suggested_exemptions
-    lines += _section(f"To accept one, add it under `exemptions:` in {file}", map(_line, entries))
+    lines += _section(
+        f"To exempt a violation, add its line under `exemptions:` in {file}", map(_line, entries)
+    )
     lines += _section("Errors", [_line(report.with_locations(error)) for error in report.outcome.errors])
     lines += _section("Next", [_line(step)] if (step := next_step(report)) else [])
     colour = "red" if report.exit_code else "green"
@@ -77,7 +79,10 @@ def _plan(report: Report) -> Iterator[Text]:
             )
     if folded:
         yield Text()
-        yield _line(f"Folded, as routine or as parts of a new system: {tally(folded)}. See --all.", "dim")
+        yield _line(
+            f"Not listed (routine changes and the resources of new systems): {tally(folded)}. See --all.",
+            "dim",
+        )
 
 
 def _unfolded(changes: list[Resource], routine: set[str]) -> list[Resource]:
@@ -95,7 +100,7 @@ def _violations(report: Report) -> Iterator[Text]:
             prefix = f"{violation.policy}: " if is_pod else ""
             yield _line(textwrap.indent(prefix + violation.reported, "  "))
         for cause in dict.fromkeys(filter(None, map(report.cause, group))):
-            yield _line(f"  It comes from {format_key(cause.key)}, at {cause}.")
+            yield _line(f"  Caused by {format_key(cause.key)}, at {cause}.")
 
 
 def _truncated(lines: list[str], report: Report, limit: int) -> list[Text]:

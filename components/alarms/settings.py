@@ -35,41 +35,51 @@ Percent = Annotated[int, Field(ge=1, le=99)]
 
 
 class DatabaseThresholds(Settings):
-    """When the alarms on Temporal's RDS instance go off."""
+    """The thresholds of the alarms on Temporal's RDS instance."""
 
     cpu_percent: Annotated[Percent, HARMLESS] = 90
-    """CPU use above this."""
+    """Alarm when CPU utilization is above this percentage."""
     connections_percent: Annotated[Percent, HARMLESS] = 90
-    """Connections above this share of what the instance class allows."""
+    """Alarm when connections exceed this percentage of the instance class's connection limit."""
     free_memory_percent: Annotated[Percent, HARMLESS] = 25
-    """Freeable memory below this share of the instance class's."""
+    """Alarm when freeable memory is below this percentage of the instance class's memory."""
     free_storage_percent: Annotated[Percent, HARMLESS] = 5
-    """Free storage below this share of `storageGb`. RDS itself grows the disk at 10."""
+    """Alarm when free storage is below this percentage of `temporal.database.storageGb`. RDS storage
+    autoscaling starts at 10%."""
 
 
 class AlarmSettings(Settings):
     """Alarms on Temporal, Consul, the NAT gateways and the access entries, sent to SNS."""
 
     topic_arn: Annotated[
-        TopicArn | None, Loss("sends the alarms elsewhere, and deletes the stack's own topic if it has one")
+        TopicArn | None,
+        Loss(
+            "sends the alarms to a different SNS topic, and deletes the topic that the stack created, if any"
+        ),
     ] = None
-    """A standard SNS topic in the stack's region. If omitted, the stack makes one, with a key of its own."""
+    """A standard SNS topic in the stack's region that receives the alarms. If omitted, the stack creates a
+    topic with its own KMS key."""
     emails: Annotated[
         tuple[Email, ...],
-        Harmless("sends the new address a link to confirm", "added"),
-        Disruption("stops the alarms to that address", "removed"),
+        Harmless("sends a confirmation link to the new address", "added"),
+        Disruption("stops sending alarms to the removed address", "removed"),
     ] = ()
-    """Addresses to subscribe to the topic. Each gets a link to confirm, and nothing until then."""
+    """Email addresses to subscribe to the topic. An address receives no alarms until its owner follows the
+    confirmation link."""
     database: DatabaseThresholds = Field(default_factory=DatabaseThresholds)
-    """Thresholds for Temporal's RDS instance."""
+    """Alarm thresholds for Temporal's RDS instance."""
     heartbeats: Annotated[
         bool,
-        Security("starts pods every two minutes, of which Temporal's has the admin key", "turned on"),
-        Disruption("stops the alarms that tell when Temporal or Consul does not answer", "turned off"),
+        Security(
+            "runs heartbeat pods every two minutes, and Temporal's heartbeat pod mounts the administrator "
+            "certificate",
+            "turned on",
+        ),
+        Disruption("removes the alarms that fire when Temporal or Consul stops responding", "turned off"),
     ] = True
-    """Call Temporal and Consul every two minutes, and raise an alarm when one stops answering. The alarms
-    on the copies of `backups` come with it. This needs the Pod Identity agent, and a route from the pods to
-    CloudWatch."""
+    """Call Temporal and Consul every two minutes, and raise an alarm when either stops responding. This also
+    enables the alarms on the cross-region copies of `backups`. It needs the Pod Identity agent, and network
+    access from the pods to CloudWatch."""
 
     def conflicts(self, account: Account) -> Iterator[Problem]:
         if (arn := self.topic_arn) is None:

@@ -15,7 +15,8 @@ from ..base.settings.model import Settings
 
 KEY = "aws:kms/key:Key"
 OLD_COPIES = (
-    "The copies there stay until their retention ends, and their keys and bucket until you delete them"
+    "Existing copies stay in that region until their retention ends, and their KMS keys and bucket stay "
+    "until you delete them"
 )
 
 
@@ -32,11 +33,13 @@ class BackupsSettings(Settings):
         Text,
         AfterValidator(_is_a_region),
         Loss(
-            f"stops copying to the old region, and starts the new one with no history. {OLD_COPIES}",
+            "stops copying backups to the old region, and the new region starts with no backup history. "
+            f"{OLD_COPIES}",
             in_state=InState("backups", KEY, "region"),
         ),
     ]
-    """The second region. Each copy is kept as long as its original, under a key of that region."""
+    """The second region, to which Temporal's database backups and Consul's snapshots are copied. Each copy is
+    kept as long as its original, and is encrypted with a KMS key in that region."""
 
     def conflicts(self, account: Account, *, has_database: bool) -> Iterator[Problem]:
         if self.copy_to == account.region:

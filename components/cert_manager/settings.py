@@ -46,12 +46,15 @@ _SIGNERS = {"issuers.cert-manager.io/*", "clusterissuers.cert-manager.io/*"}
 class CertManagerSettings(Installable):
     """cert-manager, which is installed when a section needs it."""
 
-    namespace: Annotated[DnsLabel, Disruption("moves the CAs that are kept there, which are issued anew")] = (
-        CERT_MANAGER_NAMESPACE
-    )
-    """With `install: false`: where yours runs, and reads the Secrets of ClusterIssuers."""
+    namespace: Annotated[
+        DnsLabel,
+        Disruption("reissues the CAs that are stored in cert-manager's namespace, in the new namespace"),
+    ] = CERT_MANAGER_NAMESPACE
+    """With `install: false`, the namespace where your cert-manager runs and reads the Secrets of
+    ClusterIssuers."""
     values: Annotated[HelmValues, UPGRADES_RELEASE] = Field(default_factory=dict)
-    """Helm values, merged last. Those that undo the platform's wiring are refused."""
+    """Helm values, merged over the platform's. Values that would break the platform's own configuration are
+    refused."""
 
     chart_name: ClassVar[str] = CERT_MANAGER_CHART.name
 

@@ -27,7 +27,7 @@ ORIGINS = (
 
 
 def describe(settings: ClusterSettings, name: str, account: Account) -> Iterator[Access | Summary]:
-    detail = ", which exists already" if settings.existing else f": Kubernetes {settings.version}"
+    detail = " (an existing cluster)" if settings.existing else f": Kubernetes {settings.version}"
     yield Summary("Cluster", f"{name}{detail}, in {account.region}, in account {account.id}")
     if settings.private_access.tailnet:
         yield Access("route", TAILNET, PRIVATE_ENDPOINT)

@@ -30,4 +30,4 @@ class BackupSettings(Settings):
     every_hours: Annotated[int, AfterValidator(_divides_a_day), HARMLESS] = 6
     """Hours between snapshots: 1, 2, 3, 4, 6, 8, 12 or 24."""
     retention_days: Annotated[int, Field(ge=1, le=3650), deletes_older("snapshots", _EXPIRY)] = 30
-    """How many days a snapshot is kept once there is a newer one. The newest never expires."""
+    """How many days a snapshot is kept after a newer one is taken. The newest snapshot never expires."""

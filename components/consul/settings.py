@@ -77,7 +77,9 @@ def _subject_name(text: str) -> str:
     return text.lower()
 
 
-_SYNCS_ANEW = Disruption("restarts catalog sync, which adds and removes services to match")
+_SYNCS_ANEW = Disruption(
+    "restarts catalog sync, which registers and deregisters services to match the new setting"
+)
 _RESTARTS_SERVERS = Restart("restarts Consul's servers, one by one")
 
 
@@ -86,9 +88,10 @@ class DnsSettings(Settings):
 
     cluster_ip: Annotated[
         Annotated[Text, AfterValidator(_address)] | None,
-        Fixed("cannot change, as a Service keeps its address", "set"),
+        Fixed("cannot change, because a Service's cluster IP is immutable", "set"),
     ] = None
-    """A fixed address in the cluster's Service range. Omitted: any."""
+    """A fixed cluster IP for the `consul-dns` Service, inside the cluster's Service CIDR. If omitted,
+    Kubernetes assigns one."""
 
 
 class CatalogSyncSettings(Settings):
@@ -97,9 +100,10 @@ class CatalogSyncSettings(Settings):
     to_consul: Annotated[bool, _SYNCS_ANEW] = True
     """Register Kubernetes Services in Consul."""
     to_kubernetes: Annotated[bool, _SYNCS_ANEW] = False
-    """Create an ExternalName Service for each Consul service. Needs `dns`."""
+    """Create an ExternalName Service for each Consul service. This requires `consul.dns`."""
     namespaces: Annotated[tuple[DnsLabel, ...], _SYNCS_ANEW] = ()
-    """Namespaces whose Services are registered. Omitted: all but kube-system and kube-public."""
+    """The Kubernetes namespaces whose Services are registered. If omitted, all except kube-system and
+    kube-public."""
 
     @rule
     def _syncs_something(self) -> Iterator[Problem]:
@@ -120,7 +124,7 @@ class ConsulSettings(SystemSettings):
         DnsLabel,
         AfterValidator(_stays_text),
         Fixed(
-            "cannot change, as the servers' data and certificates carry the old name",
+            "cannot change, because the servers' data and certificates contain the datacenter's name",
             in_state=InState("consul", RELEASE, "values.global.datacenter"),
         ),
     ] = "dc1"
@@ -129,13 +133,13 @@ class ConsulSettings(SystemSettings):
         int,
         AfterValidator(_odd),
         _RESTARTS_SERVERS,
-        Disruption("stops the surplus servers all at once", "lowered"),
+        Disruption("stops all the removed servers at the same time", "lowered"),
     ] = 3
-    """1, 3, 5 or 7. Each server needs a node of its own."""
+    """The number of Consul servers: 1, 3, 5 or 7. Each server needs its own node."""
     storage: Annotated[
         Text,
         matching(r"[1-9]\d*[GT]i", "is not a volume size. Write it like 10Gi."),
-        Fixed("cannot change, as a StatefulSet keeps its claims"),
+        Fixed("cannot change, because a StatefulSet's volume claim templates are immutable"),
     ] = "10Gi"
     """The size of each server's volume."""
     cpu: Annotated[Cpu, _RESTARTS_SERVERS] = "250m"
@@ -148,52 +152,64 @@ class ConsulSettings(SystemSettings):
     ] = "512Mi"
     """Each server's memory request and limit."""
     placement: Placement = Field(default_factory=Placement)
-    """Which nodes its servers, its Jobs and catalog sync may use."""
+    """Which nodes Consul's servers, Jobs and catalog sync may run on."""
     extra_sans: Annotated[tuple[Annotated[Text, AfterValidator(_subject_name)], ...], _RESTARTS_SERVERS] = ()
-    """More host names and IPv4 addresses for the servers' certificate."""
+    """Additional host names and IPv4 addresses (SANs) for the servers' certificate."""
     certificate_revision: Annotated[int, Field(ge=1), _RESTARTS_SERVERS] = 1
-    """A change restarts the servers, so that they read a renewed CA or a certificate of your own.
-    The chart's certificate renews itself without it."""
+    """Change this number to restart the servers, so that they load a renewed CA or a certificate that you
+    supply. The chart's certificate is renewed automatically, and does not need this."""
     backup: Annotated[
-        BackupSettings | None, Loss("deletes the bucket with every snapshot, and its key", "unset")
+        BackupSettings | None,
+        Loss("deletes the backup bucket, every snapshot in it, and its KMS key", "unset"),
     ] = None
-    """Snapshots to S3. Omitted: none."""
+    """Scheduled snapshots to a private, encrypted and versioned S3 bucket. If omitted, no snapshots are
+    taken."""
     dns: Annotated[
         DnsSettings | None,
-        Security("lets callers with no token read the catalog", "set"),
-        Disruption("stops Consul's names from resolving, and leaves the catalog open", "unset"),
+        Security("lets clients read the catalog without an ACL token", "set"),
+        Disruption(
+            "stops Consul DNS names from resolving, and leaves the catalog readable without an ACL token",
+            "unset",
+        ),
     ] = None
-    """Consul DNS. Omitted: off."""
+    """Serves Consul DNS as the Service `consul-dns`. This lets clients read the catalog without an ACL token.
+    If omitted, DNS is off."""
     catalog_sync: Annotated[
         CatalogSyncSettings | None,
         Disruption("stops catalog sync", "unset"),
     ] = None
-    """Catalog sync. Omitted: off."""
+    """Syncs services between Kubernetes and Consul's catalog. If omitted, catalog sync is off."""
     ui: Annotated[
         UiSettings | None,
         _RESTARTS_SERVERS,
-        Disruption("takes the UI away, with its load balancer and its DNS name", "unset"),
+        Disruption("removes the UI, its load balancer and its DNS name", "unset"),
     ] = None
-    """The UI, on a load balancer, the tailnet or both. Omitted: off."""
+    """Exposes Consul's UI, and the whole HTTP API on the same port, through a load balancer, the tailnet or
+    both. If omitted, the UI is off."""
     pod_security: Annotated[
-        Literal["restricted", "baseline", "privileged"], Security("changes which pods the namespace admits")
+        Literal["restricted", "baseline", "privileged"],
+        Security("changes which pods Pod Security admission allows in Consul's namespace"),
     ] = "restricted"
-    """The Pod Security Standard that the namespace enforces. Lower it only for what `values` turns on."""
+    """The Pod Security Standard that Consul's namespace enforces. Lower it only if a feature that you enable
+    in `values` needs that."""
     values: Annotated[HelmValues, UPGRADES_RELEASE] = Field(default_factory=dict)
-    """Helm values, merged last. Those that undo the platform's wiring are refused."""
+    """Helm values, merged over the platform's. Values that would break the platform's own configuration are
+    refused."""
 
     chart_name: ClassVar[str] = CONSUL_CHART.name
     home_namespace = NAMESPACE
     secret_keys = (
         SecretKey(
             BOOTSTRAP_TOKEN.config_key,
-            Disruption("fails unless Consul knows that token"),
+            Disruption("fails unless the new token already exists in Consul"),
             generated=True,
             form="uuid",
         ),
         SecretKey(
             GOSSIP_KEY.config_key,
-            Disruption("keeps a new server from joining, unless the keyring has that key"),
+            Disruption(
+                "prevents new servers from joining, unless the new key is already in Consul's gossip keyring"
+            ),
             generated=True,
             form="base64",
         ),

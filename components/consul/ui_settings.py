@@ -68,10 +68,11 @@ class UiSettings(Settings):
     mode: Annotated[
         Literal["reencrypt", "stepdown"],
         Disruption(
-            "restarts Consul's servers, and the UI is down until the load balancer has its new targets"
+            "restarts Consul's servers, and the UI is down until the load balancer registers its new targets"
         ),
     ] = "reencrypt"
-    """`reencrypt` forwards over TLS to port 8501. `stepdown` opens port 8500 and forwards in cleartext."""
+    """How the load balancer forwards traffic to Consul. `reencrypt` uses TLS to port 8501. `stepdown` opens
+    port 8500 and forwards in cleartext."""
     scheme: Annotated[
         Literal["internal", "internet-facing"],
         Disruption(
@@ -79,50 +80,57 @@ class UiSettings(Settings):
             in_state=InState("consul", "Service", f"metadata.annotations.{PREFIX}scheme", UI_CHILD),
         ),
     ] = "internal"
-    """Where the load balancer can be reached from."""
+    """The load balancer's scheme."""
     certificate_arn: Annotated[
-        CertificateArn | None, Security("changes the certificate that callers see")
+        CertificateArn | None, Security("changes the TLS certificate that the load balancer presents")
     ] = None
-    """An ACM certificate of your own. Omitted: one is created from `hostname` and `hostedZoneId`."""
+    """An existing ACM certificate for the load balancer. If omitted, the stack creates one from `hostname`
+    and `hostedZoneId`."""
     hostname: Annotated[
         Hostname | None,
         Disruption("replaces the certificate and the DNS record, and deletes the old ones", "removed"),
     ] = None
-    """The name to create a certificate and a DNS record for. Omitted: neither is created."""
+    """The host name for which the stack creates an ACM certificate and a DNS record. If omitted, neither is
+    created."""
     hosted_zone_id: Annotated[
         HostedZoneId | None,
         Disruption("replaces the certificate and the DNS record, and deletes the old ones", "removed"),
     ] = None
-    """The public Route 53 zone that holds `hostname`, and is required with it."""
+    """The public Route 53 hosted zone that contains `hostname`. Required when `hostname` is set."""
     source_ranges: SourceRanges = ()
-    """Who may connect. Required when internet-facing. Omitted: 10/8, 100.64/10, 172.16/12, 192.168/16."""
+    """The CIDRs that may connect to the load balancer. Required if it is internet-facing. If omitted,
+    10.0.0.0/8, 100.64.0.0/10, 172.16.0.0/12 and 192.168.0.0/16."""
     subnet_ids: Annotated[
         tuple[SubnetId, ...],
-        Disruption("ends the connections through any subnet that the load balancer leaves"),
+        Disruption("drops the connections through any subnet that is removed from the load balancer"),
     ] = ()
-    """One subnet in each zone that has nodes. Omitted: the network's private or public subnets."""
+    """The load balancer's subnets, one in each zone that has nodes. If omitted, the network's private or
+    public subnets, according to `scheme`."""
     tls_policy: Annotated[
-        TlsPolicy, Security("changes the TLS versions and ciphers that callers can use")
+        TlsPolicy, Security("changes the TLS versions and ciphers that clients can use")
     ] = TLS_POLICY
     """The listener's TLS versions and ciphers."""
     tags: Annotated[dict[TagKey, PairValue], Field(max_length=MAX_TAGS), HARMLESS] = Field(
         default_factory=dict
     )
-    """AWS tags for the load balancer, what the controller creates with it, and a created certificate."""
+    """AWS tags for the load balancer, the resources that the controller creates with it, and the certificate
+    if the stack creates one."""
     attributes: Annotated[
         dict[AttributeName, PairValue],
-        Disruption("may change which servers get the load balancer's connections"),
+        Disruption("may change which Consul servers receive the load balancer's connections"),
     ] = Field(default_factory=dict)
-    """Load balancer attributes, such as access logs. Omitted: only cross-zone balancing is on."""
+    """Load balancer attributes, such as access logs. If omitted, only cross-zone load balancing is
+    enabled."""
     annotations: Annotated[dict[AnnotationKey, Text], HARMLESS] = Field(default_factory=dict)
     """More annotations for the load balancer's Service, such as those of external-dns."""
     tailnet: Annotated[
         TailnetExposure | None,
         LEAVES_TAILNET,
-        Security("offers the UI on the tailnet", "set"),
+        Security("exposes the UI on the tailnet", "set"),
         Restart("restarts Consul's servers, one by one"),
     ] = None
-    """Offer the UI on the tailnet. With no certificate or host name set, only there. Omitted: off."""
+    """Exposes the UI on the tailnet. If neither `certificateArn` nor `hostname` is set, the UI is only on the
+    tailnet and has no load balancer. If omitted, the UI is not on the tailnet."""
 
     @property
     def has_load_balancer(self) -> bool:

@@ -26,43 +26,51 @@ NamePattern = Annotated[
 SecretStore = Literal["hashiCorpVault", "awsSecretManager", "azureKeyVault", "gcpSecretManager", "oauth2"]
 
 
-_MOVES_THE_FENCE = Security("changes what may be created in the namespace, and leaves what is there")
+_MOVES_THE_FENCE = Security(
+    "changes what the admission policies allow in the namespace, and does not affect existing objects"
+)
 
 
 class TailnetAllow(Settings):
     """The devices that the Tailscale operator may make for the team's Services and Ingresses."""
 
     hostnames: Annotated[tuple[NamePattern, ...], Field(min_length=1), INHERITED]
-    """Names, or prefixes like `shop-*`. A Service that states none is called NAMESPACE-NAME."""
+    """The tailnet host names that the team may use, as names or as prefixes like `shop-*`. A Service that
+    sets no host name is called NAMESPACE-NAME."""
     tags: Annotated[tuple[Tag, ...], INHERITED] = ()
-    """A device must state some of these. If omitted, it states none, and gets `tailscale.proxyTags`."""
+    """The Tailscale tags that the team may use. Each device must set at least one of them. If omitted,
+    devices may not set tags, and get `tailscale.proxyTags`."""
     egress: Annotated[bool, INHERITED] = False
-    """Services that lead from the cluster into the tailnet."""
+    """Allows egress Services, which connect from the cluster to the tailnet."""
     proxy_groups: Annotated[tuple[DeviceName, ...], INHERITED] = ()
-    """The ProxyGroups that they may use, none by default."""
+    """The ProxyGroups that the team's Services and Ingresses may use. If omitted, none."""
 
 
 class Allow(Settings):
-    """The parts of the fence that are open, for everyone who writes in the namespace."""
+    """Exceptions to the admission policies that restrict teams, for everyone who writes in the namespace."""
 
     load_balancers: Annotated[tuple[Literal["internal", "internet-facing"], ...], _MOVES_THE_FENCE] = ()
-    """Network Load Balancers of these schemes. With any, the stack installs the load balancer controller."""
+    """Allows LoadBalancer Services (Network Load Balancers) with these schemes. If any is listed, the stack
+    installs the AWS Load Balancer Controller."""
     node_ports: Annotated[bool, _MOVES_THE_FENCE] = False
-    """Services of type NodePort."""
+    """Allows Services of type NodePort."""
     ingress_classes: Annotated[tuple[DottedName, ...], _MOVES_THE_FENCE] = ()
-    """Ingresses of these classes, for any host."""
+    """Allows Ingresses of these classes, for any host."""
     tailnet: Annotated[TailnetAllow | None, _MOVES_THE_FENCE] = None
-    """If omitted, nothing on the tailnet."""
+    """Allows Services and Ingresses that the Tailscale operator puts on the tailnet. If omitted, they are
+    refused."""
     consul_services: Annotated[tuple[NamePattern, ...], _MOVES_THE_FENCE] = ()
-    """Annotations for Consul's catalog sync, with these service names or prefixes."""
+    """Allows Consul's catalog sync annotations on Services, for these Consul service names or prefixes."""
     triggers: Annotated[tuple[TriggerType, ...], _MOVES_THE_FENCE] = ()
-    """KEDA's triggers of these types, at any address. KEDA's operator makes the calls."""
+    """Allows KEDA triggers of these types. A trigger may name any address, which KEDA's operator then
+    calls."""
     secret_stores: Annotated[tuple[SecretStore, ...], _MOVES_THE_FENCE] = ()
-    """These keys of a TriggerAuthentication, at any address."""
+    """Allows TriggerAuthentications that use these secret stores, at any address."""
     network_policies: Annotated[bool, _MOVES_THE_FENCE] = False
-    """Writing and deleting NetworkPolicies, the stack's own too."""
+    """Allows creating, editing and deleting NetworkPolicies, including those that the stack manages."""
     system_priority: Annotated[bool, _MOVES_THE_FENCE] = False
-    """Pods with a priority class of Kubernetes or of the platform, which can evict any other."""
+    """Allows pods to use Kubernetes' system PriorityClasses or the platform's. Such pods can preempt any
+    other pod."""
 
 
 def openings(allow: Settings, prefix: str = "") -> Iterator[str]:

@@ -41,9 +41,11 @@ def _without_default(schema: dict[str, Any]) -> None:
 
 
 _ENDS_JOBS = Loss(
-    "deletes the running Jobs of {name}, if its rollout is immediate", effect=PlanEffect.JOBS_DELETED
+    "deletes the running Jobs of {name}, if its rollout strategy is immediate", effect=PlanEffect.JOBS_DELETED
 )
-_FORGETS_JOBS = Loss("deletes the finished Jobs above it, with their logs", "lowered", if_empty=["100"])
+_FORGETS_JOBS = Loss(
+    "deletes the finished Jobs that exceed the new limit, and their logs", "lowered", if_empty=["100"]
+)
 TriggerName = Annotated[
     Text, matching(r"[\w-]{1,63}", "is not a valid name. Use up to 63 letters, digits, - and _.")
 ]
@@ -52,32 +54,42 @@ TriggerName = Annotated[
 class ScaledSettings(Settings):
     namespace: Annotated[
         Namespace,
-        Disruption("replaces the object: the old workload is no longer scaled, and old Jobs are deleted"),
+        Disruption(
+            "replaces the ScaledObject or ScaledJob, so the old workload is no longer scaled and the old "
+            "Jobs are deleted"
+        ),
     ]
-    """One of `namespaces`."""
+    """The object's namespace. It must be in `keda.namespaces` or in the top-level `namespaces` section."""
     name: Annotated[
         ScaledName,
-        Disruption("replaces the object: the old workload is no longer scaled, and old Jobs are deleted"),
+        Disruption(
+            "replaces the ScaledObject or ScaledJob, so the old workload is no longer scaled and the old "
+            "Jobs are deleted"
+        ),
     ]
-    """The object's name. For a ScaledObject it is also the name of the workload, which may come later."""
+    """The object's name. A ScaledObject scales the workload of the same name, which may be deployed later."""
     triggers: Annotated[
         dict[TriggerName, Trigger],
         Harmless("may change the number of replicas or Jobs at the next poll"),
         RESTARTS_SCALER,
     ] = Field(min_length=1)
-    """The triggers, by name. An external one has the identity `<namespace>/<name>.<trigger>`."""
+    """The triggers, by name. An external trigger authenticates to its scaler as
+    `<namespace>/<name>.<trigger>`."""
     min_replica_count: Annotated[
         int,
-        Disruption("may leave {name} fewer replicas or Jobs", "lowered", effect=PlanEffect.BOUNDS_LOWERED),
+        Disruption(
+            "may scale {name} down to fewer replicas or Jobs", "lowered", effect=PlanEffect.BOUNDS_LOWERED
+        ),
     ] = Field(0, ge=0, lt=_INT32, json_schema_extra=_without_default)
-    """The fewest replicas or running Jobs. If omitted from a ScaledObject with a `temporal` trigger, or with
-    only `cpu` and `memory` ones, it is 1, and otherwise 0."""
+    """The minimum number of replicas or running Jobs. The default is 1 for a ScaledObject that has a
+    `temporal` trigger or only `cpu` and `memory` triggers, and 0 otherwise."""
     max_replica_count: Annotated[
-        int, Disruption("holds {name} to fewer replicas or Jobs", "lowered", effect=PlanEffect.BOUNDS_LOWERED)
+        int,
+        Disruption("limits {name} to fewer replicas or Jobs", "lowered", effect=PlanEffect.BOUNDS_LOWERED),
     ] = Field(100, ge=1, lt=_INT32)
-    """The most replicas or running Jobs."""
+    """The maximum number of replicas or running Jobs."""
     polling_interval: Annotated[int | None, HARMLESS] = Field(None, ge=1, lt=_INT32)
-    """Seconds between polls. If omitted, KEDA's 30."""
+    """Seconds between polls of the triggers. If omitted, KEDA's default of 30."""
 
     crd: ClassVar[str]
     passed_on: ClassVar[tuple[str, ...]]
@@ -141,30 +153,35 @@ class ScaledObjectSettings(ScaledSettings):
 
     kind: Annotated[
         Literal["Deployment", "StatefulSet"],
-        Disruption("scales another workload, and leaves the old one as it is"),
+        Disruption("scales a different workload, and leaves the old workload as it is"),
     ] = "Deployment"
-    """The kind of the workload."""
+    """The kind of workload to scale."""
     cooldown_period: Annotated[int | None, HARMLESS] = Field(None, ge=0, lt=_INT32)
-    """Seconds of inactivity before scaling to zero. If omitted, KEDA's 300."""
+    """Seconds of inactivity before scaling to zero. If omitted, KEDA's default of 300."""
     initial_cooldown_period: Annotated[int | None, HARMLESS] = None
-    """Seconds after the object is made in which the workload is not scaled to zero. If omitted, none."""
+    """Seconds after the ScaledObject is created during which the workload is not scaled to zero. If omitted,
+    there is no such delay."""
     idle_replica_count: Annotated[
-        int | None, Disruption("stops the workload while no trigger is active", "set")
+        int | None, Disruption("scales the workload to zero while no trigger is active", "set")
     ] = None
-    """With 0, the workload stops while no trigger is active, and otherwise has at least `minReplicaCount`
-    replicas. If omitted, it never has fewer than that."""
+    """Set to 0 to scale the workload to zero while no trigger is active, and to at least `minReplicaCount`
+    otherwise. If omitted, the workload never has fewer than `minReplicaCount` replicas."""
     fallback: Annotated[dict[str, Any], AsInCrd("ScaledObject", "fallback"), HARMLESS] = Field(
         default_factory=dict
     )
-    """KEDA's own: the `replicas` to run once a trigger has failed `failureThreshold` times in a row, and a
-    `behavior`. If omitted, a failing trigger leaves the replicas as they are."""
+    """KEDA's `fallback` field: the `replicas` to run after a trigger has failed `failureThreshold` times in a
+    row, and a `behavior`. If omitted, a failing trigger leaves the replica count unchanged."""
     advanced: Annotated[
         dict[str, Any],
         AsInCrd("ScaledObject", "advanced"),
-        Harmless("changes how the autoscaler moves, and a new name replaces it"),
+        Harmless(
+            "changes the HorizontalPodAutoscaler's scaling behavior, and a new name replaces the "
+            "HorizontalPodAutoscaler"
+        ),
     ] = Field(default_factory=dict)
-    """KEDA's own: `horizontalPodAutoscalerConfig`, `scalingModifiers` and `restoreToOriginalReplicaCount`.
-    With a `temporal` trigger, it is merged over a window of 900 seconds for scaling down."""
+    """KEDA's `advanced` field: `horizontalPodAutoscalerConfig`, `scalingModifiers` and
+    `restoreToOriginalReplicaCount`. With a `temporal` trigger, it is merged over a default scale-down
+    stabilization window of 900 seconds."""
 
     crd = "ScaledObject"
     passed_on = ("initial_cooldown_period", "idle_replica_count", "fallback", "advanced")
@@ -258,17 +275,19 @@ class Job(Container):
     """The pod that a ScaledJob runs."""
 
     service_account: Annotated[DottedName | None, INHERITED] = None
-    """A ServiceAccount that the team manages. If omitted, the namespace's default one, with no token."""
+    """The ServiceAccount of the Job's pods, which the team manages. If omitted, the namespace's default
+    ServiceAccount, with no token mounted."""
     backoff_limit: Annotated[int, INHERITED] = Field(6, ge=0, lt=_INT32)
     """Retries before a Job counts as failed."""
     active_deadline_seconds: Annotated[int | None, INHERITED] = Field(None, ge=1, lt=_INT32)
-    """Seconds after which a Job is stopped, and counts as failed. If omitted, it may run for ever."""
+    """Seconds after which a Job is stopped and counts as failed. If omitted, there is no time limit."""
     ttl_seconds_after_finished: Annotated[int | None, INHERITED] = Field(None, ge=0, lt=_INT32)
-    """Seconds after which a finished Job is deleted. If omitted, the history limits decide."""
+    """Seconds after which a finished Job is deleted. If omitted, only `successfulJobsHistoryLimit` and
+    `failedJobsHistoryLimit` apply."""
     parallelism: Annotated[int | None, INHERITED] = Field(None, ge=1, lt=_INT32)
-    """The pods that one Job runs at a time. If omitted, 1."""
+    """How many pods one Job runs at a time. If omitted, 1."""
     completions: Annotated[int | None, INHERITED] = Field(None, ge=1, lt=_INT32)
-    """The pods that must succeed for one Job. If omitted, 1."""
+    """How many pods must succeed for a Job to complete. If omitted, 1."""
 
     @property
     def pods_at_a_time(self) -> int:
@@ -279,22 +298,24 @@ class ScaledJobSettings(ScaledSettings):
     """Starts Jobs while there is work."""
 
     job: Annotated[Job, Harmless("applies to new Jobs"), _ENDS_JOBS]
-    """What each Job runs."""
+    """The container that each Job runs, and the Job's limits. The container runs under the `restricted` Pod
+    Security Standard, and only /tmp is writable."""
     successful_jobs_history_limit: Annotated[int | None, _FORGETS_JOBS] = None
-    """How many Jobs that succeeded are kept. If omitted, KEDA's 100."""
+    """How many successful Jobs are kept. If omitted, KEDA's default of 100."""
     failed_jobs_history_limit: Annotated[int | None, _FORGETS_JOBS] = None
-    """How many Jobs that failed are kept. If omitted, KEDA's 100."""
+    """How many failed Jobs are kept. If omitted, KEDA's default of 100."""
     rollout: Annotated[
         dict[str, Any],
         AsInCrd("ScaledJob", "rollout"),
         _ENDS_JOBS,
     ] = Field(default_factory=dict)
-    """KEDA's own: `strategy` and `propagationPolicy`. The strategy is `gradual` by default, which lets
-    running Jobs finish. With `immediate`, any change to this entry deletes them."""
+    """KEDA's `rollout` field: `strategy` and `propagationPolicy`. The default strategy is `gradual`, which
+    lets running Jobs finish. With `immediate`, any change to this ScaledJob deletes its running Jobs."""
     scaling_strategy: Annotated[dict[str, Any], AsInCrd("ScaledJob", "scalingStrategy"), HARMLESS] = Field(
         default_factory=dict
     )
-    """KEDA's own: how many Jobs a metric starts. If omitted, its `default` strategy."""
+    """KEDA's `scalingStrategy` field, which decides how many Jobs to start for a metric value. If omitted,
+    KEDA's `default` strategy."""
 
     crd = "ScaledJob"
     passed_on = ("successful_jobs_history_limit", "failed_jobs_history_limit", "rollout", "scaling_strategy")

@@ -68,7 +68,7 @@ def identity_problems(key: Key, identity: str) -> Iterator[Problem]:
         yield Problem(key, NOT_SHOWN, f"has the identity {identity}, and {limit}. Shorten one of its parts.")
 
 
-RESTARTS_SCALER = Restart("restarts any external scaler whose callers it changes")
+RESTARTS_SCALER = Restart("restarts any external scaler whose list of allowed clients changes")
 
 
 class Container(Settings):
@@ -77,16 +77,16 @@ class Container(Settings):
     image: Annotated[Image, INHERITED]
     """The image, with a version tag or a digest."""
     command: Annotated[tuple[Text, ...], INHERITED] = ()
-    """The command. If omitted, the image's entry point."""
+    """The container's command. If omitted, the image's entrypoint."""
     args: Annotated[tuple[Text, ...], INHERITED] = ()
-    """The arguments. If omitted, the image's own."""
+    """The container's arguments. If omitted, the image's default arguments."""
     env: Annotated[dict[VariableName, Text], BeforeValidator(text_values), INHERITED] = Field(
         default_factory=dict
     )
-    """Environment variables, none by default. Credentials are refused: use `envFromSecrets`."""
+    """Environment variables. Credentials are refused here: pass them with `envFromSecrets`."""
     env_from_secrets: Annotated[tuple[DottedName, ...], INHERITED] = ()
-    """Secrets in the same namespace whose keys become variables, none by default. A Secret that does not
-    exist yet is left out until the pod next starts."""
+    """Secrets in the same namespace whose keys become environment variables. A Secret that does not exist yet
+    is skipped until the pod next starts."""
     run_as_user: Annotated[int, INHERITED] = Field(65532, ge=1, lt=2**31)
     """The user and group id of the process."""
     cpu: Annotated[Cpu, INHERITED] = "50m"
@@ -110,11 +110,11 @@ class Client(Settings):
     """An identity that may call a scaler. It gets a certificate and a TriggerAuthentication."""
 
     namespace: Annotated[Namespace, INHERITED]
-    """The namespace of the ScaledObject or ScaledJob that uses it."""
+    """The namespace of the ScaledObject or ScaledJob that uses this client identity."""
     name: Annotated[DottedName, INHERITED]
-    """Its name within the namespace. The TriggerAuthentication is called `<scaler>.<name>`."""
+    """The client's name within the namespace. Its TriggerAuthentication is called `<scaler>.<name>`."""
     role_arn: Annotated[RoleArn | None, INHERITED] = None
-    """The AWS role that the scaler may assume for this identity. If omitted, none."""
+    """The IAM role that the scaler may assume for this client. If omitted, none."""
 
     @property
     def identity(self) -> str:
@@ -125,25 +125,32 @@ class ScalerSettings(Container):
     """A gRPC server that answers KEDA's external scaler protocol."""
 
     namespace: Annotated[
-        Namespace, Disruption("moves the scaler, and its triggers fail until it runs there")
+        Namespace,
+        Disruption("moves the scaler to another namespace, and its triggers fail until it is running there"),
     ] = "keda-scalers"
-    """Where it runs. Whoever can create pods there can act as its AWS role."""
+    """The namespace that the scaler runs in. Anyone who can create pods in that namespace can use the
+    scaler's IAM role."""
     port: Annotated[Port, RESTARTS_PODS]
-    """The port that the image listens on."""
+    """The port that the scaler's gRPC server listens on."""
     tls: Annotated[Literal["sidecar", "native"], RESTARTS_PODS] = "sidecar"
-    """`sidecar`: the image speaks plaintext, and nginx ends mutual TLS in front of it. `native`: the image
-    verifies clients itself."""
+    """Where mutual TLS is terminated. With `sidecar`, the scaler serves plaintext behind an nginx sidecar.
+    With `native`, the scaler verifies client certificates itself."""
     sidecar_image: Annotated[Image, RESTARTS_PODS] = f"nginx:{versions.NGINX}"
-    """A mirror of the official Debian-based nginx image. If omitted, that image from Docker Hub."""
-    replicas: Annotated[int, Disruption("stops pods, and the others take their load", "lowered")] = Field(
-        2, ge=1, le=100
-    )
+    """The sidecar's image, which must be a mirror of the official Debian-based nginx image. If omitted, that
+    image from Docker Hub."""
+    replicas: Annotated[
+        int, Disruption("removes pods, and the remaining pods take over their load", "lowered")
+    ] = Field(2, ge=1, le=100)
     """The number of pods."""
-    policy_arns: Annotated[tuple[PolicyArn, ...], Security("changes what {name} may do in AWS")] = ()
-    """IAM policies for the scaler's own role. If omitted, it can only assume the roles of its callers."""
+    policy_arns: Annotated[
+        tuple[PolicyArn, ...], Security("changes the AWS permissions of the scaler {name}")
+    ] = ()
+    """IAM policies for the scaler's own role. If omitted, the scaler can only assume the roles that its
+    triggers and clients name in `roleArn`."""
     clients: Annotated[tuple[Client, ...], Security("changes who may call the scaler"), RESTARTS_SCALER] = ()
-    """Identities for triggers that teams apply with kubectl, none by default. A trigger in the stack file
-    gets its own without being listed."""
+    """Client identities for triggers that teams apply with kubectl. Each gets a certificate and a
+    TriggerAuthentication. A trigger in the stack file gets an identity automatically, and need not be
+    listed."""
 
     @property
     def requests(self) -> list[tuple[str, str]]:

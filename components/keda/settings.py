@@ -42,38 +42,46 @@ class KedaSettings(Installable, SystemSettings):
     """KEDA, its external scalers, and what they scale."""
 
     namespace: Annotated[
-        DnsLabel, Disruption("lets only the operator in that namespace call the scalers")
+        DnsLabel,
+        Disruption("allows only the KEDA operator in the new namespace to call the external scalers"),
     ] = KEDA_NAMESPACE
-    """With `install: false`: where your KEDA's operator runs. Only it may call the scalers."""
+    """With `install: false`, the namespace where your KEDA operator runs. Only that operator may call the
+    external scalers."""
     namespaces: Annotated[
         tuple[Namespace, ...],
         Restart("restarts KEDA", effect=PlanEffect.RELEASE_UPGRADED),
-        Security("lets KEDA read that namespace's Secrets", "added"),
-        Disruption("stops scaling in that namespace, unless it is a team's", "removed"),
+        Security("lets KEDA read the Secrets in the added namespace", "added"),
+        Disruption(
+            "stops autoscaling in the removed namespace, unless the top-level namespaces section lists it",
+            "removed",
+        ),
     ] = ()
-    """The namespaces that KEDA serves, and whose Secrets it can read. Missing ones are created. It also
-    serves those of the `namespaces` section."""
+    """The namespaces that KEDA watches, and whose Secrets it can read. Missing namespaces are created. KEDA
+    also watches every namespace in the top-level `namespaces` section."""
     scalers: Annotated[
         dict[ScalerName, ScalerSettings],
         Disruption("deletes the scaler {name}, and the triggers that call it fail", "unset"),
         Restart("restarts the scaler's pods", "edited"),
     ] = Field(default_factory=dict)
-    """External scalers, by name, none by default. No trigger in the cluster can call any other."""
+    """External scalers to deploy, by name. Each is a gRPC server that implements KEDA's external scaler
+    protocol. Triggers in the cluster cannot call any other external scaler."""
     scaled_objects: Annotated[
         tuple[ScaledObjectSettings, ...],
         Disruption(
-            "no longer scales {name}, which keeps its replicas unless KEDA is told to restore them", "unset"
+            "stops autoscaling {name}, which keeps its current replica count unless "
+            "restoreToOriginalReplicaCount is set",
+            "unset",
         ),
     ] = ()
-    """Workloads to scale, none by default."""
+    """ScaledObjects, each of which scales a workload that a team deploys."""
     scaled_jobs: Annotated[
         tuple[ScaledJobSettings, ...],
-        Loss("deletes the Jobs of {name}, the running ones too", "unset", effect=PlanEffect.JOBS_DELETED),
+        Loss("deletes the Jobs of {name}, including running Jobs", "unset", effect=PlanEffect.JOBS_DELETED),
     ] = ()
-    """Jobs to start on demand, none by default."""
+    """ScaledJobs, each of which starts Jobs while its triggers report work."""
     values: Annotated[HelmValues, UPGRADES_RELEASE] = Field(default_factory=dict)
-    """Helm values, merged last. Those that undo the platform's wiring are refused, and `extraObjects` are
-    added to ours."""
+    """Helm values, merged over the platform's. Values that would break the platform's own configuration are
+    refused. `extraObjects` are appended to the platform's."""
 
     chart_name: ClassVar[str] = KEDA_CHART.name
     home_namespace = KEDA_NAMESPACE

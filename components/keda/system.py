@@ -30,7 +30,7 @@ def pods(settings: KedaSettings) -> Iterator[PodRequests | Problem]:
 
 def describe(settings: KedaSettings) -> Iterator[Access]:
     for url in sorted({trigger.metadata["queueURL"] for _, trigger in settings.queues}):
-        yield Access("grant", "KEDA's operator", f"the right to read the length of {url}")
+        yield Access("grant", "KEDA's operator", f"permission to read the length of the queue {url}")
 
 
 _IMAGES = {f"image.{part}.registry": "ghcr.io" for part in ("keda", "metricsApiServer", "webhooks")}

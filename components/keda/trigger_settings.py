@@ -87,34 +87,39 @@ _ANOTHER_METRIC = Harmless("may change the number of replicas or Jobs at the nex
 
 
 class Trigger(Settings):
-    """A question to an external scaler, under an identity of its own, or one of KEDA's own triggers."""
+    """A trigger that calls an external scaler with its own client identity, or a built-in KEDA trigger."""
 
     scaler: Annotated[ScalerName | None, _ANOTHER_METRIC, RESTARTS_SCALER] = None
-    """For an external trigger: a name from `scalers`."""
+    """For an external trigger, the scaler to call, by its name in `keda.scalers`."""
     type: Annotated[TriggerType, _ANOTHER_METRIC, RESTARTS_SCALER] = "external"
-    """`external` is polled. `external-push` also keeps a stream open, and so wakes the workload at once. Any
-    other is built into KEDA, such as `temporal`, `aws-sqs-queue`, `cron`, `cpu` or `prometheus`."""
+    """The trigger's type. KEDA polls an `external` scaler. `external-push` also keeps a stream open, so the
+    scaler can activate the workload immediately. All other types are built into KEDA, such as `temporal`,
+    `aws-sqs-queue`, `cron`, `cpu` or `prometheus`."""
     metadata: Annotated[
         dict[Text, Text], BeforeValidator(text_values), BeforeValidator(_decimal_amounts), _ANOTHER_METRIC
     ] = Field(default_factory=dict)
-    """What the scaler is told on each call, nothing by default. Credentials and `*FromEnv` are refused."""
+    """The trigger's metadata, which KEDA passes to the scaler on each call. Credentials and `*FromEnv` keys
+    are refused."""
     role_arn: Annotated[
-        RoleArn | None, Security("changes the role that the scaler assumes for it"), RESTARTS_SCALER
+        RoleArn | None,
+        Security("changes the IAM role that the scaler assumes for this trigger"),
+        RESTARTS_SCALER,
     ] = None
-    """For an external trigger: the AWS role that its scaler may assume. If omitted, none."""
+    """For an external trigger, the IAM role that its scaler may assume. If omitted, none."""
     authentication_ref: Annotated[
         DottedName | None,
         BeforeValidator(_reference_name),
         Security("changes the credentials that the trigger sends"),
     ] = None
-    """For a built-in trigger: a TriggerAuthentication in its namespace, which the team makes. If omitted,
-    `temporal` and `aws-sqs-queue` get one of ours, and any other has none."""
+    """For a built-in trigger, a TriggerAuthentication that the team creates in the same namespace. If
+    omitted, the platform provides one for `temporal` and `aws-sqs-queue` triggers, and other types have
+    none."""
     metric_type: Annotated[Literal["AverageValue", "Value", "Utilization"] | None, _ANOTHER_METRIC] = None
-    """If omitted, `Utilization` for `cpu` and `memory`, and else KEDA's `AverageValue`. A ScaledJob's
-    triggers take none."""
+    """The metric's target type. If omitted, `Utilization` for `cpu` and `memory` triggers, and KEDA's default
+    `AverageValue` for the rest. It is not allowed on a ScaledJob's triggers."""
     use_cached_metrics: Annotated[bool, HARMLESS] = False
-    """Whether a ScaledObject's autoscaler gets the last poll's value, which spares the scaler its own calls.
-    `cron`, `cpu` and `memory` do not take it."""
+    """Whether a ScaledObject's HorizontalPodAutoscaler gets the value from KEDA's last poll, which reduces
+    calls to the scaler. It is not allowed on `cron`, `cpu` and `memory` triggers."""
 
     @property
     def is_external(self) -> bool:

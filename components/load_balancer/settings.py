@@ -53,7 +53,8 @@ class ControllerSettings(Installable):
     """The AWS Load Balancer Controller, which is installed when a section needs it."""
 
     values: Annotated[HelmValues, UPGRADES_RELEASE] = Field(default_factory=dict)
-    """Helm values, merged last. Those that undo the platform's wiring are refused."""
+    """Helm values, merged over the platform's. Values that would break the platform's own configuration are
+    refused."""
 
     chart_name: ClassVar[str] = _NAME
 

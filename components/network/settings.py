@@ -32,49 +32,62 @@ LONGEST_ALB_PREFIX = 27
 NEW_VPC_KEYS = ("cidr", "zones", "nat_gateways", "flow_log_retention_days")
 
 
-_ANOTHER_VPC = Fixed("cannot change under a cluster or a database, as neither moves to another VPC")
+_ANOTHER_VPC = Fixed(
+    "cannot change once a cluster or a database is deployed, because neither can move to another VPC"
+)
 
 
 class NetworkSettings(Settings):
     """A new VPC, or with `vpcId` an existing one."""
 
     cidr: Annotated[Cidr, _ANOTHER_VPC] = "10.0.0.0/16"
-    """The new VPC's range, /16 to /22. Each private subnet gets a quarter, each public one a sixteenth."""
+    """The CIDR of the new VPC, /16 to /22. Each private subnet gets a quarter of it, and each public subnet a
+    sixteenth."""
     zones: Annotated[
         Annotated[tuple[Zone, ...], Field(min_length=2, max_length=3)] | None,
-        Fixed("cannot differ from the zones that the cluster started in"),
+        Fixed("cannot differ from the Availability Zones that the cluster was created in"),
     ] = None
-    """Two or three zones. If omitted, the region's first three that EKS supports."""
+    """Two or three Availability Zones. If omitted, the region's first three that EKS supports."""
     nat_gateways: Annotated[
         Annotated[int, Field(ge=1, le=3)] | None,
         Loss(
-            "releases Elastic IPs for good, which others may have in allow-lists",
+            "permanently releases Elastic IPs, which may be on third-party allow-lists",
             "lowered",
             effect=PlanEffect.ADDRESS_RELEASED,
         ),
-        Disruption("moves a zone's outgoing traffic to another address, which ends its connections"),
+        Disruption(
+            "moves a zone's outbound traffic to another NAT gateway and IP address, which drops its open "
+            "connections"
+        ),
     ] = None
-    """If omitted, one per zone. With fewer, losing one zone cuts the others off from the internet."""
+    """The number of NAT gateways. If omitted, one per zone. With fewer, an outage in one zone can cut other
+    zones off from the internet."""
     flow_log_retention_days: Annotated[
         LogRetentionDays, deletes_older("flow logs", InState("network", "LogGroup", "retentionInDays"))
     ] = 90
     """How long CloudWatch keeps the VPC's flow logs."""
     vpc_id: Annotated[VpcId | None, _ANOTHER_VPC] = None
-    """An existing VPC, which is used and never changed."""
+    """An existing VPC to use instead of creating one. The stack never modifies it."""
     private_subnet_ids: Annotated[
-        tuple[SubnetId, ...], Disruption("replaces every node", effect=PlanEffect.NODES_REPLACED)
+        tuple[SubnetId, ...],
+        Disruption("replaces every node group and all its nodes", effect=PlanEffect.NODES_REPLACED),
     ] = ()
-    """With `vpcId`: subnets in at least two zones, with a route to the internet."""
+    """With `vpcId`, the private subnets for the nodes. They must span at least two zones and have a route to
+    the internet."""
     public_subnet_ids: Annotated[
         tuple[SubnetId, ...],
-        Disruption("takes the internet-facing load balancers out of that subnet", "removed"),
+        Disruption("detaches the internet-facing load balancers from the removed subnet", "removed"),
     ] = ()
-    """With `vpcId`: subnets for internet-facing load balancers, if there are any."""
+    """With `vpcId`, the public subnets for internet-facing load balancers, if the stack has any."""
     load_balancer_subnet_ids: Annotated[
         tuple[SubnetId, ...],
-        Disruption("moves the teams' internal load balancers, whose hosts are down meanwhile"),
+        Disruption(
+            "moves the teams' internal load balancers to other subnets, and their hosts are down during "
+            "the move"
+        ),
     ] = ()
-    """With `vpcId`: subnets with no pods, for the internal `web` of teams. If omitted, the public ones."""
+    """With `vpcId`, the subnets for the teams' internal load balancers (`namespaces.*.web`). No pods may run
+    in these subnets. If omitted, the public subnets."""
 
     @property
     def unused_fields(self) -> Collection[str]:

@@ -76,16 +76,16 @@ Tags = Annotated[tuple[Tag, ...], Field(min_length=1)]
 
 
 _RESTARTS_OPERATOR = Restart("restarts the operator")
-_SIGNS_IN_AGAIN = Restart("restarts the operator, with other credentials")
+_SIGNS_IN_AGAIN = Restart("restarts the operator with different credentials")
 
 
 class Federation(Settings):
     """The operator signs in with its ServiceAccount's token, so there is no secret to store."""
 
     client_id: Annotated[Token, INHERITED]
-    """The id of the federated identity on the login server."""
+    """The client ID of the federated identity on the login server."""
     audience: Annotated[Token, INHERITED]
-    """The audience that this identity expects."""
+    """The audience that the federated identity expects in the operator's ServiceAccount token."""
 
 
 class TailscaleSettings(SystemSettings):
@@ -93,40 +93,47 @@ class TailscaleSettings(SystemSettings):
 
     login_server: Annotated[
         Annotated[HttpsUrl, AfterValidator(_login_server)] | None,
-        Disruption("takes every device off its tailnet"),
-        Security("trusts that server to admit devices and users", "set"),
-        Security("trusts Tailscale's own server to admit devices and users", "unset"),
+        Disruption("disconnects every device from its current tailnet"),
+        Security("trusts the new login server to authenticate devices and users", "set"),
+        Security("trusts Tailscale's hosted login server to authenticate devices and users", "unset"),
     ] = None
-    """The control plane of the operator and all its devices. Setting it also turns log upload off.
-    Without it, Tailscale's hosted service."""
-    headscale: Annotated[bool, Disruption("removes the Ingress class tailscale", "turned on")] = False
-    """Whether the login server is Headscale (0.30 or later). What Headscale cannot do is then refused."""
+    """The URL of the control server for the operator and all its devices. Setting it also turns off log
+    uploads. If omitted, Tailscale's hosted service."""
+    headscale: Annotated[bool, Disruption("removes the IngressClass tailscale", "turned on")] = False
+    """Whether the login server is Headscale (0.30 or later). If true, settings that Headscale does not
+    support are refused."""
     federation: Annotated[Federation | None, _SIGNS_IN_AGAIN] = None
-    """Workload identity federation. Without it, the two OAuth client secrets are required."""
+    """Workload identity federation, in which the operator signs in with its ServiceAccount token. If omitted,
+    the OAuth client's ID and secret are required as stack secrets."""
     hostname: Annotated[TailnetHostname, RENAMES_DEVICE, _RESTARTS_OPERATOR] = "tailscale-operator"
     """The operator's name on the tailnet, which is also the address of `apiServerProxy`."""
     operator_tags: Annotated[Tags, RETAGS_DEVICE, _RESTARTS_OPERATOR] = ("tag:k8s-operator",)
-    """The operator's tags. Its OAuth client must carry them."""
+    """The operator's Tailscale tags. Its OAuth client must have these tags."""
     proxy_tags: Annotated[Tags, RETAGS_DEVICE, _RESTARTS_OPERATOR] = ("tag:k8s",)
-    """The tags of each device that names none of its own."""
+    """The default Tailscale tags for devices that set no tags of their own."""
     api_server_proxy: Annotated[
         ApiProxyMode | None,
         BeforeValidator(_bool_as_mode),
-        Security("lets the operator act as each caller on the tailnet", "added", value="auth"),
-        Security("forwards the tailnet's calls to the Kubernetes API", "added", value="noauth"),
-        Disruption("takes the Kubernetes API off the tailnet", "unset"),
+        Security(
+            "lets the operator impersonate tailnet users in requests to the Kubernetes API",
+            "added",
+            value="auth",
+        ),
+        Security("forwards requests from the tailnet to the Kubernetes API", "added", value="noauth"),
+        Disruption("removes the Kubernetes API from the tailnet", "unset"),
         _RESTARTS_OPERATOR,
     ] = None
-    """The Kubernetes API on the tailnet: `auth` impersonates the caller, `noauth` only forwards.
-    Off by default."""
+    """Exposes the Kubernetes API on the tailnet through the operator. `auth` impersonates the caller's
+    tailnet identity, and `noauth` only forwards requests. If omitted, the proxy is off."""
     connectors: Annotated[dict[DeviceName, Connector], LEAVES_TAILNET] = Field(default_factory=dict)
-    """Subnet routers and exit nodes, by name. None by default."""
+    """Connectors (subnet routers and exit nodes), by name."""
     proxy_groups: Annotated[dict[DeviceName, ProxyGroup], LEAVES_TAILNET] = Field(default_factory=dict)
-    """Pools of proxies, by name. None by default."""
+    """ProxyGroups (pools of proxies that many Services share), by name."""
     recorders: Annotated[dict[DeviceName, Recorder], LEAVES_TAILNET] = Field(default_factory=dict)
-    """Session recorders, by name. None by default."""
+    """Recorders, which store recordings of SSH and kubectl sessions, by name."""
     values: Annotated[HelmValues, UPGRADES_RELEASE] = Field(default_factory=dict)
-    """Chart values, merged last. `operatorConfig.extraEnv` is merged by name."""
+    """Helm values, merged over the platform's. The entries of `operatorConfig.extraEnv` are merged by
+    name."""
     operator_config: Annotated[None, BeforeValidator(_refuse_operator_config), HARMLESS] = Field(
         None, exclude=True
     )

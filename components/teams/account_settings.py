@@ -18,30 +18,35 @@ from .secret_settings import Secrets, partition_problems, region_problems
 
 
 class ServiceAccountSettings(Settings):
-    """An account for the team's pods. Whoever can create a pod in the namespace can act as it."""
+    """A ServiceAccount for the team's pods. Anyone who can create a pod in the namespace can use it."""
 
     policy_arns: Annotated[
         tuple[PolicyArn, ...],
         Security(
-            "changes what {name} may do in AWS, and running pods get a first role only when they restart"
+            "changes the AWS permissions of the ServiceAccount {name}. If it had no IAM role before, "
+            "running pods get the role only when they restart"
         ),
     ] = ()
-    """IAM policies. With any, the account gets a Pod Identity role."""
+    """IAM policies for the ServiceAccount. If any is listed, the ServiceAccount gets a Pod Identity role."""
     secrets: Annotated[
         Secrets,
-        Security("changes which secrets the account may read"),
+        Security("changes which Secrets Manager secrets the ServiceAccount may read"),
         Disruption(
-            "takes that file from new pods, and with the last one no pod that mounts them starts", "unset"
+            "removes the secret's file from new pods. If it was the last secret, pods that mount the "
+            "SecretProviderClass can no longer start",
+            "unset",
         ),
     ] = Field(default_factory=dict)
-    """The ARNs of secrets in Secrets Manager, by file name, and never their values. The account gets a role
-    that reads them, and a SecretProviderClass of its own name, which its pods mount."""
+    """Maps file names to the ARNs of secrets in Secrets Manager. Never put a secret's value here. The
+    ServiceAccount gets an IAM role that can read the secrets, and a SecretProviderClass with the same name as
+    the ServiceAccount, which its pods mount."""
     temporal: Annotated[
         dict[NamespaceName, Access],
-        Security("changes what {name} may do in Temporal"),
+        Security("changes the Temporal permissions of the ServiceAccount {name}"),
         Restart("may restart Temporal's servers"),
     ] = Field(default_factory=dict)
-    """Its role in each Temporal namespace. A worker needs `write`, and `read` shows workflows' payloads."""
+    """The ServiceAccount's role in each Temporal namespace. A worker needs `write`. `read` includes access to
+    workflow payloads."""
 
     @property
     def has_role(self) -> bool:

@@ -36,23 +36,23 @@ TeamName = Annotated[Namespace, AfterValidator(_not_the_default)]
 AccountName = Annotated[DottedName, AfterValidator(_not_the_default)]
 
 
-_OVER_QUOTA = "stops new pods, and so every rollout, while the namespace is over its quota"
+_OVER_QUOTA = "blocks new pods, and therefore every rollout, while the namespace is over its quota"
 _TIGHTENS = Disruption(_OVER_QUOTA, "lowered", if_empty=["inf"])
 
 
 class Quota(Settings):
-    """What the namespace's pods may request, all together."""
+    """The total resources that the namespace's pods may request."""
 
     cpu: Annotated[TotalCpu | None, _TIGHTENS] = None
-    """If omitted, no bound."""
+    """The total CPU that the namespace's pods may request. If omitted, no limit."""
     memory: Annotated[Memory | None, _TIGHTENS] = None
-    """If omitted, no bound."""
+    """The total memory that the namespace's pods may request. If omitted, no limit."""
     pods: Annotated[Annotated[int, Field(ge=0, lt=2**31)] | None, _TIGHTENS] = None
-    """If omitted, no bound."""
+    """The maximum number of pods in the namespace. If omitted, no limit."""
     default_cpu: Annotated[Cpu, HARMLESS] = "100m"
-    """The request of a container that states none, which the quota would otherwise turn away."""
+    """The default CPU request for a container that sets none. The quota would otherwise reject its pod."""
     default_memory: Annotated[Memory, HARMLESS] = "128Mi"
-    """The same, for memory."""
+    """The default memory request for a container that sets none. The quota would otherwise reject its pod."""
 
     @rule
     def _bounds_something(self) -> Iterator[Problem]:
@@ -69,16 +69,17 @@ class Quota(Settings):
 
 
 class IngressFrom(Settings):
-    """Who may connect to the namespace's pods, beside those pods themselves."""
+    """The sources that may connect to the namespace's pods, in addition to pods in the same namespace."""
 
     namespaces: Annotated[
         tuple[DnsLabel, ...],
-        Security("admits every pod of that namespace", "added"),
-        Disruption("shuts out the pods of that namespace", "removed"),
+        Security("allows traffic from every pod in the added namespace", "added"),
+        Disruption("blocks traffic from the pods in the removed namespace", "removed"),
     ] = ()
-    """The pods of these namespaces."""
+    """Other namespaces whose pods may connect to this namespace's pods."""
     cidrs: Annotated[tuple[Cidr, ...], ADMITS, SHUTS_OUT] = ()
-    """Ranges, such as a load balancer's subnets. A range of the VPC also admits the pods in it."""
+    """CIDRs that may connect to this namespace's pods, such as a load balancer's subnets. A CIDR inside the
+    VPC also allows every pod whose address is in it."""
 
     @rule
     def _not_everyone(self) -> Iterator[Problem]:
@@ -94,27 +95,40 @@ class TeamSettings(Settings):
         NOW_RESTRICTED,
         NO_LONGER_RESTRICTED,
     ] = None
-    """The Pod Security Standard. If omitted, that of `cluster.podSecurity`, or else baseline."""
+    """The Pod Security Standard that the namespace enforces. If omitted, its level in `cluster.podSecurity`,
+    or else `baseline`."""
     quota: Annotated[
         Quota | None,
         Disruption(_OVER_QUOTA, "set"),
     ] = None
-    """If omitted, none."""
+    """The namespace's ResourceQuota. If omitted, there is no quota."""
     ingress_from: IngressFrom = Field(default_factory=IngressFrom)
-    """If omitted, only its own pods can connect to its pods."""
+    """The sources that the namespace's NetworkPolicy allows. If omitted, only pods in the same namespace can
+    connect."""
     service_accounts: Annotated[
         dict[AccountName, ServiceAccountSettings],
-        Disruption("deletes the account {name}: its pods lose their rights, and no new one starts", "unset"),
+        Disruption(
+            "deletes the ServiceAccount {name}, so its pods lose their permissions and new pods that use "
+            "it cannot start",
+            "unset",
+        ),
     ] = Field(default_factory=dict)
-    """By name."""
+    """ServiceAccounts to create for the team's pods, by name. Anyone who can create a pod in the namespace
+    can use them."""
     web: Annotated[
         WebSettings | None,
-        Security("lets the team publish its pods through a load balancer", "set"),
-        Disruption("deletes the team's load balancer, with any certificate and records made for it", "unset"),
+        Security("lets the team expose its pods through a load balancer", "set"),
+        Disruption(
+            "deletes the team's load balancer, and any certificate and DNS records that the stack created "
+            "for it",
+            "unset",
+        ),
     ] = None
-    """If omitted, no load balancer."""
+    """An Application Load Balancer for the team's Ingresses of the class `eks-platform-NAMESPACE`. If
+    omitted, there is no load balancer."""
     allow: Allow = Field(default_factory=Allow)
-    """If omitted, the whole fence holds."""
+    """Exceptions to the admission policies that restrict teams. They apply to everyone who writes in this
+    namespace. If omitted, there are no exceptions."""
 
     @property
     def has_roles(self) -> bool:

@@ -75,7 +75,9 @@ _Backup = Annotated[
 _Identifier = Annotated[
     Text, matching(r"[a-z][a-z0-9-]{0,62}", "is not an instance's identifier. Copy it from the warning.")
 ]
-_RESTORES = Loss("moves Temporal to a restored database, which lacks all that was written since", "set")
+_RESTORES = Loss(
+    "switches Temporal to a restored database, which lacks everything written after the restore point", "set"
+)
 
 
 class DatabaseSettings(Settings):
@@ -83,15 +85,19 @@ class DatabaseSettings(Settings):
 
     external: Annotated[
         ExternalDatabase | None,
-        Loss("starts Temporal on another database, which has its workflows only if you copied them"),
+        Loss(
+            "switches Temporal to another database, which has the existing workflows only if you copied them"
+        ),
         Loss("deletes the RDS instance", "set", effect=PlanEffect.DATABASE_REPLACED),
     ] = None
-    """Use this server, and create no RDS instance."""
+    """Use a PostgreSQL server that you run, instead of creating an RDS instance. Its password is the stack
+    secret `temporalDatabasePassword`."""
     ca_file: Annotated[CaFile | None, RESTARTS_SERVERS] = None
-    """A PEM file with the CAs that sign the server's certificate. Without it, pods fetch AWS's bundle for
-    an RDS instance, and trust the public CAs for any other server."""
+    """A PEM file with the CAs that sign the database server's certificate. If omitted, the pods download
+    AWS's CA bundle for an RDS instance, and trust the public CAs for any other server."""
     max_connections: Annotated[int, RESTARTS_SERVERS] = Field(default=16, ge=2)
-    """Each server pod's connections to the main database. The visibility one gets a quarter, at least 2."""
+    """The maximum number of connections from each Temporal server pod to the main database. The limit for the
+    visibility database is a quarter of this, and at least 2."""
     instance_class: Annotated[
         Text,
         matching(r"db\.[a-z0-9-]+\.[a-z0-9]+", "is not an RDS class. Write it like db.m6g.large."),
@@ -108,30 +114,32 @@ class DatabaseSettings(Settings):
             "raised",
             effect=PlanEffect.DATABASE_UPGRADED,
         ),
-        Fixed("cannot go down, except to restore an older backup", "lowered"),
+        Fixed("cannot be lowered, except to restore an older backup", "lowered"),
     ] = versions.POSTGRESQL
     """PostgreSQL's major version."""
     multi_az: Annotated[
         bool,
-        Disruption("removes the standby of the database", "turned off", effect=PlanEffect.STANDBY_REMOVED),
+        Disruption(
+            "removes the Multi-AZ standby of the database", "turned off", effect=PlanEffect.STANDBY_REMOVED
+        ),
     ] = True
-    """Keep a standby in a second zone."""
+    """Keep a standby instance in a second Availability Zone."""
     storage_gb: Annotated[
         int,
         Loss(
-            "grows the disk of the database, which cannot be undone",
+            "increases the storage of the database, which cannot be undone",
             "raised",
             effect=PlanEffect.DATABASE_GROWN,
         ),
     ] = Field(default=50, ge=20, le=MAX_STORAGE_GB)
-    """The initial size of the disk. RDS cannot shrink it."""
+    """The initial allocated storage. RDS cannot shrink it."""
     max_storage_gb: Annotated[int, HARMLESS] = Field(default=1000, le=MAX_STORAGE_GB)
-    """The size up to which RDS grows the disk."""
+    """The upper limit for RDS storage autoscaling."""
     backup_retention_days: Annotated[
         int,
         deletes_older("backups", InState("temporal", "aws:rds/instance:Instance", "backupRetentionPeriod")),
     ] = Field(default=14, ge=1, le=35)
-    """How far back a point-in-time restore can go."""
+    """How many days RDS keeps automated backups, which is how far back a point-in-time restore can go."""
     log_retention_days: Annotated[
         LogRetentionDays, deletes_older("logs", InState("temporal", "LogGroup", "retentionInDays"))
     ] = 365
@@ -141,17 +149,18 @@ class DatabaseSettings(Settings):
         Disruption("changes the password of the database", effect=PlanEffect.PASSWORD_CHANGED),
         RESTARTS_SERVERS,
     ] = Field(default=1, ge=1)
-    """Raise it to replace the generated password."""
+    """Increase this number to rotate the generated database password."""
     restore_to: Annotated[_Time | None, _RESTORES] = None
-    """A point in time to restore, such as 2026-12-01T10:00:00Z. Removing it later changes nothing."""
+    """Restores the database to this point in time, such as 2026-12-01T10:00:00Z, as a new RDS instance.
+    Removing the key later changes nothing."""
     restore_from: Annotated[_Backup | None, _RESTORES] = None
-    """A snapshot to restore, or the ARN of a copy that `backups.copyTo` keeps in this region. Removing it
-    later changes nothing."""
+    """Restores the database from this snapshot, or from the ARN of a backup that `backups.copyTo` copied to
+    this region, as a new RDS instance. Removing the key later changes nothing."""
     remove_replaced: Annotated[
         tuple[_Identifier, ...],
-        Loss("deletes that instance with its logs, leaving a final snapshot", "added"),
+        Loss("deletes the listed RDS instance and its logs, and keeps a final snapshot", "added"),
     ] = ()
-    """The identifiers of instances that a restore has replaced, and that are to be deleted."""
+    """The identifiers of old RDS instances to delete after a restore has replaced them."""
 
     @property
     def unused_fields(self) -> Collection[str]:

@@ -18,7 +18,7 @@ class ExternalDatabase(Settings):
     """A PostgreSQL server that you run. Its password is the secret `temporalDatabasePassword`."""
 
     host: Annotated[Hostname, INHERITED]
-    """The server's name, as its TLS certificate has it."""
+    """The PostgreSQL server's host name, which must match its TLS certificate."""
     port: Annotated[Port, INHERITED] = 5432
     """The server's port."""
     user: Annotated[
@@ -26,13 +26,14 @@ class ExternalDatabase(Settings):
         matching(r"[\w.-]{1,63}", "is not a name Temporal can log in with. Use letters, digits, _.-"),
         RESTARTS_SERVERS,
     ] = "temporal"
-    """The role that owns both databases."""
+    """The PostgreSQL role that owns the main and the visibility database."""
     name: Annotated[_DatabaseName, INHERITED] = "temporal"
-    """The main database."""
+    """The name of the main database."""
     visibility_name: Annotated[_DatabaseName | None, INHERITED] = None
-    """The database that lists and searches workflows. If omitted, `name` followed by `_visibility`."""
+    """The name of the visibility database, which Temporal uses to list and search workflows. If omitted,
+    `name` followed by `_visibility`."""
     create_databases: Annotated[bool, HARMLESS] = True
-    """Create both databases if they are missing, which needs the CREATEDB attribute."""
+    """Create both databases if they are missing. The role then needs the CREATEDB attribute."""
 
     @property
     def names(self) -> tuple[str, str]:

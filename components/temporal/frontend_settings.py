@@ -44,10 +44,10 @@ _ENDPOINT = re.compile(
 NonEmpty = Annotated[Text, matching(r".+", "is empty. Give it a value.")]
 
 
-_FORMER_SIGNER = "refuses the tokens of a former signer"
+_FORMER_SIGNER = "rejects tokens from the identity provider that was removed"
 _RESTARTS_FRONTEND = Restart("restarts the frontend")
-_NEW_CERTIFICATE = Disruption("fails the clients that do not trust the new issuer")
-_NEW_NAME = Disruption("fails the clients that verify the old name", "removed")
+_NEW_CERTIFICATE = Disruption("breaks clients that do not trust the new certificate's issuer")
+_NEW_NAME = Disruption("breaks clients that verify the certificate against the old host name", "removed")
 
 
 class Jwt(Settings):
@@ -56,15 +56,14 @@ class Jwt(Settings):
     jwks_urls: Annotated[tuple[HttpsUrl, ...], NEW_SIGNER, Security(_FORMER_SIGNER, "removed"), INHERITED] = (
         Field(min_length=1, json_schema_extra=_ISSUER)
     )
-    """Where the identity provider publishes its signing keys."""
-    audience: Annotated[
-        NonEmpty, Security("accepts tokens for that audience, and no other", "set"), INHERITED
-    ]
-    """The `aud` that a token must have. Temporal never checks the issuer, so only this ties it to us."""
-    permissions_claim: Annotated[NonEmpty, Security("grants only what that claim lists"), INHERITED] = (
-        "permissions"
-    )
-    """The claim that lists `namespace:role` pairs. Entra ID calls it `roles`."""
+    """The JWKS URLs at which the identity provider publishes its signing keys."""
+    audience: Annotated[NonEmpty, Security("accepts only tokens for the new audience", "set"), INHERITED]
+    """The `aud` claim that a token must have. Temporal never checks the issuer, so the audience is the only
+    thing that ties a token to this service."""
+    permissions_claim: Annotated[
+        NonEmpty, Security("grants only the permissions that the new claim lists"), INHERITED
+    ] = "permissions"
+    """The token claim that lists the caller's `namespace:role` pairs. Entra ID calls it `roles`."""
 
     @rule
     def _jwks_is_not_discovery(self) -> Iterator[Problem]:
@@ -78,7 +77,7 @@ class IssuerReference(Settings):
     """A cert-manager issuer that you manage."""
 
     name: Annotated[Hostname, INHERITED]
-    """The issuer's name."""
+    """The name of the cert-manager issuer."""
     kind: Annotated[Text, matching(r"[A-Z]\w*", "is not a kind. Write it like ClusterIssuer."), INHERITED] = (
         "ClusterIssuer"
     )
@@ -91,13 +90,16 @@ class FrontendTls(Settings):
     """The frontend's server certificate. By default it comes from a private CA."""
 
     issuer: Annotated[IssuerReference | None, _NEW_CERTIFICATE, _RESTARTS_FRONTEND] = None
-    """Have this issuer sign the certificate."""
+    """A cert-manager issuer that you manage, which signs the certificate instead of the private CA."""
     secret_name: Annotated[Hostname | None, _NEW_CERTIFICATE, _RESTARTS_FRONTEND] = None
-    """Use this TLS Secret in the namespace `temporal`, and issue nothing."""
+    """An existing TLS Secret in the namespace `temporal` to use as the certificate. No certificate is then
+    issued."""
     dns_names: Annotated[
-        tuple[Hostname, ...], Disruption("fails the clients that verify that name", "removed")
+        tuple[Hostname, ...],
+        Disruption("breaks clients that verify the certificate against the removed name", "removed"),
     ] = ()
-    """More names for the certificate. With `issuer` or `secretName`, clients verify the first."""
+    """Additional DNS names for the certificate. With `issuer` or `secretName`, clients verify the first name
+    in this list."""
 
     @property
     def private(self) -> bool:
@@ -115,17 +117,19 @@ class ClientCertificates(Settings):
     ca_file: Annotated[
         CaFile | None,
         NEW_SIGNER,
-        Security("refuses the certificates of a former signer", "removed"),
+        Security("rejects client certificates signed by the CAs that were removed", "removed"),
         INHERITED,
     ] = None
-    """A PEM file with more CAs to accept. Without it, only the frontend's private CA."""
+    """A PEM file with additional CAs whose client certificates are accepted. If omitted, only the frontend's
+    private CA is trusted."""
 
 
 class FrontendTailnet(TailnetExposure):
     """The frontend's gRPC port on the tailnet."""
 
     domain: Annotated[Hostname | None, _NEW_NAME] = None
-    """The tailnet's DNS suffix, such as tail1234.ts.net. Without it, only the short name is certified."""
+    """The tailnet's DNS suffix, such as tail1234.ts.net. If omitted, the certificate covers only the short
+    host name."""
 
     @property
     def full_name(self) -> str:
@@ -136,9 +140,10 @@ class FrontendLoadBalancer(Settings):
     """The frontend's gRPC port on an internal Network Load Balancer, which passes TLS through."""
 
     hostname: Annotated[Hostname, _NEW_NAME]
-    """The name that clients dial. It goes into the certificate; its DNS record is yours to create."""
+    """The host name that clients connect to. It is added to the certificate, and you create its DNS record
+    yourself."""
     source_ranges: Annotated[tuple[Cidr, ...], ADMITS, SHUTS_OUT] = Field(min_length=1)
-    """The ranges that may connect."""
+    """The CIDRs that may connect to the load balancer."""
     annotations: Annotated[dict[AnnotationKey, Text], HARMLESS] = Field(default_factory=dict)
     """More annotations for the Service, such as external-dns's."""
 
@@ -163,50 +168,59 @@ class FrontendSettings(Pods):
 
     enabled: Annotated[
         bool,
-        Disruption("stops the frontend that applications and people call", "turned off"),
+        Disruption("stops the frontend that applications and users connect to", "turned off"),
         RESTARTS_SERVERS,
     ] = True
-    """Run the public frontend."""
+    """Run the public frontend, which applications and users connect to."""
     jwt: Annotated[
         Jwt | None,
-        Security("refuses each call that has no token", "set"),
+        Security("rejects every request that has no token", "set"),
         Security(_FORMER_SIGNER, "unset"),
         _RESTARTS_FRONTEND,
     ] = None
-    """Require a token on every call."""
+    """Require a JWT bearer token on every request, which Temporal's built-in authorizer checks."""
     client_certificates: Annotated[
         ClientCertificates | None,
-        Security("trusts client certificates: alone, as administrators", "set"),
-        Security("no longer asks for a client certificate", "unset"),
+        Security(
+            "accepts client certificates. Without an authorizer, every certificate holder is an "
+            "administrator",
+            "set",
+        ),
+        Security("stops requiring client certificates", "unset"),
         _RESTARTS_FRONTEND,
     ] = None
-    """Require a client certificate. With no authorizer beside it, every holder is an administrator."""
+    """Require a client certificate (mutual TLS). Unless `jwt` or `customAuthorizer` is also set, every
+    certificate holder is an administrator."""
     image: Annotated[Image | None, _RESTARTS_FRONTEND] = None
-    """Your own build of the server, started by its own entrypoint. By default, the official image."""
-    custom_authorizer: Annotated[bool, Security("leaves authentication to your image", "turned on")] = False
-    """State that `image` authenticates callers itself."""
-    allow_unauthenticated: Annotated[
-        bool, Security("lets whoever reaches the frontend administer Temporal", "turned on")
+    """Your own build of the Temporal server for the frontend, started with its own entrypoint. If omitted,
+    the official image."""
+    custom_authorizer: Annotated[
+        bool, Security("relies on your custom image to authenticate clients", "turned on")
     ] = False
-    """Make everyone who can connect an administrator. The policy pack refuses it without an exemption."""
+    """Set to true if your `image` authenticates clients itself."""
+    allow_unauthenticated: Annotated[
+        bool, Security("makes anyone who can reach the frontend a Temporal administrator", "turned on")
+    ] = False
+    """Turns off authentication, so that everyone who can connect is a Temporal administrator. The policy pack
+    refuses this unless you add an exemption."""
     tls: FrontendTls = Field(default_factory=FrontendTls)
-    """The server certificate."""
+    """The frontend's server certificate. By default, a private CA issues it."""
     ca: Authority = Field(default_factory=Authority)
-    """The private CA behind the default server certificate and the client certificates."""
+    """The private CA that issues the default server certificate and the client certificates."""
     tailnet: Annotated[
-        FrontendTailnet | None, Security("offers the frontend on the tailnet", "set"), LEAVES_TAILNET
+        FrontendTailnet | None, Security("exposes the frontend on the tailnet", "set"), LEAVES_TAILNET
     ] = None
-    """Put the frontend on the tailnet. Needs the `tailscale` section."""
+    """Exposes the frontend's gRPC port on the tailnet. This requires the `tailscale` section."""
     load_balancer: Annotated[
         FrontendLoadBalancer | None,
         Disruption(
-            "deletes the load balancer that clients dial, and its DNS name",
+            "deletes the frontend's load balancer and its DNS name, which clients connect to",
             "unset",
             in_state=InState("temporal", "Service", child=LOAD_BALANCER_CHILD),
         ),
         Restart(_RESTARTS_FRONTEND.text, "set"),
     ] = None
-    """Put the frontend behind an internal load balancer."""
+    """Exposes the frontend's gRPC port on an internal Network Load Balancer, which passes TLS through."""
 
     @property
     def unused_fields(self) -> Collection[str]:
@@ -284,9 +298,9 @@ class Oidc(Settings):
     """The UI's login. Its client secret is the secret `temporalUiClientSecret`."""
 
     issuer_url: Annotated[HttpsUrl, NEW_SIGNER, RESTARTS_PODS] = Field(json_schema_extra=_ISSUER)
-    """The issuer, exactly as the provider's discovery document has it."""
+    """The OIDC issuer URL, exactly as it appears in the provider's discovery document."""
     client_id: Annotated[NonEmpty, RESTARTS_PODS]
-    """The UI's client id."""
+    """The UI's OIDC client ID."""
     scopes: Annotated[
         tuple[Annotated[Text, matching(r"\S+", "is not one scope. List each by itself.")], ...], RESTARTS_PODS
     ] = ()
@@ -317,34 +331,38 @@ class Oidc(Settings):
             yield ConfigWarning("issuerUrl", issuer, f"looks like the token endpoint. {fix}")
 
 
-_NEW_CALLBACK = Disruption("fails each login until the identity provider knows the new address")
+_NEW_CALLBACK = Disruption("breaks login until the new callback URL is registered with the identity provider")
 
 
 class UiSettings(Pods):
     """The Web UI. It calls the public frontend with the token of the user who logged in."""
 
     oidc: Oidc
-    """The identity provider to log in with."""
+    """The OIDC provider that users log in with. The client secret is the stack secret
+    `temporalUiClientSecret`."""
     url: Annotated[Text, AfterValidator(_origin), _NEW_CALLBACK, RESTARTS_PODS] = "http://localhost:8080"
-    """Where browsers reach the UI. The default suits `kubectl port-forward`, and `tailnet` brings its own."""
+    """The URL at which browsers reach the UI. The default works with `kubectl port-forward`. With `tailnet`,
+    the URL is derived from the tailnet host name."""
     tailnet: Annotated[
         TailnetSite | None,
-        Security("offers the UI on the tailnet", "set"),
+        Security("exposes the UI on the tailnet", "set"),
         LEAVES_TAILNET,
         _NEW_CALLBACK,
         RESTARTS_PODS,
     ] = None
-    """Put the UI on the tailnet, over HTTPS. Needs the `tailscale` section."""
+    """Exposes the UI on the tailnet, over HTTPS. This requires the `tailscale` section."""
     codec_endpoint: Annotated[
         Annotated[Text, AfterValidator(_codec_endpoint)] | None,
-        Security("has browsers send it the payloads that they show", "set"),
-        Disruption("shows payloads as they are stored", "unset"),
+        Security("makes users' browsers send the payloads that they display to this codec server", "set"),
+        Disruption("makes the UI show payloads as they are stored, without decoding them", "unset"),
         RESTARTS_PODS,
     ] = None
-    """A codec server, which each user's browser asks to decode payloads."""
+    """The URL of a codec server, which each user's browser calls to decode payloads."""
     codec_pass_access_token: Annotated[
         bool,
-        Security("gives the codec server each user's tokens, with which it can act as them", "turned on"),
+        Security(
+            "sends each user's tokens to the codec server, which can then impersonate that user", "turned on"
+        ),
         RESTARTS_PODS,
     ] = False
     """Send the user's tokens to the codec server, so that it can decide who may decode."""

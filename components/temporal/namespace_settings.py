@@ -13,8 +13,8 @@ from .search_attributes import AttributeName, AttributeType, columns, overfull
 
 DEFAULT_RETENTION_HOURS = 30 * 24
 STOPS_ARCHIVING = (
-    "deletes the workflows that close from now on for good when their retention ends. What is archived "
-    "stays in the bucket, and can be read by its run id but no longer listed"
+    "stops archiving, so workflows that close from now on are permanently deleted when their retention "
+    "ends. Archived workflows stay in the bucket, and can be read by run ID but no longer listed"
 )
 
 NamespaceName = Annotated[
@@ -35,24 +35,31 @@ class NamespaceSettings(Settings):
             Text, matching(r"[1-9]\d{0,4}[dh]", "is not a number of days or hours. Write it like 7d or 36h.")
         ]
         | None,
-        Loss("deletes the history of each workflow that much sooner after it closes", "lowered"),
+        Loss("deletes each workflow's history sooner after the workflow closes", "lowered"),
     ] = None
-    """How long closed workflows are kept. If omitted, a new namespace gets 30d, and one that exists keeps
-    what it has."""
+    """How long closed workflows are kept, like 7d or 36h. If omitted, a new namespace gets 30d, and an
+    existing namespace keeps its current retention."""
     search_attributes: Annotated[
         dict[AttributeName, AttributeType],
-        Harmless("leaves the attribute in Temporal, with its values and its column", "unset"),
-        Disruption("fails the namespace Job if Temporal has that attribute under another type", "set"),
+        Harmless("leaves the search attribute in Temporal, with its values and its database column", "unset"),
+        Disruption(
+            "fails the Job that configures namespaces if the search attribute already exists with another "
+            "type",
+            "set",
+        ),
     ] = Field(default_factory=dict)
     """Custom search attributes and their types: up to 10 of `Keyword`, and 3 of each other type."""
     archival: Annotated[
         bool,
         Restart(
-            "may restart Temporal's servers, as the first such namespace creates the bucket", "turned on"
+            "may restart Temporal's servers, because the first namespace with archival creates the archive "
+            "bucket",
+            "turned on",
         ),
         Loss(STOPS_ARCHIVING, "turned off"),
     ] = False
-    """Copy each workflow that closes to a private bucket of the stack, where it outlasts the retention."""
+    """Archive each closed workflow to a private S3 bucket that the stack creates, where it is kept after its
+    retention ends."""
 
     @property
     def retention_hours(self) -> int | None:

@@ -83,7 +83,7 @@ class WorkerFrontendSettings(Pods):
     """The frontend for workers in the cluster. It runs only if an account or a trigger asks for it."""
 
     ca: Authority = Field(default_factory=Authority)
-    """The private CA of its certificate."""
+    """The private CA that issues the worker frontend's certificate."""
 
 
 class HistorySettings(Pods):
@@ -96,16 +96,16 @@ class HistorySettings(Pods):
 
 
 class PrometheusSettings(Settings):
-    """What the Prometheus operator is given."""
+    """The PodMonitor and the PrometheusRule for the Prometheus operator."""
 
     labels: Annotated[
         dict[LabelKey, LabelValue],
-        Disruption("stops the metrics and alerts, unless Prometheus selects the new labels"),
+        Disruption("stops metrics collection and alerts, unless Prometheus selects the new labels"),
     ] = Field(default_factory=dict)
-    """Labels of both objects, for Prometheus's selectors. kube-prometheus-stack asks for `release`, with the
-    name of its Helm release."""
+    """Labels for the PodMonitor and the PrometheusRule, to match Prometheus's selectors.
+    kube-prometheus-stack requires the label `release`, set to the name of its Helm release."""
     backlog_age_seconds: Annotated[int, HARMLESS] = Field(default=300, ge=1)
-    """Alert if a task queue's oldest task is older than this."""
+    """Alert if a task queue's oldest task is older than this many seconds."""
 
 
 # These stay outside the class, in which from Python 3.14 on `matching` would be the field.
@@ -128,16 +128,17 @@ class TemporalSettings(SystemSettings):
     """A Temporal service on PostgreSQL."""
 
     version: Annotated[_Version, MIGRATES, RESTARTS_SERVERS] = versions.TEMPORAL
-    """The server's version. A database in use is migrated only to a version that is stated here, one minor
-    version at a time."""
+    """The Temporal server version. The schema of a database in use is migrated only when you set this key
+    explicitly, and by one minor version at a time."""
     image_repository: Annotated[_Repository, RESTARTS_SERVERS] = "temporalio"
-    """Where the `server`, `admin-tools` and `ui` images are, for a mirror."""
+    """The repository prefix of the `server`, `admin-tools` and `ui` images. Set it to use a mirror."""
     placement: Placement = Field(default_factory=Placement)
-    """Which nodes its pods may use."""
+    """Which nodes Temporal's pods may run on."""
     history_shards: Annotated[
         int,
         Fixed(
-            "cannot change, as the database fixes it for good and the server would ignore it",
+            "cannot change, because the shard count is permanently stored in the database and the server "
+            "would ignore a new value",
             in_state=InState(
                 "temporal", "Deployment", f"metadata.annotations.{SHARDS_ANNOTATION}", HISTORY.name
             ),
@@ -145,45 +146,52 @@ class TemporalSettings(SystemSettings):
     ] = Field(default=512, ge=1, le=131072)
     """The number of history shards."""
     cluster_name: Annotated[
-        _ClusterName, Fixed("cannot change, as every namespace in the database belongs to that name")
+        _ClusterName,
+        Fixed("cannot change, because every namespace in the database is registered to that cluster name"),
     ] = DEFAULT_CLUSTER_NAME
-    """Temporal's name for itself. A database that you bring needs the name that it was created under."""
+    """Temporal's cluster name. With an existing database, this must be the name that the database was
+    initialized with."""
     namespaces: Annotated[
         dict[NamespaceName, NamespaceSettings],
         Harmless("leaves the namespace and its workflows in Temporal", "unset"),
     ] = Field(default_factory=dict)
     """Temporal namespaces to create, by name."""
     frontend: FrontendSettings = Field(default_factory=FrontendSettings)
-    """The public frontend."""
+    """The public frontend, for applications and users. It needs `jwt`, `clientCertificates` or
+    `customAuthorizer`."""
     internal_frontend: InternalFrontendSettings = Field(default_factory=InternalFrontendSettings)
-    """The internal frontend."""
+    """The internal frontend, for Temporal's system worker and for admin commands. It uses mutual TLS instead
+    of tokens, and is never exposed."""
     worker_frontend: WorkerFrontendSettings = Field(default_factory=WorkerFrontendSettings)
-    """The frontend for the accounts in `namespaces.*.serviceAccounts`."""
+    """The frontend for workers in the cluster, which authenticate as the ServiceAccounts in
+    `namespaces.*.serviceAccounts`. It runs only if such a ServiceAccount or a KEDA trigger needs it."""
     history: HistorySettings = Field(default_factory=HistorySettings)
-    """The history role."""
+    """Temporal's History service."""
     matching: Pods = Field(default_factory=Pods)
-    """The matching role."""
+    """Temporal's Matching service."""
     worker: Pods = Field(default_factory=Pods)
-    """The system worker."""
-    ui: Annotated[UiSettings | None, Disruption("takes the UI away", "unset")] = None
-    """The Web UI. Without this section there is none."""
+    """Temporal's internal Worker service, which runs system workflows."""
+    ui: Annotated[UiSettings | None, Disruption("removes the Web UI", "unset")] = None
+    """The Web UI, which calls the public frontend with the logged-in user's token. If omitted, the UI is not
+    installed."""
     database: DatabaseSettings = Field(default_factory=DatabaseSettings)
-    """The database."""
+    """Temporal's PostgreSQL database. Unless `external` is set, it is a private, encrypted RDS instance."""
     internal_ca: Authority = Field(default_factory=Authority)
-    """The CA of the internal ports. Whoever holds one of its certificates is an administrator."""
+    """The private CA for Temporal's internal ports. Anyone who holds a certificate from this CA is a Temporal
+    administrator."""
     dynamic_config: Annotated[
         dict[Text, Annotated[tuple[DynamicValue, ...], Field(min_length=1)]], RESTARTS_SERVERS
     ] = Field(default_factory=dict)
-    """Temporal's dynamic config, in its own form: `key: [{value: 1, constraints: {...}}]`."""
+    """Temporal's dynamic configuration, in Temporal's format: `key: [{value: 1, constraints: {...}}]`."""
     metrics_namespaces: Annotated[
         tuple[DnsLabel, ...],
-        Security("lets every pod there read the metrics", "added"),
-        Disruption("stops the metrics that are read from there", "removed"),
+        Security("lets every pod in the added namespace scrape Temporal's metrics", "added"),
+        Disruption("blocks metrics scraping from the removed namespace", "removed"),
     ] = ("monitoring",)
     """Kubernetes namespaces whose pods may read the servers' Prometheus metrics."""
-    prometheus: Annotated[PrometheusSettings | None, Disruption("stops the metrics and alerts", "unset")] = (
-        None
-    )
+    prometheus: Annotated[
+        PrometheusSettings | None, Disruption("stops metrics collection and alerts", "unset")
+    ] = None
     """A PodMonitor and alert rules, for a cluster that has the Prometheus operator."""
     log_level: Annotated[Literal["debug", "info", "warn", "error"], RESTARTS_SERVERS] = "info"
     """The servers' log level."""

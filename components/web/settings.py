@@ -25,7 +25,9 @@ from ..load_balancer.listeners import (
     ranges_or_private,
 )
 
-NEW_SCHEME = "replaces the team's load balancer, and its hosts are down until the new one is in DNS"
+NEW_SCHEME = (
+    "replaces the team's load balancer, and its hosts are down until DNS points to the new load balancer"
+)
 PORTS = {"HTTP": 80, "HTTPS": 443}
 
 # A listener rule takes a host of up to 128 characters, with only letters after the last dot.
@@ -54,32 +56,41 @@ class WebSettings(Settings):
     hosts: Annotated[
         tuple[Host, ...],
         Field(min_length=1),
-        Security("lets the team serve that host", "added"),
-        Disruption("takes that host from the team, with any certificate and record made for it", "removed"),
+        Security("lets the team serve the added host name", "added"),
+        Disruption(
+            "stops serving the removed host name, and deletes any certificate and DNS record that the "
+            "stack created for it",
+            "removed",
+        ),
     ]
-    """The names that its Ingresses may serve. `*.shop.example.com` stands for any one label."""
+    """The host names that the team's Ingresses may serve. In `*.shop.example.com`, the wildcard matches one
+    DNS label."""
     scheme: Annotated[Literal["internal", "internet-facing"], Disruption(NEW_SCHEME)] = "internal"
-    """Where the load balancer can be reached from."""
+    """The load balancer's scheme."""
     hosted_zone_id: Annotated[
         HostedZoneId | None,
         Disruption(
-            "deletes the hosts' DNS records, and those by which ACM renews any certificate for them",
+            "deletes the hosts' DNS records, and the validation records that ACM needs to renew any "
+            "certificate for those hosts",
             "removed",
         ),
     ] = None
-    """The public Route 53 zone in which the hosts get a certificate and records. Or set `certificateArn`."""
+    """The public Route 53 hosted zone in which the stack creates the hosts' DNS records and validates their
+    ACM certificate. Set either this or `certificateArn`."""
     certificate_arn: Annotated[
-        CertificateArn | None, Security("changes the certificate that callers see")
+        CertificateArn | None, Security("changes the TLS certificate that the load balancer presents")
     ] = None
-    """An ACM certificate of your own. You then make the DNS records too."""
+    """An existing ACM certificate for the load balancer. With this, you create the DNS records yourself."""
     source_ranges: SourceRanges = ()
-    """Who may connect, and required if internet-facing: 0.0.0.0/0 is anyone. If omitted, private ranges."""
+    """The CIDRs that may connect to the load balancer. Required if it is internet-facing, where 0.0.0.0/0
+    allows anyone. If omitted, the private address ranges."""
     web_acl_arn: Annotated[
         WebAclArn | None,
-        Security("changes which requests the firewall lets through", "set"),
-        Security("takes the firewall off the load balancer", "added", value=NO_WEB_ACL),
+        Security("changes which requests AWS WAF allows", "set"),
+        Security("detaches the AWS WAF web ACL from the load balancer", "added", value=NO_WEB_ACL),
     ] = None
-    """A regional web ACL of AWS WAF to attach, or `none` to detach one. If omitted, neither is done."""
+    """The ARN of a regional AWS WAF web ACL to attach, or `none` to detach the current one. If omitted, the
+    association is left as it is."""
 
     @property
     def is_public(self) -> bool:

@@ -84,22 +84,27 @@ class Fixed(Impact):
 HARMLESS = Harmless()
 INHERITED = Harmless("as the field that holds its section")
 """Stands for what that field declares for the directions `changed` and `edited`."""
-RESTARTS_PODS = Restart("restarts its pods")
+RESTARTS_PODS = Restart("restarts this component's pods")
 UPGRADES_RELEASE = Restart(
-    "upgrades the Helm release, which restarts the pods that it changes", effect=PlanEffect.RELEASE_UPGRADED
+    "upgrades the Helm release, which restarts any pods whose spec changes",
+    effect=PlanEffect.RELEASE_UPGRADED,
 )
 NOW_RESTRICTED = Disruption(
-    "keeps pods that break that level from being created again", "added", value="restricted"
+    "prevents pods that violate the restricted Pod Security Standard from being recreated",
+    "added",
+    value="restricted",
 )
 NO_LONGER_RESTRICTED = Security(
-    "admits pods that run as root, or with more capabilities", "removed", value="restricted"
+    "allows pods that run as root or with extra capabilities", "removed", value="restricted"
 )
-ADMITS = Security("admits {addresses}", "widened")
-SHUTS_OUT = Disruption("shuts out {addresses}", "narrowed")
+ADMITS = Security("allows access from {addresses}", "widened")
+SHUTS_OUT = Disruption("removes access from {addresses}", "narrowed")
 
 
 def deletes_older(what: str, in_state: InState) -> Loss:
-    return Loss(f"deletes the {what} that are older, for good", "lowered", in_state=in_state)
+    return Loss(
+        f"permanently deletes {what} older than the new retention period", "lowered", in_state=in_state
+    )
 
 
 class Declaration(NamedTuple):

@@ -12,9 +12,15 @@ from .model import Settings, rule
 
 class Installable(Settings):
     install: Annotated[
-        bool, Disruption("uninstalls ours, and nothing does its work until yours runs", "turned off")
+        bool,
+        Disruption(
+            "uninstalls the platform's Helm release, so the controller is unavailable until you install "
+            "your own",
+            "turned off",
+        ),
     ] = True
-    """With false, the cluster runs yours already. The stack uses it, and changes nothing of it."""
+    """Set to false if the cluster already runs your own installation. The stack then uses that installation
+    and does not modify it."""
 
     def kept_at(self, namespace: str, ours: str) -> Iterator[Problem]:
         if self.install and namespace != ours:

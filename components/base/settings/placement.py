@@ -31,20 +31,22 @@ class Taint(Settings):
     value: Annotated[LabelValue | None, INHERITED] = None
     """The taint's value."""
     effect: Annotated[Literal["NoSchedule", "PreferNoSchedule", "NoExecute"], INHERITED] = "NoSchedule"
-    """As in Kubernetes."""
+    """The taint's effect, as in Kubernetes."""
 
 
 class Placement(Settings):
     """Which nodes the pods may use."""
 
     node_groups: Annotated[tuple[NodeGroupName, ...], RESTARTS_PODS] = ()
-    """Names from `cluster.nodeGroups`, whose taints the pods then tolerate. If omitted, any."""
+    """The node groups that the pods may run on, by their names in `cluster.nodeGroups`. The pods tolerate
+    those groups' taints. If omitted, any node group."""
     spot: Annotated[bool, RESTARTS_PODS] = True
-    """With false, only the On-Demand nodes of managed groups."""
+    """Whether the pods may run on Spot nodes. With false, they run only on the On-Demand nodes of managed
+    node groups."""
     labels: Annotated[dict[LabelKey, LabelValue], RESTARTS_PODS] = Field(default_factory=dict)
-    """What a node must have, as on an existing cluster."""
+    """Labels that a node must have to run the pods, for example on an existing cluster."""
     tolerates: Annotated[tuple[Taint, ...], RESTARTS_PODS] = ()
-    """Taints of those nodes."""
+    """Node taints that the pods tolerate."""
 
     @property
     def selector(self) -> dict[str, str]:

@@ -145,11 +145,13 @@ class AccessPolicy(_Scoped):
     """One of the access policies that EKS defines."""
 
     name: Annotated[Text | None, INHERITED] = None
-    """Such as AmazonEKSEditPolicy."""
+    """The name of an EKS access policy, such as AmazonEKSEditPolicy."""
     arn: Annotated[AccessPolicyArn | None, INHERITED] = None
-    """In place of `name`, for a policy that is newer than this program."""
+    """The access policy's ARN. Use it instead of `name` for a policy that is newer than this release of
+    eks-platform."""
     namespaces: Annotated[tuple[NamespacePattern, ...] | None, INHERITED] = None
-    """Names, or prefixes like `dev-*`. If omitted, the whole cluster."""
+    """The namespaces that the policy applies to, as names or as prefixes like `dev-*`. If omitted, the whole
+    cluster."""
 
     @property
     def policy_name(self) -> str:
@@ -169,25 +171,30 @@ class AccessEntry(Settings):
     """What one IAM principal may do in the cluster."""
 
     principal_arn: Annotated[Text, INHERITED]
-    """An IAM role or user, with its path."""
-    type: Annotated[EntryType, Disruption("replaces the entry, and the principal is refused meanwhile")] = (
-        "STANDARD"
-    )
-    """Any other type is for the role of nodes that this program does not manage."""
+    """The ARN of an IAM role or user, including its path."""
+    type: Annotated[
+        EntryType,
+        Disruption("replaces the access entry, and the principal has no access during the replacement"),
+    ] = "STANDARD"
+    """The access entry's type. The types other than `STANDARD` are for the IAM roles of nodes that this stack
+    does not manage."""
     grant: Annotated[Literal["admin", "readOnly"] | None, INHERITED] = None
-    """`admin` is everything. `readOnly` is what the console shows, with nodes and custom resources but
-    no Secrets."""
+    """A predefined level of access. `admin` is full cluster administrator access. `readOnly` can read what
+    the EKS console shows, including nodes and custom resources, but not Secrets."""
     policies: Annotated[tuple[AccessPolicy, ...], INHERITED] = ()
-    """Access policies. The same policy twice is one grant over both scopes."""
+    """EKS access policies to associate with the entry. A policy that is listed twice becomes one association
+    that covers both scopes."""
     kubernetes_groups: Annotated[tuple[Group, ...], BeforeValidator(_reject_node_groups), INHERITED] = ()
-    """Groups that RBAC bindings name: those of `cluster.groups`, or your own."""
+    """The principal's Kubernetes groups: groups from `cluster.groups`, or groups that your own RBAC bindings
+    name."""
     username: Annotated[
-        Text | None, Security("changes the name that RBAC and the audit log know the principal by")
+        Text | None, Security("changes the principal's username in RBAC and in the audit log")
     ] = None
-    """The name in audit logs. If omitted, a new entry gets one from its ARN, and an adopted one keeps its
-    own."""
+    """The principal's Kubernetes username, as shown in audit logs. If omitted, a new entry gets a username
+    derived from its ARN, and an adopted entry keeps its current username."""
     allow: Allow = Field(default_factory=Allow)
-    """For the namespaces in which it writes. If omitted, the whole fence holds."""
+    """Exceptions to the admission policies that restrict teams. They apply to everyone who writes in the
+    namespaces where this principal can write. If omitted, there are no exceptions."""
 
     @property
     def scopes(self) -> dict[str, list[str] | None]:
@@ -289,13 +296,13 @@ class RbacRule(Settings):
     """A rule of a Kubernetes Role."""
 
     api_groups: Annotated[tuple[Text, ...], Field(min_length=1), INHERITED] = ("",)
-    """If omitted, the core group."""
+    """The API groups of the resources. If omitted, the core group."""
     resources: Annotated[tuple[Text, ...], Field(min_length=1), INHERITED]
-    """Such as `pods` or `pods/log`."""
+    """The resources that the rule covers, such as `pods` or `pods/log`."""
     verbs: Annotated[tuple[Text, ...], Field(min_length=1), INHERITED]
-    """Such as `get` or `list`."""
+    """The verbs that the rule allows, such as `get` or `list`."""
     resource_names: Annotated[tuple[Text, ...], INHERITED] = ()
-    """If omitted, every object."""
+    """Limits the rule to objects with these names. If omitted, the rule covers every object."""
 
     @rule
     def _verbs_exist(self) -> Iterator[Problem]:
@@ -315,9 +322,10 @@ class GroupRole(_Scoped):
     """The Role and binding behind a Kubernetes group."""
 
     namespaces: Annotated[tuple[DnsLabel, ...] | None, INHERITED] = None
-    """A Role in each of these, which are created if they are missing. If omitted, a ClusterRole."""
+    """The group gets a Role in each of these namespaces, and missing namespaces are created. If omitted, the
+    group gets a ClusterRole."""
     rules: Annotated[tuple[RbacRule, ...], Field(min_length=1), INHERITED]
-    """What the group may do."""
+    """The RBAC rules of the group's Role or ClusterRole."""
 
     @property
     def writes(self) -> bool:

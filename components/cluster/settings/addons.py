@@ -46,9 +46,11 @@ class AddonAccount(Settings):
     """A ServiceAccount of the add-on, which gets a Pod Identity role."""
 
     policy_arns: Annotated[
-        tuple[PolicyArn, ...], Field(min_length=1), Security("changes what the account may do in AWS")
+        tuple[PolicyArn, ...],
+        Field(min_length=1),
+        Security("changes the ServiceAccount's permissions in AWS"),
     ]
-    """The role's IAM policies."""
+    """The IAM policies to attach to the ServiceAccount's Pod Identity role."""
 
     @rule
     def _policies_fit(self) -> Iterator[Problem]:
@@ -59,16 +61,16 @@ class AddonSettings(Settings):
     """An EKS add-on. `aws eks describe-addon-configuration` shows its keys and its accounts."""
 
     version: Annotated[AnyAddonVersion | None, _UPDATES] = None
-    """If omitted, AWS's default for the Kubernetes version, kept until that changes."""
+    """The add-on's version. If omitted, AWS's default for the Kubernetes version, which is kept until
+    `cluster.version` changes."""
     configuration: Annotated[dict[str, Any], _UPDATES] = Field(default_factory=dict)
-    """Merged over the platform's own. It is not encrypted, so put no secret here."""
+    """The add-on's configuration values, merged over the platform's. They are not encrypted, so do not put
+    secrets here."""
     service_accounts: Annotated[
         dict[DottedName, AddonAccount],
-        Restart(
-            "restarts the add-on's pods, with other credentials for AWS", effect=PlanEffect.ADDON_UPDATED
-        ),
+        Restart("restarts the add-on's pods with different AWS credentials", effect=PlanEffect.ADDON_UPDATED),
     ] = Field(default_factory=dict)
-    """By name."""
+    """The add-on's ServiceAccounts that get a Pod Identity role, by name."""
 
     def conflicts(self, account: Account) -> Iterator[Problem]:
         for name, settings in self.service_accounts.items():

@@ -35,7 +35,7 @@ class AutoscalerSettings(Settings):
     """Cluster Autoscaler. It moves each node group between its `minSize` and its `maxSize`."""
 
     values: Annotated[HelmValues, UPGRADES_RELEASE] = Field(default_factory=dict)
-    """Helm values, merged last. Its flags are under `extraArgs`."""
+    """Helm values, merged over the platform's. Cluster Autoscaler's flags go under `extraArgs`."""
 
     def version_problems(self, kubernetes: str) -> Iterator[Problem]:
         """The autoscaler embeds the scheduler, so it must be of the cluster's minor version."""

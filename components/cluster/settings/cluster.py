@@ -82,7 +82,7 @@ AddonVersion = Annotated[
 
 _EKS = "aws:eks/cluster:Cluster"
 _CREATOR_IS_ADMIN = InState("cluster", _EKS, "accessConfig.bootstrapClusterCreatorAdminPermissions")
-_CHANGES_RIGHTS = Security("changes who may do what in the cluster")
+_CHANGES_RIGHTS = Security("changes permissions in the cluster")
 
 
 class ClusterSettings(Settings):
@@ -95,107 +95,126 @@ class ClusterSettings(Settings):
     version: Annotated[
         KubernetesVersion,
         Loss(
-            "upgrades the control plane, which cannot be undone here",
+            "upgrades the control plane, which eks-platform cannot undo",
             "raised",
             effect=PlanEffect.CLUSTER_UPGRADED,
         ),
-        Disruption("rolls every node", "raised", effect=PlanEffect.NODES_ROLLED),
-        Restart("updates the add-ons that have no pin", "raised", effect=PlanEffect.ADDON_UPDATED),
-        Fixed("cannot go down, unless AWS has rolled the cluster back", "lowered"),
+        Disruption("starts a rolling update of every node", "raised", effect=PlanEffect.NODES_ROLLED),
+        Restart("updates the add-ons whose version is not pinned", "raised", effect=PlanEffect.ADDON_UPDATED),
+        Fixed("cannot be lowered, unless AWS has rolled the cluster back", "lowered"),
     ] = Field(default_factory=str)
-    """The Kubernetes minor version, in quotes, like "1.36". Required, unless the cluster is `existing`."""
+    """The Kubernetes minor version, in quotes, like "1.36". Required unless `cluster.existing` is set."""
     existing: Annotated[
-        ExistingSettings | None, Fixed("cannot change, as nothing moves between clusters")
+        ExistingSettings | None, Fixed("cannot change, because resources cannot be moved between clusters")
     ] = None
-    """Use a cluster that exists, which is looked up and never changed. Beside it go only `deployerRoleArn`,
-    `previewRoleArn`, `access`, `groups` and `podSecurity`."""
+    """Use an existing cluster, which the stack looks up and never modifies. The only other `cluster` keys
+    allowed with it are `deployerRoleArn`, `previewRoleArn`, `access`, `groups` and `podSecurity`."""
     name: Annotated[
         ClusterName | None,
-        Loss("replaces the cluster, with all that runs on it", effect=PlanEffect.CLUSTER_REPLACED),
+        Loss(
+            "replaces the cluster, which destroys everything that runs on it",
+            effect=PlanEffect.CLUSTER_REPLACED,
+        ),
     ] = None
-    """If omitted, the Pulumi project's name and the stack's."""
-    authentication_mode: Annotated[AuthenticationMode, Loss("cannot be undone")] = "API"
-    """It can only move towards API, a step at a time."""
+    """The cluster's name. If omitted, the Pulumi project's name followed by the stack's name."""
+    authentication_mode: Annotated[
+        AuthenticationMode, Loss("changes the cluster's authentication mode, which cannot be undone")
+    ] = "API"
+    """Whether EKS authenticates IAM principals with the aws-auth ConfigMap, access entries or both. It can
+    only change from `CONFIG_MAP` to `API_AND_CONFIG_MAP`, and from there to `API`."""
     bootstrap_cluster_creator_admin_permissions: Annotated[
         bool,
         Fixed(
-            "only counts at creation. To make someone an admin, add an entry with grant: admin",
+            "applies only when the cluster is created. To make someone an admin, add an access entry with "
+            "grant: admin",
             "turned on",
             in_state=_CREATOR_IS_ADMIN,
         ),
         Fixed(
-            "only counts at creation. To revoke the creator, declare another admin and run aws eks "
-            "delete-access-entry",
+            "applies only when the cluster is created. To revoke the creator's access, declare another "
+            "admin and run aws eks delete-access-entry",
             "turned off",
             in_state=_CREATOR_IS_ADMIN,
         ),
     ] = False
-    """EKS makes whoever creates the cluster an administrator, outside this file. Counts only at creation."""
+    """Whether EKS makes the principal that creates the cluster an administrator, through an access entry that
+    the stack file does not manage. It applies only when the cluster is created."""
     deployer_role_arn: Annotated[Text | None, _CHANGES_RIGHTS] = None
-    """The role that runs `pulumi up`. It gets an ordinary administrator's entry."""
+    """The IAM role that runs `pulumi up`. It gets an ordinary access entry as a cluster administrator."""
     preview_role_arn: Annotated[Text | None, _CHANGES_RIGHTS] = None
-    """The role that runs `pulumi preview`. It can read everything, Secrets too, and change nothing."""
+    """The IAM role that runs `pulumi preview`. It can read everything in the cluster, including Secrets, and
+    change nothing."""
     access: Annotated[tuple[AccessEntry, ...], Field(max_length=2990), _CHANGES_RIGHTS] = ()
-    """One entry per IAM principal, in any order."""
+    """The cluster's access entries, one per IAM principal, in any order."""
     groups: Annotated[dict[Group, GroupRole], _CHANGES_RIGHTS] = Field(default_factory=dict)
-    """RBAC for the groups that entries name."""
+    """RBAC roles and bindings for the Kubernetes groups that access entries list in `kubernetesGroups`, by
+    group name."""
     pod_security: Annotated[
         dict[DnsLabel, Literal["baseline", "restricted"]],
         NOW_RESTRICTED,
         NO_LONGER_RESTRICTED,
     ] = Field(default_factory=dict)
-    """The Pod Security Standard of each application namespace that the stack file names; if omitted,
-    baseline. For one that exists and has a level, give that level. One under a granted prefix is created."""
+    """The Pod Security Standard to enforce in each application namespace that the stack file names. The
+    default is `baseline`. If a namespace already exists and enforces a level, give that level. A namespace
+    listed here that matches an access policy's prefix, like `dev-*`, is created."""
     public_access_cidrs: Annotated[tuple[Cidr, ...], Field(max_length=40), ADMITS, SHUTS_OUT] = ()
-    """Ranges that may reach the public endpoint. With none, there is no public endpoint."""
+    """The CIDRs that may reach the public API endpoint. If empty, the public endpoint is disabled."""
     private_access: PrivateAccess = Field(default_factory=PrivateAccess)
-    """The private endpoint is always on, and admits only the nodes unless this says more."""
+    """Who may reach the private API endpoint. That endpoint is always enabled, and by default only the nodes
+    can reach it."""
     service_cidr: Annotated[
         Cidr,
         Fixed(
-            f"is fixed at creation. {NEW_CLUSTER}",
+            f"cannot change after the cluster is created. {NEW_CLUSTER}",
             in_state=InState("cluster", _EKS, "kubernetesNetworkConfig.serviceIpv4Cidr"),
         ),
     ] = "172.20.0.0/16"
-    """The range of Kubernetes Services: private, /12 to /24, outside the VPC."""
+    """The CIDR for Kubernetes Services. It must be private, /12 to /24, and outside the VPC's CIDR."""
     log_retention_days: Annotated[
         LogRetentionDays, deletes_older("audit logs", InState("cluster", "LogGroup", "retentionInDays"))
     ] = 90
     """How long CloudWatch keeps the control plane's logs."""
     support_type: Annotated[Literal["STANDARD", "EXTENDED"], HARMLESS] = "EXTENDED"
-    """At the end of standard support, STANDARD lets AWS upgrade the cluster and EXTENDED costs more."""
+    """The cluster's upgrade policy. When standard support ends, `STANDARD` lets AWS upgrade the cluster, and
+    `EXTENDED` keeps the version at a higher price."""
     node_groups: Annotated[
         dict[NodeGroupName, NodeGroupSettings],
         Field(max_length=30),
-        Disruption("drains and removes the nodes of {name}", "unset", effect=PlanEffect.NODES_DELETED),
+        Disruption(
+            "drains and deletes the nodes of node group {name}", "unset", effect=PlanEffect.NODES_DELETED
+        ),
     ] = Field(
         default_factory=lambda: {"default": NodeGroupSettings()},
         json_schema_extra={"default": {"default": {}}},
     )
-    """By name. If omitted, one group of three nodes."""
+    """Managed node groups, by name. If omitted, one group of three nodes."""
     addon_versions: Annotated[
         dict[AddonName, AddonVersion],
         Restart("updates the add-on, which restarts its pods", effect=PlanEffect.ADDON_UPDATED),
     ] = Field(default_factory=dict)
-    """Pins. Any other add-on gets AWS's default for `version`, and keeps it until `version` changes."""
+    """Pinned add-on versions, by add-on name. An add-on that is not pinned gets AWS's default for
+    `cluster.version`, and keeps it until `cluster.version` changes."""
     addons: Annotated[
         dict[AnyAddonName, AddonSettings],
         Disruption(
-            "uninstalls {name}, unless the platform needs it", "unset", effect=PlanEffect.ADDON_REMOVED
+            "uninstalls the add-on {name}, unless the platform needs it",
+            "unset",
+            effect=PlanEffect.ADDON_REMOVED,
         ),
         Restart(
-            "returns {name} to its defaults, if the platform needs it",
+            "resets the add-on {name} to its defaults, if the platform needs it",
             "unset",
             effect=PlanEffect.ADDON_UPDATED,
         ),
     ] = Field(default_factory=dict)
-    """More EKS add-ons, or settings for the platform's own, by name."""
+    """Additional EKS add-ons, or settings for the add-ons that the platform installs, by name."""
     autoscaler: Annotated[
         AutoscalerSettings | None,
-        Disruption("lets the autoscaler drain nodes that it can spare, and restarts Consul's servers", "set"),
-        Disruption("returns each group to its desiredSize, and restarts Consul's servers", "unset"),
+        Disruption("lets Cluster Autoscaler drain underused nodes, and restarts Consul's servers", "set"),
+        Disruption("returns each node group to its desiredSize, and restarts Consul's servers", "unset"),
     ] = None
-    """If omitted, each group stays at its `desiredSize`."""
+    """Installs Cluster Autoscaler, which scales each node group between its `minSize` and `maxSize`. If
+    omitted, each group stays at its `desiredSize`."""
 
     def name_in(self, project: str, stack: str) -> str:
         if self.existing:

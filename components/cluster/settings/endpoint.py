@@ -34,15 +34,16 @@ class PrivateAccess(Settings):
     """Who else may reach the private endpoint, such as a CI runner or a subnet router."""
 
     cidrs: Annotated[tuple[Cidr, ...], ADMITS, SHUTS_OUT] = ()
-    """Ranges that are routed to the VPC."""
+    """CIDRs that may reach the private endpoint. They must already be routed to the VPC."""
     security_group_ids: Annotated[
         tuple[SecurityGroupId, ...],
-        Security("admits the members of that group", "added"),
-        Disruption("shuts out the members of that group", "removed"),
+        Security("allows access from the added security group", "added"),
+        Disruption("removes access from that security group", "removed"),
     ] = ()
-    """Security groups in the VPC."""
+    """Security groups in the VPC whose members may reach the private endpoint."""
     tailnet: Annotated[bool, HARMLESS] = False
-    """Pulumi comes through this stack's own Tailscale Connector, which an earlier run must install."""
+    """Set to true if Pulumi reaches the private endpoint through this stack's Tailscale Connector. An earlier
+    update must have installed the Connector."""
 
     @rule
     def _not_everyone(self) -> Iterator[Problem]:

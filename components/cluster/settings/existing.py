@@ -25,22 +25,27 @@ ClusterName = Annotated[
 
 
 class ExistingSettings(Settings):
-    """A cluster that something else manages, and what AWS cannot tell about it."""
+    """A cluster that is managed outside this stack, and the facts about it that AWS's API does not give."""
 
     name: Annotated[ClusterName, INHERITED]
-    """Its name in EKS, in this stack's account and region."""
+    """The name of the EKS cluster, which must be in this stack's account and region."""
     network_policy_enforced: Annotated[bool | None, HARMLESS] = None
-    """Whether it enforces NetworkPolicies. Temporal and KEDA's scalers need true."""
+    """Whether the cluster enforces NetworkPolicies. Temporal and KEDA's external scalers require true."""
     node_security_group_ids: Annotated[
         tuple[SecurityGroupId, ...],
         Field(max_length=60),
-        Disruption("cuts nodes that have only that group off from the database", "removed"),
+        Disruption("blocks database access from nodes that have only the removed security group", "removed"),
     ] = ()
-    """For Temporal's RDS database, which admits these. Every node must have one of them."""
+    """The nodes' security groups, from which Temporal's RDS database accepts connections. Every node must
+    have one of them."""
     storage_class: Annotated[
-        DottedName | None, Fixed("cannot change under Consul's servers, whose claims keep it")
+        DottedName | None,
+        Fixed(
+            "cannot change while Consul is deployed, because its servers' PersistentVolumeClaims keep "
+            "their StorageClass"
+        ),
     ] = None
-    """For Consul's volumes."""
+    """The StorageClass for Consul's volumes."""
     self_managed_addons: Annotated[
         tuple[
             Literal["eks-pod-identity-agent", "aws-ebs-csi-driver", "aws-secrets-store-csi-driver-provider"],
@@ -48,7 +53,8 @@ class ExistingSettings(Settings):
         ],
         HARMLESS,
     ] = ()
-    """Those that run, or have a substitute, though EKS lists no such add-on."""
+    """Add-ons that EKS does not list for the cluster, but that you run yourself or have replaced with an
+    equivalent."""
     enough_nodes: Annotated[bool, HARMLESS] = False
-    """There is room beyond its managed node groups' present sizes, as with Karpenter, an autoscaler or
-    self-managed nodes. Whether the pods fit is then not judged."""
+    """Set to true if the cluster has capacity beyond the current size of its managed node groups, as with
+    Karpenter, an autoscaler or self-managed nodes. This skips the check that the platform's pods fit."""

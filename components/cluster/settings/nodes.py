@@ -64,10 +64,12 @@ def _is_arm(instance_type: str) -> bool:
     return bool(re.match(r"a1\.|[a-z]+\d+g", instance_type))
 
 
-_REPLACES = Disruption("replaces every node of {name}", effect=PlanEffect.NODES_REPLACED)
-_ROLLS = Disruption("rolls every node of {name}", effect=PlanEffect.NODES_ROLLED)
+_REPLACES = Disruption("replaces node group {name} and all its nodes", effect=PlanEffect.NODES_REPLACED)
+_ROLLS = Disruption(
+    "starts a rolling update of every node in node group {name}", effect=PlanEffect.NODES_ROLLED
+)
 _SHRINKS = Disruption(
-    "may end nodes of {name} at once, whatever the disruption budgets",
+    "may terminate nodes of node group {name} immediately, ignoring PodDisruptionBudgets",
     "lowered",
     effect=PlanEffect.NODES_RESIZED,
 )
@@ -79,42 +81,50 @@ class NodeGroupSettings(Settings):
     instance_types: Annotated[tuple[InstanceType, ...], Field(min_length=1, max_length=20), _REPLACES] = (
         "m6i.large",
     )
-    """All x86, or all Graviton, which selects the Arm image."""
+    """The EC2 instance types. They must be all x86 or all Graviton, and Graviton types select the Arm AMI."""
     image: Annotated[NodeImage, _REPLACES] = "standard"
-    """Amazon Linux 2023, plain or with the drivers of an accelerator, or Bottlerocket."""
+    """The AMI family. `standard` is Amazon Linux 2023, `nvidia` and `neuron` add those accelerators' drivers
+    to it, and the other two are Bottlerocket."""
     spot: Annotated[bool, _REPLACES] = False
-    """Spot capacity. List several instance types with it."""
+    """Use Spot Instances. List several instance types when you do."""
     desired_size: Annotated[Size | None, _SHRINKS] = None
-    """The number of nodes. If omitted, `minSize`, or else 3. With the autoscaler, only the first number."""
+    """The number of nodes. If omitted, `minSize`, or 3 if that is omitted too. With Cluster Autoscaler, this
+    is only the initial size."""
     min_size: Annotated[Size | None, _SHRINKS] = None
-    """If omitted, the number of nodes."""
+    """The minimum number of nodes. If omitted, the desired size."""
     max_size: Annotated[Annotated[int, Field(ge=1, le=450)] | None, _SHRINKS] = None
-    """If omitted, the number of nodes."""
+    """The maximum number of nodes. If omitted, the desired size."""
     disk_size_gib: Annotated[int, Field(ge=20, le=16384), _ROLLS] = 50
-    """The encrypted volume of images and pods."""
+    """The size in GiB of each node's encrypted volume for container images and pod data."""
     labels: Annotated[
         dict[LabelKey, LabelValue],
-        Disruption("keeps new pods that select the old label off the nodes of {name}", "removed"),
+        Disruption(
+            "prevents new pods that select the old label from being scheduled on node group {name}", "removed"
+        ),
     ] = Field(default_factory=dict)
-    """Kubernetes labels."""
+    """Kubernetes labels for the nodes."""
     taints: Annotated[
         tuple[Taint, ...],
         Field(max_length=50),
-        Disruption("changes which pods can start on these nodes, and NoExecute evicts those that run"),
+        Disruption(
+            "changes which pods can be scheduled on these nodes, and a NoExecute taint evicts running pods "
+            "that do not tolerate it"
+        ),
     ] = ()
-    """The platform's own pods tolerate none, unless a `placement` or a chart's `values` say so."""
+    """Kubernetes taints for the nodes. The platform's pods tolerate no taints, unless a `placement` or a
+    chart's `values` add tolerations."""
     zones: Annotated[tuple[Zone, ...], _REPLACES] = ()
-    """If omitted, all of the cluster's."""
+    """The Availability Zones of the nodes. If omitted, all of the cluster's zones."""
     release: Annotated[Release | None, _ROLLS] = None
-    """Pins the image's release. EKS never goes back to an older one."""
+    """Pins the AMI release version. EKS cannot downgrade a node group to an older release."""
     release_generation: Annotated[Annotated[int, Field(ge=1)] | None, Disruption(_ROLLS.text, "set")] = None
-    """Set or raise it to roll the nodes onto the newest release."""
+    """Set or increase this number to start a rolling update to the latest AMI release."""
     auto_repair: Annotated[bool | None, HARMLESS] = None
     """Whether EKS replaces a node that stays unhealthy. If omitted, it does not."""
     max_unavailable: Annotated[
         str, PlainValidator(_count_or_share, json_schema_input_type=int | str), HARMLESS
     ] = "1"
-    """How many nodes a roll replaces at once, like 2 or 25%."""
+    """How many nodes a rolling update replaces at a time, like 2 or 25%."""
 
     @property
     def is_arm(self) -> bool:

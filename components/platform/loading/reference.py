@@ -21,20 +21,24 @@ _MOST_CHOICES = 30
 _HEADER = """\
 # Settings
 
-Generated from the settings models by `make docs`. Each section is one key under `config:` in
-`Pulumi.STACK.yaml`, with `eks-platform:` before it, beside `aws:region`. `[]` stands for an item of a
-list and `*` for a name that you choose. [The first deployment](first-deployment.md#secrets) has the secrets.
+This page lists every key of a stack file, `Pulumi.STACK.yaml`. `make docs` generates it from the
+settings models.
 
-The last column says what changing a key does to a deployed stack. [The report](report.md#a-change)
-says the same under each key that a pull request changes.
+Each top-level key goes under `config:` with the prefix `eks-platform:`, as in `eks-platform:cluster`,
+next to `aws:region`. In a key, `[]` stands for an item of a list and `*` for a name that you choose.
+Secrets are not listed here: [the tutorial](tutorial.md) shows how to set them.
 
-| Word | Means |
+The last column says what changing the key does to a deployed stack, where NAME is the name of the changed
+entry. [The pull request report](guides/pull-requests.md) prints these consequences under each changed key.
+
+| Impact | Meaning |
 |---|---|
-| Restart | Pods are replaced one by one. |
-| Security | Who gets in, or who is trusted, changes. |
-| Disruption | Something that works stops, for a while or until you undo the change. |
-| Loss | Undoing the change does not bring back what it takes. |
-| Fixed | [The guard](change-guard.md) refuses the change. |
+| Harmless | None of the impacts below applies. |
+| Restart | Pods are replaced one at a time, in a rolling restart. |
+| Security | The change affects who has access or who is trusted. |
+| Disruption | Something stops working, temporarily or until you revert the change. |
+| Loss | Reverting the change does not restore what it deletes or alters. |
+| Fixed | [The change guard](explanation/preview.md) refuses the change on a deployed stack. |
 """
 
 
@@ -110,14 +114,14 @@ def _sentence(impact: Impact, has_entries: bool) -> str:
     of_an_entry = {"set": "an entry is added", "unset": "an entry is removed"} if has_entries else {}
     phrases = {
         "added": "a value is added",
-        "removed": "a value is taken away",
+        "removed": "a value is removed",
         "unset": "removed",
     } | of_an_entry
     phrases["edited"] = "an entry is edited"
     if impact.value:
         phrases |= {"added": f"it becomes `{impact.value}`", "removed": f"it is no longer `{impact.value}`"}
     when = "" if impact.when == "changed" else f", when {phrases.get(impact.when, impact.when)}"
-    text = impact.text.replace("{name}", "NAME").replace("{addresses}", "those addresses")
+    text = impact.text.replace("{name}", "NAME").replace("{addresses}", "the affected addresses")
     return f"**{impact.severity.title()}**{when}: {text}."
 
 

@@ -105,9 +105,10 @@ class MirrorSettings(Settings):
     """Where the platform's images and charts come from, in the place of the public registries."""
 
     images: Annotated[Annotated[_Address, _REGISTRY] | None, INHERITED] = None
-    """It goes before each image's full name, as in `registry.example.com/mirror/docker.io/library/nginx`."""
+    """A registry prefix that goes before each image's full name, as in
+    `registry.example.com/mirror/docker.io/library/nginx`."""
     charts: Annotated[Annotated[_Address, _CHART_REPOSITORY] | None, INHERITED] = None
-    """An `oci://` folder or an `https://` repository that has each chart under its own name."""
+    """An `oci://` path or an `https://` Helm repository that has each chart under its original name."""
 
     @rule
     def _has_an_effect(self) -> Iterator[Problem]:

@@ -60,71 +60,85 @@ AccountId = Annotated[
 
 
 class Acknowledgement(Settings):
-    """Consent to one destructive change. The refusal gives the exact line."""
+    """Confirms one destructive change. The change guard's refusal prints the exact entry to add."""
 
     key: Annotated[Text, HARMLESS]
-    """What changes."""
+    """The key of the setting that changes, as the change guard's refusal prints it."""
     old: Annotated[Text, HARMLESS]
-    """Its deployed value."""
+    """The setting's deployed value."""
     new: Annotated[Text, HARMLESS]
-    """Its new value."""
+    """The setting's new value."""
 
 
 class Sections(Settings):
-    account_id: Annotated[AccountId, Fixed("cannot change, as nothing moves to another account")]
-    """The AWS account, in quotes. Credentials for any other are refused."""
+    account_id: Annotated[
+        AccountId, Fixed("cannot change, because resources cannot be moved to another AWS account")
+    ]
+    """The AWS account ID, in quotes. Credentials for any other account are refused."""
     deletion_protection: Annotated[
-        bool, Security("lets a later run delete the cluster and its data", "turned off")
+        bool, Security("lets a later update delete the cluster and its data", "turned off")
     ] = True
-    """AWS refuses to delete the cluster and the database, Pulumi refuses `destroy`, and volumes stay."""
-    aws_only: Annotated[bool, Fixed("cannot leave out Kubernetes objects that are deployed", "turned on")] = (
-        False
-    )
-    """Leaves out all that calls the Kubernetes API, for a private cluster's first run. Then remove it."""
+    """Turns on AWS's deletion protection for the cluster and the database, makes Pulumi refuse `destroy`, and
+    retains persistent volumes."""
+    aws_only: Annotated[
+        bool, Fixed("cannot be turned on once Kubernetes resources are deployed", "turned on")
+    ] = False
+    """Skips every resource that needs the Kubernetes API. Use it for the first deployment of a private
+    cluster, and then remove it."""
     policy_pack: Annotated[
-        Literal["required", "optional"], Security("decides whether an update can go without the policies")
+        Literal["required", "optional"], Security("changes whether an update may run without the policy pack")
     ] = "required"
-    """With `required`, an update that our policy pack does not watch is refused, and a preview warns."""
-    tags: Annotated[Tags, Disruption("rolls every node", effect=PlanEffect.NODES_ROLLED)] = Field(
-        default_factory=dict
-    )
-    """AWS tags for all that the platform creates."""
+    """With `required`, an update that runs without the eks-platform policy pack is refused, and a preview
+    without it prints a warning."""
+    tags: Annotated[
+        Tags, Disruption("starts a rolling update of every node", effect=PlanEffect.NODES_ROLLED)
+    ] = Field(default_factory=dict)
+    """AWS tags for every resource that the platform creates."""
     permissions_boundary_arn: Annotated[
         PolicyArn | None,
-        Security("holds every role to that boundary", "set"),
-        Security("lifts the boundary from every role", "unset"),
+        Security("applies the permissions boundary to every IAM role that the platform creates", "set"),
+        Security("removes the permissions boundary from every IAM role that the platform creates", "unset"),
     ] = None
-    """The permissions boundary of every role that the platform creates."""
+    """The permissions boundary of every IAM role that the platform creates."""
     mirror: Annotated[
-        MirrorSettings | None, Restart("upgrades every Helm release, and restarts the pods whose images move")
+        MirrorSettings | None,
+        Restart("upgrades every Helm release, and restarts the pods whose image names change"),
     ] = None
-    """If omitted, images and charts come from their makers' registries."""
+    """Your own mirrors of the platform's images and Helm charts. If omitted, they come from their public
+    upstream registries."""
     network: NetworkSettings = Field(default_factory=NetworkSettings)
-    """If omitted, a new VPC."""
+    """The VPC. If omitted, the stack creates a new VPC with the default settings."""
     cluster: ClusterSettings
     """The EKS cluster, its nodes and who may use it."""
     namespaces: Annotated[
         dict[TeamName, TeamSettings],
         Disruption(
-            "closes the pods that run in {name} to other namespaces", "set", effect=PlanEffect.PODS_ISOLATED
+            "blocks traffic from other namespaces to the pods in namespace {name}",
+            "set",
+            effect=PlanEffect.PODS_ISOLATED,
         ),
-        Security("leaves the pods of {name} running, with no quota, NetworkPolicy, accounts or web", "unset"),
+        Security(
+            "leaves the pods in namespace {name} running, but removes its quota, NetworkPolicy, "
+            "ServiceAccounts and load balancer",
+            "unset",
+        ),
     ] = Field(default_factory=dict)
-    """Teams' namespaces, by name."""
+    """The teams' namespaces, by name. A missing namespace is created, and the stack never deletes one."""
     # The systems are installed in this order, and each can use those before it.
     tailscale: Annotated[
         TailscaleSettings | None,
         Disruption(
-            "takes every device off the tailnet, and deletes those that teams declared too",
+            "removes every device from the tailnet, including the devices that teams created",
             "unset",
             in_state=InState("tailscale", RELEASE),
         ),
     ] = None
-    """If omitted, not installed."""
-    temporal: Annotated[TemporalSettings | None, Loss("removes Temporal and what it holds", "unset")] = None
-    """If omitted, not installed."""
-    consul: Annotated[ConsulSettings | None, Loss("removes Consul and what it holds", "unset")] = None
-    """If omitted, not installed."""
+    """The Tailscale operator and the devices that it runs. If omitted, Tailscale is not installed."""
+    temporal: Annotated[TemporalSettings | None, Loss("removes Temporal and its data", "unset")] = None
+    """A Temporal service on PostgreSQL. If omitted, Temporal is not installed."""
+    consul: Annotated[ConsulSettings | None, Loss("removes Consul and its data", "unset")] = None
+    """Consul servers with TLS, default-deny ACLs, gossip encryption and persistent storage. If omitted,
+    Consul is not installed."""
     keda: Annotated[
         KedaSettings | None,
         Loss(
@@ -133,23 +147,33 @@ class Sections(Settings):
             in_state=InState("keda", RELEASE),
         ),
     ] = None
-    """If omitted, not installed."""
+    """KEDA, its external scalers, and the workloads that they scale. If omitted, KEDA is not installed."""
     backups: Annotated[
         BackupsSettings | None,
-        Loss(f"stops copying to the second region. {OLD_COPIES}", "unset", in_state=InState("backups", KEY)),
+        Loss(
+            f"stops copying backups to the second region. {OLD_COPIES}",
+            "unset",
+            in_state=InState("backups", KEY),
+        ),
     ] = None
-    """If omitted, no backup leaves the stack's region."""
+    """Copies backups to a second region. If omitted, backups stay in the stack's region only."""
     alarms: Annotated[
         AlarmSettings | None,
-        Loss("deletes every alarm and heartbeat, and the stack's own topic with its subscriptions", "unset"),
+        Loss(
+            "deletes every alarm and heartbeat CronJob, and the SNS topic that the stack created with its "
+            "subscriptions",
+            "unset",
+        ),
     ] = None
-    """If omitted, none."""
+    """CloudWatch alarms on Temporal, Consul, the NAT gateways and the access entries, sent to an SNS topic.
+    If omitted, there are no alarms."""
     cert_manager: CertManagerSettings = Field(default_factory=CertManagerSettings)
-    """cert-manager."""
+    """cert-manager, which is installed when another section needs it."""
     load_balancer_controller: ControllerSettings = Field(default_factory=ControllerSettings)
-    """The AWS Load Balancer Controller."""
+    """The AWS Load Balancer Controller, which is installed when another section needs it."""
     acknowledge: Annotated[tuple[Acknowledgement, ...], HARMLESS] = ()
-    """Destructive changes that are meant. Remove each once it is applied."""
+    """Destructive changes that you confirm. The change guard's refusal prints the exact entry to add. Remove
+    each entry after its change is applied."""
 
     @property
     def systems(self) -> dict[str, SystemSettings]:

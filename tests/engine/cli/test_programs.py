@@ -80,7 +80,12 @@ def test_ordinary_code_is_judged_and_only_its_edits_differ_from_the_base(tmp_pat
     assert seen["key"].startswith("arn:aws:kms:eu-west-1:")
     assert (seen["image"], seen["topic"]) == ("1.30", "arn:aws:sns:eu-west-1:111122223333:old")
     notes = "\n".join(answer["notes"])
-    for named in ("aws:kms/getAlias:getAlias", "Topic old", "Chart chart", "provider's config changes"):
+    for named in (
+        "aws:kms/getAlias:getAlias",
+        "Topic old",
+        "Chart chart",
+        "provider's configuration changes",
+    ):
         assert named in notes
     assert "getParameter" not in notes
     assert "a-secret-of-the-test" not in json.dumps(answer)

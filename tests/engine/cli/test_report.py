@@ -47,18 +47,18 @@ def test_a_first_plan_says_what_you_get_in_70_lines(folder):
     assert (done.returncode, len(lines) <= 70) == (0, True), done.stdout
     assert {
         "everything: Kubernetes 1.36, in eu-west-1, in account 111122223333",
-        "default: 4 of m6i.large (between 3 and 6)",
+        "default: 4 x m6i.large (min 3, max 6)",
         "arn:aws:iam::111122223333:role/deployer",
         "the public endpoint: from 203.0.113.0/24",
         "the private endpoint: from 10.9.0.0/16, sg-0123456789abcdef0, the tailnet",
-        "shop.example.com in shop, by an internet-facing load balancer: from 0.0.0.0/0",
-        "consul/consul-ui-internet-facing:443, by an internet-facing load balancer: from 203.0.113.0/24",
-        "temporal/temporal-frontend-nlb:7233, by an internal load balancer: from 10.2.0.0/16",
+        "shop.example.com in namespace shop, through an internet-facing load balancer: from 0.0.0.0/0",
+        "consul/consul-ui-internet-facing:443, through an internet-facing load balancer: from 203.0.113.0/24",
+        "temporal/temporal-frontend-nlb:7233, through an internal load balancer: from 10.2.0.0/16",
         "consul/consul-ui-tailnet:443: from the tailnet",
         "the pods of namespace orders: from 10.2.192.0/20, namespace monitoring",
         "Temporal's UI: https://id.example.com",
-        "Temporal's frontend: https://id.example.com/keys, its own CA for client certificates",
-        "Temporal's frontend for workers: the cluster's ServiceAccounts",
+        "Temporal's frontend: https://id.example.com/keys, the frontend's private CA for client certificates",
+        "Temporal's worker frontend: the cluster's ServiceAccount token issuer",
         "the tailnet: https://login.example.com",
     } <= set(lines)
     assert re.search(r"ask for \d\d% of the CPU, \d\d% of the memory .* of 4 nodes", done.stdout)
@@ -110,7 +110,10 @@ def test_an_acknowledged_change_comes_first_in_every_format_even_if_the_run_is_r
     stack.up().succeeded()
     stack.config |= {"tags": {"Team": "a"}, "cluster": minimal(logRetentionDays=30)["cluster"]}
     lines = {each["key"]: each for each in acknowledgements(stack.preview())}
-    text = "cluster.logRetentionDays: from 90 to 30: deletes the audit logs that are older, for good."
+    text = (
+        "cluster.logRetentionDays: from 90 to 30: permanently deletes audit logs older than the new "
+        "retention period."
+    )
 
     stack.config["acknowledge"] = [lines["cluster.logRetentionDays"]]
     assert Report("dev", outcome=stack.preview().refused("tags")).acknowledged == [text]

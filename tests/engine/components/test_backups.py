@@ -58,7 +58,9 @@ def test_the_copies_come_follow_the_database_and_outlive_the_stack(project):
     deployed = edited({"acknowledge": None}, stack.config)
     for edit in {"backups": None}, {"backups.copyTo": "eu-north-1"}:
         stack.config = edited(edit, deployed)
-        stack.preview().refused("The copies there stay until their retention ends", "acknowledge")
+        stack.preview().refused(
+            "Existing copies stay in that region until their retention ends", "acknowledge"
+        )
 
     there = {each["urn"] for each in stack.state() if each.get("inputs", {}).get("region") == "eu-central-1"}
     with patch.object(Aws, "Delete", autospec=True, side_effect=Aws.Delete) as delete:

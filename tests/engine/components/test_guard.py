@@ -51,7 +51,7 @@ def test_authentication_mode_and_version_move_a_step_at_a_time(project):
         cluster(version="1.37", authenticationMode="API", bootstrapClusterCreatorAdminPermissions=False),
         'Deploy "1.36" first',
         "Deploy API_AND_CONFIG_MAP first",
-        "only counts at creation",
+        "applies only when the cluster is created",
     )
     refused(stack, cluster(deployerRoleArn=SUCCESSOR), "names the cluster's creator")
 
@@ -97,7 +97,7 @@ def test_what_replaces_the_cluster_or_the_vpc(project):
         config["cluster"]["serviceCidr"] = "172.21.0.0/16"
         config["network"] = {"cidr": "10.7.0.0/16"}
 
-    run = refused(stack, in_place, "cannot move to another VPC", "is fixed at creation")
+    run = refused(stack, in_place, "cannot move to another VPC", "cannot change after the cluster is created")
     assert acknowledgements(run) == []
 
     in_place(stack.config)
@@ -281,7 +281,7 @@ def test_alarms_and_consuls_backup_come_and_go(project):
     assert own.startswith("arn:aws:sns:eu-west-1:111122223333:eks-platform-alarms-")
 
     stack.config = edited({"alarms.topicArn": own, "consul.backup.retentionDays": 7}, deployed)
-    refused(stack, cluster(), "and would now delete", "deletes the snapshots that are older")
+    refused(stack, cluster(), "and would now delete", "permanently deletes snapshots older than")
 
     stack.config = edited({"alarms.topicArn": "arn:aws:sns:eu-west-1:111122223333:pager"}, deployed)
     managed = {"sns get-topic-attributes": {"Attributes": {"KmsMasterKeyId": "alias/aws/sns"}}}

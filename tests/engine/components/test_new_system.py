@@ -104,11 +104,11 @@ def test_with_every_step_the_tests_pass_and_the_report_knows_the_system(tmp_path
         "sidecar": "mirror.example.com/docker.io/example/toy-sidecar:1.0.0",
     }
     assert report["consequences"] == [
-        "toy.days: from 7 to 3: deletes the toys that are older, for good.",
-        "upgrades the Helm release toy, which restarts the pods that it changes",
+        "toy.days: from 7 to 3: permanently deletes toys older than the new retention period.",
+        "upgrades the Helm release toy, which restarts any pods whose spec changes",
     ]
     assert (report["settings"][0]["key"], report["settings"][0]["consequences"]) == (
         "toy.days",
-        ["deletes the toys that are older, for good"],
+        ["permanently deletes toys older than the new retention period"],
     )
     assert {"verb": "gains", "who": "the toy", "what": "3 days of play"} in report["access"]

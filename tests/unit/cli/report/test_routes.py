@@ -30,7 +30,7 @@ def service(notes=None, **spec):
     ("type", "inputs", "expected"),
     [
         (SERVICE, service(), []),
-        (SERVICE, service(type="NodePort"), [("whatever reaches a node", "shop/web:80")]),
+        (SERVICE, service(type="NodePort"), [("any client that can reach a node", "shop/web:80")]),
         (
             SERVICE,
             service(type="LoadBalancer", loadBalancerClass="tailscale"),
@@ -39,18 +39,18 @@ def service(notes=None, **spec):
         (
             SERVICE,
             service({SCHEME: "internet-facing"}, type="LoadBalancer"),
-            [("0.0.0.0/0", "shop/web:80, by an internet-facing load balancer")],
+            [("0.0.0.0/0", "shop/web:80, through an internet-facing load balancer")],
         ),
         (
             SERVICE,
             service("[secret]", type="LoadBalancer", loadBalancerSourceRanges="[secret]"),
-            [("[secret]", "shop/web:80, by a load balancer")],
+            [("[secret]", "shop/web:80, through a load balancer")],
         ),
         (SERVICE, {"metadata": "[unknown]", "spec": "[unknown]"}, []),
         (
             INGRESS,
             service({"alb.ingress.kubernetes.io/inbound-cidrs": "10.0.0.0/8, 10.1.0.0/16"}),
-            [(each, "Ingress shop/web, by a load balancer") for each in ("10.0.0.0/8", "10.1.0.0/16")],
+            [(each, "Ingress shop/web, through a load balancer") for each in ("10.0.0.0/8", "10.1.0.0/16")],
         ),
         (
             INGRESS,
@@ -76,7 +76,7 @@ def service(notes=None, **spec):
         (
             "kubernetes:tailscale.com/v1alpha1:Connector",
             {"spec": {"exitNode": True}},
-            [("the tailnet", "the internet, by an exit node")],
+            [("the tailnet", "the internet, through an exit node")],
         ),
         (
             "kubernetes:tailscale.com/v1alpha1:ProxyGroup",
@@ -105,8 +105,8 @@ def test_an_ingress_is_listed_by_its_hosts_and_its_class_wins_over_its_annotatio
         ),
     ]
     assert list(routes(PlanSnapshot([each.resources[0] for each in sides]))) == [
-        ("203.0.113.0/24", f"{target}, by an internet-facing load balancer")
-        for target in ("shop.example.com in shop", "Ingress shop/web")
+        ("203.0.113.0/24", f"{target}, through an internet-facing load balancer")
+        for target in ("shop.example.com in namespace shop", "Ingress shop/web")
     ]
 
 
@@ -140,7 +140,7 @@ NEW = [KEPT, Access("trust", "e", "f"), Access("opening", "g", "allow.h: true")]
 def test_the_access_that_the_program_describes_is_compared():
     assert [f"{each.who} {each.verb} {each.what}" for each in change([KEPT, GONE], NEW).access] == [
         "e gains trust as an identity provider for f",
-        "g gains what allow.h: true opens",
+        "g gains the admission policy exception allow.h: true",
         "c loses d",
     ]
 

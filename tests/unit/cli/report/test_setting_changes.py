@@ -59,7 +59,7 @@ UNRELATED = step("a:b:C", "a", "update", {}, {}, "a:b")
         ),
         ({"temporal.database.multiAz": None}, ["temporal.database.multiAz: false -> true (the default)"]),
         ({"consul.backup": {}}, ["consul.backup: unset -> added"]),
-        ({"consul": None}, ["consul: present -> removed ! removes Consul and what it holds"]),
+        ({"consul": None}, ["consul: present -> removed ! removes Consul and its data"]),
         ({"alarms": {}}, ["alarms: unset -> added"]),
         (
             {
@@ -72,28 +72,37 @@ UNRELATED = step("a:b:C", "a", "update", {}, {}, "a:b")
         ),
         (
             {"cluster.nodeGroups.default.diskSizeGib": 60},
-            ["cluster.nodeGroups.default.diskSizeGib: 50 (the default) -> 60 ! rolls every node of default"],
+            [
+                "cluster.nodeGroups.default.diskSizeGib: 50 (the default) -> 60 ! starts a rolling update "
+                "of every node in node group default"
+            ],
         ),
         (
             {"consul.values": {"global": {"logLevel": "debug"}}},
             [
                 "consul.values.global.logLevel: unset -> debug"
-                " ! upgrades the Helm release, which restarts the pods that it changes"
+                " ! upgrades the Helm release, which restarts any pods whose spec changes"
             ],
         ),
         (
             {"cluster.publicAccessCidrs": ["203.0.112.0/23"]},
-            ["cluster.publicAccessCidrs: [203.0.113.0/24] -> [203.0.112.0/23] ! admits 256 more addresses"],
+            [
+                "cluster.publicAccessCidrs: [203.0.113.0/24] -> [203.0.112.0/23] ! allows access from 256 "
+                "more addresses"
+            ],
         ),
         (
             {"cluster.publicAccessCidrs": ["203.0.113.0/25"]},
-            ["cluster.publicAccessCidrs: [203.0.113.0/24] -> [203.0.113.0/25] ! shuts out 128 addresses"],
+            [
+                "cluster.publicAccessCidrs: [203.0.113.0/24] -> [203.0.113.0/25] ! removes access from 128 "
+                "addresses"
+            ],
         ),
         (
             {"temporal.database.backupRetentionDays": 7},
             [
                 "temporal.database.backupRetentionDays: 14 (the default) -> 7"
-                " ! deletes the backups that are older, for good"
+                " ! permanently deletes backups older than the new retention period"
             ],
         ),
     ],
@@ -109,7 +118,7 @@ def test_a_new_entry_is_one_line_and_no_edit_of_the_others():
     details = "kubernetesGroups: [a], policies.AmazonEKSEditPolicy.namespaces: [a, b]"
     assert as_text(report).plain.split("Settings\n")[1].splitlines()[:3] == [
         f'  cluster.access["arn:role/new"]: unset -> added ({details})',
-        "    ! changes who may do what in the cluster",
+        "    ! changes permissions in the cluster",
         "",
     ]
     assert f"`unset` to `added`, with `{details}`" in as_markdown(report)
@@ -119,7 +128,7 @@ def test_a_new_entry_is_one_line_and_no_edit_of_the_others():
 def test_a_new_entry_restarts_nothing_but_says_whom_it_admits():
     team = {"quota": {"cpu": "1"}, "podSecurity": "restricted", "ingressFrom": {"cidrs": ["10.0.0.0/24"]}}
     [(_, consequences)] = report_of({"namespaces.billing": team}, steps=[UNRELATED]).settings
-    assert consequences == ["admits 256 more addresses"]
+    assert consequences == ["allows access from 256 more addresses"]
 
 
 def test_the_gravest_change_comes_first():
@@ -142,7 +151,7 @@ def test_a_key_is_called_fixed_only_in_a_run_that_is_refused():
 def test_a_group_that_goes_is_one_line():
     old = {"cluster.nodeGroups": {"default": {}, "batch": {"spot": True, "labels": {"a": "b"}}}}
     assert said({"cluster.nodeGroups.batch": None}, old) == [
-        "cluster.nodeGroups.batch: present -> removed ! drains and removes the nodes of batch"
+        "cluster.nodeGroups.batch: present -> removed ! drains and deletes the nodes of node group batch"
     ]
 
 
@@ -154,32 +163,42 @@ def test_a_section_with_nothing_under_it_is_there():
 @pytest.mark.parametrize(
     ("key", "old", "new", "consequence"),
     [
-        ("consul.ui.sourceRanges", ["10.1.0.0/16"], None, "admits 22,020,096 more addresses"),
-        ("consul.ui.sourceRanges", [], ["10.1.0.0/16"], "shuts out 22,020,096 addresses"),
-        ("cluster.nodeGroups.default.releaseGeneration", 1, 2, "rolls every node of default"),
+        ("consul.ui.sourceRanges", ["10.1.0.0/16"], None, "allows access from 22,020,096 more addresses"),
+        ("consul.ui.sourceRanges", [], ["10.1.0.0/16"], "removes access from 22,020,096 addresses"),
+        (
+            "cluster.nodeGroups.default.releaseGeneration",
+            1,
+            2,
+            "starts a rolling update of every node in node group default",
+        ),
         ("cluster.nodeGroups.default.releaseGeneration", 1, None, None),
-        ("cluster.nodeGroups.default.labels.a", "b", "c", "select the old label off the nodes of default"),
+        ("cluster.nodeGroups.default.labels.a", "b", "c", "from being scheduled on node group default"),
         ("cluster.nodeGroups.default.labels.a", None, "c", None),
-        ("temporal.namespaces.orders.retention", "7d", "36h", "deletes the history"),
+        ("temporal.namespaces.orders.retention", "7d", "36h", "history sooner"),
         ("temporal.namespaces.orders.retention", "36h", "2d", None),
         ("temporal.dynamicConfig.a", [{"value": 1}], [{"value": 2}], "restarts Temporal's servers"),
         ("temporal.history.replicas", 2, 3, None),
-        ("temporal.placement.tolerates", [{"key": "a"}], [{"key": "a", "value": "b"}], "restarts its pods"),
+        (
+            "temporal.placement.tolerates",
+            [{"key": "a"}],
+            [{"key": "a", "value": "b"}],
+            "restarts this component's pods",
+        ),
         ("namespaces.orders.quota.memory", "1Gi", "900Mi", "over its quota"),
         ("namespaces.orders.quota.memory", "900Mi", "1Gi", None),
         ("namespaces.orders.quota.pods", None, 5, "over its quota"),
         ("namespaces.orders.quota.pods", 5, None, None),
-        ("namespaces.orders.podSecurity", None, "restricted", "from being created again"),
-        ("namespaces.orders.podSecurity", "restricted", "baseline", "admits pods that run as root"),
+        ("namespaces.orders.podSecurity", None, "restricted", "from being recreated"),
+        ("namespaces.orders.podSecurity", "restricted", "baseline", "allows pods that run as root"),
         ("namespaces.orders.podSecurity", None, "baseline", None),
         ("tailscale.connectors.a.replicas", 1, 2, "renames its devices"),
         ("tailscale.connectors.a.replicas", 2, 3, None),
         ("keda.scalers.queue-depth.cpu", "100m", "1", "restarts the scaler's pods"),
-        ("network.natGateways", 3, 1, "releases Elastic IPs for good"),
+        ("network.natGateways", 3, 1, "permanently releases Elastic IPs"),
         ("consul.extraSans", [], ["a.example.com"], "restarts Consul's servers"),
-        ("tailscale.loginServer", "https://a.example.com", None, "trusts Tailscale's own server"),
-        ("permissionsBoundaryArn", "arn:a", None, "lifts the boundary"),
-        ("temporal.frontend.clientCertificates", None, {}, "as administrators"),
+        ("tailscale.loginServer", "https://a.example.com", None, "trusts Tailscale's hosted login server"),
+        ("permissionsBoundaryArn", "arn:a", None, "removes the permissions boundary"),
+        ("temporal.frontend.clientCertificates", None, {}, "is an administrator"),
         ("temporal.internalCa.alsoTrust", None, 2, "trusts a new signer"),
     ],
 )
@@ -213,14 +232,16 @@ def test_only_settings_that_passed_their_checks_are_shown_on_trust(source, shown
 def test_a_long_list_shows_what_differs():
     ranges = [f"198.51.100.{n}/32" for n in range(9)]
     assert said({"cluster.publicAccessCidrs": ranges[:8]}, {"cluster.publicAccessCidrs": ranges}) == [
-        "cluster.publicAccessCidrs: [198.51.100.8/32, 8 others] -> [8 others] ! shuts out 1 address"
+        "cluster.publicAccessCidrs: [198.51.100.8/32, 8 others] -> [8 others] ! removes access from 1 address"
     ]
 
 
 def test_a_signer_is_shown_though_its_address_holds_a_uuid():
     url = "https://login.example.com/11111111-2222-3333-4444-555555555555/keys"
     [line] = said({"temporal.frontend.jwt.jwksUrls": [url]})
-    assert f"[{url}] ! trusts a new signer ! refuses the tokens of a former signer" in line
+    assert (
+        f"[{url}] ! trusts a new signer ! rejects tokens from the identity provider that was removed" in line
+    )
 
 
 @pytest.mark.parametrize("is_refused", [False, True])
@@ -264,7 +285,7 @@ def test_a_refused_value_is_not_shown_on_trust(new):
 def test_a_secret_that_is_set_anew_says_so():
     [old, new] = ({"consulGossipKey": {"secure": each}} for each in "ab")
     [line] = said(new, old)
-    assert line.startswith("consulGossipKey: [secret] -> a new secret ! keeps a new server from joining")
+    assert line.startswith("consulGossipKey: [secret] -> a new secret ! prevents new servers from joining")
 
 
 def test_a_roll_stands_with_each_setting_that_causes_it():
@@ -274,8 +295,8 @@ def test_a_roll_stands_with_each_setting_that_causes_it():
     new = {"tags.a": "b", "cluster.nodeGroups.other.diskSizeGib": 60, "cluster.version": "1.37"}
     assert sorted(said(new, {"cluster.nodeGroups": {"default": {}, "other": {}}}, steps=[group])) == [
         "cluster.nodeGroups.other.diskSizeGib: 50 (the default) -> 60",
-        "cluster.version: 1.36 -> 1.37 ! rolls every node of default",
-        "tags.a: unset -> b ! rolls every node of default",
+        "cluster.version: 1.36 -> 1.37 ! starts a rolling update of every node in node group default",
+        "tags.a: unset -> b ! starts a rolling update of every node in node group default",
     ]
 
 
@@ -286,8 +307,13 @@ def test_what_code_does_to_nodes_and_databases_is_said_too():
         step(DATABASE, "shop", "update", old, new, "a:b"),
     ]
     report = report_of({"temporal.database.instanceClass": "db.r6g.large"}, steps=steps)
-    assert report.other_effects == ["rolls every node of mine", "restarts the database shop"]
-    assert "### Consequences\n\n- `rolls every node of mine`" in as_markdown(report)
+    assert report.other_effects == [
+        "starts a rolling update of every node in node group mine",
+        "restarts the database shop",
+    ]
+    assert "### Consequences\n\n- `starts a rolling update of every node in node group mine`" in as_markdown(
+        report
+    )
 
 
 @pytest.mark.parametrize(("tag", "effects"), [("1.31.2", 0), ("1.32.0", 1)])
@@ -308,13 +334,13 @@ CLUSTER, TEAM = "eks-platform:cluster", "eks-platform:teams"
 def test_a_lost_address_stands_with_its_setting_though_that_was_unset():
     address = step("aws:ec2/eip:Eip", "network-eu-west-1c", "delete", {}, {}, "eks-platform:network")
     [line] = said({"network.natGateways": 2}, {"network.natGateways": None}, steps=[address])
-    assert "! releases the Elastic IP network-eu-west-1c for good" in line
+    assert "! permanently releases the Elastic IP network-eu-west-1c" in line
 
 
 @pytest.mark.parametrize(
     ("name", "op", "new", "consequence"),
     [
-        ("aws-efs-csi-driver", "delete", {}, "no pod with one of its volumes can start"),
+        ("aws-efs-csi-driver", "delete", {}, "pods that use its volumes can no longer start"),
         ("metrics-server", "delete", {}, "uninstalls the add-on metrics-server"),
         ("coredns", "update", {"configurationValues": "{}"}, "updates the add-on coredns"),
     ],
@@ -336,7 +362,7 @@ def test_a_new_team_closes_only_a_namespace_that_is_deployed(is_deployed):
         step("kubernetes:networking.k8s.io/v1:NetworkPolicy", "billing", "create", {}, policy, TEAM),
     ]
     [line] = said({"namespaces.billing": {}}, steps=steps)
-    assert ("! closes the pods that run in billing" in line) == is_deployed
+    assert ("! blocks all traffic to the pods in namespace billing" in line) == is_deployed
 
 
 @pytest.mark.parametrize(
@@ -392,7 +418,7 @@ def test_a_minimum_that_only_the_triggers_had_raised_is_a_change():
     [line] = said(
         {"keda.scaledObjects": [entry | {"minReplicaCount": 0}]}, {"keda.scaledObjects": [entry]}, steps
     )
-    assert line.endswith("unset -> 0 ! leaves orders/a as few as 0 replicas")
+    assert line.endswith("unset -> 0 ! lowers the minimum number of replicas of orders/a to 0")
 
 
 @pytest.mark.parametrize("strategy", ["gradual", "immediate"])

@@ -117,7 +117,7 @@ def breaking(report, rule, system, type, inputs, name="a-b", **more):
 )
 def test_a_violation_names_the_key_that_causes_it(report, rule, system, type, inputs, key, line):
     broken, _ = breaking(report, rule, f"eks-platform:{system}", type, inputs)
-    assert f"It comes from eks-platform:{key}, at Pulumi.dev.yaml:{line}." in as_text(broken).plain
+    assert f"Caused by eks-platform:{key}, at Pulumi.dev.yaml:{line}." in as_text(broken).plain
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_the_offered_exemption_names_the_resource(report, name):
 )
 def test_none_is_offered_that_would_not_help(report, more):
     broken, _ = breaking(report, "kms-rotation", "a:b", "a:b:C", {}, **more)
-    assert "To accept" not in as_text(broken).plain + as_markdown(broken)
+    assert "To exempt" not in as_text(broken).plain + as_markdown(broken)
 
 
 def test_a_first_plan_of_any_size_is_short_unless_all_is_asked_for(report):

@@ -79,15 +79,15 @@ def test_each_system_describes_its_access():
         Access("route", "the nodes", "Temporal's database", "temporal-database"),
         Access("route", "namespace monitoring", "the pods of namespace orders"),
         Access("grant", "ServiceAccount orders/worker", "write in Temporal's namespace orders"),
-        Access("grant", "KEDA's operator", f"the right to read the length of {queue}"),
+        Access("grant", "KEDA's operator", f"permission to read the length of the queue {queue}"),
         Access("opening", "whoever writes in namespace orders", "allow.triggers: kafka"),
-        Access("trust", "its own CA for client certificates", "Temporal's frontend"),
+        Access("trust", "the frontend's private CA for client certificates", "Temporal's frontend"),
         Access("trust", "https://id.example.com", "Temporal's UI"),
     } <= {message for message in sent if isinstance(message, Access)}
 
 
 def test_an_existing_cluster_is_named():
-    line = "legacy, which exists already, in eu-west-1, in account 111122223333"
+    line = "legacy (an existing cluster), in eu-west-1, in account 111122223333"
     assert Summary("Cluster", line) in Cleared(access_only()).accepted().plan.messages
 
 

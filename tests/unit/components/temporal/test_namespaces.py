@@ -145,7 +145,7 @@ def test_a_component_of_ones_own_needs_an_archive():
 @pytest.mark.parametrize("value", [False, None])
 def test_turning_archival_off_is_acknowledged_and_keeps_the_archive(value):
     key = f"{ORDERS}.archival"
-    redeployed(ARCHIVING, {key: value}).refused(f"{key}: from true to false", "stays in the bucket")
+    redeployed(ARCHIVING, {key: value}).refused(f"{key}: from true to false", "stay in the bucket")
     after = redeployed(ARCHIVING, {key: value} | acknowledged(key, "true", "false")).accepted().plan
     before = redeployed(ARCHIVING, {}).accepted().plan
     inputs = {each.urn: each.inputs for each in before}
