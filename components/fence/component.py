@@ -51,5 +51,5 @@ class Fence(KubernetesComponent):
 def _access_message(row: str) -> Access:
     scope, key, value = row.split(" ", 2)
     group = scope.removeprefix(GROUP_SCOPE)
-    who = f"group {group}" if group != scope else f"whoever writes in namespace {scope}"
+    who = f"group {group}" if group != scope else f"anyone with write access to namespace {scope}"
     return Access("opening", who, f"allow.{key}: {value}")

@@ -45,8 +45,10 @@ def _hostname_problems(hostname: str | None) -> Iterator[Problem]:
         yield Problem("hostname", hostname, "leaves no room for a replica's number. Use up to 60 characters.")
 
 
-_NUMBERS = "renames its devices, as only several are numbered"
-_FEWER = Disruption("removes devices, and ends the connections through them", "lowered")
+_NUMBERS = (
+    "renames the Connector's devices, because their names have a numeric suffix only when there are several"
+)
+_FEWER = Disruption("removes devices, and drops the connections through them", "lowered")
 
 
 class Connector(Settings):
@@ -54,27 +56,30 @@ class Connector(Settings):
 
     routes: Annotated[
         tuple[Route, ...],
-        Security("reaches {addresses}", "widened"),
-        Disruption("no longer reaches {addresses}", "narrowed"),
+        Security("gives the tailnet a route to {addresses}", "widened"),
+        Disruption("removes the tailnet's route to {addresses}", "narrowed"),
     ] = ()
-    """IPv4 ranges that the tailnet reaches through it. Without any, it must be an exit node."""
+    """The IPv4 CIDRs that the Connector advertises to the tailnet as a subnet router. If omitted, `exitNode`
+    must be true."""
     exit_node: Annotated[
         bool,
-        Security("lets the tailnet reach the internet, and the VPC, through it", "turned on"),
-        Disruption("cuts off the devices that use it as their exit node", "turned off"),
+        Security("lets tailnet devices reach the internet and the VPC through this Connector", "turned on"),
+        Disruption("disconnects the devices that use this Connector as their exit node", "turned off"),
     ] = False
-    """Whether devices can send their internet traffic through it."""
+    """Whether the Connector is an exit node, through which tailnet devices can send their internet
+    traffic."""
     replicas: Annotated[
         Replicas,
         _FEWER,
         Disruption(_NUMBERS, "added", value="1"),
         Disruption(_NUMBERS, "removed", value="1"),
     ] = 1
-    """Devices. With more than one, the tailnet fails over between them."""
+    """The number of devices. With more than one, the tailnet fails over between them."""
     hostname: Annotated[TailnetHostname | None, RENAMES_DEVICE] = None
-    """The device's name, followed by -0, -1 for several replicas. By default `<name>-connector`."""
+    """The device's name on the tailnet. With several replicas, it gets the suffixes -0, -1 and so on. If
+    omitted, `<name>-connector`."""
     tags: Annotated[tuple[Tag, ...], RETAGS_DEVICE] = ()
-    """The devices' tags. Without any, `proxyTags`."""
+    """The devices' Tailscale tags. If omitted, `tailscale.proxyTags`."""
 
     @rule
     def _does_something(self) -> Iterator[Problem]:
@@ -92,19 +97,26 @@ class ProxyGroup(Settings):
 
     type: Annotated[
         Literal["egress", "ingress", "kube-apiserver"],
-        Disruption("replaces the group, and its Services are down meanwhile"),
+        Disruption("replaces the ProxyGroup, and its Services are down during the replacement"),
     ]
-    """Cluster to tailnet, tailnet to cluster, or the Kubernetes API."""
+    """`egress` proxies from the cluster to the tailnet, `ingress` from the tailnet to the cluster, and
+    `kube-apiserver` from the tailnet to the Kubernetes API."""
     replicas: Annotated[Replicas, _FEWER] = 2
-    """Devices in the pool."""
+    """The number of proxy devices in the group."""
     hostname: Annotated[TailnetHostname | None, RENAMES_DEVICE] = None
-    """The devices' name, followed by -0, -1. Also the name of a kube-apiserver group. By default its key."""
+    """The prefix of the devices' names, which get the suffixes -0, -1 and so on. It is also the tailnet name
+    of a `kube-apiserver` group. If omitted, the group's key in `proxyGroups`."""
     tags: Annotated[tuple[Tag, ...], RETAGS_DEVICE] = ()
-    """The devices' tags. Without any, `proxyTags`."""
-    mode: Annotated[ApiProxyMode | None, Security("changes whose credentials reach the Kubernetes API")] = (
-        None
-    )
-    """For kube-apiserver: `auth` (the default) impersonates the caller, `noauth` only forwards."""
+    """The devices' Tailscale tags. If omitted, `tailscale.proxyTags`."""
+    mode: Annotated[
+        ApiProxyMode | None,
+        Security(
+            "changes whether requests reach the Kubernetes API with the caller's tailnet identity or the "
+            "caller's own credentials"
+        ),
+    ] = None
+    """For a `kube-apiserver` group, `auth` (the default) impersonates the caller's tailnet identity, and
+    `noauth` only forwards requests."""
 
     @property
     def impersonates(self) -> bool:
@@ -131,16 +143,18 @@ class Recorder(Settings):
         ),
         Restart("restarts the recorder, and earlier recordings stay in the old bucket"),
     ]
-    """An existing S3 bucket in the stack's region, since recordings on the pod would be lost with it."""
+    """An existing S3 bucket for the recordings, in the stack's region. It is required because recordings
+    stored in the pod would be lost with the pod."""
     ui: Annotated[
         bool,
-        Security("shows the recordings to whoever reaches it on the tailnet", "turned on"),
+        Security("shows the recordings to anyone who can reach the recorder on the tailnet", "turned on"),
         RESTARTS_PODS,
     ] = False
-    """Whether it serves its web UI on the tailnet."""
+    """Whether the recorder serves its web UI on the tailnet."""
     replicas: Annotated[Replicas, _FEWER] = 1
-    """Devices."""
+    """The number of recorder devices."""
     tags: Annotated[tuple[Tag, ...], RETAGS_DEVICE] = ()
-    """The devices' tags. Without any, `proxyTags`."""
+    """The devices' Tailscale tags. If omitted, `tailscale.proxyTags`."""
     image: Annotated[Image | None, RESTARTS_PODS] = None
-    """The image, for a mirror. By default tailscale/tsrecorder at the operator's version."""
+    """The recorder's image. Set it to use a mirror. If omitted, tailscale/tsrecorder at the operator's
+    version."""

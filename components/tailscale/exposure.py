@@ -26,8 +26,10 @@ TailnetHostname = Annotated[
 
 
 RENAMES_DEVICE = Disruption("renames the device, so that its old name no longer resolves")
-RETAGS_DEVICE = Security("tags only the devices that join afterwards, as a running one keeps its tags")
-LEAVES_TAILNET = Disruption("takes it off the tailnet", "unset")
+RETAGS_DEVICE = Security(
+    "applies only to devices that join the tailnet later, because a running device keeps its tags"
+)
+LEAVES_TAILNET = Disruption("removes the corresponding devices from the tailnet", "unset")
 INGRESS_CLASS = "tailscale"
 
 
@@ -37,7 +39,7 @@ class TailnetExposure(Settings):
     hostname: Annotated[TailnetHostname, RENAMES_DEVICE]
     """The device's name on the tailnet."""
     tags: Annotated[tuple[Tag, ...], RETAGS_DEVICE] = ()
-    """The device's tags. Without any, the operator's default proxy tags."""
+    """The device's Tailscale tags. If omitted, `tailscale.proxyTags`."""
 
     def annotations(self) -> dict[str, str]:
         # Unlike a load balancer class, an annotation leaves no status for Pulumi to wait on.
@@ -53,7 +55,7 @@ class TailnetSite(Settings):
     domain: Annotated[Hostname, INHERITED]
     """The tailnet's DNS suffix, such as tail1234.ts.net."""
     tags: Annotated[tuple[Tag, ...], RETAGS_DEVICE] = ()
-    """The device's tags. Without any, the operator's default proxy tags."""
+    """The device's Tailscale tags. If omitted, `tailscale.proxyTags`."""
 
     @property
     def url(self) -> str:

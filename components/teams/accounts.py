@@ -66,5 +66,7 @@ def create_accounts(
 
 def _temporal_rights(namespace: str, name: str, settings: ServiceAccountSettings) -> Iterator[Access]:
     """The report reads the rights in AWS from the role."""
-    rights = [f"{role} in Temporal's namespace {target}" for target, role in settings.temporal.items()]
+    rights = [
+        f"{role} access to the Temporal namespace {target}" for target, role in settings.temporal.items()
+    ]
     return (Access("grant", f"ServiceAccount {namespace}/{name}", right) for right in rights)

@@ -98,9 +98,9 @@ class DynamicValue(Settings):
     """One value of a dynamic config key."""
 
     value: Annotated[Any, INHERITED]
-    """The value."""
+    """The value of the dynamic configuration key."""
     constraints: Annotated[dict[Text, Any], INHERITED] = Field(default_factory=dict)
-    """Where it applies, such as `{namespace: orders}`. By default, everywhere."""
+    """Limits where the value applies, such as `{namespace: orders}`. If omitted, it applies everywhere."""
 
     @rule
     def _constraints_are_valid(self) -> Iterator[Problem]:

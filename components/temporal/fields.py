@@ -47,16 +47,16 @@ CaFile = Annotated[Text, AfterValidator(_ca_file)]
 
 
 RESTARTS_SERVERS = Restart("restarts Temporal's servers")
-NEW_SIGNER = Security("trusts a new signer", "added")
+NEW_SIGNER = Security("trusts a new issuer of tokens or certificates", "added")
 _RESTARTS_USERS = Restart("restarts the pods that use this CA")
 
 
 class Pods(Settings):
     """The size of one Deployment."""
 
-    replicas: Annotated[int, Disruption("stops pods, and the others take their load", "lowered")] = Field(
-        default=2, ge=1
-    )
+    replicas: Annotated[
+        int, Disruption("removes pods, and the remaining pods take over their load", "lowered")
+    ] = Field(default=2, ge=1)
     """The number of pods, spread over zones."""
     cpu: Annotated[Cpu, RESTARTS_PODS] = "100m"
     """Each pod's CPU request."""
@@ -72,16 +72,17 @@ class Authority(Settings):
     """A private CA. Generations let a new one take over while both are trusted."""
 
     generation: Annotated[
-        int, Disruption("shuts out whoever does not trust that CA yet"), _RESTARTS_USERS
+        int, Disruption("breaks clients that do not trust the new CA yet"), _RESTARTS_USERS
     ] = Field(default=1, ge=1, le=9999)
-    """The CA whose certificates the pods present."""
+    """The generation of the CA that issues the pods' certificates. To rotate the CA, change it together with
+    `alsoTrust`."""
     also_trust: Annotated[
         Annotated[int, Field(ge=1, le=9999)] | None,
         NEW_SIGNER,
-        Security("no longer trusts the certificates of that CA", "removed"),
+        Security("stops trusting certificates from that generation of the CA", "removed"),
         _RESTARTS_USERS,
     ] = None
-    """The next or the previous generation, during a rotation."""
+    """A second CA generation to trust during a rotation: the next one or the previous one."""
 
     @property
     def generations(self) -> tuple[int, ...]:

@@ -23,6 +23,6 @@ def utilization(settings: PlatformSettings, zones: tuple[str, ...]) -> str | Non
         for index in range(len(NodeResources._fields))
     )
     return (
-        f"The platform's pods ask for {cpu:.0%} of the CPU, {memory:.0%} of the memory "
+        f"The platform's pods request {cpu:.0%} of the CPU, {memory:.0%} of the memory "
         f"and {slots:.0%} of the pod slots of {sum(sizes)} node{'' if sum(sizes) == 1 else 's'}."
     )

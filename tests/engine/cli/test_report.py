@@ -61,7 +61,7 @@ def test_a_first_plan_says_what_you_get_in_70_lines(folder):
         "Temporal's worker frontend: the cluster's ServiceAccount token issuer",
         "the tailnet: https://login.example.com",
     } <= set(lines)
-    assert re.search(r"ask for \d\d% of the CPU, \d\d% of the memory .* of 4 nodes", done.stdout)
+    assert re.search(r"request \d\d% of the CPU, \d\d% of the memory .* of 4 nodes", done.stdout)
     assert "`eks-platform up --stack everything`" in lines[-3]
 
 

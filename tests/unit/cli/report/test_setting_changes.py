@@ -191,7 +191,7 @@ def test_a_section_with_nothing_under_it_is_there():
         ("namespaces.orders.podSecurity", None, "restricted", "from being recreated"),
         ("namespaces.orders.podSecurity", "restricted", "baseline", "allows pods that run as root"),
         ("namespaces.orders.podSecurity", None, "baseline", None),
-        ("tailscale.connectors.a.replicas", 1, 2, "renames its devices"),
+        ("tailscale.connectors.a.replicas", 1, 2, "renames the Connector's devices"),
         ("tailscale.connectors.a.replicas", 2, 3, None),
         ("keda.scalers.queue-depth.cpu", "100m", "1", "restarts the scaler's pods"),
         ("network.natGateways", 3, 1, "permanently releases Elastic IPs"),
@@ -199,7 +199,7 @@ def test_a_section_with_nothing_under_it_is_there():
         ("tailscale.loginServer", "https://a.example.com", None, "trusts Tailscale's hosted login server"),
         ("permissionsBoundaryArn", "arn:a", None, "removes the permissions boundary"),
         ("temporal.frontend.clientCertificates", None, {}, "is an administrator"),
-        ("temporal.internalCa.alsoTrust", None, 2, "trusts a new signer"),
+        ("temporal.internalCa.alsoTrust", None, 2, "trusts a new issuer of tokens or certificates"),
     ],
 )
 def test_a_setting_has_its_consequence(key, old, new, consequence):
@@ -240,7 +240,8 @@ def test_a_signer_is_shown_though_its_address_holds_a_uuid():
     url = "https://login.example.com/11111111-2222-3333-4444-555555555555/keys"
     [line] = said({"temporal.frontend.jwt.jwksUrls": [url]})
     assert (
-        f"[{url}] ! trusts a new signer ! rejects tokens from the identity provider that was removed" in line
+        f"[{url}] ! trusts a new issuer of tokens or certificates ! rejects tokens from the identity "
+        "provider that was removed" in line
     )
 
 

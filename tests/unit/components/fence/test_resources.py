@@ -123,7 +123,7 @@ def test_the_report_shows_what_is_opened_under_access():
     after = reachable(grant("a-*", allow={"systemPriority": True, "tailnet": {"hostnames": ["a-*"]}}))
     before, after = side(before), side(after)
     assert [(each.verb, each.who, each.what) for each in access_changes(before, after)] == [
-        (verb, "whoever writes in namespace a-*", f"the admission policy exception allow.{what}")
+        (verb, "anyone with write access to namespace a-*", f"the admission policy exception allow.{what}")
         for verb, what in (
             ("gains", "systemPriority: true"),
             ("gains", "tailnet.hostnames: a-*"),
@@ -132,7 +132,7 @@ def test_the_report_shows_what_is_opened_under_access():
     ]
     first = Report("dev", outcome=Outcome(0, messages=after.messages))
     assert overview(first)["Admission policy exceptions"] == [
-        "whoever writes in namespace a-*: allow.systemPriority: true, allow.tailnet.hostnames: a-*"
+        "anyone with write access to namespace a-*: allow.systemPriority: true, allow.tailnet.hostnames: a-*"
     ]
 
 

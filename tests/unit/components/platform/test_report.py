@@ -78,9 +78,9 @@ def test_each_system_describes_its_access():
         Access("route", "the tailnet", "the private endpoint"),
         Access("route", "the nodes", "Temporal's database", "temporal-database"),
         Access("route", "namespace monitoring", "the pods of namespace orders"),
-        Access("grant", "ServiceAccount orders/worker", "write in Temporal's namespace orders"),
+        Access("grant", "ServiceAccount orders/worker", "write access to the Temporal namespace orders"),
         Access("grant", "KEDA's operator", f"permission to read the length of the queue {queue}"),
-        Access("opening", "whoever writes in namespace orders", "allow.triggers: kafka"),
+        Access("opening", "anyone with write access to namespace orders", "allow.triggers: kafka"),
         Access("trust", "the frontend's private CA for client certificates", "Temporal's frontend"),
         Access("trust", "https://id.example.com", "Temporal's UI"),
     } <= {message for message in sent if isinstance(message, Access)}
