@@ -10,6 +10,8 @@ from .redact import shown_key
 MAX_DEPTH = 100
 MAX_ALIAS_BYTES = 512 * 1024
 FAST_LOADER: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_TAGS_OF_OTHER_TYPES = (":int", ":float", ":bool", ":null", ":timestamp")
+_RESOLVER: Any = yaml.resolver.Resolver()
 
 Text = TypeVar("Text", bound=str | bytes)
 
@@ -88,6 +90,13 @@ def checked(text: Text, loader: Any = yaml.SafeLoader, *, unique_keys: bool = Tr
         parent.size += node.size
         parent.depth = max(parent.depth, node.depth + 1)
     return text
+
+
+def is_marked_as_text(node: yaml.ScalarNode) -> bool:
+    """Whether quotes, a block style or a tag such as `!!str` keep a parser from guessing the type."""
+    if node.tag.endswith(_TAGS_OF_OTHER_TYPES):
+        return False
+    return bool(node.style or node.tag != _RESOLVER.resolve(yaml.ScalarNode, node.value, (True, False)))
 
 
 def mapping_entries(node: yaml.Node | None) -> dict[str, tuple[yaml.Node, yaml.Node]]:

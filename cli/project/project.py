@@ -14,12 +14,17 @@ from eks_platform_core import project_files
 from eks_platform_core.keys import NAMESPACE
 
 from ..errors import SetupError, StackFileError
+from .passed_config import PassedConfig, passed_config
 from .revision import repository_root
 from .stack_file import StackFile, key_schemas
 from .yaml_file import YamlFile
 
 PACK = "policies"
 CORE = "eks_platform_core"
+NO_ENVIRONMENT = (
+    "The stack file's `environment:` was ignored, as an offline run cannot reach Pulumi ESC. "
+    "Settings that come from there are absent."
+)
 _NEVER_COPIED = {".git", ".hypothesis", ".pulumi", "node_modules"}
 _GENERATED_MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
 
@@ -73,6 +78,12 @@ class Project:
         return folder if named or folder.is_dir() else None
 
     @property
+    def main(self) -> Path:
+        """The file that Pulumi runs."""
+        main = self.folder / str(self.settings.get("main") or "")
+        return main / "__main__.py" if main.is_dir() else main
+
+    @property
     def pack_in_copy(self) -> str:
         """A program may keep its own files, such as IAM documents, in a folder with the pack's name."""
         return f".eks-platform/{PACK}" if (self.folder / PACK).exists() and not self.has_pack else PACK
@@ -95,10 +106,28 @@ class Project:
         return project_files.stack_file(self.path, self.settings, stack)
 
     def stack_file(self, stack: str) -> StackFile:
-        return StackFile.read(self.stack_path(stack)).of(self.file)
+        """Raises if Pulumi could not use the file."""
+        return self.read_stack(stack)[0]
+
+    def read_stack(self, stack: str) -> tuple[StackFile, PassedConfig]:
+        path = self.stack_path(stack)
+        file = StackFile.read(path).of(self.file)
+        return file, passed_config(file, self.file, os.path.relpath(path, self.folder), self.path.name)
+
+    def ignored_sources(self, stack: str, file: StackFile) -> list[str]:
+        """Returns a note for each source of the stack's config that an offline run does not read."""
+        return self.unread_files(stack) + ([NO_ENVIRONMENT] if file.data.get("environment") else [])
 
     def unread_files(self, stack: str) -> list[str]:
         return project_files.unread_files(self.path, self.settings, stack)
+
+    def files_of_no_stack(self) -> list[str]:
+        """Returns a message for each file that would be a further stack's, if Pulumi did not ignore it."""
+        folders = self.folder, project_files.stack_file(self.path, self.settings, "*").parent
+        names = {path.stem.removeprefix("Pulumi.") for each in folders for path in each.glob("Pulumi.*.*")}
+        return [
+            message for name in sorted(names.difference(self.stacks)) for message in self.unread_files(name)
+        ]
 
     def copy(
         self, into: Path, virtualenv: Path, pack: Path | None = None, pack_virtualenv: Path | None = None
@@ -152,7 +181,8 @@ def _is_program_key(key: yaml.Node, value: yaml.Node) -> bool:
         return isinstance(value, yaml.MappingNode)
     # The program refuses a section outside `config:`.
     name = str(key.value)
-    return name in ("name", "main") or name.startswith(NAMESPACE) or f"{NAMESPACE}{name}" in key_schemas()
+    is_ours = f"{name}:".startswith(NAMESPACE) or f"{NAMESPACE}{name}" in key_schemas()
+    return is_ours or name in ("name", "main")
 
 
 def _runtime_nodes(virtualenv: Path) -> Any:

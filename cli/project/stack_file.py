@@ -22,6 +22,7 @@ from eks_platform_core.project_files import effective_config, qualified_key
 from eks_platform_core.yaml_reader import RepeatedKey, mapping_entries
 
 from ..errors import StackFileError
+from .scalars import scalar
 from .yaml_file import YamlFile
 
 CONFIG_LIMIT = 128 * 1024
@@ -80,7 +81,7 @@ class StackFile(YamlFile):
         root.value += [(_text("encryptionsalt"), _text(salt)), (_text("config"), config)]
 
         ciphertexts = _collect_ciphertexts(root, "", set())
-        for key, value in {**(self._missing_secrets() if fill else {}), **secrets}.items():
+        for key, value in {**(self.missing_secrets() if fill else {}), **secrets}.items():
             ciphertexts.append((node := _text(""), value))
             secure = MappingNode(_MAPPING, [(_text("secure"), node)], flow_style=False)
             config.value.append((_text(key), secure))
@@ -103,7 +104,7 @@ class StackFile(YamlFile):
         parent, _, name = (path or "").rpartition(".")
         return name in as_mapping(at(self.config, parent) if parent else self.config)
 
-    def _missing_secrets(self) -> dict[str, str]:
+    def missing_secrets(self) -> dict[str, str]:
         """Returns placeholders for required secrets. The program generates or ignores the others."""
         return {
             key: placeholder(key, "")
@@ -155,6 +156,15 @@ def _environment_size(config: Mapping[str, Any]) -> int:
     return len(f"PULUMI_CONFIG={encoded(passed)}".encode()) + _SECRETS_MARGIN
 
 
+def ciphertext_in(mapping: Node) -> ScalarNode | None:
+    """Pulumi takes a mapping for an encrypted value if its only entry is `secure`, with text."""
+    if len(mapping.value) != 1:
+        return None
+    ((key, value),) = mapping.value
+    is_text = isinstance(value, ScalarNode) and isinstance(scalar(value), str)
+    return value if key.value == "secure" and is_text else None
+
+
 def _collect_ciphertexts(node: Node, key: str, seen: set[int]) -> list[tuple[ScalarNode, str]]:
     """Sets block style, where no plain scalar needs quotes. Returns ciphertexts with their placeholders."""
     if id(node) in seen or not isinstance(node, MappingNode | SequenceNode):
@@ -163,8 +173,6 @@ def _collect_ciphertexts(node: Node, key: str, seen: set[int]) -> list[tuple[Sca
     node.flow_style = False
     if isinstance(node, SequenceNode):
         return [pair for item in node.value for pair in _collect_ciphertexts(item, key, seen)]
-    if len(node.value) == 1 and node.value[0][0].value == "secure":
-        ciphertext = node.value[0][1]
-        if isinstance(ciphertext, ScalarNode) and ciphertext.tag == _STRING:
-            return [(ciphertext, placeholder(key, ciphertext.value))]
+    if ciphertext := ciphertext_in(node):
+        return [(ciphertext, placeholder(key, ciphertext.value))]
     return [pair for name, value in node.value for pair in _collect_ciphertexts(value, str(name.value), seen)]

@@ -8,6 +8,7 @@ import yaml
 
 from eks_platform_core.keys import Key, walk
 from eks_platform_core.project_files import effective_config
+from eks_platform_core.yaml_reader import is_marked_as_text
 
 from ...base.problems import NOT_SHOWN, Problem
 from .raw_config import RawConfig, RawKey, scalars
@@ -30,7 +31,7 @@ def rewritten_numbers(raw: RawConfig, project: str, prefixes: tuple[str, ...]) -
         for path, value in walk(section) if name.startswith(prefixes) else ():
             key = path[-1].node if isinstance(path[-1], RawKey) else None
             for node in (key, value):
-                if not isinstance(node, yaml.ScalarNode) or node.style:
+                if not isinstance(node, yaml.ScalarNode) or is_marked_as_text(node):
                     continue
                 where = " in the project file" if node in inherited else ""
                 if message := _rewrite_message(node.value, () if node is key else path):

@@ -9,10 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from cli.commands.preview import NO_ENVIRONMENT
 from cli.offline.engine import OfflineStack
 from cli.offline.standins.scenario import Scenario
-from cli.project.project import Project
+from cli.project.project import NO_ENVIRONMENT, Project
 from cli.project.stack_file import StackFile
 from cli.tools import pulumi_folder
 from tests.support.command import COMMAND, preview
