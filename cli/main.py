@@ -2,30 +2,30 @@
 
 import contextlib
 import shlex
-import signal
 import sys
-from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
 from . import output
-from .errors import SetupError, StackFileError
+from .commands.console import clean_up_on_signals, exit_on_error, fail, log, log_stage
 
 app = typer.Typer(
-    help="A secure EKS cluster from one stack file.",
+    help="Build and run a secure Amazon EKS cluster from one Pulumi stack file.\n\n"
+    "Start a project with `init`. Then, in its folder, edit Pulumi.dev.yaml, validate it with `check`, "
+    "see the plan with `preview`, and deploy it with `up`.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Plain help is wrapped to the terminal, and keeps the backticks around commands.
 )
-access = typer.Typer(help="Move from aws-auth to access entries, and check them.", no_args_is_help=True)
+access = typer.Typer(
+    help="Migrate from aws-auth to EKS access entries, and audit them.",
+    no_args_is_help=True,
+)
 app.add_typer(access, name="access")
-
-Stack = Annotated[str, typer.Option("--stack", "-s", help="Reads Pulumi.STACK.yaml.")]
-DeployedStack = Annotated[str, typer.Option("--stack", "-s", help="The stack's name in Pulumi.")]
-Pack = Annotated[Path | None, typer.Option(metavar="DIR", help="The policy pack, if it is not in policies/.")]
 
 
 class Format(StrEnum):
@@ -39,6 +39,23 @@ class PreviewFormat(StrEnum):
     MARKDOWN = "markdown"
     JSON = "json"
     SARIF = "sarif"
+
+
+Stack = Annotated[
+    str,
+    typer.Option("--stack", "-s", metavar="NAME", help="Use this stack, whose file is Pulumi.NAME.yaml."),
+]
+DeployedStack = Annotated[
+    str,
+    typer.Option("--stack", "-s", metavar="NAME", help="Use this stack, as `pulumi stack ls` names it."),
+]
+Pack = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Use the policy pack in this folder instead of the one in policies/."),
+]
+OutputFormat = Annotated[
+    Format, typer.Option(help="Print the result in this format. Markdown suits a CI job's summary.")
+]
 
 
 def _print_version(requested: bool) -> None:
@@ -63,21 +80,34 @@ def preview(
     stack: Stack = "dev",
     base: Annotated[
         str | None,
-        typer.Option(metavar="GIT_REV", help="Plan against this revision, as if it were deployed."),
+        typer.Option(
+            metavar="GIT_REV",
+            help="Treat this Git revision as deployed, and show what changes from it. "
+            "Without it, the plan is that of a first deployment.",
+        ),
     ] = None,
     format: Annotated[
         PreviewFormat,
-        typer.Option(help="Markdown is for a pull request comment, and SARIF for code scanning."),
+        typer.Option(
+            help="Print the report in this format. Markdown suits a pull request comment, "
+            "and SARIF is for code scanning."
+        ),
     ] = PreviewFormat.TEXT,
     policy_pack: Pack = None,
     advisory: Annotated[
-        bool, typer.Option("--advisory", help="Report every policy as an advisory, so that none refuses.")
+        bool,
+        typer.Option("--advisory", help="Report policy violations, but do not refuse the plan for them."),
     ] = False,
-    show_all: Annotated[bool, typer.Option("--all", help="List every resource that changes.")] = False,
+    show_all: Annotated[
+        bool, typer.Option("--all", help="List every resource that changes, and shorten no section.")
+    ] = False,
 ) -> None:
-    """Plan the project in this folder offline, under the policy pack.
+    """Plan a deployment offline, and check it against the policies.
 
-    Exits 0 if the plan is acceptable, 1 if it is refused, and 2 on a wrong call or a broken set-up.
+    It runs your program on the real Pulumi engine, with mock AWS and Kubernetes providers. It therefore
+    needs no credentials, and changes nothing.
+
+    The exit code is 0 if the plan is acceptable, 1 if it is refused, and 2 on a usage or setup error.
     """
     from rich.console import Console
 
@@ -89,22 +119,22 @@ def preview(
     from .report.sarif_format import as_sarif
     from .report.text_format import as_text
 
-    _clean_up_on_signals()
-    with progress() as (log, count):
-        report = plan(Path.cwd(), stack, base, policy_pack, log, count, advisory)
+    clean_up_on_signals()
+    with progress() as (stage, count):
+        report = plan(Path.cwd(), stack, base, policy_pack, stage, count, advisory)
     report.show_all = show_all
 
     if format is PreviewFormat.JSON:
-        _log("\n".join([OFFLINE, *report.remarks]))
+        log("\n".join([OFFLINE, *report.remarks]))
         typer.echo(as_json(report))
     elif format is PreviewFormat.SARIF:
         summary = f"{report.verdict}: {report.summary}."
-        _log("\n".join([OFFLINE, *report.remarks, *report.outcome.errors, summary]))
+        log("\n".join([OFFLINE, *report.remarks, *report.outcome.errors, summary]))
         typer.echo(as_sarif(report))
     elif format is PreviewFormat.MARKDOWN:
         typer.echo(as_markdown(report))
     elif report.exit_code == 2 and not report.outcome.steps:
-        _fail("\n".join(report.outcome.errors))
+        fail("\n".join(report.outcome.errors))
     else:
         Console(soft_wrap=True).print(as_text(report))
     raise typer.Exit(report.exit_code)
@@ -113,15 +143,21 @@ def preview(
 @app.command()
 def baseline(
     stack: Stack = "dev",
-    days: Annotated[int, typer.Option(min=1, max=3650, help="How long the new exemptions hold.")] = 90,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="The reason that each one gives.")] = (
-        "It was there before the rule was adopted."
-    ),
+    days: Annotated[
+        int, typer.Option(min=1, max=3650, help="Let the new exemptions expire after this many days.")
+    ] = 90,
+    reason: Annotated[
+        str, typer.Option(metavar="TEXT", help="Record this text as the reason for each new exemption.")
+    ] = "It was there before the rule was adopted.",
     policy_pack: Pack = None,
 ) -> None:
-    """Write today's mandatory violations as exemptions that expire. A project with no pack gets one.
+    """Exempt the current policy violations for a limited time.
 
-    Exits 0 if the plan is now acceptable, 1 if something needs a person, and 2 on a broken set-up.
+    Use it to adopt the policy pack in an existing project. It adds each mandatory violation to the stack's
+    exemption file, so that only new violations are refused. If the project has no pack, it creates one.
+
+    The exit code is 0 if the plan is now acceptable. It is 1 if the stack file is refused, an exemption
+    has expired or a violation cannot be exempted, and 2 on a usage or setup error.
     """
     from datetime import UTC, datetime, timedelta
 
@@ -130,33 +166,37 @@ def baseline(
     from .report.report import printable
 
     if not (reason := " ".join(printable(reason).split())):
-        _fail("--reason is empty. Say why the violations are acceptable for now.")
+        fail("--reason is empty. Say why the violations are acceptable for now.")
     expires = datetime.now(UTC).date() + timedelta(days)
-    _clean_up_on_signals()
-    with _exit_on_error("\nNothing was written."), progress() as (log, count):
-        result = adopt(Path.cwd(), stack, policy_pack, expires, reason, log, count)
+    clean_up_on_signals()
+    with exit_on_error("\nNothing was written."), progress() as (stage, count):
+        result = adopt(Path.cwd(), stack, policy_pack, expires, reason, stage, count)
     for note in result.notes:
-        _log(note)
+        log(note)
     typer.echo(printable("\n".join(result.lines())))
-    raise typer.Exit(1 if result.needs_a_person else 0)
+    raise typer.Exit(1 if result.is_still_refused else 0)
 
 
 @app.command()
 def charts(stack: Stack = "dev") -> None:
-    """Download the charts that the stack installs, so that the policy pack can render them.
+    """Download the Helm charts that the stack installs.
 
-    Exits 0 if all are at hand, 1 if the stack file is refused, and 2 if one could not be had.
+    The policy pack renders the downloaded charts, and checks the Kubernetes objects in them. Without a
+    chart, it can check only the release's values. `up` downloads the charts by itself.
+
+    The exit code is 0 if every chart is available, 1 if the stack file is refused, and 2 if a download
+    fails or on a usage or setup error.
     """
     from .commands.charts import DOWNLOAD_FAILED, charts_in, download
     from .offline.run import preview_without_pack
 
-    _clean_up_on_signals()
-    with _exit_on_error():
-        plan = preview_without_pack(Path.cwd(), stack, _log)
+    clean_up_on_signals()
+    with exit_on_error():
+        plan = preview_without_pack(Path.cwd(), stack, log)
         if plan.exit_code:
-            _fail("\n".join(plan.errors), 2 if plan.broken else 1)
-        if failures := download(charts_in(plan), Path.cwd(), _log):
-            _fail("\n  ".join([DOWNLOAD_FAILED, *(f"{chart}: {why}" for chart, why in failures.items())]))
+            fail("\n".join(plan.errors), 2 if plan.broken else 1)
+        if failures := download(charts_in(plan), Path.cwd(), log):
+            fail("\n  ".join([DOWNLOAD_FAILED, *(f"{chart}: {why}" for chart, why in failures.items())]))
 
 
 @app.command()
@@ -164,120 +204,169 @@ def up(
     stack: DeployedStack,
     policy_pack: Pack = None,
     without_charts: Annotated[
-        bool, typer.Option("--without-charts", help="Go on even if the pack cannot see inside our charts.")
+        bool,
+        typer.Option(
+            "--without-charts",
+            help="Deploy even if the platform's Helm charts cannot be downloaded. "
+            "The policy pack then checks only their values.",
+        ),
     ] = False,
     flags: Annotated[
-        list[str] | None, typer.Argument(metavar="[-- PULUMI FLAGS]", help="Such as --yes or --diff.")
+        list[str] | None,
+        typer.Argument(
+            metavar="-- PULUMI FLAGS",
+            help="Everything after `--` is passed to `pulumi up`, such as `--yes` or `--diff`.",
+        ),
     ] = None,
 ) -> None:
-    """Deploy a stack: get its charts, recover from a failed run, then preview and update under the pack.
+    """Deploy a stack to AWS, with the policy pack enforced.
 
-    Exits 0 if it is deployed, 1 if it is refused or fails, and 2 on a wrong call or a broken set-up.
+    It downloads the Helm charts, repairs the state if the last update failed, and then runs `pulumi up`,
+    which always previews first. It uses your AWS credentials and your Pulumi backend.
+
+    The exit code is 0 if the stack is deployed, 1 if the update is refused or fails, and 2 on a usage or
+    setup error.
     """
     from .commands.up import up as deploy
 
-    _clean_up_on_signals()
-    with _exit_on_error():
-        raise typer.Exit(deploy(Path.cwd(), stack, policy_pack, not without_charts, flags or [], _log))
+    clean_up_on_signals()
+    with exit_on_error():
+        raise typer.Exit(deploy(Path.cwd(), stack, policy_pack, not without_charts, flags or [], log))
 
 
 @app.command()
 def status(
     stack: DeployedStack = "dev",
     probe: Annotated[
-        bool, typer.Option("--probe", help="Also try the doors, with short-lived Jobs and dry runs.")
+        bool,
+        typer.Option(
+            "--probe",
+            help="Also test that authentication and admission policies allow and deny what they should. "
+            "This creates short-lived Jobs and other test objects, sends dry-run requests, and cleans up.",
+        ),
     ] = False,
-    format: Annotated[Format, typer.Option(help="Markdown is for a job summary.")] = Format.TEXT,
+    format: OutputFormat = Format.TEXT,
     timeout: Annotated[
-        int, typer.Option(min=1, max=600, metavar="SECONDS", help="What has no answer by then is unknown.")
+        int,
+        typer.Option(
+            min=1,
+            max=600,
+            metavar="SECONDS",
+            help="Wait this long for answers, and report a check that has none by then as unknown.",
+        ),
     ] = 60,
 ) -> None:
-    """Say whether a deployed stack works, and for each fault its cause. Without --probe it only reads.
+    """Check the health of a deployed stack, and explain each fault.
 
-    Exits 0 if it is healthy, 1 on a fault, and 2 if something is unknown or the set-up is broken.
+    It reads the Pulumi state, AWS and the Kubernetes API with your credentials. Without `--probe` it
+    changes nothing.
+
+    The exit code is 0 if the stack is healthy, 1 if it has a fault, and 2 if a check got no answer or on a
+    usage or setup error.
     """
     from .commands.pulumi_cli import PulumiCli
     from .commands.status.formats import as_json, as_markdown, as_text
     from .commands.status.run import status as examine
     from .tools import pulumi_folder
 
-    def log(stage: str) -> None:
-        _log(f"{stage}...")
-
-    _clean_up_on_signals()
-    with _exit_on_error():
-        result = examine(PulumiCli(pulumi_folder(log), stack), probe, timeout, log)
+    clean_up_on_signals()
+    with exit_on_error():
+        result = examine(PulumiCli(pulumi_folder(log_stage), stack), probe, timeout, log_stage)
     typer.echo({Format.TEXT: as_text, Format.MARKDOWN: as_markdown, Format.JSON: as_json}[format](result))
     raise typer.Exit(result.diagnosis.exit_code)
 
 
 @app.command()
 def recover(stack: DeployedStack) -> None:
-    """Refresh the AWS resources that a failed or killed run left in doubt. `up` does this by itself.
+    """Repair the Pulumi state after a failed or interrupted update.
 
-    It checks that your credentials are for the stack's account, and changes only the state.
+    It checks that your credentials are for the stack's AWS account, and then refreshes each AWS resource
+    whose last operation did not finish. It changes the state, and nothing in AWS. `up` does this by itself.
+
+    The exit code is 0 if the state is repaired or needs no repair, 1 if the refresh fails, and 2 on a usage
+    or setup error.
     """
     from .commands.pulumi_cli import PulumiCli
     from .commands.recover import recover as refresh
     from .tools import pulumi_folder
 
-    with _exit_on_error():
-        raise typer.Exit(refresh(PulumiCli(pulumi_folder(_log), stack), _log))
+    with exit_on_error():
+        raise typer.Exit(refresh(PulumiCli(pulumi_folder(log), stack), log))
 
 
 @app.command()
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Created if it is missing.")],
+    folder: Annotated[
+        Path,
+        typer.Argument(metavar="DIR", help="Write the project to this folder, which is created if needed."),
+    ],
     github: Annotated[
         bool,
         typer.Option(
             "--github",
-            help="Also write the GitHub workflows, their Makefile and the bootstrap project. "
-            "A project from an earlier init gains only these.",
+            help="Also write GitHub Actions workflows, a Makefile, and a bootstrap project that creates "
+            "their state bucket and IAM roles. In an existing project, only these are added.",
         ),
     ] = False,
 ) -> None:
-    """Write a small Pulumi project that uses eks-platform. If a file is in the way, nothing is written."""
+    """Create a Pulumi project that uses eks-platform.
+
+    The project has a program, a dev stack file and a policy pack. If any of the files already exists,
+    nothing is written.
+    """
     from .commands.scaffold import UNKNOWN_SOURCE, github_warnings, requirement, write_project
 
-    with _exit_on_error():
+    with exit_on_error():
         written = write_project(folder, github)
-    typer.echo("\n".join([f"Wrote to {folder}:", *(f"  {path}" for path in written)]))
+    typer.echo("\n".join([f"Wrote these files to {folder}:", *(f"  {path}" for path in written)]))
     if github:
         for warning in github_warnings(folder):
             typer.echo(f"\n{warning}")
     elif requirement() == UNKNOWN_SOURCE:
-        typer.echo("\nBefore you deploy, name the source of eks-platform in requirements.txt.")
+        typer.echo("\nBefore you deploy, say in requirements.txt where pip can get eks-platform.")
     typer.echo(f"\nNext: cd {shlex.quote(str(folder))} && eks-platform preview")
 
 
 @app.command()
 def pulumi_path() -> None:
-    """Print the folder of the Pulumi CLI, which is installed first if none on PATH is recent enough."""
+    """Print the folder that holds the Pulumi CLI.
+
+    If no recent enough Pulumi CLI is on PATH, it first installs one from conda-forge into your cache folder.
+    """
     from .tools import pulumi_folder
 
-    with _exit_on_error():
-        typer.echo(pulumi_folder(lambda stage: _log(f"{stage}...")))
+    with exit_on_error():
+        typer.echo(pulumi_folder(log_stage))
 
 
 @access.command("import")
 def access_import(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="aws-auth as YAML or JSON, or - for stdin.")],
+    file: Annotated[
+        str,
+        typer.Argument(
+            metavar="FILE",
+            help="Read the aws-auth ConfigMap from this YAML or JSON file. Pass `-` for standard input.",
+        ),
+    ],
     iam: Annotated[
         bool | None,
         typer.Option(
             "--iam/--no-iam",
-            help="Insist on asking IAM for the roles' paths, or never ask. By default, ask if signed in.",
+            help="Always or never look up each role's path in IAM, which aws-auth leaves out of its ARN. "
+            "By default, the paths are looked up if you have AWS credentials.",
         ),
     ] = None,
 ) -> None:
-    """Print an `access:` list that grants what the aws-auth ConfigMap grants.
+    """Convert an aws-auth ConfigMap to EKS access entries.
 
-    Exits 0 if the list is whole, 1 if stderr names something that needs a person, and 2 on a wrong call.
+    It prints an `access:` list that grants the same permissions. Paste that under `eks-platform:cluster`.
+
+    The exit code is 0 if everything was converted, 1 if standard error lists mappings that you must review,
+    and 2 on a usage or setup error.
     """
     from .commands.access import aws_auth, importing
 
-    with _exit_on_error():
+    with exit_on_error():
         imported = importing.run(aws_auth.read(file), iam)
     typer.echo(imported.as_yaml(), nl=False)
     typer.echo(imported.remarks(), err=True)
@@ -289,49 +378,30 @@ def access_audit(
     stack: Stack = "dev",
     aws_auth: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="Also say who would lose access without this ConfigMap."),
+        typer.Option(
+            metavar="FILE",
+            help="Read the aws-auth ConfigMap from this file, and also report who would lose access "
+            "once the cluster stops using it.",
+        ),
     ] = None,
-    format: Annotated[Format, typer.Option(help="Markdown is for a job summary.")] = Format.TEXT,
+    format: OutputFormat = Format.TEXT,
 ) -> None:
-    """Compare the cluster's access entries with the stack's. It uses your credentials, and only reads.
+    """Compare the cluster's access entries with the declared ones.
 
-    Exits 0 if they agree, 1 on a difference or a loss, and 2 on a wrong call or a broken set-up.
+    It reads EKS and IAM with your AWS credentials, and changes nothing.
+
+    The exit code is 0 if they match, 1 if they differ or someone would lose access, and 2 on a usage or
+    setup error.
     """
     from .commands.access.audit import run
     from .commands.access.audit_formats import as_json, as_markdown, as_text
 
-    _clean_up_on_signals()
-    audit = run(Path.cwd(), stack, aws_auth, lambda stage: _log(f"{stage}..."))
+    clean_up_on_signals()
+    audit = run(Path.cwd(), stack, aws_auth, log_stage)
     if audit.error and format is Format.TEXT:
-        _fail(str(audit.error), audit.exit_code)
+        fail(str(audit.error), audit.exit_code)
     typer.echo({Format.TEXT: as_text, Format.MARKDOWN: as_markdown, Format.JSON: as_json}[format](audit))
     raise typer.Exit(audit.exit_code)
-
-
-def _clean_up_on_signals() -> None:
-    """Acts as on Ctrl-C, so that Pulumi stops and scratch files go. What `nohup` ignores stays ignored."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN:
-            signal.signal(number, signal.default_int_handler)
-
-
-def _log(line: str) -> None:
-    from .report.report import printable
-
-    typer.echo(printable(line), err=True)
-
-
-@contextlib.contextmanager
-def _exit_on_error(suffix: str = "") -> Iterator[None]:
-    try:
-        yield
-    except (StackFileError, SetupError, OSError) as error:
-        _fail(f"{error}{suffix}", 1 if isinstance(error, StackFileError) else 2)
-
-
-def _fail(message: str, exit_code: int = 2) -> NoReturn:
-    _log(f"error: {message}")
-    raise typer.Exit(exit_code)
 
 
 def main() -> None:

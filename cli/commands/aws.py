@@ -109,7 +109,7 @@ def _translate_errors(service: str, operation: str) -> Iterator[None]:
         if "AccessDenied" in code or code == "UnauthorizedOperation":
             fix = f"Allow the caller {action}."
         elif "Throttl" in code or "TooManyRequests" in code or code == "RequestLimitExceeded":
-            fix = "AWS went on throttling it. Try again later."
+            fix = "AWS throttled every attempt. Try again later."
         else:
             fix = _SIGN_IN if service == "sts" else ""
         raise SetupError(f"{action} failed with {code}: {message.rstrip('.')}. {fix}".strip()) from None

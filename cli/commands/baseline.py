@@ -38,7 +38,7 @@ class Baseline:
     """The violations that no exemption covers."""
 
     @property
-    def needs_a_person(self) -> bool:
+    def is_still_refused(self) -> bool:
         return bool(self.expired or self.refused)
 
     def lines(self) -> Iterator[str]:
@@ -52,10 +52,10 @@ class Baseline:
         elif not self.refused:
             yield f"No violation needs a new exemption in {path}."
         if self.expired:
-            yield "These expired, and were not renewed. Fix each resource, or review it and move the date:"
+            yield "These exemptions have expired. Fix each resource, or review it and set a later date:"
             yield from (f"  {entry['rule']}, on {entry['resource']}" for entry in self.expired)
         if self.refused:
-            yield "No exemption covers these, so the plan is still refused:"
+            yield "These violations cannot be exempted, so the plan is still refused:"
             yield from (f"  {line}" for line in self.refused)
 
 
@@ -122,8 +122,8 @@ def _project_exemption_path(path: Path, folder: Path) -> Path:
     is_shared = path.parent != folder and path.exists()
     if is_shared and any((yaml.safe_load(checked(path.read_bytes())) or {}).values()):
         raise SetupError(
-            f"{path} holds for each project that shares the pack. Make the folder {folder}, "
-            f"and move what is this project's to {path.name} there."
+            f"{path} applies to every project that shares the policy pack. Create the folder {folder}, "
+            f"and move this project's exemptions to {path.name} in it."
         )
     return folder / path.name
 
@@ -135,7 +135,8 @@ def _mandatory(report: Report) -> list[Violation]:
     violations = [violation for violation in report.violations if violation.level == "mandatory"]
     if other_packs := {violation.pack for violation in violations} - {PACK_NAME}:
         raise SetupError(
-            f"The pack {min(other_packs)} reads no exemptions. Name a folder for ours with --policy-pack."
+            f"The policy pack {min(other_packs)} does not read exemption files. "
+            "Pass --policy-pack with a new folder for the eks-platform pack."
         )
     faults = [v for v in violations if v.policy == EXEMPTION_INVALID or v.reported.startswith(RULE_FAILED)]
     if faults:

@@ -17,8 +17,8 @@ from ..offline.outcome import Outcome
 from ..tools import helm_program
 
 DOWNLOAD_FAILED = (
-    "Not every chart could be downloaded. Check the network, or put each chart in a folder of its name under "
-    "CHARTS_DIR."
+    "Some Helm charts could not be downloaded. Check the network, or set CHARTS_DIR to a folder that holds "
+    "each chart in a subfolder with the chart's name."
 )
 _ADDRESS = ("chart", "version", "repositoryOpts.repo")
 
@@ -54,13 +54,13 @@ def download(charts: Collection[Chart], project: Path, log: Callable[[str], None
     for chart in sorted(charts):
         templates = Path(os.environ.get("CHARTS_DIR") or os.devnull, chart.name, "templates")
         if (not chart.repository and os.path.exists(project / chart.name)) or os.path.isdir(templates):
-            log(f"{chart}: local")
+            log(f"The chart {chart} is in a local folder.")
         elif chart.archive.exists():
-            log(f"{chart}: cached")
+            log(f"The chart {chart} is already in the cache.")
         else:
             try:
                 _pull(helm, chart)
-                log(f"{chart}: downloaded")
+                log(f"Downloaded the chart {chart}.")
             except (SetupError, OSError) as error:
                 failures[chart] = str(error)
     return failures

@@ -27,11 +27,6 @@ from ..report.source_map import SourceMap
 from ..tools import helm_program, unmark_damaged_helm
 from . import scaffold
 
-NO_ENVIRONMENT = (
-    "The stack file's `environment:` was ignored, as an offline run cannot reach Pulumi ESC. "
-    "Settings that come from there are absent."
-)
-
 
 def preview(
     folder: Path,
@@ -49,9 +44,7 @@ def preview(
         exemptions = exemption_path(pack or folder / PACK, project.name, stack)
         report.source_map = SourceMap(project, project.stack_path(stack), exemptions)
         file = project.stack_file(stack)
-        report.notes += project.unread_files(stack)
-        if file.data.get("environment"):
-            report.notes.append(NO_ENVIRONMENT)
+        report.notes += project.ignored_sources(stack, file)
         check_named_pack(pack)
         with offline_stack(project, stack, log) as offline:
             # The answers describe the account, so the base uses them too.
@@ -62,14 +55,14 @@ def preview(
             report.config, report.base_config = file.config, before
             if not pack and not project.has_pack:
                 report.notes.append(
-                    f"There is no pack in {PACK}/, so the built-in rules ran, with no exemptions."
+                    f"There is no policy pack in {PACK}/, so the built-in rules ran, with no exemptions."
                 )
                 pack = scaffold.write_pack(offline.scratch / "built-in", stack)
 
-            log(f"Planning stack {stack} offline, under the policy pack")
+            log(f"Planning stack {stack} offline, and checking it against the policy pack")
             if lend_python := _needs_our_python(project, pack or folder / PACK):
                 report.notes.append(
-                    "The pack ran in this command's Python. Before `pulumi` can run it, "
+                    "The policy pack ran in this command's Python environment. To run it with `pulumi`, "
                     "install eks-platform in the project's virtual environment."
                 )
             offline.load(project, pack, lend_python)
@@ -79,7 +72,7 @@ def preview(
                 (levels := offline.scratch / "advisory.json").write_text(json.dumps({"all": "advisory"}))
                 # Relative, because Pulumi would split it at a comma in TMPDIR.
                 flags.append(f"--policy-pack-config={os.path.relpath(levels, offline.folder)}")
-                report.notes.append("With --advisory, no policy refuses the plan. Without it, some may.")
+                report.notes.append("With --advisory, policy violations are reported but not enforced.")
             offline.configure(file)
             unmark_damaged_helm()
             scenario = make_scenario(file.config, before)
@@ -142,12 +135,12 @@ def _deploy_base(
         return None
     if old.name != project.name:
         report.notes.append(
-            f"The project was called {old.name}. Pulumi takes {project.name} for a new one, and would deploy "
-            "everything a second time, unless you move the stack with `pulumi stack rename`."
+            f"The project was called {old.name}. Pulumi treats {project.name} as a new project, and would "
+            "deploy everything a second time, unless you move the stack with `pulumi stack rename`."
         )
         return None
 
-    log(f"Bringing up {base} offline")
+    log(f"Simulating a deployment of {base}, to compare against")
     try:
         file = old.stack_file(stack)
     except StackFileError as error:
@@ -166,5 +159,5 @@ def _base_error(base: str, errors: list[str]) -> SetupError:
     # Carrying on as a first deployment would pass any change, since the guard would have nothing to compare.
     advice = "Pass the revision that was last deployed, or leave out --base."
     return SetupError(
-        "\n".join([f"The base, {base}, does not come up, so nothing was compared. {advice}", *errors])
+        "\n".join([f"The base, {base}, failed to deploy offline, so nothing was compared. {advice}", *errors])
     )

@@ -28,8 +28,8 @@ def progress() -> Iterator[tuple[Callable[[str], None], Callable[[str], None]]]:
                 return
             seen.add(urn)
             if status:
-                status.update(f"{len(seen)} resources")
+                status.update(f"{len(seen)} resources so far")
             elif len(seen) % _LOG_EVERY == 0:
-                console.print(f"  {len(seen)} resources")
+                console.print(f"  {len(seen)} resources so far")
 
         yield log, count

@@ -44,7 +44,9 @@ class PulumiCli:
                 signal.signal(signal.SIGINT, old_sigint)
                 signal.signal(signal.SIGTERM, old_sigterm)
         if failure := next(filter(None, (relay.result() for relay in relays)), None):
-            raise OutputFailed(f"{failure}. Pulumi went on, and {'failed' if exit_code else 'succeeded'}")
+            raise OutputFailed(
+                f"{failure}. Pulumi kept running, and {'failed' if exit_code else 'succeeded'}"
+            )
         return exit_code
 
     def _read(self, *arguments: str, seconds: float | None) -> Any:
@@ -54,7 +56,7 @@ class PulumiCli:
             except subprocess.TimeoutExpired:
                 process.kill()
                 raise SetupError(
-                    f"Pulumi's backend gave no answer in {seconds} seconds. Check `pulumi whoami --verbose`."
+                    f"Pulumi's backend did not answer in {seconds} seconds. Check `pulumi whoami --verbose`."
                 ) from None
         if process.returncode:
             raise SetupError(

@@ -29,7 +29,8 @@ def recover(pulumi: PulumiCli, log: Callable[[str], None]) -> int:
     check_account(deployment)
     if not (urns := unfinished_urns(deployment)):
         return 0
-    log(f"The last run did not finish {', '.join(Urn.parse(urn).name for urn in urns)}. Asking AWS.")
+    names = ", ".join(Urn.parse(urn).name for urn in urns)
+    log(f"The last update did not finish these resources, so their state is refreshed from AWS: {names}.")
     return pulumi.run("refresh", "--yes", "--skip-preview", *(f"--target={urn}" for urn in urns))
 
 
@@ -67,5 +68,5 @@ def _callers_account(*flags: str) -> str:
     except (OSError, subprocess.TimeoutExpired) as error:
         raise SetupError(f"The AWS CLI is needed to check the account: {error}. Install it.") from None
     if result.returncode:
-        raise SetupError(f"AWS did not say who the caller is ({' '.join(result.stderr.split())}). {_LOG_IN}")
+        raise SetupError(f"AWS could not identify the caller ({' '.join(result.stderr.split())}). {_LOG_IN}")
     return str(json.loads(result.stdout)["Account"])

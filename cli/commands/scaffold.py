@@ -44,7 +44,7 @@ def write_project(folder: Path, github: bool) -> list[str]:
     files = ({} if existing else _project_files(folder, name)) | (_github_files(name) if github else {})
 
     if conflicts := _conflicts(folder, files):
-        fix = "Move what is in the way, and merge it afterwards." if existing else "Name a new folder."
+        fix = "Move those aside, run init again, and merge them back." if existing else "Name a new folder."
         raise SetupError(f"{folder} already has {', '.join(conflicts)}. Nothing was written. {fix}")
     try:
         _write(folder, files)
@@ -63,9 +63,9 @@ def github_warnings(folder: Path) -> Iterator[str]:
     source = requirement()
     if source == UNKNOWN_SOURCE or "file://" in source:
         if UNKNOWN_SOURCE in text or "file://" in text:
-            yield "The workflows install requirements.txt. Name a source of eks-platform that GitHub reaches."
+            yield "In requirements.txt, give a URL for eks-platform that GitHub's runners can install from."
     elif source not in text:
-        yield f"The new files are for this copy of eks-platform. Name it in requirements.txt: {source}"
+        yield f"The new files need this version of eks-platform. Put it in requirements.txt: {source}"
     if repository_root(folder.resolve()) != folder.resolve():
         yield "GitHub runs workflows only from a repository's root. Give this project its own repository."
 

@@ -21,7 +21,7 @@ _REFUSED_FLAGS = {
     r"--cwd(=.*)?|-C.*": "Run up in the project's folder.",
 }
 _WITHOUT_CHARTS = (
-    "To deploy with charts that the policy pack judges by their values alone, pass --without-charts."
+    "To deploy anyway, pass --without-charts. The policy pack then checks only the charts' values."
 )
 
 
@@ -46,7 +46,7 @@ def up(
         return exit_code
     with tempfile.TemporaryDirectory(prefix="eks-platform-") as scratch:
         if pack is None and not is_pack(folder / PACK):
-            log(f"There is no pack in {PACK}/, so the built-in rules run, with no exemptions.")
+            log(f"There is no policy pack in {PACK}/, so the built-in rules run, with no exemptions.")
             pack = scaffold.write_pack(Path(scratch), stack.rpartition("/")[2], sys.prefix)
         # The last flag overrides an environment variable that would skip the preview.
         return pulumi.run("up", f"--policy-pack={pack or PACK}", *flags, "--skip-preview=false")
@@ -56,13 +56,13 @@ def _download_charts(folder: Path, stack: str, log: Log) -> None:
     """A user's chart only gets a warning, since it may need credentials that only Pulumi has."""
     plan = preview_without_pack(folder, stack.rpartition("/")[2], log)
     if plan.exit_code:
-        lines = ["The offline plan, which lists the charts, stopped.", *plan.errors]
+        lines = ["The offline preview, which finds the stack's Helm charts, failed.", *plan.errors]
         raise (SetupError if plan.broken else StackFileError)("\n".join(lines))
     charts, failures = charts_in(plan), []
     for chart, why in download(charts, folder, log).items():
         if charts[chart]:
             failures.append(f"  {chart}: {why}")
         else:
-            log(f"warning: {chart} is judged by its values alone: {why}")
+            log(f"warning: {chart} could not be downloaded, so only its values are checked: {why}")
     if failures:
         raise SetupError("\n".join([DOWNLOAD_FAILED, *failures]))

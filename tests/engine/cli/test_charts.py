@@ -65,7 +65,7 @@ def test_a_preview_renders_what_the_command_downloaded_and_downloads_nothing(tmp
 
     download = run("charts")
     assert download.returncode == 2
-    assert "small 1.0.0: downloaded" in download.stderr
+    assert "Downloaded the chart small 1.0.0." in download.stderr
     assert 'gone 1.0.0: chart "gone" version "1.0.0" not found' in download.stderr
 
     asked.clear()

@@ -202,7 +202,7 @@ def test_a_base_without_the_stack_is_a_first_deployment_and_a_broken_one_is_no_a
     configure(small, lengths={"a": 8})
     code, answer = preview(small, "--base", "HEAD")
     assert code == 2
-    assert "The base, HEAD, does not come up" in answer["errors"][0]
+    assert "The base, HEAD, failed to deploy offline" in answer["errors"][0]
 
     code, answer = preview(small, "--base=--help")
     assert code == 2

@@ -41,7 +41,7 @@ def test_any_project_is_previewed_under_the_built_in_rules_and_then_deployed(pro
     stack.config["mine:open"] = False
     exit_code, output = up(stack, "--", "--yes")
     assert (exit_code, deployed(stack) >= {"Queue", "Release"}) == (0, True), output
-    [warning] = [line for line in output.splitlines() if "own 1.0.0 is judged by its values alone" in line]
+    [warning] = [line for line in output.splitlines() if "own 1.0.0 could not be downloaded" in line]
     assert "hunter" not in warning
 
 
@@ -64,7 +64,7 @@ def test_output_that_is_lost_stops_no_update_and_exits_2(project, redirection):
     line = f'set -o pipefail; "$0" up --stack dev -- --yes {redirection}'
     done = stack.shell("bash", "-c", line, COMMAND)
     assert (done.returncode, "Queue" in deployed(stack)) == (2, True), done.stderr
-    assert done.stderr.endswith("Pulumi went on, and succeeded.\n")
+    assert done.stderr.endswith("Pulumi kept running, and succeeded.\n")
     assert stack.up().succeeded().changes == []  # No lock is left.
 
 

@@ -125,7 +125,7 @@ def test_a_rule_that_no_exemption_covers_is_named_and_the_others_are_exempted(ad
     done = adopt(plain, barred)
     assert [entry["rule"] for entry in exemption_file.entries_in(done.path.read_bytes())] == ["a"]
     assert list(done.lines())[-1] == "  pod-admitted, on app: Correct the pod."
-    assert (done.needs_a_person, adopt(refusal("a:b:C::blog")).needs_a_person) == (True, False)
+    assert (done.is_still_refused, adopt(refusal("a:b:C::blog")).is_still_refused) == (True, False)
     names = ExemptionNames(Outcome(1, violations=[plain, barred]))
     assert [bool(entry_for(each, names)) for each in (plain, barred)] == [True, False]
 
@@ -150,7 +150,7 @@ def test_a_shared_pack_keeps_each_projects_entries_apart(tmp_path, monkeypatch):
         assert len(exemption.load(tmp_path / "pack", name, "dev", ["a"]).exemptions) == 1
     assert exemption.load(tmp_path / "pack", "wiki", "dev", ["a"]).exemptions == []
     (tmp_path / "pack/exemptions/dev.yaml").write_text(f"exemptions:\n{OLD}")
-    with pytest.raises(SetupError, match="holds for each project"):
+    with pytest.raises(SetupError, match="applies to every project"):
         adopt("wiki")
 
 

@@ -119,9 +119,9 @@ def test_a_folders_name_stays_text(tmp_path):
     [
         (REMOTE, REMOTE, None),
         (LOCAL, REMOTE, None),
-        (LOCAL, LOCAL, "that GitHub reaches"),
-        (scaffold.UNKNOWN_SOURCE, scaffold.UNKNOWN_SOURCE, "that GitHub reaches"),
-        (REMOTE, REMOTE.replace("abc", "older"), f"Name it in requirements.txt: {REMOTE}"),
+        (LOCAL, LOCAL, "runners can install from"),
+        (scaffold.UNKNOWN_SOURCE, scaffold.UNKNOWN_SOURCE, "runners can install from"),
+        (REMOTE, REMOTE.replace("abc", "older"), f"Put it in requirements.txt: {REMOTE}"),
     ],
 )
 def test_a_requirement_that_would_fail_on_github_is_named(project, monkeypatch, installed, named, advice):
