@@ -2,10 +2,13 @@ STACK ?= dev
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: preview charts up setup test test-live test-nightly lint audit bench docs catalogue lock
+.PHONY: preview check charts up setup test test-live test-nightly lint audit bench docs catalogue lock
 
 preview: setup  ## Plan a stack offline, under the policy pack
 	@$(BIN)/eks-platform preview --stack "$(STACK)"
+
+check: setup  ## Validate every stack file, or with STACK=NAME only that one
+	@$(BIN)/eks-platform check $(if $(filter file,$(origin STACK)),,--stack "$(STACK)")
 
 charts: setup  ## Download the stack's charts, for the policy pack to render
 	@$(BIN)/eks-platform charts --stack "$(STACK)"

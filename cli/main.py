@@ -76,6 +76,38 @@ def _options(
 
 
 @app.command()
+def check(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="PATH",
+            help="Check these stack files, or every stack of the projects in these folders. "
+            "The default is the current folder.",
+        ),
+    ] = None,
+    stack: Annotated[
+        str | None,
+        typer.Option("--stack", "-s", metavar="NAME", help="Check only this stack, and not every one."),
+    ] = None,
+) -> None:
+    """Validate the stack files, quickly and offline.
+
+    It checks every setting, and that the pods fit the nodes and the subnets. It needs no Pulumi CLI,
+    credentials or network. Only `preview` runs your own code, the policy pack and the change guard, which
+    refuses destructive changes to a deployed stack.
+
+    The exit code is 0 if every file is acceptable, 1 if one is refused, and 2 on a usage or setup error.
+    """
+    from .commands.check import check as validate
+    from .report.report import printable
+
+    with exit_on_error():
+        lines, exit_code = validate(paths or [Path.cwd()], stack)
+    typer.echo(printable("\n".join(lines)))
+    raise typer.Exit(exit_code)
+
+
+@app.command()
 def preview(
     stack: Stack = "dev",
     base: Annotated[

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from enum import StrEnum, auto
 from typing import Literal, get_args
@@ -137,6 +137,27 @@ class Origin:
     keys: Sequence[str]
     name_prefix: str = ""
     """In a key, the step {} stands for the resource's name without this prefix."""
+
+
+@dataclass(frozen=True)
+class CheckRequest:
+    """`eks-platform check` writes these to the standard input of `components.check`, as lines of JSON."""
+
+    program: Literal["platform", "bootstrap"]
+    project: str
+    stack: str
+    config: Mapping[str, str]
+    """The config as Pulumi passes it, with a placeholder for each secret."""
+    secret_keys: Sequence[str]
+
+
+@dataclass
+class CheckReply:
+    """What the program logged for one request. Its debug log holds the encoded messages."""
+
+    errors: list[str]
+    warnings: list[str]
+    debug: list[str]
 
 
 Message = Problem | Consequence | OnChange | OnImageChange | Access | Summary | Origin

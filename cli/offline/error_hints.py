@@ -7,7 +7,7 @@ from eks_platform_core.messages import BULLET
 
 from .answers import FILE
 from .outcome import NO_STACK
-from .standins.server import INVALID, NOT_MODELLED
+from .standins.gaps import INVALID, NOT_MODELLED
 
 _ADVICE = "use `pulumi preview` with the real providers"
 _FROM_A_STAND_IN = re.compile(rf"^(?!{BULLET}).*?((?:{NOT_MODELLED}|{INVALID}) .*)", re.M)

@@ -1,18 +1,22 @@
 """What one run of the engine did, read from its events."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
-
-from pulumi.automation.events import EngineEvent, StepEventMetadata
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from eks_platform_core.messages import BULLET, EXEMPT, Message, decode
 from eks_platform_core.wire import STACK, UNKNOWN, UNMODELLED, Urn, is_secret, revealed
 
 from ..project.stack_file import TOO_LARGE
-from .standins.server import INVALID, NOT_MODELLED
-from .standins.values import Properties
+from .standins.gaps import INVALID, NOT_MODELLED
+
+if TYPE_CHECKING:  # `check` reports through an Outcome too, and should not wait for gRPC to load.
+    from pulumi.automation.events import EngineEvent, StepEventMetadata
+
+    from .standins.values import Properties
 
 MessageT = TypeVar("MessageT")
 PROVIDER = "pulumi:providers:"

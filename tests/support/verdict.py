@@ -1,10 +1,9 @@
-"""What a preview says of the dev stack with some edits, short of asking AWS."""
+"""What `eks-platform check` says of the dev stack with some edits."""
 
 import copy
 
-from components.base.checks.context import NetworkInfo
 from components.base.problems import Refusal, only_errors
-from components.platform.capacity.check import capacity_problems
+from components.platform.capacity.check import capacity_problems_without_aws
 
 from .stacks import SECRETS, config_of, stack_of
 
@@ -36,12 +35,9 @@ def verdict(edits, config=None):
         stack = stack_of(edited(edits, config))
     except Refusal as refusal:
         return "refused", str(refusal)
-    network = stack.settings.network
-    zones = network.zones or tuple(f"eu-west-1{letter}" for letter in "abc")
-    survey = NetworkInfo((network.cidr,), zones, private_ranges=network.subnet_ranges[0][: len(zones)])
     # The tests' stacks are given every secret, used or not.
     found = [each for each in stack.warnings if each.key not in SECRETS]
-    found += capacity_problems(stack.settings, survey)
+    found += capacity_problems_without_aws(stack.settings, stack.account.region)
     return "refused" if only_errors(found) else "warned" if found else "accepted", "\n".join(map(str, found))
 
 

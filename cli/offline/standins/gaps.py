@@ -3,6 +3,9 @@
 from collections.abc import Collection
 from enum import Enum
 
+NOT_MODELLED = "The offline stand-ins do not model"
+INVALID = "The provider cannot use"
+
 
 class Gap(Enum):
     LOOK_UP = (

@@ -12,6 +12,7 @@ from pulumi.runtime.proto import provider_pb2
 from .aws import Aws
 from .eks import Eks
 from .failures import Failure
+from .gaps import INVALID, NOT_MODELLED
 from .kubernetes import Kubernetes
 from .provider import Fallback, StandIn
 from .random import Random
@@ -20,8 +21,6 @@ from .values import Invalid, NotModelled
 
 # `pulumi-python` runs dynamic providers, whose code would otherwise act for real on the base revision.
 STAND_INS = {"aws": Aws, "eks": Eks, "kubernetes": Kubernetes, "random": Random, "pulumi-python": Fallback}
-NOT_MODELLED = "The offline stand-ins do not model"
-INVALID = "The provider cannot use"
 
 _SERVICE = provider_pb2.DESCRIPTOR.services_by_name["ResourceProvider"]
 _OPTIONS = [("grpc.max_receive_message_length", -1), ("grpc.so_reuseport", 0)]

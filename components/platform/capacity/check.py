@@ -44,6 +44,20 @@ def capacity_problems(settings: PlatformSettings, network: NetworkInfo) -> Itera
             yield ConfigWarning(problem.key, problem.value, message)
 
 
+def capacity_problems_without_aws(settings: PlatformSettings, region: str) -> Iterator[Problem]:
+    """Assumes the region's first zones where the stack file names none.
+
+    Only AWS knows the size of an existing VPC's subnets, and the nodes of an existing cluster.
+    """
+    if settings.cluster.existing:
+        return
+    network = settings.network
+    count = len(set(network.private_subnet_ids)) if network.vpc_id else 3
+    zones = tuple(sorted(network.zones or (region + letter for letter in "abcdef"[:count])))
+    ranges = () if network.vpc_id else network.subnet_ranges[0][: len(zones)]
+    yield from capacity_problems(settings, NetworkInfo(zones=zones, private_ranges=ranges))
+
+
 def group_capacities(settings: PlatformSettings, zones: Sequence[str]) -> list[GroupCapacity]:
     scales, prefixes = bool(settings.cluster.autoscaler), addons.delegates_prefixes(settings.cluster)
     groups = sorted(settings.cluster.node_groups.items())

@@ -51,7 +51,7 @@ def test_the_workflows_are_this_repositorys(tmp_path):
     )
 
 
-@pytest.mark.parametrize("target", ["preview", "charts", "up"])
+@pytest.mark.parametrize("target", ["preview", "check", "charts", "up"])
 def test_the_makefile_does_what_this_repositorys_does(tmp_path, target):
     init(tmp_path, "--github")
     written, ours = (
