@@ -11,6 +11,8 @@ UNMODELLED = "__unmodelled"
 """The offline preview adds this input to a component that it did not expand. A placeholder has no other."""
 STACK = "pulumi:pulumi:Stack"
 RELEASE = "kubernetes:helm.sh/v3:Release"
+AUTO_NAMED = "pulumi.com/autonamed"
+"""The annotation on a Kubernetes object whose name Pulumi chose."""
 
 
 class Urn(NamedTuple):

@@ -11,11 +11,10 @@ from typing import Any
 from eks_platform_core.keys import at
 from eks_platform_core.messages import BULLET, EXEMPT, Access, Consequence, OnChange, Origin, Problem
 from eks_platform_core.redact import redacted
-from eks_platform_core.wire import STACK
+from eks_platform_core.wire import AUTO_NAMED, STACK
 
 from ..offline.outcome import PROVIDER, Outcome, Resource, Violation, name_in, without_colour
 from ..offline.standins import replacements
-from ..offline.standins.kubernetes import AUTO_NAMED
 from .access import AccessChange, access_changes
 from .causes import cause
 from .consequences import ExplainedChange, explained

@@ -8,7 +8,7 @@ from typing import Any
 from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import provider_pb2
 
-from eks_platform_core.wire import RELEASE, UNKNOWN, UNMODELLED, Urn, revealed
+from eks_platform_core.wire import AUTO_NAMED, RELEASE, UNKNOWN, UNMODELLED, Urn, revealed
 
 from . import manifests
 from .component import Component, constructing, reference
@@ -19,7 +19,6 @@ from .scenario import Scenario
 from .sdk import Shape
 from .values import Properties, decode, encode, overlaid, values_at, without_nulls
 
-AUTO_NAMED = "pulumi.com/autonamed"
 _FROM_YAML = ("kubernetes:yaml/v2:ConfigFile", "kubernetes:yaml/v2:ConfigGroup")
 _RENDERERS = {
     "kubernetes:helm:template": "helm.v3.Chart",

@@ -210,6 +210,7 @@ def test_it_starts_no_engine_loads_no_provider_sdk_and_opens_no_socket(project, 
     imported = recorded("imported")
     assert {"typer", "pydantic"} <= set(imported)  # Both processes were watched.
     assert [name for name in imported if name.startswith(("pulumi_", "kubernetes", "rattler"))] == []
+    assert imported.count("grpc") == 2  # The command's own process does without it, for speed.
 
 
 def test_the_watcher_sees_a_socket_and_an_sdk(watched):
