@@ -1,47 +1,20 @@
-"""The Deployment of worker.py. The stack file has its namespace, its account and its trigger."""
+"""Deploys worker.yaml. The stack file has its namespace, its ServiceAccount and its trigger."""
+
+from pathlib import Path
 
 import pulumi
 import pulumi_kubernetes as k8s
+import yaml
 from eks_platform.components import build
 
 
 def add_worker(platform, image):
-    labels = {"app": "worker"}
-    token = {"path": "token", "audience": "temporal:orders:write", "expirationSeconds": 3600}
-    connection = [{"serviceAccountToken": token}, {"configMap": {"name": "temporal"}}]
-    container = {
-        "name": "worker",
-        "image": image,
-        "env": [
-            {"name": "CONNECTION", "value": "/var/run/temporal"},
-            {"name": "TEMPORAL_NAMESPACE", "value": "orders"},
-            {"name": "TASK_QUEUE", "value": "orders"},
-        ],
-        "volumeMounts": [{"name": "temporal", "mountPath": "/var/run/temporal", "readOnly": True}],
-        "resources": {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"memory": "256Mi"}},
-        "securityContext": {
-            "allowPrivilegeEscalation": False,
-            "readOnlyRootFilesystem": True,
-            "capabilities": {"drop": ["ALL"]},
-        },
-    }
-    pod = {
-        "serviceAccountName": "worker",
-        # Longer than the minute that worker.py gives its activities.
-        "terminationGracePeriodSeconds": 75,
-        "securityContext": {
-            "runAsNonRoot": True,
-            "runAsUser": 65534,
-            "seccompProfile": {"type": "RuntimeDefault"},
-        },
-        "containers": [container],
-        "volumes": [{"name": "temporal", "projected": {"sources": connection}}],
-    }
+    manifest = yaml.safe_load(Path(__file__).with_name("worker.yaml").read_text())
+    manifest["spec"]["template"]["spec"]["containers"][0]["image"] = image
     k8s.apps.v1.Deployment(
         "worker",
-        metadata={"name": "worker", "namespace": "orders"},
-        # No `replicas`: KEDA sets them.
-        spec={"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}},
+        metadata=manifest["metadata"],
+        spec=manifest["spec"],
         opts=platform.options(platform.temporal),
     )
 
