@@ -44,9 +44,10 @@ audit:  ## Ask OSV about every pinned program and the lock files
 bench: .venv/dev-installed  ## The speed targets, as ratios from one run
 	$(BIN)/python -m tests.bench
 
-docs: setup  ## Regenerate the settings reference, the JSON Schema and the rule catalogue
+docs: setup  ## Regenerate the manual's references and the JSON Schema
 	$(BIN)/python -m components.platform.loading.reference
-	$(BIN)/python -m policies.engine.catalogue > docs/rules.md
+	$(BIN)/python -m cli.reference > docs/reference/commands.md
+	$(BIN)/python -m policies.engine.catalogue > docs/reference/rules.md
 
 catalogue: .venv/dev-installed  ## Renew the tables of upstream's data
 	$(BIN)/python -m tests.live.chart_keys

@@ -5,7 +5,7 @@ config:
   aws:region: eu-west-1
   eks-platform:accountId: "444455556666"
   eks-platform:deletionProtection: true
-  # Company rules: docs/company-rules.md
+  # Company rules: docs/guides/company-rules.md
   # eks-platform:tags: {CostCenter: "42"}
   # eks-platform:permissionsBoundaryArn: arn:aws:iam::444455556666:policy/boundary
   # eks-platform:mirror: {images: registry.example.com/mirror, charts: "oci://registry.example.com/charts"}
@@ -18,7 +18,7 @@ config:
     authenticationMode: API
     publicAccessCidrs: []
     privateAccess:
-      cidrs: [10.1.0.0/16]  # The CI runners are in the VPC, so the first run needs awsOnly: docs/first-deployment.md
+      cidrs: [10.1.0.0/16]  # The CI runners are in the VPC, so the first run needs awsOnly: docs/guides/private-cluster.md
     logRetentionDays: 365
     deployerRoleArn: arn:aws:iam::444455556666:role/deployer
     previewRoleArn: arn:aws:iam::444455556666:role/preview

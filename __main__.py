@@ -1,4 +1,4 @@
-"""Builds what the stack file describes. docs/building-on.md shows how to add your own resources."""
+"""Builds what the stack file describes. docs/guides/extend.md shows how to add your own resources."""
 
 from typing import Any
 

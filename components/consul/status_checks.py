@@ -25,7 +25,7 @@ def checks(backup: BackupSettings | None, bucket: pulumi.Input[str] | None) -> I
     yield Advice(
         rf"{RENEWAL_NAME}.*The CA must be renewed",
         f"Consul's CA expires within {CA_NOTICE_DAYS} days or has expired, and no client or server can "
-        'connect after that. The log has the date. Follow "When the CA ends" in docs/consul.md.',
+        "connect after that. The log has the date. Extend the CA: see docs/guides/rotate-credentials.md.",
     )
     yield Advice(
         rf"{RENEWAL_NAME}.*These serve no fresh certificate",

@@ -1,4 +1,4 @@
-# What the dev stack gives up to cost less. docs/policies.md describes this file.
+# What the dev stack gives up to cost less. docs/guides/policy-pack.md describes this file.
 exemptions:
   - rule: vpc-nat-per-zone
     resource: network

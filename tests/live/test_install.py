@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 from tests.live.test_actionlint import actionlint
+from tests.support import manual
 from tests.support.command import commit
 
 CHECKOUT = Path(__file__).parents[2]
@@ -101,7 +102,7 @@ def test_from_a_wheel_a_new_project_previews_and_is_typed(wheel, programs, tmp_p
 
 
 def test_from_a_wheel_the_manuals_temporal_program_previews(programs, tmp_path):
-    program = (CHECKOUT / "docs/temporal.md").read_text().rpartition("```python\n")[2].partition("```")[0]
+    program = manual.block("guides/extend.md", "python", "TemporalSettings")
     (tmp_path / "__main__.py").write_text(program)
     (tmp_path / "Pulumi.yaml").write_text("{name: mine, runtime: python}")
     (tmp_path / "Pulumi.dev.yaml").write_text("config: {mine:password: {secure: unread}}")

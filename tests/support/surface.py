@@ -35,7 +35,7 @@ def documented():
     """Each module and name that the release's docs, example and templates import."""
     release = Path(sys.argv[1])
     files = [
-        *release.glob("docs/*.md"),
+        *release.glob("docs/**/*.md"),
         *release.glob("examples/**/*.py"),
         *release.glob("cli/templates/**/*.tmpl"),
     ]

@@ -26,10 +26,10 @@ settings models.
 
 Each top-level key goes under `config:` with the prefix `eks-platform:`, as in `eks-platform:cluster`,
 next to `aws:region`. In a key, `[]` stands for an item of a list and `*` for a name that you choose.
-Secrets are not listed here: [the tutorial](tutorial.md) shows how to set them.
+[Secrets](formats.md#secrets) are keys of their own.
 
 The last column says what changing the key does to a deployed stack, where NAME is the name of the changed
-entry. [The pull request report](guides/pull-requests.md) prints these consequences under each changed key.
+entry. [A pull request's report](../guides/pull-requests.md) prints the same under each changed key.
 
 | Impact | Meaning |
 |---|---|
@@ -38,7 +38,7 @@ entry. [The pull request report](guides/pull-requests.md) prints these consequen
 | Security | The change affects who has access or who is trusted. |
 | Disruption | Something stops working, temporarily or until you revert the change. |
 | Loss | Reverting the change does not restore what it deletes or alters. |
-| Fixed | [The change guard](explanation/preview.md) refuses the change on a deployed stack. |
+| Fixed | [The change guard](../explanation/preview.md#the-change-guard) refuses the change. |
 """
 
 
@@ -166,7 +166,7 @@ def generated_files() -> dict[Path, str]:
     root = Path(__file__).parents[3]
     return {
         root / "cli" / "stack.schema.json": json.dumps(json_schema(), indent=1) + "\n",
-        root / "docs" / "settings.md": reference(),
+        root / "docs" / "reference" / "settings.md": reference(),
         **{root / path: _with_secret_lines((root / path).read_text()) for path in _WORKFLOWS},
     }
 

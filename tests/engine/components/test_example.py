@@ -1,8 +1,7 @@
-import re
-
 import pytest
 import yaml
 
+from tests.support import manual
 from tests.support.engine import CHECKOUT
 
 
@@ -34,7 +33,7 @@ def test_the_example_adds_a_queue_a_role_and_a_chart_to_the_platform(project):
     assert {each.urn for each in before} <= set(chart["dependencies"])
 
     program = (stack.folder / "__main__.py").read_text()
-    assert program.partition("\n\n")[2] in (CHECKOUT / "docs" / "building-on.md").read_text()
+    assert program.partition("\n\n")[2] in manual.blocks("guides/extend.md", "python")
     stack.write("__main__.py", program.replace("opts=platform.options(role),", ""))
     stack.preview().refused("must use an explicit provider")
 
@@ -48,6 +47,8 @@ def test_the_example_worker_comes_up_after_its_connection_and_its_ca_rotates_in_
     worker = next(each for each in stack.state() if each["urn"].endswith("Deployment::worker"))
     before = up.one("Job", "connection-orders"), up.one("ServiceAccount", "orders_worker")
     assert {each.urn for each in before} <= set(worker["dependencies"])
+    documented = yaml.safe_load(manual.block("guides/run-a-worker.md", "yaml", "volumes:"))
+    assert documented.items() <= worker["inputs"]["spec"]["template"]["spec"].items()
 
     temporal = stack.config["temporal"]
     temporal["workerFrontend"] = {"ca": {"generation": 2}}
@@ -66,7 +67,7 @@ def test_the_example_worker_comes_up_after_its_connection_and_its_ca_rotates_in_
 @pytest.mark.slow
 def test_the_web_example_is_the_one_in_the_manual_and_a_new_host_leaves_the_old_records(project):
     stack = project(source=CHECKOUT / "examples" / "web", stack="demo", pack_folder=CHECKOUT / "policies")
-    sample = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (CHECKOUT / "docs/web.md").read_text(), re.S)[1])
+    sample = yaml.safe_load(manual.block("guides/ship-a-service.md", "yaml", "hosts:"))
     assert sample["eks-platform:namespaces"] == stack.config["namespaces"]
     assert sample["eks-platform:cluster"]["access"] == stack.config["cluster"]["access"]
 

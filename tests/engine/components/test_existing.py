@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from cli.offline.standins.server import STAND_INS
+from tests.support import manual
 from tests.support.command import preview
-from tests.support.engine import CHECKOUT
 from tests.support.existing import CLUSTER, access_only, eks_with, mode, role, with_workloads
 from tests.support.stacks import DEPLOYER, minimal
 
@@ -180,8 +180,7 @@ def test_the_offline_preview_says_what_it_assumed_and_the_pack_knows_the_account
 
     config["eks-platform:cluster"].pop("access")
     (folder / "Pulumi.old.yaml").write_text(json.dumps({"config": config}))
-    manual = (CHECKOUT / "docs" / "existing-cluster.md").read_text()
-    (folder / "offline.yaml").write_text(manual.rpartition("```yaml")[2].removesuffix("```\n"))
+    (folder / "offline.yaml").write_text(manual.block("guides/existing-cluster.md", "yaml", "invokes:"))
     exit_code, report = preview(folder, "--stack", "old")
     assert (exit_code, report["violations"]) == (0, [])
     assert "which this run adopts" in str(report)

@@ -1,18 +1,19 @@
-"""Pulumi.prod.yaml comes up in the two runs of docs/first-deployment.md."""
+"""Pulumi.prod.yaml comes up in the two runs of docs/guides/private-cluster.md."""
 
 import re
 import shlex
 
 import pytest
 
+from tests.support import manual
 from tests.support.engine import CHECKOUT
 
 pytestmark = pytest.mark.slow
 
 
 def test_prod_comes_up_in_the_two_runs_that_the_docs_give(project):
-    page = (CHECKOUT / "docs" / "first-deployment.md").read_text()
-    turn_on, turn_off = re.findall(r"^pulumi (config \w+ eks-platform:awsOnly[^#\n]*)", page, re.MULTILINE)
+    steps = manual.block("guides/private-cluster.md", "sh", "awsOnly")
+    turn_on, turn_off = re.findall(r"^pulumi (config \w+ eks-platform:awsOnly[^#\n]*)", steps, re.MULTILINE)
     stack = project(stack="prod", config=(CHECKOUT / "Pulumi.prod.yaml").read_text())
 
     def configure(command):

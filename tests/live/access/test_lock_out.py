@@ -1,7 +1,6 @@
-"""The commands under "Locked out" in docs/recovery.md, on the real AWS and Pulumi CLIs."""
+"""The commands under "Locked out" in docs/guides/troubleshoot.md, on the real AWS and Pulumi CLIs."""
 
 import os
-import re
 import subprocess
 
 import pytest
@@ -14,15 +13,14 @@ from cli.offline.standins.server import STAND_INS
 from cli.offline.standins.values import decode
 from tests.live.ministack import REGION
 from tests.live.tools import tool
-from tests.support.engine import CHECKOUT, Stack
+from tests.support import manual
+from tests.support.engine import Stack
 from tests.support.existing import role
 from tests.support.stacks import DEPLOYER, minimal
 
 from .local_aws import local_aws
 
-_SECTION = (CHECKOUT / "docs/recovery.md").read_text().partition("## Locked out")[2].partition("\n## ")[0]
-SCRIPTS = dict(re.findall(r"### ([^\n]+).*?```sh\n(.*?)```", _SECTION, re.DOTALL))
-GET_IN, DELETE, RESTORE, READDRESS = SCRIPTS.values()
+GET_IN, DELETE, RESTORE, READDRESS = manual.blocks("guides/troubleshoot.md", "sh")
 ADMIN = "eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"
 OWNERS, AUDITORS = role("owners"), role("auditors")
 

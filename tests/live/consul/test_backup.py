@@ -1,4 +1,4 @@
-"""The registered CronJob saves from a real Consul, and the steps in docs/consul.md restore from it."""
+"""The registered CronJob saves from a real Consul, and the manual's steps restore from it."""
 
 import base64
 import copy
@@ -15,15 +15,14 @@ from tests.live.access.local_aws import local_aws
 from tests.live.consul.servers import HTTPS, Server, request, trusting_anyone
 from tests.live.processes import Processes, wait_until
 from tests.live.tools import tool
-from tests.support import stacks
-from tests.support.engine import CHECKOUT
+from tests.support import manual, stacks
 from tests.unit.components.consul.stack import BUCKET, installed
 
 SECTION = {"servers": 1, "datacenter": "eu1", "backup": {}}
 COPY = "consul-snapshots-copy-0123"
 OTHER_TOKEN = "7c1d2e3f-4a5b-4c6d-8e7f-9a0b1c2d3e4f"
-_RESTORING = (CHECKOUT / "docs/consul.md").read_text().partition("### Restoring")[2].partition("\n## ")[0]
-LISTING, RESTORE = re.findall(r"```sh\n(.*?)```", _RESTORING, re.DOTALL)
+LISTING = manual.block("guides/restore.md", "sh", "list-object-versions")
+RESTORE = manual.block("guides/restore.md", "sh", "consul snapshot restore")
 
 
 def secrets_of(server):

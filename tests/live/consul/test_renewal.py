@@ -1,4 +1,4 @@
-"""The registered CronJob's own command, and the steps in docs/consul.md, on three real servers."""
+"""The registered CronJob's own command, and the manual's steps for the CA, on three real servers."""
 
 import os
 import re
@@ -16,11 +16,10 @@ from tests.live.consul.datacenter import SECRETS, Datacenter, chart_ca, chart_le
 from tests.live.consul.servers import HTTPS, request, trusting_anyone
 from tests.live.processes import Processes, wait_until
 from tests.live.tools import tool
-from tests.support.engine import CHECKOUT
+from tests.support import manual
 from tests.unit.components.consul.stack import installed
 
-_CA_SECTION = (CHECKOUT / "docs/consul.md").read_text().partition("### When the CA ends")[2]
-EXTEND_THE_CA = re.search(r"```sh\n(.*?)```", _CA_SECTION, re.DOTALL)[1]
+EXTEND_THE_CA = manual.block("guides/rotate-credentials.md", "sh", "openssl x509")
 TEN_YEARS = 3650
 
 
@@ -202,7 +201,7 @@ def test_the_end_of_the_ca_is_said_in_time_and_the_steps_put_it_off(site):
     site.age(old, chart_leaf(100, old))
     ended = site.renew()
     assert ended.code == 1
-    assert "When the CA ends" in advice(ended)
+    assert "Extend the CA" in advice(ended)
     assert {days_left(served(server)) for server in site.servers} == {729}
 
     new, follower = extend_the_ca(site), site.follower()
@@ -229,7 +228,7 @@ def test_an_ended_ca_shuts_out_clients_and_a_restarted_server_until_the_steps_ar
     assert not any(is_trusted(server, old.certificate) for server in site.servers)
     assert all(map(has_the_data, site.servers))
     assert is_shut_out(site, site.follower())
-    assert "When the CA ends" in advice(site.renew())
+    assert "Extend the CA" in advice(site.renew())
 
     new = extend_the_ca(site)
     restart(*site.servers)

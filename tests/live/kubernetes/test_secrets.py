@@ -2,7 +2,6 @@
 
 import base64
 import copy
-import re
 from dataclasses import replace
 
 import pytest
@@ -15,7 +14,7 @@ from components.cluster.settings.addons import SECRETS_STORE
 from components.platform.context import StackContext
 from tests.live.apiserver import apiserver
 from tests.live.fence.world import deploy
-from tests.support.engine import CHECKOUT
+from tests.support import manual
 from tests.support.stacks import DEPLOYER, minimal, plan_of, stack_of
 
 from .secrets_store import define_secrets_store
@@ -52,8 +51,7 @@ def test_the_class_is_taken_and_with_a_switch_for_text_it_is_not(server, plan):
 
 
 def test_the_documented_pod_is_admitted_at_the_restricted_level_with_no_token(server):
-    blocks = re.findall(r"```yaml\n(.*?)```", (CHECKOUT / "docs/secrets.md").read_text(), re.DOTALL)
-    [spec] = [yaml.safe_load(block) for block in blocks if "volumes:" in block]
+    spec = yaml.safe_load(manual.block("guides/ship-a-service.md", "yaml", "volumes:"))
     pod = {"metadata": {"name": "web"}, "spec": spec}
     path = "/api/v1/namespaces/shop/pods?dryRun=All&fieldValidation=Strict"
     assert "restricted" in server.call("POST", path, pod)[1]["message"]

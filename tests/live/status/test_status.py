@@ -24,7 +24,7 @@ from eks_platform_core.status_checks import Attempt, checks_in
 from tests.live.ministack import REGION
 from tests.live.processes import wait_until
 from tests.live.provider.iam import denied, preview_role_statements
-from tests.support.engine import CHECKOUT
+from tests.support import manual
 
 from .authenticator import signed_url
 from .node import ago, condition, crashing, unschedulable, waiting
@@ -132,7 +132,7 @@ def test_a_stopped_database_is_named_and_not_five_deployments(world):
     assert len(report.faults[0]["effects"]) == 5
     assert text.splitlines()[3] == f"  {report.first}"
     assert "Deployment temporal" not in text
-    sample = re.search(r"(?s)```text\n(.*?)```", (CHECKOUT / "docs/status.md").read_text())[1]
+    [sample] = manual.blocks("guides/monitor.md", "text")
     assert set(sample.splitlines()) - {"..."} <= set(text.replace(name[-8:], "1173d459").splitlines())
     assert_healthy(world)
 
@@ -427,9 +427,10 @@ def test_a_copy_of_consuls_snapshots_that_is_behind(world):
 
 
 def test_the_documented_commands_find_both_copies_in_the_second_region_alone(world):
-    copies, page = world.outputs["backups"], (CHECKOUT / "docs/second-region.md").read_text()
+    copies = world.outputs["backups"]
+    commands = manual.block("guides/restore.md", "sh", "describe-db-instance-automated-backups")
     world.aws.calls.clear()
-    found = world.run(f"export AWS_REGION={copies['region']}\n" + re.search(r"(?s)```sh\n(.*?)```", page)[1])
+    found = world.run(f"export AWS_REGION={copies['region']}\n{commands}")
     assert copies["databaseArn"] in found
     assert (
         f"{copies['consulBucket']} Copies of the Consul snapshots of {world.outputs['clusterName']}" in found

@@ -1,13 +1,11 @@
-"""docs/moving-in.md, with its own stack file and its own commands. One story, in order."""
+"""docs/guides/move-in.md, with its own stack file and its own commands. One story, in order."""
 
 import asyncio
 import json
 import os
 import re
 import subprocess
-import textwrap
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 import yaml
@@ -23,10 +21,10 @@ from tests.live.temporal.node import Node
 from tests.live.temporal.upstream import Upstream
 from tests.live.temporal.waiting import QUEUE, OnActivity, OnSignal, OnTimer, as_application, finish, start
 from tests.live.tools import tool
+from tests.support import manual
 from tests.unit.components.temporal.plans import plan
 
-PAGE = (Path(__file__).parents[3] / "docs/moving-in.md").read_text()
-BLOCKS = [textwrap.dedent(code) for code in re.findall(r"```\w+\n(.*?)```", PAGE, re.DOTALL)]
+PAGE = "guides/move-in.md"
 PASSWORD, NAMES = "their-password", ("workflows", "workflows_search")
 CUSTOMER = TypedSearchAttributes([SearchAttributePair(SearchAttributeKey.for_keyword("Customer"), "ada")])
 EVERY_SECOND = Schedule(
@@ -35,12 +33,7 @@ EVERY_SECOND = Schedule(
 )
 
 
-def block(words):
-    (found,) = (code for code in BLOCKS if words in code)
-    return found
-
-
-SECTION = yaml.safe_load(block("eks-platform:temporal:"))["eks-platform:temporal"]
+SECTION = yaml.safe_load(manual.block(PAGE, "yaml", "external:"))["eks-platform:temporal"]
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +75,7 @@ def external(**keys):
 
 
 def test_the_first_step_reads_what_the_stack_file_needs(old):
-    commands = re.findall(r"^temporal (.*?) *#", block("cluster describe"), re.MULTILINE)
+    commands = re.findall(r"^temporal (.*?) *#", manual.block(PAGE, "sh", "cluster describe"), re.MULTILINE)
     words = {word for command in commands for word in old.admin(*command.split()).split()}
     assert {"east", "128", "2160h0m0s", "ServerVersion", "ClusterName", "HistoryShardCount"} <= words
 
@@ -183,7 +176,9 @@ def test_a_copy_runs_under_the_names_of_the_stacks_instance(node, postgres, tmp_
         "FROM": f"postgresql://workflows@127.0.0.1:{postgres.port}",
         "TO": f"postgresql://temporal@127.0.0.1:{postgres.port}",
     }
-    subprocess.run(["sh", "-c", block("pg_dump")], env=env, cwd=tmp_path, check=True, timeout=120)
+    subprocess.run(
+        ["sh", "-c", manual.block(PAGE, "sh", "pg_dump")], env=env, cwd=tmp_path, check=True, timeout=120
+    )
     wait_for_silence(postgres, "temporal")
     node.up(plan(SECTION | {"database": {"restoreFrom": "temporal-moved"}}))
 

@@ -1,4 +1,4 @@
-"""The rotations in docs/temporal.md, with pods of the old and the new step running side by side."""
+"""The rotations of the manual, with pods of the old and the new step running side by side."""
 
 from tests.live.processes import wait_until
 from tests.live.temporal.advice import advice_for

@@ -13,8 +13,8 @@ from .rules.cases_kubernetes import k8s, pod
 
 
 def test_the_catalogue_is_current():
-    committed = (Path(__file__).parents[3] / "docs" / "rules.md").read_text()
-    assert committed == catalogue(), "Run: python -m policies.engine.catalogue > docs/rules.md"
+    committed = (Path(__file__).parents[3] / "docs/reference/rules.md").read_text()
+    assert committed == catalogue(), "Run make docs."
 
 
 def test_an_unknown_does_not_hide_the_rest_of_a_rule():
