@@ -60,6 +60,7 @@ def certificate(
     usages: Sequence[Usage],
     dns_names: Sequence[str] = (),
     common_name: str | None = None,
+    after: Sequence[pulumi.Resource] = (),
 ) -> pulumi.CustomResource:
     """Creates a leaf that cert-manager renews with a third of its life left. Its Secret is called `name`."""
     spec = {
@@ -71,7 +72,7 @@ def certificate(
         "privateKey": {"algorithm": "ECDSA", "size": 256, "rotationPolicy": "Always"},
         "issuerRef": issuer.reference,
     }
-    return _object(owner, "Certificate", name, namespace, spec, *issuer.resources)
+    return _object(owner, "Certificate", name, namespace, spec, *issuer.resources, *after)
 
 
 def _object(

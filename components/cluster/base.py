@@ -110,7 +110,8 @@ class AnyCluster(AccessComponent):
             cluster_identifier=f"{self._account.id}/{self._account.region}/{self.cluster_name}",
             opts=pulumi.ResourceOptions(parent=self, depends_on=[*admins, *self._ready]),
         )
-        return KubernetesTarget(provider, [*(deployer.resources if deployer else admins), *self._ready])
+        ready = [*(deployer.resources if deployer else admins), *self._ready]
+        return KubernetesTarget(provider, ready, self.node_groups, self._namespaces)
 
     def namespace(self, name: str) -> list[pulumi.Resource]:
         """Makes sure that an application namespace exists, and returns what to depend on."""
@@ -130,7 +131,7 @@ class AnyCluster(AccessComponent):
                 k8s.core.v1.NamespacePatch(
                     f"{self._prefix}-{name}",
                     metadata={"name": name, "labels": labels},
-                    opts=self.target.options(self),
+                    opts=self.target.for_team(name).options(self),
                 )
             ]
         return self._namespaces.get(name, [])
@@ -178,7 +179,7 @@ class AnyCluster(AccessComponent):
                 tenancy=self._tenancy,
                 deployer=self._settings.deployer_role_arn,
                 reserved=self._reserved_namespaces,
-                target=self.target.after(*labels),
+                target=self.target.for_team(None).after(*labels),
                 parent=self,
             )
         )
@@ -192,5 +193,5 @@ class AnyCluster(AccessComponent):
             return
         patches = self.namespace(namespace) if namespace else []
         bindings = self._fence_bindings if role.writes else []
-        opts = self.target.options(self, *patches, *bindings)
+        opts = self.target.for_team(None).options(self, *patches, *bindings)
         bind_group(self._prefix, "group", group, role.rules, namespace, opts)

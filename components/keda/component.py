@@ -38,8 +38,12 @@ class Keda(KubernetesComponent):
 
     release: k8s.helm.v3.Release
     """This is unset with `install=False`."""
+    operator: pulumi.Resource
+    """The release, or with `install=False` the admission policy."""
+    authentications: dict[str, list[pulumi.Resource]]
+    """The TriggerAuthentications of the triggers that the platform wires, by namespace."""
     ready: list[pulumi.Resource]
-    """KEDA's custom resources depend on these."""
+    """KEDA's custom resources depend on these: `operator` and all the `authentications`."""
     role_arn: pulumi.Output[str] | None = None
     """The operator's role, if it reads SQS queues."""
 
@@ -63,11 +67,11 @@ class Keda(KubernetesComponent):
         super().__init__("eks-platform:keda:Keda", name, target, opts)
         # Before the chart, so that KEDA never runs without it.
         policy = trigger_policy(settings.namespaces, settings.scaler_addresses, everywhere=settings.install)
-        self.ready = [enforce(self, f"{name}-triggers", policy)]
+        self.operator, self.authentications = enforce(self, f"{name}-triggers", policy), {}
         if settings.install:
             keda_namespace = objects.namespace(name, KEDA_NAMESPACE, "restricted", self.child())
             isolation = isolate_operator(self, f"{name}-operator", settings.values, keda_namespace)
-            before = [keda_namespace, *self.ready, isolation]
+            before = [keda_namespace, self.operator, isolation]
             if temporal and "temporal" in required:
                 for key, policy in temporal_policies().items():
                     before.append(enforce(self, f"{name}-temporal-{key}", policy))
@@ -84,19 +88,20 @@ class Keda(KubernetesComponent):
                 )
                 self.role_arn = role.arn
                 before.append(association)
-            self.release = helm_release(
+            self.operator = self.release = helm_release(
                 name,
                 versions.KEDA_CHART,
                 namespace=KEDA_NAMESPACE,
                 values=helm_values(settings, temporal.revision if temporal else ""),
                 opts=self.child(*before),
             )
-            self.ready = [self.release, *self._authentications(name, settings)]
+            self._add_authentications(name, settings)
             if settings.scalers:
                 self._restart_weekly(f"{name}-restart")
+        self.ready = [self.operator, *(each for made in self.authentications.values() for each in made)]
         self.register_outputs(as_output(CHECKS))
 
-    def _authentications(self, prefix: str, settings: KedaSettings) -> list[pulumi.Resource]:
+    def _add_authentications(self, prefix: str, settings: KedaSettings) -> None:
         specs: dict[tuple[str, str], tuple[dict[str, Any], list[pulumi.Resource]]] = {}
         for namespace, _ in settings.queues:
             specs[namespace, AWS_AUTHENTICATION] = {"podIdentity": {"provider": "aws"}}, []
@@ -105,21 +110,20 @@ class Keda(KubernetesComponent):
                 f"{prefix}-{namespace}/{name}",
                 metadata={"name": name, "namespace": namespace},
                 automount_service_account_token=False,
-                opts=self.child(),
+                opts=self.target.for_team(namespace).options(self),
             )
             token = {"parameter": "apiKey", "serviceAccountName": name}
             specs[namespace, name] = {"boundServiceAccountToken": [token]}, [account]
-        return [
-            k8s.apiextensions.CustomResource(
+        for (namespace, name), (spec, after) in sorted(specs.items()):
+            authentication = k8s.apiextensions.CustomResource(
                 f"{prefix}-{namespace}/{name}",
                 api_version="keda.sh/v1alpha1",
                 kind="TriggerAuthentication",
                 metadata={"name": name, "namespace": namespace},
                 spec=spec,
-                opts=self.child(self.release, *after),
+                opts=self.target.for_team(namespace).options(self, self.release, *after),
             )
-            for (namespace, name), (spec, after) in sorted(specs.items())
-        ]
+            self.authentications.setdefault(namespace, []).append(authentication)
 
     def _restart_weekly(self, name: str) -> None:
         """A push stream reconnects with the certificate that it started with, until the operator restarts.

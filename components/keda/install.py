@@ -29,7 +29,7 @@ def install(settings: KedaSettings, context: InstallContext) -> Installed:
         target=context.target.after(*context.namespaces),
     )
     # After the chart, so `destroy` removes these while the operator can still drop its finalizers.
-    target = context.target.after(*keda.ready, *context.cert_manager)
+    target = context.target.after(keda.operator, *context.cert_manager)
     scalers = {
         name: ExternalScaler(
             name,
@@ -43,7 +43,8 @@ def install(settings: KedaSettings, context: InstallContext) -> Installed:
         for name in settings.scalers
     }
     for scaled in settings.scaled_objects + settings.scaled_jobs:
-        ScaledWorkload(f"{scaled.namespace}/{scaled.name}", scaled, scalers=scalers, target=target)
+        own = target.for_team(scaled.namespace).after(*keda.authentications.get(scaled.namespace, ()))
+        ScaledWorkload(f"{scaled.namespace}/{scaled.name}", scaled, scalers=scalers, target=own)
     summaries = {name: _summary(scaler) for name, scaler in scalers.items()}
     outputs = {"namespaces": sorted(set(settings.namespaces)), "scalers": summaries}
     return Installed(keda, outputs | ({"roleArn": keda.role_arn} if keda.role_arn else {}))

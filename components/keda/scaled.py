@@ -36,9 +36,9 @@ class ScaledWorkload(KubernetesComponent):
     ) -> None:
         triggers = [_trigger(settings, trigger, scalers) for trigger in sorted(settings.triggers)]
         super().__init__("eks-platform:keda:ScaledWorkload", name, target, opts)
-        after: list[pulumi.Resource] = [
-            scalers[trigger.scaler] for trigger in settings.triggers.values() if trigger.scaler
-        ]
+        after: list[pulumi.Resource] = []
+        for key, trigger in settings.triggers.items():
+            after += scalers[trigger.scaler].ready_for(settings.client(key)) if trigger.scaler else ()
         if isinstance(settings, ScaledJobSettings):
             pod_labels = labels(settings.name, "job")
             after.append(isolate(self, f"keda-job-{settings.name}", settings.namespace, pod_labels))

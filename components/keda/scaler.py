@@ -43,6 +43,7 @@ class ExternalScaler(KubernetesComponent):
     ) -> None:
         _check_arguments(name, settings, cluster_name)
         super().__init__("eks-platform:keda:ExternalScaler", name, target, opts)
+        self.target = self.target.for_team(settings.namespace)
         self.name, self.settings = name, settings
         self.address = settings.address(name)
         self.role_arn: pulumi.Output[str] | None = None
@@ -54,8 +55,7 @@ class ExternalScaler(KubernetesComponent):
         policy = enforce(self, authority, issuer_policy(authority, cert_manager_namespace))
         self.target = self.target.after(policy)
         issuer = certificate_authority(self, authority, None, cert_manager_namespace)
-        for client in settings.clients:
-            self._credential(client, issuer)
+        self._credentials = {client.identity: self._credential(client, issuer) for client in settings.clients}
         aws_access = [] if cluster_name is None else [self._pod_identity(authority, cluster_name, cluster)]
         port = TLS_PORT if settings.tls == "sidecar" else settings.port
         isolation = isolate(
@@ -66,20 +66,30 @@ class ExternalScaler(KubernetesComponent):
             operator_port=port,
             operator_namespace=keda_namespace,
         )
-        self._service(self._deployment(issuer, isolation, *aws_access))
+        self._serving = self._service(self._deployment(issuer, isolation, *aws_access))
         self.register_outputs({"address": self.address, "roleArn": self.role_arn})
 
     def authentication(self, client: Client) -> str:
         """Returns the name of a client's TriggerAuthentication, Certificate and Secret."""
         return f"{self.name}.{client.name}"
 
-    def _credential(self, client: Client, issuer: Issuer) -> None:
+    def ready_for(self, client: Client) -> list[pulumi.Resource]:
+        """Returns what a client's trigger depends on. The whole component would bring every other client."""
+        return [self._serving, self._credentials[client.identity]]
+
+    def _credential(self, client: Client, issuer: Issuer) -> pulumi.Resource:
         name = self.authentication(client)
         issued = certificate(
-            self, name, client.namespace, issuer=issuer, usages=["client auth"], common_name=client.identity
+            self,
+            name,
+            client.namespace,
+            issuer=issuer,
+            usages=["client auth"],
+            common_name=client.identity,
+            after=self.target.namespaces.get(client.namespace, ()),
         )
         refs = [{"parameter": parameter, "name": name, "key": key} for parameter, key in _PARAMETERS.items()]
-        k8s.apiextensions.CustomResource(
+        return k8s.apiextensions.CustomResource(
             f"{client.namespace}/{name}",
             api_version="keda.sh/v1alpha1",
             kind="TriggerAuthentication",
@@ -141,15 +151,16 @@ class ExternalScaler(KubernetesComponent):
             "template": {"metadata": metadata, "spec": pod},
         }
         budget: Any = {"maxUnavailable": 1, "selector": selector}
-        k8s.policy.v1.PodDisruptionBudget(name, metadata=self._metadata, spec=budget, opts=self.child())
+        nodes = self.target.nodes
+        k8s.policy.v1.PodDisruptionBudget(name, metadata=self._metadata, spec=budget, opts=self.child(*nodes))
         return k8s.apps.v1.Deployment(
-            name, metadata=self._metadata, spec=spec, opts=self.child(account, issued, *after)
+            name, metadata=self._metadata, spec=spec, opts=self.child(*nodes, account, issued, *after)
         )
 
-    def _service(self, deployment: pulumi.Resource) -> None:
+    def _service(self, deployment: pulumi.Resource) -> pulumi.Resource:
         ports = [{"name": "grpc-tls", "port": TLS_PORT, "targetPort": "grpc-tls"}]
         spec: Any = {"selector": self._labels, "ports": ports}
-        k8s.core.v1.Service(self.name, metadata=self._metadata, spec=spec, opts=self.child(deployment))
+        return k8s.core.v1.Service(self.name, metadata=self._metadata, spec=spec, opts=self.child(deployment))
 
 
 def _check_arguments(name: str, settings: ScalerSettings, cluster_name: object) -> None:

@@ -228,7 +228,7 @@ class Temporal(KubernetesComponent):
         issued = [self.certificates.by_secret[secret] for secret in workers.secrets]
         self.connections = connection.Connections(self, self._prefix, settings, account, issued)
         for namespace in sorted(team_namespaces(settings.accounts)):
-            self.connections.give(namespace, connection.TEAM_CONFIG_MAP, target)
+            self.connections.give(namespace, connection.TEAM_CONFIG_MAP, target.for_team(namespace))
 
     def _tailnet(self, *after: pulumi.Resource) -> None:
         if tailnet := self._settings.frontend.tailnet:

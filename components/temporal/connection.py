@@ -73,7 +73,7 @@ class Connections:
             _job_name(child),
             metadata={"namespace": NAMESPACE, "labels": labels(pod.component)},
             spec=spec,
-            opts=self.owner.child(binding, *self.certificates),
+            opts=self.owner.target.for_team(home).options(self.owner, binding, *self.certificates),
         )
 
 

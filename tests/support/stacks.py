@@ -74,6 +74,20 @@ def minimal(**cluster):
     return {"aws:region": "eu-west-1", "accountId": "111122223333", "cluster": section}
 
 
+def with_teams(teams, node_groups):
+    """The dev stack with more node groups, and more teams that each have a worker and a ScaledObject."""
+    config = config_of("dev")
+    config["cluster"]["nodeGroups"] = {f"group-{number}": {} for number in range(node_groups)}
+    for name in (f"team-{number}" for number in range(teams)):
+        config["namespaces"][name] = {"serviceAccounts": {"worker": {"temporal": {name: "write"}}}}
+        config["temporal"]["namespaces"][name] = {"retention": "7d"}
+        trigger = {"type": "temporal", "metadata": {"namespace": name, "taskQueue": "tasks"}}
+        config["keda"]["scaledObjects"].append(
+            {"namespace": name, "name": "worker", "triggers": {"tasks": trigger}}
+        )
+    return config
+
+
 def stack_of(config, secrets=SECRETS):
     """Read `config` as the program would get it from Pulumi."""
     passed = {

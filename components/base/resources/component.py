@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pulumi
@@ -48,9 +49,24 @@ class KubernetesTarget:
 
     provider: pulumi.ProviderResource | None = None
     ready: Sequence[pulumi.Resource] = ()
+    nodes: Sequence[pulumi.Resource] = ()
+    """The node groups in `ready`. The provider, and something else in `ready`, must wait for them all."""
+    namespaces: Mapping[str, Sequence[pulumi.Resource]] = field(default_factory=dict, compare=False)
+    """The resources of each application namespace, whether or not `ready` has them."""
 
     def after(self, *resources: pulumi.Resource) -> KubernetesTarget:
-        return KubernetesTarget(self.provider, (*self.ready, *resources))
+        return replace(self, ready=(*self.ready, *resources))
+
+    def for_team(self, namespace: str | None) -> KubernetesTarget:
+        """Returns the target of what each team has, which names its own namespace and no node group.
+
+        Such an object still comes after the nodes in `up`, and before them in `destroy`. But a run that
+        deletes both it and a node group takes them in any order, since Pulumi sees no path through a resource
+        that stays. So whatever keeps pods running must name `nodes` too.
+        """
+        left_out = {*self.nodes, *itertools.chain.from_iterable(self.namespaces.values())}
+        shared = (resource for resource in self.ready if resource not in left_out)
+        return replace(self, ready=(*shared, *self.namespaces.get(namespace or "", ())))
 
     def options(
         self, parent: pulumi.Resource, *after: pulumi.Resource, **more: Any

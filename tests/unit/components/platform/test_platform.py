@@ -35,10 +35,12 @@ def test_every_kubernetes_resource_waits_for_access_nodes_and_the_route_out(name
     registered = plan(name)
     needed = [
         registered.one("AccessPolicyAssociation", "role-deployer/"),
-        *registered.of("NodeGroup"),
+        registered.one("Addon", "coredns"),
         *registered.of("Route", "private"),
     ]
     ours = registered.one("providers:kubernetes")
+    for between in ours, registered.one("Addon", "coredns"):
+        assert {each.urn for each in registered.of("NodeGroup")} <= between.dependencies
     for resource in registered:
         if resource.type.startswith("kubernetes:"):
             assert {each.urn for each in needed} <= resource.dependencies, resource.urn
