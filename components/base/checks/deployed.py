@@ -1,5 +1,7 @@
 """What the stack's state records about the platform's own resources."""
 
+import re
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -53,8 +55,22 @@ class Deployed:
 
         `any_name` is for a system that also makes components which the stack file names.
         """
+        # The checks ask for the cluster many times for each node group.
+        if (name, any_name) not in self._components:
+            self._components[name, any_name] = DeployedComponent(name, self._resources_of(name, any_name))
+        return self._components[name, any_name]
+
+    @cached_property
+    def _components(self) -> dict[tuple[str, bool], DeployedComponent]:
+        return {}
+
+    def _resources_of(self, name: str, any_name: bool) -> list[DeployedResource]:
         prefix = f"eks-platform:{name}:"
         resources = [resource for resource in self.resources if resource.types[0].startswith(prefix)]
+        components: dict[str, dict[str, DeployedResource]] = defaultdict(dict)
+        for resource in resources:
+            if len(resource.types) == 1:
+                components[resource.types[0]][resource.name] = resource
 
         def is_managed(component: DeployedResource) -> bool:
             if component.name == name and name in self.sections:
@@ -62,11 +78,11 @@ class Deployed:
             return (any_name or component.name == name) and not component.outputs.get(STANDALONE)
 
         def belongs(resource: DeployedResource) -> bool:
-            candidates = [other for other in resources if other.types == resource.types[:1]]
+            candidates = components[resource.types[0]]
             owner = _owner(resource, candidates)
-            return is_managed(owner) if owner else any_name and any(map(is_managed, candidates))
+            return is_managed(owner) if owner else any_name and any(map(is_managed, candidates.values()))
 
-        return DeployedComponent(name, list(filter(belongs, resources)))
+        return list(filter(belongs, resources))
 
     @cached_property
     def resources(self) -> list[DeployedResource]:
@@ -111,8 +127,7 @@ class Deployed:
         return self.protects(self.cluster) if annotation is None else bool(annotation == "true")
 
 
-def _owner(resource: DeployedResource, components: list[DeployedResource]) -> DeployedResource | None:
+def _owner(resource: DeployedResource, components: Mapping[str, DeployedResource]) -> DeployedResource | None:
     """A URN does not name the parent, but a child's name starts with the parent's. The longest match wins."""
-    name = f"{resource.name}-"
-    parents = [parent for parent in components if name.startswith((f"{parent.name}-", f"{parent.name}/"))]
-    return max(parents, key=lambda parent: len(parent.name), default=None)
+    starts = [resource.name[: end.start()] for end in re.finditer(r"[-/]|\Z", resource.name)]
+    return next((components[start] for start in reversed(starts) if start in components), None)

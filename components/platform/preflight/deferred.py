@@ -36,7 +36,11 @@ class DeferredChecks:
         self._existing, self._failed_creations = existing, failed_creations
         self._reporter = GuardReporter()
         self._result = check_changes(context)
-        self._result_with_objects = check_changes(replace(context, has_user_objects=True))
+        self._result_with_objects = (
+            self._result
+            if context.uses_kubernetes
+            else check_changes(replace(context, has_user_objects=True))
+        )
         self._previewing = pulumi.runtime.is_dry_run()
         self._new_objects = NewObjects(context.deployed, context.server) if self._previewing else None
 
