@@ -121,8 +121,11 @@ class Resource:
 
     def is_named(self, name: str) -> bool:
         """Whether this Kubernetes object has the name, which the provider may have generated."""
-        names = (source["metadata.name"] for source in (self.inputs, self.outputs))
-        return bool(name) and any(field.known_text() == name for field in names)
+        return name in self._names
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {source["metadata.name"].known_text() for source in (self.inputs, self.outputs)} - {""}
 
     def extra_objects(self) -> Iterator[Field]:
         """Yields the manifests that a release's values add to its chart."""

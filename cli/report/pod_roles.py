@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,31 +17,37 @@ _UNKNOWN = "[unknown]"
 _WRITTEN_BY_THE_USER = ("iam", "other")
 """The systems of a PodRole, and of the user's own resources."""
 _MAX_STATEMENTS_OF_OURS = 3
+_ByUrn = dict[str, tuple[Resource, Inputs]]
 
 
 def pod_role_grants(plan: PlanSnapshot) -> Iterator[tuple[str, str]]:
-    policies = [
-        (_roles(plan, step, inputs.get("role")), step, inputs)
-        for step, inputs in plan.of(_INLINE, _ATTACHMENT)
-    ]
+    roles, policies = _by_urn(plan, _ROLE), _by_urn(plan, _POLICY)
+    declared = {key for role, inputs in roles.values() for key in (role.urn, _name(role, inputs))}
+    attached: dict[str, _ByUrn] = defaultdict(dict)
+    for step, inputs in plan.of(_INLINE, _ATTACHMENT):
+        for key in _role_keys(roles, step, inputs.get("role")):
+            attached[key][step.urn] = step, inputs
     for association, inputs in plan.of("eks/podIdentityAssociation:PodIdentityAssociation"):
         who = f"ServiceAccount {inputs.get('namespace')}/{inputs.get('serviceAccount')}"
-        roles = _roles(plan, association, inputs.get("roleArn"))
-        for holders, step, policy in policies:
-            if holders & roles:
-                yield from ((who, right) for right in _rights(plan, step, policy))
-        is_declared = any(roles & {step.urn, _name(step, role)} for step, role in plan.of(_ROLE))
-        if not is_declared and not any(holders & roles for holders, _, _ in policies):
+        keys = _role_keys(roles, association, inputs.get("roleArn"))
+        held = {urn: each for key in sorted(keys) for urn, each in attached[key].items()}
+        for step, policy in held.values():
+            yield from ((who, right) for right in _rights(policies, step, policy))
+        if not held and declared.isdisjoint(keys):
             yield who, f"the IAM role {inputs.get('roleArn')}"
 
 
-def _roles(plan: PlanSnapshot, step: Resource, name_or_arn: object) -> set[str]:
+def _by_urn(plan: PlanSnapshot, kind: str) -> _ByUrn:
+    return {step.urn: (step, inputs) for step, inputs in plan.of(kind)}
+
+
+def _role_keys(roles: _ByUrn, step: Resource, name_or_arn: object) -> set[str]:
     """A role that this run creates has no name yet, so it goes by its URN too."""
     if name_or_arn != _UNKNOWN:
         return {str(name_or_arn).rpartition("/")[2]}
-    roles = [(role, inputs) for role, inputs in plan.of(_ROLE) if role.urn in step.dependencies]
-    siblings = [(role, inputs) for role, inputs in roles if role.parent == step.parent]
-    return {key for role, inputs in siblings or roles for key in (role.urn, _name(role, inputs))}
+    used = [roles[urn] for urn in step.dependencies if urn in roles]
+    siblings = [(role, inputs) for role, inputs in used if role.parent == step.parent]
+    return {key for role, inputs in siblings or used for key in (role.urn, _name(role, inputs))}
 
 
 def _name(role: Resource, inputs: Inputs) -> str:
@@ -48,10 +55,10 @@ def _name(role: Resource, inputs: Inputs) -> str:
     return role.urn if name in (None, "", _UNKNOWN) else str(name)
 
 
-def _rights(plan: PlanSnapshot, step: Resource, inputs: Inputs) -> Iterator[str]:
+def _rights(policies: _ByUrn, step: Resource, inputs: Inputs) -> Iterator[str]:
     if step.type == _INLINE:
         yield from _in_document(step, inputs)
-    elif own := [(policy, each) for policy, each in plan.of(_POLICY) if policy.urn in step.dependencies]:
+    elif own := [policies[urn] for urn in step.dependencies if urn in policies]:
         yield from (right for policy, each in own for right in _in_document(policy, each))
     else:
         yield f"the IAM policy {inputs.get('policyArn')}"
