@@ -10,6 +10,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from eks_platform_core.chart_cache import cache_folder
 from tests.live.tools import CACHE
 
 ROUNDS = 7
@@ -22,6 +23,7 @@ class Command:
     folder: Path
     exit_code: int = 0
     env: dict = field(default_factory=dict)
+    rounds: int = ROUNDS
 
 
 @dataclass
@@ -30,23 +32,30 @@ class Run:
     megabytes: float
 
 
-def offline_preview(folder, exit_code=0, charts=""):
-    return Command(
-        [Path(sys.executable).with_name("eks-platform"), "preview"],
-        folder,
-        exit_code,
-        {"CHARTS_DIR": str(charts)},
-    )
+def without_charts(folder):
+    """The variables under which the pack finds no chart. `folder` becomes a cache that has all the rest."""
+    variables = {"CHARTS_DIR": "", "XDG_CACHE_HOME": str(folder)}
+    cache = cache_folder(variables)
+    cache.mkdir(parents=True)
+    for path in cache_folder().glob("*"):
+        if path.name != "charts":
+            (cache / path.name).symlink_to(path)
+    return variables
+
+
+def eks_platform(arguments, folder, **options):
+    return Command([Path(sys.executable).with_name("eks-platform"), *arguments], folder, **options)
 
 
 def checkov(folder):
-    """In an environment of its own, as its pins conflict with ours. It exits 1 when it has findings."""
+    """In an environment of its own, as its pins conflict with ours. None if it cannot be installed."""
     home = CACHE / f"checkov-{CHECKOV}"
     if not (home / "bin" / "checkov").exists():
         subprocess.run([sys.executable, "-m", "venv", home], check=True)
-        subprocess.run([home / "bin" / "pip", "install", "--quiet", f"checkov=={CHECKOV}"], check=True)
+        if subprocess.run([home / "bin" / "pip", "install", "--quiet", f"checkov=={CHECKOV}"]).returncode:
+            return None
     flags = ["--directory", ".", "--framework", "kubernetes", "--skip-download", "--quiet", "--compact"]
-    return Command([home / "bin" / "checkov", *flags], folder, exit_code=1)
+    return Command([home / "bin" / "checkov", *flags], folder, exit_code=1)  # It has findings.
 
 
 def race(commands):
@@ -59,9 +68,10 @@ def race(commands):
     for number in range(ROUNDS):
         print(f"Round {number + 1} of {ROUNDS}", file=sys.stderr)
         for name, command in commands.items():
-            began = time.perf_counter()
-            _run(command)
-            seconds[name].append(time.perf_counter() - began)
+            if number < command.rounds:
+                began = time.perf_counter()
+                _run(command)
+                seconds[name].append(time.perf_counter() - began)
     return {name: Run(statistics.median(seconds[name]), megabytes[name]) for name in commands}
 
 

@@ -1,5 +1,6 @@
 """The projects that the benchmark previews."""
 
+import compileall
 import dataclasses
 import json
 import shutil
@@ -45,6 +46,8 @@ def platform_project(folder, config):
     """The checkout's program and pack, with `config` as its dev stack."""
     for part in "components", "eks_platform_core", "policies":
         shutil.copytree(CHECKOUT / part, folder / part)
+        # As `make setup` does. A preview runs in a copy, so it would compile a stale module every time.
+        compileall.compile_dir(folder / part, quiet=1)
     shutil.copy(CHECKOUT / "__main__.py", folder)
     return _described(folder, config)
 
@@ -56,6 +59,15 @@ def small_project(folder, program, resources=()):
     (folder / "__main__.py").write_text(program)
     (folder / "resources.json").write_text(json.dumps([dataclasses.asdict(each) for each in resources]))
     return _described(folder, {"aws:region": "eu-west-1"})
+
+
+def manifests(folder, resources):
+    """The Kubernetes objects among `resources`, each in a file."""
+    folder.mkdir()
+    for number, each in enumerate(resource for resource in resources if "kind" in resource.inputs):
+        manifest = each.inputs | {"metadata": {"name": each.name, **each.inputs["metadata"]}}
+        (folder / f"{number}.json").write_text(json.dumps(manifest))
+    return folder
 
 
 def _described(folder, config):
