@@ -1,5 +1,7 @@
 """A public certificate and DNS records for a load balancer's host names."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 

@@ -1,5 +1,7 @@
 """What the stack's output tells a client."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import pulumi_kubernetes as k8s

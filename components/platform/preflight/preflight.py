@@ -4,6 +4,7 @@ from typing import Any
 
 import pulumi
 import pulumi_aws as aws
+import pulumi_kubernetes as k8s
 from pydantic.alias_generators import to_camel
 
 from eks_platform_core.keys import at
@@ -17,6 +18,7 @@ from ...base.checks.deployed import Deployed
 from ...base.kubernetes.api_server import ApiServer
 from ...base.messages import send
 from ...base.problems import NOT_SHOWN, THIS_CHANGE, Problem, only_errors, raise_or_warn, refusal
+from ...base.resources.sdk_packages import import_on_demand
 from ...cluster.deployed_values import DeployedValues
 from ...cluster.lookups import cluster_problems
 from ...cluster.nodes.update import deployed_values
@@ -39,6 +41,18 @@ from .caller import caller_problems
 from .deferred import DeferredChecks, controller_values_problems
 from .web import web_problems
 
+LARGE_PACKAGES = (
+    aws.cloudwatch,
+    aws.ec2,
+    aws.iam,
+    aws.rds,
+    aws.s3,
+    k8s.apps.v1,
+    k8s.core.v1,
+    k8s.helm.v3,
+    k8s.storage.v1,
+)
+
 
 @dataclass(frozen=True)
 class PreflightResult:
@@ -56,8 +70,8 @@ class PreflightResult:
 async def preflight(stack: Stack) -> PreflightResult:
     """Raises a Refusal if the stack file cannot be applied."""
     settings = stack.settings
-    # The largest SDK module loads on first use.
-    state = await read_state(stack.always_refreshes, meanwhile=lambda: aws.ec2.Vpc)
+    import_on_demand(*LARGE_PACKAGES)
+    state = await read_state(stack.always_refreshes, meanwhile=lambda: _load_largest_modules(settings))
     deployed = Deployed(state.outputs, list(settings.systems), state.inputs)
     # Before any call to AWS: the first one records a provider for the new region in the state, even in a
     # run that is then refused, and setting the region back can replace every resource.
@@ -109,6 +123,10 @@ async def preflight(stack: Stack) -> PreflightResult:
         deployed_values(settings.cluster, context),
         network.range_of,
     )
+
+
+def _load_largest_modules(settings: PlatformSettings) -> object:
+    return aws.ec2.LaunchTemplate, settings.uses_kubernetes and k8s.core.v1.Namespace
 
 
 def _api_server(cluster: Mapping[str, Any] | None, region: str) -> ApiServer | None:
