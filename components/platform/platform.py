@@ -203,7 +203,7 @@ class Platform:
 
     def _add_team(self, name: str, range_of: Mapping[str, str]) -> None:
         settings = self.settings.namespaces[name]
-        self.cluster.namespace(name)
+        self.cluster.namespace(name)  # First, so that the target names it.
         target = self.cluster.target.for_team(name)
         web = settings.web
         subnets = web_subnets(web, self.settings.network, self.network, range_of) if web else Subnets((), ())

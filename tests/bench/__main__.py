@@ -19,7 +19,7 @@ DEV, RENDERED, REPLAYED, CHECKOV = (
     "replay under one rule",
     "Checkov",
 )
-ERROR, NOTHING = "settings error", "empty program"
+ERROR, CHECK, NOTHING = "settings error", "check of that file", "empty program"
 FEW, MANY = "70 entries", "700 entries"
 SMALL, LARGE = "10 teams, 3 node groups", "100 teams, 30 node groups"
 CONFIGS = {DEV: config_of("dev"), SMALL: with_teams(10, 3), LARGE: with_teams(100, 30)}
@@ -74,6 +74,7 @@ def commands(scratch, dev, render):
         REPLAYED: preview(small_project(scratch / "replay", REPLAY, resources=dev)),
         CHECKOV: checkov(manifests(scratch / "manifests", dev)),
         ERROR: preview(mistaken, exit_code=1),
+        CHECK: eks_platform(["check"], mistaken, exit_code=1),
         NOTHING: preview(small_project(scratch / "empty", EMPTY)),
         FEW: preview(platform_project(scratch / "70", minimal(access=with_entries(70)))),
         MANY: preview(platform_project(scratch / "700", minimal(access=with_entries(700)))),
@@ -97,6 +98,7 @@ def print_targets(runs):
     if RENDERED in runs:
         print_target("rendering, in seconds", seconds[RENDERED] - seconds[DEV], 1)
     print_target("settings error / empty program", seconds[ERROR] / seconds[NOTHING], 1.3)
+    print_target("check / settings error", seconds[CHECK] / seconds[ERROR], 0.5)
     print_target("700 entries / 70 entries", seconds[MANY] / seconds[FEW], 11)
     print_target("700 entries, memory in GB", runs[MANY].megabytes / 1000, 1)
     print_target("100 teams / 10 teams", seconds[LARGE] / seconds[SMALL], 5)
