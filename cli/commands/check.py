@@ -20,7 +20,7 @@ from ..report.source_map import SourceMap
 
 NOT_CHECKED = (
     "Only `eks-platform preview` runs the policy pack, the change guard and your own code. "
-    "Only `pulumi preview` asks AWS and decrypts the secrets."
+    "Only `pulumi preview` asks AWS, and sees whether the secrets are set."
 )
 OTHER_PROGRAM = "The program does not use the settings of eks-platform, so only the file's form was checked."
 _VERDICTS = ("Acceptable", "Refused", "Could not check")

@@ -53,6 +53,7 @@ def preview(
             if before is not None:
                 offline.extra_environment[STATE_UNKNOWN] = ""
             report.config, report.base_config = file.config, before
+            report.missing_secrets = list(file.missing_secrets())
             if not pack and not project.has_pack:
                 report.notes.append(
                     f"There is no policy pack in {PACK}/, so the built-in rules ran, with no exemptions."

@@ -12,14 +12,17 @@ def declaration_fault(entry: object, is_own: bool) -> str | None:
     if entry is None:
         return "has no value. Give it one, or remove it."
     if isinstance(entry, datetime) or (isinstance(entry, float) and not entry.is_integer()):
-        return "is a date or a fraction, which Pulumi does not take here. Put it in quotes."
+        return "is a date or a decimal number, which Pulumi does not take here. Put it in quotes."
     if not isinstance(entry, dict):
         return None
     if entry.keys() - _FIELDS:
         return "is a mapping, which Pulumi reads as a declaration here. Put its keys under `value:`."
     has_default, has_value = entry.get("default") is not None, entry.get("value") is not None
     if not is_own and (has_default or "type" in entry or not has_value):
-        return "is not in the project's namespace, so it takes `value:`, and neither `default:` nor `type:`."
+        return (
+            "is not in the project's namespace, so it takes neither `default:` nor `type:`. "
+            "Put the whole setting under `value:`."
+        )
     if has_default and has_value:
         return "has both `default:` and `value:`. Keep one."
     return None

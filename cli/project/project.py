@@ -40,10 +40,9 @@ class Project:
     @classmethod
     def at(cls, folder: Path, root: Path | None = None) -> "Project":
         if not (path := project_files.project_file(folder)):
-            raise SetupError(
-                f"There is no Pulumi.yaml in {folder}. Change to the project's folder, "
-                "or start a project with `eks-platform init DIR`."
-            )
+            above = next(filter(project_files.project_file, folder.absolute().parents), None)
+            fix = above or "the project's folder, or start a project with `eks-platform init DIR`"
+            raise SetupError(f"There is no Pulumi.yaml in {folder}. Change to {fix}.")
         project = cls(path, _read(path), root or repository_root(folder))
         if not isinstance(project.settings.get("name"), str) or project.runtime.get("name") != "python":
             raise SetupError(f"{path} must have a `name`, and `python` as its runtime.")

@@ -45,7 +45,10 @@ def next_step(report: Report) -> str:
         return "Run `eks-platform baseline` to give the project a policy pack."
     pack = [] if report.source_map.pack == PACK else ["--policy-pack", report.source_map.pack]
     up = shlex.join(["eks-platform", "up", "--stack", report.stack, *pack])
-    return f"Sign in to AWS, set the stack's secrets, and run `{up}`."
+    secrets = ", ".join(report.missing_secrets)
+    set_secret = shlex.join(["pulumi", "config", "set", "--secret", "--stack", report.stack])
+    first = f"Set each of these with `{set_secret}`: {secrets}. " if secrets else ""
+    return f"{first}Sign in to AWS, and run `{up}`."
 
 
 def _cluster(report: Report, plan: PlanSnapshot) -> Iterator[str]:

@@ -43,6 +43,7 @@ class Report:
     config: Mapping[str, Any] = field(default_factory=dict)
     base_config: Mapping[str, Any] | None = None
     base_outcome: Outcome = field(default_factory=lambda: Outcome(0))
+    missing_secrets: list[str] = field(default_factory=list)
     show_all: bool = False
 
     @property

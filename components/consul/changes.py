@@ -9,6 +9,7 @@ from eks_platform_core.wire import RELEASE
 
 from ..base.checks.change import Change, DeletesData, Destructive, Impossible
 from ..base.checks.context import CheckContext
+from ..base.settings.config_commands import set_secret
 from ..load_balancer.changes import leftover_attributes
 from ..load_balancer.service import PREFIX
 from .names import BACKUP_CHILD, BOOTSTRAP_TOKEN, GOSSIP_KEY, UI_CHILD
@@ -101,7 +102,7 @@ def check_credentials(settings: ConsulSettings | None, context: CheckContext) ->
         encoded = at(secret, f"data.{field}") or ""
         old = at(secret, f"stringData.{field}") or base64.b64decode(encoded).decode()
         if not new:
-            message = f"a generated one would not work. Run: pulumi config set --secret eks-platform:{key}"
+            message = f"a generated one would not work. Run: {set_secret(key)}"
             yield Impossible(key, _fingerprint(old), "not set", message)
         elif old != new:
             yield Destructive(key, _fingerprint(old), _fingerprint(new), consequence)

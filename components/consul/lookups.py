@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from ..base.problems import NOT_SHOWN, Problem
+from ..base.settings.config_commands import set_secret
 from ..load_balancer.lookups import zone_problems
 from .names import BOOTSTRAP_TOKEN, GOSSIP_KEY
 from .settings import ConsulSettings
@@ -20,7 +21,7 @@ def preflight(settings: ConsulSettings, secrets: Mapping[str, str]) -> Iterator[
         if key in secrets and not re.fullmatch(pattern, secrets[key].strip()):
             message = (
                 f"the secret {key} is not {form}. Remove it to have one generated, or run: "
-                f"{command} | pulumi config set --secret eks-platform:{key}"
+                f"{command} | {set_secret(key)}"
             )
             yield Problem("", NOT_SHOWN, message)
     if settings.ui and settings.ui.hostname and settings.ui.hosted_zone_id:

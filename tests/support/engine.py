@@ -89,7 +89,7 @@ class Run(Outcome):
 
 def acknowledgements(run):
     """Those that a refusal offers."""
-    return [yaml.safe_load(line) for line in re.findall(r"acknowledge: (\{.*\})", run.explanation)]
+    return [yaml.safe_load(line) for line in re.findall(r"acknowledge: - (\{.*\})", run.explanation)]
 
 
 class Stack:

@@ -118,7 +118,7 @@ def _evaluate(
             unused.pop(identity, None)
             if identity not in acknowledged:
                 line = f"{{key: {key}, old: {json.dumps(old)}, new: {json.dumps(new)}}}"
-                steps.append(f"If you mean it, add to eks-platform:acknowledge: {line}")
+                steps.append(f"If you mean it, add this line under eks-platform:acknowledge: - {line}")
         message = " ".join([f"from {change.old} to {change.new}: {change.message}", *steps])
         if isinstance(change, Destructive) and not steps:
             consequences.append(Consequence(change.key, redacted(message)))

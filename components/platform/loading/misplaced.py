@@ -8,11 +8,11 @@ from eks_platform_core.keys import NAMESPACE, Key, nearest
 from eks_platform_core.project_files import effective_config
 
 from ...base.problems import NOT_SHOWN, ConfigWarning, Problem
+from ...base.settings.config_commands import set_secret
 from ...base.settings.model import Settings
 from ..settings.sections import SECRET_KEYS, SECTIONS
 from ..settings.stack_file import PlatformSettings
 from .raw_config import RawConfig, scalars
-from .secret_hints import set_secret
 
 _KEYS = (*SECTIONS, *SECRET_KEYS)
 # A project may well have keys of its own with these names.
@@ -20,6 +20,8 @@ _GENERIC_KEYS = ("alarms", "backups", "mirror", "namespaces", "permissionsBounda
 _OUR_NAMESPACE = NAMESPACE.removesuffix(":")
 # Providers have keys of these names too, and a stack file without ours is refused anyway.
 _REQUIRED = ("accountId", "cluster")
+# The provider's keys that the program reads. A misspelt one would leave the project file's value in force.
+_AWS_KEYS = ("region", "defaultTags")
 
 
 class DroppedKeyWarning(ConfigWarning):
@@ -45,6 +47,8 @@ def in_config(config: Mapping[str, object], project: str) -> Iterator[Problem]:
         elif name in _KEYS and name not in (*_GENERIC_KEYS, *_REQUIRED):
             fix = _fix(name, "Unless something else reads it, rename it to")
             yield DroppedKeyWarning((key,), NOT_SHOWN, f"is ignored by the platform. {fix}")
+        elif namespace == "aws" and (meant := nearest(name, _AWS_KEYS, cutoff=0.82)) and meant != name:
+            yield Problem((key,), NOT_SHOWN, f"would be ignored. Rename it to aws:{meant}.")
         else:
             yield from nested((key,), name if namespace == project else "", value)
 

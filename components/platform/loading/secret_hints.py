@@ -5,15 +5,12 @@ from dataclasses import replace
 
 from pydantic.alias_generators import to_snake
 
-from eks_platform_core.keys import NAMESPACE, Key, nearest, walk
+from eks_platform_core.keys import Key, nearest, walk
 
 from ...base.problems import Problem
+from ...base.settings.config_commands import set_secret
 from ...base.settings.validation_errors import UnknownKey
 from ..settings.sections import SECRET_KEYS
-
-
-def set_secret(name: str) -> str:
-    return f"pulumi config set --secret {NAMESPACE}{name}"
 
 
 def with_secret_hint(problem: Problem, data: Mapping[str, object]) -> Problem:

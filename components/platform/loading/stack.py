@@ -21,6 +21,7 @@ from ...base.problems import (
     refusal,
     secrets_in,
 )
+from ...base.settings.config_commands import pulumi_config, set_secret
 from ...base.settings.misread import misread_text
 from ...base.settings.model import run_rule
 from ...base.settings.validation_errors import UnknownKey, unknown_key
@@ -31,7 +32,7 @@ from ..settings.stack_file import PlatformSettings
 from . import misplaced
 from .raw_config import RawConfig
 from .rewritten_numbers import rewritten_numbers
-from .secret_hints import set_secret, with_secret_hint
+from .secret_hints import with_secret_hint
 from .unsupported import with_missing_feature
 
 # The AWS CLI, which gets the cluster's tokens, knows nothing of these.
@@ -89,7 +90,7 @@ def read_stack(
 
     region = config.get("aws:region", "").strip()
     if not region:
-        message = "must name the region. Run: pulumi config set aws:region eu-west-1"
+        message = f"must name the region. Run: {pulumi_config('set aws:region eu-west-1')}"
         problems.append(Problem(("aws:region",), NOT_SHOWN, message))
     elif fault := region_fault(region):
         problems.append(Problem(("aws:region",), region, fault))
@@ -147,10 +148,12 @@ def _unknown_keys(our_config: Mapping[str, object]) -> Iterator[Problem]:
     known = [*SECTIONS, *SECRET_KEYS]
     for name, value in our_config.items():
         if name not in known:
-            path = (f"{NAMESPACE}{name}",)
+            path, section = (f"{NAMESPACE}{name}",), name.partition(".")[0]
+            dotted = f"has dots, which work only in the project file. Nest it under {NAMESPACE}{section}."
+            message = dotted if section in SECTIONS else unknown_key(name, known)
             # In a project of our own name, this is what Pulumi makes of a bare `eks-platform:`.
             nested = list(misplaced.nested(path, name, value))
-            unknown = with_secret_hint(UnknownKey((name,), NOT_SHOWN, unknown_key(name, known)), our_config)
+            unknown = with_secret_hint(UnknownKey((name,), NOT_SHOWN, message), our_config)
             yield from nested or [replace(unknown, key=path)]
 
 
@@ -167,7 +170,8 @@ def _secret_problems(
     used = {key for needs in settings.needs.values() for key in needs.secrets}
     used |= {key.name for system in settings.systems.values() for key in system.secret_keys if key.generated}
     for key in sorted(set(secrets) - used):
-        yield ConfigWarning(key, NOT_SHOWN, f"no section uses it. Run: pulumi config rm {NAMESPACE}{key}")
+        command = pulumi_config(f"rm {NAMESPACE}{key}")
+        yield ConfigWarning(key, NOT_SHOWN, f"no section uses it. Run: {command}")
 
 
 def credential_problems(keys: Iterable[str]) -> Iterator[Problem]:

@@ -56,6 +56,7 @@ def test_a_new_project_is_acceptable_until_it_breaks_a_rule(tmp_path):
         *("Cluster", "Nodes", "Admins", "Reachable", "Systems", "Next", "Acceptable:")
     ]
     assert "% of the memory" in lines[7]
+    assert "secret" not in lines[-3]
     assert "Planning stack dev" in done.stderr
 
     (folder / "__main__.py").write_text(

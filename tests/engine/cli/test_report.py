@@ -63,6 +63,7 @@ def test_a_first_plan_says_what_you_get_in_70_lines(folder):
     } <= set(lines)
     assert re.search(r"request \d\d% of the CPU, \d\d% of the memory .* of 4 nodes", done.stdout)
     assert "`eks-platform up --stack everything`" in lines[-3]
+    assert "--secret --stack everything`: eks-platform:tailscaleOauthClientId, " in lines[-3]
 
 
 def test_the_readmes_refusal_is_real(folder):

@@ -2,7 +2,6 @@
 
 import copy
 import json
-import re
 
 import pytest
 import yaml
@@ -10,6 +9,7 @@ import yaml
 from cli.offline.standins.server import STAND_INS
 from tests.support import manual
 from tests.support.command import preview
+from tests.support.engine import acknowledgements
 from tests.support.existing import CLUSTER, access_only, eks_with, mode, role, with_workloads
 from tests.support.stacks import DEPLOYER, minimal
 
@@ -25,10 +25,6 @@ def entries(monkeypatch):
     held = {CREATOR: made_by_eks | {"policies": {ADMIN: None}}}
     monkeypatch.setitem(STAND_INS, "aws", eks_with(held))
     return held
-
-
-def acknowledged(refused):
-    return [yaml.safe_load(line) for line in re.findall(r"acknowledge: (\{.*\})", refused.explanation)]
 
 
 def edit_in(*namespaces):
@@ -73,7 +69,7 @@ def test_a_grant_that_outlives_the_stack_leaves_it_only_with_an_acknowledgement(
 
     creator["policies"] = [edit_in("b")]
     refused = stack.preview().refused(f"--principal-arn {CREATOR} --policy-arn", "disassociate-access-policy")
-    stack.config["acknowledge"] = acknowledged(refused)
+    stack.config["acknowledge"] = acknowledgements(refused)
     (warning,) = stack.up().succeeded().warnings
     assert '["b"]: can be written in with no fence' in warning
     assert entries[CREATOR]["policies"] == {ADMIN: None, VIEW: None, EDIT: ["b"]}
@@ -86,9 +82,9 @@ def test_a_grant_that_outlives_the_stack_leaves_it_only_with_an_acknowledgement(
     refused = stack.up(invokes=MIXED).refused(command)
     assert entries == before
     assert refused.changes == []
-    stack.config["acknowledge"] = acknowledged(refused)
+    stack.config["acknowledge"] = acknowledgements(refused)
     revived = stack.preview(invokes=MIXED).refused(f"from {TEAM} to left to aws-auth", "(1 problem)")
-    stack.config["acknowledge"] += acknowledged(revived)
+    stack.config["acknowledge"] += acknowledgements(revived)
     stack.up(invokes=MIXED).succeeded()
     assert entries == {arn: before[arn] for arn in (CREATOR, DEPLOYER)}
 

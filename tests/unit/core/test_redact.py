@@ -154,6 +154,6 @@ def test_a_trigger_with_a_password_in_its_address_is_refused(host):
 @pytest.mark.parametrize("tags", [{"Repo": "ssh://ci@example.com/a", "Team": "b"}, {"Pass": "day", "Z": "y"}])
 def test_an_offered_acknowledgement_matches_though_a_part_of_it_is_hidden(tags):
     refusal = printable(redeployed(minimal(), {"tags": tags}).refusal)
-    line = yaml.safe_load(refusal.rpartition("acknowledge: ")[2])
+    [line] = yaml.safe_load(refusal.rpartition("acknowledge: ")[2])
     assert "[not shown]" in line["new"]
     redeployed(minimal(), {"tags": tags, "acknowledge": [line]}).accepted()

@@ -118,12 +118,23 @@ def test_the_files_are_where_pulumi_looks_and_others_are_named(project):
         (["--stack", "prod"], "Pass --stack with one of: dev."),
         (["prod"], "prod does not exist"),
         (["requirements.txt"], "is not a stack file"),
-        (["policies"], "There is no Pulumi.yaml"),
+        ([".."], "There is no Pulumi.yaml"),
     ],
 )
 def test_a_wrong_call_exits_2(project, arguments, phrase):
     done = command(project, "check", *arguments)
     assert (done.returncode, done.stdout, phrase in done.stderr) == (2, "", True), done.stderr
+
+
+def test_a_call_from_a_subfolder_names_the_project(project):
+    done = command(project / "policies", "check")
+    assert (done.returncode, f"Change to {project}." in done.stderr) == (2, True), done.stderr
+
+
+def test_the_command_that_sets_a_secret_names_the_stack(project):
+    text = (project / "Pulumi.dev.yaml").read_text() + "  eks-platform:consulGossipKey: hunter2\n"
+    (project / "Pulumi.staging.yaml").write_text(text)
+    assert "eks-platform:consulGossipKey --stack staging" in command(project, "check").stdout
 
 
 def test_a_project_with_no_stack_file_is_not_called_acceptable(project):

@@ -54,7 +54,7 @@ def test_the_region_is_that_of_our_own_finished_resources():
     ("vpc", "subnets", "phrases"),
     [
         ("vpc-01", "ab", []),
-        ("vpc-01", "abc", ["add to eks-platform:acknowledge"]),
+        ("vpc-01", "abc", ["add this line under eks-platform:acknowledge"]),
         ("vpc-01", "ac", ["RDS cannot leave a subnet"]),
         ("vpc-02", "cd", ["the database cannot move to another VPC"]),
     ],

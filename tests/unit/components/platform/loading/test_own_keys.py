@@ -1,6 +1,8 @@
 import json
 
+import pulumi_aws as aws
 import pytest
+from pydantic.alias_generators import to_camel
 
 from components.base.problems import Refusal
 from components.platform.loading.stack import read_stack
@@ -38,3 +40,24 @@ def test_what_may_be_a_projects_own_key_only_draws_a_warning(name, value):
 def test_a_section_under_a_wrong_namespace_is_refused(key, value):
     with pytest.raises(Refusal, match="would be ignored"):
         read(key, value)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("regoin", "region"), ("Region", "region"), ("default_tags", "defaultTags")]
+)
+def test_a_misspelt_key_of_the_provider_is_refused(typed, meant):
+    with pytest.raises(Refusal, match=f"Rename it to aws:{meant}"):
+        read(f"aws:{typed}", "us-east-1")
+
+
+def test_no_other_key_of_the_provider_is_taken_for_a_misspelling():
+    declared = vars(aws.config._ExportableConfig)
+    names = {to_camel(name) for name in declared if not name.startswith("_")} - {"region", "defaultTags"}
+    assert {"stsRegion", "ignoreTags"} < names
+    for name in names:
+        assert read(f"aws:{name}", "text").warnings == ()
+
+
+def test_a_dotted_key_is_told_where_dots_work():
+    with pytest.raises(Refusal, match=r"only in the project file\. Nest it under eks-platform:cluster"):
+        read("eks-platform:cluster.version", "1.36")
