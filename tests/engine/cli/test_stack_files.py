@@ -159,10 +159,9 @@ def test_a_hang_up_stops_the_program_and_removes_the_scratch_folder(tmp_path):
     program = f"import os, time\nos.symlink(str(os.getpid()), {str(started)!r})\ntime.sleep(120)\n"
     write(tmp_path / "acme", {"Pulumi.yaml": HEAD, "Pulumi.dev.yaml": "", "__main__.py": program})
     with subprocess.Popen(
-        [COMMAND, "preview"],
+        ["env", "--default-signal=HUP", COMMAND, "preview"],  # The tests may run under nohup.
         cwd=tmp_path / "acme",
         env=os.environ | {"TMPDIR": str(temporary)},
-        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # The tests may run under nohup.
     ) as command:
         while not started.is_symlink():
             assert command.poll() is None

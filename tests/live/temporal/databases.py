@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from components.temporal.schema_checks import REFUSED
 from tests.live.certificates import issue
 from tests.live.processes import Processes, wait_until
-from tests.live.temporal.world import Postgres
+from tests.live.temporal.world import AS_POSTGRES, Postgres
 from tests.live.tools import tool
 
 
@@ -69,12 +69,10 @@ def restored(original, folder, host, logs):
     shutil.copy(original.folder / "hba.conf", folder)
     program, _, options = (original.folder / "data/postmaster.opts").read_text().partition(" ")
     options = options.replace(str(original.folder), str(folder)).replace("=127.0.0.1", f"={host}")
-    user = {}
     if os.geteuid() == 0:
-        user = {"user": "nobody", "extra_groups": []}
         for path in (folder, *folder.rglob("*")):
             shutil.chown(path, "nobody")
     with Processes(logs) as processes:
-        processes.start("restored", [program, *re.findall('"(.*?)"', options)], cwd=folder, **user)
+        processes.start("restored", [*AS_POSTGRES, program, *re.findall('"(.*?)"', options)], cwd=folder)
         wait_until(lambda: server.sql("SELECT 1"), "the restored PostgreSQL")
         yield server

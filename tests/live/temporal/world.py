@@ -26,6 +26,8 @@ from tests.live.processes import Processes, free_port, wait_until
 from tests.live.tools import tool
 
 LOOPBACK = {"ipAddresses": ["127.0.0.1"], "usages": ["server auth"]}
+# Not Popen's `user`: that forks, and gRPC's fork handlers can then abort the child before it starts.
+AS_POSTGRES = ["setpriv", "--reuid=nobody", "--clear-groups"] if os.geteuid() == 0 else []
 
 
 class Postgres:
@@ -59,18 +61,18 @@ def _install_again(prefix, destination):
 @contextmanager
 def postgres(logs):
     with tempfile.TemporaryDirectory() as temporary, Processes(logs) as processes:
-        folder, prefix, user = Path(temporary), tool("postgres").parents[1], {}
+        folder, prefix = Path(temporary), tool("postgres").parents[1]
         server = Postgres(folder)
         issue({"commonName": "database", **LOOPBACK}, server.ca).write(folder)
         (folder / "tls.key").chmod(0o600)
         (folder / "hba.conf").write_text("local all postgres trust\nhostssl all all all scram-sha-256\n")
         if os.geteuid() == 0:  # PostgreSQL does not run as root, and nobody else can read root's cache.
-            user = {"user": "nobody", "extra_groups": []}
             prefix = _install_again(prefix, folder / "programs")
             for path in (folder, folder / "tls.key"):
                 shutil.chown(path, "nobody")
         initdb = [prefix / "bin/initdb", "-D", folder / "data", "-U", "postgres", "-E", "UTF8", "--no-sync"]
-        assert processes.start("initdb", initdb, cwd=folder, **user).wait() == 0, processes.log("initdb")
+        exit_code = processes.start("initdb", [*AS_POSTGRES, *initdb], cwd=folder).wait()
+        assert exit_code == 0, processes.log("initdb")
         options = {
             "listen_addresses": "127.0.0.1",
             "port": server.port,
@@ -84,7 +86,7 @@ def postgres(logs):
         }
         flags = [f"--{name}={value}" for name, value in options.items()]
         processes.start(
-            "postgres", [prefix / "bin/postgres", "-D", folder / "data", *flags], cwd=folder, **user
+            "postgres", [*AS_POSTGRES, prefix / "bin/postgres", "-D", folder / "data", *flags], cwd=folder
         )
         wait_until(lambda: server.sql("SELECT 1"), "PostgreSQL")
         yield server
