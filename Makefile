@@ -22,14 +22,15 @@ setup: .venv/runtime-installed
 test: .venv/dev-installed  ## Unit tests, and engine tests on the real Pulumi CLI
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not slow"
 
-NIGHTLY := tests/live/test_current_pulumi.py tests/live/provider/test_restore.py tests/live/load_balancer
+NIGHTLY := tests/live/test_current_pulumi.py tests/live/provider/test_restore.py tests/live/load_balancer \
+	tests/engine/components/test_impacts.py
 
 test-live: .venv/dev-installed  ## The slow engine tests, and tests on real servers; needs Linux and Go
-	$(BIN)/pytest -q -n 2 -m slow tests/engine
+	$(BIN)/pytest -q -n 2 -m slow tests/engine $(addprefix --ignore ,$(NIGHTLY))
 	$(BIN)/python -m tests.live.tools
 	$(BIN)/pytest -q -rs -n 2 --dist loadfile tests/live $(addprefix --ignore ,$(NIGHTLY))
 
-test-nightly: .venv/dev-installed  ## What is too long for .ci/run: a current Pulumi CLI, a restore, and the load balancer controller
+test-nightly: .venv/dev-installed  ## What is too long for .ci/run: a current Pulumi CLI, a restore, the load balancer controller, and each setting's impact
 	$(BIN)/pytest -q -n 2 --dist loadfile $(NIGHTLY)
 
 lint: .venv/dev-installed
