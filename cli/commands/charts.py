@@ -37,6 +37,10 @@ class Chart:
     def archive(self) -> Path:
         return chart_archive(cache_folder(), self.repository, self.name, self.version)
 
+    @property
+    def is_in_charts_dir(self) -> bool:
+        return os.path.isdir(Path(os.environ.get("CHARTS_DIR") or os.devnull, self.name, "templates"))
+
 
 def charts_in(plan: Outcome) -> dict[Chart, bool]:
     """Maps each chart to whether one of the platform's components installs it."""
@@ -52,8 +56,7 @@ def download(charts: Collection[Chart], project: Path, log: Callable[[str], None
     """Returns the error of each chart that failed."""
     helm, failures = helm_program(log) if charts else "", {}
     for chart in sorted(charts):
-        templates = Path(os.environ.get("CHARTS_DIR") or os.devnull, chart.name, "templates")
-        if (not chart.repository and os.path.exists(project / chart.name)) or os.path.isdir(templates):
+        if (not chart.repository and os.path.exists(project / chart.name)) or chart.is_in_charts_dir:
             log(f"The chart {chart} is in a local folder.")
         elif chart.archive.exists():
             log(f"The chart {chart} is already in the cache.")

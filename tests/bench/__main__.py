@@ -1,6 +1,5 @@
 """`make bench`: the speed targets, as ratios from one run."""
 
-import os
 import tempfile
 from pathlib import Path
 
@@ -32,7 +31,7 @@ def main(scratch):
         for number, (name, config) in enumerate(CONFIGS.items())
     }
     dev, charts = plans[DEV].resources, charts_in(plans[DEV])
-    absent = sorted(chart.name for chart in charts if not is_at_hand(chart))
+    absent = sorted(chart.name for chart in charts if not (chart.archive.exists() or chart.is_in_charts_dir))
     runs = race(commands(scratch, dev, render=len(absent) < len(charts)))
 
     print(f"\nMedians of {ROUNDS} rounds, and of {LARGE_ROUNDS} for {LARGE}")
@@ -50,13 +49,6 @@ def main(scratch):
         print(f"\n{what}. Run `make charts`, or put whole charts in CHARTS_DIR.")
     if CHECKOV not in runs:
         print("\nThe figure for Checkov is left out, as pip could not install it.")
-
-
-def is_at_hand(chart):
-    return (
-        chart.archive.exists()
-        or Path(os.environ.get("CHARTS_DIR") or os.devnull, chart.name, "templates").is_dir()
-    )
 
 
 def commands(scratch, dev, render):

@@ -126,6 +126,7 @@ async def preflight(stack: Stack) -> PreflightResult:
 
 
 def _load_largest_modules(settings: PlatformSettings) -> object:
+    """An SDK imports a module when one of its names is first read."""
     return aws.ec2.LaunchTemplate, settings.uses_kubernetes and k8s.core.v1.Namespace
 
 
