@@ -44,7 +44,7 @@ def in_config(config: Mapping[str, object], project: str) -> Iterator[Problem]:
                 yield ConfigWarning((key,), NOT_SHOWN, f"is ignored by the platform. {fix}")
         elif name in _KEYS and namespace in (project, "eks_platform", "eksplatform"):
             yield Problem((key,), NOT_SHOWN, f"would be ignored. {_fix(name, 'Rename it to')}")
-        elif name in _KEYS and name not in (*_GENERIC_KEYS, *_REQUIRED):
+        elif name in _KEYS and (name not in (*_GENERIC_KEYS, *_REQUIRED) or _resembles_ours(namespace)):
             fix = _fix(name, "Unless something else reads it, rename it to")
             yield DroppedKeyWarning((key,), NOT_SHOWN, f"is ignored by the platform. {fix}")
         elif namespace == "aws" and (meant := nearest(name, _AWS_KEYS, cutoff=0.82)) and meant != name:
@@ -120,6 +120,10 @@ def _our_keys_in(key: str, value: object) -> Iterator[str]:
 
 def _fix(name: str, verb: str) -> str:
     return f"Remove it, and run: {set_secret(name)}" if name in SECRET_KEYS else f"{verb} {NAMESPACE}{name}."
+
+
+def _resembles_ours(namespace: str) -> bool:
+    return bool(nearest(namespace, [_OUR_NAMESPACE], cutoff=0.9))
 
 
 def _closest_key(name: str) -> str | None:

@@ -137,9 +137,10 @@ def test_a_section_that_misses_our_namespace_is_refused_with_its_key(config):
 
 
 @pytest.mark.parametrize("namespace", ["eks-platfrom", "EKS-Platform"])
-def test_a_section_in_another_namespace_draws_a_warning(namespace):
-    (said,) = warnings(CLUSTER | {f"{namespace}:temporal": {}})
-    assert said.endswith("rename it to eks-platform:temporal.")
+@pytest.mark.parametrize("section", ["temporal", "backups", "alarms"])
+def test_a_section_in_another_namespace_draws_a_warning(namespace, section):
+    (said,) = warnings(CLUSTER | {f"{namespace}:{section}": {}})
+    assert said.endswith(f"rename it to eks-platform:{section}.")
 
 
 @pytest.mark.parametrize(
